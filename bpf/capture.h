@@ -1,0 +1,331 @@
+// Fills a snapshot from a thread's memory. Compiled twice: into the BPF program, and into user
+// space for the ptrace sampler and for thread listings. The includer first defines
+//
+//   capture_read(state, address, out, size)  true on success; zeroes `out` on failure
+//   capture_loop(count, step, loop)          calls step(i, loop) until it returns LOOP_STOP
+//   capture_max_stack(state)                 the budget for Haskell stacks, in bytes
+//
+// An OS thread that has entered the runtime has a Task. The Task's InCall is its latest entry
+// into Haskell, and holds the Haskell thread that is suspended in a safe call, if one is.
+// Otherwise the Task's capability holds the thread that runs. A callback adds an InCall, so
+// following them yields every Haskell thread on this OS thread's C stack, innermost first.
+//
+// Loops keep their variables in the state, where the verifier does not track them.
+#pragma once
+
+#include "capture_state.h"
+
+#define CAPTURE_INLINE static inline __attribute__((always_inline, unused))
+
+// Makes the compiler use the very value whose bounds the verifier saw checked.
+#define KEEP_CHECKED(value) __asm__ volatile("" : "+r"(value))
+
+CAPTURE_INLINE __u64 peek(CaptureState *state, __u64 address) {
+    __u64 word = 0;
+    capture_read(state, address, &word, sizeof word);
+    return word;
+}
+
+CAPTURE_INLINE __u32 peek_half(CaptureState *state, __u64 address) {
+    __u32 half = 0;
+    capture_read(state, address, &half, sizeof half);
+    return half;
+}
+
+CAPTURE_INLINE __u8 *capture_data(CaptureState *state) {
+    return (__u8 *)(&state->snapshot + 1);
+}
+
+// A page that is not in memory is skipped. Adjacent pages share one region.
+static long copy_page(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 address = state->copy_from;
+    if (address >= state->copy_to)
+        return LOOP_STOP;
+    __u64 size = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
+    if (size > state->copy_to - address)
+        size = state->copy_to - address;
+    state->copy_from = address + size;
+
+    int continues = address == state->region_end;
+    __u64 header = continues ? state->region_header : state->used;
+    __u64 at = state->used + (continues ? 0 : sizeof(SnapshotRegion));
+    __u64 limit = CAPTURE_DATA_LIMIT(capture_max_stack(state));
+    KEEP_CHECKED(header);
+    KEEP_CHECKED(at);
+    KEEP_CHECKED(size);
+    if (header > limit || at > limit || size > CAPTURE_PAGE_BYTES)
+        return LOOP_STOP;
+    if (!capture_read(state, address, capture_data(state) + at, (__u32)size))
+        return LOOP_GO_ON;
+    SnapshotRegion *region = (SnapshotRegion *)(capture_data(state) + header);
+    if (!continues)
+        region->address = address;
+    region->size = address + size - region->address;
+    state->region_header = header;
+    state->region_end = address + size;
+    state->used = at + size;
+    return LOOP_GO_ON;
+}
+
+CAPTURE_INLINE void capture_range(CaptureState *state, __u64 from, __u64 to) {
+    CaptureLoop loop = {state};
+    state->copy_from = from & -(__u64)WORD;
+    state->copy_to = (to + WORD - 1) & -(__u64)WORD;
+    capture_loop(CAPTURE_MAX_STEPS, copy_page, &loop);
+}
+
+// Reads a chunk's header into the state, if the chunk is plausible.
+CAPTURE_INLINE int load_chunk(CaptureState *state, __u64 chunk, __u64 extra) {
+    __u64 first = chunk + extra + CHUNK_FRAMES;
+    __u64 end = first + WORD * (__u64)peek_half(state, chunk + extra + CHUNK_SIZE_IN_WORDS);
+    __u64 sp = peek(state, chunk + extra + CHUNK_SP);
+    state->chunk = chunk;
+    state->chunk_sp = sp;
+    state->chunk_end = end;
+    return sp >= first && sp <= end && end > first;
+}
+
+// Which of the two header sizes fits also tells whether the program is a profiled build.
+CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
+    __u64 extra = 0;
+    if (!load_chunk(state, peek(state, tso + TSO_STACK), extra)) {
+        extra = PROFILING_HEADER_BYTES;
+        if (!load_chunk(state, peek(state, tso + extra + TSO_STACK), extra))
+            return 0;
+    }
+    state->snapshot.header_extra = (__u16)extra;
+    return 1;
+}
+
+static long copy_chunk(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 extra = state->snapshot.header_extra;
+    __u64 from = state->chunk_sp;
+    __u64 to = state->chunk_end;
+    if (state->used >= state->budget_end) {
+        state->is_cut = 1;
+        return LOOP_STOP;
+    }
+    if (to - from > state->budget_end - state->used) {
+        to = from + (state->budget_end - state->used);
+        state->is_cut = 1;
+    }
+    capture_range(state, state->chunk, state->chunk + extra + CHUNK_FRAMES);
+    capture_range(state, from, to);
+    // If the last frame is an underflow frame, its last word is the next chunk.
+    __u64 next = peek(state, state->chunk_end - WORD);
+    return !state->is_cut && load_chunk(state, next, extra) ? LOOP_GO_ON : LOOP_STOP;
+}
+
+CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
+    if (candidate > state->chunk + CHUNK_SP_LIMIT + state->snapshot.header_extra &&
+        candidate < state->chunk_sp)
+        state->chunk_sp = candidate;
+}
+
+static long find_spilled_sp(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    lower_sp_to(state, peek(state, state->snapshot.registers[REGISTER_RSP] + index * WORD));
+    return LOOP_GO_ON;
+}
+
+// C code may have put Sp anywhere. Take all of a usual chunk; in a huge one, start from the
+// lowest pointer into it.
+CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
+    __u64 sp = state->snapshot.registers[STG_SP];
+    __u64 size = state->chunk_end - state->chunk;
+    if (state->in_haskell) {
+        state->chunk_sp = sp;
+    } else if (state->registers_are_live) {
+        state->chunk_sp = sp < state->chunk_sp ? sp : state->chunk_sp;
+    } else if (size <= USUAL_CHUNK_BYTES && size <= capture_max_stack(state) / 4) {
+        state->chunk_sp = state->chunk + state->snapshot.header_extra + CHUNK_FRAMES;
+    } else {
+        CaptureLoop loop = {state};
+        lower_sp_to(state, sp);
+        capture_loop(SPILL_SEARCH_WORDS, find_spilled_sp, &loop);
+    }
+}
+
+// Before GHC 9.6 another field lies there, which is never a byte array.
+CAPTURE_INLINE void capture_label(CaptureState *state, __u64 field, SnapshotThread *thread) {
+    __u64 array = peek(state, field);
+    if (peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
+        return;
+    array += state->snapshot.header_extra;
+    __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
+    thread->label = array + BYTE_ARRAY_PAYLOAD;
+    thread->label_size = (__u16)(size < MAX_LABEL_BYTES ? size : MAX_LABEL_BYTES);
+    capture_range(state, thread->label, thread->label + thread->label_size);
+}
+
+// `capability` is the one that the thread belongs to. Where it lies in the TSO tells the layout.
+CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 capability,
+                                          __u8 is_running) {
+    __u64 count = state->snapshot.thread_count;
+    KEEP_CHECKED(count);
+    if (count >= MAX_NESTED_THREADS || !load_top_chunk(state, tso))
+        return 0;
+    SnapshotThread *thread = &state->snapshot.threads[count];
+    state->snapshot.thread_count++;
+    __u64 fields = tso + state->snapshot.header_extra;
+    if (peek(state, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
+        fields += TSO_SHIFT_FROM_9_10;
+    *thread = (SnapshotThread){
+        .id = peek_half(state, fields + TSO_ID), .chunk = state->chunk, .is_running = is_running};
+    if (count == 0) {
+        state->snapshot.capability = capability;
+        state->snapshot.capability_number = (__u16)peek_half(state, capability + CAPABILITY_NUMBER);
+    }
+    capture_label(state, fields + TSO_LABEL, thread);
+    if (is_running)
+        choose_running_sp(state);
+    CaptureLoop loop = {state};
+    state->is_cut = 0;
+    capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
+    thread->is_cut = state->is_cut;
+    return 1;
+}
+
+CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset) {
+    __u64 incall = peek(state, task + offset);
+    if (!incall || peek(state, incall + INCALL_TASK) != task)
+        return 0;
+    state->task = task;
+    state->incall = incall;
+    state->task_capability = peek(state, task + offset - WORD);
+    return 1;
+}
+
+// Accepts only this OS thread's own Task. Without threads, the runtime has just one.
+CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
+    if (task < CAPTURE_PAGE_BYTES || task % WORD != 0)
+        return 0;
+    if (peek(state, task + TASK_OS_THREAD) != state->thread_pointer)
+        return load_incall_at(state, task, TASK_INCALL_NON_THREADED);
+    return load_incall_at(state, task, TASK_INCALL) ||
+           load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
+}
+
+static long try_thread_local(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    return load_task(state, state->words[(TASK_SEARCH_WORDS - 1 - index) % TASK_SEARCH_WORDS]);
+}
+
+static long try_stacked_capability(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 capability = state->words[index % TASK_SEARCH_WORDS];
+    return capability >= CAPTURE_PAGE_BYTES && capability % CAPABILITY_ALIGNMENT == 0 &&
+           load_task(state, peek(state, capability + CAPABILITY_RUNNING_TASK));
+}
+
+// The words below `top`, or those of them in its own page.
+CAPTURE_INLINE void read_words_below(CaptureState *state, __u64 top) {
+    if (capture_read(state, top - sizeof state->words, state->words, sizeof state->words))
+        return;
+    __u64 size = top % CAPTURE_PAGE_BYTES;
+    KEEP_CHECKED(size);
+    if (size <= sizeof state->words)
+        capture_read(state, top - size, state->words, (__u32)size);
+}
+
+// With no help from the registers, as when attaching in the middle of a long foreign call. The
+// threaded runtime keeps its Task in a thread-local variable; in the other, `main` has the
+// capability in its frame.
+CAPTURE_INLINE void search_for_task(CaptureState *state) {
+    CaptureLoop loop = {state};
+    read_words_below(state, state->thread_pointer);
+    capture_loop(TASK_SEARCH_WORDS, try_thread_local, &loop);
+    if (state->incall || state->snapshot.tid != state->snapshot.pid)
+        return;
+    read_words_below(state, state->main_stack_top);
+    capture_loop(TASK_SEARCH_WORDS, try_stacked_capability, &loop);
+}
+
+static long capture_incall(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 incall = state->incall;
+    __u64 capability = peek(state, incall + INCALL_SUSPENDED_CAPABILITY);
+    __u64 tso = peek(state, incall + INCALL_SUSPENDED_TSO);
+    __u8 is_running = !tso && index == 0;
+    if (is_running) {
+        capability = state->task_capability;
+        if (peek(state, capability + CAPABILITY_RUNNING_TASK) == state->task) {
+            tso = peek(state, capability + CAPABILITY_CURRENT_TSO);
+            state->snapshot.capability = capability;
+            state->snapshot.capability_number =
+                (__u16)peek_half(state, capability + CAPABILITY_NUMBER);
+        }
+    }
+    // A thread that merely shares the OS thread with a callback was not called by its caller.
+    if (tso && (!capture_haskell_thread(state, tso, capability, is_running) ||
+                peek(state, incall + INCALL_BOUND_TSO) != tso))
+        return LOOP_STOP;
+    state->incall = peek(state, incall + INCALL_PREVIOUS);
+    return state->incall ? LOOP_GO_ON : LOOP_STOP;
+}
+
+CAPTURE_INLINE int stg_registers_are_live(CaptureState *state) {
+    const __u64 *registers = state->snapshot.registers;
+    __u64 tso = peek(state, registers[STG_BASE] - CAPABILITY_REGISTERS + CAPABILITY_CURRENT_TSO);
+    return tso && load_top_chunk(state, tso) &&
+           registers[STG_SP_LIMIT] ==
+               state->chunk + state->snapshot.header_extra + CHUNK_SP_LIMIT &&
+           registers[STG_SP] > state->chunk && registers[STG_SP] <= state->chunk_end;
+}
+
+// Haskell code never moves the C stack pointer from where StgRun left it.
+CAPTURE_INLINE int at_haskell_level(CaptureState *state) {
+    __u64 returns_to = peek(state, state->snapshot.registers[REGISTER_RSP] + STG_RUN_FRAME_BYTES);
+    __u64 callee = returns_to + (__u64)(__s64)(__s32)peek_half(state, returns_to - 4);
+    return peek(state, callee + STG_RUN_SIGNATURE_OFFSET) == STG_RUN_SIGNATURE;
+}
+
+// A thread's stack ends at its thread pointer, or for the main thread at the program's arguments.
+CAPTURE_INLINE void capture_c_stack(CaptureState *state) {
+    __u64 rsp = state->snapshot.registers[REGISTER_RSP];
+    __u64 top = state->thread_pointer;
+    if (top - rsp > state->main_stack_top - rsp)
+        top = state->main_stack_top;
+    if (top - rsp > MAX_C_STACK_BYTES) {
+        top = rsp + (state->incall ? MAX_C_STACK_BYTES : MAX_C_STACK_BYTES / 4);
+        state->snapshot.flags |= SNAPSHOT_C_STACK_CUT;
+    }
+    capture_range(state, rsp - RED_ZONE_BYTES, top + WORD);
+}
+
+// `used` is how many bytes of kernel frames the snapshot already has.
+CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
+    state->used = used;
+    state->budget_end = used + capture_max_stack(state);
+    state->region_end = 1;
+    state->incall = 0;
+    state->snapshot.capability = 0;
+    state->snapshot.capability_number = NO_CAPABILITY_NUMBER;
+    state->snapshot.header_extra = 0;
+    state->snapshot.thread_count = 0;
+}
+
+// Needs the snapshot's ids and registers, and the state's inputs.
+CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
+    state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS;
+    state->registers_are_live = (__u8)stg_registers_are_live(state);
+    state->in_haskell = state->registers_are_live && at_haskell_level(state);
+    if (state->registers_are_live)
+        state->task = peek(state, state->snapshot.registers[STG_BASE] - CAPABILITY_REGISTERS +
+                                      CAPABILITY_RUNNING_TASK);
+    if (!load_task(state, state->task)) {
+        state->task = 0;
+        search_for_task(state);
+    }
+    if (state->in_haskell && state->incall && !peek(state, state->incall + INCALL_PREVIOUS))
+        state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
+    else
+        capture_c_stack(state);
+
+    CaptureLoop loop = {state};
+    state->budget_end = state->used + capture_max_stack(state);
+    if (state->incall)
+        capture_loop(MAX_NESTED_THREADS, capture_incall, &loop);
+}

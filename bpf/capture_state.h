@@ -1,0 +1,49 @@
+// The working memory of capture.h. The snapshot's data follows it.
+#pragma once
+
+#include "rts/layout.h"
+#include "snapshot.h"
+
+enum {
+    CAPTURE_PAGE_BYTES = 4096,
+    CAPTURE_MAX_STEPS = 1 << 20,
+    RED_ZONE_BYTES = 128,
+    USUAL_CHUNK_BYTES = 32 * 1024,
+    TASK_SEARCH_WORDS = 256,
+    SPILL_SEARCH_WORDS = 512,
+};
+
+enum { LOOP_GO_ON, LOOP_STOP };
+
+// No copy starts past the limit, so one more page is room enough.
+#define CAPTURE_DATA_LIMIT(max_stack) ((max_stack) + MAX_C_STACK_BYTES + 16ULL * 1024)
+#define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_PAGE_BYTES)
+
+typedef struct {
+    // Inputs.
+    __u64 thread_pointer;
+    __u64 main_stack_top;
+    __u64 task; // this thread's Task when it was last sampled, or 0; updated
+
+    __u64 incall;
+    __u64 task_capability;
+    __u64 chunk;
+    __u64 chunk_sp;
+    __u64 chunk_end;
+    __u8 registers_are_live;
+    __u8 in_haskell;
+    __u8 is_cut;
+
+    __u64 copy_from;
+    __u64 copy_to;
+    __u64 region_header; // the last region, which an adjacent page extends
+    __u64 region_end;
+    __u64 used;
+    __u64 budget_end;
+    __u64 words[TASK_SEARCH_WORDS];
+    Snapshot snapshot;
+} CaptureState;
+
+typedef struct {
+    CaptureState *state;
+} CaptureLoop;

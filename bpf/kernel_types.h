@@ -1,0 +1,57 @@
+// The few kernel fields that we read. libbpf relocates them to the running kernel's layout.
+#pragma once
+
+#include <linux/types.h>
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+#define MAX_PID_NAMESPACE_LEVEL 32
+#define USER_64_BIT_CODE_SEGMENT 0x33
+
+struct ns_common {
+    unsigned int inum;
+} RELOCATED;
+
+struct pid_namespace {
+    struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+} RELOCATED;
+
+struct mm_struct {
+    unsigned long start_stack;
+} RELOCATED;
+
+struct thread_struct {
+    unsigned long fsbase;
+} RELOCATED;
+
+typedef struct {
+    int counter;
+} RELOCATED atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+} RELOCATED;
+
+struct task_struct {
+    unsigned int flags;
+    struct mm_struct *mm;
+    unsigned int in_execve : 1;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct signal_struct *signal;
+    __u64 start_boottime;
+    __u64 self_exec_id;
+    struct thread_struct thread;
+} RELOCATED;

@@ -1,0 +1,220 @@
+// Takes a snapshot of the interrupted thread, if it belongs to the target.
+#include "capture_state.h"
+#include "kernel_types.h"
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define MAX_MARKER_BYTES 1024
+
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile __u64 max_stack;
+const volatile __u64 wakeup_bytes;
+const volatile __u64 fixed_weight; // 0 to weigh a sample by its event's period
+const volatile __u32 pid_namespace;
+const volatile __u8 only_followed;
+const volatile __u8 only_cgroup;
+
+__u64 lost_samples;
+
+static inline int capture_read(CaptureState *state, __u64 address, void *out, __u32 size) {
+    return bpf_probe_read_user(out, size, (const void *)address) == 0;
+}
+#define capture_loop(count, step, loop) bpf_loop(count, step, loop, 0)
+#define capture_max_stack(state) max_stack
+#include "capture.h"
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} snapshots SEC(".maps");
+
+// Indexed by CPU, because a per-CPU map's values hold at most 32 KiB.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(key_size, sizeof(__u32));
+} states SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 32768);
+    __type(key, __u32);
+    __type(value, __u32);
+} followed SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, __u32);
+    __type(value, __u64);
+} known_tasks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} cgroup SEC(".maps");
+
+// A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
+static __noinline __u32 visible_id(struct task_struct *task) {
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    struct upid *number = __builtin_preserve_access_index(&pid->numbers[0]);
+    for (__u32 level = 0; level <= MAX_PID_NAMESPACE_LEVEL && level <= deepest; level++) {
+        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
+            return (__u32)BPF_CORE_READ(number, nr);
+        number = (void *)((char *)number + bpf_core_type_size(struct upid));
+    }
+    return 0;
+}
+
+static inline __u32 visible_pid(struct task_struct *task) {
+    return visible_id(BPF_CORE_READ(task, group_leader));
+}
+
+static inline int is_target(struct task_struct *task, __u32 pid) {
+    if (pid == 0)
+        return 0;
+    if (only_cgroup)
+        return bpf_current_task_under_cgroup(&cgroup, 0) == 1;
+    if (!only_followed)
+        return 1;
+    __u32 *when = bpf_map_lookup_elem(&followed, &pid);
+    return when &&
+           (*when == FOLLOW_NOW || !(BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC));
+}
+
+CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+    snapshot->time = bpf_ktime_get_ns();
+    snapshot->pid = pid;
+    snapshot->tid = visible_id(task);
+    snapshot->start_time = BPF_CORE_READ(task, group_leader, start_boottime);
+    snapshot->exec_count = BPF_CORE_READ(task, self_exec_id);
+}
+
+// The reader polls. Waking it would cost the target time, so that is only for a filling buffer.
+CAPTURE_INLINE long send(void *record, __u64 size) {
+    __u64 waiting = bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA);
+    __u64 wakeup = waiting + size > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+    return bpf_ringbuf_output(&snapshots, record, size, wakeup);
+}
+
+// False for a kernel thread, or one between two programs. Overwrites the search words.
+CAPTURE_INLINE int read_user_registers(CaptureState *state, struct task_struct *task) {
+    if (!BPF_CORE_READ(task, mm) || BPF_CORE_READ(task, flags) & PF_EXITING ||
+        BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+        return 0;
+    struct pt_regs *saved = (struct pt_regs *)state->words;
+    bpf_probe_read_kernel(saved, sizeof *saved, (const void *)bpf_task_pt_regs(task));
+    const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
+    __builtin_memcpy(state->snapshot.registers, registers, sizeof registers);
+    if ((__u16)saved->cs == USER_64_BIT_CODE_SEGMENT)
+        return saved->rip != 0;
+    state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
+    return 0;
+}
+
+CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct *task) {
+    const __u64 *known = bpf_map_lookup_elem(&known_tasks, &state->snapshot.tid);
+    __u64 earlier = known ? *known : 0;
+    state->task = earlier;
+    state->thread_pointer = BPF_CORE_READ(task, thread.fsbase);
+    state->main_stack_top = BPF_CORE_READ(task, mm, start_stack);
+    capture_os_thread(state);
+    if (state->task != earlier)
+        bpf_map_update_elem(&known_tasks, &state->snapshot.tid, &state->task, BPF_ANY);
+}
+
+CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = visible_pid(task);
+    __u32 cpu = bpf_get_smp_processor_id();
+    CaptureState *state = is_target(task, pid) ? bpf_map_lookup_elem(&states, &cpu) : NULL;
+    if (!state)
+        return 0;
+    Snapshot *snapshot = &state->snapshot;
+    identify(snapshot, task, pid);
+    snapshot->flags = 0;
+    snapshot->weight = fixed_weight ? fixed_weight : event->sample_period;
+    long kernel_bytes = bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0);
+    snapshot->kernel_depth = (__u16)(kernel_bytes > 0 ? (__u64)kernel_bytes / WORD : 0);
+    snapshot->watched_address = is_watchpoint ? event->addr : 0;
+    capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
+    if (read_user_registers(state, task))
+        capture_user_stacks(state, task);
+    if (is_watchpoint) {
+        capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);
+        capture_range(state, snapshot->capability + CAPABILITY_ALLOCATED_EARLIEST,
+                      snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
+    }
+
+    __u64 size = sizeof *snapshot + state->used;
+    snapshot->size = (__u32)size;
+    KEEP_CHECKED(size);
+    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) || send(snapshot, size) != 0)
+        __sync_fetch_and_add(&lost_samples, 1);
+    return 0;
+}
+
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *event) {
+    return take_sample(event, 0);
+}
+
+SEC("perf_event")
+int on_watchpoint(struct bpf_perf_event_data *event) {
+    return take_sample(event, 1);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *event) {
+    __u32 parent = visible_pid((struct task_struct *)event->args[0]);
+    if (!bpf_map_lookup_elem(&followed, &parent))
+        return 0;
+    __u32 child = visible_pid((struct task_struct *)event->args[1]);
+    __u32 when = FOLLOW_NOW;
+    if (child != parent)
+        bpf_map_update_elem(&followed, &child, &when, BPF_ANY);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *event) {
+    struct task_struct *task = (struct task_struct *)event->args[0];
+    if (BPF_CORE_READ(task, signal, live.counter) != 0)
+        return 0;
+    __u32 pid = visible_pid(task);
+    bpf_map_delete_elem(&followed, &pid);
+    return 0;
+}
+
+typedef struct {
+    Snapshot snapshot;
+    SnapshotRegion region;
+    char text[MAX_MARKER_BYTES];
+} MarkerRecord;
+
+// On stg_traceMarkerzh or stg_traceEventzh, whose text is in R1. The cookie is the flag to set.
+SEC("uprobe")
+int on_marker(struct pt_regs *registers) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = visible_pid(task);
+    MarkerRecord *record =
+        is_target(task, pid) ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
+    if (!record)
+        return 0;
+    identify(&record->snapshot, task, pid);
+    record->snapshot.size = sizeof *record;
+    record->snapshot.flags = (__u32)bpf_get_attach_cookie(registers);
+    record->snapshot.kernel_depth = 0;
+    record->snapshot.thread_count = 0;
+    record->snapshot.watched_address = 0;
+    record->region = (SnapshotRegion){registers->rbx, sizeof record->text};
+    bpf_probe_read_user_str(record->text, sizeof record->text, (const void *)registers->rbx);
+    bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    return 0;
+}

@@ -1,0 +1,88 @@
+// What a sampler hands to the unwinder: everything about one thread that can change afterwards.
+// Shared by the BPF program and user space.
+#pragma once
+
+#include <linux/types.h>
+
+// In DWARF's order.
+enum {
+    REGISTER_RBX = 3,
+    REGISTER_RBP = 6,
+    REGISTER_RSP = 7,
+    REGISTER_R12 = 12,
+    REGISTER_R13 = 13,
+    REGISTER_R14 = 14,
+    REGISTER_R15 = 15,
+    REGISTER_RIP = 16,
+    REGISTER_COUNT,
+
+    STG_SP = REGISTER_RBP,
+    STG_HP = REGISTER_R12,
+    STG_BASE = REGISTER_R13,
+    STG_SP_LIMIT = REGISTER_R15,
+};
+
+// From a structure with the kernel's names for the registers.
+#define REGISTERS_IN_DWARF_ORDER(r)                                                                \
+    {                                                                                              \
+        (r).rax, (r).rdx, (r).rcx, (r).rbx, (r).rsi, (r).rdi, (r).rbp, (r).rsp, (r).r8, (r).r9,    \
+            (r).r10, (r).r11, (r).r12, (r).r13, (r).r14, (r).r15, (r).rip                          \
+    }
+
+enum {
+    MAX_KERNEL_FRAMES = 127,
+    MAX_NESTED_THREADS = 16,
+    MAX_C_STACK_BYTES = 256 * 1024,
+    NO_CAPABILITY_NUMBER = 0xffff,
+};
+
+enum {
+    SNAPSHOT_HAS_REGISTERS = 1,
+    SNAPSHOT_IN_HASKELL = 2, // in Haskell code that is no callback, so there is no C stack
+    SNAPSHOT_C_STACK_CUT = 4,
+    SNAPSHOT_MARKER = 8,   // no sample: its one region is the text of a traceMarker
+    SNAPSHOT_MESSAGE = 16, // the same for a traceEvent
+};
+
+// A Haskell thread: the one that runs, or one that waits for a foreign call to return.
+typedef struct {
+    __u64 id;
+    __u64 chunk;
+    __u64 label;
+    __u16 label_size;
+    __u8 is_running; // then the Sp saved in its chunk is stale
+    __u8 is_cut;
+    __u32 unused;
+} SnapshotThread;
+
+// Its bytes follow, padded to a whole word.
+typedef struct {
+    __u64 address;
+    __u64 size;
+} SnapshotRegion;
+
+// Followed by the kernel's return addresses, innermost first, and then by regions.
+typedef struct {
+    __u32 size;
+    __u32 flags;
+    __u64 time;
+    __u64 weight;
+    __u64 start_time; // with exec_count, tells apart the programs that one pid has run
+    __u64 exec_count;
+    __u32 pid;
+    __u32 tid;
+    __u64 registers[REGISTER_COUNT];
+    __u64 watched_address; // whose watchpoint was hit, or 0
+    __u64 capability;
+    __u16 capability_number;
+    __u16 header_extra; // 0, or PROFILING_HEADER_BYTES
+    __u16 kernel_depth;
+    __u16 thread_count;
+    SnapshotThread threads[MAX_NESTED_THREADS]; // innermost first
+} Snapshot;
+
+// What the BPF program does with a process in its table.
+enum {
+    FOLLOW_NOW = 1,
+    FOLLOW_AFTER_EXEC = 2,
+};

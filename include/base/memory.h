@@ -1,0 +1,23 @@
+// A target's address space, be it a snapshot, a live process or a core file. Any read may fail.
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    bool (*read)(void *context, uint64_t address, void *out, size_t size);
+    void *context;
+} Memory;
+
+static inline bool memory_read(const Memory *memory, uint64_t address, void *out, size_t size) {
+    return memory->read && memory->read(memory->context, address, out, size);
+}
+
+static inline bool memory_word(const Memory *memory, uint64_t address, uint64_t *out) {
+    return memory_read(memory, address, out, sizeof *out);
+}
+
+// An unsigned field of `width` bytes, or 0 where it cannot be read.
+static inline uint64_t memory_field(const Memory *memory, uint64_t address, size_t width) {
+    uint64_t value = 0;
+    return memory_read(memory, address, &value, width) ? value : 0;
+}

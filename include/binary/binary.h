@@ -1,0 +1,64 @@
+// One x86-64 ELF file. Addresses are those it was linked at.
+#pragma once
+
+#include "base/bytes.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+typedef struct Binary Binary;
+
+typedef struct {
+    uint64_t address;
+    uint64_t memory_size;
+    uint64_t file_offset;
+    Bytes bytes;
+    bool executable;
+    bool writable;
+} Segment;
+
+typedef struct {
+    uint64_t address;
+    Bytes bytes; // empty if the section is missing or has no contents in this file
+    Elf_Scn *handle;
+} Section;
+
+// NULL unless the file is 64-bit x86 ELF.
+Binary *binary_open(int fd);
+Binary *binary_from_bytes(Bytes bytes);
+void binary_destroy(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)
+
+Elf *binary_elf(const Binary *binary);
+Bytes binary_contents(const Binary *binary);
+// The build id in hexadecimal, else a hash of the code. A stripped file and its twin agree.
+const char *binary_id(Binary *binary);
+bool binary_has_build_id(const Binary *binary);
+// The name that it has as a shared library, or NULL.
+const char *binary_soname(const Binary *binary);
+// The shared libraries that it asks for.
+GPtrArray *binary_needed(const Binary *binary);
+
+// Of Segment, sorted by address.
+const GArray *binary_segments(const Binary *binary);
+uint64_t binary_base(const Binary *binary);
+const Segment *binary_segment_at(const Binary *binary, uint64_t address);
+bool binary_is_code(const Binary *binary, uint64_t address);
+bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address);
+// From `address` to the end of its segment.
+Bytes binary_from(const Binary *binary, uint64_t address);
+// NULL unless all `size` bytes are in the file.
+const uint8_t *binary_at(const Binary *binary, uint64_t address, uint64_t size);
+// NULL unless a terminated string lies there.
+const char *binary_string_at(const Binary *binary, uint64_t address);
+// The last place where `needle` is loaded, among code or among everything; or 0.
+uint64_t binary_find_last(const Binary *binary, const void *needle, size_t size, bool in_code);
+Section binary_section(const Binary *binary, const char *name);
+// Frees the memory that reading has taken so far; it is read again on demand.
+void binary_release_pages(const Binary *binary);
+
+// Takes over a debug file or unstripped twin, as the source of symbols and DWARF.
+void binary_adopt_debug_file(Binary *binary, Binary *debug_file);
+const Binary *binary_debug_file(const Binary *binary);
+// NULL if neither it nor its debug file has DWARF.
+Dwarf *binary_dwarf(Binary *binary);

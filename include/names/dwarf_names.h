@@ -1,0 +1,19 @@
+// Names, source lines and inlined functions from DWARF.
+#pragma once
+
+#include "binary/binary.h"
+#include "profile/frame.h"
+
+typedef struct DwarfNames DwarfNames;
+
+// NULL if the binary has no DWARF.
+DwarfNames *dwarf_names_create(Binary *binary);
+void dwarf_names_destroy(DwarfNames *names);
+
+// Names a Haskell frame unless it has an exact name already, and adds its source line.
+void dwarf_name_haskell(DwarfNames *names, uint64_t address, uint64_t procedure, Frame *frame);
+// Appends the C function at `address`, and those inlined into it. Frames get only a symbol,
+// which may be mangled, and a source position.
+void dwarf_name_native(DwarfNames *names, uint64_t address, GArray *frames);
+// The directory in which the code at `address` was compiled, or NULL.
+const char *dwarf_build_directory(DwarfNames *names, uint64_t address);

@@ -1,0 +1,15 @@
+// How Haskell frames are spelled, whichever source knows them.
+#pragma once
+
+#include "profile/frame.h"
+
+// The source binding behind a compiler-made name: `$wgo` is `go`, and `$fShowT_$cshow` is
+// `show (instance ShowT)`. NULL for an anonymous closure.
+char *spell_binding(const char *name);
+// `containers-0.6.7-abc` is `containers`. NULL and "main" are "main".
+Text spell_package(const char *unit);
+// `src/Data/Map.hs` is `Data.Map`. NULL if the path names no module.
+char *module_of_source_file(const char *path);
+
+// Names `frame` as `Module.binding`, or as `Module (local code)` if `binding` is NULL.
+void frame_name_haskell(Frame *frame, const char *module, const char *binding);

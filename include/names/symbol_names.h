@@ -1,0 +1,13 @@
+// Names from a table of symbols, be it the binary's own or one recovered from archives.
+#pragma once
+
+#include "binary/symbols.h"
+#include "profile/frame.h"
+
+// Improves `frame` where the symbols know more than it says. Local code gets only the module of
+// the symbol above it, which is where GHC puts a closure's owner. Returns the covering symbol.
+const Symbol *symbol_name_haskell(const GArray *symbols, const Binary *binary, uint64_t address,
+                                  uint64_t procedure, Frame *frame);
+
+// A C, C++ or Rust symbol as a programmer would write it, without parameters or version.
+Text symbol_demangled(const char *symbol);

@@ -1,0 +1,20 @@
+// Starting a command, held back until sampling is ready.
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+typedef struct Launch Launch;
+
+// Forks, before any thread exists. The command runs as the invoking user, without the
+// NULL-terminated `secret_variables`, and with our standard error as its output if asked.
+Launch *launch_prepare(char *const *command, const char *const *secret_variables,
+                       bool output_to_stderr, GError **error);
+// A command that was never started is ended; one that was is left alone.
+void launch_destroy(Launch *launch);
+
+pid_t launch_pid(const Launch *launch);
+bool launch_start(Launch *launch, GError **error);
+// Waits, and returns the status as a shell would: 128 + the signal for a killed command.
+int launch_wait(Launch *launch);

@@ -1,0 +1,41 @@
+// Reading /proc. Every pid here is one of our own PID namespace, even when /proc was mounted by
+// an enclosing namespace and numbers processes differently.
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    char state;
+    pid_t parent;
+    bool has_execed;
+    uint64_t cpu_time;
+    uint64_t stack_start;
+} ProcessStat;
+
+typedef struct {
+    pid_t id;
+    pid_t entry; // its name in /proc
+} ProcEntry;
+
+// A descriptor that becomes readable when the process exits, or -1.
+int process_handle_open(pid_t pid);
+
+// The process's directory, or -1.
+int procfs_open(pid_t pid);
+int procfs_open_thread(int process_directory, ProcEntry thread);
+// A whole file with a NUL added, or NULL.
+char *procfs_read(int directory, const char *name, size_t *size);
+// The value in a file of "Key: value" lines, or NULL.
+char *procfs_field(int directory, const char *name, const char *key);
+bool procfs_stat(int directory, ProcessStat *out);
+// The process that a thread belongs to, or 0.
+pid_t procfs_process_of_thread(pid_t thread);
+
+// Of ProcEntry.
+GArray *procfs_list_threads(int process_directory);
+GArray *procfs_list_processes(void);
+
+// A number in a file such as /proc/sys/kernel/perf_event_paranoid.
+long system_setting(const char *path, long fallback);

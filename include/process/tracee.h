@@ -1,0 +1,25 @@
+// Stopping another process's thread for a moment, unnoticed. If we die meanwhile, the kernel
+// resumes it. One of our threads must make all the calls for a tracee.
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+typedef enum {
+    TRACEE_STOPPED,
+    TRACEE_PENDING, // it has yet to stop: wait again
+    TRACEE_GONE,
+} TraceeState;
+
+// False, with errno set, if the thread cannot be traced.
+bool tracee_interrupt(pid_t thread);
+// `is_our_child` keeps the exit status of a launched command for whoever waits for it.
+TraceeState tracee_wait(pid_t thread, bool is_our_child, uint64_t timeout);
+bool tracee_registers(pid_t thread, struct user_regs_struct *out);
+// Resumes a stopped thread, with any signal and any system call that the stop got in the way of.
+void tracee_release(pid_t thread);
+
+// Explains why tracee_interrupt failed. Always returns false.
+bool tracee_refused(pid_t pid, int code, GError **error);

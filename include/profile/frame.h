@@ -1,0 +1,81 @@
+// Places in code and their names. The enumerations' values are part of the recording format.
+#pragma once
+
+#include "base/text.h"
+
+typedef enum {
+    FRAME_HASKELL,
+    FRAME_FOREIGN,
+    FRAME_RUNTIME, // the GHC runtime, in C or Cmm
+    FRAME_KERNEL,
+    FRAME_MARKER, // not code: [GC], [truncated], a process's name
+    FRAME_KIND_COUNT,
+} FrameKind;
+
+typedef enum {
+    NAME_UNKNOWN, // file+0xoffset
+    NAME_GUESSED, // ~Module
+    NAME_MODULE,  // Module (local code)
+    NAME_EXACT,
+    NAME_QUALITY_COUNT,
+} NameQuality;
+
+typedef enum {
+    ROLE_CODE,
+    ROLE_RETURN,   // a runtime return frame, which views show only as the leaf
+    ROLE_UPDATE,   // a thunk's update frame, which views hide
+    ROLE_PLUMBING, // any other frame that views always hide
+    FRAME_ROLE_COUNT,
+} FrameRole;
+
+typedef struct {
+    Text name; // as shown; equal names are one function
+    Text module;
+    Text package;
+    Text symbol; // as the linker knows it
+    Text source;
+    uint32_t line;
+    uint32_t column;
+    FrameKind kind;
+    NameQuality quality;
+} Frame;
+
+// An executable or library, as a recording knows it.
+typedef struct {
+    uint32_t id;
+    Text name;
+    Text path;
+    Text build_id; // in hexadecimal; a hash of the code where the file has none
+} CodeFile;
+
+typedef struct {
+    uint32_t id;
+    const CodeFile *file; // NULL for a marker
+    uint64_t offset;      // from the file's first loaded address
+    uint64_t procedure;   // the offset at which the enclosing procedure starts
+    bool is_stg;          // runs on the Haskell stack
+    FrameRole role;
+    uint32_t frame_count; // at least one
+    Frame *frames;        // a function, then those inlined into it
+} Location;
+
+void frame_clear(Frame *frame);
+Frame frame_copy(const Frame *frame);
+// A Frame array that clears its elements.
+GArray *frames_create(void);
+const char *frame_kind_name(FrameKind kind);
+const char *name_quality_name(NameQuality quality);
+// "file:line", or NULL.
+char *frame_source_position(const Frame *frame);
+
+void code_file_clear(CodeFile *file);
+
+Location *location_create_marker(uint32_t id, const char *name);
+// Takes the elements out of `frames`.
+void location_set_frames(Location *location, GArray *frames);
+void location_destroy(Location *location);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Location, location_destroy)
+
+static inline const Frame *location_innermost(const Location *location) {
+    return &location->frames[location->frame_count - 1];
+}

@@ -1,0 +1,90 @@
+// Samples, and the sink that receives them from a live collector or from a recording.
+// The enumerations' values are part of the recording format.
+#pragma once
+
+#include "profile/frame.h"
+
+#define NO_CAPABILITY UINT32_MAX
+#define MAX_STACK_DEPTH (4 * MIB)
+
+typedef enum {
+    ACTIVITY_HASKELL,
+    ACTIVITY_FOREIGN,
+    ACTIVITY_GC,
+    ACTIVITY_RUNTIME,
+    ACTIVITY_KERNEL,
+    ACTIVITY_WAITING,
+    ACTIVITY_COUNT,
+} Activity;
+
+typedef enum {
+    STACK_WHOLE,
+    STACK_TRUNCATED,
+    STACK_BROKEN,
+    STACK_STATUS_COUNT,
+} StackStatus;
+
+typedef enum {
+    UNIT_NANOSECONDS,
+    UNIT_BYTES,
+    UNIT_EVENTS,
+    UNIT_COUNT,
+} WeightUnit;
+
+// A process between two execs.
+typedef struct {
+    uint32_t id;
+    uint32_t pid;
+    Text name;
+    Text command;
+    Text runtime; // such as "GHC-9.6.6 rts_thr"; NULL unless it is a Haskell program
+    Text container;
+} SampledProcess;
+
+typedef struct {
+    uint64_t time; // since the recording began
+    uint64_t weight;
+    const SampledProcess *process;
+    uint32_t os_thread;
+    uint32_t capability;
+    uint64_t haskell_thread; // 0 if there is none
+    Text label;
+    Activity activity;
+    StackStatus status;
+    const Location *const *stack; // root first
+    size_t depth;
+} Sample;
+
+// What was sampled, and how.
+typedef struct {
+    Text event;
+    WeightUnit unit;
+    uint64_t period;     // the usual weight of a sample; 0 where it varies
+    uint64_t wall_start; // nanoseconds since 1970, at time 0
+    Text sampler;
+    Text target;
+} ProfileInfo;
+
+typedef struct {
+    uint64_t kept;
+    uint64_t lost;
+    uint64_t by_status[STACK_STATUS_COUNT];
+    uint64_t by_leaf_quality[NAME_QUALITY_COUNT];
+    uint64_t haskell; // samples with a Haskell thread
+} SampleCounts;
+
+// Only `sample` is required. Nothing that a callback is given outlives the call.
+typedef struct {
+    void *context;
+    void (*sample)(void *context, const Sample *sample);
+} Sink;
+
+const char *activity_name(Activity activity);
+const char *weight_unit_name(WeightUnit unit);
+void sampled_process_clear(SampledProcess *process);
+void profile_info_clear(ProfileInfo *info);
+void sample_counts_add(SampleCounts *counts, const Sample *sample);
+
+static inline double percent_of(uint64_t part, uint64_t whole) {
+    return whole ? 100.0 * (double)part / (double)whole : 0.0;
+}

@@ -1,0 +1,29 @@
+// Info tables. The first word of a frame or closure is a code address, and just below that
+// address lie 16 bytes: a layout word, a 32-bit closure type, and an SRT offset.
+#pragma once
+
+#include "base/memory.h"
+#include "binary/binary.h"
+#include "rts/layout.h"
+
+typedef struct {
+    uint32_t type;  // 0 if the address is no return point
+    uint32_t words; // header included; for RET_FUN and RET_BCO only the fixed part
+} FrameShape;
+
+Memory binary_memory(const Binary *binary);
+
+// The closure type of the table below `code`, or 0.
+uint32_t info_type(const Memory *memory, uint64_t code);
+FrameShape info_frame_shape(const Memory *memory, uint64_t code);
+// Whether the frame's payload is one word that is no pointer.
+bool info_frame_holds_one_word(const Memory *memory, uint64_t code);
+// Whether `code` is the entry of a function, thunk or constructor.
+bool info_is_entry(const Binary *binary, uint64_t code);
+
+static inline bool type_is_thunk(uint32_t type) {
+    return type >= TYPE_THUNK && type <= TYPE_SELECTOR_THUNK;
+}
+
+// The runtime's own name for the frames of a type that compiled code never defines, or NULL.
+const char *info_runtime_frame_name(uint32_t type);

@@ -1,0 +1,90 @@
+// Offsets into the GHC runtime's structures on x86-64. The BPF program includes this too.
+// They hold from GHC 8.10 to 9.14; the few that vary are probed, so no version need be known.
+#pragma once
+
+enum {
+    WORD = 8,
+
+    // Profiled builds put this many more bytes in every heap object's header.
+    PROFILING_HEADER_BYTES = 16,
+
+    // Capability. BaseReg points at its register table.
+    CAPABILITY_REGISTERS = 24,
+    CAPABILITY_CURRENT_TSO = CAPABILITY_REGISTERS + 872,
+    CAPABILITY_CURRENT_NURSERY = CAPABILITY_REGISTERS + 888,
+    CAPABILITY_NUMBER = 944,
+    CAPABILITY_RUNNING_TASK = 952,
+    CAPABILITY_ALIGNMENT = 64,
+    CAPABILITY_ALLOCATED_EARLIEST = 1184, // total_allocated, in words, is at one of three places
+    CAPABILITY_ALLOCATED_LATEST = 1200,
+
+    // Task: an OS thread that has entered the runtime. Its capability precedes its InCall.
+    TASK_OS_THREAD = 0, // threaded only
+    TASK_INCALL_NON_THREADED = 8,
+    TASK_INCALL_BEFORE_9_2 = 120,
+    TASK_INCALL = 128,
+
+    // InCall: one entry into Haskell from C. Callbacks nest them.
+    INCALL_BOUND_TSO = 0,
+    INCALL_SUSPENDED_TSO = 8,
+    INCALL_SUSPENDED_CAPABILITY = 16,
+    INCALL_TASK = 40,
+    INCALL_PREVIOUS = 48,
+
+    // StgTSO: a Haskell thread. From 9.10, `id` and all after it lie one word later.
+    TSO_GLOBAL_LINK = 16,
+    TSO_STACK = 24,
+    TSO_WHAT_NEXT = 32,
+    TSO_ID = 48,
+    TSO_CAPABILITY = 72,
+    TSO_LABEL = 88, // from 9.6
+    TSO_SHIFT_FROM_9_10 = 8,
+    TSO_BYTES = 128,
+
+    // StgStack: one chunk of a thread's stack. Frames run from `sp` to its end.
+    CHUNK_SIZE_IN_WORDS = 8,
+    CHUNK_SP = 16,
+    CHUNK_FRAMES = 24,
+    CHUNK_SP_LIMIT = 192,
+
+    // StgArrBytes, which holds a thread's label.
+    BYTE_ARRAY_LENGTH = 8,
+    BYTE_ARRAY_PAYLOAD = 16,
+    MAX_LABEL_BYTES = 256,
+
+    // StgBCO: a function of the bytecode interpreter.
+    BCO_FRAME_WORDS = 40,
+
+    // Haskell code runs this far below the return address of StgRun, which entered it.
+    STG_RUN_FRAME_BYTES = 16432,
+    STG_RUN_SAVED_REGISTERS = 16384,
+    STG_RUN_SIGNATURE_OFFSET = 7,
+};
+
+// "sub $16384, %rsp; mov ..." near the start of StgRun, as a little-endian word.
+#define STG_RUN_SIGNATURE 0x4800004000ec8148ULL
+
+typedef enum {
+    TYPE_CONSTRUCTOR = 1,
+    TYPE_FUNCTION = 8,
+    TYPE_THUNK = 15,
+    TYPE_STATIC_THUNK = 21,
+    TYPE_SELECTOR_THUNK = 22,
+    TYPE_BCO = 23,
+    TYPE_RET_BCO = 29,
+    TYPE_RET_SMALL = 30,
+    TYPE_RET_BIG = 31,
+    TYPE_RET_FUN = 32,
+    TYPE_UPDATE_FRAME = 33,
+    TYPE_CATCH_FRAME = 34,
+    TYPE_UNDERFLOW_FRAME = 35,
+    TYPE_STOP_FRAME = 36,
+    TYPE_BLACKHOLE = 38,
+    TYPE_BYTE_ARRAY = 42,
+    TYPE_TSO = 52,
+    TYPE_STACK = 53,
+    TYPE_ATOMICALLY_FRAME = 55,
+    TYPE_CATCH_RETRY_FRAME = 56,
+    TYPE_CATCH_STM_FRAME = 57,
+    TYPE_ANNOTATION_FRAME = 65,
+} ClosureType;

@@ -1,0 +1,29 @@
+// Snapshots on their way from the sampling thread to the main one.
+#pragma once
+
+#include "process/code_map.h"
+#include "process/process.h"
+
+#include "snapshot.h"
+
+// A snapshot, with the process and the mappings that it was taken under.
+typedef struct {
+    Snapshot *snapshot;
+    Process *process;
+    CodeMap *map;
+} Capture;
+
+// Takes over `snapshot`, and adds references to the rest.
+Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map);
+void capture_destroy(Capture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_destroy)
+
+typedef struct CaptureQueue CaptureQueue;
+
+CaptureQueue *capture_queue_create(void);
+void capture_queue_destroy(CaptureQueue *queue);
+// When the queue is full, the capture is destroyed and counted as lost.
+void capture_queue_push(CaptureQueue *queue, Capture *capture);
+// NULL if it is empty.
+Capture *capture_queue_pop(CaptureQueue *queue);
+uint64_t capture_queue_lost(const CaptureQueue *queue);

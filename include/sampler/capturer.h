@@ -1,0 +1,30 @@
+// Takes snapshots from user space, with the code that the BPF program uses.
+#pragma once
+
+#include "base/memory.h"
+
+#include "snapshot.h"
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+typedef struct Capturer Capturer;
+
+// A stopped OS thread.
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    struct user_regs_struct registers;
+    uint64_t main_stack_top;
+    uint64_t task; // as the last capture of this thread left it, or 0
+} StoppedThread;
+
+Capturer *capturer_create(size_t max_stack);
+void capturer_destroy(Capturer *capturer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capturer, capturer_destroy)
+
+// Both leave the snapshot's time and weight for the caller to set.
+Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, StoppedThread *thread);
+// Of a Haskell thread that is not running.
+Snapshot *capturer_take_haskell_thread(Capturer *capturer, const Memory *memory, uint64_t tso,
+                                       uint64_t capability);

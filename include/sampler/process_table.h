@@ -1,0 +1,19 @@
+// Which program each pid runs, and its mappings, replayed in step with the snapshots.
+#pragma once
+
+#include "sampler/capture_queue.h"
+#include "sampler/sideband.h"
+
+typedef struct ProcessTable ProcessTable;
+
+// Takes over `sideband`. Unless it tracks everything, it tracks the processes that were added
+// and their new children.
+ProcessTable *process_table_create(Sideband *sideband, bool tracks_everything);
+void process_table_destroy(ProcessTable *table);
+
+void process_table_add(ProcessTable *table, pid_t pid);
+// Fetches the kernel's latest reports. Those up to a snapshot's time must be in before it is.
+void process_table_fetch(ProcessTable *table);
+void process_table_advance(ProcessTable *table, uint64_t time);
+// Advances to the snapshot's time, and takes it over.
+Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot);

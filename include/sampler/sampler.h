@@ -1,0 +1,20 @@
+// Runs a backend on a thread of its own, so that nothing else that we do can lose samples.
+#pragma once
+
+#include "sampler/backend.h"
+
+typedef struct Sampler Sampler;
+
+// Starts disabled.
+Sampler *sampler_create(const SamplerOptions *options, GError **error);
+void sampler_destroy(Sampler *sampler);
+
+Backend *sampler_backend(const Sampler *sampler);
+bool sampler_uses_bpf(const Sampler *sampler);
+void sampler_set_enabled(Sampler *sampler, bool enabled);
+// Afterwards, every snapshot that was taken is either queued or counted as lost.
+void sampler_stop(Sampler *sampler);
+
+// The oldest capture, or NULL.
+Capture *sampler_take(Sampler *sampler);
+uint64_t sampler_lost(const Sampler *sampler);

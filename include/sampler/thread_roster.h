@@ -1,0 +1,39 @@
+// The target's processes and threads as /proc shows them, and which threads are due a sample.
+#pragma once
+
+#include "process/code_map.h"
+#include "process/process.h"
+#include "sampler/target.h"
+
+typedef struct {
+    pid_t pid;
+    int directory;
+    bool waits_for_exec;
+    Process *process;
+    CodeMap *map;
+    uint64_t map_time;
+    bool map_is_settled;
+    uint64_t main_stack_top; // with `executable`, changes at an exec
+    ino_t executable;
+    GHashTable *threads;
+} RosterProcess;
+
+typedef struct {
+    pid_t tid;
+    RosterProcess *owner;
+    int directory;
+    uint64_t cpu_time;
+    int64_t credit; // CPU time that no sample accounts for yet
+    uint64_t task;
+} RosterThread;
+
+typedef struct ThreadRoster ThreadRoster;
+
+ThreadRoster *thread_roster_create(const Target *target);
+void thread_roster_destroy(ThreadRoster *roster);
+
+// The running threads that have used `period` since their last sample. Valid until the next call.
+GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period);
+// Brings the identity and mappings up to date, while a thread is stopped at `address`.
+// False if the process is not to be sampled.
+bool roster_process_update(RosterProcess *process, uint64_t address);

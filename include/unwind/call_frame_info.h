@@ -1,0 +1,11 @@
+// Unwinding rules from DWARF call-frame information.
+#pragma once
+
+#include "unwind/rule.h"
+
+#include <elfutils/libdw.h>
+
+// False if `table`, which may be NULL, has no usable row for `address`.
+bool call_frame_rule(Dwarf_CFI *table, uint64_t address, UnwindRule *out);
+// For Haskell code: how far above Sp its caller's frame lies.
+bool call_frame_sp_offset(Dwarf_CFI *table, uint64_t address, int32_t *out);

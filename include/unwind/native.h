@@ -1,0 +1,21 @@
+// Walking C frames, up to the Haskell code that called them or to the start of the thread.
+#pragma once
+
+#include "unwind/walk.h"
+
+typedef struct {
+    Registers registers;
+    bool is_return_address; // else the code was interrupted at rip
+} NativeCursor;
+
+typedef enum {
+    REACHED_HASKELL,     // the cursor is at the Haskell code's address and rsp
+    REACHED_INTERPRETER, // the cursor is in the interpreter's frame, which is not yet pushed
+    REACHED_START,
+    RAN_OUT, // of the part of the C stack that was copied
+    LOST_THE_WAY,
+} NativeEnd;
+
+NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor);
+// Moves the cursor from Haskell code or the interpreter to the scheduler that runs it.
+bool native_leave_haskell(const Walk *walk, NativeCursor *cursor, NativeEnd reached);

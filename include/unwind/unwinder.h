@@ -1,0 +1,13 @@
+// One true stack from a snapshot: C and Haskell frames joined, under the right root.
+#pragma once
+
+#include "unwind/walk.h"
+
+typedef struct {
+    StackStatus status;
+    Activity activity;            // in user space
+    const SnapshotThread *thread; // the innermost Haskell thread on the stack, or NULL
+} Unwound;
+
+// Replaces the contents of the walk's stack.
+Unwound unwind_snapshot(const Walk *walk);

@@ -1,0 +1,256 @@
+#include "binary/binary.h"
+
+#include "base/files.h"
+
+#include <elfutils/libdwelf.h>
+#include <xxhash.h>
+
+#define SEARCH_BLOCK_BYTES MIB
+
+struct Binary {
+    Bytes contents;
+    bool is_mapped;
+    Elf *elf;
+    GArray *segments;
+    char *id;
+    Binary *debug_file;
+    Dwarf *dwarf;
+    bool dwarf_tried;
+};
+
+static Bytes slice(Bytes whole, uint64_t offset, uint64_t size) {
+    if (offset > whole.size)
+        return (Bytes){0};
+    return (Bytes){whole.data + offset, MIN(size, whole.size - offset)};
+}
+
+static void read_segments(Binary *binary) {
+    size_t count = 0;
+    elf_getphdrnum(binary->elf, &count);
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr header;
+        if (!gelf_getphdr(binary->elf, (int)i, &header) || header.p_type != PT_LOAD ||
+            header.p_vaddr > INT64_MAX || header.p_memsz > INT64_MAX)
+            continue;
+        Segment segment = {
+            .address = header.p_vaddr,
+            .memory_size = header.p_memsz,
+            .file_offset = header.p_offset,
+            .bytes = slice(binary->contents, header.p_offset, MIN(header.p_filesz, header.p_memsz)),
+            .executable = header.p_flags & PF_X,
+            .writable = header.p_flags & PF_W,
+        };
+        g_array_append_val(binary->segments, segment);
+    }
+    g_array_sort(binary->segments, compare_leading_key);
+}
+
+static Binary *binary_create(Bytes contents, bool is_mapped) {
+    g_autoptr(Binary) binary = g_new0(Binary, 1);
+    binary->contents = contents;
+    binary->is_mapped = is_mapped;
+    binary->segments = g_array_new(false, false, sizeof(Segment));
+    elf_version(EV_CURRENT);
+    binary->elf = elf_memory((char *)contents.data, contents.size);
+    GElf_Ehdr header;
+    if (!binary->elf || !gelf_getehdr(binary->elf, &header) || header.e_machine != EM_X86_64 ||
+        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return NULL;
+    read_segments(binary);
+    return g_steal_pointer(&binary);
+}
+
+Binary *binary_open(int fd) {
+    Bytes contents;
+    return map_file(fd, &contents) ? binary_create(contents, true) : NULL;
+}
+
+Binary *binary_from_bytes(Bytes bytes) {
+    return binary_create((Bytes){g_memdup2(bytes.data, bytes.size), bytes.size}, false);
+}
+
+void binary_destroy(Binary *binary) {
+    if (!binary)
+        return;
+    dwarf_end(binary->dwarf);
+    binary_destroy(binary->debug_file);
+    elf_end(binary->elf);
+    if (binary->is_mapped)
+        unmap_file(&binary->contents);
+    else
+        g_free((void *)binary->contents.data);
+    g_array_unref(binary->segments);
+    g_free(binary->id);
+    g_free(binary);
+}
+
+Elf *binary_elf(const Binary *binary) {
+    return binary->elf;
+}
+
+Bytes binary_contents(const Binary *binary) {
+    return binary->contents;
+}
+
+static Bytes build_id(const Binary *binary) {
+    const void *id = NULL;
+    ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
+    return size > 0 && size <= 64 ? (Bytes){id, (size_t)size} : (Bytes){0};
+}
+
+bool binary_has_build_id(const Binary *binary) {
+    return build_id(binary).size > 0;
+}
+
+// Stripping rewrites the ELF header, which some linkers place in the code segment.
+static char *hash_code(const Binary *binary) {
+    XXH128_hash_t hash = {0};
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const Segment *segment = &g_array_index(binary->segments, Segment, i);
+        Bytes code = slice(segment->bytes, segment->file_offset ? 0 : sizeof(Elf64_Ehdr), SIZE_MAX);
+        if (segment->executable)
+            hash = XXH3_128bits_withSeed(code.data, code.size, hash.low64);
+    }
+    binary_release_pages(binary);
+    return bytes_to_hex((Bytes){(const uint8_t *)&hash, sizeof hash});
+}
+
+const char *binary_id(Binary *binary) {
+    if (!binary->id)
+        binary->id =
+            binary_has_build_id(binary) ? bytes_to_hex(build_id(binary)) : hash_code(binary);
+    return binary->id;
+}
+
+static GPtrArray *dynamic_strings(const Binary *binary, Elf64_Sxword tag) {
+    GPtrArray *strings = g_ptr_array_new();
+    Section dynamic = binary_section(binary, ".dynamic");
+    uint64_t table = binary_section(binary, ".dynstr").address;
+    for (size_t at = 0; at + sizeof(Elf64_Dyn) <= dynamic.bytes.size; at += sizeof(Elf64_Dyn)) {
+        Elf64_Dyn entry;
+        memcpy(&entry, dynamic.bytes.data + at, sizeof entry);
+        const char *string =
+            entry.d_tag == tag ? binary_string_at(binary, table + entry.d_un.d_val) : NULL;
+        if (string)
+            g_ptr_array_add(strings, (char *)string);
+    }
+    return strings;
+}
+
+const char *binary_soname(const Binary *binary) {
+    g_autoptr(GPtrArray) names = dynamic_strings(binary, DT_SONAME);
+    return names->len > 0 ? names->pdata[0] : NULL;
+}
+
+GPtrArray *binary_needed(const Binary *binary) {
+    return dynamic_strings(binary, DT_NEEDED);
+}
+
+const GArray *binary_segments(const Binary *binary) {
+    return binary->segments;
+}
+
+uint64_t binary_base(const Binary *binary) {
+    return binary->segments->len > 0 ? g_array_index(binary->segments, Segment, 0).address : 0;
+}
+
+const Segment *binary_segment_at(const Binary *binary, uint64_t address) {
+    size_t below = count_at_or_below(binary->segments, address);
+    if (below == 0)
+        return NULL;
+    const Segment *segment = &g_array_index(binary->segments, Segment, below - 1);
+    return address - segment->address < segment->memory_size ? segment : NULL;
+}
+
+bool binary_is_code(const Binary *binary, uint64_t address) {
+    const Segment *segment = binary_segment_at(binary, address);
+    return segment && segment->executable;
+}
+
+bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64_t *address) {
+    for (guint i = 0; i < binary->segments->len; i++) {
+        const Segment *segment = &g_array_index(binary->segments, Segment, i);
+        if (file_offset - segment->file_offset < segment->bytes.size) {
+            *address = segment->address + (file_offset - segment->file_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+Bytes binary_from(const Binary *binary, uint64_t address) {
+    const Segment *segment = binary_segment_at(binary, address);
+    return segment ? slice(segment->bytes, address - segment->address, SIZE_MAX) : (Bytes){0};
+}
+
+const uint8_t *binary_at(const Binary *binary, uint64_t address, uint64_t size) {
+    Bytes bytes = binary_from(binary, address);
+    return bytes.size >= size ? bytes.data : NULL;
+}
+
+const char *binary_string_at(const Binary *binary, uint64_t address) {
+    Cursor cursor = cursor_over(binary_from(binary, address));
+    const char *string = cursor_string(&cursor);
+    return cursor.failed ? NULL : string;
+}
+
+// Backwards, in blocks, because the runtime is linked last in what may be 200 MB.
+uint64_t binary_find_last(const Binary *binary, const void *needle, size_t size, bool in_code) {
+    for (guint i = binary->segments->len; i-- > 0;) {
+        const Segment *segment = &g_array_index(binary->segments, Segment, i);
+        if (segment->writable || (in_code && !segment->executable))
+            continue;
+        for (size_t end = segment->bytes.size; end > 0; end -= MIN(end, SEARCH_BLOCK_BYTES)) {
+            size_t start = end - MIN(end, SEARCH_BLOCK_BYTES);
+            Bytes block = slice(segment->bytes, start, end - start + size - 1);
+            const uint8_t *found = memmem(block.data, block.size, needle, size);
+            if (binary->is_mapped)
+                release_pages(block);
+            if (found)
+                return segment->address + (uint64_t)(found - segment->bytes.data);
+        }
+    }
+    return 0;
+}
+
+Section binary_section(const Binary *binary, const char *name) {
+    size_t names;
+    if (elf_getshdrstrndx(binary->elf, &names) != 0)
+        return (Section){0};
+    for (Elf_Scn *handle = NULL; (handle = elf_nextscn(binary->elf, handle));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(handle, &header) || header.sh_type == SHT_NOBITS ||
+            g_strcmp0(elf_strptr(binary->elf, names, header.sh_name), name) != 0)
+            continue;
+        return (Section){header.sh_addr, slice(binary->contents, header.sh_offset, header.sh_size),
+                         handle};
+    }
+    return (Section){0};
+}
+
+// Only loaded segments: libelf may have edited the section headers in place.
+void binary_release_pages(const Binary *binary) {
+    for (guint i = 0; binary->is_mapped && i < binary->segments->len; i++)
+        release_pages(g_array_index(binary->segments, Segment, i).bytes);
+}
+
+void binary_adopt_debug_file(Binary *binary, Binary *debug_file) {
+    g_clear_pointer(&binary->dwarf, dwarf_end);
+    binary->dwarf_tried = false;
+    binary_destroy(binary->debug_file);
+    binary->debug_file = debug_file;
+}
+
+const Binary *binary_debug_file(const Binary *binary) {
+    return binary->debug_file;
+}
+
+Dwarf *binary_dwarf(Binary *binary) {
+    if (!binary->dwarf_tried) {
+        binary->dwarf_tried = true;
+        const Binary *source = binary->debug_file ? binary->debug_file : binary;
+        if (binary_section(source, ".debug_info").handle)
+            binary->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
+    }
+    return binary->dwarf;
+}

@@ -1,0 +1,107 @@
+#include "names/symbol_names.h"
+
+#include "names/spelling.h"
+#include "names/zcode.h"
+
+#include <libiberty/demangle.h>
+
+#define WRAPPER_SEARCH_SYMBOLS 8
+
+static uint64_t jump_target(const Binary *binary, uint64_t address) {
+    const uint8_t *code = binary_at(binary, address, 5);
+    if (code && code[0] == 0xe9)
+        return address + 5 + load_displacement(code + 1);
+    return code && code[0] == 0xeb ? address + 2 + (uint64_t)(int8_t)code[1] : 0;
+}
+
+// `main1` may be the body of `main`, but `foldl1` is no part of `foldl`. A wrapper that does
+// nothing but jump to it is the proof.
+static void merge_numbered_variant(const GArray *symbols, const Binary *binary,
+                                   const Symbol *symbol, HaskellSymbol *parsed) {
+    size_t length = strlen(parsed->name);
+    if (length < 2 || !g_ascii_isdigit(parsed->name[length - 1]))
+        return;
+    const Symbol *next = symbol;
+    for (int i = 0; i < WRAPPER_SEARCH_SYMBOLS && (next = symbols_above(symbols, next->address));
+         i++) {
+        g_auto(HaskellSymbol) wrapper = {0};
+        if (jump_target(binary, next->address) == symbol->address && next->name &&
+            haskell_symbol_parse(next->name, &wrapper) &&
+            strcmp(wrapper.module, parsed->module) == 0 &&
+            g_str_has_prefix(parsed->name, wrapper.name)) {
+            parsed->name[strlen(wrapper.name)] = '\0';
+            return;
+        }
+    }
+}
+
+static void apply(const HaskellSymbol *symbol, const char *binding, Frame *frame) {
+    if (frame->quality < (binding ? NAME_EXACT : NAME_MODULE))
+        frame_name_haskell(frame, symbol->module, binding);
+    if (!frame->package && g_strcmp0(frame->module, symbol->module) == 0)
+        frame->package = spell_package(symbol->unit);
+}
+
+// Hand-written Cmm, as in the runtime.
+static void name_cmm(const char *symbol, Frame *frame) {
+    size_t length = strlen(symbol);
+    if (g_str_has_suffix(symbol, "_info"))
+        length -= strlen("_info");
+    text_replace(&frame->name, text_from_bytes(symbol, length));
+    frame->quality = NAME_EXACT;
+    if (g_str_has_prefix(symbol, "stg_") || g_str_has_prefix(symbol, "__stg_"))
+        frame->kind = FRAME_RUNTIME;
+}
+
+// The package of the next global symbol, for a frame that has none.
+static void apply_neighbour(const GArray *symbols, uint64_t address, Frame *frame) {
+    const Symbol *above = symbols_above(symbols, address);
+    while (above && above->name && above->name[0] == '_' && above->size == 0)
+        above = symbols_above(symbols, above->address);
+    g_auto(HaskellSymbol) owner = {0};
+    if (above && above->name && haskell_symbol_parse(above->name, &owner))
+        apply(&owner, NULL, frame);
+}
+
+const Symbol *symbol_name_haskell(const GArray *symbols, const Binary *binary, uint64_t address,
+                                  uint64_t procedure, Frame *frame) {
+    const Symbol *symbol = symbols_covering(symbols, address);
+    if (!symbol) {
+        symbol = symbols_at_or_below(symbols, procedure);
+        symbol = symbol && symbol->address == procedure && symbol->size == 0 ? symbol : NULL;
+    }
+    if (symbol && symbol->name) {
+        text_replace(&frame->symbol, text_new(symbol->name));
+        g_auto(HaskellSymbol) parsed = {0};
+        if (!haskell_symbol_parse(symbol->name, &parsed)) {
+            if (frame->quality < NAME_EXACT)
+                name_cmm(symbol->name, frame);
+            return symbol;
+        }
+        merge_numbered_variant(symbols, binary, symbol, &parsed);
+        g_autofree char *binding = spell_binding(parsed.name);
+        if (symbol->name[0] != '_') {
+            apply(&parsed, binding, frame);
+            return symbol;
+        }
+        // An exposed closure's symbol does not say which unit it is in.
+        if (frame->quality < NAME_EXACT)
+            frame_name_haskell(frame, parsed.module, binding);
+    }
+    if (frame->kind != FRAME_RUNTIME)
+        apply_neighbour(symbols, address, frame);
+    return symbol;
+}
+
+Text symbol_demangled(const char *symbol) {
+    g_autofree char *plain = g_strndup(symbol, MIN(strcspn(symbol, "@"), TEXT_MAX_BYTES));
+    char *demangled = rust_demangle(plain, DMGL_NO_OPTS);
+    if (!demangled && g_str_has_prefix(plain, "_Z"))
+        demangled = cplus_demangle_v3(plain, DMGL_NO_OPTS);
+    // The compiler's clones, such as `sort.part.0` and `sort.cold`, are the same function.
+    if (!demangled && *plain)
+        *strchrnul(plain + 1, '.') = '\0';
+    Text name = text_new(demangled ? demangled : plain);
+    free(demangled);
+    return name;
+}

@@ -1,0 +1,173 @@
+#include "process/mapped_file.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "process/procfs.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define VDSO "[vdso]"
+#define DELETED_SUFFIX " (deleted)"
+
+static GMutex lock;
+static GHashTable *open_files;
+static uint64_t last_serial;
+
+static guint hash_identity(const void *file) {
+    return (guint)((const MappedFile *)file)->inode;
+}
+
+static gboolean same_identity(const void *left, const void *right) {
+    const MappedFile *a = left;
+    const MappedFile *b = right;
+    return a->inode == b->inode && a->device == b->device;
+}
+
+// Every 64-bit process has the same vDSO as we do. Its section headers come last.
+static int copy_own_vdso(void) {
+    const Elf64_Ehdr *image = as_key(getauxval(AT_SYSINFO_EHDR));
+    auto_fd fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (fd < 0 || !write_all(fd, image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr)))
+        return -1;
+    return fd_steal(&fd);
+}
+
+static bool is_mapped_inode(int fd, const MappingReport *mapping, struct stat *status) {
+    if (fd < 0 || fstat(fd, status) != 0 || status->st_ino != mapping->inode)
+        return false;
+    // These two give stat another device number than they give mappings.
+    struct statfs filesystem;
+    return status->st_dev == mapping->device ||
+           (fstatfs(fd, &filesystem) == 0 &&
+            (filesystem.f_type == OVERLAYFS_SUPER_MAGIC || filesystem.f_type == BTRFS_SUPER_MAGIC));
+}
+
+static int open_through_process(int process, const char *link, const MappingReport *mapping) {
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", process, link);
+    auto_fd fd = open_regular_file(OWN_ROOT, path);
+    struct stat status;
+    return is_mapped_inode(fd, mapping, &status) ? fd_steal(&fd) : -1;
+}
+
+// A file changed since it was mapped may be a new one that reuses the inode.
+static int open_by_path(int root, const MappingReport *mapping) {
+    auto_fd fd = open_regular_file(root, mapping->path);
+    struct stat status;
+    if (!is_mapped_inode(fd, mapping, &status))
+        return -1;
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    uint64_t changed = nanoseconds_of(status.st_ctim);
+    bool changed_since = changed <= now && now - changed < clock_now() - mapping->time;
+    return changed_since ? -1 : fd_steal(&fd);
+}
+
+static int open_root(int process) {
+    auto_fd root = openat(process, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct statx theirs;
+    struct statx ours;
+    unsigned wanted = STATX_INO | STATX_MNT_ID;
+    if (root < 0 || statx(root, "", AT_EMPTY_PATH, wanted, &theirs) != 0 ||
+        statx(AT_FDCWD, "/", 0, wanted, &ours) != 0 ||
+        (theirs.stx_ino == ours.stx_ino && theirs.stx_mnt_id == ours.stx_mnt_id))
+        return OWN_ROOT;
+    return fd_steal(&root);
+}
+
+// /proc spells the paths of a chrooted process from our root, while perf spells them from its own.
+static const char *path_under_root(int process, const char *path) {
+    char root[PATH_MAX];
+    ssize_t length = readlinkat(process, "root", root, sizeof root);
+    bool inside = length > 1 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/';
+    return inside ? path + length : path;
+}
+
+static void locate(MappedFile *file, pid_t pid, const MappingReport *mapping) {
+    auto_fd process = procfs_open(pid);
+    file->root = open_root(process);
+    file->path = g_strdup(path_under_root(process, mapping->path));
+    if (g_str_has_suffix(file->path, DELETED_SUFFIX))
+        file->path[strlen(file->path) - strlen(DELETED_SUFFIX)] = '\0';
+
+    g_autofree char *range =
+        g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    file->fd = open_through_process(process, range, mapping);
+    if (file->fd < 0)
+        file->fd = open_through_process(process, "exe", mapping);
+    if (file->fd < 0 && file->root != OWN_ROOT)
+        file->fd = open_by_path(file->root, mapping);
+    if (file->fd < 0)
+        file->fd = open_by_path(OWN_ROOT, mapping);
+}
+
+static MappedFile *find_open(const MappedFile *identity) {
+    g_mutex_lock(&lock);
+    if (!open_files)
+        open_files = g_hash_table_new(hash_identity, same_identity);
+    MappedFile *file = g_hash_table_lookup(open_files, identity);
+    if (file)
+        file->references++;
+    g_mutex_unlock(&lock);
+    return file;
+}
+
+MappedFile *mapped_file_open(pid_t pid, const MappingReport *mapping) {
+    bool is_vdso = strcmp(mapping->path, VDSO) == 0 && mapping->start > UINT32_MAX;
+    if (mapping->inode == 0 && !is_vdso)
+        return NULL;
+    MappedFile identity = {.device = mapping->device, .inode = mapping->inode, .root = OWN_ROOT};
+    MappedFile *file = find_open(&identity);
+    if (file && !mapped_file_changed(file))
+        return file;
+    mapped_file_unref(file);
+
+    file = g_memdup2(&identity, sizeof identity);
+    if (is_vdso) {
+        file->path = g_strdup(VDSO);
+        file->fd = copy_own_vdso();
+    } else {
+        locate(file, pid, mapping);
+    }
+    g_mutex_lock(&lock);
+    file->serial = ++last_serial;
+    file->references = 1;
+    if (file->fd >= 0 && fstat(file->fd, &file->status) == 0)
+        g_hash_table_add(open_files, file);
+    g_mutex_unlock(&lock);
+    return file;
+}
+
+MappedFile *mapped_file_ref(MappedFile *file) {
+    g_mutex_lock(&lock);
+    if (file)
+        file->references++;
+    g_mutex_unlock(&lock);
+    return file;
+}
+
+void mapped_file_unref(MappedFile *file) {
+    if (!file)
+        return;
+    g_mutex_lock(&lock);
+    bool unused = --file->references == 0;
+    if (unused && g_hash_table_lookup(open_files, file) == file)
+        g_hash_table_remove(open_files, file);
+    g_mutex_unlock(&lock);
+    if (!unused)
+        return;
+    fd_close(&file->fd);
+    fd_close(&file->root);
+    g_free(file->path);
+    g_free(file);
+}
+
+bool mapped_file_changed(const MappedFile *file) {
+    struct stat now;
+    return file->fd >= 0 && (fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
+                             nanoseconds_of(now.st_mtim) != nanoseconds_of(file->status.st_mtim));
+}

@@ -1,0 +1,74 @@
+#include "profile/fold.h"
+
+void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location) {
+    if (stack->depth == stack->capacity) {
+        stack->capacity = MAX(64, 2 * stack->capacity);
+        stack->frames = g_renew(ShownFrame, stack->frames, stack->capacity);
+    }
+    stack->frames[stack->depth++] = (ShownFrame){frame, location, .repeats = 1};
+}
+
+void shown_stack_clear(ShownStack *stack) {
+    g_free(stack->frames);
+    *stack = (ShownStack){0};
+}
+
+static bool runs_match(const ShownFrame *earlier, const ShownFrame *later, size_t length) {
+    while (length-- > 0) {
+        if (earlier[length].frame->name != later[length].frame->name)
+            return false;
+    }
+    return true;
+}
+
+// The later run replaces the earlier, so that the leaf keeps its own source line.
+static void fold_repetition(ShownStack *stack, size_t first) {
+    size_t longest = MIN((stack->depth - first) / 2, MAX_CYCLE_FRAMES);
+    for (size_t length = 1; length <= longest; length++) {
+        const ShownFrame *later = stack->frames + stack->depth - length;
+        ShownFrame *earlier = stack->frames + stack->depth - 2 * length;
+        if (!runs_match(earlier, later, length))
+            continue;
+        for (size_t i = 0; i < length; i++) {
+            earlier[i].frame = later[i].frame;
+            earlier[i].location = later[i].location;
+            earlier[i].repeats += later[i].repeats;
+            earlier[i].updates += later[i].updates;
+        }
+        stack->depth -= length;
+        return;
+    }
+}
+
+// One past the innermost location outside the kernel.
+static size_t user_depth(const Sample *sample) {
+    size_t depth = sample->depth;
+    while (depth > 0 && sample->stack[depth - 1]->frames[0].kind == FRAME_KERNEL)
+        depth--;
+    return depth;
+}
+
+void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) {
+    size_t first = out->depth;
+    size_t leaf = user_depth(sample) - 1;
+    for (size_t i = 0; i < sample->depth; i++) {
+        const Location *location = sample->stack[i];
+        if (location->role == ROLE_UPDATE && out->depth > first)
+            out->frames[out->depth - 1].updates++;
+        bool shown = location->role == ROLE_CODE || (location->role == ROLE_RETURN && i == leaf);
+        if (!shown && !rules->raw)
+            continue;
+        for (uint32_t j = 0; j < location->frame_count; j++) {
+            if (rules->hides && rules->hides(rules->context, &location->frames[j]))
+                continue;
+            shown_stack_push(out, &location->frames[j], location);
+            if (!rules->raw)
+                fold_repetition(out, first);
+        }
+    }
+    // With nothing left to charge it to, the sample keeps its leaf.
+    if (out->depth == first && sample->depth > 0) {
+        const Location *location = sample->stack[sample->depth - 1];
+        shown_stack_push(out, location_innermost(location), location);
+    }
+}

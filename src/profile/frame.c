@@ -1,0 +1,77 @@
+#include "profile/frame.h"
+
+void frame_clear(Frame *frame) {
+    text_unref(frame->name);
+    text_unref(frame->module);
+    text_unref(frame->package);
+    text_unref(frame->symbol);
+    text_unref(frame->source);
+    *frame = (Frame){0};
+}
+
+Frame frame_copy(const Frame *frame) {
+    text_ref(frame->name);
+    text_ref(frame->module);
+    text_ref(frame->package);
+    text_ref(frame->symbol);
+    text_ref(frame->source);
+    return *frame;
+}
+
+GArray *frames_create(void) {
+    GArray *frames = g_array_new(false, true, sizeof(Frame));
+    g_array_set_clear_func(frames, (GDestroyNotify)frame_clear);
+    return frames;
+}
+
+const char *frame_kind_name(FrameKind kind) {
+    static const char *const names[FRAME_KIND_COUNT] = {"haskell", "foreign", "runtime", "kernel",
+                                                        "marker"};
+    return names[kind];
+}
+
+const char *name_quality_name(NameQuality quality) {
+    static const char *const names[NAME_QUALITY_COUNT] = {"unknown", "guessed", "module", "exact"};
+    return names[quality];
+}
+
+char *frame_source_position(const Frame *frame) {
+    if (frame->source && frame->line > 0)
+        return g_strdup_printf("%s:%u", frame->source, frame->line);
+    return g_strdup(frame->source);
+}
+
+void code_file_clear(CodeFile *file) {
+    text_unref(file->name);
+    text_unref(file->path);
+    text_unref(file->build_id);
+}
+
+Location *location_create_marker(uint32_t id, const char *name) {
+    Location *location = g_new(Location, 1);
+    *location = (Location){.id = id, .frame_count = 1, .frames = g_new(Frame, 1)};
+    location->frames[0] =
+        (Frame){.name = text_new(name), .kind = FRAME_MARKER, .quality = NAME_EXACT};
+    return location;
+}
+
+static void clear_frames(Location *location) {
+    for (uint32_t i = 0; i < location->frame_count; i++)
+        frame_clear(&location->frames[i]);
+    g_free(location->frames);
+}
+
+void location_set_frames(Location *location, GArray *frames) {
+    clear_frames(location);
+    location->frame_count = frames->len;
+    location->frames = g_memdup2(frames->data, frames->len * sizeof(Frame));
+    memset(frames->data, 0, frames->len * sizeof(Frame));
+    g_array_set_size(frames, 0);
+}
+
+void location_destroy(Location *location) {
+    if (!location)
+        return;
+    clear_frames(location);
+    g_free(location);
+}

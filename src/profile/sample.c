@@ -1,0 +1,34 @@
+#include "profile/sample.h"
+
+const char *activity_name(Activity activity) {
+    static const char *const names[ACTIVITY_COUNT] = {"haskell", "foreign", "gc",
+                                                      "runtime", "kernel",  "waiting"};
+    return names[activity];
+}
+
+const char *weight_unit_name(WeightUnit unit) {
+    static const char *const names[UNIT_COUNT] = {"nanoseconds", "bytes", "count"};
+    return names[unit];
+}
+
+void sampled_process_clear(SampledProcess *process) {
+    text_unref(process->name);
+    text_unref(process->command);
+    text_unref(process->runtime);
+    text_unref(process->container);
+}
+
+void profile_info_clear(ProfileInfo *info) {
+    text_unref(info->event);
+    text_unref(info->sampler);
+    text_unref(info->target);
+    *info = (ProfileInfo){0};
+}
+
+void sample_counts_add(SampleCounts *counts, const Sample *sample) {
+    counts->kept++;
+    counts->by_status[sample->status]++;
+    counts->haskell += sample->haskell_thread != 0;
+    const Location *leaf = sample->depth > 0 ? sample->stack[sample->depth - 1] : NULL;
+    counts->by_leaf_quality[leaf ? location_innermost(leaf)->quality : NAME_UNKNOWN]++;
+}

@@ -1,0 +1,123 @@
+#include "rts/info_table.h"
+
+#define SMALL_BITMAP_SIZE_BITS 6
+#define MAX_FRAME_WORDS (1U << 20)
+#define MAX_CLOSURE_FIELDS 4096
+#define MAX_ARITY 1024
+#define ARGUMENT_PATTERNS 32
+
+typedef struct {
+    uint64_t layout;
+    uint32_t type;
+    uint32_t srt;
+} InfoTable;
+
+static bool read_binary(void *binary, uint64_t address, void *out, size_t size) {
+    const uint8_t *bytes = binary_at(binary, address, size);
+    if (bytes)
+        memcpy(out, bytes, size);
+    return bytes;
+}
+
+Memory binary_memory(const Binary *binary) {
+    return (Memory){read_binary, (void *)binary};
+}
+
+static bool read_table(const Memory *memory, uint64_t code, InfoTable *out) {
+    return code % WORD == 0 && memory_read(memory, code - sizeof *out, out, sizeof *out);
+}
+
+uint32_t info_type(const Memory *memory, uint64_t code) {
+    InfoTable table;
+    return read_table(memory, code, &table) ? table.type : 0;
+}
+
+static FrameShape small_frame(const InfoTable *table) {
+    uint32_t payload = table->layout & ((1U << SMALL_BITMAP_SIZE_BITS) - 1);
+    bool has_stray_bits = table->layout >> SMALL_BITMAP_SIZE_BITS >> payload != 0;
+    return has_stray_bits ? (FrameShape){0} : (FrameShape){table->type, 1 + payload};
+}
+
+static FrameShape big_frame(const Memory *memory, uint64_t code, const InfoTable *table) {
+    uint64_t bitmap = code + load_displacement((const uint8_t *)&table->layout);
+    uint64_t payload = memory_field(memory, bitmap, WORD);
+    if (payload == 0 || payload >= MAX_FRAME_WORDS)
+        return (FrameShape){0};
+    return (FrameShape){table->type, 1 + (uint32_t)payload};
+}
+
+FrameShape info_frame_shape(const Memory *memory, uint64_t code) {
+    InfoTable table;
+    if (!read_table(memory, code, &table))
+        return (FrameShape){0};
+    switch (table.type) {
+    case TYPE_RET_BIG:
+        return big_frame(memory, code, &table);
+    case TYPE_RET_FUN:
+        return (FrameShape){table.type, 3};
+    case TYPE_RET_BCO:
+        return (FrameShape){table.type, 2};
+    case TYPE_RET_SMALL:
+    case TYPE_UPDATE_FRAME:
+    case TYPE_CATCH_FRAME:
+    case TYPE_UNDERFLOW_FRAME:
+    case TYPE_STOP_FRAME:
+    case TYPE_ATOMICALLY_FRAME:
+    case TYPE_CATCH_RETRY_FRAME:
+    case TYPE_CATCH_STM_FRAME:
+    case TYPE_ANNOTATION_FRAME:
+        return small_frame(&table);
+    default:
+        return (FrameShape){0};
+    }
+}
+
+bool info_frame_holds_one_word(const Memory *memory, uint64_t code) {
+    InfoTable table;
+    return read_table(memory, code, &table) && table.type == TYPE_RET_SMALL &&
+           table.layout == (1 | 1U << SMALL_BITMAP_SIZE_BITS);
+}
+
+static bool has_arity_at(const Binary *binary, uint64_t address) {
+    const uint8_t *fields = binary_at(binary, address, 8);
+    return fields && load_u32(fields) < ARGUMENT_PATTERNS && load_u32(fields + 4) > 0 &&
+           load_u32(fields + 4) < MAX_ARITY;
+}
+
+bool info_is_entry(const Binary *binary, uint64_t code) {
+    const uint8_t *table = binary_at(binary, code - sizeof(InfoTable), sizeof(InfoTable));
+    if (!table || code % WORD != 0)
+        return false;
+    uint32_t type = load_u32(table + offsetof(InfoTable, type));
+    if (type < TYPE_CONSTRUCTOR || type > TYPE_SELECTOR_THUNK ||
+        load_u32(table) >= MAX_CLOSURE_FIELDS || load_u32(table + 4) >= MAX_CLOSURE_FIELDS)
+        return false;
+    uint64_t arguments = code - sizeof(InfoTable) - WORD;
+    return type < TYPE_FUNCTION || type >= TYPE_THUNK || has_arity_at(binary, arguments) ||
+           has_arity_at(binary, arguments - PROFILING_HEADER_BYTES);
+}
+
+const char *info_runtime_frame_name(uint32_t type) {
+    switch (type) {
+    case TYPE_RET_FUN:
+        return "stg_gc_fun";
+    case TYPE_UPDATE_FRAME:
+        return "stg_upd_frame";
+    case TYPE_CATCH_FRAME:
+        return "stg_catch_frame";
+    case TYPE_UNDERFLOW_FRAME:
+        return "stg_stack_underflow_frame";
+    case TYPE_STOP_FRAME:
+        return "stg_stop_thread";
+    case TYPE_ATOMICALLY_FRAME:
+        return "stg_atomically_frame";
+    case TYPE_CATCH_RETRY_FRAME:
+        return "stg_catch_retry_frame";
+    case TYPE_CATCH_STM_FRAME:
+        return "stg_catch_stm_frame";
+    case TYPE_ANNOTATION_FRAME:
+        return "stg_ann_frame";
+    default:
+        return NULL;
+    }
+}

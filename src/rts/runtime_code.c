@@ -1,0 +1,254 @@
+// The runtime's error messages survive stripping, and each belongs to one known function.
+// From those functions, calls and address references lead to the others that matter.
+#include "rts/runtime_code.h"
+
+#include "binary/references.h"
+#include "rts/layout.h"
+
+#define RUNTIME_MARK "(\"GHC RTS\", \"YES\")"
+// The runtime is under 1 MB, and StgRun is somewhere in it.
+#define SEARCH_RADIUS (2 * MIB)
+// The runtime calls barf, its panic function, at least this often.
+#define LONGEST_GAP_BETWEEN_PANICS (128 * KIB)
+#define CMM_AFTER_LAST_PANIC (32 * KIB)
+#define MAX_FUNCTION_PADDING 64
+#define STG_RUN_BYTES 112
+
+typedef struct {
+    const Binary *binary;
+    const GArray *functions;
+    GArray *references;
+} CallGraph;
+
+// A set of `const Extent *` into `functions`.
+typedef GHashTable FunctionSet;
+
+#define FOR_EACH_REFERENCE(name, graph)                                                            \
+    for (const Reference *name = (const Reference *)(graph)->references->data;                     \
+         name < (const Reference *)(graph)->references->data + (graph)->references->len; name++)
+
+static const Extent *function_starting_at(const CallGraph *graph, uint64_t address) {
+    const Extent *function = functions_covering(graph->functions, address);
+    return function && function->start == address ? function : NULL;
+}
+
+static const Extent *holder_of(const CallGraph *graph, const Reference *reference) {
+    return functions_covering(graph->functions, reference->site);
+}
+
+// Scans the window, then every function outside it that is reached from there.
+static void scan_runtime(CallGraph *graph, Extent window) {
+    g_autoptr(GHashTable) scanned = g_hash_table_new(NULL, NULL);
+    references_scan(graph->binary, window, graph->references);
+    for (guint i = 0; i < graph->references->len; i++) {
+        const Reference *reference = &g_array_index(graph->references, Reference, i);
+        if (reference->kind == REFERENCE_ADDRESS || extent_holds(window, reference->target))
+            continue;
+        const Extent *function = functions_covering(graph->functions, reference->target);
+        if (function && holder_of(graph, reference) && g_hash_table_add(scanned, (void *)function))
+            references_scan(graph->binary, *function, graph->references);
+    }
+}
+
+static const char *string_named_by(const CallGraph *graph, const Reference *reference,
+                                   const char *prefix) {
+    if (reference->kind != REFERENCE_ADDRESS)
+        return NULL;
+    const uint8_t *start = binary_at(graph->binary, reference->target, strlen(prefix));
+    return start && memcmp(start, prefix, strlen(prefix)) == 0
+               ? binary_string_at(graph->binary, reference->target)
+               : NULL;
+}
+
+// Adds the functions that refer to one of `targets` in the given way. Returns whether any is new.
+static bool add_referrers(const CallGraph *graph, FunctionSet *targets, ReferenceKind kind,
+                          FunctionSet *out) {
+    bool grew = false;
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (reference->kind != kind)
+            continue;
+        const Extent *target = kind == REFERENCE_JUMP
+                                   ? functions_covering(graph->functions, reference->target)
+                                   : function_starting_at(graph, reference->target);
+        const Extent *holder =
+            g_hash_table_contains(targets, target) ? holder_of(graph, reference) : NULL;
+        if (holder)
+            grew |= g_hash_table_add(out, (void *)holder);
+    }
+    return grew;
+}
+
+// Includes those that jump to one, since compilers move error paths out of line.
+static FunctionSet *functions_saying(const CallGraph *graph, const char *message) {
+    FunctionSet *found = g_hash_table_new(NULL, NULL);
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (string_named_by(graph, reference, message) && holder_of(graph, reference))
+            g_hash_table_add(found, (void *)holder_of(graph, reference));
+    }
+    add_referrers(graph, found, REFERENCE_JUMP, found);
+    return found;
+}
+
+static Extent largest(FunctionSet *functions) {
+    Extent best = {0};
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, functions);
+    for (const Extent *function; g_hash_table_iter_next(&iterator, (void **)&function, NULL);) {
+        if (function->end - function->start > best.end - best.start)
+            best = *function;
+    }
+    return best;
+}
+
+static void move_extents(FunctionSet *functions, GArray *out) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, functions);
+    for (void *function; g_hash_table_iter_next(&iterator, &function, NULL);)
+        g_array_append_vals(out, function, 1);
+    g_array_sort(out, compare_leading_key);
+}
+
+// GarbageCollect and gcWorkerThread both pass around mark_root, a callback that calls evacuate.
+static void find_copying_collectors(const CallGraph *graph, RuntimeCode *runtime) {
+    g_autoptr(GHashTable) evacuators = functions_saying(graph, "evacuate: strange closure type");
+    add_referrers(graph, evacuators, REFERENCE_CALL, evacuators);
+    g_autoptr(GHashTable) collectors = g_hash_table_new(NULL, NULL);
+    add_referrers(graph, evacuators, REFERENCE_ADDRESS, collectors);
+    move_extents(collectors, runtime->collectors);
+    move_extents(evacuators, runtime->hot_functions);
+}
+
+// The non-moving collector marks on a thread of its own: take all that leads to mark_closure.
+static void find_concurrent_collectors(const CallGraph *graph, GArray *collectors) {
+    g_autoptr(GHashTable) markers = functions_saying(graph, "mark_closure: unimplemented");
+    for (guint known = 0; known < g_hash_table_size(markers);) {
+        known = g_hash_table_size(markers);
+        add_referrers(graph, markers, REFERENCE_CALL, markers);
+        for (guint i = 0; i < collectors->len; i++) {
+            uint64_t start = g_array_index(collectors, Extent, i).start;
+            g_hash_table_remove(markers, function_starting_at(graph, start));
+        }
+    }
+    move_extents(markers, collectors);
+}
+
+static Extent find_scheduler(const CallGraph *graph, Extent stg_run) {
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (reference->kind == REFERENCE_CALL && reference->target == stg_run.start &&
+            holder_of(graph, reference))
+            return *holder_of(graph, reference);
+    }
+    return (Extent){0};
+}
+
+static uint64_t find_panic_function(const CallGraph *graph) {
+    uint64_t message_site = 0;
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (string_named_by(graph, reference, "scavenge_static: strange") ||
+            string_named_by(graph, reference, "evacuate: strange"))
+            message_site = reference->site;
+        else if (reference->kind == REFERENCE_CALL && reference->site - message_site < 24 &&
+                 function_starting_at(graph, reference->target))
+            return reference->target;
+    }
+    return 0;
+}
+
+// The run of panics around StgRun, widened over the C functions that directly precede it.
+static Extent find_extent(const CallGraph *graph, Extent window, Extent stg_run) {
+    uint64_t panic = find_panic_function(graph);
+    Extent run = {0};
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (reference->kind != REFERENCE_CALL || reference->target != panic ||
+            !extent_holds(window, reference->site))
+            continue;
+        if (reference->site - run.end > LONGEST_GAP_BETWEEN_PANICS) {
+            if (run.end > stg_run.start)
+                break;
+            run.start = reference->site;
+        }
+        run.end = reference->site;
+    }
+    run = run.start ? (Extent){MIN(run.start, stg_run.start), MAX(run.end, stg_run.end)} : stg_run;
+    for (size_t i = count_at_or_below(graph->functions, run.start); i-- > 0;) {
+        Extent before = g_array_index(graph->functions, Extent, i);
+        if (before.end + MAX_FUNCTION_PADDING < run.start || before.start < window.start)
+            break;
+        run.start = before.start;
+    }
+    const Extent *last = functions_covering(graph->functions, run.end);
+    return (Extent){run.start, last ? last->end : run.end};
+}
+
+// Both are among the strings of the function behind `+RTS --info`.
+static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
+    g_autoptr(GHashTable) holders = functions_saying(graph, "GHC version");
+    FOR_EACH_REFERENCE (reference, graph) {
+        if (!g_hash_table_contains(holders, holder_of(graph, reference)))
+            continue;
+        const char *string = string_named_by(graph, reference, "");
+        if (!string || !g_str_is_ascii(string))
+            continue;
+        if (!runtime->version && g_regex_match_simple("^\\d+(\\.\\d+){1,3}$", string, 0, 0))
+            runtime->version = g_strdup(string);
+        if (!runtime->way && g_regex_match_simple("^rts(_[a-z]+)+$", string, 0, 0))
+            runtime->way = g_strdup(string);
+    }
+}
+
+static bool find_stg_run(const Binary *binary, Extent *out) {
+    uint64_t signature = STG_RUN_SIGNATURE;
+    uint8_t pattern[sizeof signature + 2] = {[sizeof signature] = 0x89, 0x18};
+    memcpy(pattern, &signature, sizeof signature);
+    uint64_t found = binary_find_last(binary, pattern, sizeof pattern, true);
+    out->start = found - STG_RUN_SIGNATURE_OFFSET;
+    out->end = out->start + STG_RUN_BYTES;
+    return found > STG_RUN_SIGNATURE_OFFSET && binary_is_code(binary, out->start);
+}
+
+RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
+    Extent stg_run;
+    if (!binary_find_last(binary, RUNTIME_MARK, strlen(RUNTIME_MARK), false) ||
+        !find_stg_run(binary, &stg_run))
+        return NULL;
+    const Extent *described = functions_covering(functions, stg_run.start);
+    if (described)
+        stg_run.end = described->end;
+
+    const Segment *text = binary_segment_at(binary, stg_run.start);
+    Extent window = {stg_run.start - MIN(SEARCH_RADIUS, stg_run.start - text->address),
+                     stg_run.start + SEARCH_RADIUS};
+    g_autoptr(GArray) references = g_array_new(false, false, sizeof(Reference));
+    CallGraph graph = {binary, functions, references};
+    scan_runtime(&graph, window);
+
+    RuntimeCode *runtime = g_new0(RuntimeCode, 1);
+    runtime->stg_run = stg_run;
+    runtime->scheduler = find_scheduler(&graph, stg_run);
+    g_autoptr(GHashTable) interpreters = functions_saying(&graph, "interpretBCO: unknown");
+    runtime->interpreter = largest(interpreters);
+    runtime->collectors = g_array_new(false, false, sizeof(Extent));
+    runtime->hot_functions = g_array_new(false, false, sizeof(Extent));
+    find_copying_collectors(&graph, runtime);
+    if (runtime->collectors->len > 0)
+        find_concurrent_collectors(&graph, runtime->collectors);
+    find_version_and_way(&graph, runtime);
+
+    const char *soname = binary_soname(binary);
+    bool is_shared_runtime = soname && g_str_has_prefix(soname, "libHSrts");
+    runtime->c_code = is_shared_runtime ? (Extent){text->address, text->address + text->memory_size}
+                                        : find_extent(&graph, window, stg_run);
+    runtime->cmm_code = (Extent){runtime->c_code.start, runtime->c_code.end + CMM_AFTER_LAST_PANIC};
+    binary_release_pages(binary);
+    return runtime;
+}
+
+void runtime_code_destroy(RuntimeCode *runtime) {
+    if (!runtime)
+        return;
+    g_array_unref(runtime->collectors);
+    g_array_unref(runtime->hot_functions);
+    g_free(runtime->version);
+    g_free(runtime->way);
+    g_free(runtime);
+}

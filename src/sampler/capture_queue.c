@@ -1,0 +1,60 @@
+#include "sampler/capture_queue.h"
+
+#include <stdatomic.h>
+
+// Seconds' worth at 1 kHz: enough to ride out reading a large program's debug information.
+#define MAX_QUEUED_BYTES (64 * MIB)
+
+struct CaptureQueue {
+    GAsyncQueue *captures;
+    atomic_size_t bytes;
+    atomic_uint_fast64_t lost;
+};
+
+Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map) {
+    Capture *capture = g_new(Capture, 1);
+    *capture = (Capture){snapshot, process_ref(process), code_map_ref(map)};
+    return capture;
+}
+
+void capture_destroy(Capture *capture) {
+    if (!capture)
+        return;
+    g_free(capture->snapshot);
+    process_unref(capture->process);
+    code_map_unref(capture->map);
+    g_free(capture);
+}
+
+CaptureQueue *capture_queue_create(void) {
+    CaptureQueue *queue = g_new0(CaptureQueue, 1);
+    queue->captures = g_async_queue_new_full((GDestroyNotify)capture_destroy);
+    return queue;
+}
+
+void capture_queue_destroy(CaptureQueue *queue) {
+    if (queue)
+        g_async_queue_unref(queue->captures);
+    g_free(queue);
+}
+
+void capture_queue_push(CaptureQueue *queue, Capture *capture) {
+    if (queue->bytes > MAX_QUEUED_BYTES) {
+        queue->lost++;
+        capture_destroy(capture);
+        return;
+    }
+    queue->bytes += capture->snapshot->size;
+    g_async_queue_push(queue->captures, capture);
+}
+
+Capture *capture_queue_pop(CaptureQueue *queue) {
+    Capture *capture = g_async_queue_try_pop(queue->captures);
+    if (capture)
+        queue->bytes -= capture->snapshot->size;
+    return capture;
+}
+
+uint64_t capture_queue_lost(const CaptureQueue *queue) {
+    return queue->lost;
+}

@@ -1,0 +1,97 @@
+#include "sampler/sampler.h"
+
+#include "base/log.h"
+#include "sampler/bpf_sampler.h"
+#include "sampler/ptrace_sampler.h"
+
+#include <stdatomic.h>
+
+struct Sampler {
+    Backend *backend;
+    bool uses_bpf;
+    CaptureQueue *queue;
+    GThread *thread;
+    atomic_bool is_stopping;
+};
+
+static void *run(void *context) {
+    Sampler *sampler = context;
+    while (!sampler->is_stopping)
+        sampler->backend->poll(sampler->backend, sampler->queue, false);
+    sampler->backend->poll(sampler->backend, sampler->queue, true);
+    return NULL;
+}
+
+static Backend *fall_back(const SamplerOptions *options, GError *refusal, GError **error) {
+    g_autoptr(GError) own = NULL;
+    Backend *backend = ptrace_sampler_create(options, &own);
+    if (backend)
+        log_notice("using ptrace, which pauses the target briefly for each sample: %s",
+                   refusal->message);
+    else
+        g_propagate_error(error, g_error_copy(own->code == ERROR_UNAVAILABLE ? refusal : own));
+    return backend;
+}
+
+static Backend *choose_backend(const SamplerOptions *options, bool *uses_bpf, GError **error) {
+    if (options->choice == SAMPLER_PTRACE)
+        return ptrace_sampler_create(options, error);
+    g_autoptr(GError) refusal = NULL;
+    Backend *backend = bpf_sampler_create(options, &refusal);
+    *uses_bpf = backend;
+    if (!backend && refusal->code == ERROR_UNAVAILABLE && options->choice == SAMPLER_AUTOMATIC)
+        return fall_back(options, refusal, error);
+    if (!backend)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return backend;
+}
+
+Sampler *sampler_create(const SamplerOptions *options, GError **error) {
+    bool uses_bpf = false;
+    Backend *backend = choose_backend(options, &uses_bpf, error);
+    if (!backend)
+        return NULL;
+    Sampler *sampler = g_new0(Sampler, 1);
+    sampler->backend = backend;
+    sampler->uses_bpf = uses_bpf;
+    sampler->queue = capture_queue_create();
+    sampler->thread = g_thread_new("sampler", run, sampler);
+    return sampler;
+}
+
+void sampler_stop(Sampler *sampler) {
+    if (!sampler->thread)
+        return;
+    sampler_set_enabled(sampler, false);
+    sampler->is_stopping = true;
+    g_thread_join(g_steal_pointer(&sampler->thread));
+}
+
+void sampler_destroy(Sampler *sampler) {
+    if (!sampler)
+        return;
+    sampler_stop(sampler);
+    sampler->backend->destroy(sampler->backend);
+    capture_queue_destroy(sampler->queue);
+    g_free(sampler);
+}
+
+Backend *sampler_backend(const Sampler *sampler) {
+    return sampler->backend;
+}
+
+bool sampler_uses_bpf(const Sampler *sampler) {
+    return sampler->uses_bpf;
+}
+
+void sampler_set_enabled(Sampler *sampler, bool enabled) {
+    sampler->backend->set_enabled(sampler->backend, enabled);
+}
+
+Capture *sampler_take(Sampler *sampler) {
+    return capture_queue_pop(sampler->queue);
+}
+
+uint64_t sampler_lost(const Sampler *sampler) {
+    return sampler->backend->lost(sampler->backend) + capture_queue_lost(sampler->queue);
+}

@@ -1,0 +1,233 @@
+// Every frame starts with a return address, whose info table gives the frame's size. The hard
+// part is the first frame: code writes a frame before it moves Sp, and reuses the top one in
+// place, so Sp may point into the middle of a frame, or at one that belongs to the running code.
+#include "unwind/stg.h"
+
+#define MAX_SCAN_WORDS 256
+// So many frames do not follow one another by chance.
+#define CONVINCING_FRAMES 8
+// A frame under construction may hold a stale return address or two; more were real frames.
+#define MAX_SKIPPED_RETURNS 3
+#define MAX_INTERPRETED_FRAME_WORDS 4096
+
+typedef struct {
+    uint64_t first;
+    uint64_t saved_sp;
+    uint64_t end;
+} Chunk;
+
+typedef struct {
+    const Walk *walk;
+    const SnapshotThread *thread;
+    Chunk top;
+    size_t base; // the depth of the walk's stack before this thread's frames
+} ThreadWalk;
+
+static bool read_chunk(const Walk *walk, uint64_t address, Chunk *out) {
+    address += walk->view->snapshot->header_extra;
+    Bytes header = snapshot_view_from(walk->view, address);
+    if (header.size < CHUNK_FRAMES)
+        return false;
+    out->first = address + CHUNK_FRAMES;
+    out->saved_sp = load_u64(header.data + CHUNK_SP);
+    out->end = out->first + (uint64_t)WORD * load_u32(header.data + CHUNK_SIZE_IN_WORDS);
+    return out->saved_sp >= out->first && out->saved_sp <= out->end;
+}
+
+static Bytes frames_from(const Walk *walk, uint64_t sp, uint64_t end) {
+    Bytes frames = snapshot_view_from(walk->view, sp);
+    frames.size = sp <= end ? MIN(frames.size, end - sp) : 0;
+    return frames;
+}
+
+static Site *frame_at(const Walk *walk, Bytes frames, uint64_t offset) {
+    if (frames.size < WORD || offset > frames.size - WORD)
+        return NULL;
+    return atlas_find_frame(walk->atlas, walk->map, load_u64(frames.data + offset));
+}
+
+// The size is in a heap object, which may have moved since. Failing that, find the next frame.
+static uint64_t interpreted_frame_words(const Walk *walk, Bytes frame) {
+    uint64_t object = load_u64(frame.data + WORD);
+    uint64_t size_field = object + walk->view->snapshot->header_extra + BCO_FRAME_WORDS;
+    if (info_type(&walk->heap, memory_field(&walk->heap, object, WORD)) == TYPE_BCO) {
+        uint64_t words = 2 + memory_field(&walk->heap, size_field, WORD);
+        if (words >= 2 && words < MAX_INTERPRETED_FRAME_WORDS &&
+            frame_at(walk, frame, words * WORD))
+            return words;
+    }
+    uint64_t words = 2;
+    while (words < MAX_INTERPRETED_FRAME_WORDS && words * WORD < frame.size &&
+           !frame_at(walk, frame, words * WORD))
+        words++;
+    return words;
+}
+
+// With -forig-thunk-info, the frame after an update frame holds the code of the thunk.
+static Site *original_thunk(const Walk *walk, uint64_t code) {
+    const SiteStack *stack = walk->stack;
+    uint64_t linked;
+    const Image *image = atlas_resolve(walk->atlas, walk->map, code, &linked);
+    if (stack->depth == 0 || stack->sites[stack->depth - 1]->shape.type != TYPE_UPDATE_FRAME ||
+        !image || !image->index)
+        return NULL;
+    Memory memory = binary_memory(image->index->binary);
+    return type_is_thunk(info_type(&memory, linked))
+               ? atlas_find(walk->atlas, walk->map, code, SITE_STG)
+               : NULL;
+}
+
+// For the few frames whose second word matters. Returns the frame's size.
+static uint64_t push_special_frame(const Walk *walk, Site *site, Bytes frame) {
+    uint64_t words = site->shape.words;
+    uint64_t payload = load_u64(frame.data + WORD);
+    if (site->shape.type == TYPE_RET_FUN) {
+        words += MIN(payload, UINT32_MAX);
+    } else if (site->shape.type == TYPE_RET_BCO) {
+        words = interpreted_frame_words(walk, frame);
+        site = atlas_marker(walk->atlas, MARKER_INTERPRETED);
+    } else if (site->may_name_thunk) {
+        Site *thunk = original_thunk(walk, payload);
+        site = thunk ? thunk : site;
+    }
+    site_stack_push(walk->stack, site);
+    return words;
+}
+
+typedef enum { CHUNK_STOPS, CHUNK_UNDERFLOWS, CHUNK_RUNS_OUT, CHUNK_IS_BROKEN } ChunkEnd;
+
+// `length` is the distance to the chunk's end; `frames` may be shorter.
+static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint64_t *next_chunk) {
+    uint64_t offset = 0;
+    while (offset + WORD <= frames.size) {
+        Site *site = atlas_find_frame(walk->atlas, walk->map, load_u64(frames.data + offset));
+        if (!site)
+            return CHUNK_IS_BROKEN;
+        uint32_t type = site->shape.type;
+        if (type == TYPE_STOP_FRAME) {
+            site_stack_push(walk->stack, site);
+            return CHUNK_STOPS;
+        }
+        if (type != TYPE_RET_FUN && type != TYPE_RET_BCO && type != TYPE_UNDERFLOW_FRAME &&
+            !site->may_name_thunk) {
+            site_stack_push(walk->stack, site);
+            offset += (uint64_t)site->shape.words * WORD;
+            continue;
+        }
+        Bytes frame = {frames.data + offset, frames.size - offset};
+        if (frame.size < 2 * (size_t)WORD)
+            break;
+        offset += push_special_frame(walk, site, frame) * WORD;
+        if (type == TYPE_UNDERFLOW_FRAME) {
+            *next_chunk = load_u64(frame.data + WORD);
+            return offset == length ? CHUNK_UNDERFLOWS : CHUNK_IS_BROKEN;
+        }
+    }
+    return frames.size < length && offset <= length ? CHUNK_RUNS_OUT : CHUNK_IS_BROKEN;
+}
+
+static StackStatus walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
+    const Walk *walk = thread_walk->walk;
+    walk->stack->depth = thread_walk->base;
+    StackStatus ran_out = thread_walk->thread->is_cut ? STACK_TRUNCATED : STACK_BROKEN;
+    Chunk chunk = thread_walk->top;
+    // Chunks that lead in a circle cannot yield more frames than the snapshot has words.
+    while (walk->stack->depth - thread_walk->base <= walk->view->snapshot->size / WORD) {
+        uint64_t next = 0;
+        ChunkEnd end = walk_chunk(walk, frames_from(walk, sp, chunk.end), chunk.end - sp, &next);
+        if (end == CHUNK_STOPS)
+            return STACK_WHOLE;
+        if (end == CHUNK_IS_BROKEN)
+            break;
+        if (end == CHUNK_RUNS_OUT || !read_chunk(walk, next, &chunk))
+            return walk->stack->depth > thread_walk->base ? ran_out : STACK_BROKEN;
+        sp = chunk.saved_sp;
+    }
+    return STACK_BROKEN;
+}
+
+static bool is_convincing(const ThreadWalk *thread_walk, StackStatus status) {
+    return status != STACK_BROKEN ||
+           thread_walk->walk->stack->depth - thread_walk->base >= CONVINCING_FRAMES;
+}
+
+static bool holds(Chunk chunk, uint64_t sp) {
+    return sp % WORD == 0 && sp >= chunk.first && sp <= chunk.end;
+}
+
+static bool scan_from(const ThreadWalk *thread_walk, uint64_t sp, StackStatus *status) {
+    if (!holds(thread_walk->top, sp))
+        return false;
+    Bytes frames = frames_from(thread_walk->walk, sp, thread_walk->top.end);
+    int skipped_returns = 0;
+    for (uint64_t offset = 0; offset < MIN(frames.size, (size_t)MAX_SCAN_WORDS * WORD);
+         offset += WORD) {
+        if (!frame_at(thread_walk->walk, frames, offset))
+            continue;
+        *status = walk_from(thread_walk, sp + offset);
+        if (is_convincing(thread_walk, *status))
+            return true;
+        if (++skipped_returns > MAX_SKIPPED_RETURNS)
+            break;
+    }
+    return false;
+}
+
+static bool same_procedure(const Site *a, const Site *b) {
+    return a->image && a->image == b->image && a->procedure == b->procedure;
+}
+
+// At -O0 a row of .debug_frame may be late. Distrust one that passes over another function's frame.
+static bool walk_from_described_frame(const ThreadWalk *thread_walk, Site *leaf, uint64_t sp,
+                                      StackStatus *status) {
+    int32_t offset;
+    if (!holds(thread_walk->top, sp) || !site_sp_offset(leaf, &offset) || offset < 0 ||
+        !holds(thread_walk->top, sp + (uint64_t)offset))
+        return false;
+    Bytes frames = frames_from(thread_walk->walk, sp, thread_walk->top.end);
+    for (uint64_t at = 0; at < (uint64_t)offset;) {
+        const Site *passed = frame_at(thread_walk->walk, frames, at);
+        if (!passed)
+            break;
+        if (!passed->in_runtime && !same_procedure(passed, leaf))
+            return false;
+        at += (uint64_t)passed->shape.words * WORD;
+    }
+    const Site *first = frame_at(thread_walk->walk, frames, (uint64_t)offset);
+    if (!first || same_procedure(first, leaf))
+        return false;
+    *status = walk_from(thread_walk, sp + (uint64_t)offset);
+    return *status != STACK_BROKEN;
+}
+
+static void drop_own_frame(SiteStack *stack, size_t base, const Site *leaf) {
+    if (stack->depth == base || !same_procedure(stack->sites[base], leaf))
+        return;
+    stack->depth--;
+    memmove(stack->sites + base, stack->sites + base + 1, (stack->depth - base) * sizeof(Site *));
+}
+
+StackStatus stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
+                       uint64_t sp_register) {
+    if (leaf)
+        site_stack_push(walk->stack, leaf);
+    ThreadWalk thread_walk = {walk, thread, .base = walk->stack->depth};
+    if (!read_chunk(walk, thread->chunk, &thread_walk.top))
+        return STACK_BROKEN;
+    uint64_t sp = thread->is_running ? sp_register : thread_walk.top.saved_sp;
+    // The last frame has been popped, or is being replaced.
+    if (sp == thread_walk.top.end && leaf && leaf->in_runtime)
+        return STACK_WHOLE;
+
+    StackStatus status = STACK_BROKEN;
+    if (leaf && thread->is_running && walk_from_described_frame(&thread_walk, leaf, sp, &status))
+        return status;
+    if (!scan_from(&thread_walk, sp, &status) &&
+        !scan_from(&thread_walk, thread_walk.top.saved_sp, &status)) {
+        walk->stack->depth = thread_walk.base;
+        return STACK_BROKEN;
+    }
+    if (leaf)
+        drop_own_frame(walk->stack, thread_walk.base, leaf);
+    return status;
+}

@@ -1,0 +1,25 @@
+-- Two unexported callers share one leaf, and give it 75% and 25% of its work.
+module Main (main) where
+
+import Budget (repeatForSeconds)
+
+leaf :: Int -> Int -> Int
+leaf 0 acc = acc
+leaf n acc = leaf (n - 1) $! (acc * 31 + n) `rem` 1000003
+{-# NOINLINE leaf #-}
+
+-- Each caller uses the leaf's result, so that its frame stays on the stack.
+heavyCaller :: Int -> Int
+heavyCaller seed = case leaf 30000 seed of
+  0 -> 1
+  result -> result + 3
+{-# NOINLINE heavyCaller #-}
+
+lightCaller :: Int -> Int
+lightCaller seed = case leaf 10000 seed of
+  0 -> 2
+  result -> result + 5
+{-# NOINLINE lightCaller #-}
+
+main :: IO ()
+main = repeatForSeconds (\seed -> lightCaller $! heavyCaller seed)
