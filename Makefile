@@ -6,7 +6,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 PACKAGES := glib-2.0 libbpf libdw libelf libzstd zlib libxxhash capstone jansson ncursesw \
-	libprotobuf-c
+	libprotobuf-c libdebuginfod libcurl
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wno-unused-parameter -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror)

@@ -40,8 +40,9 @@ enum {
     SNAPSHOT_HAS_REGISTERS = 1,
     SNAPSHOT_IN_HASKELL = 2, // in Haskell code that is no callback, so there is no C stack
     SNAPSHOT_C_STACK_CUT = 4,
-    SNAPSHOT_MARKER = 8,   // no sample: its one region is the text of a traceMarker
-    SNAPSHOT_MESSAGE = 16, // the same for a traceEvent
+    SNAPSHOT_MARKER = 8,        // no sample: its one region is the text of a traceMarker
+    SNAPSHOT_MESSAGE = 16,      // the same for a traceEvent
+    SNAPSHOT_ANNOUNCEMENT = 32, // no sample: a target is new, or has new mappings
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

@@ -1,6 +1,7 @@
 // Names the locations of one file, from the best source that knows each.
 #pragma once
 
+#include "names/name_search.h"
 #include "profile/frame.h"
 #include "rts/code_index.h"
 
@@ -10,6 +11,11 @@ typedef struct Namer Namer;
 Namer *namer_create(CodeIndex *index);
 void namer_destroy(Namer *namer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Namer, namer_destroy)
+
+// Takes over what a search has found. Locations named before may now get better names.
+void namer_adopt(Namer *namer, FoundNames *found);
+// The address of a function, or 0.
+uint64_t namer_find_symbol(const Namer *namer, const char *symbol);
 
 // Sets the frames and role of a location whose file, offset, procedure and is_stg are set.
 // With a NULL namer the location is spelled as unknown.

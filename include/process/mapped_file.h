@@ -30,6 +30,8 @@ typedef struct {
 
 // NULL for anonymous memory.
 MappedFile *mapped_file_open(pid_t pid, const MappingReport *mapping);
+// For a file that a core dump names.
+MappedFile *mapped_file_open_path(const char *path);
 MappedFile *mapped_file_ref(MappedFile *file);
 void mapped_file_unref(MappedFile *file);
 

@@ -6,6 +6,7 @@
 
 #define NO_CAPABILITY UINT32_MAX
 #define MAX_STACK_DEPTH (4 * MIB)
+#define MAX_GENERATIONS 8
 
 typedef enum {
     ACTIVITY_HASKELL,
@@ -73,14 +74,48 @@ typedef struct {
     uint64_t haskell; // samples with a Haskell thread
 } SampleCounts;
 
+// A traceMarker or a traceEvent.
+typedef struct {
+    uint64_t time;
+    Text text;
+    bool is_message;
+} Marker;
+
+typedef enum {
+    FIGURE_ALLOCATED_BYTES,
+    FIGURE_COPIED_BYTES,
+    FIGURE_CPU_TIME,
+    FIGURE_GC_TIME, // 0 unless the runtime keeps timings, as with +RTS -T
+    FIGURE_HEAP_BYTES,
+    FIGURE_LIVE_BYTES,
+    FIGURE_PEAK_HEAP_BYTES,
+    FIGURE_PEAK_LIVE_BYTES,
+    FIGURE_COUNT,
+} Figure;
+
+// What +RTS -s would tell at one moment, counted from the program's start. 0 means unknown.
+typedef struct {
+    uint64_t time;
+    const SampledProcess *process;
+    uint64_t values[FIGURE_COUNT];
+    uint32_t generation_count;
+    uint64_t collections[MAX_GENERATIONS];
+} RuntimeFigures;
+
 // Only `sample` is required. Nothing that a callback is given outlives the call.
 typedef struct {
     void *context;
     void (*sample)(void *context, const Sample *sample);
+    void (*marker)(void *context, const Marker *marker);
+    void (*figures)(void *context, const RuntimeFigures *figures);
+    // A location of earlier samples has got a better name.
+    void (*renamed)(void *context, const Location *location);
 } Sink;
 
 const char *activity_name(Activity activity);
 const char *weight_unit_name(WeightUnit unit);
+// Of Marker.
+GArray *markers_create(void);
 void sampled_process_clear(SampledProcess *process);
 void profile_info_clear(ProfileInfo *info);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);

@@ -11,6 +11,7 @@ enum {
     // Capability. BaseReg points at its register table.
     CAPABILITY_REGISTERS = 24,
     CAPABILITY_CURRENT_TSO = CAPABILITY_REGISTERS + 872,
+    CAPABILITY_NURSERY = CAPABILITY_REGISTERS + 880,
     CAPABILITY_CURRENT_NURSERY = CAPABILITY_REGISTERS + 888,
     CAPABILITY_NUMBER = 944,
     CAPABILITY_RUNNING_TASK = 952,
@@ -31,10 +32,13 @@ enum {
     INCALL_TASK = 40,
     INCALL_PREVIOUS = 48,
 
-    // StgTSO: a Haskell thread. From 9.10, `id` and all after it lie one word later.
+    // StgTSO: a Haskell thread. From 9.10, `block_info` and all after it lie one word later.
     TSO_GLOBAL_LINK = 16,
     TSO_STACK = 24,
     TSO_WHAT_NEXT = 32,
+    TSO_WHY_BLOCKED_BEFORE_9_10 = 34,
+    TSO_WHY_BLOCKED = 40,
+    TSO_BLOCK_INFO = 40,
     TSO_ID = 48,
     TSO_CAPABILITY = 72,
     TSO_LABEL = 88, // from 9.6
@@ -51,6 +55,18 @@ enum {
     BYTE_ARRAY_LENGTH = 8,
     BYTE_ARRAY_PAYLOAD = 16,
     MAX_LABEL_BYTES = 256,
+
+    // generation. Its size varies, and `old_threads` is counted from its end.
+    GENERATION_NEW_LARGE_WORDS = 56,
+    GENERATION_THREADS = 104,
+    GENERATION_NEXT = 120,
+    GENERATION_COLLECTIONS = 128,
+    GENERATION_OLD_THREADS_FROM_END = 16,
+
+    // bdescr: the descriptor of a block of the heap.
+    BLOCK_BYTES = 4096,
+    BLOCK_START = 0,
+    BLOCK_LINK = 16,
 
     // StgBCO: a function of the bytecode interpreter.
     BCO_FRAME_WORDS = 40,
@@ -79,6 +95,7 @@ typedef enum {
     TYPE_CATCH_FRAME = 34,
     TYPE_UNDERFLOW_FRAME = 35,
     TYPE_STOP_FRAME = 36,
+    TYPE_BLOCKING_QUEUE = 37,
     TYPE_BLACKHOLE = 38,
     TYPE_BYTE_ARRAY = 42,
     TYPE_TSO = 52,

@@ -15,6 +15,8 @@ typedef struct {
 
 // Takes over `snapshot`, and adds references to the rest.
 Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map);
+// Tells of a process that may be idle, and so never sampled.
+Capture *capture_create_announcement(Process *process, CodeMap *map);
 void capture_destroy(Capture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_destroy)
 

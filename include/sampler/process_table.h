@@ -11,9 +11,11 @@ typedef struct ProcessTable ProcessTable;
 ProcessTable *process_table_create(Sideband *sideband, bool tracks_everything);
 void process_table_destroy(ProcessTable *table);
 
-void process_table_add(ProcessTable *table, pid_t pid);
+void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec);
 // Fetches the kernel's latest reports. Those up to a snapshot's time must be in before it is.
 void process_table_fetch(ProcessTable *table);
 void process_table_advance(ProcessTable *table, uint64_t time);
+// Queues an announcement for each target whose mappings have changed since the last.
+void process_table_announce(ProcessTable *table, CaptureQueue *queue);
 // Advances to the snapshot's time, and takes it over.
 Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot);

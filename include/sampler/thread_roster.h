@@ -1,8 +1,7 @@
 // The target's processes and threads as /proc shows them, and which threads are due a sample.
 #pragma once
 
-#include "process/code_map.h"
-#include "process/process.h"
+#include "sampler/capture_queue.h"
 #include "sampler/target.h"
 
 typedef struct {
@@ -13,6 +12,7 @@ typedef struct {
     CodeMap *map;
     uint64_t map_time;
     bool map_is_settled;
+    uint64_t announced_map;
     uint64_t main_stack_top; // with `executable`, changes at an exec
     ino_t executable;
     GHashTable *threads;
@@ -32,8 +32,10 @@ typedef struct ThreadRoster ThreadRoster;
 ThreadRoster *thread_roster_create(const Target *target);
 void thread_roster_destroy(ThreadRoster *roster);
 
+// Looks for new threads and children now and then, and announces what has changed.
+void thread_roster_refresh(ThreadRoster *roster, CaptureQueue *queue);
 // The running threads that have used `period` since their last sample. Valid until the next call.
 GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period);
-// Brings the identity and mappings up to date, while a thread is stopped at `address`.
+// Brings the identity and mappings up to date. `address` is where a thread is stopped, or 0.
 // False if the process is not to be sampled.
 bool roster_process_update(RosterProcess *process, uint64_t address);

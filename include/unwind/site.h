@@ -29,11 +29,14 @@ typedef struct {
     // SITE_NATIVE
     bool is_described; // by .eh_frame, so certainly not Haskell code
     bool is_collector;
+    bool is_concurrent_collector;
     bool is_scheduler;
     bool is_interpreter;
     UnwindRule *rule;
 
-    Location *location; // for the collector to set
+    // For the collector.
+    Location *location;
+    uint64_t leaf_samples;
 } Site;
 
 // NULL if there is no way to find the caller.

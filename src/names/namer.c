@@ -15,6 +15,7 @@ struct Namer {
     DwarfNames *dwarf;
     LinkerNames *linker;
     IpeMap *ipe;
+    RecoveredNames *recovered;
 };
 
 Namer *namer_create(CodeIndex *index) {
@@ -23,15 +24,38 @@ Namer *namer_create(CodeIndex *index) {
     return namer;
 }
 
+static void unload_symbols(Namer *namer) {
+    g_clear_pointer(&namer->symbols, g_array_unref);
+    g_clear_pointer(&namer->dwarf, dwarf_names_destroy);
+    g_clear_pointer(&namer->linker, linker_names_destroy);
+}
+
 void namer_destroy(Namer *namer) {
     if (!namer)
         return;
-    if (namer->symbols)
-        g_array_unref(namer->symbols);
-    dwarf_names_destroy(namer->dwarf);
-    linker_names_destroy(namer->linker);
+    unload_symbols(namer);
     ipe_map_destroy(namer->ipe);
+    recovered_names_destroy(namer->recovered);
     g_free(namer);
+}
+
+void namer_adopt(Namer *namer, FoundNames *found) {
+    if (found->debug_file) {
+        unload_symbols(namer);
+        binary_adopt_debug_file(namer->index->binary, g_steal_pointer(&found->debug_file));
+    }
+    recovered_names_destroy(namer->recovered);
+    namer->recovered = g_steal_pointer(&found->recovered);
+}
+
+uint64_t namer_find_symbol(const Namer *namer, const char *symbol) {
+    uint64_t address = symbols_find(namer->index->binary, symbol);
+    const GArray *recovered = namer->recovered ? namer->recovered->symbols : NULL;
+    for (guint i = 0; !address && recovered && i < recovered->len; i++) {
+        if (strcmp(g_array_index(recovered, Symbol, i).name, symbol) == 0)
+            address = g_array_index(recovered, Symbol, i).address;
+    }
+    return address;
 }
 
 static void load_sources(Namer *namer, bool for_haskell) {
@@ -55,6 +79,16 @@ static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t proced
     return type || info_frame_shape(&memory, address).type ? ROLE_RETURN : ROLE_CODE;
 }
 
+// What is certain comes first.
+static void name_module(const Namer *namer, uint64_t address, Frame *frame) {
+    if (namer->recovered)
+        recovered_name_module(namer->recovered, address, frame);
+    if (frame->kind != FRAME_RUNTIME)
+        symbol_name_by_neighbour(namer->symbols, address, frame);
+    if (namer->recovered && frame->kind != FRAME_RUNTIME)
+        recovered_guess_module(namer->recovered, address, frame);
+}
+
 static void name_haskell(Namer *namer, Location *location, Frame *frame) {
     const Binary *binary = namer->index->binary;
     uint64_t address = binary_base(binary) + location->offset;
@@ -68,6 +102,10 @@ static void name_haskell(Namer *namer, Location *location, Frame *frame) {
     if (namer->dwarf)
         dwarf_name_haskell(namer->dwarf, address, procedure, frame);
     const Symbol *symbol = symbol_name_haskell(namer->symbols, binary, address, procedure, frame);
+    if (!symbol && namer->recovered)
+        symbol = symbol_name_haskell(namer->recovered->symbols, binary, address, procedure, frame);
+    if (!symbol || !frame->package)
+        name_module(namer, address, frame);
     if (!frame->name && by_type) {
         frame->name = text_new(by_type);
         frame->quality = NAME_EXACT;
@@ -90,7 +128,9 @@ static void name_native(Namer *namer, Location *location, GArray *frames) {
 
     Frame *outermost = &g_array_index(frames, Frame, 0);
     const Symbol *symbol = symbols_covering(namer->symbols, address);
-    if (symbol && symbol->name) {
+    if (!symbol && namer->recovered)
+        symbol = symbols_covering(namer->recovered->symbols, address);
+    if (symbol) {
         text_replace(&outermost->symbol, text_new(symbol->name));
         location->procedure = symbol->address - base;
     }

@@ -53,8 +53,7 @@ static void name_cmm(const char *symbol, Frame *frame) {
         frame->kind = FRAME_RUNTIME;
 }
 
-// The package of the next global symbol, for a frame that has none.
-static void apply_neighbour(const GArray *symbols, uint64_t address, Frame *frame) {
+void symbol_name_by_neighbour(const GArray *symbols, uint64_t address, Frame *frame) {
     const Symbol *above = symbols_above(symbols, address);
     while (above && above->name && above->name[0] == '_' && above->size == 0)
         above = symbols_above(symbols, above->address);
@@ -88,8 +87,6 @@ const Symbol *symbol_name_haskell(const GArray *symbols, const Binary *binary, u
         if (frame->quality < NAME_EXACT)
             frame_name_haskell(frame, parsed.module, binding);
     }
-    if (frame->kind != FRAME_RUNTIME)
-        apply_neighbour(symbols, address, frame);
     return symbol;
 }
 

@@ -142,6 +142,17 @@ MappedFile *mapped_file_open(pid_t pid, const MappingReport *mapping) {
     return file;
 }
 
+MappedFile *mapped_file_open_path(const char *path) {
+    MappedFile *file = g_new(MappedFile, 1);
+    *file = (MappedFile){
+        .fd = open_regular_file(OWN_ROOT, path), OWN_ROOT, g_strdup(path), .references = 1};
+    fstat(file->fd, &file->status);
+    g_mutex_lock(&lock);
+    file->serial = ++last_serial;
+    g_mutex_unlock(&lock);
+    return file;
+}
+
 MappedFile *mapped_file_ref(MappedFile *file) {
     g_mutex_lock(&lock);
     if (file)
@@ -155,7 +166,7 @@ void mapped_file_unref(MappedFile *file) {
         return;
     g_mutex_lock(&lock);
     bool unused = --file->references == 0;
-    if (unused && g_hash_table_lookup(open_files, file) == file)
+    if (unused && open_files && g_hash_table_lookup(open_files, file) == file)
         g_hash_table_remove(open_files, file);
     g_mutex_unlock(&lock);
     if (!unused)

@@ -67,7 +67,7 @@ void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) 
         }
     }
     // With nothing left to charge it to, the sample keeps its leaf.
-    if (out->depth == first && sample->depth > 0) {
+    if (out->depth == first && sample->depth > 0 && !rules->hides) {
         const Location *location = sample->stack[sample->depth - 1];
         shown_stack_push(out, location_innermost(location), location);
     }

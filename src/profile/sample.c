@@ -11,6 +11,16 @@ const char *weight_unit_name(WeightUnit unit) {
     return names[unit];
 }
 
+static void marker_clear(void *marker) {
+    text_unref(((Marker *)marker)->text);
+}
+
+GArray *markers_create(void) {
+    GArray *markers = g_array_new(false, false, sizeof(Marker));
+    g_array_set_clear_func(markers, marker_clear);
+    return markers;
+}
+
 void sampled_process_clear(SampledProcess *process) {
     text_unref(process->name);
     text_unref(process->command);

@@ -119,7 +119,8 @@ static void find_copying_collectors(const CallGraph *graph, RuntimeCode *runtime
 }
 
 // The non-moving collector marks on a thread of its own: take all that leads to mark_closure.
-static void find_concurrent_collectors(const CallGraph *graph, GArray *collectors) {
+static void find_concurrent_collectors(const CallGraph *graph, RuntimeCode *runtime) {
+    GArray *collectors = runtime->collectors;
     g_autoptr(GHashTable) markers = functions_saying(graph, "mark_closure: unimplemented");
     for (guint known = 0; known < g_hash_table_size(markers);) {
         known = g_hash_table_size(markers);
@@ -130,6 +131,7 @@ static void find_concurrent_collectors(const CallGraph *graph, GArray *collector
         }
     }
     move_extents(markers, collectors);
+    move_extents(markers, runtime->markers);
 }
 
 static Extent find_scheduler(const CallGraph *graph, Extent stg_run) {
@@ -228,10 +230,11 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     g_autoptr(GHashTable) interpreters = functions_saying(&graph, "interpretBCO: unknown");
     runtime->interpreter = largest(interpreters);
     runtime->collectors = g_array_new(false, false, sizeof(Extent));
+    runtime->markers = g_array_new(false, false, sizeof(Extent));
     runtime->hot_functions = g_array_new(false, false, sizeof(Extent));
     find_copying_collectors(&graph, runtime);
     if (runtime->collectors->len > 0)
-        find_concurrent_collectors(&graph, runtime->collectors);
+        find_concurrent_collectors(&graph, runtime);
     find_version_and_way(&graph, runtime);
 
     const char *soname = binary_soname(binary);
@@ -243,10 +246,23 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     return runtime;
 }
 
+unsigned ghc_version_number(const char *version) {
+    if (!version)
+        return UINT_MAX;
+    unsigned number = 0;
+    for (int part = 0; part < 3; part++) {
+        char *rest;
+        number = 100 * number + (unsigned)MIN(g_ascii_strtoull(version, &rest, 10), 99);
+        version = rest + (*rest == '.');
+    }
+    return number;
+}
+
 void runtime_code_destroy(RuntimeCode *runtime) {
     if (!runtime)
         return;
     g_array_unref(runtime->collectors);
+    g_array_unref(runtime->markers);
     g_array_unref(runtime->hot_functions);
     g_free(runtime->version);
     g_free(runtime->way);

@@ -147,7 +147,7 @@ static bool select_target(BpfSampler *sampler, const Target *target, GError **er
         return select_cgroup(sampler, target->cgroup, error);
     uint32_t when = target->kind == TARGET_COMMAND ? FOLLOW_AFTER_EXEC : FOLLOW_NOW;
     for (size_t i = 0; i < target->pid_count; i++) {
-        process_table_add(sampler->processes, target->pids[i]);
+        process_table_add(sampler->processes, target->pids[i], when == FOLLOW_AFTER_EXEC);
         if (bpf_map_update_elem(bpf_map__fd(sampler->program->maps.followed), &target->pids[i],
                                 &when, BPF_ANY) != 0)
             return fail(error, "cannot follow so many processes; use -a or --cgroup");
@@ -215,8 +215,10 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
         capture_queue_push(queue, process_table_capture(sampler->processes, snapshot));
     }
     g_ptr_array_remove_range(sampler->snapshots, 0, done);
-    if (!is_last)
+    if (!is_last) {
         process_table_advance(sampler->processes, settled);
+        process_table_announce(sampler->processes, queue);
+    }
 }
 
 static void set_enabled(Backend *backend, bool enabled) {

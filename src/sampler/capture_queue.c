@@ -17,6 +17,13 @@ Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map) {
     return capture;
 }
 
+Capture *capture_create_announcement(Process *process, CodeMap *map) {
+    Snapshot *snapshot = g_new0(Snapshot, 1);
+    snapshot->size = sizeof *snapshot;
+    snapshot->flags = SNAPSHOT_ANNOUNCEMENT;
+    return capture_create(snapshot, process, map);
+}
+
 void capture_destroy(Capture *capture) {
     if (!capture)
         return;
@@ -40,7 +47,7 @@ void capture_queue_destroy(CaptureQueue *queue) {
 
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
-        queue->lost++;
+        queue->lost += capture->snapshot->flags < SNAPSHOT_MARKER;
         capture_destroy(capture);
         return;
     }

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t start_time;
     uint64_t exec_count;
     uint64_t expiry;
+    uint64_t announced_map;
 } Entry;
 
 struct ProcessTable {
@@ -66,8 +67,10 @@ static Entry *replace(ProcessTable *table, pid_t pid, CodeMap *map, const char *
     return entry;
 }
 
-void process_table_add(ProcessTable *table, pid_t pid) {
-    replace(table, pid, code_map_read(pid), NULL)->process = process_create(pid, NULL);
+void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec) {
+    Entry *entry = replace(table, pid, waits_for_exec ? NULL : code_map_read(pid), NULL);
+    entry->process = process_create(pid, NULL);
+    entry->announced_map = waits_for_exec ? entry->map->serial : 0;
 }
 
 static int compare_latest_first(const void *a, const void *b) {
@@ -123,6 +126,22 @@ void process_table_advance(ProcessTable *table, uint64_t time) {
     if (time >= table->next_sweep) {
         g_hash_table_foreach_remove(table->entries, has_expired, &time);
         table->next_sweep = time + SWEEP_INTERVAL;
+    }
+}
+
+void process_table_announce(ProcessTable *table, CaptureQueue *queue) {
+    if (table->tracks_everything)
+        return;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, table->entries);
+    void *pid;
+    for (Entry *entry; g_hash_table_iter_next(&iterator, &pid, (void **)&entry);) {
+        if (entry->announced_map == entry->map->serial || entry->expiry != UINT64_MAX)
+            continue;
+        entry->announced_map = entry->map->serial;
+        if (!entry->process)
+            entry->process = process_create(GPOINTER_TO_INT(pid), entry->name);
+        capture_queue_push(queue, capture_create_announcement(entry->process, entry->map));
     }
 }
 

@@ -75,6 +75,7 @@ static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
     uint64_t wait = sampler->enabled ? clock_until(sampler->next_tick) : longest;
     struct timespec pause = timespec_of(MIN(wait, longest));
     nanosleep(&pause, NULL);
+    thread_roster_refresh(sampler->roster, queue);
     if (!sampler->enabled || clock_until(sampler->next_tick) > 0)
         return;
     sampler->next_tick = MAX(sampler->next_tick + sampler->period, clock_now());

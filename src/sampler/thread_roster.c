@@ -125,9 +125,21 @@ static bool take_turn(RosterThread *thread, uint64_t period) {
     return true;
 }
 
+void thread_roster_refresh(ThreadRoster *roster, CaptureQueue *queue) {
+    if (clock_until(roster->next_rescan) > 0)
+        return;
+    rescan(roster);
+    GHashTableIter processes;
+    g_hash_table_iter_init(&processes, roster->processes);
+    for (RosterProcess *process; g_hash_table_iter_next(&processes, NULL, (void **)&process);) {
+        if (!roster_process_update(process, 0) || process->announced_map == process->map->serial)
+            continue;
+        process->announced_map = process->map->serial;
+        capture_queue_push(queue, capture_create_announcement(process->process, process->map));
+    }
+}
+
 GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period) {
-    if (clock_until(roster->next_rescan) == 0)
-        rescan(roster);
     GPtrArray *due = g_ptr_array_new();
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, roster->processes);
@@ -148,7 +160,7 @@ GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period) {
 bool roster_process_update(RosterProcess *process, uint64_t address) {
     ProcessStat status;
     struct stat executable = {0};
-    if (!procfs_stat(process->directory, &status) ||
+    if (!procfs_stat(process->directory, &status) || status.stack_start == 0 ||
         (process->waits_for_exec && !status.has_execed))
         return false;
     fstatat(process->directory, "exe", &executable, 0);
@@ -162,9 +174,9 @@ bool roster_process_update(RosterProcess *process, uint64_t address) {
     }
     // A young process may still be loading its libraries.
     uint64_t age = clock_now() - process->map_time;
-    if (process->map && age < (code_map_find(process->map, address) && process->map_is_settled
-                                   ? MAP_LIFETIME
-                                   : SHORTEST_MAP_LIFETIME))
+    bool is_doubtful = !process->map_is_settled ||
+                       (process->map && address && !code_map_find(process->map, address));
+    if (process->map && age < (is_doubtful ? SHORTEST_MAP_LIFETIME : MAP_LIFETIME))
         return true;
     g_autoptr(CodeMap) map = code_map_read(process->pid);
     process->map_is_settled = map && process->map && code_map_equal(map, process->map);

@@ -46,6 +46,7 @@ static void describe(Site *site, const CodeIndex *index) {
     site->is_described = functions_covering(index->functions, site->address);
     if (index->runtime) {
         site->is_collector = functions_covering(index->runtime->collectors, site->address);
+        site->is_concurrent_collector = functions_covering(index->runtime->markers, site->address);
         site->is_scheduler = extent_holds(index->runtime->scheduler, site->address);
         site->is_interpreter = extent_holds(index->runtime->interpreter, site->address);
     }

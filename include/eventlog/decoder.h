@@ -1,0 +1,25 @@
+// Reads one kind of samples from a log. Each kind starts its own structure with this one.
+#pragma once
+
+#include "eventlog/recording.h"
+
+struct Decoder {
+    Recording *recording;
+    uint64_t sample_count;
+    // The first pass: takes note of definitions, and counts samples.
+    bool (*scan)(Decoder *decoder, const LogEvent *event, GError **error);
+    // If the log's samples are of this kind: fills in the recording. False if they are not.
+    bool (*claim)(Decoder *decoder);
+    // Later passes. True if `event` completes a sample.
+    bool (*decode)(Decoder *decoder, const LogEvent *event, Sample *out);
+    void (*destroy)(Decoder *decoder);
+};
+
+Decoder *record_decoder_create(Recording *recording);
+Decoder *stack_message_decoder_create(Recording *recording);
+Decoder *cost_centre_decoder_create(Recording *recording);
+
+// For logs of other profilers, which have names but no addresses. Takes over the frame.
+const Location *recording_add_named_location(Recording *recording, Frame frame);
+// "File.hs:3:1-20" or "File.hs:(5,1)-(7,9)".
+void frame_set_ghc_position(Frame *frame, const char *position);

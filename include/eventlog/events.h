@@ -1,0 +1,43 @@
+// The GHC eventlog's container, and the events of it that we write or read.
+#pragma once
+
+#include "base/bytes.h"
+
+enum {
+    EVENT_CREATE_THREAD = 0,
+    EVENT_STOP_THREAD = 2,
+    EVENT_BLOCK_MARKER = 18,
+    EVENT_USER_MESSAGE = 19,
+    EVENT_CAPSET_CREATE = 25,
+    EVENT_RTS_IDENTIFIER = 29,
+    EVENT_PROGRAM_ARGUMENTS = 30,
+    EVENT_PROCESS_ID = 32,
+    EVENT_WALL_CLOCK_TIME = 43,
+    EVENT_THREAD_LABEL = 44,
+    EVENT_HEAP_ALLOCATED = 49,
+    EVENT_HEAP_SIZE = 50,
+    EVENT_HEAP_LIVE = 51,
+    EVENT_USER_MARKER = 58,
+    EVENT_COST_CENTRE = 161,
+    EVENT_COST_CENTRE_SAMPLE = 167,
+    EVENT_PROFILE_BEGIN = 168,
+    EVENT_INFO_TABLE = 169,
+    EVENT_USER_BINARY = 181,
+    EVENT_END_OF_DATA = 0xffff,
+};
+
+enum {
+    VARIABLE_SIZE = 0xffff,
+    MAX_PAYLOAD_BYTES = 0xffff,
+    NO_BLOCK_CAPABILITY = 0xffff,
+    BLOCK_MARKER_BYTES = 24,
+    PROCESS_CAPSET = 0,
+    CLOCK_CAPSET = 1,
+};
+
+typedef struct {
+    uint16_t type;
+    uint16_t capability; // of the block around it
+    uint64_t time;
+    Bytes payload;
+} LogEvent;

@@ -1,0 +1,40 @@
+// A profile read from an eventlog: ours, ghc-stack-profiler's, or that of +RTS -p -l. Opening it
+// reads everything but the samples, which are replayed from the file on demand.
+#pragma once
+
+#include "eventlog/event_reader.h"
+#include "profile/sample.h"
+
+#define DEFAULT_RECORDING "ghc-spy.eventlog"
+#define MAX_MARKERS 1000000
+
+typedef struct Decoder Decoder;
+
+typedef struct {
+    EventReader *events;
+    Decoder *decoder; // of the kind of samples that the log holds; NULL if it holds none
+    ProfileInfo info;
+    uint64_t duration;
+    uint64_t lost;
+    uint64_t sample_count;
+    GHashTable *files;     // CodeFile by id
+    GHashTable *locations; // Location by id
+    GHashTable *processes; // SampledProcess by id
+    GHashTable *labels;    // Text by Haskell thread, for samples of `main_process` that lack one
+    SampledProcess main_process; // as the standard events describe it
+    GArray *markers;             // by time
+    GArray *figures;             // of RuntimeFigures
+} Recording;
+
+// Gives a notice if the log is cut short or damaged.
+Recording *recording_open(const char *path, GError **error);
+void recording_destroy(Recording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_destroy)
+
+// Passes each sample to the sink, in the order of the file.
+void recording_replay(Recording *recording, const Sink *sink);
+// Adds the markers and thread labels of the program's own log, aligned by the wall clock.
+bool recording_adopt(Recording *recording, const Recording *program, GError **error);
+// What to add to a time of `from` to get that of `to`.
+bool recording_clock_shift(const Recording *from, const ProfileInfo *to, int64_t *out,
+                           GError **error);

@@ -1,0 +1,22 @@
+// A recording being written to a file, flushed often so that a killed one stays readable.
+#pragma once
+
+#include "eventlog/recording_writer.h"
+
+typedef struct {
+    char *path;
+    int fd;
+    int failure; // the errno of the first write that failed
+    uint64_t size;
+    EventWriter events;
+    RecordingWriter *writer;
+} RecordingFile;
+
+// Takes over `fd`.
+RecordingFile *recording_file_create(int fd, const char *path, const ProfileInfo *info);
+void recording_file_destroy(RecordingFile *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingFile, recording_file_destroy)
+
+// Both take the time since the recording began, and the samples lost in all.
+bool recording_file_flush(RecordingFile *file, uint64_t time, uint64_t lost, GError **error);
+bool recording_file_finish(RecordingFile *file, uint64_t time, uint64_t lost, GError **error);

@@ -1,0 +1,20 @@
+// Numbers as people read them. Each result lasts to the end of the expression that it is in.
+#pragma once
+
+#include "profile/sample.h"
+
+typedef struct {
+    char text[32];
+} Amount;
+
+// "1,234,567"
+Amount spell_count(uint64_t count);
+// "1.25 s", "310 ms"
+Amount spell_time(uint64_t nanoseconds);
+// "1.25 GB", in powers of 1000
+Amount spell_bytes(uint64_t bytes);
+Amount spell_weight(uint64_t weight, WeightUnit unit);
+
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}

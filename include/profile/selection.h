@@ -1,0 +1,53 @@
+// Which samples a view shows, and how: filtered, folded, and grouped under root frames.
+#pragma once
+
+#include "profile/fold.h"
+
+typedef enum {
+    GROUP_BY_DEFAULT,
+    GROUP_NOTHING,
+    GROUP_BY_THREAD,
+    GROUP_BY_CAPABILITY,
+    GROUP_BY_PROCESS,
+} Grouping;
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} Interval;
+
+typedef struct {
+    uint64_t from;
+    uint64_t to; // 0 for the end
+    const char *start_marker;
+    const char *end_marker;
+    GPtrArray *threads;   // ids, OS thread ids or labels; NULL for all
+    GPtrArray *processes; // pids or names; NULL for all
+    const char *focus;
+    const char *hide;
+    Grouping grouping;
+    bool raw;
+} Selection;
+
+typedef struct {
+    void *context;
+    // The first `root_count` frames name the sample's group.
+    void (*take)(void *context, const Sample *sample, const ShownStack *stack, size_t root_count);
+} StackConsumer;
+
+typedef struct Selector Selector;
+
+// `markers` may be NULL. With `names_processes`, each stack is rooted at its process's name.
+Selector *selector_create(const Selection *selection, const GArray *markers, bool names_processes,
+                          GError **error);
+void selector_destroy(Selector *selector);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_destroy)
+
+Sink selector_sink(Selector *selector, StackConsumer consumer);
+bool selector_holds_time(const Selector *selector, uint64_t time);
+bool selector_holds_process(const Selector *selector, const SampledProcess *process);
+// How much of the first `duration` of the recording is selected.
+uint64_t selector_duration(const Selector *selector, uint64_t duration);
+
+// Such as `thread 7 "worker"`, or `OS thread 1234` outside Haskell.
+Text sample_thread_name(const Sample *sample);

@@ -1,0 +1,25 @@
+// Tables of self and total weight, drawn from a finished call tree.
+#pragma once
+
+#include "profile/call_tree.h"
+
+typedef enum { BY_FUNCTION, BY_MODULE, BY_PACKAGE } TotalsKey;
+
+typedef struct {
+    const char *name;
+    const Frame *frame; // NULL unless the row is a function
+    uint64_t self;
+    uint64_t total; // counts a stack once, however often the row occurs in it
+} TotalsRow;
+
+// Arrays of TotalsRow, which last as long as the tree. This one is sorted by self weight.
+GArray *totals_by(const CallTree *tree, TotalsKey key);
+// The rows that call `name` directly, or that it calls, with the weight of those calls as total.
+GArray *totals_callers(const CallTree *tree, TotalsKey key, const char *name);
+GArray *totals_callees(const CallTree *tree, TotalsKey key, const char *name);
+
+void totals_sort_by_self(GArray *rows);
+void totals_sort_by_total(GArray *rows);
+// The one function that `wanted` means: its whole name, else its name without the module, else
+// part of one name. Fails with the candidates if there are several.
+const TotalsRow *totals_find_function(const GArray *rows, const char *wanted, GError **error);

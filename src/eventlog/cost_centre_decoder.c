@@ -1,0 +1,99 @@
+// Reads the time profile that a profiled build writes with +RTS -p -l.
+#include "eventlog/decoder.h"
+
+typedef struct {
+    Decoder decoder;
+    uint64_t interval;
+    GHashTable *centres;
+    const Location *root;
+    const Location *stack[UINT8_MAX + 1];
+} CostCentreDecoder;
+
+static void define(CostCentreDecoder *self, Cursor *cursor) {
+    void *id = as_key(cursor_big_endian(cursor, 4));
+    const char *label = cursor_string(cursor);
+    const char *module = cursor_string(cursor);
+    // The runtime's own centres, such as GC, are in a module of the same name.
+    bool is_built_in = strcmp(label, module) == 0 || !*module;
+    Frame frame = {.name = is_built_in ? text_format("[%s]", label)
+                                       : text_format("%s.%s", module, label),
+                   .module = is_built_in ? NULL : text_new(module),
+                   .kind = is_built_in ? FRAME_MARKER : FRAME_HASKELL,
+                   .quality = NAME_EXACT};
+    frame_set_ghc_position(&frame, cursor_string(cursor));
+    g_hash_table_insert(self->centres, id,
+                        (void *)recording_add_named_location(self->decoder.recording, frame));
+}
+
+static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
+    CostCentreDecoder *self = (CostCentreDecoder *)decoder;
+    Cursor cursor = cursor_over(event->payload);
+    decoder->sample_count += event->type == EVENT_COST_CENTRE_SAMPLE;
+    if (event->type == EVENT_PROFILE_BEGIN)
+        self->interval = cursor_big_endian(&cursor, 8);
+    else if (event->type == EVENT_COST_CENTRE && !decoder->recording->info.sampler)
+        define(self, &cursor);
+    return true;
+}
+
+static bool claim(Decoder *decoder) {
+    CostCentreDecoder *self = (CostCentreDecoder *)decoder;
+    ProfileInfo *info = &decoder->recording->info;
+    if (decoder->sample_count == 0)
+        return false;
+    text_replace(&info->event, text_new("cpu"));
+    text_replace(&info->sampler, text_new("cost centres"));
+    text_replace(&info->target, text_ref(decoder->recording->main_process.command));
+    info->unit = self->interval ? UNIT_NANOSECONDS : UNIT_EVENTS;
+    info->period = MAX(self->interval, 1);
+    self->root = recording_add_named_location(
+        decoder->recording,
+        (Frame){text_new("[MAIN]"), .kind = FRAME_MARKER, .quality = NAME_EXACT});
+    return true;
+}
+
+static Activity activity_of(const Location *leaf) {
+    const char *name = leaf->frames[0].name;
+    if (strcmp(name, "[GC]") == 0)
+        return ACTIVITY_GC;
+    if (strcmp(name, "[IDLE]") == 0)
+        return ACTIVITY_WAITING;
+    return strcmp(name, "[SYSTEM]") == 0 ? ACTIVITY_RUNTIME : ACTIVITY_HASKELL;
+}
+
+static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
+    CostCentreDecoder *self = (CostCentreDecoder *)decoder;
+    if (event->type != EVENT_COST_CENTRE_SAMPLE)
+        return false;
+    Cursor cursor = cursor_over(event->payload);
+    out->capability = (uint32_t)cursor_big_endian(&cursor, 4);
+    cursor_bytes(&cursor, 8);
+    const Location **end = self->stack + G_N_ELEMENTS(self->stack);
+    const Location **root = end;
+    for (uint64_t count = cursor_big_endian(&cursor, 1); count > 0; count--) {
+        const Location *centre =
+            g_hash_table_lookup(self->centres, as_key(cursor_big_endian(&cursor, 4)));
+        if (centre)
+            *--root = centre;
+    }
+    if (root == end)
+        *--root = self->root;
+    out->weight = decoder->recording->info.period;
+    out->process = &decoder->recording->main_process;
+    out->activity = activity_of(end[-1]);
+    out->stack = root;
+    out->depth = (size_t)(end - root);
+    return !cursor.failed;
+}
+
+static void destroy(Decoder *decoder) {
+    g_hash_table_unref(((CostCentreDecoder *)decoder)->centres);
+    g_free(decoder);
+}
+
+Decoder *cost_centre_decoder_create(Recording *recording) {
+    CostCentreDecoder *self = g_new0(CostCentreDecoder, 1);
+    self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
+    self->centres = g_hash_table_new(NULL, NULL);
+    return &self->decoder;
+}

@@ -1,0 +1,238 @@
+#include "eventlog/event_reader.h"
+
+#include "base/files.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BUFFER_BYTES (256 * KIB)
+#define EVENT_HEAD_BYTES 12
+#define INFO_TABLE_STRINGS 6
+
+typedef struct {
+    char *description;
+    uint16_t size;
+} EventType;
+
+struct EventReader {
+    char *name;
+    int fd;
+    GArray *types; // by id
+    uint64_t first_event;
+    uint64_t position;  // in the file, of `buffer[start]`
+    uint64_t block_end; // in the file
+    uint16_t capability;
+    char *damage;
+    size_t start;
+    size_t end;
+    uint8_t buffer[BUFFER_BYTES];
+};
+
+// The next bytes: at least `wanted` of them, unless the file ends.
+static Cursor peek(EventReader *reader, size_t wanted) {
+    if (reader->end - reader->start < wanted) {
+        memmove(reader->buffer, reader->buffer + reader->start, reader->end - reader->start);
+        reader->end -= reader->start;
+        reader->start = 0;
+    }
+    while (reader->end - reader->start < MIN(wanted, BUFFER_BYTES)) {
+        ssize_t got = read(reader->fd, reader->buffer + reader->end, BUFFER_BYTES - reader->end);
+        if (got <= 0 && (got == 0 || errno != EINTR))
+            break;
+        reader->end += (size_t)MAX(got, 0);
+    }
+    return cursor_over((Bytes){reader->buffer + reader->start, reader->end - reader->start});
+}
+
+static bool consume(EventReader *reader, const Cursor *cursor) {
+    if (cursor->failed)
+        return false;
+    size_t size = reader->end - reader->start - cursor->remaining;
+    reader->start += size;
+    reader->position += size;
+    return true;
+}
+
+static bool skip_tag(Cursor *cursor, const char *tag, size_t size) {
+    if (cursor->remaining < size || memcmp(cursor->at, tag, size) != 0)
+        return false;
+    cursor_bytes(cursor, size);
+    return true;
+}
+
+static bool read_event_type(EventReader *reader, Cursor *cursor) {
+    guint id = (guint)cursor_big_endian(cursor, 2);
+    uint16_t size = (uint16_t)cursor_big_endian(cursor, 2);
+    Bytes description = cursor_bytes(cursor, cursor_big_endian(cursor, 4));
+    cursor_bytes(cursor, cursor_big_endian(cursor, 4));
+    if (!skip_tag(cursor, "ete", 4))
+        return false;
+    g_array_set_size(reader->types, MAX(reader->types->len, id + 1));
+    EventType *type = &g_array_index(reader->types, EventType, id);
+    g_free(type->description);
+    *type =
+        (EventType){g_strndup((const char *)description.data, MIN(description.size, KIB)), size};
+    return true;
+}
+
+static bool read_header(EventReader *reader, GError **error) {
+    Cursor cursor = peek(reader, 8);
+    if (!skip_tag(&cursor, "hdrbhetb", 8))
+        return fail(error, "%s is %s; make a recording with 'ghc-spy record'", reader->name,
+                    cursor.remaining == 0 ? "empty" : "not a GHC eventlog");
+    while (consume(reader, &cursor)) {
+        cursor = peek(reader, 4 * KIB);
+        if (skip_tag(&cursor, "hetehdredatb", 12) && consume(reader, &cursor)) {
+            reader->first_event = reader->position;
+            return true;
+        }
+        if (!skip_tag(&cursor, "etb", 4) || !read_event_type(reader, &cursor))
+            break;
+    }
+    return fail(error, "%s is cut or damaged within its header, and holds no events; record again",
+                reader->name);
+}
+
+static bool spool(EventReader *reader, GError **error) {
+    g_autofree char *path = NULL;
+    auto_fd copy = g_file_open_tmp("ghc-spy-XXXXXX", &path, NULL);
+    bool is_copied = copy >= 0 && unlink(path) == 0;
+    for (Cursor cursor; is_copied && (cursor = peek(reader, BUFFER_BYTES)).remaining > 0;) {
+        Bytes block = cursor_rest(&cursor);
+        is_copied = write_all(copy, block.data, block.size) && consume(reader, &cursor);
+    }
+    if (!is_copied)
+        return fail(error, "cannot copy %s into %s: %s; set TMPDIR to a directory with room",
+                    reader->name, g_get_tmp_dir(), g_strerror(errno));
+    fd_close(&reader->fd);
+    reader->fd = fd_steal(&copy);
+    event_reader_rewind(reader);
+    return true;
+}
+
+static bool open_input(EventReader *reader, const char *path, ReadMode mode, GError **error) {
+    bool is_input = strcmp(path, "-") == 0;
+    reader->name = g_strdup(is_input ? "standard input" : path);
+    reader->fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
+        return fail(error, "cannot read %s: %s; %s", reader->name, g_strerror(errno),
+                    errno == ENOENT ? "name a recording, or make one with 'ghc-spy record'"
+                                    : "check its permissions");
+    if (S_ISDIR(status.st_mode))
+        return fail(error, "%s is a directory; name an eventlog in it", reader->name);
+    Cursor start = peek(reader, 4);
+    bool is_eventlog = skip_tag(&start, "hdrb", 4);
+    return mode == READ_ONCE || S_ISREG(status.st_mode) || !is_eventlog || spool(reader, error);
+}
+
+static void event_type_clear(void *type) {
+    g_free(((EventType *)type)->description);
+}
+
+EventReader *event_reader_open(const char *path, ReadMode mode, GError **error) {
+    g_autoptr(EventReader) reader = g_new0(EventReader, 1);
+    reader->types = g_array_new(false, true, sizeof(EventType));
+    g_array_set_clear_func(reader->types, event_type_clear);
+    return open_input(reader, path, mode, error) && read_header(reader, error)
+               ? g_steal_pointer(&reader)
+               : NULL;
+}
+
+void event_reader_destroy(EventReader *reader) {
+    if (!reader)
+        return;
+    fd_close(&reader->fd);
+    g_array_unref(reader->types);
+    g_free(reader->damage);
+    g_free(reader->name);
+    g_free(reader);
+}
+
+void event_reader_rewind(EventReader *reader) {
+    lseek(reader->fd, (off_t)reader->first_event, SEEK_SET);
+    reader->position = reader->first_event;
+    reader->block_end = 0;
+    reader->start = 0;
+    reader->end = 0;
+    g_clear_pointer(&reader->damage, g_free);
+}
+
+// From GHC 9.6 this event's declared length is one byte more than was written.
+static size_t true_info_table_size(Cursor cursor, size_t declared) {
+    size_t available = cursor.remaining;
+    cursor_bytes(&cursor, 8);
+    for (int i = 0; i < INFO_TABLE_STRINGS; i++)
+        cursor_string(&cursor);
+    return !cursor.failed && available - cursor.remaining + 1 == declared ? declared - 1 : declared;
+}
+
+static bool stop(EventReader *reader, const char *what) {
+    g_free(reader->damage);
+    reader->damage = g_strdup_printf("%s at byte %" PRIu64, what, reader->position);
+    return false;
+}
+
+static bool read_event(EventReader *reader, LogEvent *out) {
+    Cursor cursor = peek(reader, 2);
+    out->type = (uint16_t)cursor_big_endian(&cursor, 2);
+    if (cursor.failed)
+        return stop(reader, "is cut short");
+    if (out->type == EVENT_END_OF_DATA)
+        return false;
+    if (!event_reader_description(reader, out->type))
+        return stop(reader, "is damaged");
+    size_t size = g_array_index(reader->types, EventType, out->type).size;
+    cursor = peek(reader, EVENT_HEAD_BYTES);
+    cursor_bytes(&cursor, 2);
+    out->time = cursor_big_endian(&cursor, 8);
+    size_t head = size == VARIABLE_SIZE ? EVENT_HEAD_BYTES : EVENT_HEAD_BYTES - 2;
+    if (size == VARIABLE_SIZE)
+        size = cursor_big_endian(&cursor, 2);
+    cursor = peek(reader, head + size);
+    cursor_bytes(&cursor, head);
+    out->payload = cursor_bytes(
+        &cursor, out->type == EVENT_INFO_TABLE ? true_info_table_size(cursor, size) : size);
+    out->capability =
+        reader->position < reader->block_end ? reader->capability : NO_BLOCK_CAPABILITY;
+    return consume(reader, &cursor) || stop(reader, "is cut short");
+}
+
+bool event_reader_next(EventReader *reader, LogEvent *out) {
+    while (read_event(reader, out)) {
+        if (out->type != EVENT_BLOCK_MARKER)
+            return true;
+        Cursor marker = cursor_over(out->payload);
+        reader->block_end = reader->position - BLOCK_MARKER_BYTES + cursor_big_endian(&marker, 4);
+        cursor_bytes(&marker, 8);
+        reader->capability = (uint16_t)cursor_big_endian(&marker, 2);
+    }
+    return false;
+}
+
+const char *event_reader_name(const EventReader *reader) {
+    return reader->name;
+}
+
+const char *event_reader_description(const EventReader *reader, uint16_t type) {
+    return type < reader->types->len ? g_array_index(reader->types, EventType, type).description
+                                     : NULL;
+}
+
+const char *event_reader_damage(const EventReader *reader) {
+    return reader->damage;
+}
+
+bool event_reader_copy(const EventReader *reader, int fd) {
+    g_autofree uint8_t *block = g_malloc(BUFFER_BYTES);
+    for (uint64_t at = 0; at < reader->position;) {
+        ssize_t got = pread(reader->fd, block, MIN(BUFFER_BYTES, reader->position - at), (off_t)at);
+        if (got <= 0 || !write_all(fd, block, (size_t)got))
+            return false;
+        at += (uint64_t)got;
+    }
+    return true;
+}

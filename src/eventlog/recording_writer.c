@@ -1,0 +1,228 @@
+#include "eventlog/recording_writer.h"
+
+#include "eventlog/records.h"
+#include "eventlog/stack_codec.h"
+
+// Past this, definitions are forgotten, and written again when next used.
+#define MAX_REMEMBERED 500000
+
+struct RecordingWriter {
+    EventWriter *events;
+    StackMessageWriter *standard;
+    bool omits_own_records;
+    bool has_identified_runtime;
+    uint32_t main_process; // the one that standard events describe
+    GHashTable *defined;
+    GHashTable *labels;
+    StackHistory history;
+    ShownStack shown;
+    GByteArray *sample;
+    GByteArray *record;
+};
+
+static void emit(RecordingWriter *writer, RecordKind kind, uint64_t time, GByteArray *record) {
+    for (size_t done = 0; !writer->omits_own_records && done < record->len;) {
+        size_t size = MIN(record->len - done, MAX_PAYLOAD_BYTES - RECORD_HEAD_BYTES);
+        GByteArray *payload = writer->events->payload;
+        append_bytes(payload, RECORD_MAGIC, RECORD_MAGIC_BYTES);
+        append_big_endian(payload, RECORD_VERSION, 1);
+        append_big_endian(payload, kind | (done + size < record->len ? RECORD_CONTINUES : 0U), 1);
+        append_bytes(payload, record->data + done, size);
+        event_writer_emit(writer->events, EVENT_USER_BINARY, time);
+        done += size;
+    }
+    g_byte_array_set_size(record, 0);
+}
+
+RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo *info,
+                                         RecordingStyle style) {
+    RecordingWriter *writer = g_new0(RecordingWriter, 1);
+    writer->events = events;
+    writer->standard = stack_message_writer_create(events, style.wire);
+    writer->omits_own_records = style.omits_own_records;
+    writer->defined = g_hash_table_new(NULL, NULL);
+    writer->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
+    writer->sample = g_byte_array_new();
+    writer->record = g_byte_array_new();
+
+    append_counted(writer->record, info->event);
+    append_varint(writer->record, info->unit);
+    append_varint(writer->record, info->period);
+    append_varint(writer->record, info->wall_start);
+    append_counted(writer->record, info->sampler);
+    append_counted(writer->record, info->target);
+    emit(writer, RECORD_INFO, 0, writer->record);
+    return writer;
+}
+
+void recording_writer_destroy(RecordingWriter *writer) {
+    if (!writer)
+        return;
+    stack_message_writer_destroy(writer->standard);
+    g_hash_table_unref(writer->defined);
+    g_hash_table_unref(writer->labels);
+    stack_history_clear(&writer->history);
+    shown_stack_clear(&writer->shown);
+    g_byte_array_unref(writer->sample);
+    g_byte_array_unref(writer->record);
+    g_free(writer);
+}
+
+static void *definition_key(RecordKind kind, uint32_t id, bool variant) {
+    return as_key((uint64_t)id << 4 | (uint64_t)kind << 1 | variant);
+}
+
+static void define_file(RecordingWriter *writer, const CodeFile *file) {
+    if (!g_hash_table_add(writer->defined, definition_key(RECORD_FILE, file->id, false)))
+        return;
+    append_varint(writer->record, file->id);
+    append_counted(writer->record, file->name);
+    append_counted(writer->record, file->path);
+    append_counted(writer->record, file->build_id);
+    emit(writer, RECORD_FILE, 0, writer->record);
+}
+
+static void append_frame(GByteArray *out, const Frame *frame) {
+    append_counted(out, frame->name);
+    append_counted(out, frame->module);
+    append_counted(out, frame->package);
+    append_counted(out, frame->symbol);
+    append_counted(out, frame->source);
+    append_varint(out, frame->line);
+    append_varint(out, frame->column);
+    append_varint(out, frame->kind);
+    append_varint(out, frame->quality);
+}
+
+static void write_location(RecordingWriter *writer, const Location *location) {
+    if (location->file)
+        define_file(writer, location->file);
+    uint32_t count = MIN(location->frame_count, MAX_INLINED_FRAMES);
+    append_varint(writer->record, location->id);
+    append_varint(writer->record, location->file ? location->file->id : 0);
+    append_varint(writer->record, location->offset);
+    append_varint(writer->record, location->procedure);
+    append_varint(writer->record, location->is_stg);
+    append_varint(writer->record, location->role);
+    append_varint(writer->record, count);
+    for (uint32_t i = 0; i < count; i++)
+        append_frame(writer->record, &location->frames[i]);
+    emit(writer, RECORD_LOCATION, 0, writer->record);
+}
+
+static void define_location(void *context, const Location *location) {
+    RecordingWriter *writer = context;
+    if (g_hash_table_add(writer->defined, definition_key(RECORD_LOCATION, location->id, false)))
+        write_location(writer, location);
+}
+
+static void on_renamed(void *context, const Location *location) {
+    RecordingWriter *writer = context;
+    if (g_hash_table_contains(writer->defined,
+                              definition_key(RECORD_LOCATION, location->id, false)))
+        write_location(writer, location);
+}
+
+static void identify_runtime(RecordingWriter *writer, const SampledProcess *process) {
+    writer->has_identified_runtime = true;
+    writer->main_process = process->id;
+    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
+    event_writer_emit_text(writer->events, EVENT_RTS_IDENTIFIER, 0, process->runtime);
+    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
+    append_big_endian(writer->events->payload, process->pid, 4);
+    event_writer_emit(writer->events, EVENT_PROCESS_ID, 0);
+}
+
+// Again once it is known to be a Haskell program.
+static void define_process(RecordingWriter *writer, const SampledProcess *process) {
+    if (!g_hash_table_add(writer->defined,
+                          definition_key(RECORD_PROCESS, process->id, process->runtime)))
+        return;
+    append_varint(writer->record, process->id);
+    append_varint(writer->record, process->pid);
+    append_counted(writer->record, process->name);
+    append_counted(writer->record, process->command);
+    append_counted(writer->record, process->runtime);
+    append_counted(writer->record, process->container);
+    emit(writer, RECORD_PROCESS, 0, writer->record);
+    if (process->runtime && !writer->has_identified_runtime)
+        identify_runtime(writer, process);
+}
+
+void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label) {
+    if (!label || g_hash_table_lookup(writer->labels, as_key(thread)) == label)
+        return;
+    g_hash_table_insert(writer->labels, as_key(thread), (void *)text_ref(label));
+    append_big_endian(writer->events->payload, thread, 4);
+    event_writer_emit_text(writer->events, EVENT_THREAD_LABEL, writer->events->latest_time, label);
+}
+
+void recording_writer_add(RecordingWriter *writer, const Sample *sample, const ShownStack *shown) {
+    if (g_hash_table_size(writer->defined) + g_hash_table_size(writer->labels) > MAX_REMEMBERED) {
+        g_hash_table_remove_all(writer->defined);
+        g_hash_table_remove_all(writer->labels);
+    }
+    define_process(writer, sample->process);
+    GByteArray *out = writer->sample;
+    append_varint(out, sample->process->id);
+    append_varint(out, sample->weight);
+    append_varint(out, sample->os_thread);
+    append_varint(out, (uint32_t)(sample->capability + 1));
+    append_varint(out, sample->haskell_thread);
+    append_counted(out, sample->label);
+    append_varint(out, sample->activity);
+    append_varint(out, sample->status);
+    stack_encode(&writer->history, sample, out, define_location, writer);
+    // The standard message comes last: a log that is cut has no sample that only others can see.
+    emit(writer, RECORD_SAMPLE, sample->time, out);
+    if (sample->process->id == writer->main_process)
+        recording_writer_label(writer, sample->haskell_thread, sample->label);
+    stack_message_write(writer->standard, sample, shown);
+}
+
+static void on_sample(void *context, const Sample *sample) {
+    RecordingWriter *writer = context;
+    writer->shown.depth = 0;
+    fold_sample(sample, &(FoldRules){0}, &writer->shown);
+    recording_writer_add(writer, sample, &writer->shown);
+}
+
+static void on_marker(void *context, const Marker *marker) {
+    event_writer_emit_text(((RecordingWriter *)context)->events,
+                           marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER,
+                           marker->time, marker->text);
+}
+
+static void emit_heap_event(RecordingWriter *writer, uint16_t type, const RuntimeFigures *figures,
+                            Figure figure) {
+    if (figures->values[figure] == 0 || figures->process->id != writer->main_process)
+        return;
+    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
+    append_big_endian(writer->events->payload, figures->values[figure], 8);
+    event_writer_emit(writer->events, type, figures->time);
+}
+
+static void on_figures(void *context, const RuntimeFigures *figures) {
+    RecordingWriter *writer = context;
+    define_process(writer, figures->process);
+    append_varint(writer->record, figures->process->id);
+    append_varint(writer->record, FIGURE_COUNT);
+    for (size_t i = 0; i < FIGURE_COUNT; i++)
+        append_varint(writer->record, figures->values[i]);
+    append_varint(writer->record, figures->generation_count);
+    for (size_t i = 0; i < figures->generation_count; i++)
+        append_varint(writer->record, figures->collections[i]);
+    emit(writer, RECORD_FIGURES, figures->time, writer->record);
+    emit_heap_event(writer, EVENT_HEAP_ALLOCATED, figures, FIGURE_ALLOCATED_BYTES);
+    emit_heap_event(writer, EVENT_HEAP_SIZE, figures, FIGURE_HEAP_BYTES);
+    emit_heap_event(writer, EVENT_HEAP_LIVE, figures, FIGURE_LIVE_BYTES);
+}
+
+Sink recording_writer_sink(RecordingWriter *writer) {
+    return (Sink){writer, on_sample, on_marker, on_figures, on_renamed};
+}
+
+void recording_writer_progress(RecordingWriter *writer, uint64_t time, uint64_t lost) {
+    append_varint(writer->record, lost);
+    emit(writer, RECORD_PROGRESS, time, writer->record);
+}

@@ -1,0 +1,161 @@
+#include "names/archive_search.h"
+
+#include "base/files.h"
+#include "base/invoker.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#define MAX_DEPTH 12
+#define MAX_VISITED_ENTRIES 400000
+
+static const char *const system_places[] = {"/usr/lib/ghc*", "/usr/lib64/ghc*",
+                                            "/usr/local/lib/ghc*", "/usr/lib/haskell-packages",
+                                            "/opt/ghc*"};
+// %s is the compiler's version.
+static const char *const home_places[] = {".ghcup/ghc/%s*",
+                                          ".cabal/store/ghc-%s*",
+                                          ".local/state/cabal/store/ghc-%s*",
+                                          ".stack/programs/*/ghc*-%s",
+                                          ".stack/snapshots/*/*/%s",
+                                          ".local/share/ghcup/ghc/%s*"};
+
+typedef struct {
+    bool (*accepts)(const void *context, const char *name);
+    const void *context;
+    GArray *files;
+    size_t visited;
+} TreeSearch;
+
+static void found_file_clear(void *file) {
+    g_free(((FoundFile *)file)->path);
+}
+
+GArray *found_files_create(void) {
+    GArray *files = g_array_new(false, false, sizeof(FoundFile));
+    g_array_set_clear_func(files, found_file_clear);
+    return files;
+}
+
+// Libraries never lie among a package's modules, whose directories are most of the tree.
+static bool may_hold_libraries(const char *name) {
+    bool is_module_directory = g_ascii_isupper(name[0]) && !strchr(name, '-');
+    bool is_other_file = g_str_has_suffix(name, "hi") || g_str_has_suffix(name, ".so") ||
+                         g_str_has_suffix(name, ".conf");
+    return !is_module_directory && !is_other_file && strcmp(name, "share") != 0 &&
+           strcmp(name, "include") != 0;
+}
+
+static void search_tree(TreeSearch *search, int root, const char *path, int depth,
+                        bool only_libraries) {
+    g_autoptr(GPtrArray) names = list_directory(root, path);
+    FOR_EACH (const char *, name, names) {
+        if (search->visited++ > MAX_VISITED_ENTRIES ||
+            (only_libraries && !may_hold_libraries(name)))
+            continue;
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        auto_fd handle = open_in_root(root, child, O_PATH | O_NOFOLLOW);
+        struct stat status;
+        if (handle < 0 || fstat(handle, &status) != 0)
+            continue;
+        if (S_ISDIR(status.st_mode) && depth < MAX_DEPTH)
+            search_tree(search, root, child, depth + 1, only_libraries);
+        else if (!S_ISDIR(status.st_mode) && search->accepts(search->context, name))
+            g_array_append_vals(search->files, &(FoundFile){root, g_steal_pointer(&child)}, 1);
+    }
+}
+
+void files_under(int root, const char *path, bool (*accepts)(const void *context, const char *name),
+                 const void *context, GArray *files) {
+    TreeSearch search = {accepts, context, files};
+    auto_fd file = open_regular_file(root, path);
+    if (file >= 0)
+        g_array_append_vals(files, &(FoundFile){root, g_strdup(path)}, 1);
+    else
+        search_tree(&search, root, path, 0, false);
+}
+
+// `pattern` is a path whose components may hold wildcards.
+static void search_matching(TreeSearch *search, int root, const char *directory,
+                            const char *pattern) {
+    if (!*pattern) {
+        search_tree(search, root, directory, 0, true);
+        return;
+    }
+    pattern += strspn(pattern, "/");
+    g_autofree char *component = g_strndup(pattern, strcspn(pattern, "/"));
+    g_autoptr(GPtrArray) names = list_directory(root, directory);
+    FOR_EACH (const char *, name, names) {
+        g_autofree char *child = g_pattern_match_simple(component, name)
+                                     ? g_build_filename(directory, name, NULL)
+                                     : NULL;
+        if (child)
+            search_matching(search, root, child, pattern + strlen(component));
+    }
+}
+
+// The binary knows GHC's own packages by name alone, and the others by their whole unit id.
+static bool is_wanted_library(const void *context, const char *name) {
+    const ArchiveQuery *query = context;
+    if (!g_str_has_prefix(name, "libHS") || !g_str_has_suffix(name, ".a"))
+        return false;
+    g_autofree char *unit = g_strndup(name + strlen("libHS"), strlen(name) - strlen("libHS.a"));
+    const char *way =
+        query->way && strcmp(query->way, "rts_v") != 0 ? query->way + strlen("rts") : "";
+    if (g_str_has_prefix(unit, "rts") && strchr("-_", unit[3]))
+        return strcmp(strchrnul(unit, '_'), way) == 0;
+    if (g_str_has_suffix(unit, "_p") != g_str_has_suffix(way, "_p"))
+        return false;
+    *strchrnul(unit, '_') = '\0';
+    for (char *dash = unit + strlen(unit); dash; dash = strrchr(unit, '-')) {
+        *dash = '\0';
+        if (g_hash_table_contains(query->units, unit))
+            return true;
+    }
+    return false;
+}
+
+static bool is_wanted_in_given_directory(const void *query, const char *name) {
+    return is_wanted_library(query, name) || g_str_has_suffix(name, ".o");
+}
+
+static void add_home(GPtrArray *homes, uid_t user) {
+    char *home = NULL;
+    g_free(invoker_name((Invoker){user}, &home));
+    if (home)
+        g_ptr_array_add(homes, home);
+}
+
+static void search_usual_places(TreeSearch *search, const ArchiveQuery *query, int root) {
+    for (size_t i = 0; i < G_N_ELEMENTS(system_places); i++)
+        search_matching(search, root, "/", system_places[i]);
+    g_autoptr(GPtrArray) homes = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(homes, g_strdup(g_get_home_dir()));
+    add_home(homes, query->owner);
+    Invoker invoker;
+    if (invoker_find(&invoker))
+        add_home(homes, invoker.uid);
+    g_autoptr(GHashTable) searched = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (char *, home, homes) {
+        if (!g_hash_table_add(searched, home))
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(home_places); i++) {
+            g_autoptr(GString) pattern = g_string_new(home_places[i]);
+            g_string_replace(pattern, "%s", query->version ? query->version : "*", 1);
+            search_matching(search, root, home, pattern->str);
+        }
+    }
+}
+
+GArray *archive_search(const ArchiveQuery *query) {
+    TreeSearch search = {is_wanted_library, query, found_files_create()};
+    for (guint i = 0; query->given && i < query->given->len; i++)
+        files_under(OWN_ROOT, query->given->pdata[i], is_wanted_in_given_directory, query,
+                    search.files);
+    if (!query->only_given && query->root != OWN_ROOT)
+        search_usual_places(&search, query, query->root);
+    if (!query->only_given)
+        search_usual_places(&search, query, OWN_ROOT);
+    return search.files;
+}

@@ -1,0 +1,40 @@
+#include "profile/amounts.h"
+
+Amount spell_count(uint64_t count) {
+    char digits[24];
+    int length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
+    Amount amount = {0};
+    for (int i = 0, at = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            amount.text[at++] = ',';
+        amount.text[at++] = digits[i];
+    }
+    return amount;
+}
+
+static Amount spell_scaled(uint64_t count, const char *const *units) {
+    double value = (double)count;
+    size_t unit = 0;
+    for (; value >= 999.5 && units[unit + 1]; unit++)
+        value /= 1000;
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    Amount amount;
+    g_snprintf(amount.text, sizeof amount.text, "%.*f %s", decimals, value, units[unit]);
+    return amount;
+}
+
+Amount spell_time(uint64_t nanoseconds) {
+    static const char *const units[] = {"ns", "us", "ms", "s", NULL};
+    return nanoseconds ? spell_scaled(nanoseconds, units) : (Amount){"0 s"};
+}
+
+Amount spell_bytes(uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", NULL};
+    return spell_scaled(bytes, units);
+}
+
+Amount spell_weight(uint64_t weight, WeightUnit unit) {
+    if (unit == UNIT_NANOSECONDS)
+        return spell_time(weight);
+    return unit == UNIT_BYTES ? spell_bytes(weight) : spell_count(weight);
+}

@@ -1,0 +1,50 @@
+#include "profile/runtime_totals.h"
+
+static bool is_counter(Figure figure) {
+    return figure <= FIGURE_GC_TIME;
+}
+
+static uint64_t growth(uint64_t earlier, uint64_t later) {
+    return later > earlier ? later - earlier : 0;
+}
+
+static void add_growth(RuntimeTotals *totals, const RuntimeFigures *earlier,
+                       const RuntimeFigures *later) {
+    totals->is_known = true;
+    for (Figure figure = 0; is_counter(figure); figure++)
+        totals->values[figure] += growth(earlier->values[figure], later->values[figure]);
+    totals->generation_count = MAX(totals->generation_count, later->generation_count);
+    for (uint32_t i = 0; i < later->generation_count; i++)
+        totals->collections[i] += growth(earlier->collections[i], later->collections[i]);
+}
+
+RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector) {
+    RuntimeTotals totals = {0};
+    g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) latest_selected = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < figures->len; i++) {
+        RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+        const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
+        g_hash_table_insert(previous, (void *)now->process, now);
+        if (!before ||
+            (selector && (!selector_holds_time(selector, before->time / 2 + now->time / 2) ||
+                          !selector_holds_process(selector, now->process))))
+            continue;
+        add_growth(&totals, before, now);
+        g_hash_table_insert(latest_selected, (void *)now->process, now);
+    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, latest_selected);
+    for (const RuntimeFigures *last; g_hash_table_iter_next(&iterator, NULL, (void **)&last);) {
+        for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+            totals.values[figure] += is_counter(figure) ? 0 : last->values[figure];
+    }
+    return totals;
+}
+
+const char *figure_name(Figure figure) {
+    static const char *const names[FIGURE_COUNT] = {
+        "allocated_bytes", "copied_bytes", "cpu_nanoseconds", "gc_nanoseconds",
+        "heap_bytes",      "live_bytes",   "peak_heap_bytes", "peak_live_bytes"};
+    return names[figure];
+}

@@ -1,0 +1,155 @@
+#include "profile/totals.h"
+
+#define NO_ROW UINT32_MAX
+#define CANDIDATES_SHOWN 5
+
+typedef enum { COUNT_NODES, COUNT_CALLERS, COUNT_CALLEES } Tally;
+
+typedef struct {
+    const CallTree *tree;
+    Tally tally;
+    const char *subject;
+    GArray *rows;
+    uint32_t *row_of_function;
+    uint32_t *open_nodes; // by row: how many nodes on the current path count towards it
+} Counter;
+
+// A marker such as [GC] is in no module, and stands for itself.
+static const char *name_under(const Frame *frame, TotalsKey key) {
+    const char *name = key == BY_MODULE    ? frame->module
+                       : key == BY_PACKAGE ? frame->package
+                                           : frame->name;
+    return name ? name : frame->kind == FRAME_MARKER ? frame->name : "(unknown)";
+}
+
+static void assign_rows(Counter *counter, TotalsKey key) {
+    g_autoptr(GHashTable) rows_by_name = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < counter->tree->functions->len; i++) {
+        const Frame *frame = call_tree_function(counter->tree, i);
+        TotalsRow row = {name_under(frame, key), key == BY_FUNCTION ? frame : NULL};
+        void *index;
+        if (key == BY_FUNCTION ||
+            !g_hash_table_lookup_extended(rows_by_name, row.name, NULL, &index)) {
+            index = GUINT_TO_POINTER(counter->rows->len);
+            g_hash_table_insert(rows_by_name, (void *)row.name, index);
+            g_array_append_val(counter->rows, row);
+        }
+        counter->row_of_function[i] = GPOINTER_TO_UINT(index);
+    }
+}
+
+static uint32_t row_counting(const Counter *counter, uint32_t index) {
+    const CallNode *node = call_tree_node(counter->tree, index);
+    uint32_t own = counter->row_of_function[node->function];
+    if (counter->tally == COUNT_NODES)
+        return own;
+    if (node->parent == ROOT_NODE)
+        return NO_ROW;
+    uint32_t parent =
+        counter->row_of_function[call_tree_node(counter->tree, node->parent)->function];
+    uint32_t subject = counter->tally == COUNT_CALLERS ? own : parent;
+    if (own == parent || g_array_index(counter->rows, TotalsRow, subject).name != counter->subject)
+        return NO_ROW;
+    return counter->tally == COUNT_CALLERS ? parent : own;
+}
+
+static bool enter(void *context, uint32_t index, size_t depth) {
+    Counter *counter = context;
+    uint32_t row = row_counting(counter, index);
+    if (row == NO_ROW)
+        return true;
+    const CallNode *node = call_tree_node(counter->tree, index);
+    g_array_index(counter->rows, TotalsRow, row).self += node->self;
+    if (counter->open_nodes[row]++ == 0)
+        g_array_index(counter->rows, TotalsRow, row).total += node->total;
+    return true;
+}
+
+static void leave(void *context, uint32_t index) {
+    Counter *counter = context;
+    uint32_t row = row_counting(counter, index);
+    if (row != NO_ROW)
+        counter->open_nodes[row]--;
+}
+
+static GArray *count(const CallTree *tree, TotalsKey key, Tally tally, const char *subject) {
+    g_autofree uint32_t *row_of_function = g_new0(uint32_t, tree->functions->len + 1);
+    g_autofree uint32_t *open_nodes = g_new0(uint32_t, tree->functions->len + 1);
+    Counter counter = {
+        tree,      tally, subject, g_array_new(false, false, sizeof(TotalsRow)), row_of_function,
+        open_nodes};
+    assign_rows(&counter, key);
+    call_tree_visit(tree, (TreeVisitor){&counter, enter, leave});
+    for (guint i = counter.rows->len; i-- > 0;) {
+        if (g_array_index(counter.rows, TotalsRow, i).total == 0)
+            g_array_remove_index_fast(counter.rows, i);
+    }
+    (tally == COUNT_NODES ? totals_sort_by_self : totals_sort_by_total)(counter.rows);
+    return counter.rows;
+}
+
+GArray *totals_by(const CallTree *tree, TotalsKey key) {
+    return count(tree, key, COUNT_NODES, NULL);
+}
+
+GArray *totals_callers(const CallTree *tree, TotalsKey key, const char *name) {
+    return count(tree, key, COUNT_CALLERS, name);
+}
+
+GArray *totals_callees(const CallTree *tree, TotalsKey key, const char *name) {
+    return count(tree, key, COUNT_CALLEES, name);
+}
+
+static int compare_totals(const void *left, const void *right) {
+    const TotalsRow *a = left;
+    const TotalsRow *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
+}
+
+static int compare_selves(const void *left, const void *right) {
+    const TotalsRow *a = left;
+    const TotalsRow *b = right;
+    return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(a, b);
+}
+
+void totals_sort_by_self(GArray *rows) {
+    g_array_sort(rows, compare_selves);
+}
+
+void totals_sort_by_total(GArray *rows) {
+    g_array_sort(rows, compare_totals);
+}
+
+static bool matches(const char *name, const char *wanted, int looseness) {
+    if (looseness == 0)
+        return strcmp(name, wanted) == 0;
+    if (looseness == 1)
+        return g_str_has_suffix(name, wanted) && name[strlen(name) - strlen(wanted) - 1] == '.';
+    return strstr(name, wanted);
+}
+
+const TotalsRow *totals_find_function(const GArray *rows, const char *wanted, GError **error) {
+    for (int looseness = 0; looseness < 3; looseness++) {
+        const TotalsRow *found = NULL;
+        size_t count = 0;
+        g_autoptr(GString) candidates = g_string_new(NULL);
+        for (guint i = 0; i < rows->len; i++) {
+            const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
+            if (!matches(row->name, wanted, looseness))
+                continue;
+            found = found ? found : row;
+            if (++count <= CANDIDATES_SHOWN)
+                g_string_append_printf(candidates, "%s'%s'", count > 1 ? ", " : "", row->name);
+        }
+        if (count == 1 || (count > 1 && looseness == 0))
+            return found;
+        if (count > 1) {
+            fail(error, "%zu functions match '%s'; name one, such as %s", count, wanted,
+                 candidates->str);
+            return NULL;
+        }
+    }
+    fail(error, "no sample has a function called '%s'; 'ghc-spy report --by function' lists them",
+         wanted);
+    return NULL;
+}

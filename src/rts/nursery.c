@@ -1,0 +1,64 @@
+// The runtime keeps an array of nurseries, each a list of blocks. Capability i starts on nursery i
+// after each collection. With a large -A there are more, which are handed out in order.
+#include "rts/nursery.h"
+
+#include "rts/layout.h"
+
+#define NURSERY_BYTES 16
+#define DESCRIPTOR_BYTES 64
+#define DESCRIPTOR_AREA_BYTES (16 * KIB)
+#define MAX_NURSERIES 65536
+
+static bool is_descriptor(uint64_t address) {
+    return address >= MIB && address % DESCRIPTOR_BYTES == 0 &&
+           address % MIB < DESCRIPTOR_AREA_BYTES;
+}
+
+// The first block of the nursery at this place in the array, or 0 if that is outside it.
+static uint64_t first_block(const Memory *memory, uint64_t nursery) {
+    uint64_t first = memory_field(memory, nursery, WORD);
+    uint64_t count = memory_field(memory, nursery + WORD, WORD);
+    return is_descriptor(first) && count > 0 && count <= UINT32_MAX ? first : 0;
+}
+
+// Returns how many bytes are still wanted.
+static uint64_t follow(const Memory *memory, uint64_t block, uint64_t wanted, GHashTable *seen,
+                       GArray *blocks) {
+    for (; wanted > 0 && is_descriptor(block);
+         block = memory_field(memory, block + BLOCK_LINK, WORD)) {
+        if (!g_hash_table_add(seen, as_key(block / DESCRIPTOR_BYTES)))
+            break;
+        uint64_t start = block - block % MIB + block % MIB / DESCRIPTOR_BYTES * BLOCK_BYTES;
+        g_array_append_val(blocks, start);
+        wanted -= MIN(wanted, BLOCK_BYTES);
+    }
+    return wanted;
+}
+
+void nursery_upcoming_blocks(const Heap *heap, const Memory *memory, const uint64_t *wanted,
+                             GArray *blocks) {
+    uint64_t array = UINT64_MAX;
+    uint64_t unclaimed = 0;
+    for (uint32_t i = 0; i < heap->capability_count; i++) {
+        uint64_t nursery = memory_field(memory, heap->capabilities[i] + CAPABILITY_NURSERY, WORD);
+        array = MIN(array, nursery);
+        unclaimed = MAX(unclaimed, nursery + NURSERY_BYTES);
+    }
+    for (int i = 0; i < MAX_NURSERIES && first_block(memory, array - NURSERY_BYTES); i++)
+        array -= NURSERY_BYTES;
+    uint64_t first_spare = array + (uint64_t)heap->capability_count * NURSERY_BYTES;
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < heap->capability_count; i++) {
+        uint64_t current =
+            memory_field(memory, heap->capabilities[i] + CAPABILITY_CURRENT_NURSERY, WORD);
+        uint64_t left = follow(memory, current, wanted[i], seen, blocks);
+        for (; left > 0 && first_block(memory, unclaimed); unclaimed += NURSERY_BYTES)
+            left = follow(memory, first_block(memory, unclaimed), left, seen, blocks);
+        left = follow(memory, first_block(memory, array + (uint64_t)i * NURSERY_BYTES), left, seen,
+                      blocks);
+        for (uint64_t spare = first_spare; left > 0 && first_block(memory, spare);
+             spare += NURSERY_BYTES)
+            left = follow(memory, first_block(memory, spare), left, seen, blocks);
+    }
+}
