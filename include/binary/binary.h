@@ -39,6 +39,10 @@ const char *binary_soname(const Binary *binary);
 // The shared libraries that it asks for.
 GPtrArray *binary_needed(const Binary *binary);
 
+// The path of the needed library whose name starts with `prefix`, if the binary at `path` says
+// where to find it; or NULL.
+char *binary_locate_needed(const Binary *binary, const char *path, const char *prefix);
+
 // Of Segment, sorted by address.
 const GArray *binary_segments(const Binary *binary);
 uint64_t binary_base(const Binary *binary);

@@ -17,6 +17,9 @@ void namer_adopt(Namer *namer, FoundNames *found);
 // The address of a function, or 0.
 uint64_t namer_find_symbol(const Namer *namer, const char *symbol);
 
+// The next symbol after `address`, or NULL.
+const char *namer_symbol_above(Namer *namer, uint64_t address);
+
 // Sets the frames and role of a location whose file, offset, procedure and is_stg are set.
 // With a NULL namer the location is spelled as unknown.
 void namer_name(Namer *namer, Location *location);

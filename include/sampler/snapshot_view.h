@@ -21,5 +21,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotView, snapshot_view_clear)
 // From `address` to the end of what was copied with it.
 Bytes snapshot_view_from(const SnapshotView *view, uint64_t address);
 Memory snapshot_view_memory(const SnapshotView *view);
-// The text of a marker, or the first thread's label.
-Bytes snapshot_view_text(const SnapshotView *view);
+// The text of a SNAPSHOT_MARKER or SNAPSHOT_MESSAGE.
+Bytes snapshot_view_marker(const SnapshotView *view);

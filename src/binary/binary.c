@@ -146,6 +146,25 @@ GPtrArray *binary_needed(const Binary *binary) {
     return dynamic_strings(binary, DT_NEEDED);
 }
 
+char *binary_locate_needed(const Binary *binary, const char *path, const char *prefix) {
+    g_autoptr(GPtrArray) libraries = binary_needed(binary);
+    g_autoptr(GPtrArray) lists = dynamic_strings(binary, DT_RUNPATH);
+    g_ptr_array_extend_and_steal(lists, dynamic_strings(binary, DT_RPATH));
+    g_autoptr(GString) list = g_string_new(lists->len > 0 ? lists->pdata[0] : "");
+    g_autofree char *origin = g_path_get_dirname(path);
+    g_string_replace(list, "$ORIGIN", origin, 0);
+    g_auto(GStrv) directories = g_strsplit(list->str, ":", -1);
+    FOR_EACH (const char *, library, libraries) {
+        for (char **directory = directories; g_str_has_prefix(library, prefix) && *directory;
+             directory++) {
+            g_autofree char *candidate = g_build_filename(*directory, library, NULL);
+            if (g_file_test(candidate, G_FILE_TEST_IS_REGULAR))
+                return g_steal_pointer(&candidate);
+        }
+    }
+    return NULL;
+}
+
 const GArray *binary_segments(const Binary *binary) {
     return binary->segments;
 }

@@ -69,6 +69,16 @@ static void load_sources(Namer *namer, bool for_haskell) {
         namer->ipe = ipe_map_read(binary);
 }
 
+const char *namer_symbol_above(Namer *namer, uint64_t address) {
+    load_sources(namer, false);
+    const Symbol *own = symbols_above(namer->symbols, address);
+    const Symbol *recovered =
+        namer->recovered ? symbols_above(namer->recovered->symbols, address) : NULL;
+    const Symbol *nearest =
+        !own || (recovered && recovered->address < own->address) ? recovered : own;
+    return nearest ? nearest->name : NULL;
+}
+
 static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t procedure) {
     Memory memory = binary_memory(binary);
     uint32_t type = info_frame_shape(&memory, procedure).type;

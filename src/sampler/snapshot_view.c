@@ -56,12 +56,8 @@ Memory snapshot_view_memory(const SnapshotView *view) {
     return (Memory){read_view, (void *)view};
 }
 
-Bytes snapshot_view_text(const SnapshotView *view) {
-    if (view->thread_count > 0) {
-        Bytes label = snapshot_view_from(view, view->snapshot->threads[0].label);
-        return (Bytes){label.data, MIN(label.size, view->snapshot->threads[0].label_size)};
-    }
-    if (!(view->snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) || view->regions->len == 0)
+Bytes snapshot_view_marker(const SnapshotView *view) {
+    if (view->regions->len == 0)
         return (Bytes){0};
     Bytes text = g_array_index(view->regions, Region, 0).bytes;
     return (Bytes){text.data, strnlen((const char *)text.data, text.size)};

@@ -1,0 +1,35 @@
+// Runs the sampler, the unwinder and the naming, and hands samples to a sink.
+// It does its work from GLib's default main context.
+#pragma once
+
+#include "names/name_search.h"
+#include "sampler/target.h"
+
+typedef struct Collector Collector;
+
+typedef struct {
+    SamplerOptions sampler;
+    SymbolSources symbols;
+    char *const *command; // of a TARGET_COMMAND
+} CollectorOptions;
+
+// `options` must outlive it.
+Collector *collector_create(const CollectorOptions *options, GError **error);
+void collector_destroy(Collector *collector);
+
+const ProfileInfo *collector_info(const Collector *collector);
+// Nothing is sampled until it is enabled.
+void collector_start(Collector *collector, Sink sink);
+// While it is disabled, the target pays nothing.
+void collector_set_enabled(Collector *collector, bool enabled);
+// Hands on the samples that have been taken so far, without waiting for its next turn.
+void collector_drain(Collector *collector);
+// Hands on the last samples.
+void collector_stop(Collector *collector);
+// After it has stopped: takes up names that have been found. Returns a file still being searched.
+const char *collector_update_names(Collector *collector);
+
+// Since it was created; frozen when it stops.
+uint64_t collector_time(const Collector *collector);
+SampleCounts collector_counts(const Collector *collector);
+bool collector_saw_haskell(const Collector *collector);

@@ -1,0 +1,17 @@
+// Hardware write watchpoints on every thread of a process, each hit of which is a snapshot.
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+// What x86 has.
+#define WATCHPOINT_COUNT 4
+
+typedef struct Watchpoints Watchpoints;
+
+// `program` is the BPF program to run on a hit. Threads that start later are covered too.
+Watchpoints *watchpoints_create(pid_t pid, int program, GError **error);
+void watchpoints_destroy(Watchpoints *watchpoints);
+// Address 0 turns it off.
+void watchpoints_set(Watchpoints *watchpoints, size_t index, uint64_t address);

@@ -1,0 +1,256 @@
+// Holds the watchpoints' hits for a short epoch, and then shares out among them the bytes that the
+// runtime itself has counted. Large and pinned objects get the share that they had of the
+// allocation while they were watched; the nursery's hits get the rest.
+#include "collector/meter.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "sampler/allocation_watcher.h"
+#include "sampler/bpf_sampler.h"
+
+#include <math.h>
+
+#define EPOCH (500 * MILLISECOND)
+#define LONGEST_EPOCH (5 * SECOND)
+// By then every hit has come through the sampler's queue.
+#define DELIVERY_TIME (100 * MILLISECOND)
+// Bytes beyond what the nursery's hits could stand for, by this many standard errors, are not
+// theirs.
+#define STANDARD_ERRORS 5
+#define MARKER_OTHER_OBJECTS "[large or pinned objects]"
+#define MARKER_NOT_SAMPLED "[not sampled]"
+
+typedef struct {
+    uint64_t time;
+    uint64_t bytes;
+} Reading;
+
+typedef struct {
+    AllocationWatcher *watcher; // NULL if it could not start
+    GPtrArray *captures;
+    GArray *readings; // of the runtime's counter; the first is where the epoch starts
+} Account;
+
+typedef struct {
+    const Capture *capture;
+    WatchKind kind;
+    double bytes;
+} Hit;
+
+typedef struct {
+    GArray *hits;
+    double bytes[WATCH_KIND_COUNT];
+    uint64_t counts[WATCH_KIND_COUNT];
+    uint64_t traps[WATCH_KIND_COUNT];
+    uint64_t watched_time[WATCH_KIND_COUNT];
+    uint64_t bytes_meanwhile[WATCH_KIND_COUNT];
+} Epoch;
+
+typedef struct {
+    Meter meter;
+    Outlet *outlet;
+    int program;
+    uint64_t period;
+    GHashTable *accounts; // by Subject
+    SnapshotView view;
+} AllocationMeter;
+
+static void account_destroy(void *pointer) {
+    Account *account = pointer;
+    allocation_watcher_destroy(account->watcher);
+    g_ptr_array_unref(account->captures);
+    g_array_unref(account->readings);
+    g_free(account);
+}
+
+static void take(Meter *meter, Subject *subject, Capture *capture) {
+    Account *account = g_hash_table_lookup(((AllocationMeter *)meter)->accounts, subject);
+    if (account)
+        g_ptr_array_add(account->captures, capture);
+    else
+        capture_destroy(capture);
+}
+
+// The collector and thunk updates write to the nursery too. `last` is the count of allocation at
+// the watch's last hit, which stays the same until the block is full.
+static bool is_fresh_allocation(const Heap *heap, const SnapshotView *view, uint64_t *last) {
+    const Snapshot *snapshot = view->snapshot;
+    Memory memory = snapshot_view_memory(view);
+    uint64_t count =
+        memory_field(&memory, heap_allocation_counter(heap, snapshot->capability), WORD) + 1;
+    uint64_t hp = snapshot->registers[STG_HP];
+    if (snapshot->thread_count == 0 || hp < snapshot->watched_address ||
+        hp / BLOCK_BYTES != snapshot->watched_address / BLOCK_BYTES || count == *last)
+        return false;
+    *last = count;
+    return true;
+}
+
+// `last` is what the watch remembers from one hit to the next.
+static double bytes_of_hit(const Heap *heap, const SnapshotView *view, const Watch *watch,
+                           uint64_t *last) {
+    if (watch->kind == WATCH_NURSERY)
+        return is_fresh_allocation(heap, view, last) ? watch->bytes_per_hit : 0;
+    Memory memory = snapshot_view_memory(view);
+    uint64_t before = *last;
+    *last = memory_field(&memory, watch->address, WORD);
+    if (view->thread_count == 0)
+        return 0;
+    if (watch->kind == WATCH_PINNED)
+        return *last && *last != before ? BLOCK_BYTES : 0;
+    return *last > before ? (double)((*last - before) * WORD) : 0;
+}
+
+static void find_hits(AllocationMeter *self, const Heap *heap, const Account *account,
+                      const Watch *watch, Epoch *epoch) {
+    epoch->watched_time[watch->kind] += watch->end - watch->start;
+    epoch->bytes_meanwhile[watch->kind] += watch->bytes_meanwhile;
+    uint64_t last = watch->first_value;
+    FOR_EACH (const Capture *, capture, account->captures) {
+        const Snapshot *snapshot = capture->snapshot;
+        if (snapshot->watched_address != watch->address || snapshot->time < watch->start ||
+            snapshot->time > watch->end)
+            continue;
+        snapshot_view_load(&self->view, snapshot);
+        Hit hit = {capture, watch->kind, bytes_of_hit(heap, &self->view, watch, &last)};
+        epoch->traps[hit.kind]++;
+        if (hit.bytes > 0) {
+            g_array_append_val(epoch->hits, hit);
+            epoch->bytes[hit.kind] += hit.bytes;
+            epoch->counts[hit.kind]++;
+        }
+    }
+}
+
+static void send_remainder(AllocationMeter *self, const Subject *subject, const char *marker,
+                           uint64_t time, double bytes) {
+    Snapshot nothing = {.size = sizeof nothing, .capability_number = NO_CAPABILITY_NUMBER};
+    Sample sample = outlet_build(self->outlet, subject, &nothing, subject->map);
+    sample.depth = 0;
+    sample.activity = ACTIVITY_RUNTIME;
+    sample_builder_add_leaf(&self->outlet->builder, &sample, marker);
+    outlet_send(self->outlet, &sample, time, (uint64_t)bytes);
+}
+
+static void share_out(AllocationMeter *self, const Subject *subject, const Epoch *epoch,
+                      uint64_t time, double total) {
+    double scales[WATCH_KIND_COUNT] = {0};
+    double left = total;
+    for (WatchKind kind = WATCH_LARGE; kind < WATCH_KIND_COUNT; kind++) {
+        if (epoch->counts[kind] == 0)
+            continue;
+        double share = MIN(total * epoch->bytes[kind] /
+                               MAX((double)epoch->bytes_meanwhile[kind], epoch->bytes[kind]),
+                           left);
+        scales[kind] = share / epoch->bytes[kind];
+        left -= share;
+    }
+    if (epoch->counts[WATCH_NURSERY] > 0) {
+        double most = epoch->bytes[WATCH_NURSERY] *
+                      (1 + STANDARD_ERRORS / sqrt((double)epoch->counts[WATCH_NURSERY]));
+        double share = left > most ? epoch->bytes[WATCH_NURSERY] : left;
+        scales[WATCH_NURSERY] = share / epoch->bytes[WATCH_NURSERY];
+        left -= share;
+    }
+    for (guint i = 0; i < epoch->hits->len; i++) {
+        const Hit *hit = &g_array_index(epoch->hits, Hit, i);
+        Sample sample =
+            outlet_build(self->outlet, subject, hit->capture->snapshot, hit->capture->map);
+        outlet_send(self->outlet, &sample, hit->capture->snapshot->time,
+                    (uint64_t)MAX(hit->bytes * scales[hit->kind], 1));
+    }
+    if (left >= 1)
+        send_remainder(self, subject,
+                       epoch->hits->len > 0 ? MARKER_OTHER_OBJECTS : MARKER_NOT_SAMPLED, time,
+                       left);
+}
+
+// Ends the epoch at one of the readings.
+static void settle(AllocationMeter *self, const Subject *subject, Account *account, guint reading) {
+    Reading first = g_array_index(account->readings, Reading, 0);
+    Reading last = g_array_index(account->readings, Reading, reading);
+    g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
+    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Hit));
+    allocation_watcher_collect(account->watcher, last.time, watches);
+    Epoch epoch = {hits};
+    for (guint i = 0; i < watches->len; i++)
+        find_hits(self, subject->heap, account, &g_array_index(watches, Watch, i), &epoch);
+    for (WatchKind kind = WATCH_LARGE; kind < WATCH_KIND_COUNT; kind++)
+        allocation_watcher_report(account->watcher, kind, epoch.traps[kind],
+                                  epoch.watched_time[kind]);
+    // With no hit to charge them to, the bytes wait for the next epoch.
+    bool carries_over = hits->len == 0 && last.time - first.time < LONGEST_EPOCH &&
+                        reading + 1 < account->readings->len;
+    if (!carries_over)
+        share_out(self, subject, &epoch, last.time,
+                  (double)(last.bytes - MIN(first.bytes, last.bytes)));
+    g_array_remove_range(account->readings, carries_over, reading - carries_over);
+
+    guint stale = 0;
+    while (stale < account->captures->len &&
+           ((const Capture *)account->captures->pdata[stale])->snapshot->time + 4 * self->period <
+               last.time)
+        stale++;
+    g_ptr_array_remove_range(account->captures, 0, stale);
+}
+
+static Account *open_account(AllocationMeter *self, Subject *subject, const Heap *heap) {
+    g_autoptr(GError) error = NULL;
+    Account *account = g_new(Account, 1);
+    *account = (Account){
+        allocation_watcher_create(subject->process->pid, heap, self->program, self->period, &error),
+        g_ptr_array_new_with_free_func((GDestroyNotify)capture_destroy),
+        g_array_new(false, false, sizeof(Reading))};
+    if (error)
+        log_notice("cannot watch process %d allocate: %s", subject->process->pid, error->message);
+    g_hash_table_insert(self->accounts, subject, account);
+    return account;
+}
+
+static void poll(Meter *meter, Subject *subject) {
+    AllocationMeter *self = (AllocationMeter *)meter;
+    const Heap *heap = subject_heap(subject);
+    Account *account = g_hash_table_lookup(self->accounts, subject);
+    if (heap && !account)
+        account = open_account(self, subject, heap);
+    if (!heap || !account->watcher)
+        return;
+    Memory memory = subject_memory(subject);
+    Reading now = {clock_now(), heap_allocated_bytes(heap, &memory)};
+    if (!heap_is_alive(heap, &memory))
+        return;
+    g_array_append_val(account->readings, now);
+    size_t delivered = count_at_or_below(account->readings, now.time - DELIVERY_TIME);
+    if (delivered > 2 && g_array_index(account->readings, Reading, delivered - 1).time -
+                                 g_array_index(account->readings, Reading, 1).time >=
+                             EPOCH) {
+        settle(self, subject, account, (guint)delivered - 1);
+        allocation_watcher_update(account->watcher, heap);
+    }
+}
+
+static void forget(Meter *meter, Subject *subject) {
+    AllocationMeter *self = (AllocationMeter *)meter;
+    Account *account = g_hash_table_lookup(self->accounts, subject);
+    if (account && account->readings->len > 1)
+        settle(self, subject, account, account->readings->len - 1);
+    g_hash_table_remove(self->accounts, subject);
+}
+
+static void destroy(Meter *meter) {
+    AllocationMeter *self = (AllocationMeter *)meter;
+    g_hash_table_unref(self->accounts);
+    snapshot_view_clear(&self->view);
+    g_free(self);
+}
+
+Meter *allocation_meter_create(Outlet *outlet, const SamplerOptions *options,
+                               const Sampler *sampler) {
+    AllocationMeter *self = g_new(AllocationMeter, 1);
+    *self = (AllocationMeter){{take, poll, forget, destroy},
+                              outlet,
+                              bpf_sampler_watchpoint_program(sampler_backend(sampler)),
+                              sampling_period(options->frequency),
+                              g_hash_table_new_full(NULL, NULL, NULL, account_destroy)};
+    return &self->meter;
+}

@@ -1,0 +1,286 @@
+#include "collector/collector.h"
+
+#include "base/clock.h"
+#include "collector/figures.h"
+#include "collector/marker_probes.h"
+#include "collector/meter.h"
+
+#define TURN_MS 40
+#define MACHINE_TURN_MS 200
+// Timers and signals get their turn even if samples come faster than we can handle them.
+#define LONGEST_TURN (200 * MILLISECOND)
+#define FIGURES_INTERVAL (100 * MILLISECOND)
+#define MACHINE_FIGURES_INTERVAL SECOND
+#define SWEEP_INTERVAL (2 * SECOND)
+#define IDLE_IMAGE_LIFETIME (30 * SECOND)
+#define IDLE_PROCESS_LIFETIME (30 * SECOND)
+
+struct Collector {
+    const CollectorOptions *options;
+    ProfileInfo info;
+    Catalog *catalog;
+    Subjects subjects;
+    Sampler *sampler;
+    Outlet outlet;
+    Meter *meter;
+    MarkerProbes *probes;
+    guint turn_timer;
+    guint meter_timer;
+    bool is_enabled;
+    bool saw_haskell;
+    uint64_t stop_time;
+    uint64_t next_sweep;
+    uint64_t next_figures;
+};
+
+static const Target *target_of(const Collector *collector) {
+    return &collector->options->sampler.target;
+}
+
+static void note_runtime(Collector *collector, const Subject *subject) {
+    Image *image = runtime_lookup(catalog_atlas(collector->catalog), subject->map).image;
+    collector->saw_haskell = true;
+    if (image && collector->probes)
+        marker_probes_attach(collector->probes, subject->process->pid, image);
+}
+
+static void send_marker(Collector *collector, const Snapshot *snapshot) {
+    SnapshotView *view = &collector->outlet.builder.view;
+    snapshot_view_load(view, snapshot);
+    Bytes bytes = snapshot_view_marker(view);
+    g_auto(Text) text = text_from_bytes(bytes.data, bytes.size);
+    Marker marker = {outlet_time(&collector->outlet, snapshot->time), text,
+                     snapshot->flags & SNAPSHOT_MESSAGE};
+    if (collector->outlet.sink.marker)
+        collector->outlet.sink.marker(collector->outlet.sink.context, &marker);
+}
+
+static void handle(Collector *collector, Capture *owned) {
+    g_autoptr(Capture) capture = owned;
+    const Snapshot *snapshot = capture->snapshot;
+    guint known = collector->subjects.haskell->len;
+    Subject *subject =
+        subjects_note(&collector->subjects, capture, snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
+    if (collector->subjects.haskell->len > known)
+        note_runtime(collector, subject);
+    if (snapshot->flags & SNAPSHOT_ANNOUNCEMENT)
+        return;
+    if (snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) {
+        send_marker(collector, snapshot);
+    } else if (collector->meter) {
+        collector->meter->take(collector->meter, subject, g_steal_pointer(&capture));
+    } else {
+        Sample sample = outlet_build(&collector->outlet, subject, snapshot, capture->map);
+        outlet_send(&collector->outlet, &sample, snapshot->time, snapshot->weight);
+    }
+}
+
+void collector_drain(Collector *collector) {
+    uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + LONGEST_TURN;
+    for (Capture *capture; clock_now() < deadline && (capture = sampler_take(collector->sampler));)
+        handle(collector, capture);
+}
+
+static void forget_subject(void *context, Subject *subject) {
+    Collector *collector = context;
+    if (collector->meter)
+        collector->meter->forget(collector->meter, subject);
+    if (collector->outlet.sink.figures)
+        figures_flush(subject, &collector->outlet);
+}
+
+static void poll_figures(Collector *collector) {
+    bool is_machine = target_is_everything(target_of(collector));
+    if (!collector->is_enabled || clock_until(collector->next_figures) > 0)
+        return;
+    collector->next_figures = is_machine ? clock_now() + MACHINE_FIGURES_INTERVAL : 0;
+    FOR_EACH (Subject *, subject, collector->subjects.haskell)
+        figures_poll(subject, &collector->outlet, FIGURES_INTERVAL,
+                     target_of(collector)->kind == TARGET_COMMAND);
+}
+
+// The figures come first: a program may be about to exit.
+static gboolean take_turn(void *context) {
+    Collector *collector = context;
+    poll_figures(collector);
+    collector_drain(collector);
+    bool is_searching = collector_update_names(collector);
+    if (clock_until(collector->next_sweep) == 0) {
+        bool is_machine = target_is_everything(target_of(collector));
+        subjects_sweep(&collector->subjects, is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX,
+                       forget_subject, collector);
+        atlas_sweep(catalog_atlas(collector->catalog),
+                    is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
+        collector->next_sweep = clock_now() + SWEEP_INTERVAL;
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean poll_meter(void *context) {
+    Collector *collector = context;
+    collector_drain(collector);
+    FOR_EACH (Subject *, subject, collector->subjects.haskell)
+        collector->meter->poll(collector->meter, subject);
+    return G_SOURCE_CONTINUE;
+}
+
+static void add_build_ids(Atlas *atlas, const CodeMap *map, GHashTable *ids) {
+    for (guint i = 0; i < map->mappings->len; i++) {
+        MappedFile *file = g_array_index(map->mappings, Mapping, i).file;
+        const Image *image = file ? atlas_image(atlas, file) : NULL;
+        if (image && image->index)
+            g_hash_table_add(ids, (char *)binary_id(image->index->binary));
+    }
+}
+
+static bool check_target(Collector *collector, GError **error) {
+    const Target *target = target_of(collector);
+    const SymbolSources *symbols = &collector->options->symbols;
+    const Event *event = collector->options->sampler.event;
+    if (target_is_everything(target) &&
+        (event->kind == EVENT_WALL || event->kind == EVENT_ALLOCATION))
+        return fail_as(error, ERROR_USAGE,
+                       "-e %s follows chosen programs; use -p PID or -- COMMAND", event->name);
+    if (!symbol_sources_check(symbols, error))
+        return false;
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
+        g_autoptr(CodeMap) map =
+            runtime_require(catalog_atlas(collector->catalog), target->pids[i], error);
+        if (!map)
+            return false;
+        if (symbols->paths)
+            add_build_ids(catalog_atlas(collector->catalog), map, ids);
+    }
+    return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
+}
+
+static Text describe_target(const CollectorOptions *options) {
+    const Target *target = &options->sampler.target;
+    if (target->kind == TARGET_MACHINE)
+        return text_new("all processes");
+    if (target->kind == TARGET_CGROUP)
+        return text_format("cgroup %s", target->cgroup);
+    g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command) : NULL;
+    g_autoptr(GString) description = g_string_new(command);
+    for (size_t i = 0; !command && i < target->pid_count; i++) {
+        g_autoptr(Process) process = process_create(target->pids[i], NULL);
+        g_string_append_printf(description, "%s%s (pid %d)", i ? ", " : "", process->name,
+                               process->pid);
+    }
+    return text_new(description->str);
+}
+
+static bool set_up(Collector *collector, GError **error) {
+    const SamplerOptions *options = &collector->options->sampler;
+    if (!check_target(collector, error) || !(collector->sampler = sampler_create(options, error)))
+        return false;
+    if (options->markers)
+        collector->probes = marker_probes_create(collector->catalog, collector->sampler);
+    if (options->markers && collector->options->command)
+        marker_probes_prepare(collector->probes, options->target.pids[0],
+                              collector->options->command[0]);
+    if (options->event->kind == EVENT_WALL)
+        collector->meter = wall_meter_create(&collector->outlet, options);
+    else if (options->event->kind == EVENT_ALLOCATION)
+        collector->meter = allocation_meter_create(&collector->outlet, options, collector->sampler);
+    collector->outlet.start_time = clock_now();
+    collector->info = (ProfileInfo){
+        .wall_start = clock_read(CLOCK_REALTIME),
+        .event = text_new(options->event->name),
+        .unit = options->event->unit,
+        .period = options->event->kind == EVENT_CPU ? sampling_period(options->frequency)
+                                                    : options->counter_period,
+        .sampler = text_new(sampler_backend(collector->sampler)->name),
+        .target = describe_target(collector->options),
+    };
+    return true;
+}
+
+Collector *collector_create(const CollectorOptions *options, GError **error) {
+    Collector *collector = g_new0(Collector, 1);
+    collector->options = options;
+    collector->catalog = catalog_create(&options->symbols);
+    collector->outlet.builder.catalog = collector->catalog;
+    subjects_init(&collector->subjects, catalog_atlas(collector->catalog));
+    if (set_up(collector, error))
+        return collector;
+    collector_destroy(collector);
+    return NULL;
+}
+
+void collector_destroy(Collector *collector) {
+    if (!collector)
+        return;
+    g_clear_handle_id(&collector->turn_timer, g_source_remove);
+    g_clear_handle_id(&collector->meter_timer, g_source_remove);
+    if (collector->meter)
+        collector->meter->destroy(collector->meter);
+    marker_probes_destroy(collector->probes);
+    sampler_destroy(collector->sampler);
+    subjects_clear(&collector->subjects);
+    sample_builder_clear(&collector->outlet.builder);
+    catalog_destroy(collector->catalog);
+    profile_info_clear(&collector->info);
+    g_free(collector);
+}
+
+const ProfileInfo *collector_info(const Collector *collector) {
+    return &collector->info;
+}
+
+void collector_start(Collector *collector, Sink sink) {
+    collector->outlet.sink = sink;
+    catalog_report_to(collector->catalog, &collector->outlet.sink, &collector->outlet.counts);
+    collector->turn_timer =
+        g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
+                      take_turn, collector);
+}
+
+void collector_set_enabled(Collector *collector, bool enabled) {
+    if (collector->is_enabled == enabled)
+        return;
+    collector->is_enabled = enabled;
+    sampler_set_enabled(collector->sampler, enabled);
+    g_clear_handle_id(&collector->meter_timer, g_source_remove);
+    uint64_t period = sampling_period(collector->options->sampler.frequency);
+    if (enabled && collector->meter)
+        collector->meter_timer =
+            g_timeout_add((guint)MAX(period / MILLISECOND, 1), poll_meter, collector);
+    FOR_EACH (Subject *, subject, collector->subjects.haskell) {
+        if (!enabled)
+            forget_subject(collector, subject);
+    }
+}
+
+void collector_stop(Collector *collector) {
+    if (collector->stop_time)
+        return;
+    collector->next_figures = 0;
+    poll_figures(collector);
+    sampler_set_enabled(collector->sampler, false);
+    collector->stop_time = clock_now();
+    sampler_stop(collector->sampler);
+    collector_drain(collector);
+    collector_set_enabled(collector, false);
+    g_clear_handle_id(&collector->turn_timer, g_source_remove);
+}
+
+const char *collector_update_names(Collector *collector) {
+    return catalog_update(collector->catalog);
+}
+
+uint64_t collector_time(const Collector *collector) {
+    return outlet_time(&collector->outlet,
+                       collector->stop_time ? collector->stop_time : clock_now());
+}
+
+SampleCounts collector_counts(const Collector *collector) {
+    SampleCounts counts = collector->outlet.counts;
+    counts.lost = sampler_lost(collector->sampler);
+    return counts;
+}
+
+bool collector_saw_haskell(const Collector *collector) {
+    return collector->saw_haskell;
+}

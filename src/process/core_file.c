@@ -1,0 +1,153 @@
+#include "process/core_file.h"
+
+#include "base/files.h"
+#include "base/log.h"
+
+#include <errno.h>
+#include <sys/procfs.h>
+
+#define PAGE_BYTES (4 * KIB)
+
+static void mapping_clear(void *mapping) {
+    mapped_file_unref(((Mapping *)mapping)->file);
+}
+
+// A dump holds the first page of each ELF file, which has its build id.
+static bool is_same_file(const CoreFile *core, const Mapping *mapping) {
+    uint8_t page[PAGE_BYTES];
+    const uint8_t *dumped =
+        mapping->offset == 0 ? binary_at(core->dump, mapping->start, sizeof page) : NULL;
+    return !dumped || memcmp(dumped, ELFMAG, SELFMAG) != 0 ||
+           (pread(mapping->file->fd, page, sizeof page, 0) == sizeof page &&
+            memcmp(page, dumped, sizeof page) == 0);
+}
+
+static void read_files(CoreFile *core, Cursor note) {
+    uint64_t count = note.remaining >= 16 ? load_u64(note.at) : 0;
+    uint64_t page_size = note.remaining >= 16 ? load_u64(note.at + 8) : 0;
+    cursor_bytes(&note, 16);
+    Bytes ranges = cursor_bytes(&note, MIN(count, UINT32_MAX) * 24);
+    MappedFile *last = NULL;
+    for (size_t at = 0; at < ranges.size; at += 24) {
+        const char *path = cursor_string(&note);
+        last = last && strcmp(last->path, path) == 0 ? mapped_file_ref(last)
+                                                     : mapped_file_open_path(path);
+        Mapping mapping = {load_u64(ranges.data + at), load_u64(ranges.data + at + 8),
+                           load_u64(ranges.data + at + 16) * page_size, last};
+        if (last->fd >= 0 && !is_same_file(core, &mapping)) {
+            log_notice("%s has changed since the core was dumped, and is not used", path);
+            fd_close(&last->fd);
+        }
+        g_array_append_val(core->files, mapping);
+    }
+    g_array_sort(core->files, compare_leading_key);
+}
+
+static void read_note(CoreFile *core, uint32_t type, Bytes contents) {
+    struct elf_prstatus status;
+    struct elf_prpsinfo info;
+    if (type == NT_PRSTATUS && contents.size >= sizeof status) {
+        memcpy(&status, contents.data, sizeof status);
+        FrozenThread thread = {status.pr_pid};
+        memcpy(&thread.registers, status.pr_reg, sizeof thread.registers);
+        g_array_append_val(core->threads, thread);
+    } else if (type == NT_PRPSINFO && contents.size >= sizeof info) {
+        memcpy(&info, contents.data, sizeof info);
+        core->pid = info.pr_pid;
+        memcpy(core->name, info.pr_fname, sizeof info.pr_fname);
+    } else if (type == NT_FILE) {
+        read_files(core, cursor_over(contents));
+    }
+}
+
+static void read_notes(CoreFile *core) {
+    Elf *elf = binary_elf(core->dump);
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        Elf_Data *notes =
+            header.p_type == PT_NOTE
+                ? elf_getdata_rawchunk(elf, (int64_t)header.p_offset, header.p_filesz, ELF_T_NHDR)
+                : NULL;
+        GElf_Nhdr note;
+        size_t name;
+        size_t contents;
+        for (size_t at = 0; notes && (at = gelf_getnote(notes, at, &note, &name, &contents)) > 0;)
+            read_note(core, note.n_type,
+                      (Bytes){(const uint8_t *)notes->d_buf + contents, note.n_descsz});
+    }
+}
+
+// A dump does not say which mappings were code, but their files do.
+static bool is_code(const Mapping *mapping) {
+    g_autoptr(Binary) binary = mapping->file->fd < 0 ? NULL : binary_open(mapping->file->fd);
+    uint64_t address;
+    return binary &&
+           binary_address_of_offset(binary, mapping->offset + (mapping->end - mapping->start) / 2,
+                                    &address) &&
+           binary_is_code(binary, address);
+}
+
+CoreFile *core_file_open(const char *path, GError **error) {
+    auto_fd fd = open_regular_file(OWN_ROOT, path);
+    if (fd < 0) {
+        fail(error, "cannot read %s: %s; check the path", path, g_strerror(errno));
+        return NULL;
+    }
+    g_autoptr(CoreFile) core = g_new(CoreFile, 1);
+    *core = (CoreFile){binary_open(fd), .threads = g_array_new(false, false, sizeof(FrozenThread)),
+                       g_array_new(false, false, sizeof(Mapping)), code_map_create()};
+    g_array_set_clear_func(core->files, mapping_clear);
+    if (core->dump)
+        read_notes(core);
+    if (core->threads->len == 0) {
+        fail(error, "%s is not an x86-64 core dump; make one with 'gcore PID'", path);
+        return NULL;
+    }
+    for (guint i = 0; i < core->files->len; i++) {
+        const Mapping *mapping = &g_array_index(core->files, Mapping, i);
+        if (is_code(mapping)) {
+            mapped_file_ref(mapping->file);
+            g_array_append_vals(core->map->mappings, mapping, 1);
+        }
+    }
+    return g_steal_pointer(&core);
+}
+
+void core_file_destroy(CoreFile *core) {
+    if (!core)
+        return;
+    binary_destroy(core->dump);
+    g_array_unref(core->threads);
+    g_array_unref(core->files);
+    code_map_unref(core->map);
+    g_free(core);
+}
+
+// As much as lies in one place.
+static size_t read_some(const CoreFile *core, uint64_t address, uint8_t *out, size_t size) {
+    Bytes dumped = binary_from(core->dump, address);
+    if (dumped.size > 0) {
+        memcpy(out, dumped.data, MIN(size, dumped.size));
+        return MIN(size, dumped.size);
+    }
+    size_t below = count_at_or_below(core->files, address);
+    const Mapping *mapping = below > 0 ? &g_array_index(core->files, Mapping, below - 1) : NULL;
+    if (!mapping || address >= mapping->end)
+        return 0;
+    ssize_t got = pread(mapping->file->fd, out, MIN(size, mapping->end - address),
+                        (off_t)(mapping->offset + address - mapping->start));
+    return (size_t)MAX(got, 0);
+}
+
+static bool read_core(void *core, uint64_t address, void *out, size_t size) {
+    for (size_t done = 0, got; done < size; done += got) {
+        got = read_some(core, address + done, (uint8_t *)out + done, size - done);
+        if (got == 0)
+            return false;
+    }
+    return true;
+}
+
+Memory core_file_memory(const CoreFile *core) {
+    return (Memory){read_core, (void *)core};
+}

@@ -1,0 +1,251 @@
+// Each period, picks words at random among the nursery blocks that the program will fill next: a
+// window of a few periods' allocation. A small nursery is filled many times in a period, so there
+// the word is watched only for part of it. Neither choice depends on what the program is doing.
+//
+// Large and pinned objects bypass the nursery. The last watchpoint is on the runtime's own
+// bookkeeping for them, which may be written very often, and so is watched for moments only.
+#include "sampler/allocation_watcher.h"
+
+#include "base/clock.h"
+#include "base/page_cache.h"
+#include "process/process.h"
+#include "rts/layout.h"
+#include "rts/nursery.h"
+
+#include <math.h>
+#include <sys/prctl.h>
+
+#define NURSERY_WATCHPOINTS (WATCHPOINT_COUNT - 1)
+#define WINDOW_PERIODS 3
+#define SMALLEST_WINDOW (64 * KIB)
+#define LARGEST_WINDOW (256 * MIB)
+#define PEAK_DECAY 0.98
+#define MEAN_DECAY 0.9
+#define SHORTEST_WATCH (20 * MICROSECOND)
+// The hits to aim for in each watch on bookkeeping.
+#define BOOKKEEPING_HITS 0.5
+
+struct AllocationWatcher {
+    Memory memory;
+    Watchpoints *watchpoints;
+    uint64_t period;
+    GThread *thread;
+    GRand *random;
+    Heap heap;
+    uint64_t counted[MAX_CAPABILITIES];
+    double peak[MAX_CAPABILITIES]; // bytes in a period
+    double mean;                   // the same for all capabilities
+
+    GMutex lock; // for the rest
+    GCond stopping;
+    bool is_stopping;
+    Heap next_heap;
+    uint64_t lengths[WATCH_KIND_COUNT];
+    GArray *finished;
+};
+
+// False once the watcher is to stop.
+static bool sleep_until(AllocationWatcher *watcher, uint64_t time) {
+    g_mutex_lock(&watcher->lock);
+    while (!watcher->is_stopping &&
+           g_cond_wait_until(&watcher->stopping, &watcher->lock, (gint64)(time / MICROSECOND)))
+        continue;
+    bool goes_on = !watcher->is_stopping;
+    g_mutex_unlock(&watcher->lock);
+    return goes_on;
+}
+
+static uint64_t allocated_by(const AllocationWatcher *watcher, uint32_t capability) {
+    uint64_t counter =
+        heap_allocation_counter(&watcher->heap, watcher->heap.capabilities[capability]);
+    return WORD * memory_field(&watcher->memory, counter, WORD);
+}
+
+static GArray *choose_window(AllocationWatcher *watcher) {
+    uint64_t wanted[MAX_CAPABILITIES];
+    double total = 0;
+    for (uint32_t i = 0; i < watcher->heap.capability_count; i++) {
+        uint64_t now = allocated_by(watcher, i);
+        double recent = watcher->counted[i] && now > watcher->counted[i]
+                            ? (double)(now - watcher->counted[i])
+                            : 0;
+        watcher->counted[i] = now;
+        watcher->peak[i] = MAX(recent, watcher->peak[i] * PEAK_DECAY);
+        total += recent;
+    }
+    watcher->mean =
+        watcher->mean > 0 ? MEAN_DECAY * watcher->mean + (1 - MEAN_DECAY) * total : total;
+    for (uint32_t i = 0; i < watcher->heap.capability_count; i++) {
+        double bytes = MAX(watcher->peak[i],
+                           MIN(WINDOW_PERIODS * watcher->mean, WINDOW_PERIODS * watcher->peak[i]));
+        wanted[i] = (uint64_t)CLAMP(1.25 * bytes, (double)SMALLEST_WINDOW, (double)LARGEST_WINDOW);
+    }
+    g_autoptr(PageCache) cache = page_cache_create(watcher->memory);
+    Memory memory = page_cache_memory(cache);
+    GArray *blocks = g_array_new(false, false, sizeof(uint64_t));
+    nursery_upcoming_blocks(&watcher->heap, &memory, wanted, blocks);
+    return blocks;
+}
+
+// Returns how long to watch.
+static uint64_t arm_nursery(AllocationWatcher *watcher, Watch *watches) {
+    g_autoptr(GArray) blocks = choose_window(watcher);
+    double window = (double)blocks->len * BLOCK_BYTES;
+    double expected_hits = window > 0 ? watcher->mean / window : 0;
+    size_t count = expected_hits * NURSERY_WATCHPOINTS < 1
+                       ? NURSERY_WATCHPOINTS
+                       : (size_t)MAX(round(1 / expected_hits), 1);
+    for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
+        watches[i] = (Watch){WATCH_NURSERY, .bytes_per_hit = window / (double)count};
+        if (i < count && window > 0) {
+            uint64_t offset =
+                (uint64_t)(((double)i + g_rand_double(watcher->random)) * watches[i].bytes_per_hit);
+            offset = MIN(offset, (uint64_t)window - 1);
+            watches[i].address = g_array_index(blocks, uint64_t, offset / BLOCK_BYTES) +
+                                 offset % BLOCK_BYTES / WORD * WORD;
+        }
+        watches[i].start = clock_now();
+        watchpoints_set(watcher->watchpoints, i, watches[i].address);
+    }
+    return (uint64_t)((double)watcher->period / MAX(expected_hits, 1));
+}
+
+static void finish(AllocationWatcher *watcher, const Watch *watch) {
+    g_mutex_lock(&watcher->lock);
+    if (watch->address)
+        g_array_append_vals(watcher->finished, watch, 1);
+    g_mutex_unlock(&watcher->lock);
+}
+
+static void finish_nursery(AllocationWatcher *watcher, Watch *watches, bool disarms) {
+    for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
+        if (disarms)
+            watchpoints_set(watcher->watchpoints, i, 0);
+        watches[i].end = clock_now();
+        if (disarms)
+            watches[i].bytes_per_hit *=
+                (double)watcher->period / (double)MAX(watches[i].end - watches[i].start, 1);
+        finish(watcher, &watches[i]);
+        watches[i].address = 0;
+    }
+}
+
+static uint32_t pick_busy_capability(AllocationWatcher *watcher) {
+    double total = 0;
+    uint32_t picked = 0;
+    for (uint32_t i = 0; i < watcher->heap.capability_count; i++) {
+        total += watcher->peak[i];
+        if (g_rand_double(watcher->random) * total < watcher->peak[i])
+            picked = i;
+    }
+    return picked;
+}
+
+static void watch_bookkeeping(AllocationWatcher *watcher, WatchKind kind, uint64_t length) {
+    const Heap *heap = &watcher->heap;
+    uint32_t capability = pick_busy_capability(watcher);
+    Watch watch = {kind, kind == WATCH_LARGE
+                             ? heap->generations + GENERATION_NEW_LARGE_WORDS
+                             : heap_pinned_block_field(heap, heap->capabilities[capability])};
+    watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, watch.address);
+    watch.start = clock_now();
+    watch.first_value = memory_field(&watcher->memory, watch.address, WORD);
+    uint64_t before = kind == WATCH_LARGE ? heap_allocated_bytes(heap, &watcher->memory)
+                                          : allocated_by(watcher, capability);
+    sleep_until(watcher, watch.start + length);
+    uint64_t after = kind == WATCH_LARGE ? heap_allocated_bytes(heap, &watcher->memory)
+                                         : allocated_by(watcher, capability);
+    watch.end = clock_now();
+    watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, 0);
+    watch.bytes_meanwhile = after > before ? after - before : 0;
+    finish(watcher, &watch);
+}
+
+static void *run(void *context) {
+    AllocationWatcher *watcher = context;
+    prctl(PR_SET_TIMERSLACK, MICROSECOND);
+    Watch nursery[NURSERY_WATCHPOINTS] = {0};
+    uint64_t next_round = clock_now();
+    for (uint64_t round = 0; sleep_until(watcher, next_round); round++) {
+        next_round = MAX(next_round, clock_now() - watcher->period / 2) + watcher->period;
+        WatchKind kind = round % 4 == 0   ? WATCH_LARGE
+                         : round % 4 == 2 ? WATCH_PINNED
+                                          : WATCH_NURSERY;
+        g_mutex_lock(&watcher->lock);
+        if (watcher->next_heap.capability_count != watcher->heap.capability_count)
+            watcher->heap = watcher->next_heap;
+        uint64_t bookkeeping_length = watcher->lengths[kind];
+        g_mutex_unlock(&watcher->lock);
+
+        Watch ended[NURSERY_WATCHPOINTS];
+        memcpy(ended, nursery, sizeof ended);
+        uint64_t length = arm_nursery(watcher, nursery);
+        finish_nursery(watcher, ended, false);
+        if (length < watcher->period) {
+            sleep_until(watcher, nursery[0].start + MAX(length, SHORTEST_WATCH));
+            finish_nursery(watcher, nursery, true);
+        }
+        if (kind != WATCH_NURSERY)
+            watch_bookkeeping(watcher, kind, MIN(bookkeeping_length, clock_until(next_round)));
+    }
+    finish_nursery(watcher, nursery, false);
+    return NULL;
+}
+
+AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int program,
+                                             uint64_t period, GError **error) {
+    Watchpoints *watchpoints = watchpoints_create(pid, program, error);
+    if (!watchpoints)
+        return NULL;
+    AllocationWatcher *watcher = g_new0(AllocationWatcher, 1);
+    watcher->memory = process_memory(pid);
+    watcher->watchpoints = watchpoints;
+    watcher->period = period;
+    watcher->random = g_rand_new();
+    watcher->next_heap = *heap;
+    watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;
+    watcher->finished = g_array_new(false, false, sizeof(Watch));
+    watcher->thread = g_thread_new("allocation", run, watcher);
+    return watcher;
+}
+
+void allocation_watcher_destroy(AllocationWatcher *watcher) {
+    if (!watcher)
+        return;
+    g_mutex_lock(&watcher->lock);
+    watcher->is_stopping = true;
+    g_cond_signal(&watcher->stopping);
+    g_mutex_unlock(&watcher->lock);
+    g_thread_join(watcher->thread);
+    watchpoints_destroy(watcher->watchpoints);
+    g_rand_free(watcher->random);
+    g_array_unref(watcher->finished);
+    g_free(watcher);
+}
+
+void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out) {
+    g_mutex_lock(&watcher->lock);
+    guint count = 0;
+    while (count < watcher->finished->len &&
+           g_array_index(watcher->finished, Watch, count).end < time)
+        count++;
+    g_array_append_vals(out, watcher->finished->data, count);
+    g_array_remove_range(watcher->finished, 0, count);
+    g_mutex_unlock(&watcher->lock);
+}
+
+void allocation_watcher_report(AllocationWatcher *watcher, WatchKind kind, uint64_t hits,
+                               uint64_t watched_time) {
+    if (watched_time == 0)
+        return;
+    uint64_t length = (uint64_t)(BOOKKEEPING_HITS * (double)watched_time / (double)MAX(hits, 1));
+    g_mutex_lock(&watcher->lock);
+    watcher->lengths[kind] = CLAMP(length, SHORTEST_WATCH, watcher->period);
+    g_mutex_unlock(&watcher->lock);
+}
+
+void allocation_watcher_update(AllocationWatcher *watcher, const Heap *heap) {
+    g_mutex_lock(&watcher->lock);
+    watcher->next_heap = *heap;
+    g_mutex_unlock(&watcher->lock);
+}
