@@ -1,42 +1,89 @@
 VERSION := 0.1.0
+PREFIX ?= /usr/local
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin" command -v bpftool) bpftool)
 PKG_CONFIG ?= pkg-config
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 
+GENERATED := $(BUILD)/generated
 PACKAGES := glib-2.0 libbpf libdw libelf libzstd zlib libxxhash capstone jansson ncursesw \
-	libprotobuf-c libdebuginfod libcurl
+	libprotobuf-c $(if $(STATIC),,libdebuginfod libcurl)
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wno-unused-parameter -Wno-missing-field-initializers \
 	$(if $(WERROR),-Werror)
-SYSTEM_INCLUDES := $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -DVERSION=\"$(VERSION)\" -Iinclude -Ibpf \
-	-isystem $(BUILD)/generated $(SYSTEM_INCLUDES)
+	$(if $(STATIC),-DWITHOUT_NETWORK) -isystem $(GENERATED) \
+	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
 BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Iinclude -Ibpf \
 	-idirafter /usr/include/x86_64-linux-gnu
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+LIBRARIES := $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(PACKAGES)) -liberty -lm \
+	-pthread $(if $(STATIC),-static)
 
-SOURCES := $(wildcard src/*/*.c)
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-GENERATED := $(BUILD)/generated/sampler.skel.h
+SCHEMAS := $(patsubst proto/%.proto,$(GENERATED)/%.pb-c.c,$(wildcard proto/*.proto))
+GENERATED_FILES := $(GENERATED)/sampler.skel.h $(SCHEMAS) $(GENERATED)/page.html
+COMMAND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
+CORE_OBJECTS := $(filter-out $(COMMAND_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c))) \
+	$(SCHEMAS:.c=.o)
+CORE := $(BUILD)/core.a
 
 all: $(BUILD)/ghc-spy
-objects: $(OBJECTS)
 
-$(BUILD)/ghc-spy: $(OBJECTS)
+$(BUILD)/ghc-spy: $(COMMAND_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(GENERATED)
-	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+$(CORE): $(CORE_OBJECTS)
+	@rm -f $@
+	$(AR) rcs $@ $^
 
-$(BUILD)/generated/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h) include/rts/layout.h
+$(BUILD)/%.o: %.c | $(GENERATED_FILES)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Wa,-I$(GENERATED) \
+		-MD -MP -c -o $@ $<
+
+$(BUILD)/src/export/html.o: $(GENERATED)/page.html
+
+$(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h) include/rts/layout.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -Wall $(if $(WERROR),-Werror) -c -o $(@D)/sampler.full.o $<
 	$(BPFTOOL) gen object $(@D)/sampler.bpf.o $(@D)/sampler.full.o
 	$(BPFTOOL) gen skeleton $(@D)/sampler.bpf.o name sampler_bpf > $@
 
-.DELETE_ON_ERROR:
+$(GENERATED)/%.pb-c.c: proto/%.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=proto --c_out=$(@D) $<
 
--include $(OBJECTS:.o=.d)
+$(GENERATED)/%.pb-c.o: $(GENERATED)/%.pb-c.c
+	$(CC) $(CFLAGS) -c -o $@ $<
+
+# Each line of the page that reads "/* include NAME */" becomes that file.
+$(GENERATED)/page.html: $(wildcard web/*)
+	@mkdir -p $(@D)
+	awk '$$2 == "include" { while ((getline line < ("web/" $$3)) > 0) print line; next } 1' \
+		web/page.html > $@
+
+static:
+	$(MAKE) STATIC=1 BUILD=$(BUILD)/static
+	strip -o $(BUILD)/ghc-spy-static $(BUILD)/static/ghc-spy
+
+SHARE := $(DESTDIR)$(PREFIX)/share
+install: $(BUILD)/ghc-spy
+	install -D $< $(DESTDIR)$(PREFIX)/bin/ghc-spy
+	install -d $(SHARE)/man/man1 $(SHARE)/bash-completion/completions $(SHARE)/zsh/site-functions \
+		$(SHARE)/doc/ghc-spy $(DESTDIR)$(PREFIX)/lib/systemd/system
+	$< help --as man > $(SHARE)/man/man1/ghc-spy.1
+	$< help --as bash > $(SHARE)/bash-completion/completions/ghc-spy
+	$< help --as zsh > $(SHARE)/zsh/site-functions/_ghc-spy
+	install -m 644 README.md LICENSE docs/*.md packaging/daemonset.yaml $(SHARE)/doc/ghc-spy
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/ghc-spy.service \
+		> $(DESTDIR)$(PREFIX)/lib/systemd/system/ghc-spy.service
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(wildcard $(BUILD)/*/*/*.d)
+
+.PHONY: all static install clean
+.SECONDARY:
+.DELETE_ON_ERROR:

@@ -17,10 +17,11 @@ typedef struct {
     uint64_t duration;
     uint64_t lost;
     uint64_t sample_count;
-    GHashTable *files;     // CodeFile by id
-    GHashTable *locations; // Location by id
-    GHashTable *processes; // SampledProcess by id
-    GHashTable *labels;    // Text by Haskell thread, for samples of `main_process` that lack one
+    GHashTable *files;             // CodeFile by id
+    GHashTable *locations;         // Location by id
+    GHashTable *processes;         // SampledProcess by id
+    GHashTable *sampled_processes; // the set of those ids that have samples
+    GHashTable *labels; // Text by Haskell thread, for samples of `main_process` that lack one
     SampledProcess main_process; // as the standard events describe it
     GArray *markers;             // by time
     GArray *figures;             // of RuntimeFigures
@@ -35,6 +36,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_destroy)
 void recording_replay(Recording *recording, const Sink *sink);
 // Adds the markers and thread labels of the program's own log, aligned by the wall clock.
 bool recording_adopt(Recording *recording, const Recording *program, GError **error);
-// What to add to a time of `from` to get that of `to`.
-bool recording_clock_shift(const Recording *from, const ProfileInfo *to, int64_t *out,
+// What to add to a time of `from` to get that of `to`. Fails unless the two overlap.
+bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *out,
                            GError **error);
+// How many processes have samples.
+size_t recording_process_count(const Recording *recording);
+
+static inline uint64_t time_shifted(uint64_t time, int64_t shift) {
+    return (uint64_t)MAX((int64_t)(time + (uint64_t)shift), 0);
+}

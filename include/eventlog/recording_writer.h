@@ -8,6 +8,7 @@ typedef struct RecordingWriter RecordingWriter;
 typedef struct {
     WireFormat wire;
     bool omits_own_records;
+    bool is_guest; // in a program's own log, which already describes the program and its threads
 } RecordingStyle;
 
 // Appends to `events`, whose log has begun.

@@ -7,10 +7,16 @@
 
 typedef struct Launch Launch;
 
+typedef enum {
+    COMMAND_SHARES_STREAMS,
+    COMMAND_WRITES_TO_STDERR,
+    COMMAND_AVOIDS_TERMINAL, // streams that are the terminal become /dev/null
+} CommandStreams;
+
 // Forks, before any thread exists. The command runs as the invoking user, without the
-// NULL-terminated `secret_variables`, and with our standard error as its output if asked.
+// NULL-terminated `secret_variables`.
 Launch *launch_prepare(char *const *command, const char *const *secret_variables,
-                       bool output_to_stderr, GError **error);
+                       CommandStreams streams, GError **error);
 // A command that was never started is ended; one that was is left alone.
 void launch_destroy(Launch *launch);
 

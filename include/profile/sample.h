@@ -117,6 +117,8 @@ const char *weight_unit_name(WeightUnit unit);
 // Of Marker.
 GArray *markers_create(void);
 void sampled_process_clear(SampledProcess *process);
+// Clears and frees, as a GDestroyNotify.
+void sampled_process_destroy(void *process);
 void profile_info_clear(ProfileInfo *info);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);
 

@@ -189,8 +189,8 @@ static bool set_up(Collector *collector, GError **error) {
         .wall_start = clock_read(CLOCK_REALTIME),
         .event = text_new(options->event->name),
         .unit = options->event->unit,
-        .period = options->event->kind == EVENT_CPU ? sampling_period(options->frequency)
-                                                    : options->counter_period,
+        .period = options->event->unit == UNIT_NANOSECONDS ? sampling_period(options->frequency)
+                                                           : options->counter_period,
         .sampler = text_new(sampler_backend(collector->sampler)->name),
         .target = describe_target(collector->options),
     };

@@ -165,6 +165,8 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
         read_process(recording, &cursor);
     else if (kind == RECORD_LOCATION)
         read_location(recording, &cursor);
+    else if (kind == RECORD_SAMPLE)
+        g_hash_table_add(recording->sampled_processes, as_key(read_u32(&cursor)));
     else if (kind == RECORD_PROGRESS)
         recording->lost = cursor_varint(&cursor);
     else if (kind == RECORD_FIGURES)

@@ -8,11 +8,6 @@ static void file_destroy(void *file) {
     g_free(file);
 }
 
-static void process_destroy(void *process) {
-    sampled_process_clear(process);
-    g_free(process);
-}
-
 static Text rest_as_text(Cursor *cursor) {
     Bytes rest = cursor_rest(cursor);
     return text_from_bytes(rest.data, rest.size);
@@ -84,7 +79,8 @@ Recording *recording_open(const char *path, GError **error) {
     recording->files = g_hash_table_new_full(NULL, NULL, NULL, file_destroy);
     recording->locations =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
-    recording->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
+    recording->processes = g_hash_table_new_full(NULL, NULL, NULL, sampled_process_destroy);
+    recording->sampled_processes = g_hash_table_new(NULL, NULL);
     recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     recording->markers = markers_create();
     recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
@@ -111,6 +107,7 @@ void recording_destroy(Recording *recording) {
     g_hash_table_unref(recording->files);
     g_hash_table_unref(recording->locations);
     g_hash_table_unref(recording->processes);
+    g_hash_table_unref(recording->sampled_processes);
     g_hash_table_unref(recording->labels);
     g_array_unref(recording->markers);
     g_array_unref(recording->figures);
@@ -136,12 +133,23 @@ void recording_replay(Recording *recording, const Sink *sink) {
                    event_reader_name(recording->events), recording->sample_count - replayed);
 }
 
-bool recording_clock_shift(const Recording *from, const ProfileInfo *to, int64_t *out,
+bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *out,
                            GError **error) {
-    *out = (int64_t)(from->info.wall_start - to->wall_start);
-    return (from->info.wall_start && to->wall_start) ||
-           fail(error, "%s has no wall-clock time to align by; write it with +RTS -l",
-                event_reader_name(from->events));
+    *out = (int64_t)(from->info.wall_start - to->info.wall_start);
+    if (!from->info.wall_start || !to->info.wall_start)
+        return fail(error, "%s has no wall-clock time to align by; write it with +RTS -l",
+                    event_reader_name(from->events));
+    // The log of a program that still runs lags behind, so it may well end before ours begins.
+    bool has_ended = !event_reader_damage(from->events);
+    if (*out > 0 ? (uint64_t)*out > to->duration : has_ended && -(uint64_t)*out > from->duration)
+        return fail(error,
+                    "%s is from another time than the recording; give the eventlog of the same run",
+                    event_reader_name(from->events));
+    return true;
+}
+
+size_t recording_process_count(const Recording *recording) {
+    return g_hash_table_size(recording->sampled_processes);
 }
 
 static bool has_process(const Recording *recording, uint32_t pid) {
@@ -157,15 +165,11 @@ static bool has_process(const Recording *recording, uint32_t pid) {
 
 bool recording_adopt(Recording *recording, const Recording *program, GError **error) {
     int64_t shift;
-    if (!recording_clock_shift(program, &recording->info, &shift, error))
+    if (!recording_clock_shift(program, recording, &shift, error))
         return false;
-    if (shift > (int64_t)recording->duration || (shift < 0 && -(uint64_t)shift > program->duration))
-        return fail(error,
-                    "%s is from another time than the recording; give the eventlog of the same run",
-                    event_reader_name(program->events));
     for (guint i = 0; i < program->markers->len; i++) {
         Marker marker = g_array_index(program->markers, Marker, i);
-        marker.time = (uint64_t)MAX((int64_t)(marker.time + (uint64_t)shift), 0);
+        marker.time = time_shifted(marker.time, shift);
         text_ref(marker.text);
         g_array_append_val(recording->markers, marker);
     }

@@ -40,6 +40,8 @@ RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo 
     writer->events = events;
     writer->standard = stack_message_writer_create(events, style.wire);
     writer->omits_own_records = style.omits_own_records;
+    writer->has_identified_runtime = style.is_guest;
+    writer->main_process = UINT32_MAX;
     writer->defined = g_hash_table_new(NULL, NULL);
     writer->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     writer->sample = g_byte_array_new();
@@ -173,7 +175,6 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample, const S
     append_varint(out, sample->activity);
     append_varint(out, sample->status);
     stack_encode(&writer->history, sample, out, define_location, writer);
-    // The standard message comes last: a log that is cut has no sample that only others can see.
     emit(writer, RECORD_SAMPLE, sample->time, out);
     if (sample->process->id == writer->main_process)
         recording_writer_label(writer, sample->haskell_thread, sample->label);

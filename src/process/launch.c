@@ -36,8 +36,16 @@ static bool become_invoker(void) {
     return true;
 }
 
+static void redirect(CommandStreams streams) {
+    if (streams == COMMAND_WRITES_TO_STDERR)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (int fd = 0; streams == COMMAND_AVOIDS_TERMINAL && fd <= STDERR_FILENO; fd++) {
+        if (isatty(fd))
+            dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
+    }
+}
+
 static G_GNUC_NORETURN void run_child(int channel, char *const *command) {
-    signal(SIGPIPE, SIG_DFL);
     signal(SIGXFSZ, SIG_DFL);
     int failure = become_invoker() ? 0 : errno;
     char go;
@@ -70,7 +78,7 @@ static bool cannot_run(const char *program, int code, GError **error) {
 }
 
 Launch *launch_prepare(char *const *command, const char *const *secret_variables,
-                       bool output_to_stderr, GError **error) {
+                       CommandStreams streams, GError **error) {
     g_autofree char *found = g_find_program_in_path(command[0]);
     if (!found) {
         bool exists = strchr(command[0], '/') && access(command[0], F_OK) == 0;
@@ -89,8 +97,7 @@ Launch *launch_prepare(char *const *command, const char *const *secret_variables
         fd_close(&ours);
         for (; secret_variables && *secret_variables; secret_variables++)
             unsetenv(*secret_variables);
-        if (output_to_stderr)
-            dup2(STDERR_FILENO, STDOUT_FILENO);
+        redirect(streams);
         run_child(theirs, command);
     }
     rejoin_own_pid_namespace();

@@ -28,6 +28,11 @@ void sampled_process_clear(SampledProcess *process) {
     text_unref(process->container);
 }
 
+void sampled_process_destroy(void *process) {
+    sampled_process_clear(process);
+    g_free(process);
+}
+
 void profile_info_clear(ProfileInfo *info) {
     text_unref(info->event);
     text_unref(info->sampler);

@@ -1,10 +1,14 @@
 -- Test programs run for a given CPU time, so they yield the same samples on any machine.
-module Budget (forSeconds, repeatForSeconds) where
+module Budget (flushAll, forSeconds, repeatForSeconds) where
 
 import Control.Exception (evaluate)
 import Control.Monad (foldM, when)
 import System.CPUTime (getCPUTime)
 import System.Environment (getArgs)
+import System.IO (hFlush, stdout)
+
+flushAll :: IO ()
+flushAll = hFlush stdout
 
 -- Repeats an action until the process has used the CPU seconds in its first argument.
 forSeconds :: (Int -> IO Int) -> IO ()

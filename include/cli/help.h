@@ -1,0 +1,10 @@
+// Help, the manual page and shell completions, all from the commands' tables.
+#pragma once
+
+#include "cli/options.h"
+
+// Ends with NULL.
+extern const Command *const commands[];
+
+void help_print_overview(void);
+void help_print_command(const Command *command);

@@ -1,0 +1,30 @@
+// The options and set-up that all commands share which read a recording.
+#pragma once
+
+#include "cli/options.h"
+#include "export/formats.h"
+#include "names/name_search.h"
+
+typedef struct {
+    Selection selection;
+    SymbolSources symbols;
+    const char *program_log;
+} ReadingSettings;
+
+extern const Option selection_options[]; // for ReadingSettings
+extern const Option symbol_options[];    // for SymbolSources
+
+#define READING_GROUPS(type, field)                                                                \
+    {"Selection", selection_options, offsetof(type, field)}, {                                     \
+        "Names", symbol_options, offsetof(type, field) + offsetof(ReadingSettings, symbols)        \
+    }
+
+// `path` may be NULL for the default.
+bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error);
+// Calls `write` with a stream to `path`, or to standard output if that is NULL. An existing file
+// is replaced only once all has been written.
+bool write_result(const char *path, bool is_binary,
+                  bool (*write)(void *context, FILE *out, GError **error), void *context,
+                  GError **error);
+bool export_to_path(const Source *source, const Format *format, const ExportOptions *options,
+                    const char *path, GError **error);

@@ -1,0 +1,44 @@
+// What the protobuf formats share: memory for a message's parts, its tables, and its packing.
+#pragma once
+
+#include "profile/stack_table.h"
+
+#include <protobuf-c/protobuf-c.h>
+
+// A stretch of a profile.
+typedef struct {
+    const ProfileInfo *info;
+    const CallTree *tree;
+    StackRow *const *rows;
+    size_t row_count;
+    uint64_t start; // in nanoseconds since 1970
+    uint64_t duration;
+    size_t max_depth; // deeper stacks lose their root end; 0 for no limit
+} ProfilePart;
+
+typedef struct {
+    GPtrArray *allocations;
+    GPtrArray *strings; // the first is ""
+    GHashTable *string_numbers;
+    GPtrArray *frames; // those in use, as const Frame *
+    GHashTable *frame_numbers;
+} MessageBuilder;
+
+void message_builder_init(MessageBuilder *builder);
+void message_builder_clear(MessageBuilder *builder);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MessageBuilder, message_builder_clear)
+
+// A copy that lasts as long as the builder.
+void *message_keep(MessageBuilder *builder, const void *data, size_t size);
+#define MESSAGE_NEW(builder, type, ...)                                                            \
+    ((type *)message_keep(builder, &(type){__VA_ARGS__}, sizeof(type)))
+
+uint32_t message_string(MessageBuilder *builder, const char *string);
+// Replaces `out` with a row's frames, leaf first, as uint32_t numbers from 1.
+void message_stack(MessageBuilder *builder, const ProfilePart *part, const StackRow *row,
+                   GArray *out);
+// The usual name for the weights, such as "cpu" or "alloc_space".
+const char *measure_name(const ProfileInfo *info);
+
+GBytes *message_pack(const ProtobufCMessage *message);
+GBytes *bytes_gzipped(GBytes *plain);

@@ -1,0 +1,167 @@
+#include "cli/commands.h"
+#include "cli/live.h"
+
+#include "base/log.h"
+#include "base/output.h"
+#include "eventlog/recording_file.h"
+#include "profile/amounts.h"
+
+#define FLUSH_INTERVAL_MS 500
+
+typedef struct {
+    LiveSettings live;
+    const char *output;
+    const char *program_log;
+} Settings;
+
+typedef struct {
+    Live *live;
+    Collector *collector;
+    RecordingFile *file;
+} Recorder;
+
+static const Option options[] = {
+    {"output", 'o', "FILE", parse_string, offsetof(Settings, output),
+     "write here (" DEFAULT_RECORDING "); FILE.html and the like export too"},
+    {"eventlog", 0, "FILE", parse_string, offsetof(Settings, program_log),
+     "at the end, add markers and labels from the program's own log"},
+    {0},
+};
+
+static gboolean flush(void *context) {
+    Recorder *recorder = context;
+    uint64_t time = collector_time(recorder->collector);
+    SampleCounts counts = collector_counts(recorder->collector);
+    if (!recording_file_flush(recorder->file, time, counts.lost, NULL))
+        live_quit(recorder->live);
+    log_status("recording: %s, %s samples, %s lost, %s; Ctrl-C stops", spell_time(time).text,
+               spell_count(counts.kept).text, spell_count(counts.lost).text,
+               spell_bytes(recorder->file->size).text);
+    return G_SOURCE_CONTINUE;
+}
+
+static bool is_finding_names(void *collector) {
+    const char *file = collector_update_names(collector);
+    if (file)
+        log_status("finding names for %s; Ctrl-C skips this", file);
+    return file;
+}
+
+// The recording is worth keeping without them.
+static void add_program_log(const Recorder *recorder, const char *path) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Recording) program = recording_open(path, &error);
+    Recording own = {.info = *collector_info(recorder->collector),
+                     .duration = collector_time(recorder->collector)};
+    int64_t shift;
+    if (!program || !recording_clock_shift(program, &own, &shift, &error)) {
+        log_notice("no markers or labels were added: %s", error->message);
+        return;
+    }
+    Sink sink = recording_writer_sink(recorder->file->writer);
+    for (guint i = 0; i < program->markers->len; i++) {
+        Marker marker = g_array_index(program->markers, Marker, i);
+        marker.time = time_shifted(marker.time, shift);
+        sink.marker(sink.context, &marker);
+    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, program->labels);
+    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
+        recording_writer_label(recorder->file->writer, GPOINTER_TO_SIZE(thread), label);
+}
+
+static void print_summary(const Recorder *recorder, const Settings *settings,
+                          const char *exported) {
+    SampleCounts counts = collector_counts(recorder->collector);
+    const char *path = recorder->file->path;
+    log_notice(
+        "%s samples taken in %s: %s kept, %s lost; %s truncated, %s broken; %.0f%% named, %.0f%% "
+        "more by module",
+        spell_count(counts.kept + counts.lost).text,
+        spell_time(collector_time(recorder->collector)).text, spell_count(counts.kept).text,
+        spell_count(counts.lost).text, spell_count(counts.by_status[STACK_TRUNCATED]).text,
+        spell_count(counts.by_status[STACK_BROKEN]).text,
+        percent_of(counts.by_leaf_quality[NAME_EXACT], counts.kept),
+        percent_of(counts.by_leaf_quality[NAME_MODULE] + counts.by_leaf_quality[NAME_GUESSED],
+                   counts.kept));
+    if (settings->live.collector.command && !collector_saw_haskell(recorder->collector))
+        log_notice("no Haskell code was seen to run; check that %s is, or starts, a GHC program",
+                   settings->live.collector.command[0]);
+    if (strcmp(path, "-") == 0)
+        return;
+    g_autofree char *quoted =
+        path[strcspn(path, " '\"$`\\*?;&|<>()#~!")] ? g_shell_quote(path) : g_strdup(path);
+    bool is_default = strcmp(path, DEFAULT_RECORDING) == 0;
+    log_notice("wrote %s (%s)%s%s; next: ghc-spy report%s%s", path,
+               spell_bytes(recorder->file->size).text, exported ? " and " : "", or_empty(exported),
+               is_default ? "" : " ", is_default ? "" : quoted);
+}
+
+static bool record(Recorder *recorder, const Settings *settings, GError **error) {
+    if (!recording_file_flush(recorder->file, 0, 0, error))
+        return false;
+    guint timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, recorder);
+    bool has_run =
+        live_run(recorder->live, recording_writer_sink(recorder->file->writer), false, error);
+    g_source_remove(timer);
+    flush(recorder);
+    if (!recorder->file->failure &&
+        !live_wait_while(recorder->live, is_finding_names, recorder->collector))
+        log_notice("skipped the search for names; 'ghc-spy report --symbols PATH' can do it later");
+    if (has_run && settings->program_log)
+        add_program_log(recorder, settings->program_log);
+    return recording_file_finish(recorder->file, collector_time(recorder->collector),
+                                 collector_counts(recorder->collector).lost,
+                                 has_run ? error : NULL) &&
+           has_run;
+}
+
+static char *recording_path_for(const char *output, const Format *format) {
+    if (!format)
+        return g_strdup(output);
+    size_t stem = g_str_has_suffix(output, ".pb.gz") ? strlen(output) - strlen(".pb.gz")
+                                                     : (size_t)(strrchr(output, '.') - output);
+    return g_strdup_printf("%.*s.eventlog", (int)stem, output);
+}
+
+static int run(void *pointer, char **operands, GError **error) {
+    Settings *settings = pointer;
+    const char *output = settings->output ? settings->output : DEFAULT_RECORDING;
+    const Format *format = format_of_path(output);
+    format = format && format->write != export_eventlog ? format : NULL;
+    g_autofree char *path = recording_path_for(output, format);
+    bool is_piped = strcmp(path, "-") == 0;
+    if (is_piped && isatty(STDOUT_FILENO))
+        return fail_as(error, ERROR_USAGE,
+                       "a recording is not text; name a file with -o, or pipe it");
+    g_autoptr(Live) live =
+        live_prepare(&settings->live, operands,
+                     is_piped ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);
+    int fd = live ? output_open(path, OUTPUT_KEEP_OLD, error) : -1;
+    if (fd < 0)
+        return 0;
+    g_autoptr(RecordingFile) file =
+        recording_file_create(fd, path, collector_info(live_collector(live)));
+    Recorder recorder = {live, live_collector(live), file};
+    g_auto(Source) source = {0};
+    if (!record(&recorder, settings, error) ||
+        (format && !(reading_open(&(ReadingSettings){0}, path, &source, error) &&
+                     export_to_path(&source, format, &(ExportOptions){0}, output, error))))
+        return 0;
+    fd_close(&file->fd);
+    print_summary(&recorder, settings, format ? output : NULL);
+    return live_exit_status(live);
+}
+
+const Command record_command = {
+    "record",
+    "Sample a program into an eventlog",
+    "TARGET",
+    "ghc-spy record -- ./server --port 8080\nghc-spy record -p 1234 -d 30s -o "
+    "profile.html\nghc-spy record -p 1234 -e alloc",
+    0,
+    RUNS_COMMAND,
+    {{"Options", options}, LIVE_GROUPS(Settings, live)},
+    sizeof(Settings),
+    run,
+};

@@ -1,0 +1,46 @@
+#include "view/report.h"
+
+#include "cli/commands.h"
+#include "cli/reading.h"
+
+typedef struct {
+    ReadingSettings reading;
+    ReportOptions report;
+    bool json;
+} Settings;
+
+static const Option options[] = {
+    {"by", 0, "function|module|package|thread|process", parse_choice,
+     offsetof(Settings, report.table), "show only that table", TABLE_FUNCTIONS},
+    {"tree", 0, NULL, parse_flag, offsetof(Settings, report.only_tree), "show only the call tree"},
+    {"callers", 0, "FUNCTION", parse_string, offsetof(Settings, report.function),
+     "show a function's callers and callees"},
+    {"limit", 'n', "ROWS", parse_count, offsetof(Settings, report.limit),
+     "show this many rows of each table", 1, 1e9},
+    {"min-percent", 0, "PERCENT", parse_real, offsetof(Settings, report.min_percent),
+     "leave smaller nodes out of the tree", 0.0001, 100},
+    {"json", 0, NULL, parse_flag, offsetof(Settings, json), "print everything as JSON"},
+    {0},
+};
+
+static int run(void *pointer, char **operands, GError **error) {
+    const Settings *settings = pointer;
+    g_auto(Source) source = {0};
+    g_auto(Report) report = {0};
+    if (reading_open(&settings->reading, operands[0], &source, error) &&
+        report_prepare(&report, &source, &settings->report, error))
+        (settings->json ? report_print_json : report_print_text)(&report, &settings->report);
+    return 0;
+}
+
+const Command report_command = {
+    "report",
+    "Say where a recording's time went",
+    "[FILE]",
+    "ghc-spy report\nghc-spy report --callers insert --from 2s",
+    0,
+    1,
+    {{"Options", options}, READING_GROUPS(Settings, reading)},
+    sizeof(Settings),
+    run,
+};

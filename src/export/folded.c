@@ -1,0 +1,52 @@
+// One "root;...;leaf VALUE" line for each stack.
+#include "export/formats.h"
+
+typedef struct {
+    const CallTree *tree;
+    const ProfileInfo *info;
+    FILE *out;
+    GPtrArray *names; // by function
+    GString *line;
+    GArray *lengths; // of the line before each open frame
+} Folder;
+
+// The format has no escapes.
+static char *folded_name(const Frame *frame) {
+    g_autofree char *printable = text_printable(frame->name);
+    return g_strconcat(g_strdelimit(printable, ";", ':'), frame->kind == FRAME_KERNEL ? "_[k]" : "",
+                       NULL);
+}
+
+// Time is given as a count of samples, since some readers make one sample for each unit.
+static uint64_t value_of(const ProfileInfo *info, const CallNode *node) {
+    if (info->unit != UNIT_NANOSECONDS)
+        return node->self;
+    return info->period ? (node->self + info->period / 2) / info->period : node->self_samples;
+}
+
+static bool enter(void *context, uint32_t index, size_t depth) {
+    Folder *folder = context;
+    const CallNode *node = call_tree_node(folder->tree, index);
+    g_array_set_size(folder->lengths, (guint)depth + 1);
+    g_string_truncate(folder->line,
+                      depth > 0 ? g_array_index(folder->lengths, size_t, depth - 1) : 0);
+    if (depth > 0)
+        g_string_append_c(folder->line, ';');
+    g_string_append(folder->line, folder->names->pdata[node->function]);
+    g_array_index(folder->lengths, size_t, depth) = folder->line->len;
+    if (value_of(folder->info, node) > 0)
+        fprintf(folder->out, "%s %" PRIu64 "\n", folder->line->str, value_of(folder->info, node));
+    return true;
+}
+
+bool export_folded(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
+    g_autoptr(CallTree) tree = source_tree(source, MERGE_BY_FUNCTION);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (uint32_t i = 0; i < tree->functions->len; i++)
+        g_ptr_array_add(names, folded_name(call_tree_function(tree, i)));
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(size_t));
+    Folder folder = {tree, &source->recording->info, out, names, line, lengths};
+    call_tree_visit(tree, (TreeVisitor){&folder, enter});
+    return true;
+}

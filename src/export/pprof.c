@@ -1,0 +1,110 @@
+#include "export/pprof.h"
+
+#include "export/formats.h"
+
+#include "pprof.pb-c.h"
+
+#define BASE(name) PROTOBUF_C_MESSAGE_INIT(&pprof__##name##__descriptor)
+#define ONLY_MAPPING 1
+
+static Pprof__Measure *measure(MessageBuilder *builder, const char *name, const char *unit) {
+    return MESSAGE_NEW(builder, Pprof__Measure, BASE(measure), message_string(builder, name),
+                       message_string(builder, unit));
+}
+
+static Pprof__Sample *sample_of(MessageBuilder *builder, const ProfilePart *part,
+                                const StackRow *row, GArray *stack) {
+    message_stack(builder, part, row, stack);
+    g_autofree uint64_t *locations = g_new(uint64_t, stack->len);
+    for (guint i = 0; i < stack->len; i++)
+        locations[i] = g_array_index(stack, uint32_t, i);
+    g_autofree char *pid = row->process->pid ? g_strdup_printf("%u", row->process->pid) : NULL;
+    const char *const pairs[][2] = {{"pid", pid},
+                                    {"process", row->process->name},
+                                    {"container_id", row->process->container},
+                                    {"thread_label", row->label}};
+    Pprof__Label *labels[G_N_ELEMENTS(pairs)];
+    size_t label_count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (pairs[i][1])
+            labels[label_count++] = MESSAGE_NEW(builder, Pprof__Label, BASE(label),
+                                                message_string(builder, pairs[i][0]),
+                                                message_string(builder, pairs[i][1]));
+    }
+    uint64_t values[] = {row->samples, row->weight};
+    return MESSAGE_NEW(builder, Pprof__Sample, BASE(sample), stack->len,
+                       message_keep(builder, locations, stack->len * sizeof *locations),
+                       G_N_ELEMENTS(values), message_keep(builder, values, sizeof values),
+                       label_count, message_keep(builder, labels, label_count * sizeof(void *)));
+}
+
+// A function is one name in one file; a location is one line of it.
+static void add_frames(MessageBuilder *builder, GPtrArray *locations, GPtrArray *functions) {
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Frame *, frame, builder->frames) {
+        uint64_t name = message_string(builder, frame->name);
+        uint64_t path = message_string(builder, frame->source);
+        uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(ids, as_key(path << 32 | name)));
+        if (id == 0) {
+            id = functions->len + 1;
+            g_ptr_array_add(functions,
+                            MESSAGE_NEW(builder, Pprof__Function, BASE(function), id, name, path));
+            g_hash_table_insert(ids, as_key(path << 32 | name), as_key(id));
+        }
+        Pprof__Line *line = MESSAGE_NEW(builder, Pprof__Line, BASE(line), id, frame->line);
+        Pprof__Location *location =
+            MESSAGE_NEW(builder, Pprof__Location, BASE(location), locations->len + 1, ONLY_MAPPING,
+                        1, message_keep(builder, &line, sizeof(void *)));
+        g_ptr_array_add(locations, location);
+    }
+}
+
+GBytes *pprof_encode(const ProfilePart *part) {
+    g_auto(MessageBuilder) builder;
+    message_builder_init(&builder);
+    g_autoptr(GPtrArray) samples = g_ptr_array_new();
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
+    for (size_t i = 0; i < part->row_count; i++)
+        g_ptr_array_add(samples, sample_of(&builder, part, part->rows[i], stack));
+    add_frames(&builder, locations, functions);
+
+    const char *name = measure_name(part->info);
+    Pprof__Measure *measures[] = {measure(&builder, "samples", "count"),
+                                  measure(&builder, strcmp(name, "samples") ? name : "events",
+                                          weight_unit_name(part->info->unit))};
+    // Saying that names are present stops pprof from looking for a binary.
+    Pprof__Mapping *mapping = MESSAGE_NEW(&builder, Pprof__Mapping, BASE(mapping), ONLY_MAPPING,
+                                          message_string(&builder, part->info->target), true);
+    Pprof__Profile profile = {BASE(profile),
+                              G_N_ELEMENTS(measures),
+                              measures,
+                              samples->len,
+                              (Pprof__Sample **)samples->pdata,
+                              1,
+                              &mapping,
+                              locations->len,
+                              (Pprof__Location **)locations->pdata,
+                              functions->len,
+                              (Pprof__Function **)functions->pdata,
+                              builder.strings->len,
+                              (char **)builder.strings->pdata,
+                              part->start,
+                              part->duration,
+                              measures[1],
+                              part->info->period};
+    return message_pack(&profile.base);
+}
+
+bool export_pprof(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
+    g_autoptr(StackTable) table = stack_table_create();
+    source_replay(source, stack_table_consumer(table));
+    const ProfileInfo *info = &source->recording->info;
+    g_autoptr(GBytes) plain =
+        pprof_encode(&(ProfilePart){info, table->tree, (StackRow *const *)table->rows->pdata,
+                                    table->rows->len, info->wall_start, source_duration(source)});
+    g_autoptr(GBytes) packed = bytes_gzipped(plain);
+    fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
+    return true;
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Builds the programs in tests/programs, once for each compiler and set of flags.
+
+# use_compiler host|trixie|sid|PATH: sets ROOT, in which it and its programs run, and VERSION.
+use_compiler() {
+    ROOT='' GHC=ghc ENTER=() PROGRAMS=$CACHE/programs
+    case $1 in
+    host) ;;
+    /*) GHC=$1 ;;
+    *)
+        ROOT=$CACHE/roots/$1 PROGRAMS=/var/tmp/programs ENTER=(chroot "$CACHE/roots/$1")
+        ((EUID == 0)) || ENTER=(unshare --map-root-user "${ENTER[@]}")
+        ;;
+    esac
+    local known=$CACHE/version-${1//\//-}
+    mkdir -p "$CACHE"
+    [[ -s $known && ${IN_VM:-} ]] || compiler --numeric-version >"$known"
+    VERSION=$(<"$known")
+}
+
+compiler() {
+    if [[ $ROOT ]]; then in_root "$ROOT" "$GHC" "$@"; else "$GHC" "$@"; fi
+}
+
+at_least() { [[ $(printf '%s\n' "$1" "$VERSION" | sort -V | head -n 1) == "$1" ]]; }
+
+# program MODULE FLAGS...: sets RUN, the command, and BINARY, the file. The flag "stripped" strips
+# it, and leaves TWIN.
+program() {
+    local main=$1 flags=() name=${1,,} flag
+    for flag in "${@:2}"; do
+        if [[ $flag == stripped ]]; then name+=-stripped; else flags+=("$flag"); fi
+    done
+    local directory
+    directory=$PROGRAMS/$main-$(cat "$PROJECT"/tests/programs/*.{hs,c} <(echo "$VERSION ${flags[*]}") | md5sum | cut -c 1-12)
+    TWIN=$ROOT$directory/${main,,} BINARY=$ROOT$directory/$name RUN=("${ENTER[@]}" "$directory/$name")
+    [[ ! -e $TWIN-stripped ]] || return 0
+    mkdir -p "$ROOT$directory"
+    cp "$PROJECT"/tests/programs/*.{hs,c} "$ROOT$directory"
+    [[ $main != Scenarios ]] || flags+=("$directory/calls.c" -optc-fomit-frame-pointer -optc-O2 -ldl)
+    at_least 9.4 || [[ ${flags[*]} == *-dynamic* ]] || flags+=(-eventlog)
+    compiler -v0 -w -O -rtsopts -i"$directory" "${flags[@]}" "$directory/$main.hs" -o "$directory/${main,,}"
+    strip -o "$TWIN-stripped" "$TWIN"
+}
+
+# With names for local code: from the info-table map where the compiler has one, else from DWARF.
+named_program() {
+    if at_least 9.4; then program "$@" -finfo-table-map; else program "$@" -g; fi
+}
+
+c_program() { cc -O2 -o "$1" "$PROJECT/tests/programs/$1.c"; }
+
+# ghc_events MODE FILE: runs tests/programs/Events.hs.
+ghc_events() {
+    (
+        use_compiler trixie
+        program Events -threaded -package ghc-events
+        local copy
+        copy=$(mktemp "$ROOT/tmp/XXXXXX")
+        cp "$2" "$copy"
+        trap 'rm "$copy"' EXIT
+        "${RUN[@]}" "$1" "${copy#"$ROOT"}"
+    )
+}
+
+# A file that a program can write, in whichever root it runs: sets INSIDE and OUTSIDE.
+shared_file() {
+    OUTSIDE=$(mktemp "$ROOT${TMPDIR:-/tmp}/ghc-spy-test-XXXXXX")
+    INSIDE=${OUTSIDE#"$ROOT"}
+}
+
+markdown() {
+    awk -v count="$1" 'BEGIN { for (i = 0; i < count; i++)
+        printf "## Part %d\n\nSome *text* with `code`, a [link](#part-%d) and **more**.\n\n- one\n- two\n\n| a | b |\n|---|---|\n| %d | x |\n\n", i, i, i }'
+}
+
+shell_script() {
+    awk -v count="$1" 'BEGIN { print "#!/bin/bash"; for (i = 0; i < count; i++)
+        printf "f%d() { local x=\"$1\"; for y in \"$@\"; do if [[ $y == \"$x\" ]]; then echo \"%d $y\"; fi; done; }\n", i, i }'
+}
+
+# Sets RUN to Agda checking a module of its standard library, from nothing.
+agda_command() {
+    use_compiler sid
+    rm -rf "$ROOT/var/tmp/agda"
+    mkdir "$ROOT/var/tmp/agda"
+    (cd "$ROOT/usr/share/agda-stdlib" && find . -name '*.agda' -exec cp --parents -t "$ROOT/var/tmp/agda" {} +)
+    local file
+    file=$(find "$ROOT/var/tmp/agda" -path "*/$1.agda" | sort | head -n 1)
+    file=${file#"$ROOT"}
+    RUN=("${ENTER[@]}" /usr/bin/agda --no-libraries -v0 -i "${file%"/$1.agda"}" "$file")
+}

@@ -1,0 +1,204 @@
+# shellcheck shell=bash
+# Are the stacks true?
+
+each_split_between_unexported_callers() {
+    if at_least 9.4; then named_program Split stripped; else named_program Split; fi
+    record -- "${RUN[@]}" 1.5
+    near heavyCaller "$(share 'Main.heavyCaller;Main.leaf(;|$)')" 75
+    near lightCaller "$(share 'Main.lightCaller;Main.leaf(;|$)')" 25
+    holds 'duplicate leaves' "$(share 'Main.leaf;Main.leaf' --raw)" 'x == 0'
+    few_are_broken
+    equal source "$(figure '.functions[] | select(.name == "Main.leaf") | .file | split("/") | last')" Split.hs
+}
+
+each_deep_recursion() {
+    named_program Scenarios
+    ghc-spy record -- "${RUN[@]}" deep 0.5 20000
+    holds 'raw frames' "$(folded --raw --focus Work.spin | awk -F'Depth.descend' '{ print NF - 1 }' | sort -n | tail -n 1)" 'x >= 20000 && x <= 20001'
+    holds 'folded frames' "$(folded --focus Work.spin --hide '^[a-z_]' | awk -F';' '{ print NF }' | sort -n | tail -n 1)" 'x < 12'
+    ghc-spy record -- "${RUN[@]}" deep 0.5 5000000
+    holds truncated "$(share '^\[truncated\];Depth.descend' --focus Work.spin)" 'x == 100'
+    ghc-spy record --max-stack 64k -- "${RUN[@]}" deep 0.3 20000
+    holds 'truncated at 64k' "$(share '^\[truncated\]' --focus Work.spin)" 'x == 100'
+}
+
+each_quarters_across_c() {
+    local runtime
+    for runtime in -threaded ''; do
+        named_program Scenarios $runtime
+        record -- "${RUN[@]}" calls 2
+        near Haskell "$(share 'Calls.inHaskell;.*Work.spin')" 25
+        near 'unsafe call' "$(share 'Calls.inUnsafeCall;c_outer')" 25
+        near 'safe call' "$(share 'Calls.inSafeCall;c_outer')" 25
+        near callback "$(share 'Calls.viaCallback;c_calls_back;.*Calls.calledBack;.*Work.spin')" 25
+        holds c_inner "$(share 'c_outer;c_inner')" 'x > 40'
+        few_are_broken
+    done
+}
+
+each_attaching_within_a_long_call() {
+    local runtime kind
+    for runtime in -threaded ''; do
+        named_program Scenarios $runtime
+        for kind in Safe Unsafe; do
+            start_until_ready "${RUN[@]}" "long-${kind,}-call"
+            record -p "$PID" -d 300ms
+            holds "$kind $runtime" "$(share "Calls.long${kind}Call;c_outer")" 'x > 95'
+            kill "$PID"
+        done
+    done
+}
+
+each_gmp_is_under_its_caller() {
+    named_program Scenarios -threaded
+    record -- "${RUN[@]}" bignum 0.7
+    holds 'GMP under multiply' "$(share 'Calls.multiply;.*integer_gmp|Calls.multiply;.*gmpn')" 'x > 85'
+    few_are_broken
+}
+
+test_kernel_frames_are_under_their_caller() {
+    needs_bpf
+    named_program Scenarios -threaded
+    record -- "${RUN[@]}" syscalls 0.5
+    holds 'read under readZeros' "$(share 'Calls.readZeros;c_reads_zeros;.*do_syscall_64_\[k\]')" 'x > 80'
+    holds kernel "$(figure '100 * .split.kernel / .total')" 'x > 80'
+}
+
+test_library_loaded_later() {
+    named_program Scenarios -threaded
+    g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"
+    record -- "${RUN[@]}" plugin 0.8 "$PWD/plugin.so"
+    holds plugin "$(share 'Calls.plugin;.*c_runs_plugin;plugin_work;plugin::churn<int>;inlined_step')" 'x > 60'
+}
+
+rts_figure() { sed -n "s/.*(\"$1\", \"\([0-9.]*\)\").*/\1/p" stats; }
+
+each_gc_share_and_figures_without_symbols() {
+    local runtime
+    for runtime in -threaded ''; do
+        named_program Scenarios $runtime stripped
+        record --no-archive-search -- "${RUN[@]}" collect 3 +RTS -t --machine-readable 2>stats
+        near "[GC] $runtime" "$(share '^\[GC\]')" "$(awk "BEGIN { print 100 * $(rts_figure GC_cpu_seconds) / $(rts_figure total_cpu_seconds) }")"
+        within_percent allocated "$(figure .runtime.allocated_bytes)" "$(rts_figure allocated_bytes)" 5
+        within_percent collections "$(figure '.runtime.collections | add')" "$(rts_figure num_GCs)" 5
+        within_percent 'GC time' "$(figure '.runtime.gc_nanoseconds / 1e9')" "$(rts_figure GC_cpu_seconds)" 5
+        within_percent copied "$(figure .runtime.copied_bytes)" "$(rts_figure copied_bytes)" 5
+        within_percent 'peak heap' "$(figure .runtime.peak_heap_bytes)" "$(rts_figure max_mem_in_use_bytes)" 15
+    done
+}
+
+stress_is_whole() {
+    echo "measured with $*"
+    record -- "${RUN[@]}" stress 0.7 20 +RTS "$@" >out
+    contains out 'every sum was right'
+    few_are_broken
+}
+
+each_runtime_flags_keep_stacks_whole() {
+    named_program Scenarios -threaded
+    local flag
+    for flag in -N1 -N2 -c --nonmoving-gc; do stress_is_whole $flag; done
+    for flag in '-kc2k -kb256' -kc1m; do
+        # shellcheck disable=SC2086 # two flags
+        stress_is_whole $flag
+        # shellcheck disable=SC2086
+        record --max-stack 1m -- "${RUN[@]}" thunks 0.5 +RTS $flag
+        few_are_broken
+    done
+    record -- "${RUN[@]}" collect 1 +RTS --nonmoving-gc -N2
+    holds 'marking outside [GC]' "$(share '^[^[].*(nonmovingMark|mark_closure)|^\[runtime.*(nonmovingMark|mark_closure|gcWorkerThread)')" 'x < 0.5'
+    holds 'marking in [GC]' "$(share '^\[GC\].*nonmovingMark')" 'x > 1'
+}
+
+each_ways_keep_stacks_whole() {
+    local way
+    for way in '-O0 -g' '-prof' '-dynamic -pie -fPIC'; do
+        # shellcheck disable=SC2086 # several flags
+        program Scenarios -threaded $way
+        stress_is_whole -N1
+        holds "in a Haskell thread, $way" "$(figure '100 * ([.threads[] | select(.id) | .total] | add) / .total')" 'x > 40'
+    done
+}
+
+each_interpreted_code() {
+    record -- "${ENTER[@]}" "$(interpreter)" "-B$(compiler --print-libdir)" -e 'let f 0 a = a; f n a = f (n - 1) $! a + n in f (1500000 :: Int) 0'
+    holds interpreted "$(share '\[interpreted\]')" 'x > 10'
+    holds 'percent broken' "$(figure '100 * .broken / .samples')" 'x < 3'
+}
+
+# The compiler itself, since its wrapper script needs /proc.
+interpreter() {
+    local libraries
+    libraries=$(compiler --print-libdir)
+    if [[ -e $ROOT$libraries/bin/ghc ]]; then echo "$libraries/bin/ghc"; else echo "$libraries/../bin/ghc-$VERSION"; fi
+}
+
+test_rates_do_not_lock_step() {
+    needs_bpf
+    named_program Scenarios
+    local rate
+    for rate in 99 100; do start ghc-spy record -F $rate -o $rate.eventlog -- "${RUN[@]}" duty 10; done
+    wait
+    for rate in 99 100; do
+        near "percent of the time at $rate Hz" "$(figure '.total / 1e8' --focus spinFor $rate.eventlog)" 10 2.5
+    done
+    equal 'the period at 100 Hz' "$(figure .period 100.eventlog)" 10101010
+}
+
+reaches_root() {
+    few_are_broken
+    holds 'Haskell stacks at their root' "$(share '^(stg_stop_thread|\[truncated\]|\[GC\]|\[runtime\])' --raw)" 'x > 97'
+    holds Haskell "$(figure '100 * .split.haskell / .total')" 'x > 25'
+}
+
+launched_and_attached() {
+    record -- "$@" >/dev/null
+    reaches_root
+    start "$@" >/dev/null
+    record -p "$PID" -d 1
+    reaches_root
+}
+
+test_pandoc() {
+    markdown 2000 >input.md
+    RATE=999 launched_and_attached pandoc input.md
+    holds 'memcmp under Haskell' "$(share '^stg_stop_thread;.*;memcmp' --raw --focus '^memcmp$')" 'x > 95'
+}
+
+test_shellcheck() {
+    shell_script 300 >input.sh
+    RATE=999 launched_and_attached shellcheck input.sh
+}
+
+full_agda() {
+    agda_command Data/Nat/Base
+    RATE=999 record -- "${RUN[@]}"
+    reaches_root
+    holds "Agda's own functions" "$(figure '[.functions[] | select(.package == "Agda" and .quality == "exact")] | length')" 'x > 200'
+    agda_command Data/Nat/Base
+    start "${RUN[@]}"
+    RATE=999 record -p "$PID" -d 2
+    reaches_root
+}
+
+test_linkers() {
+    local linker
+    for linker in bfd gold lld mold; do
+        program Split -g "-optl-fuse-ld=$linker"
+        record -- "${RUN[@]}" 0.3
+        holds "$linker" "$(share 'Caller;Main.leaf')" 'x > 90'
+    done
+    program Split -g -optl-static -optl-pthread
+    record -- "${RUN[@]}" 0.3
+    holds static "$(share 'Caller;Main.leaf')" 'x > 90'
+}
+
+test_perf_events() {
+    needs_bpf
+    named_program Scenarios -threaded
+    ghc-spy record -e page-faults -c 1 -- "${RUN[@]}" collect 0.3
+    holds 'page faults in GC' "$(share '^\[GC\]')" 'x > 10'
+    ghc-spy record -e context-switches -c 1 -- "${RUN[@]}" duty 0.5
+    holds 'switches in usleep' "$(figure .total --focus usleep)" 'x >= 35 && x <= 80'
+    if ! ghc-spy record -e cycles -- "${RUN[@]}" collect 0.2 2>err; then contains err "cannot count 'cycles'.*use -e cpu"; fi
+}

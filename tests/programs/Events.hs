@@ -1,0 +1,69 @@
+-- Reads an eventlog with the real ghc-events library.
+--   events count FILE     prints how many events, and how many standard stack messages
+--   events list FILE      prints each event's time and capability
+--   events tables FILE    prints its info-table map
+--   events socket PATH    reads a live log, stopping and starting the sampling
+module Main (main) where
+
+import Control.Concurrent (threadDelay)
+import Control.Monad
+import qualified Data.ByteString as Bytes
+import qualified Data.ByteString.Char8 as Characters
+import qualified Data.ByteString.Unsafe as Bytes
+import Data.IORef
+import qualified Data.Text as Text
+import Foreign
+import Foreign.C
+import GHC.Clock (getMonotonicTime)
+import GHC.IO.Handle.FD (fdToHandle)
+import GHC.RTS.Events
+import GHC.RTS.Events.Incremental
+import System.Environment (getArgs)
+import System.IO
+
+foreign import ccall "socket" socket :: CInt -> CInt -> CInt -> IO CInt
+foreign import ccall "connect" connect :: CInt -> CString -> CInt -> IO CInt
+
+main :: IO ()
+main = do
+  [mode, path] <- getArgs
+  if mode == "socket" then replicateM_ 2 (visit path) else do
+    everything <- either fail (return . events . dat) =<< readEventLogFromFile path
+    case mode of
+      "count" -> putStrLn (unwords (map (show . length) [everything, filter isStack everything]))
+      "list" -> forM_ everything $ \event -> putStrLn (show (evTime event) ++ maybe "" ((" cap " ++) . show) (evCap event))
+      _ -> sequence_ [ putStrLn (unwords (show (address + 16) : map Text.unpack [name, kind, label, owner, place]))
+                     | InfoTableProv address name _ kind label owner place <- map evSpec everything ]
+
+isStack :: Event -> Bool
+isStack event = case evSpec event of
+  UserBinaryMessage bytes -> Bytes.pack [0xff, 0xca] `Bytes.isPrefixOf` bytes
+  _ -> False
+
+-- Prints how many stacks come while sampling runs, is stopped, and runs again.
+visit :: FilePath -> IO ()
+visit path = do
+  fd <- socket 1 1 0
+  let address = Bytes.pack [1, 0] <> Characters.pack path
+  throwErrnoIfMinus1_ "connect" (Bytes.unsafeUseAsCStringLen address (\(start, size) -> connect fd start (fromIntegral size)))
+  server <- fdToHandle fd
+  hSetBinaryMode server True
+  decoder <- newIORef decodeEventLog
+  let command number = do
+        Bytes.hPut server (Bytes.pack [0xf0, 0x9e, 0x97, 0x8c, 0, 18] <> Characters.pack "ghc-stack-profiler" <> Bytes.pack [number])
+        hFlush server
+      listen = getMonotonicTime >>= \start -> readIORef decoder >>= go (start + 0.8) (0 :: Int)
+      go deadline count state = case state of
+        Produce event next -> go deadline (count + fromEnum (isStack event)) next
+        Consume more -> do
+          now <- getMonotonicTime
+          if now > deadline then count <$ writeIORef decoder state else do
+            bytes <- Bytes.hGetNonBlocking server 65536
+            if Bytes.null bytes then threadDelay 10000 >> go deadline count state else go deadline count (more bytes)
+        Done _ -> fail "the log ended"
+        Error _ problem -> fail problem
+  running <- listen
+  stopped <- command 2 >> listen >> listen
+  resumed <- command 1 >> listen
+  putStrLn (unwords (map show [running, stopped, resumed]))
+  hClose server

@@ -1,0 +1,45 @@
+// The C side of Calls.hs.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+// Overwrites the registers in which Haskell keeps its stack pointer and its capability.
+__attribute__((noinline)) static int c_inner(int seed) {
+    for (int i = 0; i < 20000; i++) {
+        __asm__ volatile("xor %%ebp, %%ebp; xor %%r13d, %%r13d" ::: "rbp", "r13");
+        seed = (seed * 31 + i) % 1000003;
+    }
+    return seed;
+}
+
+int c_outer(double seconds) {
+    int seed = 1;
+    for (double deadline = now() + seconds; now() < deadline;)
+        seed = c_inner(seed);
+    return seed;
+}
+
+int c_calls_back(void (*callback)(void)) {
+    callback();
+    return 1;
+}
+
+int c_reads_zeros(void) {
+    static char buffer[1 << 20];
+    int fd = open("/dev/zero", O_RDONLY);
+    ssize_t size = read(fd, buffer, sizeof buffer);
+    close(fd);
+    return size > 0;
+}
+
+int c_runs_plugin(const char *path) {
+    int (*work)(int) = (int (*)(int))dlsym(dlopen(path, RTLD_NOW), "plugin_work");
+    return work(1) + 1;
+}
