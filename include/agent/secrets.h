@@ -1,5 +1,7 @@
-// The environment variables that may hold credentials, which no launched command is given.
+// Settings that may hold credentials: from the environment or a file, and given to no command.
 #pragma once
+
+#include "base/base.h"
 
 #define PYROSCOPE_USER_VARIABLE "PYROSCOPE_BASIC_AUTH_USER"
 #define PYROSCOPE_PASSWORD_VARIABLE "PYROSCOPE_BASIC_AUTH_PASSWORD"
@@ -8,3 +10,8 @@
 
 // Ends with NULL.
 extern const char *const secret_variables[];
+
+// Reads NAME=VALUE lines, which then come before the environment.
+bool settings_load(const char *path, GError **error);
+// NULL if it is unset or empty.
+const char *setting_of(const char *variable);

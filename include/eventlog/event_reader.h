@@ -5,13 +5,8 @@
 
 typedef struct EventReader EventReader;
 
-typedef enum {
-    READ_ONCE,
-    READ_REPEATEDLY, // a pipe is first copied to a temporary file
-} ReadMode;
-
-// "-" is standard input.
-EventReader *event_reader_open(const char *path, ReadMode mode, GError **error);
+// "-" is standard input. A pipe is first copied to a temporary file, to be read more than once.
+EventReader *event_reader_open(const char *path, GError **error);
 void event_reader_destroy(EventReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventReader, event_reader_destroy)
 

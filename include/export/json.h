@@ -8,6 +8,7 @@
 
 // null for NULL.
 json_t *json_text(const char *text);
+json_t *json_texts(const GPtrArray *texts);
 json_t *json_count(uint64_t count);
 // Its name, kind, quality, module, package, symbol, file and line.
 json_t *json_frame(const Frame *frame);

@@ -15,5 +15,3 @@ void dwarf_name_haskell(DwarfNames *names, uint64_t address, uint64_t procedure,
 // Appends the C function at `address`, and those inlined into it. Frames get only a symbol,
 // which may be mangled, and a source position.
 void dwarf_name_native(DwarfNames *names, uint64_t address, GArray *frames);
-// The directory in which the code at `address` was compiled, or NULL.
-const char *dwarf_build_directory(DwarfNames *names, uint64_t address);

@@ -7,8 +7,9 @@
 #include <stdatomic.h>
 
 typedef struct {
-    GPtrArray *paths; // of --symbols, or NULL
-    bool only_given;  // no archives but those
+    GPtrArray *paths;   // of --symbols, or NULL
+    bool only_given;    // no archives but those
+    bool may_not_apply; // a file may be meant for another recording
 } SymbolSources;
 
 typedef struct {

@@ -112,7 +112,9 @@ typedef struct {
     void (*renamed)(void *context, const Location *location);
 } Sink;
 
+// As JSON spells it, and as people do.
 const char *activity_name(Activity activity);
+const char *activity_title(Activity activity);
 const char *weight_unit_name(WeightUnit unit);
 // Of Marker.
 GArray *markers_create(void);

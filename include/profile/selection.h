@@ -35,6 +35,9 @@ typedef struct {
     void (*take)(void *context, const Sample *sample, const ShownStack *stack, size_t root_count);
 } StackConsumer;
 
+// What the user gave to the option `flag`, compiled; or NULL.
+GRegex *regex_for(const char *flag, const char *source, GError **error);
+
 typedef struct Selector Selector;
 
 // `markers` may be NULL. With `names_processes`, each stack is rooted at its process's name.

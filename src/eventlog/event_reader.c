@@ -113,7 +113,7 @@ static bool spool(EventReader *reader, GError **error) {
     return true;
 }
 
-static bool open_input(EventReader *reader, const char *path, ReadMode mode, GError **error) {
+static bool open_input(EventReader *reader, const char *path, GError **error) {
     bool is_input = strcmp(path, "-") == 0;
     reader->name = g_strdup(is_input ? "standard input" : path);
     reader->fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -126,20 +126,19 @@ static bool open_input(EventReader *reader, const char *path, ReadMode mode, GEr
         return fail(error, "%s is a directory; name an eventlog in it", reader->name);
     Cursor start = peek(reader, 4);
     bool is_eventlog = skip_tag(&start, "hdrb", 4);
-    return mode == READ_ONCE || S_ISREG(status.st_mode) || !is_eventlog || spool(reader, error);
+    return S_ISREG(status.st_mode) || !is_eventlog || spool(reader, error);
 }
 
 static void event_type_clear(void *type) {
     g_free(((EventType *)type)->description);
 }
 
-EventReader *event_reader_open(const char *path, ReadMode mode, GError **error) {
+EventReader *event_reader_open(const char *path, GError **error) {
     g_autoptr(EventReader) reader = g_new0(EventReader, 1);
     reader->types = g_array_new(false, true, sizeof(EventType));
     g_array_set_clear_func(reader->types, event_type_clear);
-    return open_input(reader, path, mode, error) && read_header(reader, error)
-               ? g_steal_pointer(&reader)
-               : NULL;
+    return open_input(reader, path, error) && read_header(reader, error) ? g_steal_pointer(&reader)
+                                                                         : NULL;
 }
 
 void event_reader_destroy(EventReader *reader) {

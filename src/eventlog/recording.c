@@ -84,7 +84,7 @@ Recording *recording_open(const char *path, GError **error) {
     recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     recording->markers = markers_create();
     recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
-    recording->events = event_reader_open(path, READ_REPEATEDLY, error);
+    recording->events = event_reader_open(path, error);
     if (!recording->events || !scan(recording, error))
         return NULL;
     const char *name = event_reader_name(recording->events);

@@ -5,6 +5,13 @@ json_t *json_text(const char *text) {
     return valid ? json_string(valid) : json_null();
 }
 
+json_t *json_texts(const GPtrArray *texts) {
+    json_t *list = json_array();
+    FOR_EACH (const char *, text, texts)
+        json_array_append_new(list, json_text(text));
+    return list;
+}
+
 json_t *json_count(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
 }

@@ -95,12 +95,20 @@ static const char *linkage_name(Dwarf_Die *die) {
     return name ? name : string_attribute(die, DW_AT_MIPS_linkage_name);
 }
 
+// GHC ends its directory with a slash, and starts paths with "./".
+static Text source_path(const char *path) {
+
+    g_autofree char *plain =
+        path && g_path_is_absolute(path) ? g_canonicalize_filename(path, NULL) : NULL;
+    return text_new(plain ? plain : path);
+}
+
 static void set_position(Dwarf_Line *row, Frame *frame) {
     int line = 0;
     int column = 0;
     dwarf_lineno(row, &line);
     dwarf_linecol(row, &column);
-    text_replace(&frame->source, text_new(dwarf_linesrc(row, NULL, NULL)));
+    text_replace(&frame->source, source_path(dwarf_linesrc(row, NULL, NULL)));
     frame->line = (uint32_t)line;
     frame->column = (uint32_t)column;
 }
@@ -211,7 +219,7 @@ static void set_call_position(Dwarf_Die *unit, Dwarf_Die *inlined, Frame *caller
     size_t file = number_attribute(inlined, DW_AT_call_file);
     if (dwarf_getsrcfiles(unit, &files, &count) != 0 || file >= count)
         return;
-    caller->source = text_new(dwarf_filesrc(files, file, NULL, NULL));
+    caller->source = source_path(dwarf_filesrc(files, file, NULL, NULL));
     caller->line = number_attribute(inlined, DW_AT_call_line);
     caller->column = number_attribute(inlined, DW_AT_call_column);
 }
@@ -238,9 +246,4 @@ void dwarf_name_native(DwarfNames *names, uint64_t address, GArray *frames) {
             set_position(row, &frame);
         g_array_append_val(frames, frame);
     }
-}
-
-const char *dwarf_build_directory(DwarfNames *names, uint64_t address) {
-    Dwarf_Die unit;
-    return find_unit(names, address, &unit) ? string_attribute(&unit, DW_AT_comp_dir) : NULL;
 }

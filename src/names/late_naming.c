@@ -17,7 +17,7 @@ static bool has_code(const Binary *binary) {
     return binary_section(binary, ".text").bytes.size > 0;
 }
 
-Binary *late_naming_open(const CodeFile *file, const SymbolSources *sources) {
+static Binary *open_fullest(const CodeFile *file, const SymbolSources *sources) {
     if (!file->build_id)
         return NULL;
     Binary *given = symbol_sources_find(sources, file->build_id, &never);
@@ -28,6 +28,14 @@ Binary *late_naming_open(const CodeFile *file, const SymbolSources *sources) {
     if (debug_file)
         binary_adopt_debug_file(original, debug_file);
     return original;
+}
+
+NamedCode *late_naming_open(const CodeFile *file, const SymbolSources *sources, bool searches) {
+    Binary *binary = open_fullest(file, sources);
+    NamedCode *code = binary ? named_code_create(binary) : NULL;
+    if (code && searches && has_code(binary))
+        named_code_search(code, sources, OWN_ROOT, 0);
+    return code;
 }
 
 // A debug file alone has no code, so only the recording knows what is the runtime's.
@@ -54,22 +62,14 @@ static void improve(Namer *namer, Location *location) {
 }
 
 static void rename_file(const CodeFile *file, GHashTable *locations, const SymbolSources *sources) {
-    Binary *binary = late_naming_open(file, sources);
-    if (!binary)
+    g_autoptr(NamedCode) code = late_naming_open(file, sources, sources->paths);
+    if (!code)
         return;
-    g_autoptr(CodeIndex) index = code_index_create(binary);
-    g_autoptr(Namer) namer = namer_create(index);
-    g_autofree char *version = code_index_ghc_version(index);
-    NameQuery query = {binary, version, index->runtime ? index->runtime->way : NULL, OWN_ROOT};
-    if (sources->paths && has_code(binary)) {
-        g_auto(FoundNames) found = name_search(&query, sources, &never);
-        namer_adopt(namer, &found);
-    }
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, locations);
     for (Location *location; g_hash_table_iter_next(&iterator, NULL, (void **)&location);) {
         if (location->file == file)
-            improve(namer, location);
+            improve(code->namer, location);
     }
 }
 

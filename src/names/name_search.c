@@ -53,7 +53,8 @@ bool symbol_sources_check(const SymbolSources *sources, GError **error) {
 bool symbol_sources_check_ids(const SymbolSources *sources, GHashTable *build_ids, GError **error) {
     for (guint i = 0; sources->paths && i < sources->paths->len; i++) {
         g_autoptr(Binary) binary = open_linked_file(sources->paths->pdata[i]);
-        if (binary && !g_hash_table_contains(build_ids, binary_id(binary)))
+        if (binary && !sources->may_not_apply &&
+            !g_hash_table_contains(build_ids, binary_id(binary)))
             return fail(error,
                         "%s has build id %s, which none of the sampled files has; give the file "
                         "from the same build",

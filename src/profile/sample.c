@@ -6,6 +6,12 @@ const char *activity_name(Activity activity) {
     return names[activity];
 }
 
+const char *activity_title(Activity activity) {
+    if (activity == ACTIVITY_HASKELL || activity == ACTIVITY_GC)
+        return activity == ACTIVITY_GC ? "GC" : "Haskell";
+    return activity_name(activity);
+}
+
 const char *weight_unit_name(WeightUnit unit) {
     static const char *const names[UNIT_COUNT] = {"nanoseconds", "bytes", "count"};
     return names[unit];

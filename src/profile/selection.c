@@ -20,14 +20,21 @@ struct Selector {
     StackConsumer consumer;
 };
 
-static bool pattern_init(Pattern *pattern, const char *flag, const char *source, GError **error) {
+GRegex *regex_for(const char *flag, const char *source, GError **error) {
     g_autoptr(GError) problem = NULL;
+    GRegex *regex = g_utf8_validate(source, -1, NULL) ? g_regex_new(source, 0, 0, &problem) : NULL;
+    if (problem)
+        fail_as(error, ERROR_USAGE, "%s: %s; write \\ before any of ()[]+*?.$^|", flag,
+                problem->message);
+    else if (!regex)
+        fail_as(error, ERROR_USAGE, "%s is not valid UTF-8; retype it", flag);
+    return regex;
+}
+
+static bool pattern_init(Pattern *pattern, const char *flag, const char *source, GError **error) {
     pattern->verdicts = g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
-    if (source && !g_utf8_validate(source, -1, NULL))
-        return fail_as(error, ERROR_USAGE, "%s is not valid UTF-8; retype it", flag);
-    pattern->regex = source ? g_regex_new(source, 0, 0, &problem) : NULL;
-    return !problem || fail_as(error, ERROR_USAGE, "%s: %s; write \\ before any of ()[]+*?.$^|",
-                               flag, problem->message);
+    pattern->regex = source ? regex_for(flag, source, error) : NULL;
+    return !source || pattern->regex;
 }
 
 static void pattern_clear(Pattern *pattern) {

@@ -128,9 +128,6 @@ void report_print_json(const Report *report, const ReportOptions *options) {
             rows_of(totals_callees(summary->tree, BY_FUNCTION, report->subject->name),
                     options->limit));
     }
-    json_t *advice = json_array();
-    FOR_EACH (const char *, line, report->advice)
-        json_array_append_new(advice, json_text(line));
-    json_object_set_new(root, "advice", advice);
+    json_object_set_new(root, "advice", json_texts(report->advice));
     json_write(root, stdout, true);
 }

@@ -47,14 +47,13 @@ static void print_extent(const Report *report) {
 }
 
 static void print_split(const Report *report) {
-    static const char *const names[ACTIVITY_COUNT] = {"Haskell", "foreign", "GC",
-                                                      "runtime", "kernel",  "waiting"};
+
     g_autoptr(GString) line = g_string_new(NULL);
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         uint64_t weight = report->summary->by_activity[activity];
         if (weight || activity != ACTIVITY_WAITING)
-            g_string_append_printf(line, "%s%s %.1f%%", activity ? "  " : "", names[activity],
-                                   share(report, weight));
+            g_string_append_printf(line, "%s%s %.1f%%", activity ? "  " : "",
+                                   activity_title(activity), share(report, weight));
     }
     print_line(STYLE_HEADING, "%s", line->str);
 }

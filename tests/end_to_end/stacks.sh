@@ -121,16 +121,15 @@ each_ways_keep_stacks_whole() {
 }
 
 each_interpreted_code() {
-    record -- "${ENTER[@]}" "$(interpreter)" "-B$(compiler --print-libdir)" -e 'let f 0 a = a; f n a = f (n - 1) $! a + n in f (1500000 :: Int) 0'
+    local script='let f 0 a = a; f n a = f (n - 1) $! a + n in f (1500000 :: Int) 0'
+    if [[ $ROOT ]]; then
+        needs_root
+        record -- bash -c ". '$PROJECT/scripts/lib/setup.sh'; in_root '$ROOT' ghc -e '$script'"
+    else
+        record -- "$GHC" -e "$script"
+    fi
     holds interpreted "$(share '\[interpreted\]')" 'x > 10'
     holds 'percent broken' "$(figure '100 * .broken / .samples')" 'x < 3'
-}
-
-# The compiler itself, since its wrapper script needs /proc.
-interpreter() {
-    local libraries
-    libraries=$(compiler --print-libdir)
-    if [[ -e $ROOT$libraries/bin/ghc ]]; then echo "$libraries/bin/ghc"; else echo "$libraries/../bin/ghc-$VERSION"; fi
 }
 
 test_rates_do_not_lock_step() {

@@ -3,7 +3,7 @@ module Calls where
 import Budget
 import Control.Exception (evaluate)
 import Control.Monad (void)
-import Foreign
+import Foreign hiding (void)
 import Foreign.C
 import GHC.Clock (getMonotonicTime)
 import System.Environment (getArgs)

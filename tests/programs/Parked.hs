@@ -4,9 +4,9 @@ import Budget (flushAll)
 import Control.Concurrent
 import Control.Exception
 import Control.Monad
-import Foreign
+import Foreign hiding (void)
 import Foreign.C
-import GHC.Conc
+import GHC.Conc hiding (threadWaitRead)
 import System.Environment (getArgs)
 import System.IO.Unsafe (unsafePerformIO)
 import qualified Work

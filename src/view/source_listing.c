@@ -1,0 +1,116 @@
+#include "view/source_listing.h"
+
+#include "base/files.h"
+#include "view/terminal.h"
+
+#include <stdio.h>
+
+#define CONTEXT_LINES 2
+#define TAB_AS_SPACES "    "
+
+typedef struct {
+    Text source;
+    uint32_t number;
+    Weights weights;
+} SampledLine;
+
+static int compare_lines(const void *left, const void *right) {
+    const SampledLine *a = left;
+    const SampledLine *b = right;
+    return a->source != b->source ? strcmp(a->source, b->source) : COMPARE(a->number, b->number);
+}
+
+static GArray *sampled_lines(const Annotation *annotation, Weights *without_line) {
+    GArray *lines = g_array_new(false, false, sizeof(SampledLine));
+    FOR_EACH (const Spot *, spot, annotation->spots) {
+        SampledLine line = {spot->frame->source, spot->frame->line, spot->weights};
+        if (line.source && line.number > 0)
+            g_array_append_val(lines, line);
+        else
+            weights_add(without_line, spot->weights);
+    }
+    g_array_sort(lines, compare_lines);
+    return lines;
+}
+
+// The file may have been built elsewhere, so ever shorter ends of its path are tried.
+static int open_under(const char *directory, const char *source) {
+    for (const char *end = source; end; end = strchr(end + 1, '/')) {
+        g_autofree char *path = g_build_filename(directory, end, NULL);
+        int fd = open_regular_file(OWN_ROOT, path);
+        if (fd >= 0 || !g_path_is_absolute(source))
+            return fd;
+    }
+    return -1;
+}
+
+static int open_source(const char *source, const GPtrArray *directories) {
+    int fd = g_path_is_absolute(source) ? open_regular_file(OWN_ROOT, source) : -1;
+    for (guint i = 0; fd < 0 && i < directories->len; i++) {
+        g_autofree char *directory = g_canonicalize_filename(directories->pdata[i], NULL);
+        for (char *end; fd < 0 && (end = strrchr(directory, '/')); *end = '\0')
+            fd = open_under(directory, source);
+    }
+    return fd;
+}
+
+// NULL if it cannot be found.
+static char **read_source(const char *source, const GPtrArray *directories) {
+    auto_fd fd = open_source(source, directories);
+    Bytes contents;
+    if (fd < 0 || !map_file(fd, &contents))
+        return NULL;
+    g_autofree char *text = g_strndup((const char *)contents.data, MIN(contents.size, 64 * MIB));
+    unmap_file(&contents);
+    return g_strsplit(text, "\n", -1);
+}
+
+static void print_source_line(const Annotation *annotation, uint64_t number, const char *text,
+                              Weights weights) {
+    g_autoptr(GString) shown = g_string_new(text);
+    g_string_replace(shown, "\t", TAB_AS_SPACES, 0);
+    size_t used = annotation_print_shares(annotation, weights);
+    used += (size_t)printf("%6" PRIu64 "  ", number);
+    print_name(used, g_strchomp(shown->str), NULL);
+}
+
+// `lines` are the `count` of one file.
+static void print_file(const Annotation *annotation, const SampledLine *lines, size_t count,
+                       const GPtrArray *directories) {
+    g_auto(GStrv) text = read_source(lines->source, directories);
+    uint64_t length = text ? g_strv_length(text) : 0;
+    uint64_t context = text ? CONTEXT_LINES : 0;
+    print_heading("%7s %7s %6s  %s%s", "self", "calls", "line", lines->source,
+                  text ? "" : " (not found; give its directory with --source)");
+    uint64_t next = 1;
+    for (size_t i = 0, summed = 0; i < count; i++) {
+        uint64_t first = MAX(next, lines[i].number - MIN(context, lines[i].number));
+        if (text && i > 0 && first > next)
+            print_line(STYLE_FAINT, "%22s", "...");
+        for (next = first; next <= lines[i].number + context; next++) {
+            Weights weights = {0};
+            for (; summed < count && lines[summed].number == next; summed++)
+                weights_add(&weights, lines[summed].weights);
+            if (next < length || weights.self || weights.calls)
+                print_source_line(annotation, next, next <= length ? text[next - 1] : "", weights);
+        }
+    }
+}
+
+void source_listing_print(const Annotation *annotation, const GPtrArray *directories) {
+    Weights without_line = {0};
+    g_autoptr(GArray) all = sampled_lines(annotation, &without_line);
+    const SampledLine *lines = (const SampledLine *)all->data;
+    for (size_t first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len && lines[end].source == lines[first].source)
+            end++;
+        print_file(annotation, lines + first, end - first, directories);
+    }
+    if (all->len == 0) {
+        putchar('\n');
+        print_line(STYLE_COOL, "No source lines are known; build with -g for those of each "
+                               "instruction, or with -finfo-table-map for those of each closure.");
+    } else if (without_line.self || without_line.calls) {
+        print_name(annotation_print_shares(annotation, without_line), "on no known line", NULL);
+    }
+}
