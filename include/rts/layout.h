@@ -66,6 +66,7 @@ enum {
     // bdescr: the descriptor of a block of the heap.
     BLOCK_BYTES = 4096,
     BLOCK_START = 0,
+    BLOCK_FREE = 8,
     BLOCK_LINK = 16,
 
     // StgBCO: a function of the bytecode interpreter.

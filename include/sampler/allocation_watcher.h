@@ -2,7 +2,7 @@
 // word is equally likely to be caught, and notes what each hit stands for.
 #pragma once
 
-#include "rts/heap.h"
+#include "rts/allocation_mix.h"
 #include "sampler/watchpoints.h"
 
 typedef enum {
@@ -18,9 +18,9 @@ typedef struct {
     uint64_t address;
     uint64_t start;
     uint64_t end;
-    double bytes_per_hit;     // WATCH_NURSERY
-    uint64_t first_value;     // the others: what the address held at the start
-    uint64_t bytes_meanwhile; // the others: all allocation that a hit could have been part of
+    double bytes_per_hit; // WATCH_NURSERY
+    uint64_t first_value; // the others: what the address held at the start
+    bool is_brief;        // WATCH_NURSERY: so short that setting it up held the program back
 } Watch;
 
 typedef struct AllocationWatcher AllocationWatcher;
@@ -31,6 +31,9 @@ void allocation_watcher_destroy(AllocationWatcher *watcher);
 
 // Moves the Watches that ended before `time` to `out`.
 void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out);
+// What it has seen allocated, undisturbed. Each call halves the weight of the past.
+AllocationMix allocation_watcher_take_mix(AllocationWatcher *watcher);
+
 // How many hits the kind's watches had in how long a time, by which their length is adjusted.
 void allocation_watcher_report(AllocationWatcher *watcher, WatchKind kind, uint64_t hits,
                                uint64_t watched_time);

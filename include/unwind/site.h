@@ -24,6 +24,7 @@ typedef struct {
     // SITE_STG
     FrameShape shape;
     int32_t sp_offset;
+    bool ends_thread;    // the code of the last frame, which takes the stack apart
     bool may_name_thunk; // the frame's one word may be a thunk's code
 
     // SITE_NATIVE

@@ -1,6 +1,6 @@
 // Holds the watchpoints' hits for a short epoch, and then shares out among them the bytes that the
-// runtime itself has counted. Large and pinned objects get the share that they had of the
-// allocation while they were watched; the nursery's hits get the rest.
+// runtime itself has counted. Large and pinned objects get the share that the watcher's surveys
+// saw them have; the nursery's hits get the rest.
 #include "collector/meter.h"
 
 #include "base/clock.h"
@@ -17,6 +17,8 @@
 // Bytes beyond what the nursery's hits could stand for, by this many standard errors, are not
 // theirs.
 #define STANDARD_ERRORS 5
+// A brief watch may see this many times too little.
+#define BRIEF_WATCH_SHORTFALL 3
 #define MARKER_OTHER_OBJECTS "[large or pinned objects]"
 #define MARKER_NOT_SAMPLED "[not sampled]"
 
@@ -43,7 +45,8 @@ typedef struct {
     uint64_t counts[WATCH_KIND_COUNT];
     uint64_t traps[WATCH_KIND_COUNT];
     uint64_t watched_time[WATCH_KIND_COUNT];
-    uint64_t bytes_meanwhile[WATCH_KIND_COUNT];
+    double most_nursery_bytes;
+    AllocationMix mix;
 } Epoch;
 
 typedef struct {
@@ -104,7 +107,7 @@ static double bytes_of_hit(const Heap *heap, const SnapshotView *view, const Wat
 static void find_hits(AllocationMeter *self, const Heap *heap, const Account *account,
                       const Watch *watch, Epoch *epoch) {
     epoch->watched_time[watch->kind] += watch->end - watch->start;
-    epoch->bytes_meanwhile[watch->kind] += watch->bytes_meanwhile;
+
     uint64_t last = watch->first_value;
     FOR_EACH (const Capture *, capture, account->captures) {
         const Snapshot *snapshot = capture->snapshot;
@@ -118,12 +121,17 @@ static void find_hits(AllocationMeter *self, const Heap *heap, const Account *ac
             g_array_append_val(epoch->hits, hit);
             epoch->bytes[hit.kind] += hit.bytes;
             epoch->counts[hit.kind]++;
+            if (hit.kind == WATCH_NURSERY)
+                epoch->most_nursery_bytes +=
+                    hit.bytes * (watch->is_brief ? BRIEF_WATCH_SHORTFALL : 1);
         }
     }
 }
 
 static void send_remainder(AllocationMeter *self, const Subject *subject, const char *marker,
                            uint64_t time, double bytes) {
+    if (bytes < 1)
+        return;
     Snapshot nothing = {.size = sizeof nothing, .capability_number = NO_CAPABILITY_NUMBER};
     Sample sample = outlet_build(self->outlet, subject, &nothing, subject->map);
     sample.depth = 0;
@@ -136,17 +144,18 @@ static void share_out(AllocationMeter *self, const Subject *subject, const Epoch
                       uint64_t time, double total) {
     double scales[WATCH_KIND_COUNT] = {0};
     double left = total;
+    double without_stack = 0;
     for (WatchKind kind = WATCH_LARGE; kind < WATCH_KIND_COUNT; kind++) {
-        if (epoch->counts[kind] == 0)
-            continue;
-        double share = MIN(total * epoch->bytes[kind] /
-                               MAX((double)epoch->bytes_meanwhile[kind], epoch->bytes[kind]),
-                           left);
-        scales[kind] = share / epoch->bytes[kind];
+        uint64_t seen = kind == WATCH_LARGE ? epoch->mix.large : epoch->mix.pinned;
+        double share = MIN(total * percent_of(seen, epoch->mix.total) / 100, left);
+        if (epoch->counts[kind] > 0)
+            scales[kind] = share / epoch->bytes[kind];
+        else
+            without_stack += share;
         left -= share;
     }
     if (epoch->counts[WATCH_NURSERY] > 0) {
-        double most = epoch->bytes[WATCH_NURSERY] *
+        double most = epoch->most_nursery_bytes *
                       (1 + STANDARD_ERRORS / sqrt((double)epoch->counts[WATCH_NURSERY]));
         double share = left > most ? epoch->bytes[WATCH_NURSERY] : left;
         scales[WATCH_NURSERY] = share / epoch->bytes[WATCH_NURSERY];
@@ -159,10 +168,12 @@ static void share_out(AllocationMeter *self, const Subject *subject, const Epoch
         outlet_send(self->outlet, &sample, hit->capture->snapshot->time,
                     (uint64_t)MAX(hit->bytes * scales[hit->kind], 1));
     }
-    if (left >= 1)
-        send_remainder(self, subject,
-                       epoch->hits->len > 0 ? MARKER_OTHER_OBJECTS : MARKER_NOT_SAMPLED, time,
-                       left);
+    if (epoch->counts[WATCH_NURSERY] > 0) {
+        without_stack += left;
+        left = 0;
+    }
+    send_remainder(self, subject, MARKER_OTHER_OBJECTS, time, without_stack);
+    send_remainder(self, subject, MARKER_NOT_SAMPLED, time, left);
 }
 
 // Ends the epoch at one of the readings.
@@ -172,7 +183,7 @@ static void settle(AllocationMeter *self, const Subject *subject, Account *accou
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Hit));
     allocation_watcher_collect(account->watcher, last.time, watches);
-    Epoch epoch = {hits};
+    Epoch epoch = {hits, .mix = allocation_watcher_take_mix(account->watcher)};
     for (guint i = 0; i < watches->len; i++)
         find_hits(self, subject->heap, account, &g_array_index(watches, Watch, i), &epoch);
     for (WatchKind kind = WATCH_LARGE; kind < WATCH_KIND_COUNT; kind++)

@@ -67,16 +67,37 @@ static bool read_generations(const Memory *memory, uint64_t first, Heap *heap) {
 }
 
 // Every capability starts with the same three code pointers, the first to a black hole.
-static uint64_t find_main_capability(const Memory *memory, const RuntimeFile *file,
-                                     const GArray *words) {
-    const uint64_t *word = (const uint64_t *)words->data;
+static bool looks_like_first_capability(const Memory *memory, const uint64_t *words) {
+    return may_be_pointer(words[0]) && words[1] && words[2] &&
+           (uint32_t)words[CAPABILITY_NUMBER / WORD] == 0 &&
+           may_be_pointer(words[CAPABILITY_NURSERY / WORD]) &&
+           info_type(memory, words[0]) == TYPE_BLACKHOLE;
+}
+
+static uint64_t find_static_capability(const Memory *memory, const RuntimeFile *file,
+                                       const GArray *words) {
     for (guint i = 0; i + CAPABILITY_NUMBER / WORD < words->len; i++) {
-        uint64_t address = variables_start(file) + (uint64_t)i * WORD;
-        if (may_be_pointer(word[i]) && word[i + 1] && word[i + 2] &&
-            (uint32_t)word[i + CAPABILITY_NUMBER / WORD] == 0 &&
-            may_be_pointer(word[i + CAPABILITY_NURSERY / WORD]) &&
-            info_type(memory, word[i]) == TYPE_BLACKHOLE)
-            return address;
+        if (looks_like_first_capability(memory, &g_array_index(words, uint64_t, i)))
+            return variables_start(file) + (uint64_t)i * WORD;
+    }
+    return 0;
+}
+
+static bool is_first_capability(const Memory *memory, uint64_t address) {
+    uint64_t words[CAPABILITY_NUMBER / WORD + 1];
+    return may_be_pointer(address) && memory_read(memory, address, words, sizeof words) &&
+           looks_like_first_capability(memory, words);
+}
+
+// With -N2 or more, none is static. A variable points to it, or to an array that does.
+static uint64_t find_allocated_capability(const Memory *memory, const GArray *words) {
+    for (guint i = 0; i < words->len; i++) {
+        uint64_t word = g_array_index(words, uint64_t, i);
+        if (is_first_capability(memory, word))
+            return word;
+        uint64_t pointee = may_be_pointer(word) ? memory_field(memory, word, WORD) : 0;
+        if (is_first_capability(memory, pointee))
+            return pointee;
     }
     return 0;
 }
@@ -96,7 +117,9 @@ static void read_longer_capability_array(const Memory *memory, uint64_t array, H
 bool heap_find(const Memory *memory, const RuntimeFile *file, Heap *out) {
     g_autoptr(GArray) words = runtime_file_read_variables(file, memory);
     *out = (Heap){*file, .capability_count = 1,
-                  .capabilities = {find_main_capability(memory, file, words)}};
+                  .capabilities = {find_static_capability(memory, file, words)}};
+    if (!out->capabilities[0])
+        out->capabilities[0] = find_allocated_capability(memory, words);
     for (guint i = 0; out->capabilities[0] && i < words->len; i++) {
         uint64_t word = g_array_index(words, uint64_t, i);
         if (!may_be_pointer(word))

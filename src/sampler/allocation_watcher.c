@@ -4,6 +4,8 @@
 //
 // Large and pinned objects bypass the nursery. The last watchpoint is on the runtime's own
 // bookkeeping for them, which may be written very often, and so is watched for moments only.
+// That tells who allocates them. How much they do is seen at other moments, since a watched
+// program is slowed just while it allocates such objects.
 #include "sampler/allocation_watcher.h"
 
 #include "base/clock.h"
@@ -22,6 +24,7 @@
 #define PEAK_DECAY 0.98
 #define MEAN_DECAY 0.9
 #define SHORTEST_WATCH (20 * MICROSECOND)
+#define SHORTEST_SLEEP (100 * MICROSECOND)
 // The hits to aim for in each watch on bookkeeping.
 #define BOOKKEEPING_HITS 0.5
 
@@ -35,6 +38,8 @@ struct AllocationWatcher {
     uint64_t counted[MAX_CAPABILITIES];
     double peak[MAX_CAPABILITIES]; // bytes in a period
     double mean;                   // the same for all capabilities
+    uint64_t survey_length;
+    bool shares_one_cpu;
 
     GMutex lock; // for the rest
     GCond stopping;
@@ -42,6 +47,7 @@ struct AllocationWatcher {
     Heap next_heap;
     uint64_t lengths[WATCH_KIND_COUNT];
     GArray *finished;
+    AllocationMix mix;
 };
 
 // False once the watcher is to stop.
@@ -122,6 +128,7 @@ static void finish_nursery(AllocationWatcher *watcher, Watch *watches, bool disa
         if (disarms)
             watchpoints_set(watcher->watchpoints, i, 0);
         watches[i].end = clock_now();
+        watches[i].is_brief = disarms;
         if (disarms)
             watches[i].bytes_per_hit *=
                 (double)watcher->period / (double)MAX(watches[i].end - watches[i].start, 1);
@@ -150,15 +157,32 @@ static void watch_bookkeeping(AllocationWatcher *watcher, WatchKind kind, uint64
     watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, watch.address);
     watch.start = clock_now();
     watch.first_value = memory_field(&watcher->memory, watch.address, WORD);
-    uint64_t before = kind == WATCH_LARGE ? heap_allocated_bytes(heap, &watcher->memory)
-                                          : allocated_by(watcher, capability);
+
     sleep_until(watcher, watch.start + length);
-    uint64_t after = kind == WATCH_LARGE ? heap_allocated_bytes(heap, &watcher->memory)
-                                         : allocated_by(watcher, capability);
+
     watch.end = clock_now();
     watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, 0);
-    watch.bytes_meanwhile = after > before ? after - before : 0;
     finish(watcher, &watch);
+}
+
+// As long as it can be while few are spoilt by a collection, and at a random moment, since the
+// last watch may have put the program in step with us.
+static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
+    uint64_t wanted = MIN(watcher->survey_length, longest);
+    sleep_until(watcher, clock_now() + (uint64_t)(g_rand_double(watcher->random) *
+                                                  (double)(longest - wanted)));
+    AllocationBooks books;
+    allocation_books_read(&watcher->heap, &watcher->memory, &books);
+    uint64_t end = clock_now() + wanted;
+    if (wanted > SHORTEST_SLEEP || watcher->shares_one_cpu)
+        sleep_until(watcher, end);
+    while (wanted <= SHORTEST_SLEEP && clock_until(end) > 0)
+        continue;
+    g_mutex_lock(&watcher->lock);
+    bool is_whole = allocation_mix_add(&watcher->mix, &watcher->heap, &watcher->memory, &books);
+    g_mutex_unlock(&watcher->lock);
+    uint64_t length = is_whole ? watcher->survey_length * 17 / 16 : watcher->survey_length / 2;
+    watcher->survey_length = CLAMP(length, SHORTEST_WATCH, watcher->period);
 }
 
 static void *run(void *context) {
@@ -187,6 +211,8 @@ static void *run(void *context) {
         }
         if (kind != WATCH_NURSERY)
             watch_bookkeeping(watcher, kind, MIN(bookkeeping_length, clock_until(next_round)));
+        else
+            survey_mix(watcher, clock_until(next_round));
     }
     finish_nursery(watcher, nursery, false);
     return NULL;
@@ -202,6 +228,7 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int pr
     watcher->watchpoints = watchpoints;
     watcher->period = period;
     watcher->random = g_rand_new();
+    watcher->shares_one_cpu = g_get_num_processors() == 1;
     watcher->next_heap = *heap;
     watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;
     watcher->finished = g_array_new(false, false, sizeof(Watch));
@@ -232,6 +259,14 @@ void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArra
     g_array_append_vals(out, watcher->finished->data, count);
     g_array_remove_range(watcher->finished, 0, count);
     g_mutex_unlock(&watcher->lock);
+}
+
+AllocationMix allocation_watcher_take_mix(AllocationWatcher *watcher) {
+    g_mutex_lock(&watcher->lock);
+    AllocationMix mix = watcher->mix;
+    watcher->mix = (AllocationMix){mix.total / 2, mix.large / 2, mix.pinned / 2};
+    g_mutex_unlock(&watcher->lock);
+    return mix;
 }
 
 void allocation_watcher_report(AllocationWatcher *watcher, WatchKind kind, uint64_t hits,

@@ -81,6 +81,9 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
         pop_into(path, REGISTER_RBP);
         return GO_ON;
     case X86_INS_JMP:
+        // A jump through a table stays in the function, and so most likely does the code after it.
+        if (x86->operands[0].type == X86_OP_REG)
+            g_array_append_val(branches, *path);
         path->address = instruction_branch_target(instruction);
         return path->address ? GO_ON : DEAD_END;
     case X86_INS_HLT:

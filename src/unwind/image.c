@@ -39,6 +39,7 @@ static void describe(Site *site, const CodeIndex *index) {
     if (is_stg) {
         Memory memory = binary_memory(index->binary);
         site->shape = info_frame_shape(&memory, site->address);
+        site->ends_thread = info_frame_shape(&memory, site->procedure).type == TYPE_STOP_FRAME;
         site->may_name_thunk =
             site->in_runtime && info_frame_holds_one_word(&memory, site->address);
         return;

@@ -5,7 +5,16 @@
 #include "unwind/image.h"
 
 #define LONGEST_CALL 7
+#define ENTRY_CODE_BYTES 80
 #define NO_SP_OFFSET INT32_MIN
+
+// The dynamic linker's and musl's entry points do not say that they have no caller.
+static bool entry_point_rule(const Site *site, UnwindRule *out) {
+    GElf_Ehdr header;
+    *out = (UnwindRule){.is_outermost = true};
+    return gelf_getehdr(binary_elf(site->image->index->binary), &header) && header.e_entry &&
+           site->address - header.e_entry < ENTRY_CODE_BYTES;
+}
 
 const UnwindRule *site_unwind_rule(Site *site, bool is_return_address) {
     if (site->has_looked_for_rule || !site->image || !site->image->index)
@@ -15,6 +24,7 @@ const UnwindRule *site_unwind_rule(Site *site, bool is_return_address) {
     if (call_frame_rule(site->image->exception_frames, site->address, &rule) ||
         (call_frame_rule(image_debug_frames(site->image), site->address, &rule) &&
          rule.frame.base != STG_SP) ||
+        entry_point_rule(site, &rule) ||
         epilogue_rule(site->image->index->binary, site->address + is_return_address, &rule))
         site->rule = g_memdup2(&rule, sizeof rule);
     return site->rule;

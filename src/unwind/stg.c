@@ -216,7 +216,7 @@ StackStatus stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *lea
         return STACK_BROKEN;
     uint64_t sp = thread->is_running ? sp_register : thread_walk.top.saved_sp;
     // The last frame has been popped, or is being replaced.
-    if (sp == thread_walk.top.end && leaf && leaf->in_runtime)
+    if (leaf && (leaf->ends_thread || (sp == thread_walk.top.end && leaf->in_runtime)))
         return STACK_WHOLE;
 
     StackStatus status = STACK_BROKEN;

@@ -60,7 +60,10 @@ static void join_haskell_thread(Join *join, NativeEnd reached) {
     // A thread that has just finished, or is between two states of a safe call.
     if (join->next_thread == walk->view->thread_count) {
         site_stack_push(walk->stack, leaf);
-        join->result.status = STACK_BROKEN;
+        if (leaf->in_runtime)
+            root_at(join, walk->stack->depth, MARKER_RUNTIME, ACTIVITY_RUNTIME);
+        else
+            join->result.status = STACK_BROKEN;
         return;
     }
     const SnapshotThread *thread = &walk->view->snapshot->threads[join->next_thread++];

@@ -27,17 +27,17 @@ split :: IO ()
 split = repeatForSeconds (\seed -> allocatesLittle $! allocatesMuch $! allocatesNothing seed)
 
 largeBuffers, pinnedBuffers :: Int -> IO Int
-largeBuffers = takeBuffers 20 60000 1
-pinnedBuffers = takeBuffers 1200 1000 2
+largeBuffers seed = takeBuffers 20 60000 seed >>= \total -> return $! total + 1
+pinnedBuffers seed = takeBuffers 1200 1000 seed >>= \total -> return $! total + 2
 {-# NOINLINE largeBuffers #-}
 {-# NOINLINE pinnedBuffers #-}
 
-takeBuffers :: Int -> Int -> Int -> Int -> IO Int
-takeBuffers count size bonus seed = go count seed >>= evaluate . (+ bonus)
+takeBuffers :: Int -> Int -> Int -> IO Int
+takeBuffers count size = go count
   where
     go 0 total = return total
     go n total = allocaBytes size (\buffer -> fillBytes buffer 1 size) >> (go (n - 1) $! spin (size `div` 20) total)
-{-# INLINE takeBuffers #-}
+{-# NOINLINE takeBuffers #-}
 
 -- A third each of large, small pinned and ordinary objects.
 buffers :: IO ()

@@ -1,0 +1,135 @@
+// The flame graph, root at the top. Only the rows in view are painted.
+
+const ROW_HEIGHT = 19;
+const NARROWEST_BOX = 0.7;
+const MATCH_COLOUR = "#e040c0";
+
+class FlameGraph {
+  /** @param {Profile} profile @param {Palette} palette */
+  constructor(profile, palette) {
+    Object.assign(this, {profile, palette, canvas: element("flame"), scroller: element("main")});
+    /** @type {?Set<number>} */
+    this.matches = null;
+    /** @type {{box: Box, x: number, width: number}[][]} */
+    this.rows = [];
+    this.scroller.addEventListener("scroll", () => this.canvas.offsetParent && this.paint());
+    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
+    this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, null));
+    this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event) ?? this.zoomed));
+    this.canvas.addEventListener("keydown", (event) => this.press(event));
+  }
+
+  /** Keeps the zoom where the new tree has the same path. @param {Tree} tree */
+  show(tree) {
+    const isAlike = this.tree?.isInverted === tree.isInverted;
+    this.zoomed = isAlike ? tree.counterpart(this.zoomed) : tree.root;
+    this.current = isAlike ? tree.counterpart(this.current) : tree.root;
+    this.tree = tree;
+    this.layOut();
+  }
+
+  /** @param {Box} box */
+  zoomTo(box) {
+    this.zoomed = this.current = box;
+    this.layOut();
+  }
+
+  layOut() {
+    const width = this.canvas.clientWidth;
+    const scale = width / this.zoomed.total;
+    this.rows = [];
+    for (let box = this.zoomed; box; box = box.parent) this.rows[box.depth] = [{box, x: 0, width}];
+    for (let depth = this.zoomed.depth; this.rows[depth].length > 0; depth++) {
+      const next = this.rows[depth + 1] = [];
+      for (let {box, x} of this.rows[depth]) {
+        for (const child of this.tree.childrenOf(box)) {
+          if (child.total * scale < NARROWEST_BOX) break;
+          next.push({box: child, x, width: child.total * scale});
+          x += child.total * scale;
+        }
+      }
+    }
+    const visible = this.scroller.clientHeight;
+    element("flame-height").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, visible)}px`;
+    this.canvas.style.height = `${visible}px`;
+    this.paint();
+  }
+
+  /** @param {Box} box @returns {Partial<Frame>} */
+  frameOf(box) {
+    return box.frame === NO_FRAME ? {name: "all"} : this.profile.functions[box.frame];
+  }
+
+  paint() {
+    const context = freshContext(this.canvas);
+    const ink = themeColour("--ink");
+    const characterWidth = context.measureText("m").width;
+    const top = this.scroller.scrollTop;
+    const first = Math.floor(top / ROW_HEIGHT);
+    for (const row of this.rows.slice(first, first + 2 + this.canvas.clientHeight / ROW_HEIGHT)) {
+      for (const {box, x, width} of row) {
+        const y = box.depth * ROW_HEIGHT - top + 1;
+        const frame = this.frameOf(box);
+        const isMatch = this.matches?.has(box.frame);
+        context.globalAlpha = (this.matches && !isMatch) || box.depth < this.zoomed.depth ? 0.5 : 1;
+        context.fillStyle = isMatch ? MATCH_COLOUR : this.palette.colourOf(frame);
+        context.fillRect(x, y, Math.max(width - 1, 0.5), ROW_HEIGHT - 1);
+        context.fillStyle = context.strokeStyle = ink;
+        if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
+        const room = Math.floor((width - 7) / characterWidth);
+        if (room < 3) continue;
+        // The end of a qualified name says more than its start.
+        const name = printable(frame.name);
+        const isHaskell = frame.kind === "haskell";
+        const short = isHaskell && name.length > room ? name.replace(" (local code)", "") : name;
+        const label = short.length <= room ? short : isHaskell ? "…" + short.slice(1 - room) : short.slice(0, room - 1) + "…";
+        context.fillText(label, x + 3, y + ROW_HEIGHT / 2, width - 6);
+      }
+    }
+    element("details").textContent = this.describe(this.current).filter(Boolean).map(printable).join("  ·  ");
+  }
+
+  /** @param {Box} box @returns {string[]} */
+  describe(box) {
+    const frame = this.frameOf(box);
+    const amount = (weight) => `${spell(weight, this.profile.unit)} (${percent(weight, this.tree.root.total)})`;
+    const doubt = {guessed: "module guessed", module: "only the module is known", unknown: "no name"}[frame.quality];
+    return [frame.name, `total ${amount(box.total)}, self ${amount(box.self)}`,
+      [frame.package, doubt].filter(Boolean).join(", "), sourceOf(frame)];
+  }
+
+  /** @param {MouseEvent} event @returns {?Box} */
+  boxAt(event) {
+    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
+    return row?.find(({x, width}) => event.offsetX >= x && event.offsetX < x + width)?.box;
+  }
+
+  /** @param {MouseEvent} event */
+  hover(event) {
+    const box = this.boxAt(event);
+    const [title, ...lines] = box ? this.describe(box) : [];
+    showTooltip(event, title, lines);
+  }
+
+  /** @param {KeyboardEvent} event */
+  press(event) {
+    const {current, rows} = this;
+    const position = rows[current.depth]?.findIndex(({box}) => box === current);
+    const moves = {
+      ArrowUp: () => current.parent,
+      ArrowDown: () => rows[current.depth + 1]?.find(({box}) => box.parent === current)?.box,
+      ArrowLeft: () => rows[current.depth]?.[position - 1]?.box,
+      ArrowRight: () => rows[current.depth]?.[position + 1]?.box,
+      Enter: () => this.zoomTo(current),
+      Backspace: () => this.zoomTo(this.zoomed.parent ?? this.zoomed),
+      Escape: () => this.zoomTo(this.tree.root),
+    };
+    if (!(event.key in moves)) return;
+    event.preventDefault();
+    this.current = moves[event.key]() ?? this.current;
+    const y = this.current.depth * ROW_HEIGHT;
+    const {scrollTop, clientHeight} = this.scroller;
+    this.scroller.scrollTop = Math.min(y, Math.max(scrollTop, y + ROW_HEIGHT - clientHeight));
+    this.paint();
+  }
+}
