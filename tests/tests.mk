@@ -1,6 +1,7 @@
 # Test programs. scripts/test runs them.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+FIXTURES := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fixtures/*.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/tests/fuzz-%,$(wildcard tests/fuzz/*.c))
 
@@ -11,13 +12,13 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		$(BUILD)/sanitized/tests/units fuzzers
 
-$(BUILD)/tests/units: $(UNIT_OBJECTS) $(CORE)
+$(BUILD)/tests/units: $(UNIT_OBJECTS) $(FIXTURES) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcunit
 
-$(TOOLS): $(BUILD)/tests/%: $(BUILD)/tests/tools/%.o $(CORE)
+$(TOOLS): $(BUILD)/tests/%: $(BUILD)/tests/tools/%.o $(FIXTURES) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
-$(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/unit/fixtures.o $(CORE)
+$(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/tests/fuzz/%.o $(FIXTURES) $(CORE)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 generated: $(GENERATED_FILES)

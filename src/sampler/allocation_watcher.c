@@ -191,7 +191,11 @@ static void *run(void *context) {
     Watch nursery[NURSERY_WATCHPOINTS] = {0};
     uint64_t next_round = clock_now();
     for (uint64_t round = 0; sleep_until(watcher, next_round); round++) {
-        next_round = MAX(next_round, clock_now() - watcher->period / 2) + watcher->period;
+        // Rounds vary in length, so that a program's own rhythm cannot match theirs.
+        uint64_t earliest = clock_now() - watcher->period / 2;
+        next_round =
+            MAX(next_round, earliest) +
+            (uint64_t)((double)watcher->period * g_rand_double_range(watcher->random, 0.6, 1.4));
         WatchKind kind = round % 4 == 0   ? WATCH_LARGE
                          : round % 4 == 2 ? WATCH_PINNED
                                           : WATCH_NURSERY;

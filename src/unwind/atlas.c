@@ -130,7 +130,8 @@ static bool is_stale(const Image *image, uint64_t used_before) {
 void atlas_sweep(Atlas *atlas, uint64_t idle_time) {
     if (g_hash_table_size(atlas->images_by_id) > MAX_IMAGES)
         idle_time /= 16;
-    uint64_t used_before = clock_now() - MIN(idle_time, clock_now());
+    uint64_t now = clock_now();
+    uint64_t used_before = now - MIN(idle_time, now);
     memset(atlas->cache, 0, sizeof atlas->cache);
     g_autoptr(GHashTable) stale =
         g_hash_table_new_full(NULL, NULL, (GDestroyNotify)image_destroy, NULL);

@@ -32,8 +32,11 @@ main = do
     case mode of
       "count" -> putStrLn (unwords (map (show . length) [everything, filter isStack everything]))
       "list" -> forM_ everything $ \event -> putStrLn (show (evTime event) ++ maybe "" ((" cap " ++) . show) (evCap event))
-      _ -> sequence_ [ putStrLn (unwords (show (address + 16) : map Text.unpack [name, kind, label, owner, place]))
+      _ -> do
+        let tables = [ (address, map Text.unpack [name, kind, label, owner, place])
                      | InfoTableProv address name _ kind label owner place <- map evSpec everything ]
+            lowest = minimum (map fst tables)
+        forM_ tables $ \(address, fields) -> putStrLn (unwords (show (address - lowest) : fields))
 
 isStack :: Event -> Bool
 isStack event = case evSpec event of

@@ -32,5 +32,6 @@ main = do
     "duty" -> Timing.duty
     "latency" -> Timing.latency
     "phases" -> Timing.phases
+    "late-phases" -> Timing.latePhases
     "labels" -> Timing.labels
     _ -> error ("no scenario " ++ name)

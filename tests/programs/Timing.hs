@@ -65,6 +65,10 @@ phases = do
   three <- lastPhase
   print (one + two + three > 0)
 
+-- Leaves time to attach.
+latePhases :: IO ()
+latePhases = putStrLn "ready" >> flushAll >> threadDelay 2000000 >> phases
+
 -- Works under a label, and after a marker, that try to be more than text.
 labels :: IO ()
 labels = do

@@ -1,0 +1,195 @@
+# shellcheck shell=bash
+# Continuous profiling, against servers and clients on this machine.
+
+kept_by_agent() { sed -n 's/,//g; s/.* samples taken in .*: \([0-9]*\) kept.*/\1/p' err; }
+request() { jq -r "$1" requests/1000.json; }
+pprof_field() { for body in requests/*.body; do decode_pprof <"$body" | sed -n "s/^$1: //p"; done; }
+
+# Every sample arrived once, and each interval starts where the last ended.
+nothing_is_lost_or_repeated() {
+    pprof -top -sample_index=samples requests/*.body >top
+    contains top "of $(kept_by_agent) total"
+    local start duration next=
+    while read -r start duration; do
+        equal 'the start of an interval' "$start" "${next:-$start}"
+        next=$((start + duration))
+    done < <(paste <(pprof_field time_nanos) <(pprof_field duration_nanos))
+    contains err ' 0 refused, 0 dropped'
+}
+
+test_pyroscope() {
+    named_program Split
+    start_server
+    printf '# for the test\r\nPYROSCOPE_BASIC_AUTH_USER=user\r\nexport PYROSCOPE_BASIC_AUTH_PASSWORD="top secret"\r\n' >credentials
+    PYROSCOPE_TENANT_ID=tenant OTEL_EXPORTER_OTLP_HEADERS=key=secret exits 0 ghc-spy agent -F 999 --interval 400ms \
+        --pyroscope "$URL/" --credentials credentials --service 'my service' --label 'zone=a,b' -- sh -c "env; exec '$BINARY' 1.5"
+    lacks out 'secret|PYROSCOPE_'
+    lacks err secret
+    equal path "$(request .path)" /ingest
+    equal name "$(request .query.name)" "my_service{host=$(hostname),zone=a_b}"
+    equal headers "$(request '.headers | .Authorization + " " + ."X-Scope-OrgID"')" "Basic $(printf 'user:top secret' | base64) tenant"
+    nothing_is_lost_or_repeated
+    near heavyCaller "$(awk '$6 == "Main.heavyCaller" { print $5 + 0 }' top)" 75 5
+    pprof -tags requests/1001.body >tags
+    contains tags 'pid: '
+}
+
+test_delivery_outlasts_refusals_and_a_hung_server() {
+    named_program Split
+    start_server 200 429 503 200 hang 200
+    exits 0 ghc-spy agent -F 499 --interval 1s --pyroscope "$URL" -- "$BINARY" 17
+    nothing_is_lost_or_repeated
+    contains err 'cannot deliver .*: HTTP status 429; profiles are kept'
+    contains err 'takes profiles again'
+    contains err ' 0 lost'
+    holds 'seconds after 429' "$(awk 'last { print $1 - last; exit } $2 == 429 { last = $1 }' requests/answers)" 'x >= 2'
+}
+
+outage_of() {
+    named_program Split
+    start "$BINARY" 300
+    local target=$PID agent
+    start_server
+    kill "$PID"
+    start ghc-spy agent -F 499 --interval 500ms --pyroscope "$URL" -p "$target" 2>err
+    agent=$PID
+    eventually grep -q 'cannot deliver' err
+    sleep "$1"
+    holds 'MB in the outage' "$(awk '/VmRSS/ { print $2 / 1024 }' "/proc/$agent/status")" 'x < 80'
+    start_server --port "${URL##*:}"
+    kill -TERM "$agent"
+    wait "$agent"
+    nothing_is_lost_or_repeated
+    holds intervals "$(pprof_field time_nanos | wc -l)" "x > $1 * 1.5"
+}
+
+test_delivery_outlasts_an_outage() { outage_of 2; }
+full_delivery_outlasts_a_long_outage() { outage_of 30; }
+
+test_refused_profiles_are_counted_and_not_sent_again() {
+    named_program Split
+    start_server 400 500
+    exits 0 ghc-spy agent --interval 300ms --otlp "$URL" -- "$BINARY" 1
+    contains err ' 2 refused, 0 dropped'
+    refuses 2 'holds credentials' agent --otlp http://user:secret@127.0.0.1 -- true
+    lacks err secret
+    refuses 2 'a destination is missing' agent -- true
+    refuses 2 'needs a plain HTTP address' agent --pyroscope 127.0.0.1:4040 -- true
+    refuses 2 'label cannot be' agent --otlp "$URL" --label novalue -- true
+    PYROSCOPE_AUTH_TOKEN=$'secret\r\nHost: x' refuses 1 'PYROSCOPE_AUTH_TOKEN holds a character' agent --pyroscope "$URL" -- true
+    lacks err secret
+}
+
+test_tls_is_verified() {
+    named_program Split
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -days 2 \
+        -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out authority.pem 2>/dev/null
+    cat key.pem authority.pem >server.pem
+    start_server --certificate server.pem
+    start "$BINARY" 60
+    local target=$PID
+    start ghc-spy agent --interval 200ms --otlp "${URL/http/https}" -p "$target" 2>err
+    eventually grep -q 'cannot deliver .*certificate.*--ca-file' err
+    [[ ! -e requests/answers ]]
+    exits 0 ghc-spy agent -d 0.3 --otlp "${URL/http/https}" --ca-file authority.pem -p "$target"
+    [[ -e requests/1000.body ]]
+}
+
+send_otlp() {
+    use_compiler trixie
+    named_program Scenarios -threaded
+    start_until_ready "${RUN[@]}" stress 60 3
+    local target=$PID
+    start_server
+    OTEL_EXPORTER_OTLP_ENDPOINT=$URL/base OTEL_EXPORTER_OTLP_HEADERS='api-key=a%20b' OTEL_SERVICE_NAME=checkout \
+        OTEL_RESOURCE_ATTRIBUTES='team=payments' exits 0 ghc-spy agent -F 999 -d 1 --otlp env --label zone=a -p "$target"
+}
+
+test_otlp_variables() {
+    send_otlp
+    equal request "$(request '[.path, .headers."api-key", .headers."Content-Type", .headers."Content-Encoding"] | join(" ")')" \
+        '/base/v1development/profiles a b application/x-protobuf gzip'
+    protoc -I "$PROJECT/proto" --decode otlp.Request otlp.proto <requests/1000.body | tr -d ' \n' >decoded
+    contains decoded 'key:"service.name"value\{text:"checkout"'
+    contains decoded 'key:"team"value\{text:"payments"'
+    contains decoded 'text:"worker1"'
+}
+
+full_otlp_with_the_official_schema() {
+    send_otlp
+    local schemas service=opentelemetry/proto/collector/profiles/v1development/profiles_service.proto
+    schemas=$(find "$CACHE/roots/sid/usr" -path "*/$service" | head -n 1)
+    protoc -I "${schemas%"$service"}" --decode opentelemetry.proto.collector.profiles.v1development.ExportProfilesServiceRequest \
+        "$service" <requests/1000.body >decoded
+    lacks decoded '^ *[0-9]+(:| \{)'
+    equal samples "$(awk '$1 == "values:" { sum += $2 } END { print sum }' decoded)" "$(kept_by_agent)"
+    contains decoded 'string_table: "Stress.work"'
+}
+
+test_output_directory() {
+    named_program Split
+    exits 0 ghc-spy agent -F 999 --interval 300ms --output-dir all -- "$BINARY" 1.5
+    local file sum=0
+    for file in all/*; do sum=$((sum + $(figure .samples "$file" 2>>notices))); done
+    equal samples $sum "$(kept_by_agent)"
+    lacks notices .
+    file=$(find all -type f | sort | sed -n 3p)
+    holds 'a later file, alone' "$(share 'Caller;Main.leaf' "$file")" 'x > 90'
+    holds 'its seconds' "$(figure '.duration / 1e9' "$file")" 'x < 1'
+    mkdir capped
+    echo precious >capped/other.eventlog
+    ghc-spy agent -F 999 --interval 200ms --output-dir capped --max-size 100k -- "$BINARY" 2
+    holds bytes "$(cat capped/ghc-spy-* | wc -c)" 'x > 30000 && x <= 102400'
+    [[ -s capped/other.eventlog ]]
+}
+
+test_socket_with_a_ghc_events_client() {
+    named_program Split
+    start "$BINARY" 120
+    local target=$PID running stopped resumed
+    use_compiler trixie
+    program Events -threaded -package ghc-events
+    shared_file
+    rm "$OUTSIDE"
+    start ghc-spy agent -F 499 --eventlog-socket "$OUTSIDE" -p "$target" 2>err
+    eventually test -S "$OUTSIDE"
+    equal mode "$(stat -c %a "$OUTSIDE")" 600
+    sleep 1
+    "${RUN[@]}" socket "$INSIDE" >visits
+    equal visits "$(wc -l <visits)" 2
+    while read -r running stopped resumed; do
+        holds 'while running' "$running" 'x > 50'
+        equal 'while stopped' "$stopped" 0
+        holds 'after a restart' "$resumed" 'x > 50'
+    done <visits
+    kill -TERM "$PID"
+    wait "$PID"
+    # Only about 3.2 of the 7.4 seconds were asked for.
+    holds 'samples taken' "$(kept_by_agent)" 'x < 499 * 4.5'
+    [[ ! -e $OUTSIDE ]]
+}
+
+test_slow_socket_client_loses_whole_samples() {
+    needs_bpf
+    markdown 20000 >input.md
+    start pandoc input.md -o /dev/null
+    start ghc-spy agent -F 19999 --eventlog-socket socket -p "$PID" 2>err
+    eventually test -S socket
+    /usr/bin/python3 - "$PID" >ghc-spy.eventlog <<'CLIENT'
+import os, signal, socket, sys, time
+client = socket.socket(socket.AF_UNIX)
+client.connect("socket")
+time.sleep(6)
+os.kill(int(sys.argv[1]), signal.SIGTERM)
+while block := client.recv(65536):
+    sys.stdout.buffer.write(block)
+CLIENT
+    wait "$PID"
+    local served dropped
+    read -r served dropped < <(sed -n 's/,//g; s/.*: \([0-9]*\) samples served \([0-9]*\) dropped.*/\1 \2/p' err)
+    holds dropped "$dropped" 'x > 0'
+    equal 'all that were kept' $((served + dropped)) "$(kept_by_agent)"
+    equal 'stacks, to ghc-events' "$(ghc_events count ghc-spy.eventlog | cut -d' ' -f2)" "$served"
+    holds 'lost, in the log' "$(figure .lost 2>notices)" "x >= $dropped"
+    lacks notices .
+}

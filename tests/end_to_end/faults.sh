@@ -1,0 +1,156 @@
+# shellcheck shell=bash
+# Bad input, and things that go wrong during a recording.
+
+test_errors_name_cause_and_fix() {
+    start sleep 60
+    refuses 1 'no process has pid 4194303' record -p 4194303
+    refuses 1 "process $PID \(sleep\) is not a GHC program" record -p "$PID"
+    refuses 1 'not a GHC program' dump -p "$PID"
+    refuses 1 'cannot write missing/out.eventlog' record -o missing/out.eventlog -- touch ran
+    [[ ! -e ran ]]
+    refuses 1 'cannot run no-such-program' record -- no-such-program
+    refuses 1 'cannot read ghc-spy.eventlog' report
+    refuses 1 'not a GHC eventlog' report /etc/passwd
+    refuses 1 'is empty' events /dev/null
+    refuses 1 'is a directory' export .
+    refuses 1 'not an x86-64 core dump' dump --core /bin/ls
+    refuses 2 "frequency cannot be 'fast'" record -F fast -- true
+    refuses 2 "frequency cannot be '0'" record -F 0 -- true
+    refuses 2 "duration cannot be '5x'" record -d 5x -- true
+    refuses 2 "max-stack cannot be '1g'" record --max-stack 1g -- true
+    refuses 2 "no event 'heat'" record -e heat -- true
+    refuses 2 "no format 'gif'" export -f gif
+    refuses 2 'a target is missing' record
+    refuses 2 'two targets' record -p "$PID" -- true
+    refuses 2 'no option --loud' report --loud
+    refuses 2 "no command 'recrod'" recrod
+}
+
+test_recording_cut_short() {
+    record_split
+    head -c $(($(stat -c %s ghc-spy.eventlog) / 2)) ghc-spy.eventlog >half.eventlog
+    exits 0 ghc-spy report --json half.eventlog
+    contains err 'is cut short at byte [0-9]+; reading the whole samples before that'
+    within_percent samples "$(jq .samples out)" $((SAMPLES / 2)) 30
+}
+
+test_full_disk() {
+    needs_root
+    named_program Split
+    mkdir small
+    exits 1 unshare --mount sh -c "mount -t tmpfs -o size=64k none small &&
+        { ghc-spy record -F $RATE -o small/out.eventlog -- '$BINARY' 2; status=\$?; cp small/out.eventlog .; exit \$status; }"
+    contains err 'cannot write small/out.eventlog: No space left on device; free some space'
+    holds 'samples before that' "$(figure .samples out.eventlog)" 'x > 100'
+    echo earlier >profile.svg
+    exits 1 prlimit --fsize=500 ghc-spy export out.eventlog -o profile.svg
+    contains err 'File too large'
+    equal 'the earlier file' "$(<profile.svg)" earlier
+    ghc-spy report out.eventlog >/dev/full 2>err || true
+    contains err 'cannot write standard output: No space'
+}
+
+test_closed_pipe() {
+    named_program Split
+    start "$BINARY" 60
+    { record -p "$PID" -o - 2>err || echo $? >status; } | head -c 2000 >/dev/null
+    equal status "$(<status)" 1
+    contains err 'cannot write standard output: Broken pipe'
+    record -p "$PID" -d 1 -o - | ghc-spy export - -f eventlog >ghc-spy.eventlog
+    { ghc-spy events ghc-spy.eventlog 2>err || true; } | head -n 1 >/dev/null
+    lacks err .
+}
+
+has_recorded_for() { [[ $(figure ".duration >= $1 * 1e9" 2>/dev/null) == true ]]; }
+
+test_killed_recorder_leaves_all_but_the_last_second() {
+    named_program Split
+    start "$BINARY" 60
+    local target=$PID began
+    start ghc-spy record -F 499 -p "$target"
+    eventually has_recorded_for 0
+    began=$EPOCHREALTIME
+    sleep 2.3
+    kill -KILL "$PID"
+    holds 'seconds missing' "$(awk "BEGIN { print $EPOCHREALTIME - $began - $(figure '.duration / 1e9' 2>/dev/null) }")" 'x < 1'
+    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    kill -0 "$target"
+}
+
+cpu_seconds() { awk '{ print $1 / 1e9 }' "/proc/$1/schedstat"; }
+
+test_stopped_recorder_counts_what_it_loses() {
+    needs_bpf
+    named_program Scenarios
+    start "$BINARY" deep 60 20000
+    local target=$PID before after
+    ghc-spy dump -p "$target" >/dev/null
+    kill -STOP "$target"
+    start ghc-spy record -F 999 -p "$target" 2>err
+    eventually has_recorded_for 0.1
+    before=$(cpu_seconds "$target")
+    kill -STOP "$PID"
+    kill -CONT "$target"
+    sleep 1.5
+    kill -CONT "$PID"
+    sleep 0.5
+    kill -STOP "$target"
+    sleep 0.1
+    after=$(cpu_seconds "$target")
+    kill -TERM "$PID"
+    wait "$PID"
+    holds lost "$(figure .lost)" 'x > 300'
+    within_percent 'kept and lost' "$(figure '.samples + .lost')" "$(awk "BEGIN { print ($after - $before) * 999 }")" 10
+    equal summary "$(sed -n 's/,//g; s/^ghc-spy: \([0-9]*\) samples taken.*/\1/p' err)" "$(figure '.samples + .lost')"
+}
+
+test_file_truncated_during_the_recording() {
+    named_program Scenarios -threaded
+    g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"
+    start ghc-spy record -F 999 -- "${RUN[@]}" plugin 60 "$PWD/plugin.so"
+    eventually has_recorded_for 1
+    : >plugin.so
+    local status=0
+    wait "$PID" || status=$?
+    holds "the target's own status" $status 'x == 135 || x == 139'
+    exits 0 ghc-spy report
+    lacks err .
+    holds 'before that' "$(share plugin::churn)" 'x > 50'
+}
+
+under_caps() { prlimit --as=1000000000 --cpu=20 "$@"; }
+
+# Appends one of our own records to a log that has no end yet.
+with_record() {
+    head -c -2 "$PROJECT/tests/recordings/format-1.eventlog"
+    printf '\0\265\0\0\0\0\0\0\0\1\0%b%b' "\\0$(printf %o $(($(printf %b "$1" | wc -c) + 4)))" "GSpy$1"
+    printf '\377\377'
+}
+
+test_limits_are_refused_quickly() {
+    with_record '\2\1' >future.eventlog
+    refuses 1 'is in format 2, but this ghc-spy reads only up to 1' report future.eventlog
+    with_record '\1\77unknown kind' >later.eventlog
+    exits 0 under_caps ghc-spy report later.eventlog
+    lacks err .
+    # A sample whose stack claims 2^35 frames.
+    with_record '\1\5\1\1\1\1\1\0\0\0\0\200\200\200\200\200\1\0\2\3\377\377\377\377\177' >deep.eventlog
+    exits 0 under_caps ghc-spy report deep.eventlog
+    contains err '1 of its samples cannot be read'
+    printf 'hdrbhetbetb\0\0\1\0\0\377\377\377\377' >header.eventlog
+    exits 1 under_caps ghc-spy events header.eventlog
+    contains err 'damaged within its header'
+    exits 1 under_caps ghc-spy report /dev/zero
+    contains err 'not a GHC eventlog'
+}
+
+output_is_unchanged() {
+    named_program Scenarios -threaded
+    RATE=5000 record -- "${RUN[@]}" stress "$1" 1000 +RTS -N2 >out
+    equal output "$(<out)" $'ready\nevery sum was right'
+    few_are_broken
+    holds 'percent lost' "$(figure '100 * .lost / .samples')" 'x < 1'
+}
+
+test_a_thousand_threads_are_unharmed() { output_is_unchanged 3; }
+full_a_thousand_threads_are_unharmed_for_a_minute() { output_is_unchanged 120; }

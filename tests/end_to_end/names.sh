@@ -1,0 +1,151 @@
+# shellcheck shell=bash
+# Are the names right, and are there enough?
+
+each_info_table_map_equals_the_programs_own() {
+    at_least 9.2 || {
+        named_program Split
+        equal 'tables before GHC 9.2' "$(info-tables "$BINARY" | wc -l)" 0
+        return
+    }
+    named_program Scenarios -threaded stripped
+    shared_file
+    "${RUN[@]}" collect 0.01 +RTS -l "-ol$INSIDE"
+    mv "$OUTSIDE" own.eventlog
+    ghc_events tables own.eventlog | sort -u >expected
+    info-tables "$BINARY" | sort -u >actual
+    holds tables "$(wc -l <expected)" 'x > 500'
+    diff expected actual | head -n 10 >differences || true
+    lacks differences .
+}
+
+# agrees_with_twin LEAST_MODULE LEAST_PACKAGE ARGUMENTS...
+agrees_with_twin() {
+    local same wrong module package
+    mkdir -p objects
+    cp "$(dirname "$TWIN")"/*.o objects
+    record --symbols objects -- "${RUN[@]}" "${@:3}"
+    read -r same wrong _ < <(twin-agreement ghc-spy.eventlog "$TWIN")
+    holds 'the same name, from archives' "$same" 'x >= 95'
+    holds 'a wrong name' "$wrong" 'x <= 0.1'
+    record --no-archive-search -- "${RUN[@]}" "${@:3}"
+    read -r _ wrong module package < <(twin-agreement ghc-spy.eventlog "$TWIN")
+    holds 'the right module, guessed' "$module" "x >= $1"
+    holds 'the right package' "$package" "x >= $2"
+    holds 'a wrong name that is not marked as a guess' "$wrong" 'x <= 0.1'
+}
+
+each_names_of_a_small_program() {
+    program Scenarios -threaded stripped
+    agrees_with_twin 85 97 collect 1
+}
+
+each_names_of_libraries() {
+    program Libraries stripped
+    agrees_with_twin 85 97 1.5
+}
+
+full_each_names_of_a_large_program() {
+    program Checker -package ghc stripped
+    holds megabytes "$(($(stat -c %s "$BINARY") >> 20))" 'x >= 20'
+    agrees_with_twin 85 97 150 "$(compiler --print-libdir)"
+}
+
+test_local_code_gets_no_neighbours_name() {
+    program Split
+    record -- "${RUN[@]}" 0.3
+    holds 'by module alone' "$(share 'Main \(local code\)$')" 'x > 90'
+}
+
+test_nameless_code_adds_up_by_procedure() {
+    cc -O2 -s -o native "$PROJECT/tests/programs/native.c"
+    record -- ./native 0.3
+    equal name "$(figure '.functions[0].name | test("^native\\+0x[0-9a-f]+$")')" true
+    holds share "$(figure '100 * .functions[0].self / .total')" 'x > 90'
+}
+
+test_names_come_later_and_elsewhere() {
+    named_program Split stripped
+    cp "$BINARY" production
+    record --no-archive-search -- ./production 0.4
+    rm production
+    holds before "$(share Main.leaf)" 'x == 0'
+    holds 'with the twin' "$(share 'heavyCaller;Main.leaf' --symbols "$TWIN")" 'x > 60'
+    objcopy --only-keep-debug "$TWIN" split.debug
+    holds 'with a debug file' "$(share 'heavyCaller;Main.leaf' --symbols split.debug)" 'x > 60'
+    refuses 1 '/bin/ls has build id [0-9a-f]+, which none' report --symbols /bin/ls
+    refuses 1 'cannot read --symbols' report --symbols missing
+    refuses 1 'no x86-64 ELF file or archive' report --symbols /etc/passwd
+}
+
+test_debug_link() {
+    named_program Split stripped
+    objcopy --only-keep-debug "$TWIN" split.debug
+    objcopy --add-gnu-debuglink=split.debug "$BINARY" linked
+    record -- ./linked 0.3
+    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+}
+
+test_debuginfod() {
+    named_program Split stripped
+    mkdir served
+    objcopy --only-keep-debug "$TWIN" served/split.debug
+    start_server
+    local id
+    id=$(ghc-spy inspect --json "$BINARY" | jq -r .build_id)
+    install -D served/split.debug "requests/buildid/$id/debuginfo"
+    DEBUGINFOD_URLS=$URL DEBUGINFOD_CACHE_PATH=$PWD/fetched record -- "${RUN[@]}" 0.3
+    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+}
+
+test_damaged_name_cache_is_rebuilt() {
+    export XDG_CACHE_HOME=$PWD/cache
+    program Scenarios -threaded stripped
+    local recovered
+    recovered=$(ghc-spy inspect --json "$BINARY" | jq .sources.recovered_symbols)
+    holds 'recovered symbols' "$recovered" 'x > 2000'
+    truncate -s 1000 cache/ghc-spy/*.names
+    equal again "$(ghc-spy inspect --json "$BINARY" | jq .sources.recovered_symbols)" "$recovered"
+}
+
+each_inspect() {
+    named_program Scenarios -threaded
+    ghc-spy inspect --json "$BINARY" >file.json
+    equal build "$(jq -c '[.ghc_version, .threaded, .profiled, .stripped]' file.json)" "[\"$VERSION\",true,false,false]"
+    equal 'local names' "$(jq '.sources | .dwarf or .info_tables > 0' file.json)" true
+    start_until_ready "${RUN[@]}" parked
+    equal 'by pid' "$(ghc-spy inspect -p "$PID" --json | jq -c '[.build_id, .sampling.ptrace.permitted]')" "$(jq -c '[.build_id, true]' file.json)"
+    program Scenarios -threaded stripped
+    ghc-spy inspect --no-archive-search "$BINARY" >out
+    contains out 'the file is stripped'
+    contains out 'apt install ghc'
+    if at_least 9.2; then contains out 'build with -finfo-table-map'; else lacks out finfo-table-map; fi
+}
+
+test_inspect_names_the_packages_to_install() {
+    ghc-spy inspect shellcheck >out
+    contains out 'apt install .*libghc-shellcheck-dev'
+    refuses 1 'not built by GHC' inspect /bin/ls
+    refuses 1 'not an x86-64 ELF' inspect /etc/passwd
+    refuses 2 'needs one program' inspect
+}
+
+each_annotate() {
+    program Split -g
+    record -- "${RUN[@]}" 0.4
+    ghc-spy annotate leaf --source "$PROJECT/tests/programs" --symbols "$BINARY" >out
+    contains out '^ +(9[0-9]|100)\.[0-9]% .* 8  leaf n acc = '
+    contains out '%.* (idiv|imul|mul)q .*line 8'
+    ghc-spy annotate ghc-spy.eventlog Main.heavyCaller --symbols "$BINARY" --all >out
+    contains out 'cmpq +SpLim, '
+    contains out 'jmp .*<Main.leaf>'
+    contains out 'info table'
+    lacks out 'addb +%al, \(%rax\)'
+    refuses 1 '2 functions match' annotate Caller
+}
+
+full_musl() {
+    conda_package pandoc
+    ! readelf -l "$PREFIX/bin/pandoc" | grep -q INTERP || die "this pandoc is not the static musl build"
+    markdown 2000 >input.md
+    RATE=999 launched_and_attached "$PREFIX/bin/pandoc" input.md
+}

@@ -1,0 +1,150 @@
+# shellcheck shell=bash
+# Reports, selections, and the logs of other profilers.
+
+test_recording_of_format_1() {
+    cp "$PROJECT/tests/recordings/format-1.eventlog" ghc-spy.eventlog
+    ghc-spy export -f perf-script --raw | diff - "$PROJECT/tests/recordings/format-1.perf"
+    equal 'the middle phase' "$(share middlePhase --start middle --end last)" 100
+    holds 'allocated bytes' "$(figure .runtime.allocated_bytes)" 'x > 0'
+}
+
+test_report() {
+    named_program Split
+    record -- "${RUN[@]}" 0.5
+    COLUMNS=60 ghc-spy report >out
+    contains <(head -n 1 out) '^Haskell 9[0-9.]+% +foreign'
+    contains out '^ 9[0-9.]+% +9[0-9.]+% .* Main.leaf'
+    holds 'widest line' "$(wc -L <out)" 'x <= 60'
+    ghc-spy report --callers leaf >out
+    contains out '^ 7[0-9.]+% .* Main.heavyCaller +/.*Split.hs:13'
+    ghc-spy report --tree >out
+    contains out '^ +0\.[0-9]% +7[0-9.]+% +Main.heavyCaller'
+    equal 'self adds up' "$(figure '([.functions[].self] | add) == .total and ([.packages[].self] | add) == .total')" true
+    equal 'from a pipe' "$(figure .samples - < <(cat ghc-spy.eventlog))" "$(figure .samples)"
+}
+
+test_selection() {
+    named_program Split
+    record -- "${RUN[@]}" 0.6
+    equal halves "$(($(figure .samples --to 0.3) + $(figure .samples --from 300ms)))" "$(figure .samples)"
+    equal focus "$(share lightCaller --focus 'light')" 100
+    near 'hidden time goes to the caller' "$(share 'heavyCaller$' --hide 'leaf$')" 75 5
+    local thread
+    thread=$(figure '.threads[0].id')
+    equal 'one thread' "$(figure '.threads | length' --thread "$thread")" 1
+    ghc-spy export -f folded --per-thread >out
+    contains out "^thread $thread;.*Main.leaf"
+    ghc-spy export -f folded --per-capability >out
+    contains out '^capability 0;.*Main.leaf'
+    equal 'another pid' "$(figure .samples --pid 1)" 0
+    refuses 1 'has no markers' report --start x
+    refuses 2 'focus.*parenthesis' report --focus '('
+}
+
+each_deep_chains_are_forced_by() {
+    named_program Scenarios
+    RATE=499 record -- "${RUN[@]}" thunks 0.7
+    ghc-spy report >out
+    contains out 'Depth\.[a-zA-Z]+, up to [0-9,]{5,6} deep, [0-9]+% thunks, forced by Depth.force'
+}
+
+full_original_thunks_name_their_builder() {
+    use_compiler sid
+    named_program Scenarios -forig-thunk-info stripped
+    RATE=499 record -- "${RUN[@]}" thunks 0.7
+    holds pileUp "$(share 'Depth.force;.*Depth.pileUp' --focus Depth.force)" 'x > 90'
+    few_are_broken
+}
+
+only_the_middle_phase() {
+    holds "middle phase, $*" "$(share middlePhase --start 'middle b' --end last "$@")" 'x > 97'
+    holds others "$(share '(first|last)Phase' --start middle --end last "$@")" 'x < 1'
+}
+
+each_markers_select_the_middle_phase() {
+    needs_bpf
+    named_program Scenarios -threaded
+    if [[ $ROOT ]]; then
+        start_until_ready "${RUN[@]}" late-phases
+        record --markers -p "$PID"
+    else
+        record --markers -- "${RUN[@]}" phases
+    fi
+    only_the_middle_phase
+}
+
+test_markers_of_a_stripped_program() {
+    needs_bpf
+    named_program Scenarios -threaded stripped
+    record --markers -- "${RUN[@]}" phases
+    only_the_middle_phase --symbols "$TWIN"
+    exits 0 record --markers --no-archive-search -- "${RUN[@]}" phases
+    contains err 'no markers from process [0-9]+: .* is stripped.*--eventlog FILE'
+}
+
+each_markers_and_labels_from_the_programs_log() {
+    named_program Scenarios -threaded
+    shared_file
+    record -- "${RUN[@]}" phases +RTS -l "-ol$INSIDE"
+    mv "$OUTSIDE" own.eventlog
+    only_the_middle_phase --eventlog own.eventlog
+    holds 'by label' "$(share Phase --thread phased --eventlog own.eventlog)" 'x > 97'
+    ghc-spy export --merge own.eventlog -o merged.eventlog
+    equal 'merged stacks' "$(ghc_events count merged.eventlog | cut -d' ' -f2)" "$(figure .samples)"
+    only_the_middle_phase merged.eventlog
+}
+
+each_cost_centre_logs_are_read() {
+    program Split -prof -fprof-auto
+    shared_file
+    "${RUN[@]}" 1.5 +RTS -p -l "-po$INSIDE" "-ol$INSIDE"
+    mv "$OUTSIDE" ghc-spy.eventlog
+    rm "$OUTSIDE.prof"
+    near heavyCaller "$(share 'Main.heavyCaller;Main.leaf')" 75 10
+}
+
+each_events_agree_with_ghc_events() {
+    named_program Scenarios -threaded
+    shared_file
+    "${RUN[@]}" stress 0.1 5 +RTS -N2 -l "-ol$INSIDE" >/dev/null
+    mv "$OUTSIDE" own.eventlog
+    ghc_events list own.eventlog >expected
+    holds events "$(wc -l <expected)" 'x > 1000'
+    ghc-spy events own.eventlog >listing
+    awk '{ print $2 ($3 == "cap" && $4 ~ /^[0-9]+$/ ? " cap " $4 : "") }' listing | cmp - expected
+    # Read backwards, the next event on a capability is the last one seen.
+    tac expected | awk '{ print ($3 in next_time ? sprintf("%.2fms", (next_time[$3] - $1) / 1e6) : "---"); if ($3 != "") next_time[$3] = $1 }' |
+        tac | cmp - <(awk '{ print $1 }' listing)
+    contains listing 'creating thread [0-9]+ "worker 1"'
+    ghc-spy events --max-lookahead 0 own.eventlog >out
+    lacks out 'creating thread [0-9]+ "'
+    ghc-spy events --sort - <own.eventlog | awk '{ print $2 }' | sort -nc
+    ghc-spy events --match '^(starting|finished) GC' --from 20ms --to 80ms own.eventlog >out
+    awk '$3 < 2e7 || $3 > 8e7 || $NF != "GC" { exit 1 }
+        $5 in time && sprintf("%.2fms", ($3 - time[$5]) / 1e6) != delta[$5] { exit 1 }
+        { time[$5] = $3; delta[$5] = $1 } END { exit NR < 2 }' out
+}
+
+test_diff_across_builds() {
+    named_program Split
+    record -o before.eventlog -- "${RUN[@]}" 0.3
+    named_program Split -threaded
+    record -o after.eventlog -- "${RUN[@]}" 0.9
+    ghc-spy diff before.eventlog after.eventlog --json -o change.svg >diff.json
+    equal 'grew most' "$(jq -r '.changes[0].name' diff.json)" Main.leaf
+    near 'by how many ms' "$(jq '.changes[0].self | (.after - .before) / 1e6' diff.json)" 600 150
+    xmllint --noout change.svg
+    contains change.svg 'Main.heavyCaller: .*, was '
+    ghc-spy diff after.eventlog before.eventlog >out
+    contains <(grep -A 1 shrank out) '^ +-[0-9]+ ms .*% -> .*Main.leaf'
+    ghc-spy record -e wall -o wall.eventlog -- "${RUN[@]}" 0.1
+    refuses 1 "one recording is of 'cpu'" diff before.eventlog wall.eventlog
+}
+
+test_advice_on_low_productivity() {
+    named_program Scenarios -threaded
+    record -- "${RUN[@]}" collect 0.5 +RTS -A256k
+    ghc-spy report >out
+    contains out '^Productivity is low'
+    contains out '^Allocated [0-9.]+ [MG]B; collections: [0-9,]+ of gen 0'
+}

@@ -1,0 +1,37 @@
+#include "../fixtures/program.h"
+#include "fuzzer.h"
+
+#include "base/log.h"
+#include "export/formats.h"
+#include "view/event_listing.h"
+#include "view/report.h"
+
+// Depth is cheap to claim, so the outputs get only logs of a usual size.
+#define MAX_EXPORTED_FRAMES 200000
+
+static void count_frames(void *count, const Sample *sample) {
+    *(uint64_t *)count += sample->depth;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *const formats[] = {"folded", "html",        "svg",     "speedscope",
+                                          "pprof",  "perf-script", "eventlog"};
+    g_auto(Source) source = {recording_open(temporary_file((Bytes){data, size}), NULL)};
+    if (!source.recording)
+        return 0;
+    uint64_t frames = 0;
+    if (source.recording->decoder)
+        recording_replay(source.recording, &(Sink){&frames, count_frames});
+    if (source.recording->decoder && frames < MAX_EXPORTED_FRAMES) {
+        source.selector =
+            selector_create(&(Selection){0}, source.recording->markers, size % 2, NULL);
+        g_auto(Report) report = {0};
+        report_prepare(&report, &source, &(ReportOptions){0}, NULL);
+        (size % 3 ? report_print_text : report_print_json)(&report, &(ReportOptions){0});
+        format_named(formats[size % G_N_ELEMENTS(formats)], NULL)
+            ->write(&source, &(ExportOptions){size % 3}, stdout, NULL);
+    }
+    event_reader_rewind(source.recording->events);
+    event_listing_print(source.recording->events, &(ListingOptions){.lookahead = 10}, NULL);
+    return 0;
+}

@@ -1,0 +1,23 @@
+#include "../fixtures/thread.h"
+#include "fuzzer.h"
+
+#include "collector/sample_builder.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static FakeThread thread;
+    static SampleBuilder builder;
+    static const SymbolSources sources;
+    if (!thread.map) {
+        thread = fake_thread(0, 2, 0);
+        builder.catalog = catalog_create(&sources);
+    }
+    if (size < sizeof(Snapshot))
+        return 0;
+    g_autofree Snapshot *snapshot = g_memdup2(data, size);
+    snapshot->size = (uint32_t)size;
+    snapshot->kernel_depth = 0; // the kernel's own, and each would be remembered
+    Sample sample = sample_builder_build(&builder, snapshot, thread.map, fake_memory(&thread));
+    g_assert(sample.depth > 0);
+    snapshot_view_marker(&builder.view);
+    return 0;
+}
