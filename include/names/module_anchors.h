@@ -1,15 +1,21 @@
-// Guesses the module of each stretch of a stripped binary's code from the names that programs keep
-// for their own use: those of constructors, and the records that Typeable and call stacks need.
+// Places in a stripped binary's code whose module is known from the names that programs keep for
+// their own use: those of constructors, the records that Typeable needs, and source files in
+// error messages.
 #pragma once
 
-#include "names/recovered_names.h"
-#include "rts/code_index.h"
+#include "binary/binary.h"
+
+typedef enum {
+    ANCHOR_END, // a module's constructors follow all its other code
+    ANCHOR_RECORD,
+    ANCHOR_SOURCE_FILE,
+} AnchorKind;
 
 typedef struct {
     uint64_t address;
     const char *unit;
     const char *module;
-    bool is_constructor;
+    AnchorKind kind;
 } ModuleAnchor;
 
 typedef struct {
@@ -17,8 +23,7 @@ typedef struct {
     GStringChunk *strings;
 } ModuleAnchors;
 
-ModuleAnchors *module_anchors_find(const Binary *binary);
+// `version` is as from ghc_version_number.
+ModuleAnchors *module_anchors_find(const Binary *binary, unsigned version);
 void module_anchors_destroy(ModuleAnchors *anchors);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleAnchors, module_anchors_destroy)
-
-void module_anchors_guess(const ModuleAnchors *anchors, const Binary *binary, NameList *out);

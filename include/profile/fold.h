@@ -26,7 +26,7 @@ typedef struct {
 } FoldRules;
 
 // Appends the sample's frames to `out`. Folding drops only immediate repetitions, so it loses
-// no function and no caller-callee pair.
+// no function and makes up no call.
 void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out);
 
 void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location);

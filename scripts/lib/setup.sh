@@ -5,6 +5,9 @@ BUILD_PACKAGES=(make gcc clang bpftool pkg-config protobuf-c-compiler libbpf-dev
     libdebuginfod-dev libglib2.0-dev libzstd-dev zlib1g-dev libxxhash-dev libcapstone-dev
     libjansson-dev libiberty-dev libncurses-dev libprotobuf-c-dev libcurl4-openssl-dev)
 
+# shellcheck disable=SC2034 # for the scripts that build the static executable
+STATIC_PACKAGES=(libbz2-dev liblzma-dev libpcre2-dev)
+
 if ((EUID == 0)); then
     CACHE=${GHC_SPY_TEST_CACHE:-/var/cache/ghc-spy-test}
 else

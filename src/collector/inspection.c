@@ -105,10 +105,12 @@ static void advise_libraries(Inspection *inspection, GHashTable *guessed) {
     if (inspection->archives == 0)
         g_string_prepend(names, " ghc");
     if (names->len > 0)
-        g_ptr_array_add(inspection->advice,
-                        g_strdup_printf("With no rebuild: provide the static libraries that it was "
-                                        "linked from. For a Debian program: apt install%s",
-                                        names->str));
+        g_ptr_array_add(
+            inspection->advice,
+            g_strdup_printf(
+                "With no rebuild: provide the static libraries that it was "
+                "linked from. For a Debian program, as far as they are packaged: apt install%s",
+                names->str));
     g_ptr_array_add(inspection->advice,
                     g_strdup("With no rebuild: give its unstripped twin, its debug file or its "
                              "build directory with --symbols PATH."));

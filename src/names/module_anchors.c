@@ -1,14 +1,33 @@
 #include "names/module_anchors.h"
 
+#include "binary/functions.h"
 #include "binary/pointers.h"
+#include "binary/references.h"
+#include "names/spelling.h"
 #include "rts/info_table.h"
+#include "rts/layout.h"
 
 #define POINTER_TAG_BITS 7
 #define LONGEST_NAME 512
 #define TABLE_BYTES 16
+#define THUNK_CODE_BYTES 96
+#define START_CODE_BYTES 48
+#define MAIN_CODE_BYTES 256
+#define FIRST_VERSION_WITH_EARLY_RECORDS 90400
 #define IDENTIFIER_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_'"
 
-// The length of the module name that `text` starts with, where `rest` must follow it.
+typedef struct {
+    const Binary *binary;
+    Pointers *pointers;
+    ModuleAnchors *found;
+    GArray *constructors;
+    GArray *pending; // seen in the data since the last function, and not yet placed
+    GArray *references;
+    uint64_t last_code;
+    bool records_come_early;
+} Finder;
+
+// The length of the module name that `text` starts with. A qualifier has more after a dot.
 static size_t module_name_length(const char *text, bool is_qualifier) {
     size_t length = 0;
     for (const char *part = text; g_ascii_isupper(*part);) {
@@ -22,8 +41,10 @@ static size_t module_name_length(const char *text, bool is_qualifier) {
     return length;
 }
 
+// Only GHC's own packages go without a version, and their names are in lower case.
 static size_t unit_length(const char *text) {
-    return strspn(text, IDENTIFIER_CHARACTERS "-.+");
+    size_t length = strspn(text, IDENTIFIER_CHARACTERS "-.+");
+    return length >= 3 && (g_ascii_islower(*text) || memchr(text, '.', length)) ? length : 0;
 }
 
 static const char *short_string_at(const Binary *binary, uint64_t address) {
@@ -33,90 +54,238 @@ static const char *short_string_at(const Binary *binary, uint64_t address) {
                : "";
 }
 
-static void add(ModuleAnchors *found, uint64_t address, Bytes unit, Bytes module,
-                bool is_constructor) {
-    g_autofree char *unit_text = g_strndup((const char *)unit.data, unit.size);
-    g_autofree char *module_text = g_strndup((const char *)module.data, module.size);
-    ModuleAnchor anchor = {address, g_string_chunk_insert_const(found->strings, unit_text),
-                           g_string_chunk_insert_const(found->strings, module_text),
-                           is_constructor};
-    g_array_append_val(found->anchors, anchor);
+static const char *keep(const Finder *finder, const char *text, size_t length) {
+    g_autofree char *copy = g_strndup(text, length);
+    return g_string_chunk_insert_const(finder->found->strings, copy);
 }
 
 // Below a constructor's table is the distance to "unit:Module.Name". Profiling puts it lower.
-static void try_constructor(ModuleAnchors *found, const Binary *binary, uint64_t code) {
+static void try_constructor(const Finder *finder, uint64_t code) {
     for (uint64_t extra = 0; extra <= PROFILING_HEADER_BYTES; extra += PROFILING_HEADER_BYTES) {
-        const uint8_t *field = binary_at(binary, code - TABLE_BYTES - WORD - extra, 4);
-        const char *text = field ? short_string_at(binary, code + load_displacement(field)) : "";
+        const uint8_t *field = binary_at(finder->binary, code - TABLE_BYTES - WORD - extra, 4);
+        const char *text =
+            field ? short_string_at(finder->binary, code + load_displacement(field)) : "";
         size_t unit = unit_length(text);
         size_t module =
             unit > 0 && text[unit] == ':' ? module_name_length(text + unit + 1, true) : 0;
         if (module > 0) {
-            add(found, code, (Bytes){(const uint8_t *)text, unit},
-                (Bytes){(const uint8_t *)text + unit + 1, module}, true);
+            ModuleAnchor anchor = {code, keep(finder, text, unit),
+                                   keep(finder, text + unit + 1, module)};
+            g_array_append_val(finder->constructors, anchor);
             return;
         }
     }
 }
 
-static void find_constructors(ModuleAnchors *found, const Binary *binary, const Segment *segment) {
+static void find_constructors(const Finder *finder, const Segment *segment) {
     for (size_t at = -segment->address % WORD + TABLE_BYTES; at <= segment->bytes.size;
          at += WORD) {
         uint32_t type = load_u32(segment->bytes.data + at - WORD);
         if (type >= TYPE_CONSTRUCTOR && type < TYPE_FUNCTION &&
-            info_is_entry(binary, segment->address + at))
-            try_constructor(found, binary, segment->address + at);
+            info_is_entry(finder->binary, segment->address + at))
+            try_constructor(finder, segment->address + at);
     }
 }
 
 // A name in a Module record is a constructor around a C string.
-static const char *boxed_string(const Binary *binary, const Pointers *pointers, uint64_t field,
-                                uint64_t extra) {
-    uint64_t box = pointers_read(pointers, field);
+static const char *boxed_string(const Finder *finder, uint64_t field, uint64_t extra) {
+    uint64_t box = pointers_read(finder->pointers, field);
     return (box & POINTER_TAG_BITS) == 1
-               ? short_string_at(binary, pointers_read(pointers, box - 1 + extra + WORD))
+               ? short_string_at(finder->binary,
+                                 pointers_read(finder->pointers, box - 1 + extra + WORD))
                : "";
 }
 
-// Static closures lie in the order of their code, so a record belongs with the function before it.
-static void find_module_records(ModuleAnchors *found, const Binary *binary,
-                                const Segment *segment) {
-    g_autoptr(Pointers) pointers = pointers_create(binary);
-    Memory memory = binary_memory(binary);
-    uint64_t last_code = 0;
+static void try_record(const Finder *finder, uint64_t closure) {
+    for (uint64_t extra = 0; extra <= PROFILING_HEADER_BYTES; extra += PROFILING_HEADER_BYTES) {
+        const char *unit = boxed_string(finder, closure + extra + WORD, extra);
+        const char *module =
+            *unit ? boxed_string(finder, closure + extra + 2 * (uint64_t)WORD, extra) : "";
+        if (unit[unit_length(unit)] || module_name_length(module, false) == 0)
+            continue;
+        ModuleAnchor anchor = {0, keep(finder, unit, strlen(unit)),
+                               keep(finder, module, strlen(module)), ANCHOR_RECORD};
+        g_array_append_val(finder->pending, anchor);
+    }
+}
+
+// A call stack's "src/Data/Row.hs", or a failed match's "src/Data/Row.hs:12:1-9|function f".
+// With no `code`, it is placed among the functions around it.
+static void try_source_file(const Finder *finder, uint64_t address, uint64_t code) {
+    const Segment *segment = binary_segment_at(finder->binary, address);
+    const char *text =
+        segment && !segment->writable ? short_string_at(finder->binary, address) : "";
+    size_t length = strspn(text, IDENTIFIER_CHARACTERS "-./");
+    if (length < strlen("A.hs") || memcmp(text + length - 3, ".hs", 3) != 0 ||
+        (text[length] && text[length] != ':'))
+        return;
+    g_autofree char *path = g_strndup(text, length);
+    g_autofree char *module = module_of_source_file(path);
+    ModuleAnchor anchor = {code, NULL, module ? keep(finder, module, strlen(module)) : NULL,
+                           ANCHOR_SOURCE_FILE};
+    if (module)
+        g_array_append_val(code ? finder->found->anchors : finder->pending, anchor);
+}
+
+static const GArray *addresses_in(const Finder *finder, uint64_t code, uint64_t size) {
+    GArray *references = g_array_set_size(finder->references, 0);
+    references_scan(finder->binary, (Extent){code, code + size}, references);
+    for (guint i = references->len; i-- > 0;) {
+        if (g_array_index(references, Reference, i).kind != REFERENCE_ADDRESS)
+            g_array_remove_index(references, i);
+    }
+    return references;
+}
+
+// What lies between two functions' closures belongs with one of them. Constructors between their
+// code say which.
+static void place_pending(Finder *finder, uint64_t next_code) {
+    size_t below = count_at_or_below(finder->constructors, finder->last_code);
+    size_t end = count_at_or_below(finder->constructors, next_code);
+    for (guint i = 0; i < finder->pending->len; i++) {
+        ModuleAnchor anchor = g_array_index(finder->pending, ModuleAnchor, i);
+        bool is_known = false;
+        for (size_t at = below; at < end && !is_known; at++)
+            is_known =
+                g_array_index(finder->constructors, ModuleAnchor, at).module == anchor.module;
+        bool goes_with_next = below < end || !finder->last_code || finder->records_come_early ||
+                              anchor.kind == ANCHOR_SOURCE_FILE;
+        anchor.address = goes_with_next ? next_code : finder->last_code;
+        if (!is_known && anchor.address)
+            g_array_append_val(finder->found->anchors, anchor);
+    }
+    g_array_set_size(finder->pending, 0);
+    finder->last_code = next_code;
+}
+
+static uint32_t type_of_closure(const Finder *finder, uint64_t closure, uint64_t *info) {
+    Memory memory = binary_memory(finder->binary);
+    *info = pointers_read(finder->pointers, closure);
+    return *info % WORD == 0 && binary_is_code(finder->binary, *info) ? info_type(&memory, *info)
+                                                                      : 0;
+}
+
+// Static closures lie in the order of their code. Those whose code is the runtime's, as that of
+// strings is, would seem to jump ahead, and come after all constructors.
+static void read_data(Finder *finder, const Segment *segment) {
+    const GArray *constructors = finder->constructors;
+    uint64_t end_of_haskell =
+        constructors->len ? g_array_index(constructors, ModuleAnchor, constructors->len - 1).address
+                          : UINT64_MAX;
     for (uint64_t at = segment->address + -segment->address % WORD;
          at < segment->address + segment->bytes.size; at += WORD) {
-        uint64_t info = pointers_read(pointers, at);
+        uint64_t info;
+        uint32_t type = type_of_closure(finder, at, &info);
+        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK && info < end_of_haskell)
+            place_pending(finder, info);
+        else if ((type && type < TYPE_FUNCTION) || pointers_import(finder->pointers, at))
+            try_record(finder, at);
+        else
+            try_source_file(finder, info, 0);
+        const GArray *strings = type == TYPE_STATIC_THUNK && info < end_of_haskell
+                                    ? addresses_in(finder, info, THUNK_CODE_BYTES)
+                                    : NULL;
+        for (guint i = 0; strings && i < strings->len; i++)
+            try_source_file(finder, g_array_index(strings, Reference, i).target, info);
+    }
+    place_pending(finder, 0);
+}
+
+// The entry point hands C's main to the C library, and that hands Haskell's to the runtime.
+static void find_main(const Finder *finder) {
+    GElf_Ehdr header = {0};
+    gelf_getehdr(binary_elf(finder->binary), &header);
+    const GArray *in_start = addresses_in(finder, header.e_entry, START_CODE_BYTES);
+    uint64_t c_main =
+        in_start->len ? g_array_index(in_start, Reference, in_start->len - 1).target : 0;
+    const GArray *in_main = addresses_in(finder, c_main, MAIN_CODE_BYTES);
+    for (guint i = 0; i < in_main->len; i++) {
+        ModuleAnchor anchor = {0, keep(finder, "main", 4), keep(finder, "Main", 4), ANCHOR_RECORD};
         uint32_t type =
-            info % WORD == 0 && binary_is_code(binary, info) ? info_type(&memory, info) : 0;
-        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK)
-            last_code = info;
-        if (!last_code || (type ? type >= TYPE_FUNCTION : !pointers_import(pointers, at)))
-            continue;
-        for (uint64_t extra = 0; extra <= PROFILING_HEADER_BYTES; extra += PROFILING_HEADER_BYTES) {
-            const char *unit = boxed_string(binary, pointers, at + extra + WORD, extra);
-            const char *module =
-                *unit ? boxed_string(binary, pointers, at + extra + 2 * (uint64_t)WORD, extra) : "";
-            if (!unit[unit_length(unit)] && module_name_length(module, false) > 0)
-                add(found, last_code, (Bytes){(const uint8_t *)unit, strlen(unit)},
-                    (Bytes){(const uint8_t *)module, strlen(module)}, false);
+            type_of_closure(finder, g_array_index(in_main, Reference, i).target, &anchor.address);
+        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK) {
+            g_array_append_val(finder->found->anchors, anchor);
+            return;
         }
     }
 }
 
-ModuleAnchors *module_anchors_find(const Binary *binary) {
+// "Cabal.Distribution.Text", from a path, is "Distribution.Text" beside "Distribution.Types".
+static const char *module_beside(const char *module, const ModuleAnchor *neighbour) {
+    size_t length = neighbour ? strcspn(neighbour->module, ".") : 0;
+    for (const char *part = module; neighbour && part; part = strchr(part + 1, '.')) {
+        part += *part == '.';
+        if (strncmp(part, neighbour->module, length) == 0 && strchr(".", part[length]))
+            return part;
+    }
+    return NULL;
+}
+
+// A file's name says nothing of its unit. And it may have come along with inlined code, so it
+// counts only for a module that has no other anchor, or beside that.
+static void settle_source_files(const Finder *finder) {
+    GArray *all = finder->found->anchors;
+    ModuleAnchor *anchors = (ModuleAnchor *)all->data;
+    g_autoptr(GHashTable) anchored = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < all->len; i++) {
+        if (anchors[i].unit)
+            g_hash_table_add(anchored, (char *)anchors[i].module);
+    }
+    guint kept = 0;
+    for (guint i = 0, next = 0; i < all->len; i++) {
+        while (next < all->len && (next <= i || !anchors[next].unit))
+            next++;
+        ModuleAnchor anchor = anchors[i];
+        const ModuleAnchor *below = kept ? &anchors[kept - 1] : NULL;
+        const ModuleAnchor *above = next < all->len ? &anchors[next] : NULL;
+        const ModuleAnchor *sibling = module_beside(anchor.module, above) || !below ? above : below;
+        if (!anchor.unit && sibling) {
+            const char *module = module_beside(anchor.module, sibling);
+            // The main module's file may have any name.
+            bool is_main = above && strcmp(above->module, "Main") == 0 &&
+                           !g_hash_table_contains(anchored, anchor.module);
+            module = is_main ? above->module : module;
+            anchor.module = module ? keep(finder, module, strlen(module)) : anchor.module;
+            bool is_beside = (below && below->module == anchor.module) ||
+                             (above && above->module == anchor.module);
+            if (is_beside || (module && g_hash_table_add(anchored, (char *)anchor.module)))
+                anchor.unit = is_main                                   ? above->unit
+                              : below && below->module == anchor.module ? below->unit
+                                                                        : sibling->unit;
+        }
+        if (anchor.unit)
+            anchors[kept++] = anchor;
+    }
+    g_array_set_size(all, kept);
+}
+
+ModuleAnchors *module_anchors_find(const Binary *binary, unsigned version) {
     ModuleAnchors *found = g_new(ModuleAnchors, 1);
     *found = (ModuleAnchors){g_array_new(false, false, sizeof(ModuleAnchor)),
                              g_string_chunk_new(4 * KIB)};
+    g_autoptr(Pointers) pointers = pointers_create(binary);
+    g_autoptr(GArray) constructors = g_array_new(false, false, sizeof(ModuleAnchor));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ModuleAnchor));
+    g_autoptr(GArray) references = g_array_new(false, false, sizeof(Reference));
+    Finder finder = {binary,
+                     pointers,
+                     found,
+                     constructors,
+                     pending,
+                     references,
+                     .records_come_early = version >= FIRST_VERSION_WITH_EARLY_RECORDS};
     const GArray *segments = binary_segments(binary);
     for (guint i = 0; i < segments->len; i++) {
         const Segment *segment = &g_array_index(segments, Segment, i);
         if (segment->executable)
-            find_constructors(found, binary, segment);
+            find_constructors(&finder, segment);
         else if (segment->writable)
-            find_module_records(found, binary, segment);
+            read_data(&finder, segment);
     }
+    find_main(&finder);
+    g_array_append_vals(found->anchors, constructors->data, constructors->len);
     g_array_sort(found->anchors, compare_leading_key);
+    settle_source_files(&finder);
     binary_release_pages(binary);
     return found;
 }
@@ -127,17 +296,4 @@ void module_anchors_destroy(ModuleAnchors *anchors) {
     g_array_unref(anchors->anchors);
     g_string_chunk_free(anchors->strings);
     g_free(anchors);
-}
-
-// Code belongs with the anchor below it, unless that is a constructor: those end a module.
-void module_anchors_guess(const ModuleAnchors *found, const Binary *binary, NameList *out) {
-    const ModuleAnchor *anchors = (const ModuleAnchor *)found->anchors->data;
-    for (guint i = 0; i < found->anchors->len; i++) {
-        const ModuleAnchor *below = i > 0 ? &anchors[i - 1] : NULL;
-        const ModuleAnchor *owner = below && !below->is_constructor ? below : &anchors[i];
-        uint64_t start = below ? below->address : binary_section(binary, ".text").address;
-        if (start < anchors[i].address)
-            name_list_add_module(out, (Extent){start, anchors[i].address}, owner->unit,
-                                 owner->module, true);
-    }
 }

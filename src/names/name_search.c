@@ -4,9 +4,10 @@
 #include "binary/debug_server.h"
 #include "names/archive_match.h"
 #include "names/archive_search.h"
-#include "names/module_anchors.h"
+#include "names/module_guesses.h"
 #include "names/name_cache.h"
 #include "names/objects.h"
+#include "rts/runtime_code.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -173,10 +174,9 @@ static RecoveredNames *encode(NameList *list, uint64_t identity) {
     return recovered_names_decode(encoded);
 }
 
-static RecoveredNames *guess_modules(const Binary *binary) {
-    g_autoptr(ModuleAnchors) anchors = module_anchors_find(binary);
+static RecoveredNames *guess_modules(const NameQuery *query) {
     g_autoptr(NameList) list = name_list_create();
-    module_anchors_guess(anchors, binary, list);
+    module_guesses_make(query->binary, ghc_version_number(query->version), list);
     return encode(list, 0);
 }
 
@@ -200,7 +200,7 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
     g_autoptr(RecoveredNames) known = sources->only_given ? NULL : name_cache_load(id);
     bool is_cached = known;
     if (!known)
-        known = guess_modules(query->binary);
+        known = guess_modules(query);
     g_autoptr(GArray) files = find_archives(query, sources, known->guesses);
     g_auto(Archives) archives = {g_array_new(false, false, sizeof(Bytes)),
                                  g_array_new(false, false, sizeof(Object))};

@@ -1,5 +1,6 @@
 #include "names/namer.h"
 
+#include "binary/disassembler.h"
 #include "names/dwarf_names.h"
 #include "names/ipe_names.h"
 #include "names/linker_names.h"
@@ -99,6 +100,17 @@ static void name_module(const Namer *namer, uint64_t address, Frame *frame) {
         recovered_guess_module(namer->recovered, address, frame);
 }
 
+// What follows a jump may be other code of the runtime's, which has no table of its own.
+static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t address) {
+    while (procedure < address) {
+        const cs_insn *instruction = disassemble(binary, procedure);
+        if (!instruction || instruction->id == X86_INS_JMP)
+            return false;
+        procedure += instruction->size;
+    }
+    return true;
+}
+
 static void name_haskell(Namer *namer, Location *location, Frame *frame) {
     const Binary *binary = namer->index->binary;
     uint64_t address = binary_base(binary) + location->offset;
@@ -116,7 +128,7 @@ static void name_haskell(Namer *namer, Location *location, Frame *frame) {
         symbol = symbol_name_haskell(namer->recovered->symbols, binary, address, procedure, frame);
     if (!symbol || !frame->package)
         name_module(namer, address, frame);
-    if (!frame->name && by_type) {
+    if (!frame->name && by_type && is_in_first_block(binary, procedure, address)) {
         frame->name = text_new(by_type);
         frame->quality = NAME_EXACT;
     }

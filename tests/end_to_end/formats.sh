@@ -36,7 +36,7 @@ test_speedscope() {
     for file in profile.json profile.pb.gz profile.perf; do
         ghc-spy export --no-aggregation -o $file
         speedscope $file >out
-        near "ms in heavyCaller, from $file" "$(grep -B 2 -m 1 '^Main.heavyCaller' out | head -n 1 | sed 's/ms.*//')" "$expected" "$([[ $file == *.perf ]] && echo "$expected" || echo 0.1)"
+        near "ms in heavyCaller, from $file" "$(grep -B 2 -m 1 '^Main.heavyCaller' out | head -n 1 | sed 's/ms.*//')" "$expected" 0.1
     done
     ghc-spy export -o profile.folded
     speedscope profile.folded >out

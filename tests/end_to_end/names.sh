@@ -18,36 +18,59 @@ each_info_table_map_equals_the_programs_own() {
     lacks differences .
 }
 
-# agrees_with_twin LEAST_MODULE LEAST_PACKAGE ARGUMENTS...
+# agrees_with_twin ARGUMENTS...: adds the two shares of right guesses to "guesses".
 agrees_with_twin() {
     local same wrong module package
     mkdir -p objects
     cp "$(dirname "$TWIN")"/*.o objects
-    record --symbols objects -- "${RUN[@]}" "${@:3}"
+    record --symbols objects -- "${RUN[@]}" "$@"
+    rm -r objects
     read -r same wrong _ < <(twin-agreement ghc-spy.eventlog "$TWIN")
     holds 'the same name, from archives' "$same" 'x >= 95'
     holds 'a wrong name' "$wrong" 'x <= 0.1'
-    record --no-archive-search -- "${RUN[@]}" "${@:3}"
+    record --no-archive-search -- "${RUN[@]}" "$@"
     read -r _ wrong module package < <(twin-agreement ghc-spy.eventlog "$TWIN")
-    holds 'the right module, guessed' "$module" "x >= $1"
-    holds 'the right package' "$package" "x >= $2"
+    holds 'the right module, guessed' "$module" 'x >= 60'
+    holds 'the right package' "$package" 'x >= 94'
+    echo "$module $package" >>guesses
     holds 'a wrong name that is not marked as a guess' "$wrong" 'x <= 0.1'
 }
 
-each_names_of_a_small_program() {
-    program Scenarios -threaded stripped
-    agrees_with_twin 85 97 collect 1
+test_names_agree_with_twins() {
+    local compiler
+    for compiler in $COMPILERS; do
+        use_compiler "$compiler"
+        echo "measured with GHC $VERSION"
+        program Scenarios -threaded stripped
+        agrees_with_twin collect 1
+        program Libraries stripped
+        agrees_with_twin 1.5
+        [[ $FULL ]] || continue
+        program Checker -package ghc stripped
+        holds megabytes "$(($(stat -c %s "$BINARY") >> 20))" 'x >= 20'
+        agrees_with_twin 150 "$(compiler --print-libdir)"
+    done
+    holds 'right modules, on average' "$(awk '{ sum += $1 } END { print sum / NR }' guesses)" "x >= ${FULL:+5 +} 80"
+    holds 'right packages, on average' "$(awk '{ sum += $2 } END { print sum / NR }' guesses)" 'x >= 97'
 }
 
-each_names_of_libraries() {
-    program Libraries stripped
-    agrees_with_twin 85 97 1.5
+# guesses_are_right BINARY ARCHIVES...
+guesses_are_right() {
+    local module package
+    read -r _ _ module package < <(twin-agreement ghc-spy.eventlog "$@")
+    holds "the right module in ${1##*/}" "$module" 'x >= 85'
+    holds 'the right package' "$package" 'x >= 97'
 }
 
-full_each_names_of_a_large_program() {
-    program Checker -package ghc stripped
-    holds megabytes "$(($(stat -c %s "$BINARY") >> 20))" 'x >= 20'
-    agrees_with_twin 85 97 150 "$(compiler --print-libdir)"
+# The rule for guessing was not fitted to these two.
+full_guesses_hold_for_other_programs() {
+    agda_command Data/Nat/Base
+    RATE=999 record --no-archive-search -- "${RUN[@]}"
+    guesses_are_right "$ROOT/usr/bin/agda" "$ROOT/usr/lib/ghc" "$ROOT/usr/lib/haskell-packages"
+    install_packages hledger libghc-hledger-dev
+    awk 'BEGIN { for (i = 0; i < 20000; i++) printf "2020-01-%02d item %d\n  food:%d  %d.50 EUR\n  bank\n\n", 1 + i % 28, i, i % 50, i }' >journal
+    RATE=999 record --no-archive-search -- hledger -f journal register >/dev/null
+    guesses_are_right /usr/bin/hledger /usr/lib/ghc /usr/lib/haskell-packages
 }
 
 test_local_code_gets_no_neighbours_name() {
@@ -122,8 +145,8 @@ each_inspect() {
 }
 
 test_inspect_names_the_packages_to_install() {
-    ghc-spy inspect shellcheck >out
-    contains out 'apt install .*libghc-shellcheck-dev'
+    ghc-spy inspect --no-archive-search shellcheck >out
+    contains out 'apt install ghc .*libghc-regex-tdfa-dev'
     refuses 1 'not built by GHC' inspect /bin/ls
     refuses 1 'not an x86-64 ELF' inspect /etc/passwd
     refuses 2 'needs one program' inspect

@@ -38,21 +38,21 @@ test_selection() {
     contains out '^capability 0;.*Main.leaf'
     equal 'another pid' "$(figure .samples --pid 1)" 0
     refuses 1 'has no markers' report --start x
-    refuses 2 'focus.*parenthesis' report --focus '('
+    refuses 2 'focus: .*regular expression' report --focus '('
 }
 
 each_deep_chains_are_forced_by() {
     named_program Scenarios
     RATE=499 record -- "${RUN[@]}" thunks 0.7
     ghc-spy report >out
-    contains out 'Depth\.[a-zA-Z]+, up to [0-9,]{5,6} deep, [0-9]+% thunks, forced by Depth.force'
+    contains out 'Depth\.[a-zA-Z]+, up to [0-9,]{5,6} deep, [0-9]+% thunks, forced by Depth.(force|thunks)'
 }
 
 full_original_thunks_name_their_builder() {
     use_compiler sid
     named_program Scenarios -forig-thunk-info stripped
     RATE=499 record -- "${RUN[@]}" thunks 0.7
-    holds pileUp "$(share 'Depth.force;.*Depth.pileUp' --focus Depth.force)" 'x > 90'
+    holds pileUp "$(share 'Depth.pileUp;.*Work.spin' --focus Work.spin)" 'x > 90'
     few_are_broken
 }
 

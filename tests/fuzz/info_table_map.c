@@ -1,7 +1,7 @@
 // A whole ELF file: its map, its module records, and the names that come of them.
 #include "fuzzer.h"
 
-#include "names/module_anchors.h"
+#include "names/module_guesses.h"
 #include "names/named_code.h"
 #include "rts/ipe.h"
 
@@ -11,9 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     g_autoptr(NamedCode) code = named_code_create(binary);
     g_autoptr(IpeMap) map = ipe_map_read(binary);
-    g_autoptr(ModuleAnchors) anchors = module_anchors_find(binary);
+
     g_autoptr(NameList) list = name_list_create();
-    module_anchors_guess(anchors, binary, list);
+    module_guesses_make(binary, size % 2 ? 90002 : 91003, list);
     if (!code->version)
         code->version = g_strdup("9.6");
     for (size_t i = 0; i < MIN(ipe_map_size(map), 50); i++)

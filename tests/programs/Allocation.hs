@@ -26,6 +26,10 @@ allocatesNothing seed = case spin 600000 seed of { 0 -> 1; result -> result }
 split :: IO ()
 split = repeatForSeconds (\seed -> allocatesLittle $! allocatesMuch $! allocatesNothing seed)
 
+-- The same work every time, for benchmarks.
+fixedWork :: IO ()
+fixedWork = print (foldl' (\seed _ -> allocatesLittle $! allocatesMuch $! allocatesNothing seed) 1 [1 .. 400 :: Int])
+
 largeBuffers, pinnedBuffers :: Int -> IO Int
 largeBuffers seed = takeBuffers 20 60000 seed >>= \total -> return $! total + 1
 pinnedBuffers seed = takeBuffers 1200 1000 seed >>= \total -> return $! total + 2

@@ -18,6 +18,12 @@ recurse = do
   [_, depth] <- getArgs
   forSeconds (evaluate . descend (read depth))
 
+-- The same work every time, for benchmarks.
+fixedWork :: IO ()
+fixedWork = do
+  [depth] <- getArgs
+  print (foldr (const (descend (read depth))) 1 [1 .. 10 :: Int])
+
 step :: Int -> Int
 step value = spin 20 value + 1
 {-# NOINLINE step #-}

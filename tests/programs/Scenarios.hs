@@ -24,6 +24,8 @@ main = do
     "plugin" -> Calls.plugin
     "crash" -> Calls.crash
     "deep" -> Depth.recurse
+    "fixed-depth" -> Depth.fixedWork
+    "fixed-allocation" -> Allocation.fixedWork
     "thunks" -> Depth.thunks
     "parked" -> Parked.kinds
     "crowd" -> Parked.crowd

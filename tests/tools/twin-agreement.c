@@ -1,4 +1,5 @@
-// twin-agreement RECORDING TWIN: judges the recording's names by those of the unstripped twin.
+// twin-agreement RECORDING TWIN [ARCHIVES]...: judges the recording's names by those of the
+// unstripped twin, or by those that the archives give a stripped one.
 // Each frame that a view shows counts once for each sample that it is in. Prints percentages: of
 // the frames that the twin names, those named the same and those named otherwise; and of all its
 // Haskell frames, those with the right module and those with the right package.
@@ -58,6 +59,11 @@ static void judge_sample(void *context, const Sample *sample, const ShownStack *
 int main(int count, char **arguments) {
     auto_fd fd = open_regular_file(OWN_ROOT, arguments[2]);
     g_autoptr(NamedCode) twin = named_code_create(binary_open(fd));
+    g_autoptr(GPtrArray) archives = g_ptr_array_new();
+    for (int i = 3; i < count; i++)
+        g_ptr_array_add(archives, arguments[i]);
+    if (archives->len > 0)
+        named_code_search(twin, &(SymbolSources){archives}, OWN_ROOT, 0);
     g_autoptr(GHashTable) truths =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
     g_auto(Source) source = {recording_open(arguments[1], NULL),

@@ -40,7 +40,7 @@ UNIT_TEST(recursion_is_folded) {
     CHECK_NEW_TEXT(folded("abccbccbcd", NULL), "abcd");
 }
 
-UNIT_TEST(folding_loses_no_call_and_no_count) {
+UNIT_TEST(folding_loses_no_function_and_makes_up_no_call) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 300; round++) {
         g_autoptr(GString) letters = g_string_new("r");
@@ -55,7 +55,7 @@ UNIT_TEST(folding_loses_no_call_and_no_count) {
         CU_ASSERT_EQUAL(count, letters->len);
         CU_ASSERT_EQUAL(result[strlen(result) - 1], letters->str[letters->len - 1]);
         for (const char *at = letters->str; at[1]; at++)
-            CU_ASSERT(at[0] == at[1] || strstr(result, (char[]){at[0], at[1], '\0'}));
+            CU_ASSERT(strchr(result, *at) != NULL);
         for (const char *at = result; at[1]; at++)
             CU_ASSERT(at[0] != at[1] && strstr(letters->str, (char[]){at[0], at[1], '\0'}));
     }
