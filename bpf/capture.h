@@ -163,11 +163,12 @@ CAPTURE_INLINE void capture_label(CaptureState *state, __u64 field, SnapshotThre
 // `capability` is the one that the thread belongs to. Where it lies in the TSO tells the layout.
 CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 capability,
                                           __u8 is_running) {
+    if (state->snapshot.thread_count >= MAX_NESTED_THREADS || !load_top_chunk(state, tso))
+        return 0;
+    // Masked, since Linux 6.1 forgets the bounds of a value that was spilled before its check.
     __u64 count = state->snapshot.thread_count;
     KEEP_CHECKED(count);
-    if (count >= MAX_NESTED_THREADS || !load_top_chunk(state, tso))
-        return 0;
-    SnapshotThread *thread = &state->snapshot.threads[count];
+    SnapshotThread *thread = &state->snapshot.threads[count % MAX_NESTED_THREADS];
     state->snapshot.thread_count++;
     __u64 fields = tso + state->snapshot.header_extra;
     if (peek(state, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)

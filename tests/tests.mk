@@ -23,7 +23,7 @@ $(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/tests/fuzz/%.o $(FIXTURES) $(CORE)
 
 generated: $(GENERATED_FILES)
 source-flags:
-	@echo '$(SOURCE_FLAGS)'
+	@echo $(SOURCE_FLAGS)
 bpf-flags:
 	@echo '$(BPF_FLAGS)'
 

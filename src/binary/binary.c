@@ -19,7 +19,7 @@ struct Binary {
 };
 
 static Bytes slice(Bytes whole, uint64_t offset, uint64_t size) {
-    if (offset > whole.size)
+    if (offset > whole.size || !whole.data)
         return (Bytes){0};
     return (Bytes){whole.data + offset, MIN(size, whole.size - offset)};
 }
@@ -222,7 +222,7 @@ uint64_t binary_find_last(const Binary *binary, const void *needle, size_t size,
         for (size_t end = segment->bytes.size; end > 0; end -= MIN(end, SEARCH_BLOCK_BYTES)) {
             size_t start = end - MIN(end, SEARCH_BLOCK_BYTES);
             Bytes block = slice(segment->bytes, start, end - start + size - 1);
-            const uint8_t *found = memmem(block.data, block.size, needle, size);
+            const uint8_t *found = block.data ? memmem(block.data, block.size, needle, size) : NULL;
             if (binary->is_mapped)
                 release_pages(block);
             if (found)

@@ -22,7 +22,7 @@ static bool check_operands(const Command *command, char **operands, GError **err
 }
 
 static const Binding *binding_for(const GArray *bindings, int code) {
-    for (guint i = 0; i < bindings->len; i++) {
+    for (guint i = 0; bindings->data && i < bindings->len; i++) {
         const Binding *binding = &g_array_index(bindings, Binding, i);
         if (code == FIRST_LONG_CODE + (int)i || (code && code == binding->option->letter))
             return binding;

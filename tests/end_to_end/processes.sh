@@ -33,12 +33,12 @@ test_exit_status_is_the_commands() {
 test_in_pid_namespace() {
     needs_bpf && needs_root
     named_program Split
-    in_new_pid_namespace --mount-proc ghc-spy record -F "$RATE" --sampler bpf -- "$BINARY" 0.5
+    in_new_pid_namespace --mount-proc ghc-spy record -F "$RATE" --sampler bpf -- "$BINARY" "$(stretched 0.5)"
     holds 'with its own /proc' "$(share 'Caller;Main.leaf')" 'x > 80'
     holds pid "$(figure '.processes[0].pid')" 'x < 10'
-    in_new_pid_namespace sh -c "'$BINARY' 5 & ghc-spy record -F $RATE --sampler bpf -d 0.5 -p \$!"
+    in_new_pid_namespace sh -c "'$BINARY' 60 & ghc-spy record -F $RATE --sampler bpf -d $(stretched 0.5) -p \$!"
     holds "with the host's /proc" "$(share 'Caller;Main.leaf')" 'x > 80'
-    unshare --pid ghc-spy record -F "$RATE" -- "$BINARY" 0.5
+    unshare --pid ghc-spy record -F "$RATE" -- "$BINARY" "$(stretched 0.5)"
     holds 'without a fork' "$(share 'Caller;Main.leaf')" 'x > 80'
 }
 
@@ -116,7 +116,7 @@ test_unprivileged_user() {
 with_capabilities() { as_nobody --inh-caps "$1" --ambient-caps "$1" "${@:2}"; }
 
 smallest_capabilities_suffice() {
-    with_capabilities +bpf,+perfmon ./ghc-spy record -F "$RATE" --sampler bpf -- ./split 0.5
+    with_capabilities +bpf,+perfmon ./ghc-spy record -F "$RATE" --sampler bpf -- ./split "$(stretched 0.5)"
     holds 'own program' "$(share 'Caller;Main.leaf')" 'x > 80'
     exits 1 with_capabilities +bpf ./ghc-spy record --sampler bpf -- true
     exits 1 with_capabilities +perfmon ./ghc-spy record --sampler bpf -- true

@@ -3,7 +3,7 @@
 
 each_split_between_unexported_callers() {
     if at_least 9.4; then named_program Split stripped; else named_program Split; fi
-    record -- "${RUN[@]}" 1.5
+    record -- "${RUN[@]}" "$(stretched 1.5)"
     near heavyCaller "$(share 'Main.heavyCaller;Main.leaf(;|$)')" 75
     near lightCaller "$(share 'Main.lightCaller;Main.leaf(;|$)')" 25
     holds 'duplicate leaves' "$(share 'Main.leaf;Main.leaf' --raw)" 'x == 0'
@@ -26,7 +26,7 @@ each_quarters_across_c() {
     local runtime
     for runtime in -threaded ''; do
         named_program Scenarios $runtime
-        record -- "${RUN[@]}" calls 2
+        record -- "${RUN[@]}" calls "$(stretched 2)"
         near Haskell "$(share 'Calls.inHaskell;.*Work.spin')" 25
         near 'unsafe call' "$(share 'Calls.inUnsafeCall;c_outer')" 25
         near 'safe call' "$(share 'Calls.inSafeCall;c_outer')" 25

@@ -3,9 +3,11 @@
 
 SKIPPED=77
 HAS_BPF=
-# An emulated CPU is too slow for a high rate, and so gets fewer samples and wider margins.
-RATE=4999 MARGIN=3
-[[ -z ${IN_VM:-} ]] || RATE=299 MARGIN=10
+# An emulated CPU is too slow for a high rate, and so gets longer runs and wider margins. There a
+# program takes half a second to start, so shares are of the samples in Haskell threads.
+RATE=4999 MARGIN=3 STRETCH=1 SHARES_OF=()
+[[ -z ${IN_VM:-} ]] || RATE=299 MARGIN=10 STRETCH=3 SHARES_OF=(--focus '^stg_stop_thread$')
+stretched() { awk "BEGIN { print $1 * $STRETCH }"; }
 
 die() { echo "$*" >&2 && exit 1; }
 skip() { echo "$*" && exit $SKIPPED; }
@@ -44,7 +46,7 @@ figure() { ghc-spy report --json "${@:2}" | jq -r "$1"; }
 
 # share PATTERN [SELECTION...]: the percentage of the profile whose folded stack matches.
 share() {
-    folded "${@:2}" | PATTERN=$1 awk '{ value = $NF; all += value; sub(/ [0-9]+$/, "") }
+    folded "${SHARES_OF[@]}" "${@:2}" | PATTERN=$1 awk '{ value = $NF; all += value; sub(/ [0-9]+$/, "") }
         $0 ~ ENVIRON["PATTERN"] { matched += value } END { print all ? 100 * matched / all : "none" }'
 }
 
