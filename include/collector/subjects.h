@@ -9,11 +9,12 @@ typedef struct {
     Process *process;
     CodeMap *map; // the latest
     uint64_t searched_map;
+    uint64_t first_seen;
     uint64_t last_seen;
     RuntimeFile runtime_file; // if `sampled.runtime` is set
     Heap *heap;               // NULL until it has been found
     uint64_t next_heap_search;
-    uint64_t heap_search_interval;
+
     uint64_t statistics;
     RuntimeFigures figures; // the latest
     uint64_t figures_sent;  // the time of the last that were

@@ -7,10 +7,11 @@
 #include "snapshot.h"
 
 // A snapshot, with the process and the mappings that it was taken under.
-typedef struct {
+typedef struct Capture {
     Snapshot *snapshot;
     Process *process;
     CodeMap *map;
+    struct Capture *next; // in the queue
 } Capture;
 
 // Takes over `snapshot`, and adds references to the rest.
@@ -28,4 +29,5 @@ void capture_queue_destroy(CaptureQueue *queue);
 void capture_queue_push(CaptureQueue *queue, Capture *capture);
 // NULL if it is empty.
 Capture *capture_queue_pop(CaptureQueue *queue);
+size_t capture_queue_bytes(const CaptureQueue *queue);
 uint64_t capture_queue_lost(const CaptureQueue *queue);

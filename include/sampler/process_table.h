@@ -14,6 +14,8 @@ void process_table_destroy(ProcessTable *table);
 void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec);
 // Fetches the kernel's latest reports. Those up to a snapshot's time must be in before it is.
 void process_table_fetch(ProcessTable *table);
+// Whether the last fetch brought nothing, and nothing is left to apply.
+bool process_table_is_quiet(const ProcessTable *table);
 void process_table_advance(ProcessTable *table, uint64_t time);
 // Queues an announcement for each target whose mappings have changed since the last.
 void process_table_announce(ProcessTable *table, CaptureQueue *queue);

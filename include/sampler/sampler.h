@@ -17,4 +17,6 @@ void sampler_stop(Sampler *sampler);
 
 // The oldest capture, or NULL.
 Capture *sampler_take(Sampler *sampler);
+// Whether so much is queued that it should be taken now.
+bool sampler_is_backed_up(const Sampler *sampler);
 uint64_t sampler_lost(const Sampler *sampler);

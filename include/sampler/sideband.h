@@ -24,7 +24,10 @@ typedef struct {
 
 typedef struct Sideband Sideband;
 
-Sideband *sideband_create(GError **error);
+Sideband *sideband_create(bool wakes, GError **error);
 void sideband_destroy(Sideband *sideband);
+// If it `wakes`: a descriptor that a new report makes readable.
+int sideband_wakeup(const Sideband *sideband);
+
 // Appends new ProcessChanges, in no particular order.
 void sideband_drain(Sideband *sideband, GPtrArray *changes);

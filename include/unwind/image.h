@@ -10,6 +10,7 @@ struct Image {
     CodeIndex *index; // NULL if the file is missing or not ELF: addresses are then file offsets
     GHashTable *sites[2];
     Dwarf_CFI *exception_frames;
+    const Binary *without_debug_frames; // the file last seen to have none
     uint64_t last_used;
     // For the collector: what it names this image's sites with.
     void *names;
@@ -23,4 +24,4 @@ void image_destroy(Image *image);
 Site *image_site(Image *image, uint64_t address, SiteKind kind);
 size_t image_site_count(const Image *image);
 // NULL if it has no .debug_frame.
-Dwarf_CFI *image_debug_frames(const Image *image);
+Dwarf_CFI *image_debug_frames(Image *image);

@@ -46,13 +46,10 @@ int compare_leading_key(const void *a, const void *b) {
 size_t count_at_or_below(const GArray *sorted, uint64_t key) {
     size_t stride = g_array_get_element_size((GArray *)sorted);
     size_t low = 0;
-    size_t high = sorted->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_leading_key(sorted->data + middle * stride, &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
+    // Without a branch on the comparison, which cannot be predicted.
+    for (size_t count = sorted->len; count > 0; count /= 2) {
+        bool is_below = *(const uint64_t *)(sorted->data + (low + count / 2) * stride) <= key;
+        low += is_below ? (count + 1) / 2 : 0;
     }
     return low;
 }

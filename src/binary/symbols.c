@@ -72,6 +72,7 @@ GArray *symbols_read(const Binary *binary) {
         g_array_append_val(symbols, symbol);
     }
     symbols_sort(symbols);
+    binary_release_pages(binary);
     return symbols;
 }
 

@@ -1,10 +1,12 @@
 #include "collector/catalog.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "collector/search_jobs.h"
 #include "names/kernel_names.h"
 
 #define WAIT_STEP_MICROSECONDS 2000
+#define CHANGE_CHECK_INTERVAL (2 * MILLISECOND)
 
 typedef struct {
     Catalog *catalog;
@@ -12,6 +14,8 @@ typedef struct {
     CodeFile file;
     Namer *namer;
     SearchJob *search;
+    bool has_changed;
+    uint64_t next_change_check;
 } ImageNames;
 
 struct Catalog {
@@ -86,10 +90,14 @@ Namer *catalog_namer(Catalog *catalog, Image *image) {
 }
 
 // A file that has been rewritten no longer holds the code that ran.
-static void name_location(const ImageNames *names, const Site *site) {
+static void name_location(ImageNames *names, const Site *site) {
+    if (!names->has_changed && clock_until(names->next_change_check) == 0) {
+        names->has_changed = mapped_file_changed(names->image->file);
+        names->next_change_check = clock_now() + CHANGE_CHECK_INTERVAL;
+    }
     const CodeIndex *index = names->image->index;
     site->location->procedure = site->procedure - (index ? binary_base(index->binary) : 0);
-    namer_name(mapped_file_changed(names->image->file) ? NULL : names->namer, site->location);
+    namer_name(names->has_changed ? NULL : names->namer, site->location);
 }
 
 const Location *catalog_name_site(Catalog *catalog, Site *site) {
@@ -97,7 +105,7 @@ const Location *catalog_name_site(Catalog *catalog, Site *site) {
         site->location = location_create_marker(++catalog->last_location, site->marker);
         return site->location;
     }
-    const ImageNames *names = names_of(catalog, site->image);
+    ImageNames *names = names_of(catalog, site->image);
     const CodeIndex *index = site->image->index;
     site->location = g_new(Location, 1);
     *site->location = (Location){++catalog->last_location, &names->file,
@@ -132,7 +140,7 @@ void catalog_report_to(Catalog *catalog, const Sink *sink, SampleCounts *counts)
     catalog->counts = counts;
 }
 
-static void rename_site(const ImageNames *names, const Site *site) {
+static void rename_site(ImageNames *names, const Site *site) {
     const Sink *sink = names->catalog->sink;
     SampleCounts *counts = names->catalog->counts;
     Frame before = frame_copy(location_innermost(site->location));
@@ -149,7 +157,7 @@ static void rename_site(const ImageNames *names, const Site *site) {
     frame_clear(&before);
 }
 
-static void rename_sites(const ImageNames *names) {
+static void rename_sites(ImageNames *names) {
     for (size_t kind = 0; kind < G_N_ELEMENTS(names->image->sites); kind++) {
         GHashTableIter iterator;
         g_hash_table_iter_init(&iterator, names->image->sites[kind]);

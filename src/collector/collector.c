@@ -7,6 +7,8 @@
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
+#define BATCH_INTERVAL (180 * MILLISECOND)
+#define EAGER_TIME SECOND
 // Timers and signals get their turn even if samples come faster than we can handle them.
 #define LONGEST_TURN (200 * MILLISECOND)
 #define FIGURES_INTERVAL (100 * MILLISECOND)
@@ -29,6 +31,7 @@ struct Collector {
     bool is_enabled;
     bool saw_haskell;
     uint64_t stop_time;
+    uint64_t next_batch;
     uint64_t next_sweep;
     uint64_t next_figures;
 };
@@ -103,7 +106,12 @@ static void poll_figures(Collector *collector) {
 static gboolean take_turn(void *context) {
     Collector *collector = context;
     poll_figures(collector);
-    collector_drain(collector);
+    // Large batches find the tables in the CPU's caches. At first, a runtime may need finding.
+    if (collector_time(collector) < EAGER_TIME || clock_until(collector->next_batch) == 0 ||
+        sampler_is_backed_up(collector->sampler)) {
+        collector->next_batch = clock_now() + BATCH_INTERVAL;
+        collector_drain(collector);
+    }
     bool is_searching = collector_update_names(collector);
     if (clock_until(collector->next_sweep) == 0) {
         bool is_machine = target_is_everything(target_of(collector));

@@ -7,7 +7,7 @@
 
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
 #define FIRST_HEAP_SEARCH_INTERVAL (10 * MILLISECOND)
-#define LONGEST_HEAP_SEARCH_INTERVAL (5 * SECOND)
+#define LONGEST_HEAP_SEARCH_INTERVAL (15 * SECOND)
 #define TIME_KEPT_AFTER_END (2 * SECOND)
 
 static void subject_destroy(void *pointer) {
@@ -40,7 +40,7 @@ static Subject *add(Subjects *subjects, Process *process) {
                                         text_new(process->command),
                                         NULL,
                                         text_new(process->container)};
-    subject->heap_search_interval = FIRST_HEAP_SEARCH_INTERVAL;
+    subject->first_seen = clock_now();
     g_hash_table_insert(subjects->by_serial, as_key(process->serial), subject);
     return subject;
 }
@@ -95,9 +95,10 @@ const Heap *subject_heap(Subject *subject) {
     if (subject->has_ended)
         return NULL;
     if (clock_until(subject->next_heap_search) == 0) {
-        subject->heap_search_interval =
-            MIN(2 * subject->heap_search_interval, LONGEST_HEAP_SEARCH_INTERVAL);
-        subject->next_heap_search = clock_now() + subject->heap_search_interval;
+        uint64_t now = clock_now();
+        subject->next_heap_search =
+            now + CLAMP(now - subject->first_seen, FIRST_HEAP_SEARCH_INTERVAL,
+                        LONGEST_HEAP_SEARCH_INTERVAL);
         g_autofree Heap *found = g_new(Heap, 1);
         if (heap_find(&memory, &subject->runtime_file, found)) {
             g_free(subject->heap);

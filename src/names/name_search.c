@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
+#define SIGNATURE_SEARCH_BYTES (2 * MIB)
+
 void found_names_clear(FoundNames *found) {
     binary_destroy(found->debug_file);
     recovered_names_destroy(found->recovered);
@@ -125,7 +127,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Archives, archives_clear)
 
 // GHC signs its objects. Several compilers' libraries may go by the same name.
 static bool is_from_other_compiler(Bytes archive, const char *version) {
-    const char *signature = memmem(archive.data, MIN(archive.size, 16 * MIB), "\0GHC ", 5);
+    size_t searched = MIN(archive.size, SIGNATURE_SEARCH_BYTES);
+    const char *signature = memmem(archive.data, searched, "\0GHC ", 5);
+    if (!signature)
+        signature = memmem(archive.data + archive.size - searched, searched, "\0GHC ", 5);
     size_t room =
         signature ? archive.size - (size_t)((const uint8_t *)signature + 5 - archive.data) : 0;
     return room > strlen(version) && g_ascii_isdigit(signature[5]) &&

@@ -55,6 +55,12 @@ void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) 
         const Location *location = sample->stack[i];
         if (location->role == ROLE_UPDATE && out->depth > first)
             out->frames[out->depth - 1].updates++;
+        // Plain recursion, which most of a deep stack is.
+        if (!rules->raw && out->depth > first && out->frames[out->depth - 1].location == location &&
+            location->frame_count == 1 && location->role == ROLE_CODE) {
+            out->frames[out->depth - 1].repeats++;
+            continue;
+        }
         bool shown = location->role == ROLE_CODE || (location->role == ROLE_RETURN && i == leaf);
         if (!shown && !rules->raw)
             continue;

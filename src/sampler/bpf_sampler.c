@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #define POLL_INTERVAL_MS 25
+#define RESTING_INTERVAL_MS 200
 // Longer than any CPU takes from stamping a record to publishing it.
 #define ORDERING_DELAY (2 * MILLISECOND)
 #define TYPICAL_SNAPSHOT_BYTES (32 * KIB)
@@ -37,6 +38,8 @@ typedef struct {
     GArray *events;
     GPtrArray *probes;
     ProcessTable *processes;
+    int sideband_wakeup;
+    bool may_rest;
     GPtrArray *snapshots; // waiting for any earlier records of other CPUs
 } BpfSampler;
 
@@ -195,11 +198,20 @@ static int compare_times(const void *a, const void *b) {
     return COMPARE((*(Snapshot *const *)a)->time, (*(Snapshot *const *)b)->time);
 }
 
+// A brief process's files must be opened soon. On a machine where nothing starts, that leaves no
+// reason to look often, so the first report of a change wakes us instead.
+static void wait_for_work(const BpfSampler *sampler) {
+    bool rests = sampler->may_rest && process_table_is_quiet(sampler->processes);
+    // Not poll() on the ring, which is ready whenever it holds anything; epoll waits for a wakeup.
+    struct pollfd wakeups[] = {{ring_buffer__epoll_fd(sampler->ring), POLLIN},
+                               {sampler->sideband_wakeup, POLLIN}};
+    poll(wakeups, rests ? 2 : 1, rests ? RESTING_INTERVAL_MS : POLL_INTERVAL_MS);
+}
+
 static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) {
     BpfSampler *sampler = (BpfSampler *)backend;
-    // Not poll() on the ring, which is ready whenever it holds anything; epoll waits for a wakeup.
-    struct pollfd wakeup = {.fd = ring_buffer__epoll_fd(sampler->ring), .events = POLLIN};
-    poll(&wakeup, 1, is_last ? 0 : POLL_INTERVAL_MS);
+    if (!is_last)
+        wait_for_work(sampler);
     uint64_t settled = is_last ? UINT64_MAX : clock_now() - ORDERING_DELAY;
     sampler->bytes_this_poll = 0;
     ring_buffer__consume(sampler->ring);
@@ -250,9 +262,11 @@ static void detach_probe(void *link) {
 }
 
 static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
-    Sideband *sideband = sideband_create(error);
+    sampler->may_rest = target_is_everything(&options->target);
+    Sideband *sideband = sideband_create(sampler->may_rest, error);
     if (!sideband)
         return false;
+    sampler->sideband_wakeup = sideband_wakeup(sideband);
     sampler->processes = process_table_create(sideband, target_is_everything(&options->target));
     if (!load_program(sampler, options, error) || !open_events(sampler, options, error) ||
         !select_target(sampler, &options->target, error))

@@ -6,7 +6,10 @@
 #define MAX_QUEUED_BYTES (64 * MIB)
 
 struct CaptureQueue {
-    GAsyncQueue *captures;
+    // Not a GAsyncQueue, whose links cost more to pass between threads than the snapshots do.
+    GMutex lock;
+    Capture *first;
+    Capture *last;
     atomic_size_t bytes;
     atomic_uint_fast64_t lost;
 };
@@ -34,14 +37,12 @@ void capture_destroy(Capture *capture) {
 }
 
 CaptureQueue *capture_queue_create(void) {
-    CaptureQueue *queue = g_new0(CaptureQueue, 1);
-    queue->captures = g_async_queue_new_full((GDestroyNotify)capture_destroy);
-    return queue;
+    return g_new0(CaptureQueue, 1);
 }
 
 void capture_queue_destroy(CaptureQueue *queue) {
-    if (queue)
-        g_async_queue_unref(queue->captures);
+    while (queue && queue->first)
+        capture_destroy(capture_queue_pop(queue));
     g_free(queue);
 }
 
@@ -52,14 +53,24 @@ void capture_queue_push(CaptureQueue *queue, Capture *capture) {
         return;
     }
     queue->bytes += capture->snapshot->size;
-    g_async_queue_push(queue->captures, capture);
+    g_mutex_lock(&queue->lock);
+    *(queue->first ? &queue->last->next : &queue->first) = capture;
+    queue->last = capture;
+    g_mutex_unlock(&queue->lock);
 }
 
 Capture *capture_queue_pop(CaptureQueue *queue) {
-    Capture *capture = g_async_queue_try_pop(queue->captures);
+    g_mutex_lock(&queue->lock);
+    Capture *capture = queue->first;
+    queue->first = capture ? capture->next : NULL;
+    g_mutex_unlock(&queue->lock);
     if (capture)
         queue->bytes -= capture->snapshot->size;
     return capture;
+}
+
+size_t capture_queue_bytes(const CaptureQueue *queue) {
+    return queue->bytes;
 }
 
 uint64_t capture_queue_lost(const CaptureQueue *queue) {

@@ -25,6 +25,7 @@ struct ProcessTable {
     GHashTable *entries;
     GPtrArray *changes; // sorted, latest first
     uint64_t next_sweep;
+    bool is_quiet;
 };
 
 static void entry_destroy(void *pointer) {
@@ -79,7 +80,12 @@ static int compare_latest_first(const void *a, const void *b) {
 
 void process_table_fetch(ProcessTable *table) {
     sideband_drain(table->sideband, table->changes);
+    table->is_quiet = table->changes->len == 0;
     g_ptr_array_sort(table->changes, compare_latest_first);
+}
+
+bool process_table_is_quiet(const ProcessTable *table) {
+    return table->is_quiet;
 }
 
 static void apply_fork(ProcessTable *table, const ProcessChange *change) {

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+#define BACKLOG_BYTES (2 * MIB)
+
 struct Sampler {
     Backend *backend;
     bool uses_bpf;
@@ -90,6 +92,10 @@ void sampler_set_enabled(Sampler *sampler, bool enabled) {
 
 Capture *sampler_take(Sampler *sampler) {
     return capture_queue_pop(sampler->queue);
+}
+
+bool sampler_is_backed_up(const Sampler *sampler) {
+    return capture_queue_bytes(sampler->queue) > BACKLOG_BYTES;
 }
 
 uint64_t sampler_lost(const Sampler *sampler) {

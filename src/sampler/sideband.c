@@ -5,6 +5,7 @@
 #include "sampler/perf_events.h"
 
 #include <errno.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -16,6 +17,7 @@ struct Sideband {
     GArray *events;
     GPtrArray *rings;
     GByteArray *record;
+    int wakeup;
 };
 
 typedef struct {
@@ -52,7 +54,7 @@ static void unmap_ring(void *ring) {
     munmap(ring, PAGE_BYTES + RING_BYTES);
 }
 
-Sideband *sideband_create(GError **error) {
+Sideband *sideband_create(bool wakes, GError **error) {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
@@ -63,6 +65,8 @@ Sideband *sideband_create(GError **error) {
         .comm = 1,
         .comm_exec = 1,
         .task = 1,
+        .watermark = wakes,
+        .wakeup_watermark = wakes,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
@@ -72,7 +76,8 @@ Sideband *sideband_create(GError **error) {
         return NULL;
     }
     Sideband *sideband = g_new(Sideband, 1);
-    *sideband = (Sideband){events, g_ptr_array_new_with_free_func(unmap_ring), g_byte_array_new()};
+    *sideband = (Sideband){events, g_ptr_array_new_with_free_func(unmap_ring), g_byte_array_new(),
+                           epoll_create1(EPOLL_CLOEXEC)};
     for (guint i = 0; i < events->len; i++) {
         void *ring = mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                           g_array_index(events, int, i), 0);
@@ -83,6 +88,8 @@ Sideband *sideband_create(GError **error) {
             return NULL;
         }
         g_ptr_array_add(sideband->rings, ring);
+        epoll_ctl(sideband->wakeup, EPOLL_CTL_ADD, g_array_index(events, int, i),
+                  &(struct epoll_event){EPOLLIN});
     }
     return sideband;
 }
@@ -93,7 +100,12 @@ void sideband_destroy(Sideband *sideband) {
     g_ptr_array_unref(sideband->rings);
     g_array_unref(sideband->events);
     g_byte_array_unref(sideband->record);
+    fd_close(&sideband->wakeup);
     g_free(sideband);
+}
+
+int sideband_wakeup(const Sideband *sideband) {
+    return sideband->wakeup;
 }
 
 static ProcessChange *change_create(ChangeKind kind, uint32_t pid, const char *text) {

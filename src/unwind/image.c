@@ -70,9 +70,11 @@ size_t image_site_count(const Image *image) {
 }
 
 // Opening DWARF may mean decompressing all of it.
-Dwarf_CFI *image_debug_frames(const Image *image) {
+Dwarf_CFI *image_debug_frames(Image *image) {
     Binary *binary = image->index->binary;
     const Binary *source = binary_debug_file(binary) ? binary_debug_file(binary) : binary;
-    Dwarf *dwarf = binary_section(source, ".debug_frame").handle ? binary_dwarf(binary) : NULL;
+    if (source != image->without_debug_frames && !binary_section(source, ".debug_frame").handle)
+        image->without_debug_frames = source;
+    Dwarf *dwarf = source != image->without_debug_frames ? binary_dwarf(binary) : NULL;
     return dwarf ? dwarf_getcfi(dwarf) : NULL;
 }

@@ -99,8 +99,13 @@ typedef enum { CHUNK_STOPS, CHUNK_UNDERFLOWS, CHUNK_RUNS_OUT, CHUNK_IS_BROKEN } 
 // `length` is the distance to the chunk's end; `frames` may be shorter.
 static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint64_t *next_chunk) {
     uint64_t offset = 0;
+    uint64_t last_address = 0;
+    Site *site = NULL;
     while (offset + WORD <= frames.size) {
-        Site *site = atlas_find_frame(walk->atlas, walk->map, load_u64(frames.data + offset));
+        uint64_t address = load_u64(frames.data + offset);
+        if (address != last_address)
+            site = atlas_find_frame(walk->atlas, walk->map, address);
+        last_address = address;
         if (!site)
             return CHUNK_IS_BROKEN;
         uint32_t type = site->shape.type;

@@ -146,8 +146,9 @@ def watch_collector(command: Command) -> list[float]:
         time.sleep(0.3)
         launched = time.time_ns()
         with running(["ghc-spy", "record", "-F", "999", "-p", str(target.pid)]) as recorder:
-            time.sleep(1.2)
-            share = percent_of_a_core(recorder.pid, 2)
+            warming, watching = (1.2, 2) if "agda" in command[2] else (3, 4)  # Agda's run is short
+            time.sleep(warming)
+            share = percent_of_a_core(recorder.pid, watching)
             peak, in_bpf = peak_megabytes(recorder.pid), microseconds_in_bpf(recorder.pid)
     events = subprocess.check_output(["ghc-spy", "events", "ghc-spy.eventlog", "--match", "wall clock|ghc-spy sample"], text=True)
     clock, first = [line.split() for line in events.splitlines()[:2]]
@@ -172,7 +173,7 @@ def machine() -> None:
     for _ in range(os.cpu_count()):
         subprocess.Popen([SCENARIOS, "collect", "1000"])
     with running(["ghc-spy", "record", "-a", "-F", "19"]) as recorder:
-        time.sleep(5)
+        time.sleep(10)
         shares = [percent_of_a_core(recorder.pid, 4) for _ in range(ROUNDS)]
         row("all cores busy", spread(shares, 2), f"{peak_megabytes(recorder.pid):.0f}")
 
