@@ -32,6 +32,56 @@ CAPTURE_INLINE __u32 peek_half(CaptureState *state, __u64 address) {
     return half;
 }
 
+CAPTURE_INLINE int may_be_pointer(__u64 word) {
+    return word >= CAPTURE_PAGE_BYTES && word % WORD == 0 && word >> 47 == 0;
+}
+
+// What lies past the end of a structure may be on a page that was never touched.
+static __attribute__((noinline)) int hold(CaptureState *state, Held *held, __u64 address,
+                                          __u32 size) {
+    if (held->address == address)
+        return 0;
+    held->address = address;
+    if (capture_read(state, address, held->words, size))
+        return 0;
+    __u64 in_page = -address % CAPTURE_PAGE_BYTES;
+    KEEP_CHECKED(in_page);
+    return in_page > 0 && in_page < size && in_page < sizeof held->words &&
+           capture_read(state, address, held->words, (__u32)in_page);
+}
+
+// The word at `offset` in the structure at `address`, of which `size` bytes are of use.
+CAPTURE_INLINE __u64 field(CaptureState *state, Held *held, __u64 address, __u32 size,
+                           __u64 offset) {
+    if (!may_be_pointer(address))
+        return 0;
+    hold(state, held, address, size);
+    return held->words[offset / WORD % HELD_WORDS];
+}
+
+CAPTURE_INLINE __u64 capability_field(CaptureState *state, __u64 capability, __u64 offset) {
+    return field(state, &state->held_capability, capability + CAPABILITY_CURRENT_TSO,
+                 CAPABILITY_RUNNING_TASK + WORD - CAPABILITY_CURRENT_TSO,
+                 offset - CAPABILITY_CURRENT_TSO);
+}
+
+CAPTURE_INLINE __u64 task_field(CaptureState *state, __u64 task, __u64 offset) {
+    return field(state, &state->held_task, task, TASK_INCALL + WORD, offset);
+}
+
+CAPTURE_INLINE __u64 incall_field(CaptureState *state, __u64 incall, __u64 offset) {
+    return field(state, &state->held_incall, incall, INCALL_PREVIOUS + WORD, offset);
+}
+
+CAPTURE_INLINE __u64 tso_field(CaptureState *state, __u64 tso, __u64 offset) {
+    return field(state, &state->held_tso, tso,
+                 PROFILING_HEADER_BYTES + TSO_SHIFT_FROM_9_10 + TSO_LABEL + WORD, offset);
+}
+
+CAPTURE_INLINE __u64 chunk_field(CaptureState *state, __u64 chunk, __u64 offset) {
+    return field(state, &state->held_chunk, chunk, PROFILING_HEADER_BYTES + CHUNK_FRAMES, offset);
+}
+
 CAPTURE_INLINE __u8 *capture_data(CaptureState *state) {
     return (__u8 *)(&state->snapshot + 1);
 }
@@ -78,8 +128,8 @@ CAPTURE_INLINE void capture_range(CaptureState *state, __u64 from, __u64 to) {
 // Reads a chunk's header into the state, if the chunk is plausible.
 CAPTURE_INLINE int load_chunk(CaptureState *state, __u64 chunk, __u64 extra) {
     __u64 first = chunk + extra + CHUNK_FRAMES;
-    __u64 end = first + WORD * (__u64)peek_half(state, chunk + extra + CHUNK_SIZE_IN_WORDS);
-    __u64 sp = peek(state, chunk + extra + CHUNK_SP);
+    __u64 end = first + WORD * (__u64)(__u32)chunk_field(state, chunk, extra + CHUNK_SIZE_IN_WORDS);
+    __u64 sp = chunk_field(state, chunk, extra + CHUNK_SP);
     state->chunk = chunk;
     state->chunk_sp = sp;
     state->chunk_end = end;
@@ -89,9 +139,9 @@ CAPTURE_INLINE int load_chunk(CaptureState *state, __u64 chunk, __u64 extra) {
 // Which of the two header sizes fits also tells whether the program is a profiled build.
 CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
     __u64 extra = 0;
-    if (!load_chunk(state, peek(state, tso + TSO_STACK), extra)) {
+    if (!load_chunk(state, tso_field(state, tso, TSO_STACK), extra)) {
         extra = PROFILING_HEADER_BYTES;
-        if (!load_chunk(state, peek(state, tso + extra + TSO_STACK), extra))
+        if (!load_chunk(state, tso_field(state, tso, extra + TSO_STACK), extra))
             return 0;
     }
     state->snapshot.header_extra = (__u16)extra;
@@ -149,9 +199,8 @@ CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
 }
 
 // Before GHC 9.6 another field lies there, which is never a byte array.
-CAPTURE_INLINE void capture_label(CaptureState *state, __u64 field, SnapshotThread *thread) {
-    __u64 array = peek(state, field);
-    if (peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
+CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThread *thread) {
+    if (!may_be_pointer(array) || peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
         return;
     array += state->snapshot.header_extra;
     __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
@@ -170,16 +219,18 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     KEEP_CHECKED(count);
     SnapshotThread *thread = &state->snapshot.threads[count % MAX_NESTED_THREADS];
     state->snapshot.thread_count++;
-    __u64 fields = tso + state->snapshot.header_extra;
-    if (peek(state, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
+    __u64 fields = state->snapshot.header_extra;
+    if (tso_field(state, tso, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
         fields += TSO_SHIFT_FROM_9_10;
-    *thread = (SnapshotThread){
-        .id = peek_half(state, fields + TSO_ID), .chunk = state->chunk, .is_running = is_running};
+    *thread = (SnapshotThread){.id = (__u32)tso_field(state, tso, fields + TSO_ID),
+                               .chunk = state->chunk,
+                               .is_running = is_running};
     if (count == 0) {
         state->snapshot.capability = capability;
-        state->snapshot.capability_number = (__u16)peek_half(state, capability + CAPABILITY_NUMBER);
+        state->snapshot.capability_number =
+            (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
     }
-    capture_label(state, fields + TSO_LABEL, thread);
+    capture_label(state, tso_field(state, tso, fields + TSO_LABEL), thread);
     if (is_running)
         choose_running_sp(state);
     CaptureLoop loop = {state};
@@ -190,20 +241,20 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
 }
 
 CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset) {
-    __u64 incall = peek(state, task + offset);
-    if (!incall || peek(state, incall + INCALL_TASK) != task)
+    __u64 incall = task_field(state, task, offset);
+    if (incall_field(state, incall, INCALL_TASK) != task)
         return 0;
     state->task = task;
     state->incall = incall;
-    state->task_capability = peek(state, task + offset - WORD);
+    state->task_capability = task_field(state, task, offset - WORD);
     return 1;
 }
 
 // Accepts only this OS thread's own Task. Without threads, the runtime has just one.
 CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
-    if (task < CAPTURE_PAGE_BYTES || task % WORD != 0)
+    if (!may_be_pointer(task))
         return 0;
-    if (peek(state, task + TASK_OS_THREAD) != state->thread_pointer)
+    if (task_field(state, task, TASK_OS_THREAD) != state->thread_pointer)
         return load_incall_at(state, task, TASK_INCALL_NON_THREADED);
     return load_incall_at(state, task, TASK_INCALL) ||
            load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
@@ -217,8 +268,8 @@ static long try_thread_local(__u64 index, CaptureLoop *loop) {
 static long try_stacked_capability(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 capability = state->words[index % TASK_SEARCH_WORDS];
-    return capability >= CAPTURE_PAGE_BYTES && capability % CAPABILITY_ALIGNMENT == 0 &&
-           load_task(state, peek(state, capability + CAPABILITY_RUNNING_TASK));
+    return may_be_pointer(capability) && capability % CAPABILITY_ALIGNMENT == 0 &&
+           load_task(state, capability_field(state, capability, CAPABILITY_RUNNING_TASK));
 }
 
 // The words below `top`, or those of them in its own page.
@@ -247,29 +298,33 @@ CAPTURE_INLINE void search_for_task(CaptureState *state) {
 static long capture_incall(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 incall = state->incall;
-    __u64 capability = peek(state, incall + INCALL_SUSPENDED_CAPABILITY);
-    __u64 tso = peek(state, incall + INCALL_SUSPENDED_TSO);
+    __u64 capability = incall_field(state, incall, INCALL_SUSPENDED_CAPABILITY);
+    __u64 tso = incall_field(state, incall, INCALL_SUSPENDED_TSO);
     __u8 is_running = !tso && index == 0;
     if (is_running) {
         capability = state->task_capability;
-        if (peek(state, capability + CAPABILITY_RUNNING_TASK) == state->task) {
-            tso = peek(state, capability + CAPABILITY_CURRENT_TSO);
+        if (capability_field(state, capability, CAPABILITY_RUNNING_TASK) == state->task) {
+            tso = capability_field(state, capability, CAPABILITY_CURRENT_TSO);
             state->snapshot.capability = capability;
             state->snapshot.capability_number =
-                (__u16)peek_half(state, capability + CAPABILITY_NUMBER);
+                (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
         }
     }
     // A thread that merely shares the OS thread with a callback was not called by its caller.
     if (tso && (!capture_haskell_thread(state, tso, capability, is_running) ||
-                peek(state, incall + INCALL_BOUND_TSO) != tso))
+                incall_field(state, incall, INCALL_BOUND_TSO) != tso))
         return LOOP_STOP;
-    state->incall = peek(state, incall + INCALL_PREVIOUS);
+    state->incall = incall_field(state, incall, INCALL_PREVIOUS);
     return state->incall ? LOOP_GO_ON : LOOP_STOP;
 }
 
 CAPTURE_INLINE int stg_registers_are_live(CaptureState *state) {
     const __u64 *registers = state->snapshot.registers;
-    __u64 tso = peek(state, registers[STG_BASE] - CAPABILITY_REGISTERS + CAPABILITY_CURRENT_TSO);
+    if (!may_be_pointer(registers[STG_SP]) || !may_be_pointer(registers[STG_SP_LIMIT]) ||
+        !may_be_pointer(registers[STG_BASE]))
+        return 0;
+    __u64 tso =
+        capability_field(state, registers[STG_BASE] - CAPABILITY_REGISTERS, CAPABILITY_CURRENT_TSO);
     return tso && load_top_chunk(state, tso) &&
            registers[STG_SP_LIMIT] ==
                state->chunk + state->snapshot.header_extra + CHUNK_SP_LIMIT &&
@@ -279,8 +334,14 @@ CAPTURE_INLINE int stg_registers_are_live(CaptureState *state) {
 // Haskell code never moves the C stack pointer from where StgRun left it.
 CAPTURE_INLINE int at_haskell_level(CaptureState *state) {
     __u64 returns_to = peek(state, state->snapshot.registers[REGISTER_RSP] + STG_RUN_FRAME_BYTES);
+    __u64 key = returns_to ^ state->snapshot.start_time;
+    if (returns_to < CAPTURE_PAGE_BYTES || key == state->known_stg_return)
+        return returns_to >= CAPTURE_PAGE_BYTES;
     __u64 callee = returns_to + (__u64)(__s64)(__s32)peek_half(state, returns_to - 4);
-    return peek(state, callee + STG_RUN_SIGNATURE_OFFSET) == STG_RUN_SIGNATURE;
+    if (peek(state, callee + STG_RUN_SIGNATURE_OFFSET) != STG_RUN_SIGNATURE)
+        return 0;
+    state->known_stg_return = key;
+    return 1;
 }
 
 // A thread's stack ends at its thread pointer, or for the main thread at the program's arguments.
@@ -301,6 +362,8 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->used = used;
     state->budget_end = used + capture_max_stack(state);
     state->region_end = 1;
+    state->held_capability.address = state->held_task.address = state->held_incall.address = 0;
+    state->held_tso.address = state->held_chunk.address = 0;
     state->incall = 0;
     state->snapshot.capability = 0;
     state->snapshot.capability_number = NO_CAPABILITY_NUMBER;
@@ -314,13 +377,14 @@ CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
     state->registers_are_live = (__u8)stg_registers_are_live(state);
     state->in_haskell = state->registers_are_live && at_haskell_level(state);
     if (state->registers_are_live)
-        state->task = peek(state, state->snapshot.registers[STG_BASE] - CAPABILITY_REGISTERS +
-                                      CAPABILITY_RUNNING_TASK);
+        state->task =
+            capability_field(state, state->snapshot.registers[STG_BASE] - CAPABILITY_REGISTERS,
+                             CAPABILITY_RUNNING_TASK);
     if (!load_task(state, state->task)) {
         state->task = 0;
         search_for_task(state);
     }
-    if (state->in_haskell && state->incall && !peek(state, state->incall + INCALL_PREVIOUS))
+    if (state->in_haskell && state->incall && !incall_field(state, state->incall, INCALL_PREVIOUS))
         state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
     else
         capture_c_stack(state);

@@ -11,6 +11,7 @@ enum {
     USUAL_CHUNK_BYTES = 32 * 1024,
     TASK_SEARCH_WORDS = 256,
     SPILL_SEARCH_WORDS = 512,
+    HELD_WORDS = 32,
 };
 
 enum { LOOP_GO_ON, LOOP_STOP };
@@ -19,11 +20,25 @@ enum { LOOP_GO_ON, LOOP_STOP };
 #define CAPTURE_DATA_LIMIT(max_stack) ((max_stack) + MAX_C_STACK_BYTES + 16ULL * 1024)
 #define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_PAGE_BYTES)
 
+// The start of one of the runtime's structures. A read costs the target far more than its bytes
+// do, so each structure is read once, whole.
+typedef struct {
+    __u64 address;
+    __u64 words[HELD_WORDS];
+} Held;
+
 typedef struct {
     // Inputs.
     __u64 thread_pointer;
     __u64 main_stack_top;
     __u64 task; // this thread's Task when it was last sampled, or 0; updated
+
+    Held held_capability;
+    Held held_task;
+    Held held_incall;
+    Held held_tso;
+    Held held_chunk;
+    __u64 known_stg_return; // mixed with the process's start time
 
     __u64 incall;
     __u64 task_capability;

@@ -60,8 +60,7 @@ struct {
 } cgroup SEC(".maps");
 
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
-static __noinline __u32 visible_id(struct task_struct *task) {
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+static __noinline __u32 visible_id(struct pid *pid) {
     __u32 deepest = BPF_CORE_READ(pid, level);
     struct upid *number = __builtin_preserve_access_index(&pid->numbers[0]);
     for (__u32 level = 0; level <= MAX_PID_NAMESPACE_LEVEL && level <= deepest; level++) {
@@ -73,7 +72,14 @@ static __noinline __u32 visible_id(struct task_struct *task) {
 }
 
 static inline __u32 visible_pid(struct task_struct *task) {
-    return visible_id(BPF_CORE_READ(task, group_leader));
+    return visible_id(BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+// The current task's fields can be loaded directly, which is much cheaper than a helper's call.
+CAPTURE_INLINE __u32 current_id(struct task_struct *task) {
+    struct pid *pid = task->thread_pid;
+    return pid->numbers[0].ns->ns.inum == pid_namespace ? (__u32)pid->numbers[0].nr
+                                                        : visible_id(pid);
 }
 
 static inline int is_target(struct task_struct *task, __u32 pid) {
@@ -84,16 +90,15 @@ static inline int is_target(struct task_struct *task, __u32 pid) {
     if (!only_followed)
         return 1;
     __u32 *when = bpf_map_lookup_elem(&followed, &pid);
-    return when &&
-           (*when == FOLLOW_NOW || !(BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC));
+    return when && (*when == FOLLOW_NOW || !(task->group_leader->flags & PF_FORKNOEXEC));
 }
 
 CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
     snapshot->time = bpf_ktime_get_ns();
     snapshot->pid = pid;
-    snapshot->tid = visible_id(task);
-    snapshot->start_time = BPF_CORE_READ(task, group_leader, start_boottime);
-    snapshot->exec_count = BPF_CORE_READ(task, self_exec_id);
+    snapshot->tid = current_id(task);
+    snapshot->start_time = task->group_leader->start_boottime;
+    snapshot->exec_count = task->self_exec_id;
 }
 
 // The reader polls. Waking it would cost the target time, so that is only for a filling buffer.
@@ -105,8 +110,7 @@ CAPTURE_INLINE long send(void *record, __u64 size) {
 
 // False for a kernel thread, or one between two programs. Overwrites the search words.
 CAPTURE_INLINE int read_user_registers(CaptureState *state, struct task_struct *task) {
-    if (!BPF_CORE_READ(task, mm) || BPF_CORE_READ(task, flags) & PF_EXITING ||
-        BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+    if (!task->mm || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
         return 0;
     struct pt_regs *saved = (struct pt_regs *)state->words;
     bpf_probe_read_kernel(saved, sizeof *saved, (const void *)bpf_task_pt_regs(task));
@@ -122,8 +126,8 @@ CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct 
     const __u64 *known = bpf_map_lookup_elem(&known_tasks, &state->snapshot.tid);
     __u64 earlier = known ? *known : 0;
     state->task = earlier;
-    state->thread_pointer = BPF_CORE_READ(task, thread.fsbase);
-    state->main_stack_top = BPF_CORE_READ(task, mm, start_stack);
+    state->thread_pointer = task->thread.fsbase;
+    state->main_stack_top = task->mm->start_stack;
     capture_os_thread(state);
     if (state->task != earlier)
         bpf_map_update_elem(&known_tasks, &state->snapshot.tid, &state->task, BPF_ANY);
@@ -131,7 +135,7 @@ CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct 
 
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = visible_pid(task);
+    __u32 pid = current_id(task->group_leader);
     __u32 cpu = bpf_get_smp_processor_id();
     CaptureState *state = is_target(task, pid) ? bpf_map_lookup_elem(&states, &cpu) : NULL;
     if (!state)
@@ -140,7 +144,10 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     identify(snapshot, task, pid);
     snapshot->flags = 0;
     snapshot->weight = fixed_weight ? fixed_weight : event->sample_period;
-    long kernel_bytes = bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0);
+    long kernel_bytes =
+        (event->regs.cs & USER_PRIVILEGE) == USER_PRIVILEGE
+            ? 0
+            : bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0);
     snapshot->kernel_depth = (__u16)(kernel_bytes > 0 ? (__u64)kernel_bytes / WORD : 0);
     snapshot->watched_address = is_watchpoint ? event->addr : 0;
     capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
@@ -202,7 +209,7 @@ typedef struct {
 SEC("uprobe")
 int on_marker(struct pt_regs *registers) {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = visible_pid(task);
+    __u32 pid = current_id(task->group_leader);
     MarkerRecord *record =
         is_target(task, pid) ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
     if (!record)
