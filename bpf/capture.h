@@ -90,7 +90,7 @@ CAPTURE_INLINE __u8 *capture_data(CaptureState *state) {
 static long copy_page(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 address = state->copy_from;
-    if (address >= state->copy_to)
+    if (address >= state->copy_to || state->faults > MAX_FAULTS)
         return LOOP_STOP;
     __u64 size = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
     if (size > state->copy_to - address)
@@ -106,8 +106,10 @@ static long copy_page(__u64 index, CaptureLoop *loop) {
     KEEP_CHECKED(size);
     if (header > limit || at > limit || size > CAPTURE_PAGE_BYTES)
         return LOOP_STOP;
-    if (!capture_read(state, address, capture_data(state) + at, (__u32)size))
+    if (!capture_read(state, address, capture_data(state) + at, (__u32)size)) {
+        state->faults++;
         return LOOP_GO_ON;
+    }
     SnapshotRegion *region = (SnapshotRegion *)(capture_data(state) + header);
     if (!continues)
         region->address = address;
@@ -153,7 +155,8 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
     __u64 extra = state->snapshot.header_extra;
     __u64 from = state->chunk_sp;
     __u64 to = state->chunk_end;
-    if (state->used >= state->budget_end) {
+    if (state->used >= state->budget_end || state->faults > MAX_FAULTS ||
+        state->chunks++ > capture_max_stack(state) / SMALLEST_CHUNK_BYTES) {
         state->is_cut = 1;
         return LOOP_STOP;
     }
@@ -362,6 +365,7 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->used = used;
     state->budget_end = used + capture_max_stack(state);
     state->region_end = 1;
+    state->faults = state->chunks = 0;
     state->held_capability.address = state->held_task.address = state->held_incall.address = 0;
     state->held_tso.address = state->held_chunk.address = 0;
     state->incall = 0;

@@ -12,6 +12,9 @@ enum {
     TASK_SEARCH_WORDS = 256,
     SPILL_SEARCH_WORDS = 512,
     HELD_WORDS = 32,
+    // These two bound the time that a forged stack can keep us in an interrupt.
+    MAX_FAULTS = 96,
+    SMALLEST_CHUNK_BYTES = 512,
 };
 
 enum { LOOP_GO_ON, LOOP_STOP };
@@ -55,6 +58,8 @@ typedef struct {
     __u64 region_end;
     __u64 used;
     __u64 budget_end;
+    __u64 faults;
+    __u64 chunks;
     __u64 words[TASK_SEARCH_WORDS];
     Snapshot snapshot;
 } CaptureState;

@@ -20,6 +20,7 @@ const volatile __u8 only_followed;
 const volatile __u8 only_cgroup;
 
 __u64 lost_samples;
+__u64 lost_markers;
 
 static inline int capture_read(CaptureState *state, __u64 address, void *out, __u32 size) {
     return bpf_probe_read_user(out, size, (const void *)address) == 0;
@@ -102,10 +103,9 @@ CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32
 }
 
 // The reader polls. Waking it would cost the target time, so that is only for a filling buffer.
-CAPTURE_INLINE long send(void *record, __u64 size) {
+CAPTURE_INLINE __u64 wakeup_after(__u64 size) {
     __u64 waiting = bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA);
-    __u64 wakeup = waiting + size > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
-    return bpf_ringbuf_output(&snapshots, record, size, wakeup);
+    return waiting + size > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 // False for a kernel thread, or one between two programs. Overwrites the search words.
@@ -159,10 +159,12 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
                       snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
     }
 
+    __u64 wakeup = wakeup_after(state->used);
     __u64 size = sizeof *snapshot + state->used;
     snapshot->size = (__u32)size;
     KEEP_CHECKED(size);
-    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) || send(snapshot, size) != 0)
+    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) ||
+        bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) != 0)
         __sync_fetch_and_add(&lost_samples, 1);
     return 0;
 }
@@ -210,10 +212,13 @@ SEC("uprobe")
 int on_marker(struct pt_regs *registers) {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = current_id(task->group_leader);
-    MarkerRecord *record =
-        is_target(task, pid) ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
-    if (!record)
+    if (!is_target(task, pid))
         return 0;
+    MarkerRecord *record = bpf_ringbuf_reserve(&snapshots, sizeof *record, 0);
+    if (!record) {
+        __sync_fetch_and_add(&lost_markers, 1);
+        return 0;
+    }
     identify(&record->snapshot, task, pid);
     record->snapshot.size = sizeof *record;
     record->snapshot.flags = (__u32)bpf_get_attach_cookie(registers);
@@ -222,6 +227,6 @@ int on_marker(struct pt_regs *registers) {
     record->snapshot.watched_address = 0;
     record->region = (SnapshotRegion){registers->rbx, sizeof record->text};
     bpf_probe_read_user_str(record->text, sizeof record->text, (const void *)registers->rbx);
-    bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(record, wakeup_after(0));
     return 0;
 }

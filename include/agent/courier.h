@@ -1,4 +1,4 @@
-// Delivers requests in order on a thread of its own, from a bounded queue, and retries.
+// Delivers requests on a thread of its own, from a bounded queue, and retries.
 #pragma once
 
 #include "agent/http.h"

@@ -24,6 +24,7 @@ void catalog_report_to(Catalog *catalog, const Sink *sink, SampleCounts *counts)
 // Takes up the results of finished searches.
 // Returns a file still being searched, or NULL.
 const char *catalog_update(Catalog *catalog);
+bool catalog_is_searching(Catalog *catalog, Image *image);
 // Waits for the search for one image's names, or for all.
 void catalog_wait_for(Catalog *catalog, Image *image);
 void catalog_finish(Catalog *catalog);

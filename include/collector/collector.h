@@ -29,6 +29,9 @@ void collector_stop(Collector *collector);
 // After it has stopped: takes up names that have been found. Returns a file still being searched.
 const char *collector_update_names(Collector *collector);
 
+// Moves the start in its ProfileInfo, if the clock has been set or the machine has slept.
+void collector_follow_wall_clock(Collector *collector);
+
 // Since it was created; frozen when it stops.
 uint64_t collector_time(const Collector *collector);
 SampleCounts collector_counts(const Collector *collector);

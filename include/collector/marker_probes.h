@@ -13,3 +13,5 @@ void marker_probes_destroy(MarkerProbes *probes);
 void marker_probes_prepare(MarkerProbes *probes, pid_t pid, const char *program);
 // `runtime` is the image that holds the runtime. Probing it again for a process does nothing.
 void marker_probes_attach(MarkerProbes *probes, pid_t pid, Image *runtime);
+// Places the probes that were waiting for names, and removes those of processes that have gone.
+void marker_probes_update(MarkerProbes *probes);

@@ -31,3 +31,4 @@ void capture_queue_push(CaptureQueue *queue, Capture *capture);
 Capture *capture_queue_pop(CaptureQueue *queue);
 size_t capture_queue_bytes(const CaptureQueue *queue);
 uint64_t capture_queue_lost(const CaptureQueue *queue);
+uint64_t capture_queue_lost_markers(const CaptureQueue *queue);

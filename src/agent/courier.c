@@ -7,10 +7,15 @@
 #define MAX_QUEUED_BYTES (32 * MIB)
 #define FIRST_PAUSE (500 * MILLISECOND)
 #define LONGEST_PAUSE (30 * SECOND)
+// The fault may be the request's own. It then lets the others go first, and if they get through
+// while it fails in a second turn too, it is given up.
+#define TRIES_IN_A_TURN 6
 
 typedef struct {
     char *query;
     GBytes *body;
+    unsigned tries;
+    uint64_t delivered_before; // by the courier, at its first try
 } Request;
 
 struct Courier {
@@ -18,6 +23,7 @@ struct Courier {
     bool (*retries)(long status);
     GThread *thread;
     atomic_bool is_cancelled;
+    uint64_t pause;
     char *last_problem; // NULL while all is well
 
     GMutex lock; // for the rest
@@ -80,32 +86,38 @@ static void report(Courier *courier, const char *problem, bool will_retry) {
     courier->last_problem = g_strdup(problem);
 }
 
-// Returns the count that the request belongs in.
-static uint64_t *deliver(Courier *courier, HttpClient *client, const Request *request) {
-    for (uint64_t pause = FIRST_PAUSE; !courier->is_cancelled;
-         pause = MIN(2 * pause, LONGEST_PAUSE)) {
-        HttpOutcome outcome = http_post(client, request->query, request->body);
-        bool is_taken = outcome.status / 100 == 2;
-        bool will_retry = outcome.status == 0 || courier->retries(outcome.status);
-        report(courier, is_taken ? NULL : outcome.problem, will_retry);
-        if (!will_retry)
-            return is_taken ? &courier->delivered : &courier->refused;
-        back_off(courier, pause, outcome.retry_after);
+// Counts the request, or puts it back in the queue.
+static void settle(Courier *courier, Request *request, bool is_taken, bool will_retry) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&courier->lock);
+    courier->holds_one = false;
+    if (request->tries++ == 0)
+        request->delivered_before = courier->delivered;
+    bool ends_turn = request->tries % TRIES_IN_A_TURN == 0;
+    if (!will_retry || (ends_turn && courier->delivered > request->delivered_before)) {
+        ++*(is_taken ? &courier->delivered : &courier->refused);
+        request_destroy(request);
+        return;
     }
-    return &courier->dropped;
+    courier->waiting_bytes += size_of(request);
+    (ends_turn ? g_queue_push_tail : g_queue_push_head)(&courier->waiting, request);
+}
+
+static void try_once(Courier *courier, HttpClient *client, Request *request) {
+    HttpOutcome outcome = http_post(client, request->query, request->body);
+    bool is_taken = outcome.status / 100 == 2;
+    bool will_retry = outcome.status == 0 || courier->retries(outcome.status);
+    report(courier, is_taken ? NULL : outcome.problem, will_retry);
+    settle(courier, request, is_taken, will_retry);
+    courier->pause = will_retry ? CLAMP(2 * courier->pause, FIRST_PAUSE, LONGEST_PAUSE) : 0;
+    if (will_retry)
+        back_off(courier, courier->pause, outcome.retry_after);
 }
 
 static void *run(void *context) {
     Courier *courier = context;
     HttpClient *client = http_client_create(&courier->settings, &courier->is_cancelled);
-    for (Request *request; (request = wait_for_request(courier));) {
-        uint64_t *count = deliver(courier, client, request);
-        request_destroy(request);
-        g_mutex_lock(&courier->lock);
-        ++*count;
-        courier->holds_one = false;
-        g_mutex_unlock(&courier->lock);
-    }
+    for (Request *request; (request = wait_for_request(courier));)
+        try_once(courier, client, request);
     http_client_destroy(client);
     return NULL;
 }
@@ -136,7 +148,7 @@ void courier_destroy(Courier *courier) {
 
 void courier_send(Courier *courier, char *query, GBytes *body) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&courier->lock);
-    Request *request = g_new(Request, 1);
+    Request *request = g_new0(Request, 1);
     request->query = query;
     request->body = body;
     g_queue_push_tail(&courier->waiting, request);

@@ -18,6 +18,7 @@
 // A client that is this far behind misses samples until it catches up.
 #define MAX_BACKLOG_BYTES (4 * MIB)
 #define WAITING_CLIENTS 4
+#define ACCEPT_RETRY_MS 500
 
 typedef struct {
     int fd;
@@ -48,6 +49,12 @@ typedef struct {
 
 static gboolean on_connection(int fd, GIOCondition condition, void *context);
 
+static gboolean listen_again(void *context) {
+    Server *server = context;
+    server->listener_watch = g_unix_fd_add(server->listener, G_IO_IN, on_connection, server);
+    return G_SOURCE_REMOVE;
+}
+
 static void disconnect(Server *server) {
     Client *client = g_steal_pointer(&server->client);
     g_clear_handle_id(&client->watch, g_source_remove);
@@ -58,7 +65,7 @@ static void disconnect(Server *server) {
     event_writer_clear(&client->events);
     g_byte_array_unref(client->received);
     g_free(client);
-    server->listener_watch = g_unix_fd_add(server->listener, G_IO_IN, on_connection, server);
+    listen_again(server);
     server->changed(server->context);
 }
 
@@ -139,8 +146,11 @@ static gboolean on_readable(int fd, GIOCondition condition, void *context) {
 static gboolean on_connection(int fd, GIOCondition condition, void *context) {
     Server *server = context;
     int accepted = accept4(fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (accepted < 0)
-        return G_SOURCE_CONTINUE;
+    if (accepted < 0) {
+        // Out of descriptors, perhaps; the connection then stays, and would wake us without end.
+        server->listener_watch = g_timeout_add(ACCEPT_RETRY_MS, listen_again, server);
+        return G_SOURCE_REMOVE;
+    }
     Client *client = server->client = g_new(Client, 1);
     *client = (Client){accepted, g_unix_fd_add(accepted, G_IO_IN, on_readable, server),
                        .timer = g_timeout_add(FLUSH_INTERVAL_MS, on_flush, server),

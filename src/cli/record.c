@@ -18,6 +18,7 @@ typedef struct {
     Live *live;
     Collector *collector;
     RecordingFile *file;
+    int status; // the command's, or -1 until it has been waited for
 } Recorder;
 
 static const Option options[] = {
@@ -108,8 +109,11 @@ static bool record(Recorder *recorder, const Settings *settings, GError **error)
     if (!recorder->file->failure &&
         !live_wait_while(recorder->live, is_finding_names, recorder->collector))
         log_notice("skipped the search for names; 'ghc-spy report --symbols PATH' can do it later");
-    if (has_run && settings->program_log)
+    if (has_run && settings->program_log) {
+        // A program writes most of its log as it exits.
+        recorder->status = live_exit_status(recorder->live);
         add_program_log(recorder, settings->program_log);
+    }
     return recording_file_finish(recorder->file, collector_time(recorder->collector),
                                  collector_counts(recorder->collector).lost,
                                  has_run ? error : NULL) &&
@@ -142,7 +146,7 @@ static int run(void *pointer, char **operands, GError **error) {
         return 0;
     g_autoptr(RecordingFile) file =
         recording_file_create(fd, path, collector_info(live_collector(live)));
-    Recorder recorder = {live, live_collector(live), file};
+    Recorder recorder = {live, live_collector(live), file, -1};
     g_auto(Source) source = {0};
     if (!record(&recorder, settings, error) ||
         (format && !(reading_open(&(ReadingSettings){0}, path, &source, error) &&
@@ -150,7 +154,7 @@ static int run(void *pointer, char **operands, GError **error) {
         return 0;
     fd_close(&file->fd);
     print_summary(&recorder, settings, format ? output : NULL);
-    return live_exit_status(live);
+    return recorder.status >= 0 ? recorder.status : live_exit_status(live);
 }
 
 const Command record_command = {

@@ -186,6 +186,10 @@ const char *catalog_update(Catalog *catalog) {
                : NULL;
 }
 
+bool catalog_is_searching(Catalog *catalog, Image *image) {
+    return names_of(catalog, image)->search;
+}
+
 void catalog_wait_for(Catalog *catalog, Image *image) {
     const ImageNames *names = names_of(catalog, image);
     for (catalog_update(catalog); names->search; catalog_update(catalog)) {

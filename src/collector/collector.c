@@ -1,5 +1,7 @@
 #include "collector/collector.h"
 
+#include "base/log.h"
+
 #include "base/clock.h"
 #include "collector/figures.h"
 #include "collector/marker_probes.h"
@@ -113,6 +115,8 @@ static gboolean take_turn(void *context) {
         collector_drain(collector);
     }
     bool is_searching = collector_update_names(collector);
+    if (collector->probes)
+        marker_probes_update(collector->probes);
     if (clock_until(collector->next_sweep) == 0) {
         bool is_machine = target_is_everything(target_of(collector));
         subjects_sweep(&collector->subjects, is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX,
@@ -272,6 +276,16 @@ void collector_stop(Collector *collector) {
     collector_drain(collector);
     collector_set_enabled(collector, false);
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
+    if (sampler_lost_markers(collector->sampler) > 0)
+        log_notice("%" PRIu64
+                   " markers came too fast and were lost; use +RTS -l and --eventlog FILE",
+                   sampler_lost_markers(collector->sampler));
+}
+
+void collector_follow_wall_clock(Collector *collector) {
+    uint64_t start = clock_read(CLOCK_REALTIME) - collector_time(collector);
+    if (llabs((int64_t)(start - collector->info.wall_start)) > (int64_t)SECOND)
+        collector->info.wall_start = start;
 }
 
 const char *collector_update_names(Collector *collector) {

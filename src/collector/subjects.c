@@ -8,6 +8,7 @@
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
 #define FIRST_HEAP_SEARCH_INTERVAL (10 * MILLISECOND)
 #define LONGEST_HEAP_SEARCH_INTERVAL (15 * SECOND)
+#define SEARCH_REST_RATIO 20
 #define TIME_KEPT_AFTER_END (2 * SECOND)
 
 static void subject_destroy(void *pointer) {
@@ -95,15 +96,16 @@ const Heap *subject_heap(Subject *subject) {
     if (subject->has_ended)
         return NULL;
     if (clock_until(subject->next_heap_search) == 0) {
-        uint64_t now = clock_now();
-        subject->next_heap_search =
-            now + CLAMP(now - subject->first_seen, FIRST_HEAP_SEARCH_INTERVAL,
-                        LONGEST_HEAP_SEARCH_INTERVAL);
+        uint64_t started = clock_now();
         g_autofree Heap *found = g_new(Heap, 1);
         if (heap_find(&memory, &subject->runtime_file, found)) {
             g_free(subject->heap);
             subject->heap = g_steal_pointer(&found);
         }
+        uint64_t now = clock_now();
+        uint64_t pause = CLAMP(now - subject->first_seen, FIRST_HEAP_SEARCH_INTERVAL,
+                               LONGEST_HEAP_SEARCH_INTERVAL);
+        subject->next_heap_search = now + MAX(pause, SEARCH_REST_RATIO * (now - started));
     }
     return subject->heap;
 }

@@ -191,22 +191,42 @@ static void open_images(Atlas *atlas, const CodeMap *map) {
     }
 }
 
+typedef struct {
+    Dumper *dumper;
+    pid_t pid;
+    bool has_heap;
+    bool is_last_chance;
+    bool is_copied;
+} Attempt;
+
+// On a thread of its own, whose exit lets go of any thread that was too slow to stop.
+// Returns a GError, or NULL.
+static void *freeze_and_copy(void *context) {
+    Attempt *attempt = context;
+    GError *error = NULL;
+    uint64_t started = clock_now();
+    GArray *frozen = freeze_process(attempt->pid, &error);
+    if (!frozen)
+        return error;
+    attempt->is_copied =
+        attempt->has_heap && copy_threads(attempt->dumper, frozen, attempt->is_last_chance);
+    g_array_unref(frozen);
+    attempt->dumper->dump->pause += clock_now() - started;
+    return NULL;
+}
+
 static bool copy_when_not_collecting(Dumper *dumper, pid_t pid, GError **error) {
     uint64_t deadline = clock_now() + PATIENCE;
     bool has_heap = false;
     for (gulong wait = FIRST_RETRY_MICROSECONDS; clock_until(deadline) > 0;
          wait = MIN(2 * wait, LONGEST_RETRY_MICROSECONDS)) {
         has_heap = has_heap || find_heap(dumper);
-        uint64_t started = clock_now();
-        GArray *frozen = freeze_process(pid, error);
-        if (!frozen)
-            return false;
-        bool is_copied =
-            has_heap && copy_threads(dumper, frozen, wait == LONGEST_RETRY_MICROSECONDS);
-        g_array_unref(frozen);
-        dumper->dump->pause += clock_now() - started;
-        if (is_copied)
-            return true;
+        Attempt attempt = {dumper, pid, has_heap, wait == LONGEST_RETRY_MICROSECONDS};
+        GError *refusal = g_thread_join(g_thread_new("freezer", freeze_and_copy, &attempt));
+        if (refusal)
+            g_propagate_error(error, refusal);
+        if (refusal || attempt.is_copied)
+            return attempt.is_copied;
         g_usleep(wait + (gulong)g_random_int_range(0, (gint32)wait));
     }
     return fail(error,

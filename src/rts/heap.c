@@ -5,6 +5,7 @@
 #define MAX_VARIABLE_BYTES (64 * MIB)
 #define SMALLEST_GENERATION_BYTES 232
 #define LARGEST_GENERATION_BYTES 512
+#define MAX_FOLLOWED_POINTERS 50000
 #define LOWEST_POINTER (64 * KIB)
 
 RuntimeFile runtime_file_describe(const CodeIndex *index, uint64_t bias) {
@@ -114,8 +115,19 @@ static void read_longer_capability_array(const Memory *memory, uint64_t array, H
     }
 }
 
+// Each costs a few reads. The runtime's own come last.
+static void forget_surplus_pointers(GArray *words) {
+    size_t pointers = 0;
+    for (guint i = words->len; i-- > 0;) {
+        uint64_t *word = &g_array_index(words, uint64_t, i);
+        if (may_be_pointer(*word) && ++pointers > MAX_FOLLOWED_POINTERS)
+            *word = 0;
+    }
+}
+
 bool heap_find(const Memory *memory, const RuntimeFile *file, Heap *out) {
     g_autoptr(GArray) words = runtime_file_read_variables(file, memory);
+    forget_surplus_pointers(words);
     *out = (Heap){*file, .capability_count = 1,
                   .capabilities = {find_static_capability(memory, file, words)}};
     if (!out->capabilities[0])

@@ -36,7 +36,7 @@ typedef struct {
     size_t ring_bytes;
     size_t bytes_this_poll;
     GArray *events;
-    GPtrArray *probes;
+
     ProcessTable *processes;
     int sideband_wakeup;
     bool may_rest;
@@ -249,16 +249,12 @@ static void destroy(Backend *backend) {
     BpfSampler *sampler = (BpfSampler *)backend;
     if (sampler->events)
         g_array_unref(sampler->events);
-    g_ptr_array_unref(sampler->probes);
+
     ring_buffer__free(sampler->ring);
     sampler_bpf__destroy(sampler->program);
     process_table_destroy(sampler->processes);
     g_ptr_array_unref(sampler->snapshots);
     g_free(sampler);
-}
-
-static void detach_probe(void *link) {
-    bpf_link__destroy(link);
 }
 
 static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
@@ -279,7 +275,7 @@ static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **e
 Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     BpfSampler *sampler = g_new0(BpfSampler, 1);
     sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
-    sampler->probes = g_ptr_array_new_with_free_func(detach_probe);
+
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);
     if (start(sampler, options, error))
         return &sampler->backend;
@@ -291,16 +287,23 @@ int bpf_sampler_watchpoint_program(const Backend *backend) {
     return bpf_program__fd(((const BpfSampler *)backend)->program->progs.on_watchpoint);
 }
 
-bool bpf_sampler_probe(Backend *backend, pid_t pid, int file, uint64_t offset, uint32_t flag,
-                       GError **error) {
+uint64_t bpf_sampler_lost_markers(const Backend *backend) {
+    return ((const BpfSampler *)backend)->program->bss->lost_markers;
+}
+
+void bpf_sampler_remove_probe(void *probe) {
+    bpf_link__destroy(probe);
+}
+
+void *bpf_sampler_probe(Backend *backend, pid_t pid, int file, uint64_t offset, uint32_t flag,
+                        GError **error) {
     BpfSampler *sampler = (BpfSampler *)backend;
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
     struct bpf_uprobe_opts options = {.sz = sizeof options, .bpf_cookie = flag};
     struct bpf_link *link = bpf_program__attach_uprobe_opts(sampler->program->progs.on_marker, pid,
                                                             path, offset, &options);
     if (!link)
-        return fail(error, "the kernel refused a uprobe (%s): that needs root and CONFIG_UPROBES",
-                    g_strerror(errno));
-    g_ptr_array_add(sampler->probes, link);
-    return true;
+        fail(error, "the kernel refused a uprobe (%s): that needs root and CONFIG_UPROBES",
+             g_strerror(errno));
+    return link;
 }

@@ -12,6 +12,7 @@ struct CaptureQueue {
     Capture *last;
     atomic_size_t bytes;
     atomic_uint_fast64_t lost;
+    atomic_uint_fast64_t lost_markers;
 };
 
 Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map) {
@@ -49,6 +50,8 @@ void capture_queue_destroy(CaptureQueue *queue) {
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
         queue->lost += capture->snapshot->flags < SNAPSHOT_MARKER;
+        queue->lost_markers +=
+            (capture->snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) != 0;
         capture_destroy(capture);
         return;
     }
@@ -71,6 +74,10 @@ Capture *capture_queue_pop(CaptureQueue *queue) {
 
 size_t capture_queue_bytes(const CaptureQueue *queue) {
     return queue->bytes;
+}
+
+uint64_t capture_queue_lost_markers(const CaptureQueue *queue) {
+    return queue->lost_markers;
 }
 
 uint64_t capture_queue_lost(const CaptureQueue *queue) {

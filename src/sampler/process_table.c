@@ -1,5 +1,8 @@
 #include "sampler/process_table.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "base/clock.h"
 
 // Other threads, and the kernel's clean-up, may be sampled a little after the main thread exits.
@@ -12,6 +15,7 @@ typedef struct {
     char *name;
     Process *process; // made when it is first sampled
     CodeMap *map;
+    bool is_stale; // reports have been lost since its mappings were read
     bool has_identity;
     uint64_t start_time;
     uint64_t exec_count;
@@ -95,14 +99,19 @@ static void apply_fork(ProcessTable *table, const ProcessChange *change) {
         return;
     }
     Entry *child = replace(table, change->pid, code_map_ref(parent->map), parent->name);
+    child->is_stale = parent->is_stale;
     if (parent->process)
         child->process = process_fork(parent->process, change->pid);
+}
+
+static void mark_stale(void *pid, void *entry, void *unused) {
+    ((Entry *)entry)->is_stale = true;
 }
 
 static void apply(ProcessTable *table, const ProcessChange *change) {
     Entry *entry = find(table, change->pid);
     if (change->kind == CHANGE_LOST) {
-        g_hash_table_remove_all(table->entries);
+        g_hash_table_foreach(table->entries, mark_stale, NULL);
     } else if (change->pid <= 0) { // outside our namespace
         return;
     } else if (change->kind == CHANGE_FORK) {
@@ -118,7 +127,9 @@ static void apply(ProcessTable *table, const ProcessChange *change) {
 }
 
 static gboolean has_expired(void *pid, void *entry, void *time) {
-    return ((const Entry *)entry)->expiry < *(const uint64_t *)time;
+    return ((const Entry *)entry)->expiry < *(const uint64_t *)time ||
+           (((const Entry *)entry)->is_stale && kill(GPOINTER_TO_INT(pid), 0) != 0 &&
+            errno == ESRCH);
 }
 
 void process_table_advance(ProcessTable *table, uint64_t time) {
@@ -177,10 +188,22 @@ Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
     Entry *entry = find(table, pid);
     // In the middle of an exec there are no user frames, and the identity is in flux.
     bool is_settled = snapshot->flags != 0;
-    if (!entry ||
-        (is_settled && entry->has_identity &&
-         (entry->start_time != snapshot->start_time || entry->exec_count != snapshot->exec_count)))
+    bool is_other =
+        entry && is_settled && entry->has_identity &&
+        (entry->start_time != snapshot->start_time || entry->exec_count != snapshot->exec_count);
+    if (!entry || is_other || (entry->is_stale && is_settled)) {
+        // Whatever watches the process holds on to it, so it stays the same one if it is.
+        Process *same = entry && !is_other && entry->process &&
+                                (entry->has_identity || !table->tracks_everything)
+                            ? process_ref(entry->process)
+                            : NULL;
         entry = read_from_proc(table, pid);
+        if (same && entry->process && strcmp(same->name, entry->process->name) == 0) {
+            process_unref(entry->process);
+            entry->process = g_steal_pointer(&same);
+        }
+        process_unref(same);
+    }
     if (is_settled) {
         entry->has_identity = true;
         entry->start_time = snapshot->start_time;

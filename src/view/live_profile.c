@@ -100,8 +100,10 @@ Sink live_profile_sink(LiveProfile *profile) {
 void live_profile_freeze(LiveProfile *profile, bool is_frozen) {
     uint64_t then = now_of(profile);
     profile->frozen_since = is_frozen ? then : 0;
-    for (size_t i = 0; i < WINDOW_COUNT; i++)
+    for (size_t i = 0; !is_frozen && i < WINDOW_COUNT; i++) {
         profile->windows[i].idle += now_of(profile) - then;
+        g_array_set_size(profile->windows[i].figures, 0); // the program has counted on meanwhile
+    }
 }
 
 uint64_t live_profile_length(const LiveProfile *profile, const LiveWindow *window) {

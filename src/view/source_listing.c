@@ -54,11 +54,21 @@ static int open_source(const char *source, const GPtrArray *directories) {
     return fd;
 }
 
+// A recording may name any file, and we may be root. Links are seen through.
+static bool is_source_code(int fd) {
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return path &&
+           g_regex_match_simple(
+               "\\.(l?hs|hsc|chs|hs-incl|cmm|[xy]|[ch](c|h|pp|xx)?|inc|[sS]|rs|go|zig|f90)$", path,
+               G_REGEX_RAW, 0);
+}
+
 // NULL if it cannot be found.
 static char **read_source(const char *source, const GPtrArray *directories) {
     auto_fd fd = open_source(source, directories);
     Bytes contents;
-    if (fd < 0 || !map_file(fd, &contents))
+    if (fd < 0 || !is_source_code(fd) || !map_file(fd, &contents))
         return NULL;
     g_autofree char *text = g_strndup((const char *)contents.data, MIN(contents.size, 64 * MIB));
     unmap_file(&contents);

@@ -24,14 +24,22 @@ static void G_GNUC_PRINTF(3, 4) put_line(int line, attr_t look, const char *form
     attrset(A_NORMAL);
 }
 
-static void draw_runtime(const LiveWindow *window, uint64_t length) {
+static double seconds_spanned(const GArray *figures) {
+    uint64_t first = g_array_index(figures, RuntimeFigures, 0).time;
+    uint64_t last = first + MILLISECOND;
+    for (guint i = 1; i < figures->len; i++)
+        last = MAX(last, g_array_index(figures, RuntimeFigures, i).time);
+    return seconds_of(last - first);
+}
+
+static void draw_runtime(const LiveWindow *window) {
     RuntimeTotals runtime = runtime_totals_sum(window->figures, NULL);
     if (!runtime.is_known)
         return;
     uint64_t collections = 0;
     for (uint32_t i = 0; i < runtime.generation_count; i++)
         collections += runtime.collections[i];
-    double seconds = MAX(seconds_of(length), 1e-3);
+    double seconds = seconds_spanned(window->figures);
     put_line(2, A_NORMAL, "allocating %s/s, %.0f collections/s, heap %s, live %s",
              spell_bytes((uint64_t)((double)runtime.values[FIGURE_ALLOCATED_BYTES] / seconds)).text,
              (double)collections / seconds, spell_bytes(runtime.values[FIGURE_HEAP_BYTES]).text,
@@ -54,7 +62,7 @@ static void draw_header(const TopScreen *screen, const LiveWindow *window, uint6
                                    percent_of(summary->by_activity[activity], summary->weight));
     }
     put_line(1, A_NORMAL, "%s", split->str);
-    draw_runtime(window, length);
+    draw_runtime(window);
 }
 
 // A thread's row has its time in the collector in place of a total.

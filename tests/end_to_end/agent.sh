@@ -13,7 +13,7 @@ nothing_is_lost_or_repeated() {
     while read -r start duration; do
         equal 'the start of an interval' "$start" "${next:-$start}"
         next=$((start + duration))
-    done < <(paste <(pprof_field time_nanos) <(pprof_field duration_nanos))
+    done < <(paste <(pprof_field time_nanos) <(pprof_field duration_nanos) | sort -n)
     contains err ' 0 refused, 0 dropped'
 }
 
@@ -78,6 +78,13 @@ test_refused_profiles_are_counted_and_not_sent_again() {
     refuses 2 'label cannot be' agent --otlp "$URL" --label novalue -- true
     PYROSCOPE_AUTH_TOKEN=$'secret\r\nHost: x' refuses 1 'PYROSCOPE_AUTH_TOKEN holds a character' agent --pyroscope "$URL" -- true
     lacks err secret
+}
+
+test_one_bad_profile_holds_up_no_other() {
+    named_program Split
+    start_server 500 500 500 500 500 500 200 500 500 500 500 500 500
+    exits 0 ghc-spy agent --interval 400ms -d 0.7 --pyroscope "$URL" -- "$BINARY" 0.8
+    contains err ': 1 profile delivered, 1 refused, 0 dropped'
 }
 
 test_tls_is_verified() {

@@ -104,6 +104,21 @@ test_stopped_recorder_counts_what_it_loses() {
     equal summary "$(sed -n 's/,//g; s/^ghc-spy: \([0-9]*\) samples taken.*/\1/p' err)" "$(figure '.samples + .lost')"
 }
 
+# The kernel's reports of mappings overflow while the recorder is stopped.
+test_lost_reports_do_not_split_a_process() {
+    needs_bpf
+    named_program Scenarios -threaded
+    start ghc-spy record -e alloc -F 499 -- "${RUN[@]}" allocate 4 +RTS -t --machine-readable 2>stats
+    eventually has_recorded_for 0.4
+    kill -STOP "$PID"
+    for _ in {1..600}; do taskset -c 0 true; done
+    kill -CONT "$PID"
+    wait "$PID"
+    lacks stats 'cannot watch'
+    equal processes "$(figure '.processes | length')" 1
+    within_percent allocated "$(figure .runtime.allocated_bytes)" "$(rts_figure allocated_bytes)" 5
+}
+
 test_file_truncated_during_the_recording() {
     named_program Scenarios -threaded
     g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"

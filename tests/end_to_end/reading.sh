@@ -94,6 +94,12 @@ each_markers_and_labels_from_the_programs_log() {
     only_the_middle_phase merged.eventlog
 }
 
+test_programs_log_is_read_after_it_exits() {
+    named_program Scenarios -threaded
+    record -d 0.55 --eventlog own.eventlog -- "${RUN[@]}" phases +RTS -l -olown.eventlog
+    only_the_middle_phase
+}
+
 each_cost_centre_logs_are_read() {
     program Split -prof -fprof-auto
     shared_file

@@ -108,6 +108,20 @@ UNIT_TEST(chunks_in_a_circle_end_the_walk) {
     CU_ASSERT_NOT_EQUAL(walk(&thread, fake_snapshot(&thread, 64 * KIB)).status, STACK_WHOLE);
 }
 
+UNIT_TEST(a_forged_stack_costs_few_reads) {
+    g_auto(FakeThread) thread = fake_thread(5, 1, 0);
+    uint64_t chunk = thread.top_chunk;
+    *fake_word(&thread, chunk + CHUNK_SIZE_IN_WORDS) = UINT32_MAX;
+    g_free(fake_snapshot(&thread, 16 * MIB));
+    CU_ASSERT(thread.reads < 200);
+    // A chunk of one word, which leads to itself.
+    *fake_word(&thread, chunk + CHUNK_SIZE_IN_WORDS) = 1;
+    *fake_word(&thread, chunk + CHUNK_SP) = chunk + CHUNK_FRAMES;
+    *fake_word(&thread, chunk + CHUNK_FRAMES) = chunk;
+    g_free(fake_snapshot(&thread, 512 * KIB));
+    CU_ASSERT(thread.reads < 4000);
+}
+
 UNIT_TEST(an_image_in_use_outlives_a_sweep) {
     g_auto(FakeThread) thread = fake_thread(6, 1, 0);
     g_autoptr(Atlas) atlas = atlas_create();
