@@ -30,3 +30,5 @@ bool agent_wants_samples(const Agent *agent);
 void agent_finish(Agent *agent);
 // After that: true while there is more to deliver, and time left for it.
 bool agent_is_flushing(Agent *agent);
+// Whether some destination got nothing of all that it was meant to.
+bool agent_has_failed(Agent *agent);

@@ -16,3 +16,5 @@ void courier_send(Courier *courier, char *query, GBytes *body);
 // From now on it waits only briefly between tries, unless the server asks for more.
 void courier_hurry(Courier *courier);
 bool courier_is_busy(Courier *courier);
+// Whether it has had requests, and delivered none.
+bool courier_has_failed(Courier *courier);

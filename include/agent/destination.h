@@ -14,6 +14,8 @@ struct Destination {
     bool (*wants_samples)(const Destination *destination);
     // After the last interval: whether it is still sending. NULL for never.
     bool (*is_busy)(Destination *destination);
+    // Whether it had something to deliver, and none of that arrived. NULL for never.
+    bool (*has_failed)(Destination *destination);
     // Gives a notice of what it sent and dropped.
     void (*destroy)(Destination *destination);
 };

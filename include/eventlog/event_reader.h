@@ -3,6 +3,8 @@
 
 #include "eventlog/events.h"
 
+#define DEFAULT_RECORDING "ghc-spy.eventlog"
+
 typedef struct EventReader EventReader;
 
 // "-" is standard input. A pipe is first copied to a temporary file, to be read more than once.

@@ -5,7 +5,6 @@
 #include "eventlog/event_reader.h"
 #include "profile/sample.h"
 
-#define DEFAULT_RECORDING "ghc-spy.eventlog"
 #define MAX_MARKERS 1000000
 
 typedef struct Decoder Decoder;

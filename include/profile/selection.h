@@ -47,6 +47,9 @@ void selector_destroy(Selector *selector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_destroy)
 
 Sink selector_sink(Selector *selector, StackConsumer consumer);
+// Whether it keeps only some of the samples of a time and a process.
+bool selector_picks_stacks(const Selector *selector);
+bool selector_picks_threads(const Selector *selector);
 bool selector_holds_time(const Selector *selector, uint64_t time);
 bool selector_holds_process(const Selector *selector, const SampledProcess *process);
 // How much of the first `duration` of the recording is selected.

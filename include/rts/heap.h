@@ -34,6 +34,7 @@ GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memor
 
 uint64_t heap_generation(const Heap *heap, uint32_t number);
 uint32_t heap_collections(const Heap *heap, const Memory *memory, uint32_t generation);
+uint32_t heap_all_collections(const Heap *heap, const Memory *memory);
 // Where a capability counts the words that it has allocated, and keeps its block for pinned
 // objects.
 uint64_t heap_allocation_counter(const Heap *heap, uint64_t capability);

@@ -18,9 +18,9 @@ typedef struct {
     uint64_t address;
     uint64_t start;
     uint64_t end;
-    double bytes_per_hit; // WATCH_NURSERY
-    uint64_t first_value; // the others: what the address held at the start
-    bool is_brief;        // WATCH_NURSERY: so short that setting it up held the program back
+    double bytes_per_hit;   // WATCH_NURSERY
+    uint64_t first_value;   // the others: what the address held at the start
+    uint64_t whole_nursery; // WATCH_NURSERY: its size, if the watch was too brief to tell a rate by
 } Watch;
 
 typedef struct AllocationWatcher AllocationWatcher;

@@ -113,6 +113,14 @@ void agent_finish(Agent *agent) {
     end_interval(agent, true);
 }
 
+bool agent_has_failed(Agent *agent) {
+    FOR_EACH (Destination *, destination, agent->destinations) {
+        if (destination->has_failed && destination->has_failed(destination))
+            return true;
+    }
+    return false;
+}
+
 bool agent_is_flushing(Agent *agent) {
     FOR_EACH (Destination *, destination, agent->destinations) {
         if (destination->is_busy && destination->is_busy(destination))

@@ -80,8 +80,9 @@ static void report(Courier *courier, const char *problem, bool will_retry) {
         log_notice("%s takes profiles again", courier->settings.url);
     else
         log_notice("cannot deliver to %s: %s; %s", courier->settings.url, problem,
-                   will_retry ? "profiles are kept, and it is tried again"
-                              : "such profiles are dropped, so check the URL and credentials");
+                   will_retry
+                       ? "profiles are kept, and it is tried again"
+                       : "a refused profile is not sent again, so check the URL and credentials");
     g_free(courier->last_problem);
     courier->last_problem = g_strdup(problem);
 }
@@ -168,6 +169,12 @@ void courier_hurry(Courier *courier) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&courier->lock);
     courier->hurries = true;
     g_cond_signal(&courier->changed);
+}
+
+bool courier_has_failed(Courier *courier) {
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&courier->lock);
+    return courier->delivered == 0 &&
+           (courier->holds_one || courier->waiting.length + courier->refused > 0);
 }
 
 bool courier_is_busy(Courier *courier) {

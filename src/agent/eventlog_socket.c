@@ -285,7 +285,7 @@ Destination *eventlog_socket_create(const char *path, WireFormat wire, const Col
                         end_interval,
                         wants_samples,
                         is_busy,
-                        destroy},
+                        .destroy = destroy},
                        path,
                        wire,
                        collector,

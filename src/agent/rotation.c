@@ -29,6 +29,7 @@ typedef struct {
     guint timer;
     uint64_t written;
     uint64_t failed;
+    bool has_samples;
     bool is_failing;
 } Rotation;
 
@@ -39,6 +40,7 @@ static uint64_t time_in_file(Rotation *rotation, uint64_t time) {
 
 static void on_sample(void *context, const Sample *sample) {
     Rotation *rotation = context;
+    rotation->has_samples = true;
     Sample shifted = *sample;
     shifted.time = time_in_file(rotation, sample->time);
     if (rotation->file)
@@ -109,7 +111,12 @@ static void end_interval(Destination *destination, uint64_t time, uint64_t lost,
     bool is_written =
         rotation->file && recording_file_finish(rotation->file, time_in_file(rotation, time),
                                                 lost - rotation->lost_before, &error);
-    ++*(is_written ? &rotation->written : &rotation->failed);
+    // A run that ends with an interval would leave a file of nothing.
+    if (is_written && is_last && !rotation->has_samples && rotation->written > 0)
+        unlink(rotation->file->path);
+    else
+        ++*(is_written ? &rotation->written : &rotation->failed);
+    rotation->has_samples = false;
     g_clear_pointer(&rotation->file, recording_file_destroy);
     rotation->start = time;
     rotation->lost_before = lost;
@@ -119,6 +126,10 @@ static void end_interval(Destination *destination, uint64_t time, uint64_t lost,
     if (error && !rotation->is_failing)
         log_notice("%s", error->message);
     rotation->is_failing = error;
+}
+
+static bool has_failed(Destination *destination) {
+    return ((const Rotation *)destination)->written == 0;
 }
 
 static void destroy(Destination *destination) {
@@ -150,7 +161,8 @@ Destination *rotation_create(const char *directory, uint64_t max_bytes, const Pr
     Rotation *rotation = g_new(Rotation, 1);
     *rotation = (Rotation){{{rotation, on_sample, on_marker, on_figures, on_renamed},
                             end_interval,
-                            .destroy = destroy},
+                            .has_failed = has_failed,
+                            destroy},
                            directory,
                            max_bytes,
                            info,

@@ -30,6 +30,10 @@ static bool is_busy(Destination *destination) {
     return courier_is_busy(((Uploader *)destination)->courier);
 }
 
+static bool has_failed(Destination *destination) {
+    return courier_has_failed(((Uploader *)destination)->courier);
+}
+
 static void destroy(Destination *destination) {
     Uploader *uploader = (Uploader *)destination;
     g_clear_pointer(&uploader->courier, courier_destroy);
@@ -41,11 +45,12 @@ static void destroy(Destination *destination) {
 
 Uploader *uploader_create(const ProfileInfo *info) {
     Uploader *uploader = g_new(Uploader, 1);
-    *uploader = (Uploader){{{uploader, on_sample}, end_interval, NULL, is_busy, destroy},
-                           .attributes = g_ptr_array_new_with_free_func(g_free),
-                           .info = info,
-                           selector_create(&(Selection){0}, NULL, false, NULL),
-                           stack_table_create()};
+    *uploader =
+        (Uploader){{{uploader, on_sample}, end_interval, NULL, is_busy, has_failed, destroy},
+                   .attributes = g_ptr_array_new_with_free_func(g_free),
+                   .info = info,
+                   selector_create(&(Selection){0}, NULL, false, NULL),
+                   stack_table_create()};
     return uploader;
 }
 

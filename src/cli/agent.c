@@ -56,7 +56,7 @@ static bool is_flushing(void *agent) {
     return agent_is_flushing(agent);
 }
 
-static bool serve(Live *live, const AgentOptions *agent_options, GError **error) {
+static bool serve(Live *live, const AgentOptions *agent_options, bool *has_failed, GError **error) {
     Collector *collector = live_collector(live);
     g_autoptr(Agent) agent = agent_create(agent_options, collector, error);
     if (!agent)
@@ -66,6 +66,7 @@ static bool serve(Live *live, const AgentOptions *agent_options, GError **error)
         return false;
     agent_finish(agent);
     live_wait_while(live, is_flushing, agent);
+    *has_failed = agent_has_failed(agent);
     SampleCounts counts = collector_counts(collector);
     log_notice("%s samples taken in %s: %s kept, %s lost",
                spell_count(counts.kept + counts.lost).text,
@@ -80,11 +81,12 @@ static int run(void *pointer, char **operands, GError **error) {
         complete_options(&settings->agent, error)
             ? live_prepare(&settings->live, operands, COMMAND_SHARES_STREAMS, error)
             : NULL;
+    bool has_failed = false;
     // Only now, since a command has been forked off and so cannot inherit them.
     if (!live || (settings->credentials && !settings_load(settings->credentials, error)) ||
-        !serve(live, &settings->agent, error))
+        !serve(live, &settings->agent, &has_failed, error))
         return 0;
-    return live_exit_status(live);
+    return operands[0] ? live_exit_status(live) : has_failed;
 }
 
 const Command agent_command = {

@@ -61,6 +61,9 @@ static void print_instructions(const Settings *settings, const Annotation *annot
 
 static int run(void *pointer, char **operands, GError **error) {
     const Settings *settings = pointer;
+    if (!operands[1] && g_str_has_suffix(operands[0], ".eventlog"))
+        return fail_as(error, ERROR_USAGE,
+                       "the function is missing; use 'ghc-spy annotate %s FUNCTION'", operands[0]);
     g_auto(Source) source = {0};
     g_auto(Annotation) annotation = {0};
     if (!reading_open(&settings->reading, operands[1] ? operands[0] : NULL, &source, error) ||

@@ -26,7 +26,7 @@ const Option target_options[] = {
 const Option sampling_options[] = {
     {"frequency", 'F', "HZ", parse_real, FIELD(collector.sampler.frequency),
      "samples a second (99)", 1, 20000},
-    {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop after this long", 1e6},
+    {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
     {"event", 'e', "EVENT", parse_string, FIELD(event),
      "cpu, wall, alloc, or a perf event such as page-faults"},
     {"count", 'c', "N", parse_count, FIELD(collector.sampler.counter_period),
@@ -86,6 +86,10 @@ static bool complete_options(LiveSettings *settings, char **command, GError **er
                            : command[0]    ? TARGET_COMMAND
                                            : TARGET_CGROUP;
     settings->collector.command = command[0] ? command : NULL;
+    if (sampler->markers && sampler->choice == SAMPLER_PTRACE)
+        return fail_as(error, ERROR_USAGE,
+                       "--markers needs the BPF sampler; leave out '--sampler ptrace', or use "
+                       "--eventlog FILE");
     sampler->frequency = sampler->frequency > 0 ? sampler->frequency : DEFAULT_FREQUENCY;
     sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : DEFAULT_MAX_STACK;
     sampler->event = event_find(settings->event ? settings->event : "cpu", error);

@@ -76,9 +76,9 @@ static void print_summary(const Recorder *recorder, const Settings *settings,
     SampleCounts counts = collector_counts(recorder->collector);
     const char *path = recorder->file->path;
     log_notice(
-        "%s samples taken in %s: %s kept, %s lost; %s truncated, %s broken; %.0f%% named, %.0f%% "
+        "%s sample%s taken in %s: %s kept, %s lost; %s truncated, %s broken; %.0f%% named, %.0f%% "
         "more by module",
-        spell_count(counts.kept + counts.lost).text,
+        spell_count(counts.kept + counts.lost).text, plural(counts.kept + counts.lost),
         spell_time(collector_time(recorder->collector)).text, spell_count(counts.kept).text,
         spell_count(counts.lost).text, spell_count(counts.by_status[STACK_TRUNCATED]).text,
         spell_count(counts.by_status[STACK_BROKEN]).text,
@@ -86,7 +86,8 @@ static void print_summary(const Recorder *recorder, const Settings *settings,
         percent_of(counts.by_leaf_quality[NAME_MODULE] + counts.by_leaf_quality[NAME_GUESSED],
                    counts.kept));
     if (settings->live.collector.command && !collector_saw_haskell(recorder->collector))
-        log_notice("no Haskell code was seen to run; check that %s is, or starts, a GHC program",
+        log_notice("no Haskell code was seen to run; check that %s is, or starts, a GHC program "
+                   "that runs for longer than a moment",
                    settings->live.collector.command[0]);
     if (strcmp(path, "-") == 0)
         return;
@@ -120,12 +121,51 @@ static bool record(Recorder *recorder, const Settings *settings, GError **error)
            has_run;
 }
 
-static char *recording_path_for(const char *output, const Format *format) {
+static bool is_same_path(const char *one, const char *other) {
+    g_autofree char *first = g_canonicalize_filename(one, NULL);
+    g_autofree char *second = g_canonicalize_filename(other, NULL);
+    return strcmp(first, second) == 0;
+}
+
+// With +RTS -l, a program writes NAME.eventlog in the current directory.
+static bool is_programs_usual_log(const char *path, char *const *command) {
+    g_autofree char *name = g_path_get_basename(or_empty(command[0]));
+    g_autofree char *log = g_strconcat(name, ".eventlog", NULL);
+    return command[0] && is_same_path(path, log);
+}
+
+static bool asks_for_log(char *const *command) {
+    bool is_for_runtime = false;
+    for (; *command && !(is_for_runtime && g_str_has_prefix(*command, "-l")); command++)
+        is_for_runtime |= strcmp(*command, "+RTS") == 0;
+    return *command || strstr(or_empty(g_getenv("GHCRTS")), "-l");
+}
+
+static bool check_path(const char *path, const Settings *settings, char *const *command,
+                       GError **error) {
+    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return fail_as(error, ERROR_USAGE,
+                       "a recording is not text; name a file with -o, or pipe it");
+    if ((settings->program_log && is_same_path(path, settings->program_log)) ||
+        (is_programs_usual_log(path, command) && asks_for_log(command)))
+        return fail_as(error, ERROR_USAGE,
+                       "%s is the program's own log too; choose another path with -o", path);
+    const char *suffix = strrchr(path, '.');
+    if (suffix && !strchr(suffix, '/') && !format_of_path(path))
+        log_notice("%s will be an eventlog, since %s is the suffix of no other format", path,
+                   suffix);
+    return true;
+}
+
+static char *recording_path_for(const char *output, const Format *format, char *const *command) {
     if (!format)
         return g_strdup(output);
     size_t stem = g_str_has_suffix(output, ".pb.gz") ? strlen(output) - strlen(".pb.gz")
                                                      : (size_t)(strrchr(output, '.') - output);
-    return g_strdup_printf("%.*s.eventlog", (int)stem, output);
+    g_autofree char *usual = g_strdup_printf("%.*s.eventlog", (int)stem, output);
+    return is_programs_usual_log(usual, command)
+               ? g_strdup_printf("%.*s.%s", (int)stem, output, DEFAULT_RECORDING)
+               : g_steal_pointer(&usual);
 }
 
 static int run(void *pointer, char **operands, GError **error) {
@@ -133,11 +173,10 @@ static int run(void *pointer, char **operands, GError **error) {
     const char *output = settings->output ? settings->output : DEFAULT_RECORDING;
     const Format *format = format_of_path(output);
     format = format && format->write != export_eventlog ? format : NULL;
-    g_autofree char *path = recording_path_for(output, format);
+    g_autofree char *path = recording_path_for(output, format, operands);
     bool is_piped = strcmp(path, "-") == 0;
-    if (is_piped && isatty(STDOUT_FILENO))
-        return fail_as(error, ERROR_USAGE,
-                       "a recording is not text; name a file with -o, or pipe it");
+    if (!check_path(path, settings, operands, error))
+        return 0;
     g_autoptr(Live) live =
         live_prepare(&settings->live, operands,
                      is_piped ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);

@@ -25,6 +25,10 @@ static const Option options[] = {
 
 static int run(void *pointer, char **operands, GError **error) {
     const Settings *settings = pointer;
+    const ReportOptions *wanted = &settings->report;
+    if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
+        return fail_as(error, ERROR_USAGE,
+                       "--by, --tree and --callers exclude each other; give one of them");
     g_auto(Source) source = {0};
     g_auto(Report) report = {0};
     if (reading_open(&settings->reading, operands[0], &source, error) &&

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/live.h"
 
+#include "base/log.h"
 #include "view/top.h"
 
 typedef struct {
@@ -35,6 +36,9 @@ static int run(void *pointer, char **operands, GError **error) {
     // A command that was started to be watched does not outlive the view.
     live_end_command(live);
     int status = live_exit_status(live);
+    if (has_ended && status != 0)
+        log_notice("%s exited with status %d; top hides its messages, unless you add 2>FILE",
+                   operands[0], status);
     return has_ended ? status : 0;
 }
 

@@ -17,14 +17,14 @@
 // Bytes beyond what the nursery's hits could stand for, by this many standard errors, are not
 // theirs.
 #define STANDARD_ERRORS 5
-// A brief watch may see this many times too little.
-#define BRIEF_WATCH_SHORTFALL 3
+
 #define MARKER_OTHER_OBJECTS "[large or pinned objects]"
 #define MARKER_NOT_SAMPLED "[not sampled]"
 
 typedef struct {
     uint64_t time;
     uint64_t bytes;
+    uint32_t collections;
 } Reading;
 
 typedef struct {
@@ -45,7 +45,8 @@ typedef struct {
     uint64_t counts[WATCH_KIND_COUNT];
     uint64_t traps[WATCH_KIND_COUNT];
     uint64_t watched_time[WATCH_KIND_COUNT];
-    double most_nursery_bytes;
+    uint64_t whole_nursery;
+    uint64_t collections;
     AllocationMix mix;
 } Epoch;
 
@@ -55,6 +56,7 @@ typedef struct {
     int program;
     uint64_t period;
     GHashTable *accounts; // by Subject
+    bool sees_start;      // of the programs, so all that they allocate belongs in the profile
     SnapshotView view;
 } AllocationMeter;
 
@@ -108,6 +110,7 @@ static void find_hits(AllocationMeter *self, const Heap *heap, const Account *ac
                       const Watch *watch, Epoch *epoch) {
     epoch->watched_time[watch->kind] += watch->end - watch->start;
 
+    epoch->whole_nursery = MAX(epoch->whole_nursery, watch->whole_nursery);
     uint64_t last = watch->first_value;
     FOR_EACH (const Capture *, capture, account->captures) {
         const Snapshot *snapshot = capture->snapshot;
@@ -121,9 +124,6 @@ static void find_hits(AllocationMeter *self, const Heap *heap, const Account *ac
             g_array_append_val(epoch->hits, hit);
             epoch->bytes[hit.kind] += hit.bytes;
             epoch->counts[hit.kind]++;
-            if (hit.kind == WATCH_NURSERY)
-                epoch->most_nursery_bytes +=
-                    hit.bytes * (watch->is_brief ? BRIEF_WATCH_SHORTFALL : 1);
         }
     }
 }
@@ -155,9 +155,12 @@ static void share_out(AllocationMeter *self, const Subject *subject, const Epoch
         left -= share;
     }
     if (epoch->counts[WATCH_NURSERY] > 0) {
-        double most = epoch->most_nursery_bytes *
+        double most = epoch->bytes[WATCH_NURSERY] *
                       (1 + STANDARD_ERRORS / sqrt((double)epoch->counts[WATCH_NURSERY]));
-        double share = left > most ? epoch->bytes[WATCH_NURSERY] : left;
+        // A nursery is filled at most once between two collections.
+        double capacity = (double)epoch->whole_nursery * (double)(epoch->collections + 1);
+        double share =
+            left > MAX(most, capacity) ? MAX(epoch->bytes[WATCH_NURSERY], capacity) : left;
         scales[WATCH_NURSERY] = share / epoch->bytes[WATCH_NURSERY];
         left -= share;
     }
@@ -183,7 +186,8 @@ static void settle(AllocationMeter *self, const Subject *subject, Account *accou
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Hit));
     allocation_watcher_collect(account->watcher, last.time, watches);
-    Epoch epoch = {hits, .mix = allocation_watcher_take_mix(account->watcher)};
+    Epoch epoch = {hits, .collections = last.collections - first.collections,
+                   .mix = allocation_watcher_take_mix(account->watcher)};
     for (guint i = 0; i < watches->len; i++)
         find_hits(self, subject->heap, account, &g_array_index(watches, Watch, i), &epoch);
     for (WatchKind kind = WATCH_LARGE; kind < WATCH_KIND_COUNT; kind++)
@@ -227,9 +231,12 @@ static void poll(Meter *meter, Subject *subject) {
     if (!heap || !account->watcher)
         return;
     Memory memory = subject_memory(subject);
-    Reading now = {clock_now(), heap_allocated_bytes(heap, &memory)};
+    Reading now = {clock_now(), heap_allocated_bytes(heap, &memory),
+                   heap_all_collections(heap, &memory)};
     if (!heap_is_alive(heap, &memory))
         return;
+    if (account->readings->len == 0 && self->sees_start && now.time - subject->first_seen < SECOND)
+        send_remainder(self, subject, MARKER_NOT_SAMPLED, now.time, (double)now.bytes);
     g_array_append_val(account->readings, now);
     size_t delivered = count_at_or_below(account->readings, now.time - DELIVERY_TIME);
     if (delivered > 2 && g_array_index(account->readings, Reading, delivered - 1).time -
@@ -262,6 +269,7 @@ Meter *allocation_meter_create(Outlet *outlet, const SamplerOptions *options,
                               outlet,
                               bpf_sampler_watchpoint_program(sampler_backend(sampler)),
                               sampling_period(options->frequency),
-                              g_hash_table_new_full(NULL, NULL, NULL, account_destroy)};
+                              g_hash_table_new_full(NULL, NULL, NULL, account_destroy),
+                              options->target.kind == TARGET_COMMAND};
     return &self->meter;
 }

@@ -1,8 +1,7 @@
 #include "collector/collector.h"
 
-#include "base/log.h"
-
 #include "base/clock.h"
+#include "base/log.h"
 #include "collector/figures.h"
 #include "collector/marker_probes.h"
 #include "collector/meter.h"

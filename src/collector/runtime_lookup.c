@@ -1,7 +1,9 @@
 #include "collector/runtime_lookup.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "process/process.h"
+#include "process/procfs.h"
 
 // A program that was started a moment ago may not have been loaded yet.
 #define START_UP_PATIENCE (300 * MILLISECOND)
@@ -34,11 +36,20 @@ Text runtime_identifier(const Image *image) {
     return text_format("GHC-%s %s", version ? version : "unknown", way ? way : "rts");
 }
 
+static void warn_if_stopped(pid_t pid) {
+    auto_fd directory = procfs_open(pid);
+    ProcessStat status;
+    if (procfs_stat(directory, &status) && status.state == 'T')
+        log_notice("process %d is stopped; 'kill -CONT %d' lets it run", pid, pid);
+}
+
 CodeMap *runtime_require(Atlas *atlas, pid_t pid, GError **error) {
     for (uint64_t deadline = clock_now() + START_UP_PATIENCE; process_check(pid, error);) {
         g_autoptr(CodeMap) map = code_map_read(pid);
-        if (map && runtime_lookup(atlas, map).image)
+        if (map && runtime_lookup(atlas, map).image) {
+            warn_if_stopped(pid);
             return g_steal_pointer(&map);
+        }
         if (map && map->mappings->len > 0 && clock_until(deadline) == 0) {
             g_autoptr(Process) process = process_create(pid, NULL);
             fail(error,

@@ -54,5 +54,4 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
 
 void sample_builder_add_leaf(SampleBuilder *builder, Sample *sample, const char *marker) {
     builder->stack[sample->depth++] = catalog_marker(builder->catalog, marker);
-    builder->leaf = NULL;
 }

@@ -9,6 +9,7 @@
 #define FIRST_HEAP_SEARCH_INTERVAL (10 * MILLISECOND)
 #define LONGEST_HEAP_SEARCH_INTERVAL (15 * SECOND)
 #define SEARCH_REST_RATIO 20
+#define HASTE_WHILE_UNFOUND 10
 #define TIME_KEPT_AFTER_END (2 * SECOND)
 
 static void subject_destroy(void *pointer) {
@@ -103,8 +104,8 @@ const Heap *subject_heap(Subject *subject) {
             subject->heap = g_steal_pointer(&found);
         }
         uint64_t now = clock_now();
-        uint64_t pause = CLAMP(now - subject->first_seen, FIRST_HEAP_SEARCH_INTERVAL,
-                               LONGEST_HEAP_SEARCH_INTERVAL);
+        uint64_t age = (now - subject->first_seen) / (subject->heap ? 1 : HASTE_WHILE_UNFOUND);
+        uint64_t pause = CLAMP(age, FIRST_HEAP_SEARCH_INTERVAL, LONGEST_HEAP_SEARCH_INTERVAL);
         subject->next_heap_search = now + MAX(pause, SEARCH_REST_RATIO * (now - started));
     }
     return subject->heap;

@@ -1,6 +1,7 @@
 // Every period, lists the Haskell threads of the running program and gives each the time since the
 // last listing. A waiting thread's stack is read from the heap. A running thread's cannot be, so
-// its time is put by until a CPU sample of it arrives.
+// its time is put by until a CPU sample of it arrives. So is the time of a thread that would run
+// but for the collector, until a sample of that.
 #include "collector/meter.h"
 
 #include "base/clock.h"
@@ -13,20 +14,25 @@
 // Listings are spaced out so that they take at most one part in this many of a core.
 #define REST_RATIO 25
 #define LISTING_ATTEMPTS 3
+// A listing that fails sooner has met a collection. A longer one may merely have been overtaken.
+#define QUICK_LISTING (200 * MICROSECOND)
 // A running thread with no CPU sample for so many periods is blocked in an unsafe call.
 #define PERIODS_BEFORE_OFF_CPU 25
-#define MARKER_WAITING_FOR_GC "[waiting: GC]"
+#define DELIVERY_TIME (60 * MILLISECOND)
+#define THE_RUNTIME 0 // in place of a thread's id
 
 typedef struct {
     Snapshot *snapshot;
     HaskellThread thread;
     double multiplier;
+    uint64_t handler;
 } ParkedThread;
 
 typedef struct {
     uint64_t last_listing;
     uint64_t next_listing;
     GArray *parked;     // at the last listing
+    uint64_t running;   // likewise: how many were, or were held up by the runtime
     GHashTable *put_by; // running time by thread id
 } Ledger;
 
@@ -72,12 +78,12 @@ static void take(Meter *meter, Subject *subject, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     Ledger *ledger = g_hash_table_lookup(self->ledgers, subject);
-    uint64_t owed =
-        ledger && snapshot->thread_count > 0 ? time_put_by(ledger, snapshot->threads[0].id) : 0;
-    if (owed == 0)
+    if (!ledger || g_hash_table_size(ledger->put_by) == 0)
         return;
     Sample sample = outlet_build(self->outlet, subject, snapshot, capture->map);
-    if (sample.haskell_thread != snapshot->threads[0].id)
+    uint64_t owed = time_put_by(ledger, sample.haskell_thread);
+    if (owed == 0 || (sample.haskell_thread == THE_RUNTIME && !snapshot->capability &&
+                      sample.activity != ACTIVITY_GC))
         return;
     uint64_t weight = MAX(MIN(owed, self->period), owed / 2);
     if (weight == owed)
@@ -88,15 +94,12 @@ static void take(Meter *meter, Subject *subject, Capture *owned) {
 }
 
 static void send_parked(WallMeter *self, Subject *subject, const ParkedThread *parked,
-                        const Memory *memory, uint64_t elapsed, bool is_collecting) {
+                        uint64_t elapsed) {
     Sample sample = outlet_build(self->outlet, subject, parked->snapshot, subject->map);
-    ThreadState state =
-        waiting_refine(self->outlet->builder.catalog, subject->map, parked->thread.state,
-                       thread_top_handler(subject->heap, memory, &parked->thread), &sample);
-    bool is_held_up = is_collecting && state <= THREAD_RUNNABLE;
-    sample_builder_add_leaf(&self->outlet->builder, &sample,
-                            is_held_up ? MARKER_WAITING_FOR_GC : waiting_marker(state));
-    sample.activity = is_held_up ? ACTIVITY_GC : ACTIVITY_WAITING;
+    ThreadState state = waiting_refine(self->outlet->builder.catalog, subject->map,
+                                       parked->thread.state, parked->handler, &sample);
+    sample_builder_add_leaf(&self->outlet->builder, &sample, waiting_marker(state));
+    sample.activity = ACTIVITY_WAITING;
     outlet_send(self->outlet, &sample, clock_now(),
                 (uint64_t)((double)elapsed * parked->multiplier));
 }
@@ -122,31 +125,62 @@ static void park_some(WallMeter *self, Ledger *ledger, const Memory *memory,
              threads->pdata[MIN((guint)(first + i * stride), threads->len - 1)], stride);
 }
 
+// False if so much is put by already that no CPU sample seems to be coming.
+static bool put_by(const WallMeter *self, Ledger *ledger, uint64_t thread, uint64_t elapsed) {
+    uint64_t owed = time_put_by(ledger, thread);
+    uint64_t most = PERIODS_BEFORE_OFF_CPU * self->period + DELIVERY_TIME + 2 * elapsed;
+    if (owed > most * (thread == THE_RUNTIME ? MAX(ledger->running, 1) : 1))
+        return false;
+    g_hash_table_insert(ledger->put_by, as_key(thread), as_key(owed + elapsed));
+    return true;
+}
+
+// The first runnable thread of a capability that runs none.
+static bool is_held_up(const Memory *memory, const HaskellThread *thread,
+                       GHashTable *capabilities) {
+    return thread->state == THREAD_RUNNABLE &&
+           g_hash_table_add(capabilities, as_key(thread->capability)) &&
+           !memory_field(memory, thread->capability + CAPABILITY_CURRENT_TSO, WORD);
+}
+
 // The few threads that are active must not be lost among the many that are blocked.
 static void account(WallMeter *self, Ledger *ledger, const Memory *memory, const GArray *threads,
                     uint64_t elapsed) {
     g_autoptr(GPtrArray) active = g_ptr_array_new();
     g_autoptr(GPtrArray) blocked = g_ptr_array_new();
+    g_autoptr(GHashTable) capabilities = g_hash_table_new(NULL, NULL);
     g_array_set_size(ledger->parked, 0);
+    uint64_t running = 0;
     for (guint i = 0; i < threads->len; i++) {
         HaskellThread *thread = &g_array_index(threads, HaskellThread, i);
-        if (thread->state != THREAD_RUNNING) {
-            g_ptr_array_add(thread->state == THREAD_RUNNABLE || thread->state == THREAD_FOREIGN
+        bool is_running = thread->state == THREAD_RUNNING;
+        if ((is_running || is_held_up(memory, thread, capabilities)) &&
+            put_by(self, ledger, is_running ? thread->id : THE_RUNTIME, elapsed))
+            running++;
+        else
+            g_ptr_array_add(thread->state <= THREAD_RUNNABLE || thread->state == THREAD_FOREIGN
                                 ? active
                                 : blocked,
                             thread);
-            continue;
-        }
-        uint64_t owed = time_put_by(ledger, thread->id);
-        if (owed > PERIODS_BEFORE_OFF_CPU * self->period + 2 * elapsed)
-            park(self, ledger, memory, thread, 1);
-        else
-            g_hash_table_insert(ledger->put_by, as_key(thread->id), as_key(owed + elapsed));
     }
+    ledger->running = running;
     park_some(self, ledger, memory, active);
     park_some(self, ledger, memory, blocked);
     if (g_hash_table_size(ledger->put_by) > MAX_CAPABILITIES * 16)
         g_hash_table_remove_all(ledger->put_by);
+}
+
+// NULL during a collection.
+static GArray *list_threads(const Heap *heap, const Memory *memory) {
+    uint64_t started = clock_now();
+    for (int attempt = 0; attempt < LISTING_ATTEMPTS; attempt++) {
+        g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
+        if (threads_list(heap, memory, threads))
+            return g_steal_pointer(&threads);
+        if (clock_now() - started < QUICK_LISTING)
+            break;
+    }
+    return NULL;
 }
 
 static void poll(Meter *meter, Subject *subject) {
@@ -157,25 +191,23 @@ static void poll(Meter *meter, Subject *subject) {
     if (!ledger || started < ledger->next_listing)
         return;
     Memory live = subject_memory(subject);
-    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
-    bool is_listed = threads_list(heap, &live, threads);
-    bool was_collecting = !is_listed;
-    for (int attempt = 1; !is_listed && attempt < LISTING_ATTEMPTS; attempt++) {
-        g_array_set_size(threads, 0);
-        is_listed = threads_list(heap, &live, threads);
-    }
+    g_autoptr(GArray) threads = list_threads(heap, &live);
     ledger->next_listing = started + REST_RATIO * (clock_now() - started);
-    // The time is left for the next listing.
-    if (!is_listed)
-        return;
     uint64_t elapsed = started - ledger->last_listing;
     ledger->last_listing = started;
     g_autoptr(PageCache) cache = page_cache_create(live);
     Memory memory = page_cache_memory(cache);
-    account(self, ledger, &memory, threads, elapsed);
-    for (guint i = 0; i < ledger->parked->len; i++)
-        send_parked(self, subject, &g_array_index(ledger->parked, ParkedThread, i), &memory,
-                    elapsed, was_collecting);
+    // During a collection, those that were waiting still are.
+    if (threads)
+        account(self, ledger, &memory, threads, elapsed);
+    else
+        put_by(self, ledger, THE_RUNTIME, elapsed * MAX(ledger->running, 1));
+    for (guint i = 0; i < ledger->parked->len; i++) {
+        ParkedThread *parked = &g_array_index(ledger->parked, ParkedThread, i);
+        if (threads && parked->thread.state == THREAD_MVAR)
+            parked->handler = thread_top_handler(heap, &memory, &parked->thread);
+        send_parked(self, subject, parked, elapsed);
+    }
 }
 
 static void forget(Meter *meter, Subject *subject) {

@@ -120,8 +120,10 @@ static bool open_input(EventReader *reader, const char *path, GError **error) {
     struct stat status;
     if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
         return fail(error, "cannot read %s: %s; %s", reader->name, g_strerror(errno),
-                    errno == ENOENT ? "name a recording, or make one with 'ghc-spy record'"
-                                    : "check its permissions");
+                    errno != ENOENT ? "check its permissions"
+                    : strcmp(path, DEFAULT_RECORDING) == 0
+                        ? "name a recording, or make one with 'ghc-spy record'"
+                        : "check the path");
     if (S_ISDIR(status.st_mode))
         return fail(error, "%s is a directory; name an eventlog in it", reader->name);
     Cursor start = peek(reader, 4);

@@ -50,6 +50,8 @@ void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->kept++;
     counts->by_status[sample->status]++;
     counts->haskell += sample->haskell_thread != 0;
-    const Location *leaf = sample->depth > 0 ? sample->stack[sample->depth - 1] : NULL;
+    // The reason for waiting is no code.
+    size_t depth = sample->depth - (sample->activity == ACTIVITY_WAITING && sample->depth > 1);
+    const Location *leaf = depth > 0 ? sample->stack[depth - 1] : NULL;
     counts->by_leaf_quality[leaf ? location_innermost(leaf)->quality : NAME_UNKNOWN]++;
 }

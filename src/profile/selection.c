@@ -132,6 +132,14 @@ void selector_destroy(Selector *selector) {
     g_free(selector);
 }
 
+bool selector_picks_threads(const Selector *selector) {
+    return selector->selection.threads;
+}
+
+bool selector_picks_stacks(const Selector *selector) {
+    return selector->selection.focus || selector_picks_threads(selector);
+}
+
 bool selector_holds_time(const Selector *selector, uint64_t time) {
     size_t below = count_at_or_below(selector->intervals, time);
     return below > 0 && time < g_array_index(selector->intervals, Interval, below - 1).end;

@@ -6,9 +6,7 @@
 #define MAX_PINNED_BLOCKS 65536
 
 void allocation_books_read(const Heap *heap, const Memory *memory, AllocationBooks *out) {
-    out->collections = 0;
-    for (uint32_t i = 0; i < heap->generation_count; i++)
-        out->collections += heap_collections(heap, memory, i);
+    out->collections = heap_all_collections(heap, memory);
     out->large = WORD * memory_field(memory, heap->generations + GENERATION_NEW_LARGE_WORDS, WORD);
     out->total = heap_allocated_bytes(heap, memory);
     // The list of full blocks follows the block in use.

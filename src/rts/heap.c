@@ -161,6 +161,13 @@ uint32_t heap_collections(const Heap *heap, const Memory *memory, uint32_t gener
                                   heap_generation(heap, generation) + GENERATION_COLLECTIONS, 4);
 }
 
+uint32_t heap_all_collections(const Heap *heap, const Memory *memory) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < heap->generation_count; i++)
+        count += heap_collections(heap, memory, i);
+    return count;
+}
+
 uint64_t heap_allocation_counter(const Heap *heap, uint64_t capability) {
     unsigned version = heap->file.version;
     if (version < 90200)

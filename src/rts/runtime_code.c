@@ -220,7 +220,7 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     const Segment *text = binary_segment_at(binary, stg_run.start);
     Extent window = {stg_run.start - MIN(SEARCH_RADIUS, stg_run.start - text->address),
                      stg_run.start + SEARCH_RADIUS};
-    g_autoptr(GArray) references = g_array_new(false, false, sizeof(Reference));
+    g_autoptr(GArray) references = g_array_sized_new(false, false, sizeof(Reference), 4 * KIB);
     CallGraph graph = {binary, functions, references};
     scan_runtime(&graph, window);
 

@@ -26,20 +26,13 @@ typedef struct {
     } latest;
 } RuntimeStatistics;
 
-static uint64_t count_collections(const Heap *heap, const Memory *memory) {
-    uint64_t count = 0;
-    for (uint32_t i = 0; i < heap->generation_count; i++)
-        count += heap_collections(heap, memory, i);
-    return count;
-}
-
 // The program runs on while we look, so its counts are bracketed.
 uint64_t statistics_find(const Heap *heap, const Memory *memory) {
-    uint64_t fewest = count_collections(heap, memory);
+    uint64_t fewest = heap_all_collections(heap, memory);
     if (fewest == 0)
         return 0;
     g_autoptr(GArray) words = runtime_file_read_variables(&heap->file, memory);
-    uint64_t most = count_collections(heap, memory);
+    uint64_t most = heap_all_collections(heap, memory);
     uint64_t allocated = heap_allocated_bytes(heap, memory);
     for (guint i = 0; i + sizeof(RuntimeStatistics) / WORD <= words->len; i++) {
         RuntimeStatistics at;

@@ -39,7 +39,7 @@ struct AllocationWatcher {
     double peak[MAX_CAPABILITIES]; // bytes in a period
     double mean;                   // the same for all capabilities
     uint64_t survey_length;
-    bool shares_one_cpu;
+    bool shares_cpu; // with the program, which then gets nowhere while we spin
 
     GMutex lock; // for the rest
     GCond stopping;
@@ -102,7 +102,8 @@ static uint64_t arm_nursery(AllocationWatcher *watcher, Watch *watches) {
                        ? NURSERY_WATCHPOINTS
                        : (size_t)MAX(round(1 / expected_hits), 1);
     for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
-        watches[i] = (Watch){WATCH_NURSERY, .bytes_per_hit = window / (double)count};
+        watches[i] = (Watch){WATCH_NURSERY, .bytes_per_hit = window / (double)count,
+                             .whole_nursery = expected_hits > 1 ? (uint64_t)window : 0};
         if (i < count && window > 0) {
             uint64_t offset =
                 (uint64_t)(((double)i + g_rand_double(watcher->random)) * watches[i].bytes_per_hit);
@@ -128,7 +129,7 @@ static void finish_nursery(AllocationWatcher *watcher, Watch *watches, bool disa
         if (disarms)
             watchpoints_set(watcher->watchpoints, i, 0);
         watches[i].end = clock_now();
-        watches[i].is_brief = disarms;
+
         if (disarms)
             watches[i].bytes_per_hit *=
                 (double)watcher->period / (double)MAX(watches[i].end - watches[i].start, 1);
@@ -174,12 +175,14 @@ static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
     AllocationBooks books;
     allocation_books_read(&watcher->heap, &watcher->memory, &books);
     uint64_t end = clock_now() + wanted;
-    if (wanted > SHORTEST_SLEEP || watcher->shares_one_cpu)
+    if (wanted > SHORTEST_SLEEP || watcher->shares_cpu)
         sleep_until(watcher, end);
     while (wanted <= SHORTEST_SLEEP && clock_until(end) > 0)
         continue;
     g_mutex_lock(&watcher->lock);
+    uint64_t seen = watcher->mix.total;
     bool is_whole = allocation_mix_add(&watcher->mix, &watcher->heap, &watcher->memory, &books);
+    watcher->shares_cpu = is_whole && watcher->mix.total == seen;
     g_mutex_unlock(&watcher->lock);
     uint64_t length = is_whole ? watcher->survey_length * 17 / 16 : watcher->survey_length / 2;
     watcher->survey_length = CLAMP(length, SHORTEST_WATCH, watcher->period);
@@ -232,7 +235,7 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int pr
     watcher->watchpoints = watchpoints;
     watcher->period = period;
     watcher->random = g_rand_new();
-    watcher->shares_one_cpu = g_get_num_processors() == 1;
+
     watcher->next_heap = *heap;
     watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;
     watcher->finished = g_array_new(false, false, sizeof(Watch));

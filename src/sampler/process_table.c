@@ -1,9 +1,9 @@
 #include "sampler/process_table.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <signal.h>
-
-#include "base/clock.h"
 
 // Other threads, and the kernel's clean-up, may be sampled a little after the main thread exits.
 #define TIME_KEPT_AFTER_EXIT (200 * MILLISECOND)

@@ -65,6 +65,12 @@ void comparison_print_text(const Comparison *comparison, TotalsKey key, uint64_t
                    event_reader_name(recording->events), recording->info.target);
     }
     g_autoptr(GArray) changes = comparison_changes(comparison, key);
+    bool differs = false;
+    for (guint i = 0; i < changes->len; i++)
+        differs |= g_array_index(changes, Change, i).self[BEFORE] !=
+                   g_array_index(changes, Change, i).self[AFTER];
+    if (!differs)
+        print_heading("Nothing changed.");
     print_changes(comparison, changes, true, limit ? limit : USUAL_ROWS);
     print_changes(comparison, changes, false, limit ? limit : USUAL_ROWS);
 }

@@ -107,6 +107,9 @@ static void print_group(const Group *group, GHashTable *waiters, bool raw) {
             g_string_append_printf(members, " \"%s\"", thread->label);
         if (thread->capability != NO_CAPABILITY)
             g_string_append_printf(members, " (cap %u)", thread->capability);
+        if (thread->state == THREAD_MVAR && group->threads->len > 1 &&
+            !shared_subject(thread, waiters))
+            g_string_append_printf(members, " on 0x%" PRIx64, thread->waits_for);
     }
     print_line(STYLE_COOL, "%s", members->str);
     g_auto(ShownStack) stack = {0};

@@ -9,6 +9,7 @@
 #include "profile/selection.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #define NO_TIME UINT64_MAX
 
@@ -217,6 +218,9 @@ bool event_listing_print(EventReader *reader, const ListingOptions *options, GEr
     g_autofree char *damage = g_strdup(event_reader_damage(reader));
     event_reader_rewind(reader);
     listing.is_printing = true;
+    if (isatty(STDOUT_FILENO))
+        printf("%s%11s  %14s\n", is_filtered(options) ? " next shown  " : "", "to next",
+               "time, ns");
     run_pass(&listing, count);
     for (size_t i = 0; i < SEQUENCE_COUNT; i++) {
         g_hash_table_unref(listing.sequences[i].latest);

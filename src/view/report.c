@@ -59,8 +59,11 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
     source_replay(source, summary_consumer(report->summary));
     call_tree_finish(report->summary->tree, HEAVIEST_FIRST);
     report->functions = totals_by(report->summary->tree, BY_FUNCTION);
-    report->runtime = runtime_totals_sum(source->recording->figures, source->selector);
-    find_productivity(report);
+    // The runtime counts for a whole process.
+    if (!selector_picks_stacks(source->selector)) {
+        report->runtime = runtime_totals_sum(source->recording->figures, source->selector);
+        find_productivity(report);
+    }
     advise(report);
     report->subject = options->function
                           ? totals_find_function(report->functions, options->function, error)

@@ -202,6 +202,19 @@ static void print_overview(const Report *report, const ReportOptions *options) {
         print_line(STYLE_COOL, "%s", line);
 }
 
+static const char *explain_emptiness(const Report *report) {
+    const Recording *recording = report->source->recording;
+    if (recording->sample_count == 0)
+        return g_strcmp0(recording->info.event, "wall") == 0
+                   ? "There are no samples. Record for longer."
+                   : "There are no samples. If the program was waiting, try 'record -e wall' or "
+                     "'dump'.";
+    if (selector_picks_threads(report->source->selector))
+        return "The selection holds no samples. 'report --by thread' lists the threads; before GHC "
+               "9.6, their labels need --eventlog.";
+    return "The selection holds no samples; widen it.";
+}
+
 void report_print_text(const Report *report, const ReportOptions *options) {
     const Recording *recording = report->source->recording;
     print_split(report);
@@ -211,10 +224,7 @@ void report_print_text(const Report *report, const ReportOptions *options) {
     print_runtime(report);
     size_t limit = options->limit ? options->limit : FULL_ROWS;
     if (report->summary->counts.kept == 0)
-        print_line(STYLE_COOL, recording->sample_count
-                                   ? "The selection holds no samples; widen it."
-                                   : "There are no samples. If the program was waiting, try "
-                                     "'record -e wall' or 'dump'.");
+        print_line(STYLE_COOL, "%s", explain_emptiness(report));
     else if (report->subject)
         print_function(report, limit);
     else if (options->only_tree)

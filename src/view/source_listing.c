@@ -118,8 +118,8 @@ void source_listing_print(const Annotation *annotation, const GPtrArray *directo
     }
     if (all->len == 0) {
         putchar('\n');
-        print_line(STYLE_COOL, "No source lines are known; build with -g for those of each "
-                               "instruction, or with -finfo-table-map for those of each closure.");
+        print_line(STYLE_COOL, "No source lines are known for this code. They come from building "
+                               "the package that it is in with -g, or with -finfo-table-map.");
     } else if (without_line.self || without_line.calls) {
         print_name(annotation_print_shares(annotation, without_line), "on no known line", NULL);
     }

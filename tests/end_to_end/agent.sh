@@ -71,6 +71,10 @@ test_refused_profiles_are_counted_and_not_sent_again() {
     start_server 400 500
     exits 0 ghc-spy agent --interval 300ms --otlp "$URL" -- "$BINARY" 1
     contains err ' 2 refused, 0 dropped'
+    start "$BINARY" 60
+    local target=$PID
+    start_server 401
+    exits 1 ghc-spy agent -d 0.3 --pyroscope "$URL" -p "$target"
     refuses 2 'holds credentials' agent --otlp http://user:secret@127.0.0.1 -- true
     lacks err secret
     refuses 2 'a destination is missing' agent -- true

@@ -26,6 +26,15 @@ test_errors_name_cause_and_fix() {
     refuses 2 "no command 'recrod'" recrod
 }
 
+test_recording_does_not_collide_with_the_programs_log() {
+    named_program Split
+    record -o split.html -- "$BINARY" 0.2 +RTS -l
+    holds ours "$(share Main.leaf split.ghc-spy.eventlog)" 'x > 80'
+    contains <(ghc-spy events split.eventlog) 'running thread'
+    refuses 2 "program's own log too" record -o ./split.eventlog -- "$BINARY" 0.2 +RTS -l
+    refuses 2 "program's own log too" record -o own.eventlog --eventlog own.eventlog -- true
+}
+
 test_recording_cut_short() {
     record_split
     head -c $(($(stat -c %s ghc-spy.eventlog) / 2)) ghc-spy.eventlog >half.eventlog

@@ -91,6 +91,23 @@ each_wall_clock_split() {
     done
 }
 
+each_wall_clock_sees_the_collector() {
+    local runtime
+    for runtime in -threaded ''; do
+        named_program Scenarios $runtime
+        ghc-spy record -e wall -F 499 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
+        near "[GC] $runtime" "$(share '^\[GC\]' --focus '^\[GC\]|Allocation.collect|Budget')" \
+            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 10
+    done
+}
+
+test_allocation_in_a_tiny_nursery() {
+    needs_bpf
+    named_program Scenarios
+    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" collect 1.5 +RTS -A16k
+    holds 'with a stack' "$(share Allocation.collect)" 'x > 85'
+}
+
 allocation_is_split() {
     ghc-spy record -e alloc -F 999 -- "${RUN[@]}" allocate 3 +RTS -t --machine-readable "$@" 2>stats
     near "allocatesMuch $*" "$(share allocatesMuch --symbols "$TWIN")" 75 5
