@@ -188,10 +188,16 @@ attaching_at_exit() {
 
 test_attaching_at_exit() { attaching_at_exit 20; }
 
+# Those of a profiler that is running elsewhere have an owner.
+no_program_is_orphaned() {
+    bpftool -j prog show | jq '.[] | select(.name | IN("on_sample", "on_fork", "on_exit")) | .id' | sort >loaded
+    cat /proc/[0-9]*/fdinfo/* 2>/dev/null | awk '$1 == "prog_id:" { print $2 }' | sort -u >held || true
+    [[ -z $(comm -23 loaded held) ]]
+}
+
 full_attaching_at_exit_leaves_nothing() {
     attaching_at_exit 200
-    # Those of a profiler that is running elsewhere have an owner.
-    eventually bash -c "! bpftool -j prog show | jq -e '.[] | select(.name == \"on_sample\" and (.pids | not))'"
+    eventually no_program_is_orphaned
 }
 
 vm_cgroup() {
