@@ -198,6 +198,15 @@ def reading() -> None:
         row(name, samples, f"{os.path.getsize(file) / 1e6:.1f}", spread([1000 * s for s in seconds], 0), f"{max(megabytes):.0f}")
 
 
+def page() -> None:
+    heading("The page", "samples", "file, MB", "ms to redraw a new range")
+    for name in ["pandoc", "Agda"]:
+        own_seconds(spy(19999, "-o", "profile.html"), WORKLOADS[name] + ["input.md"] * (name == "pandoc"))
+        browser = Path(__file__).parents[1] / "end_to_end/lib/browser.py"
+        redraw = subprocess.check_output([sys.executable, browser, "large", "profile.html"], text=True)
+        row(name, report("profile.eventlog")["samples"], f"{os.path.getsize('profile.html') / 1e6:.1f}", redraw.strip())
+
+
 def names() -> None:
     heading("Naming Agda from its archives", "seconds")
     command = ["ghc-spy", "inspect", str(AGDA_ROOT / "usr/bin/agda"), "--symbols", str(AGDA_ROOT / "usr/lib/ghc"),
@@ -235,6 +244,6 @@ def allocation() -> None:
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
 arguments = sys.argv[1:]
 ROUNDS = int(arguments.pop(0)) if arguments and arguments[0].isdigit() else 9
-for part in [slowdown, collector, machine, reading, names, threads, allocation]:
+for part in [slowdown, collector, machine, reading, page, names, threads, allocation]:
     if not arguments or part.__name__ in arguments:
         part()

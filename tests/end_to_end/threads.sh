@@ -71,16 +71,17 @@ each_dump_of_a_crowd() {
 # Every worker is there exactly once, and no stack is broken.
 dumps_are_consistent() {
     named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" stress "$2" 20 +RTS -N2 -A256k
+    start_until_ready "${RUN[@]}" stress 3600 20 +RTS -N2 -A256k
     for _ in $(seq "$1"); do ghc-spy dump -p "$PID" --json; done >dumps.json
     equal 'torn dumps' "$(jq -s 'map(.threads | (map(.id)) as $ids | select(($ids | unique | length) != length or
         any(.[].stack[]; . == "[broken stack]") or ($ids | map(select(. < 60)) | length) < 21)) | length' dumps.json)" 0
-    wait "$PID"
-    contains target.out 'every sum was right'
+    # It checks every sum, and would have failed at a wrong one.
+    kill -INT "$PID"
+    eventually grep -q 'every sum was right' target.out
 }
 
-each_dumps_of_a_busy_program() { dumps_are_consistent 20 5; }
-full_each_thousand_dumps() { dumps_are_consistent 1000 "${THOUSAND_DUMPS_SECONDS:-90}"; }
+each_dumps_of_a_busy_program() { dumps_are_consistent 20; }
+full_each_thousand_dumps() { dumps_are_consistent 1000; }
 
 each_wall_clock_split() {
     local runtime

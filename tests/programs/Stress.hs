@@ -20,7 +20,7 @@ checksum = do
     labelThread thread ("worker " ++ show number)
     return start
   putStrLn "ready" >> flushAll
-  forSeconds $ \seed -> do
+  handleJust (guard . (== UserInterrupt)) return $ forSeconds $ \seed -> do
     atomically (writeTVar total 0)
     forM_ starts (`putMVar` seed)
     replicateM_ threads (takeMVar done)
