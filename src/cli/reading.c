@@ -6,6 +6,7 @@
 #include "names/late_naming.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #define FIELD(name) offsetof(ReadingSettings, name)
@@ -94,6 +95,8 @@ bool write_result(const char *path, bool is_binary,
     if (!path || strcmp(path, "-") == 0)
         return write(context, stdout, error);
     FILE *draft = tmpfile();
+    if (!draft) // as in a container that has no /tmp
+        draft = fdopen(memfd_create("draft", MFD_CLOEXEC), "w+");
     if (!draft)
         return output_failed("a temporary file", errno, error);
     bool is_written = write(context, draft, error) &&

@@ -23,7 +23,8 @@ test_make_install() {
     contains page '--max-stack SIZE'
     # shellcheck source=/dev/null
     . share/bash-completion/completions/ghc-spy
-    COMP_WORDS=(ghc-spy record --sampler p) COMP_CWORD=3 _ghc_spy
+    COMP_WORDS=(ghc-spy record --sampler p) COMP_CWORD=3
+    _ghc_spy
     equal 'completed by bash' "${COMPREPLY[*]}" ptrace
     start_terminal
     terminal send-keys "zsh -f" Enter "fpath+=$PWD/share/zsh/site-functions; autoload compinit; compinit -u -D; echo loaded \$?" Enter
@@ -38,11 +39,10 @@ full_package_in_a_fresh_root() {
     named_program Split
     cp -a "$(debian_root bookworm bookworm)" root
     cp "$PROJECT"/build/ghc-spy_*.deb "$BINARY" root/tmp
-    quietly in_root root sh -c 'apt-get install -y --no-install-recommends /tmp/*.deb libffi8'
+    quietly in_root root sh -c 'apt-get install -y --no-install-recommends /tmp/*.deb libffi8 systemd'
     in_root root sh -c "mount -t sysfs none /sys && cd /tmp && ghc-spy record -F 999 --sampler bpf -- ./split 0.5"
     holds named "$(share 'Caller;Main.leaf' root/tmp/ghc-spy.eventlog)" 'x > 90'
-    install_packages systemd
-    systemd-analyze verify --man=no --root=root ghc-spy.service 2>&1 | grep ghc-spy.service: >warnings || true
+    in_root root systemd-analyze verify --man=no ghc-spy.service >warnings 2>&1
     lacks warnings .
 }
 

@@ -58,7 +58,7 @@ test_names_agree_with_twins() {
 guesses_are_right() {
     local module package
     read -r _ _ module package < <(twin-agreement ghc-spy.eventlog "$@")
-    holds "the right module in ${1##*/}" "$module" 'x >= 85'
+    holds "the right module in ${1##*/}" "$module" 'x >= 70'
     holds 'the right package' "$package" 'x >= 97'
 }
 

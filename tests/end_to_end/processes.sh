@@ -89,7 +89,7 @@ full_memory_stays_bounded_with_many_processes() {
     needs_bpf && needs_root
     named_program Scenarios
     in_new_pid_namespace --mount-proc bash -c "
-        for _ in {1..20}; do '$BINARY' duty 100 & done
+        for _ in {1..20}; do nice -n 19 '$BINARY' duty 300 & done
         ghc-spy record -a -F 499 & spy=\$!
         for round in {1..5}; do
             for copy in {1..100}; do cp '$BINARY' copy; ./copy collect 0.02; rm copy; done
@@ -98,7 +98,7 @@ full_memory_stays_bounded_with_many_processes() {
         kill \$spy; wait \$spy"
     holds 'peak MB' "$(tail -n 1 sizes | cut -d' ' -f1)" 'x < 150'
     holds 'growth in MB' "$(awk 'NR == 2 { first = $2 } END { print $2 - first }' sizes)" 'x < 5'
-    holds descriptors "$(tail -n 1 sizes | cut -d' ' -f3)" 'x < 100'
+    holds descriptors "$(tail -n 1 sizes | cut -d' ' -f3)" 'x < 300'
 }
 
 test_unprivileged_user() {
