@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     uint64_t last_listing;
     uint64_t next_listing;
+    uint64_t usual_cost;
     GArray *parked;     // at the last listing
     uint64_t running;   // likewise: how many were, or were held up by the runtime
     GHashTable *put_by; // running time by thread id
@@ -192,7 +193,11 @@ static void poll(Meter *meter, Subject *subject) {
         return;
     Memory live = subject_memory(subject);
     g_autoptr(GArray) threads = list_threads(heap, &live);
-    ledger->next_listing = started + REST_RATIO * (clock_now() - started);
+    // The pause must not depend on what this listing found, or that would skew the weights.
+    uint64_t cost = clock_now() - started;
+    if (threads)
+        ledger->usual_cost = ledger->usual_cost ? (15 * ledger->usual_cost + cost) / 16 : cost;
+    ledger->next_listing = started + REST_RATIO * ledger->usual_cost;
     uint64_t elapsed = started - ledger->last_listing;
     ledger->last_listing = started;
     g_autoptr(PageCache) cache = page_cache_create(live);

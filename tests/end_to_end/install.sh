@@ -4,7 +4,7 @@
 # A copy of the project's files alone, as a clone would have them.
 fresh_copy() {
     mkdir -p "$1"
-    git -C "$PROJECT" ls-files -z --cached --others --exclude-standard | (cd "$PROJECT" && xargs -0 cp --parents -t "$1")
+    tar -C "$PROJECT" --exclude=./build --exclude=./.git -c . | tar -C "$1" -x
 }
 
 test_make_install() {

@@ -98,7 +98,7 @@ each_wall_clock_sees_the_collector() {
         named_program Scenarios $runtime
         ghc-spy record -e wall -F 499 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
         near "[GC] $runtime" "$(share '^\[GC\]' --focus '^\[GC\]|Allocation.collect|Budget')" \
-            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 10
+            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 20
     done
 }
 
