@@ -137,6 +137,19 @@ full_otlp_with_the_official_schema() {
     contains decoded 'string_table: "Stress.work"'
 }
 
+full_otlp_with_the_collectors_receiver() {
+    local root
+    root=$(debian_root sid sid golang-go golang-opentelemetry-collector-dev)
+    cp "$PROJECT/tests/programs/receiver.go" "$root/var/tmp"
+    in_root "$root" env GO111MODULE=off CGO_ENABLED=0 GOPATH=/usr/share/gocode GOCACHE=/var/tmp/go \
+        go build -o /var/tmp/receiver /var/tmp/receiver.go
+    named_program Split
+    start_until_ready "$root/var/tmp/receiver"
+    no_proxy=127.0.0.1 exits 0 ghc-spy agent -F 999 --interval 400ms --otlp "http://$(sed -n 's/^ready at //p' target.out)" -- "$BINARY" 1.5
+    equal samples "$(awk '/^split;/ { sum += $NF } END { print sum }' target.out)" "$(kept_by_agent)"
+    near heavyCaller "$(awk -v all="$(kept_by_agent)" '/Main.heavyCaller;Main.leaf/ { sum += $NF } END { print 100 * sum / all }' target.out)" 75 5
+}
+
 test_output_directory() {
     named_program Split
     exits 0 ghc-spy agent -F 999 --interval 300ms --output-dir all -- "$BINARY" 1.5
