@@ -191,9 +191,9 @@ def reading() -> None:
             ("ghc-spy, 999 Hz", spy(999), "ghc-spy.eventlog", ["ghc-spy", "report"]),
             ("ghc-spy, 9,990 Hz", spy(9990), "ghc-spy.eventlog", ["ghc-spy", "report"]),
             ("flat perf, 999 Hz", perf(999), "perf.data", ["perf", "report", "--stdio"]),
-            ("perf with DWARF, 999 Hz", perf(999, "--call-graph", "dwarf"), "perf.data", ["perf", "report", "--stdio"])]:
+            ("perf with DWARF, 999 Hz", perf(999, "--call-graph", "dwarf"), "perf.data", ["perf", "report", "--stdio", "--no-inline"])]:
         own_seconds(profiler, command)
-        seconds, megabytes = zip(*(seconds_and_megabytes(reader) for _ in range(ROUNDS)))
+        seconds, megabytes = zip(*(seconds_and_megabytes(reader) for _ in range(3)))
         samples = report()["samples"] if reader[0] == "ghc-spy" else ""
         row(name, samples, f"{os.path.getsize(file) / 1e6:.1f}", spread([1000 * s for s in seconds], 0), f"{max(megabytes):.0f}")
 
