@@ -62,10 +62,10 @@ function showTooltip(event, title, lines = []) {
 }
 
 class Palette {
-  /** The heaviest packages get the most distinct hues. @param {Profile} profile @param {Stack[]} stacks */
-  constructor(profile, stacks) {
+  /** The heaviest packages get the most distinct hues. @param {Profile} profile @param {Chosen} chosen */
+  constructor(profile, chosen) {
     const weights = new Map();
-    for (const row of profile.totals(stacks)) {
+    for (const row of profile.totals(chosen)) {
       if (row.kind === "haskell") weights.set(row.package, (weights.get(row.package) ?? 0) + row.total);
     }
     this.packages = [...weights.keys()].sort((a, b) => weights.get(b) - weights.get(a));

@@ -9,7 +9,7 @@ const selection = {from: 0, to: profile.duration, thread: -1};
 let chosen = profile.select(selection);
 let view = "flame";
 let isUpdateDue = false;
-const palette = new Palette(profile, chosen.stacks);
+const palette = new Palette(profile, chosen);
 const flame = new FlameGraph(profile, palette);
 const timeline = new Timeline(profile, selection, chooseRange);
 const table = new FunctionTable(profile, palette, (frame) => {
@@ -49,9 +49,7 @@ function update() {
   isUpdateDue = false;
   chosen = profile.select(selection);
   const matches = flame.matches = findMatches();
-  const matched = chosen.stacks.reduce((sum, {path, weight}) =>
-    matches && path.some((frame) => matches.has(frame)) ? sum + weight : sum, 0);
-  element("matches").textContent = matches ? `${percent(matched, chosen.total)} matched` : "";
+  element("matches").textContent = matches ? `${percent(profile.weightUnder(chosen, matches), chosen.total)} matched` : "";
   element("legend").replaceChildren(...palette.legend());
   for (const name of VIEWS) element(`show-${name}`).ariaPressed = name === view;
   element("flame-height").hidden = view === "table";
@@ -59,7 +57,7 @@ function update() {
   showSummary();
   timeline.paint();
   if (view === "table") table.show(chosen, matches);
-  else flame.show(new Tree(chosen.stacks, view === "inverted"));
+  else flame.show(new Tree(profile, chosen, view === "inverted"));
 }
 
 // Once a frame at most, however fast the pointer moves.

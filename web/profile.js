@@ -3,8 +3,8 @@
 /**
  * @typedef {{name: string, kind: string, quality: string, package: ?string, file: ?string, line: ?number}} Frame
  * @typedef {{from: number, to: number, thread: number}} Selection times in microseconds; thread -1 for all
- * @typedef {{frame: number, total: number, self: number, depth: number, parent: ?Box, stacks: Stack[], children: ?Box[]}} Box
- * @typedef {{path: number[], weight: number}} Stack
+ * @typedef {{weights: Float64Array, count: number, total: number, activities: number[]}} Chosen self weights by node
+ * @typedef {{frame: number, total: number, self: number, depth: number, parent: ?Box, children: ?Box[]}} Box
  */
 
 const [TIME, WEIGHT, NODE, THREAD, ACTIVITY, SAMPLE_FIELDS] = [0, 1, 2, 3, 4, 5];
@@ -15,26 +15,39 @@ class Profile {
   /** @param {{description: Object, nodes: number[], samples: number[]}} data */
   constructor(data) {
     Object.assign(this, data.description);
-    this.nodes = Uint32Array.from(data.nodes);
     this.samples = Float64Array.from(data.samples);
-    /** @type {Map<number, number[]>} */
-    this.paths = new Map();
-  }
-
-  /** The functions from the root to a node. @param {number} node @returns {number[]} */
-  pathOf(node) {
-    if (!this.paths.has(node)) {
-      const path = [];
-      for (let at = node; at !== 0; at = this.nodes[2 * at]) path.push(this.nodes[2 * at + 1]);
-      this.paths.set(node, path.reverse());
+    // The call tree. Node 0 is its root, and a parent comes before its children.
+    const count = data.nodes.length / 2;
+    [this.parents, this.frames, this.firstChildren, this.nextSiblings] = [0, 1, 2, 3].map(() => new Uint32Array(count));
+    for (let node = 1; node < count; node++) {
+      const parent = this.parents[node] = data.nodes[2 * node];
+      this.frames[node] = data.nodes[2 * node + 1];
+      this.nextSiblings[node] = this.firstChildren[parent];
+      this.firstChildren[parent] = node;
     }
-    return this.paths.get(node);
+    this.isOutermost = this.findOutermost();
   }
 
-  /** @param {Selection} selection @returns {{stacks: Stack[], count: number, total: number, activities: number[]}} */
+  /** Marks the nodes with no ancestor of the same function. @returns {Uint8Array} */
+  findOutermost() {
+    const marks = new Uint8Array(this.parents.length);
+    const open = new Uint32Array(this.functions.length);
+    for (let node = this.firstChildren[0]; node !== 0;) {
+      marks[node] = open[this.frames[node]]++ === 0;
+      let next = this.firstChildren[node];
+      for (; next === 0 && node !== 0; node = this.parents[node]) {
+        open[this.frames[node]]--;
+        next = this.nextSiblings[node];
+      }
+      node = next;
+    }
+    return marks;
+  }
+
+  /** @param {Selection} selection @returns {Chosen} */
   select({from, to, thread}) {
-    const weights = new Float64Array(this.nodes.length / 2);
-    const chosen = {stacks: [], count: 0, total: 0, activities: ACTIVITIES.map(() => 0)};
+    const weights = new Float64Array(this.parents.length);
+    const chosen = {weights, count: 0, total: 0, activities: ACTIVITIES.map(() => 0)};
     const samples = this.samples;
     for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
       if (samples[at + TIME] < from || samples[at + TIME] > to) continue;
@@ -44,22 +57,36 @@ class Profile {
       chosen.total += samples[at + WEIGHT];
       chosen.count++;
     }
-    weights.forEach((weight, node) => weight && chosen.stacks.push({path: this.pathOf(node), weight}));
     return chosen;
   }
 
-  /** A stack counts once towards a total. @param {Stack[]} stacks @returns {(Frame & {index: number, self: number, total: number})[]} */
-  totals(stacks) {
-    const [self, total, lastSeen] = [0, 1, 2].map(() => new Float64Array(this.functions.length));
-    stacks.forEach(({path, weight}, number) => {
-      self[path[path.length - 1]] += weight;
-      for (const frame of path) {
-        if (lastSeen[frame] !== number + 1) total[frame] += weight;
-        lastSeen[frame] = number + 1;
-      }
+  /** Each node's weight with all below it. @param {Chosen} chosen @returns {Float64Array} */
+  inherited({weights}) {
+    const totals = weights.slice();
+    for (let node = totals.length - 1; node > 0; node--) totals[this.parents[node]] += totals[node];
+    return totals;
+  }
+
+  /** @param {Chosen} chosen @returns {(Frame & {index: number, self: number, total: number})[]} */
+  totals(chosen) {
+    const rows = this.functions.map((frame, index) => ({...frame, index, self: 0, total: 0}));
+    this.inherited(chosen).forEach((total, node) => {
+      if (node === 0) return;
+      rows[this.frames[node]].self += chosen.weights[node];
+      if (this.isOutermost[node]) rows[this.frames[node]].total += total;
     });
-    return this.functions.map((frame, index) => ({...frame, index, self: self[index], total: total[index]}))
-      .filter((row) => row.total > 0);
+    return rows.filter((row) => row.total > 0);
+  }
+
+  /** The weight of the stacks with any of these functions. @param {Chosen} chosen @param {Set<number>} functions @returns {number} */
+  weightUnder({weights}, functions) {
+    const isUnder = new Uint8Array(weights.length);
+    let sum = 0;
+    for (let node = 1; node < weights.length; node++) {
+      isUnder[node] = isUnder[this.parents[node]] || functions.has(this.frames[node]);
+      if (isUnder[node]) sum += weights[node];
+    }
+    return sum;
   }
 
   /** What the runtime counted within a range. @param {Selection} selection */
@@ -82,33 +109,49 @@ class Profile {
 
 // Children are found only when they are first drawn, so the cost follows what is on the screen.
 class Tree {
-  /** @param {Stack[]} stacks @param {boolean} isInverted */
-  constructor(stacks, isInverted) {
-    this.isInverted = isInverted;
-    const total = stacks.reduce((sum, stack) => sum + stack.weight, 0);
+  /** @param {Profile} profile @param {Chosen} chosen @param {boolean} isInverted */
+  constructor(profile, chosen, isInverted) {
+    Object.assign(this, {profile, isInverted, weights: chosen.weights, totals: profile.inherited(chosen)});
     /** @type {Box} */
-    this.root = {frame: NO_FRAME, total, self: 0, depth: 0, parent: null, stacks, children: null};
+    this.root = {frame: NO_FRAME, total: chosen.total, self: 0, depth: 0, parent: null, children: null, node: 0, stacks: []};
+    if (isInverted) chosen.weights.forEach((weight, node) => weight && this.root.stacks.push(node, weight));
+  }
+
+  /** @param {Box & {node: number}} box @returns {Box[]} */
+  calleesOf(box) {
+    const {frames, firstChildren, nextSiblings} = this.profile;
+    const callees = [];
+    for (let node = firstChildren[box.node]; node !== 0; node = nextSiblings[node]) {
+      if (this.totals[node] === 0) continue;
+      callees.push({frame: frames[node], total: this.totals[node], self: this.weights[node], depth: box.depth + 1,
+        parent: box, children: null, node});
+    }
+    return callees;
+  }
+
+  /** `stacks` has a node and a weight in turn, for what is left of each stack. @param {Box & {stacks: number[]}} box @returns {Box[]} */
+  callersOf(box) {
+    const {frames, parents} = this.profile;
+    const byFrame = new Map();
+    for (let at = 0; at < box.stacks.length; at += 2) {
+      const node = box.stacks[at];
+      const weight = box.stacks[at + 1];
+      let caller = byFrame.get(frames[node]);
+      if (!caller) {
+        caller = {frame: frames[node], total: 0, self: 0, depth: box.depth + 1, parent: box, children: null, stacks: []};
+        byFrame.set(caller.frame, caller);
+      }
+      caller.total += weight;
+      if (box.depth === 0) caller.self += weight;
+      if (parents[node] !== 0) caller.stacks.push(parents[node], weight);
+    }
+    return [...byFrame.values()];
   }
 
   /** Heaviest first. @param {Box} box @returns {Box[]} */
   childrenOf(box) {
-    if (box.children) return box.children;
-    const byFrame = new Map();
-    for (const stack of box.stacks) {
-      const {path, weight} = stack;
-      if (box.depth >= path.length) continue;
-      const frame = path[this.isInverted ? path.length - 1 - box.depth : box.depth];
-      let child = byFrame.get(frame);
-      if (!child) {
-        child = {frame, total: 0, self: 0, depth: box.depth + 1, parent: box, stacks: [], children: null};
-        byFrame.set(frame, child);
-      }
-      child.total += weight;
-      if ((this.isInverted ? 1 : path.length) === child.depth) child.self += weight;
-      child.stacks.push(stack);
-    }
-    box.children = [...byFrame.values()].sort((a, b) => b.total - a.total || a.frame - b.frame);
-    return box.children;
+    return box.children ??= (this.isInverted ? this.callersOf(box) : this.calleesOf(box))
+      .sort((a, b) => b.total - a.total || a.frame - b.frame);
   }
 
   /** The deepest box of this tree on the way to one of another. @param {Box} other @returns {Box} */

@@ -16,10 +16,10 @@ class FunctionTable {
     }
   }
 
-  /** @param {{stacks: Stack[], total: number}} chosen @param {?Set<number>} matches */
-  show({stacks, total}, matches) {
-    this.rows = this.profile.totals(stacks).filter((row) => !matches || matches.has(row.index));
-    this.total = total;
+  /** @param {Chosen} chosen @param {?Set<number>} matches */
+  show(chosen, matches) {
+    this.rows = this.profile.totals(chosen).filter((row) => !matches || matches.has(row.index));
+    this.total = chosen.total;
     this.paint();
   }
 

@@ -27,6 +27,8 @@
 #define SHORTEST_SLEEP (100 * MICROSECOND)
 // The hits to aim for in each watch on bookkeeping.
 #define BOOKKEEPING_HITS 0.5
+#define RARE_ONE_IN 1000
+#define ROUNDS_PER_RARE_WATCH 8
 
 struct AllocationWatcher {
     Memory memory;
@@ -206,6 +208,11 @@ static void *run(void *context) {
         if (watcher->next_heap.capability_count != watcher->heap.capability_count)
             watcher->heap = watcher->next_heap;
         uint64_t bookkeeping_length = watcher->lengths[kind];
+        // A watch costs the program more than a survey, so kinds that none has seen get few.
+        if ((kind == WATCH_LARGE ? watcher->mix.large : watcher->mix.pinned) * RARE_ONE_IN <=
+                watcher->mix.total &&
+            round / 4 % ROUNDS_PER_RARE_WATCH != 0)
+            kind = WATCH_NURSERY;
         g_mutex_unlock(&watcher->lock);
 
         Watch ended[NURSERY_WATCHPOINTS];

@@ -96,12 +96,12 @@ def percent_of_a_core(pid: int, seconds: float) -> float:
     return 100 * (cpu_seconds(pid) - before) / seconds
 
 
-def compare(runs: dict[str, Callable[[], float]]) -> dict[str, list[float]]:
+def compare(runs: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
     """Each run's slowdown in percent, against plain runs just before and after it."""
     plain = runs.pop("plain")
     slowdowns: dict[str, list[float]] = {name: [] for name in runs}
     before = plain()
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, run in runs.items():
             seconds, after = run(), plain()
             slowdowns[name].append(100 * (2 * seconds / (before + after) - 1))
@@ -119,7 +119,7 @@ def slowdown() -> None:
                 for title, profiler in {"plain": [], **profilers}.items()}
         if command[0] == SCENARIOS:
             runs["-prof"] = lambda: own_seconds([], [os.environ["PROFILED"], *command[1:], "+RTS", "-p"])
-        row(name, *map(spread, compare(runs).values()))
+        row(name, *map(spread, compare(runs, ROUNDS).values()))
 
 
 def microseconds_in_bpf(pid: int) -> float:
@@ -238,7 +238,7 @@ def allocation() -> None:
     runs = {name: lambda profiler=profiler: own_seconds(profiler, command) for name, profiler in {
         "plain": [], "99": spy(99, "-e", "alloc"), "999": spy(999, "-e", "alloc"),
         "ptrace": spy(99, "--sampler", "ptrace")}.items()}
-    row("known split", *map(spread, compare(runs).values()))
+    row("known split", *map(spread, compare(runs, 3 * ROUNDS).values()))
 
 
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
