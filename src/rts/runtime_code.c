@@ -2,6 +2,7 @@
 // From those functions, calls and address references lead to the others that matter.
 #include "rts/runtime_code.h"
 
+#include "binary/disassembler.h"
 #include "binary/references.h"
 #include "rts/layout.h"
 
@@ -60,6 +61,22 @@ static const char *string_named_by(const CallGraph *graph, const Reference *refe
                : NULL;
 }
 
+// Matching opcodes yields strays, and one wrong call would pull in all the callers above it.
+static bool is_instruction(const CallGraph *graph, const Extent *holder,
+                           const Reference *reference) {
+    uint64_t at = holder->start;
+    for (const cs_insn *instruction; (instruction = disassemble(graph->binary, at));
+         at += instruction->size) {
+        if (at + instruction->size <= reference->site)
+            continue;
+        if (reference->kind != REFERENCE_ADDRESS)
+            return instruction_branch_target(instruction) == reference->target;
+        return operand_address(instruction, &instruction->detail->x86.operands[0]) ==
+               reference->target;
+    }
+    return true; // an instruction that is newer than the decoder
+}
+
 // Adds the functions that refer to one of `targets` in the given way. Returns whether any is new.
 static bool add_referrers(const CallGraph *graph, FunctionSet *targets, ReferenceKind kind,
                           FunctionSet *out) {
@@ -72,7 +89,8 @@ static bool add_referrers(const CallGraph *graph, FunctionSet *targets, Referenc
                                    : function_starting_at(graph, reference->target);
         const Extent *holder =
             g_hash_table_contains(targets, target) ? holder_of(graph, reference) : NULL;
-        if (holder)
+        if (holder && !g_hash_table_contains(out, holder) &&
+            is_instruction(graph, holder, reference))
             grew |= g_hash_table_add(out, (void *)holder);
     }
     return grew;

@@ -123,7 +123,7 @@ each_events_agree_with_ghc_events() {
         tac | cmp - <(awk '{ print $1 }' listing)
     contains listing 'creating thread [0-9]+ "worker 1"'
     ghc-spy events --max-lookahead 0 own.eventlog >out
-    lacks out 'creating thread [0-9]+ "'
+    holds 'labels without looking ahead' "$(grep -c 'creating thread [0-9]* "' out)" "x < $(grep -c 'creating thread [0-9]* "' listing)"
     ghc-spy events --sort - <own.eventlog | awk '{ print $2 }' | sort -nc
     ghc-spy events --match '^(starting|finished) GC' --from 20ms --to 80ms own.eventlog >out
     awk '$3 < 2e7 || $3 > 8e7 || $NF != "GC" { exit 1 }

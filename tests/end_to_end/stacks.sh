@@ -87,6 +87,18 @@ each_gc_share_and_figures_without_symbols() {
     done
 }
 
+each_collector_is_found_and_nothing_else() {
+    local runtime
+    for runtime in -threaded ''; do
+        named_program Scenarios $runtime
+        collectors "$BINARY" >found
+        contains found '^GarbageCollect$'
+        contains found '^nonmovingMark$'
+        grep -v -E '^(GarbageCollect|gcWorkerThread|nonmoving|mark_closure|scavenge_compact)' found >others || true
+        lacks others .
+    done
+}
+
 stress_is_whole() {
     echo "measured with $*"
     record -- "${RUN[@]}" stress 0.7 20 +RTS "$@" >out

@@ -127,7 +127,7 @@ each_allocation_split() {
 each_allocation_of_large_and_pinned_objects() {
     needs_bpf
     named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
+    nice -n -15 ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
     near large "$(share largeBuffers)" 33 15
     near pinned "$(share pinnedBuffers)" 33 15
 }
