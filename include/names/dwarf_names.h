@@ -6,8 +6,8 @@
 
 typedef struct DwarfNames DwarfNames;
 
-// NULL if the binary has no DWARF.
-DwarfNames *dwarf_names_create(Binary *binary);
+// NULL if the binary has no DWARF. Its `symbols` must outlive the result.
+DwarfNames *dwarf_names_create(Binary *binary, const GArray *symbols);
 void dwarf_names_destroy(DwarfNames *names);
 
 // Names a Haskell frame unless it has an exact name already, and adds its source line.

@@ -65,6 +65,20 @@ debian_root() {
     printf '%s\n' "$root"
 }
 
+# conda_compiler SPEC: makes one of conda-forge's GHCs usable, with this machine's C tools.
+conda_compiler() {
+    local version=${1#*=} programs
+    local prefix=$CACHE/conda/ghc-${version%=*}
+    [[ ! -x $prefix/ghc ]] || return 0
+    say "installing $1 in $prefix"
+    quietly micromamba create -y -p "$prefix" -c conda-forge "$1" || return
+    programs=$(dirname "$(find "$prefix" -maxdepth 3 -path '*/bin/ghc-pkg')")
+    "$programs/ghc-pkg" recache
+    sed -i -E 's/x86_64-(conda|unknown)-linux-gnu-//; s/ (--sysroot=|-I|-L|-Wl,-L)[^ "]*sysroot[^ "]*//g' \
+        "$("$programs/ghc" --print-libdir)/settings"
+    ln -s "$programs/ghc" "$prefix/ghc"
+}
+
 build() {
     install_packages "${BUILD_PACKAGES[@]}"
     say "building $*"

@@ -1,12 +1,9 @@
 #include "collector/search_jobs.h"
 
 #include "base/files.h"
+#include "base/scheduling.h"
 
 #include <malloc.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#define BACKGROUND_NICENESS 10
 
 struct SearchJob {
     MappedFile *file;
@@ -32,7 +29,7 @@ static void job_clear(void *pointer) {
 
 static void run(void *pointer, void *sources) {
     SearchJob *job = pointer;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS);
+    thread_run_in_background();
     Binary *binary = job->is_cancelled ? NULL : binary_open(job->file->fd);
     if (binary) {
         NameQuery query = {binary, job->version, job->way, job->file->root,

@@ -10,16 +10,24 @@
 #define MAX_DEPTH 12
 #define MAX_VISITED_ENTRIES 400000
 
-static const char *const system_places[] = {"/usr/lib/ghc*", "/usr/lib64/ghc*",
+// In all of these, %s is the compiler's version.
+static const char *const system_places[] = {"/usr/lib/ghc*",       "/usr/lib64/ghc*",
                                             "/usr/local/lib/ghc*", "/usr/lib/haskell-packages",
-                                            "/opt/ghc*"};
-// %s is the compiler's version.
+                                            "/opt/ghc*",           "/nix/store/*-ghc-%s"};
 static const char *const home_places[] = {".ghcup/ghc/%s*",
                                           ".cabal/store/ghc-%s*",
                                           ".local/state/cabal/store/ghc-%s*",
                                           ".stack/programs/*/ghc*-%s",
                                           ".stack/snapshots/*/*/%s",
                                           ".local/share/ghcup/ghc/%s*"};
+
+static const struct {
+    const char *variable;
+    const char *place;
+} moved_places[] = {{"GHCUP_INSTALL_BASE_PREFIX", ".ghcup/ghc/%s*"},
+                    {"CABAL_DIR", "store/ghc-%s*"},
+                    {"STACK_ROOT", "programs/*/ghc*-%s"},
+                    {"STACK_ROOT", "snapshots/*/*/%s"}};
 
 typedef struct {
     bool (*accepts)(const void *context, const char *name);
@@ -127,9 +135,30 @@ static void add_home(GPtrArray *homes, uid_t user) {
         g_ptr_array_add(homes, home);
 }
 
+static void search_place(TreeSearch *search, int root, const char *directory, const char *place) {
+    const ArchiveQuery *query = search->context;
+    g_autoptr(GString) pattern = g_string_new(place);
+    g_string_replace(pattern, "%s", query->version ? query->version : "*", 1);
+    search_matching(search, root, directory, pattern->str);
+}
+
+// Wherever our own environment says that the tools are.
+static void search_configured_places(TreeSearch *search) {
+    for (size_t i = 0; i < G_N_ELEMENTS(moved_places); i++) {
+        if (g_getenv(moved_places[i].variable))
+            search_place(search, OWN_ROOT, g_getenv(moved_places[i].variable),
+                         moved_places[i].place);
+    }
+    g_autofree char *link = g_find_program_in_path("ghc");
+    g_autofree char *compiler = link ? realpath(link, NULL) : NULL;
+    g_autofree char *prefix = compiler ? g_canonicalize_filename("../..", compiler) : NULL;
+    if (prefix)
+        search_place(search, OWN_ROOT, prefix, "lib/ghc-%s*");
+}
+
 static void search_usual_places(TreeSearch *search, const ArchiveQuery *query, int root) {
     for (size_t i = 0; i < G_N_ELEMENTS(system_places); i++)
-        search_matching(search, root, "/", system_places[i]);
+        search_place(search, root, "/", system_places[i]);
     g_autoptr(GPtrArray) homes = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(homes, g_strdup(g_get_home_dir()));
     add_home(homes, query->owner);
@@ -140,11 +169,8 @@ static void search_usual_places(TreeSearch *search, const ArchiveQuery *query, i
     FOR_EACH (char *, home, homes) {
         if (!g_hash_table_add(searched, home))
             continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(home_places); i++) {
-            g_autoptr(GString) pattern = g_string_new(home_places[i]);
-            g_string_replace(pattern, "%s", query->version ? query->version : "*", 1);
-            search_matching(search, root, home, pattern->str);
-        }
+        for (size_t i = 0; i < G_N_ELEMENTS(home_places); i++)
+            search_place(search, root, home, home_places[i]);
     }
 }
 
@@ -155,7 +181,9 @@ GArray *archive_search(const ArchiveQuery *query) {
                     search.files);
     if (!query->only_given && query->root != OWN_ROOT)
         search_usual_places(&search, query, query->root);
-    if (!query->only_given)
+    if (!query->only_given) {
         search_usual_places(&search, query, OWN_ROOT);
+        search_configured_places(&search);
+    }
     return search.files;
 }

@@ -1,5 +1,6 @@
 #include "names/dwarf_names.h"
 
+#include "binary/symbols.h"
 #include "names/spelling.h"
 #include "names/zcode.h"
 
@@ -16,7 +17,6 @@ typedef struct {
 typedef struct {
     uint64_t entry;
     const char *label; // the source binding, or junk if the procedure has no source note
-    const char *symbol;
 } Procedure;
 
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
 
 struct DwarfNames {
     Dwarf *dwarf;
+    const GArray *symbols;
     GArray *ranges;
     GHashTable *haskell_units; // by DIE offset, read when first needed
 };
@@ -39,12 +40,12 @@ static void haskell_unit_destroy(void *pointer) {
     g_free(unit);
 }
 
-DwarfNames *dwarf_names_create(Binary *binary) {
+DwarfNames *dwarf_names_create(Binary *binary, const GArray *symbols) {
     Dwarf *dwarf = binary_dwarf(binary);
     if (!dwarf)
         return NULL;
     DwarfNames *names = g_new(DwarfNames, 1);
-    *names = (DwarfNames){dwarf, g_array_new(false, false, sizeof(UnitRange)),
+    *names = (DwarfNames){dwarf, symbols, g_array_new(false, false, sizeof(UnitRange)),
                           g_hash_table_new_full(NULL, NULL, NULL, haskell_unit_destroy)};
     // Not from .debug_aranges, which clang leaves out.
     Dwarf_Die unit;
@@ -90,6 +91,7 @@ static uint32_t number_attribute(Dwarf_Die *die, unsigned name) {
     return (uint32_t)value;
 }
 
+// Its symbol, in C. From GHC 9.12, in Haskell, that of its first block.
 static const char *linkage_name(Dwarf_Die *die) {
     const char *name = string_attribute(die, DW_AT_linkage_name);
     return name ? name : string_attribute(die, DW_AT_MIPS_linkage_name);
@@ -113,7 +115,16 @@ static void set_position(Dwarf_Line *row, Frame *frame) {
     frame->column = (uint32_t)column;
 }
 
-static void collect_procedures(Dwarf_Die *parent, int depth, HaskellUnit *unit) {
+static void learn_module(HaskellUnit *unit, const char *name) {
+    g_auto(HaskellSymbol) symbol = {0};
+    if (!unit->module && name && name[0] != '_' && haskell_symbol_parse(name, &symbol)) {
+        unit->module = g_steal_pointer(&symbol.module);
+        unit->unit = g_steal_pointer(&symbol.unit);
+    }
+}
+
+static void collect_procedures(const GArray *symbols, Dwarf_Die *parent, int depth,
+                               HaskellUnit *unit) {
     Dwarf_Die die;
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
@@ -121,16 +132,13 @@ static void collect_procedures(Dwarf_Die *parent, int depth, HaskellUnit *unit) 
         Procedure procedure = {0};
         if (dwarf_tag(&die) == DW_TAG_subprogram && dwarf_lowpc(&die, &procedure.entry) == 0) {
             procedure.label = dwarf_diename(&die);
-            procedure.symbol = linkage_name(&die);
             g_array_append_val(unit->procedures, procedure);
-            g_auto(HaskellSymbol) symbol = {0};
-            if (!unit->module && procedure.symbol && procedure.symbol[0] != '_' &&
-                haskell_symbol_parse(procedure.symbol, &symbol)) {
-                unit->module = g_steal_pointer(&symbol.module);
-                unit->unit = g_steal_pointer(&symbol.unit);
-            }
+            learn_module(unit, linkage_name(&die));
+            const Symbol *symbol = symbols_at_or_below(symbols, procedure.entry + 1);
+            if (symbol && symbol->address >= procedure.entry)
+                learn_module(unit, symbol->name);
         }
-        collect_procedures(&die, depth + 1, unit);
+        collect_procedures(symbols, &die, depth + 1, unit);
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
@@ -141,7 +149,7 @@ static const HaskellUnit *haskell_unit(DwarfNames *names, Dwarf_Die *die) {
         return unit;
     unit = g_new0(HaskellUnit, 1);
     unit->procedures = g_array_new(false, false, sizeof(Procedure));
-    collect_procedures(die, 0, unit);
+    collect_procedures(names->symbols, die, 0, unit);
     g_array_sort(unit->procedures, compare_leading_key);
     g_hash_table_insert(names->haskell_units, key, unit);
     return unit;

@@ -63,7 +63,7 @@ static void load_sources(Namer *namer, bool for_haskell) {
     Binary *binary = namer->index->binary;
     if (!namer->symbols) {
         namer->symbols = symbols_read(binary);
-        namer->dwarf = dwarf_names_create(binary);
+        namer->dwarf = dwarf_names_create(binary, namer->symbols);
         namer->linker = linker_names_create(namer->index, namer->symbols);
     }
     if (for_haskell && !namer->ipe)

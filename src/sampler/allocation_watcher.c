@@ -10,12 +10,12 @@
 
 #include "base/clock.h"
 #include "base/page_cache.h"
+#include "base/scheduling.h"
 #include "process/process.h"
 #include "rts/layout.h"
 #include "rts/nursery.h"
 
 #include <math.h>
-#include <sys/prctl.h>
 
 #define NURSERY_WATCHPOINTS (WATCHPOINT_COUNT - 1)
 #define WINDOW_PERIODS 3
@@ -35,6 +35,7 @@ struct AllocationWatcher {
     Watchpoints *watchpoints;
     uint64_t period;
     GThread *thread;
+    Alarm alarm;
     GRand *random;
     Heap heap;
     uint64_t counted[MAX_CAPABILITIES];
@@ -44,24 +45,12 @@ struct AllocationWatcher {
     bool shares_cpu; // with the program, which then gets nowhere while we spin
 
     GMutex lock; // for the rest
-    GCond stopping;
-    bool is_stopping;
+
     Heap next_heap;
     uint64_t lengths[WATCH_KIND_COUNT];
     GArray *finished;
     AllocationMix mix;
 };
-
-// False once the watcher is to stop.
-static bool sleep_until(AllocationWatcher *watcher, uint64_t time) {
-    g_mutex_lock(&watcher->lock);
-    while (!watcher->is_stopping &&
-           g_cond_wait_until(&watcher->stopping, &watcher->lock, (gint64)(time / MICROSECOND)))
-        continue;
-    bool goes_on = !watcher->is_stopping;
-    g_mutex_unlock(&watcher->lock);
-    return goes_on;
-}
 
 static uint64_t allocated_by(const AllocationWatcher *watcher, uint32_t capability) {
     uint64_t counter =
@@ -161,7 +150,7 @@ static void watch_bookkeeping(AllocationWatcher *watcher, WatchKind kind, uint64
     watch.start = clock_now();
     watch.first_value = memory_field(&watcher->memory, watch.address, WORD);
 
-    sleep_until(watcher, watch.start + length);
+    alarm_sleep_until(&watcher->alarm, watch.start + length);
 
     watch.end = clock_now();
     watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, 0);
@@ -172,13 +161,13 @@ static void watch_bookkeeping(AllocationWatcher *watcher, WatchKind kind, uint64
 // last watch may have put the program in step with us.
 static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
     uint64_t wanted = MIN(watcher->survey_length, longest);
-    sleep_until(watcher, clock_now() + (uint64_t)(g_rand_double(watcher->random) *
-                                                  (double)(longest - wanted)));
+    alarm_sleep_until(&watcher->alarm, clock_now() + (uint64_t)(g_rand_double(watcher->random) *
+                                                                (double)(longest - wanted)));
     AllocationBooks books;
     allocation_books_read(&watcher->heap, &watcher->memory, &books);
     uint64_t end = clock_now() + wanted;
     if (wanted > SHORTEST_SLEEP || watcher->shares_cpu)
-        sleep_until(watcher, end);
+        alarm_sleep_until(&watcher->alarm, end);
     while (wanted <= SHORTEST_SLEEP && clock_until(end) > 0)
         continue;
     g_mutex_lock(&watcher->lock);
@@ -192,10 +181,10 @@ static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
 
 static void *run(void *context) {
     AllocationWatcher *watcher = context;
-    prctl(PR_SET_TIMERSLACK, MICROSECOND);
+    thread_wake_promptly();
     Watch nursery[NURSERY_WATCHPOINTS] = {0};
     uint64_t next_round = clock_now();
-    for (uint64_t round = 0; sleep_until(watcher, next_round); round++) {
+    for (uint64_t round = 0; alarm_sleep_until(&watcher->alarm, next_round); round++) {
         // Rounds vary in length, so that a program's own rhythm cannot match theirs.
         uint64_t earliest = clock_now() - watcher->period / 2;
         next_round =
@@ -220,7 +209,7 @@ static void *run(void *context) {
         uint64_t length = arm_nursery(watcher, nursery);
         finish_nursery(watcher, ended, false);
         if (length < watcher->period) {
-            sleep_until(watcher, nursery[0].start + MAX(length, SHORTEST_WATCH));
+            alarm_sleep_until(&watcher->alarm, nursery[0].start + MAX(length, SHORTEST_WATCH));
             finish_nursery(watcher, nursery, true);
         }
         if (kind != WATCH_NURSERY)
@@ -253,10 +242,7 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int pr
 void allocation_watcher_destroy(AllocationWatcher *watcher) {
     if (!watcher)
         return;
-    g_mutex_lock(&watcher->lock);
-    watcher->is_stopping = true;
-    g_cond_signal(&watcher->stopping);
-    g_mutex_unlock(&watcher->lock);
+    alarm_cancel(&watcher->alarm);
     g_thread_join(watcher->thread);
     watchpoints_destroy(watcher->watchpoints);
     g_rand_free(watcher->random);

@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include "base/log.h"
+#include "base/scheduling.h"
 #include "sampler/bpf_sampler.h"
 #include "sampler/ptrace_sampler.h"
 
@@ -18,6 +19,8 @@ struct Sampler {
 
 static void *run(void *context) {
     Sampler *sampler = context;
+    if (!sampler->uses_bpf)
+        thread_wake_promptly();
     while (!sampler->is_stopping)
         sampler->backend->poll(sampler->backend, sampler->queue, false);
     sampler->backend->poll(sampler->backend, sampler->queue, true);

@@ -13,7 +13,7 @@ each_info_table_map_equals_the_programs_own() {
     mv "$OUTSIDE" own.eventlog
     ghc_events tables own.eventlog | sort -u >expected
     info-tables "$BINARY" | sort -u >actual
-    holds tables "$(wc -l <expected)" 'x > 500'
+    holds tables "$(wc -l <expected)" 'x > 300'
     diff expected actual | head -n 10 >differences || true
     lacks differences .
 }

@@ -105,7 +105,7 @@ test_unprivileged_user() {
     public_copies
     exits 3 as_nobody ./ghc-spy record -F 499 -- sh -c './split 1; exit 3'
     contains err '^ghc-spy: using ptrace'
-    near heavyCaller "$(share 'Main.heavyCaller;Main.leaf')" 75 8
+    near heavyCaller "$(share Main.heavyCaller --focus Main.leaf)" 75 8
     start ./split 30
     exits 1 as_nobody ./ghc-spy record -p "$PID"
     contains err 'no permission to inspect process .*sudo'

@@ -67,6 +67,8 @@ each_markers_select_the_middle_phase() {
     if [[ $ROOT ]]; then
         start_until_ready "${RUN[@]}" late-phases
         record --markers -p "$PID"
+    elif at_least 9.12; then
+        record --markers -- "${RUN[@]}" phases +RTS -l -ol/dev/null
     else
         record --markers -- "${RUN[@]}" phases
     fi
@@ -101,6 +103,7 @@ test_programs_log_is_read_after_it_exits() {
 }
 
 each_cost_centre_logs_are_read() {
+    has_profiling_libraries || skip "needs the compiler's profiling libraries"
     program Split -prof -fprof-auto
     shared_file
     "${RUN[@]}" 1.5 +RTS -p -l "-po$INSIDE" "-ol$INSIDE"

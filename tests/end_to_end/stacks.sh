@@ -2,7 +2,7 @@
 # Are the stacks true?
 
 each_split_between_unexported_callers() {
-    if at_least 9.4; then named_program Split stripped; else named_program Split; fi
+    if at_least 9.2; then named_program Split stripped; else named_program Split; fi
     record -- "${RUN[@]}" "$(stretched 1.5)"
     near heavyCaller "$(share 'Main.heavyCaller;Main.leaf(;|$)')" 75
     near lightCaller "$(share 'Main.lightCaller;Main.leaf(;|$)')" 25
@@ -125,6 +125,7 @@ each_runtime_flags_keep_stacks_whole() {
 each_ways_keep_stacks_whole() {
     local way
     for way in '-O0 -g' '-prof' '-dynamic -pie -fPIC'; do
+        [[ $way != -prof ]] || has_profiling_libraries || continue
         # shellcheck disable=SC2086 # several flags
         program Scenarios -threaded $way
         stress_is_whole -N1

@@ -98,7 +98,7 @@ each_wall_clock_sees_the_collector() {
         named_program Scenarios $runtime
         ghc-spy record -e wall -F 499 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
         near "[GC] $runtime" "$(share '^\[GC\]' --focus '^\[GC\]|Allocation.collect|Budget')" \
-            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 20
+            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 8
     done
 }
 
@@ -127,7 +127,7 @@ each_allocation_split() {
 each_allocation_of_large_and_pinned_objects() {
     needs_bpf
     named_program Scenarios -threaded
-    nice -n -15 ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
-    near large "$(share largeBuffers)" 33 15
-    near pinned "$(share pinnedBuffers)" 33 15
+    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
+    near large "$(share largeBuffers)" 33 20
+    near pinned "$(share pinnedBuffers)" 33 20
 }

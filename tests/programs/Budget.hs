@@ -3,6 +3,7 @@ module Budget (flushAll, forSeconds, repeatForSeconds) where
 
 import Control.Exception (evaluate)
 import Control.Monad (foldM, when)
+import GHC.Clock (getMonotonicTime)
 import System.CPUTime (getCPUTime)
 import System.Environment (getArgs)
 import System.IO (hFlush, stdout)
@@ -10,16 +11,19 @@ import System.IO (hFlush, stdout)
 flushAll :: IO ()
 flushAll = hFlush stdout
 
--- Repeats an action until the process has used the CPU seconds in its first argument.
+-- Repeats an action until the process has used the CPU seconds in its first argument. It seldom
+-- asks, because on a busy machine that is where the kernel would take the CPU away.
 forSeconds :: (Int -> IO Int) -> IO ()
 forSeconds action = do
   seconds : _ <- getArgs
   let deadline = round (read seconds * 1e12 :: Double)
-      loop seed = do
+      loop asked seed = do
         next <- action seed
-        now <- getCPUTime
-        when (now < deadline) (loop $! next)
-  loop 1
+        now <- getMonotonicTime
+        if now < asked + 0.02 then loop asked $! next else do
+          used <- getCPUTime
+          when (used < deadline) (loop now $! next)
+  loop 0 1
 {-# NOINLINE forSeconds #-}
 
 repeatForSeconds :: (Int -> Int) -> IO ()

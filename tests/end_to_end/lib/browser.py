@@ -114,7 +114,7 @@ def read_with_speedscope(path):
     WebDriverWait(browser, 30).until(lambda _: find("file")).send_keys(os.path.abspath(path))
     WebDriverWait(browser, 30).until(lambda _: browser.title != "speedscope")
     press("3")
-    WebDriverWait(browser, 30).until(lambda _: "%)" in browser.find_element(By.TAG_NAME, "body").text)
+    WebDriverWait(browser, 30).until(lambda _: "\nMain.heavyCaller" in browser.find_element(By.TAG_NAME, "body").text)
     print(browser.find_element(By.TAG_NAME, "body").text)
 
 

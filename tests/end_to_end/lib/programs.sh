@@ -1,12 +1,13 @@
 # shellcheck shell=bash
 # Builds the programs in tests/programs, once for each compiler and set of flags.
 
-# use_compiler host|trixie|sid|PATH: sets ROOT, in which it and its programs run, and VERSION.
+# use_compiler host|trixie|sid|VERSION|PATH: sets ROOT, in which it and its programs run, and VERSION.
 use_compiler() {
     ROOT='' GHC=ghc ENTER=() PROGRAMS=$CACHE/programs
     case $1 in
     host) ;;
-    /*) GHC=$1 ;;
+    /*) GHC=$1 PATH=${1%/*}:$PATH ;;
+    [0-9]*) PATH=$CACHE/conda/ghc-$1:$PATH ;;
     *)
         ROOT=$CACHE/roots/$1 PROGRAMS=/var/tmp/programs ENTER=(chroot "$CACHE/roots/$1")
         ((EUID == 0)) || ENTER=(unshare --map-root-user "${ENTER[@]}")
@@ -21,6 +22,8 @@ use_compiler() {
 compiler() {
     if [[ $ROOT ]]; then in_root "$ROOT" "$GHC" "$@"; else "$GHC" "$@"; fi
 }
+
+has_profiling_libraries() { [[ $(find "$ROOT$(compiler --print-libdir)/" -name 'libHSbase*_p.a' -print -quit) ]]; }
 
 at_least() { [[ $(printf '%s\n' "$1" "$VERSION" | sort -V | head -n 1) == "$1" ]]; }
 
@@ -45,7 +48,7 @@ program() {
 
 # With names for local code: from the info-table map where the compiler has one, else from DWARF.
 named_program() {
-    if at_least 9.4; then program "$@" -finfo-table-map; else program "$@" -g; fi
+    if at_least 9.2; then program "$@" -finfo-table-map; else program "$@" -g; fi
 }
 
 c_program() { cc -O2 -o "$1" "$PROJECT/tests/programs/$1.c"; }
