@@ -36,6 +36,12 @@ CAPTURE_INLINE int may_be_pointer(__u64 word) {
     return word >= CAPTURE_PAGE_BYTES && word % WORD == 0 && word >> 47 == 0;
 }
 
+// Spares a read of what is surely code or static data: the heap is one range of at most 1 TiB.
+CAPTURE_INLINE int may_share_heap(__u64 word, __u64 heap_object) {
+    return may_be_pointer(word) && (word - heap_object + (1ULL << 40)) >> 41 == 0 &&
+           (word >> 32 != 0 || heap_object >> 32 == 0);
+}
+
 // What lies past the end of a structure may be on a page that was never touched.
 static __attribute__((noinline)) int hold(CaptureState *state, Held *held, __u64 address,
                                           __u32 size) {
@@ -86,45 +92,60 @@ CAPTURE_INLINE __u8 *capture_data(CaptureState *state) {
     return (__u8 *)(&state->snapshot + 1);
 }
 
-// A page that is not in memory is skipped. Adjacent pages share one region.
-static long copy_page(__u64 index, CaptureLoop *loop) {
-    CaptureState *state = loop->state;
-    __u64 address = state->copy_from;
-    if (address >= state->copy_to || state->faults > MAX_FAULTS)
-        return LOOP_STOP;
-    __u64 size = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
-    if (size > state->copy_to - address)
-        size = state->copy_to - address;
-    state->copy_from = address + size;
+// Where the bytes of `address` go, or NULL if the snapshot is full. Adjacent ones share a region.
+CAPTURE_INLINE __u8 *place_for(CaptureState *state, __u64 address) {
+    __u64 at = state->used + (address == state->region_end ? 0 : sizeof(SnapshotRegion));
+    KEEP_CHECKED(at);
+    return at > CAPTURE_DATA_LIMIT(capture_max_stack(state)) ? 0 : capture_data(state) + at;
+}
 
+// Keeps what has been put at place_for(address).
+static __attribute__((noinline)) int keep_placed(CaptureState *state, __u64 address, __u64 size) {
     int continues = address == state->region_end;
     __u64 header = continues ? state->region_header : state->used;
-    __u64 at = state->used + (continues ? 0 : sizeof(SnapshotRegion));
-    __u64 limit = CAPTURE_DATA_LIMIT(capture_max_stack(state));
     KEEP_CHECKED(header);
-    KEEP_CHECKED(at);
-    KEEP_CHECKED(size);
-    if (header > limit || at > limit || size > CAPTURE_PAGE_BYTES)
-        return LOOP_STOP;
-    if (!capture_read(state, address, capture_data(state) + at, (__u32)size)) {
-        state->faults++;
-        return LOOP_GO_ON;
-    }
+    if (header > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
+        return 0;
     SnapshotRegion *region = (SnapshotRegion *)(capture_data(state) + header);
     if (!continues)
         region->address = address;
     region->size = address + size - region->address;
     state->region_header = header;
     state->region_end = address + size;
-    state->used = at + size;
-    return LOOP_GO_ON;
+    state->used += size + (continues ? 0 : sizeof *region);
+    return 1;
+}
+
+// After a fault the rest is copied page by page, skipping those that are not in memory.
+static long copy_stride(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 address = state->copy_from;
+    __u8 *place = place_for(state, address);
+    if (!place || address >= state->copy_to || state->faults > MAX_FAULTS)
+        return LOOP_STOP;
+    __u64 size = state->copy_stride - address % CAPTURE_PAGE_BYTES;
+    if (size > state->copy_to - address)
+        size = state->copy_to - address;
+    KEEP_CHECKED(size);
+    if (size > CAPTURE_STRIDE_BYTES)
+        return LOOP_STOP;
+    if (capture_read(state, address, place, (__u32)size)) {
+        keep_placed(state, address, size);
+    } else {
+        state->faults++;
+        size = state->copy_stride == CAPTURE_PAGE_BYTES ? size : 0;
+        state->copy_stride = CAPTURE_PAGE_BYTES;
+    }
+    state->copy_from = address + size;
+    return state->copy_from < state->copy_to ? LOOP_GO_ON : LOOP_STOP;
 }
 
 CAPTURE_INLINE void capture_range(CaptureState *state, __u64 from, __u64 to) {
     CaptureLoop loop = {state};
     state->copy_from = from & -(__u64)WORD;
     state->copy_to = (to + WORD - 1) & -(__u64)WORD;
-    capture_loop(CAPTURE_MAX_STEPS, copy_page, &loop);
+    state->copy_stride = CAPTURE_STRIDE_BYTES;
+    capture_loop(CAPTURE_MAX_STEPS, copy_stride, &loop);
 }
 
 // Reads a chunk's header into the state, if the chunk is plausible.
@@ -150,6 +171,24 @@ CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
     return 1;
 }
 
+CAPTURE_INLINE void capture_chunk_header(CaptureState *state) {
+    __u8 *place = place_for(state, state->chunk);
+    if (!place)
+        return;
+    for (int i = 0; i < (PROFILING_HEADER_BYTES + CHUNK_FRAMES) / WORD; i++)
+        ((__u64 *)place)[i] = state->held_chunk.words[i];
+    keep_placed(state, state->chunk, state->snapshot.header_extra + CHUNK_FRAMES);
+}
+
+// If the chunk's last frame is an underflow frame, its last word is the next chunk.
+CAPTURE_INLINE __u64 last_word_of_chunk(CaptureState *state) {
+    __u64 at = state->used - WORD;
+    KEEP_CHECKED(at);
+    if (state->region_end != state->chunk_end || at > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
+        return peek(state, state->chunk_end - WORD);
+    return *(const __u64 *)(capture_data(state) + at);
+}
+
 static long copy_chunk(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 extra = state->snapshot.header_extra;
@@ -164,11 +203,13 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
         to = from + (state->budget_end - state->used);
         state->is_cut = 1;
     }
-    capture_range(state, state->chunk, state->chunk + extra + CHUNK_FRAMES);
+    capture_chunk_header(state);
     capture_range(state, from, to);
-    // If the last frame is an underflow frame, its last word is the next chunk.
-    __u64 next = peek(state, state->chunk_end - WORD);
-    return !state->is_cut && load_chunk(state, next, extra) ? LOOP_GO_ON : LOOP_STOP;
+    if (state->is_cut)
+        return LOOP_STOP;
+    __u64 next = last_word_of_chunk(state);
+    return may_share_heap(next, state->chunk) && load_chunk(state, next, extra) ? LOOP_GO_ON
+                                                                                : LOOP_STOP;
 }
 
 CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
@@ -203,7 +244,8 @@ CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
 
 // Before GHC 9.6 another field lies there, which is never a byte array.
 CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThread *thread) {
-    if (!may_be_pointer(array) || peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
+    if (!may_share_heap(array, state->chunk) ||
+        peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
         return;
     array += state->snapshot.header_extra;
     __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
@@ -247,7 +289,7 @@ CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset)
     __u64 incall = task_field(state, task, offset);
     if (incall_field(state, incall, INCALL_TASK) != task)
         return 0;
-    state->task = task;
+    state->known.task = task;
     state->incall = incall;
     state->task_capability = task_field(state, task, offset - WORD);
     return 1;
@@ -306,7 +348,7 @@ static long capture_incall(__u64 index, CaptureLoop *loop) {
     __u8 is_running = !tso && index == 0;
     if (is_running) {
         capability = state->task_capability;
-        if (capability_field(state, capability, CAPABILITY_RUNNING_TASK) == state->task) {
+        if (capability_field(state, capability, CAPABILITY_RUNNING_TASK) == state->known.task) {
             tso = capability_field(state, capability, CAPABILITY_CURRENT_TSO);
             state->snapshot.capability = capability;
             state->snapshot.capability_number =
@@ -334,9 +376,13 @@ CAPTURE_INLINE int stg_registers_are_live(CaptureState *state) {
            registers[STG_SP] > state->chunk && registers[STG_SP] <= state->chunk_end;
 }
 
+CAPTURE_INLINE int is_outermost_incall(CaptureState *state) {
+    return state->incall && !incall_field(state, state->incall, INCALL_PREVIOUS);
+}
+
 // Haskell code never moves the C stack pointer from where StgRun left it.
-CAPTURE_INLINE int at_haskell_level(CaptureState *state) {
-    __u64 returns_to = peek(state, state->snapshot.registers[REGISTER_RSP] + STG_RUN_FRAME_BYTES);
+static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64 rsp) {
+    __u64 returns_to = peek(state, rsp + STG_RUN_FRAME_BYTES);
     __u64 key = returns_to ^ state->snapshot.start_time;
     if (returns_to < CAPTURE_PAGE_BYTES || key == state->known_stg_return)
         return returns_to >= CAPTURE_PAGE_BYTES;
@@ -344,6 +390,18 @@ CAPTURE_INLINE int at_haskell_level(CaptureState *state) {
     if (peek(state, callee + STG_RUN_SIGNATURE_OFFSET) != STG_RUN_SIGNATURE)
         return 0;
     state->known_stg_return = key;
+    return 1;
+}
+
+// StgRun's frame is large and mostly not in memory, and only a callback needs what lies beyond it.
+CAPTURE_INLINE int capture_call_from_haskell(CaptureState *state) {
+    __u64 rsp = state->snapshot.registers[REGISTER_RSP];
+    __u64 level = state->known.haskell_rsp;
+    if (level - rsp > MAX_C_STACK_BYTES || !is_outermost_incall(state) ||
+        !is_haskell_level(state, level))
+        return 0;
+    capture_range(state, rsp - RED_ZONE_BYTES, level + WORD);
+    capture_range(state, level + STG_RUN_FRAME_BYTES, level + STG_RUN_FRAME_BYTES + WORD);
     return 1;
 }
 
@@ -375,24 +433,36 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->snapshot.thread_count = 0;
 }
 
-// Needs the snapshot's ids and registers, and the state's inputs.
-CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
-    state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS;
-    state->registers_are_live = (__u8)stg_registers_are_live(state);
-    state->in_haskell = state->registers_are_live && at_haskell_level(state);
+CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {
+    state->in_haskell = state->registers_are_live &&
+                        is_haskell_level(state, state->snapshot.registers[REGISTER_RSP]);
     if (state->registers_are_live)
-        state->task =
-            capability_field(state, state->snapshot.registers[STG_BASE] - CAPABILITY_REGISTERS,
-                             CAPABILITY_RUNNING_TASK);
-    if (!load_task(state, state->task)) {
-        state->task = 0;
+        state->known.task = capability_field(state, live_capability, CAPABILITY_RUNNING_TASK);
+    if (!load_task(state, state->known.task)) {
+        state->known.task = 0;
         search_for_task(state);
     }
-    if (state->in_haskell && state->incall && !incall_field(state, state->incall, INCALL_PREVIOUS))
-        state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
-    else
-        capture_c_stack(state);
+    if (state->in_haskell && is_outermost_incall(state))
+        state->known.haskell_rsp = state->snapshot.registers[REGISTER_RSP];
+}
 
+// Needs the snapshot's ids and registers, and the state's inputs.
+CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
+    const __u64 *registers = state->snapshot.registers;
+    __u64 capability = registers[STG_BASE] - CAPABILITY_REGISTERS;
+    state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS;
+    state->in_haskell = state->registers_are_live = (__u8)stg_registers_are_live(state);
+    if (!state->in_haskell || registers[REGISTER_RSP] != state->known.haskell_rsp)
+        find_task(state, capability);
+    // The usual case, which takes four reads in all.
+    if (state->in_haskell && registers[REGISTER_RSP] == state->known.haskell_rsp) {
+        state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
+        capture_haskell_thread(state, capability_field(state, capability, CAPABILITY_CURRENT_TSO),
+                               capability, 1);
+        return;
+    }
+    if (!capture_call_from_haskell(state))
+        capture_c_stack(state);
     CaptureLoop loop = {state};
     state->budget_end = state->used + capture_max_stack(state);
     if (state->incall)

@@ -6,6 +6,7 @@
 
 enum {
     CAPTURE_PAGE_BYTES = 4096,
+    CAPTURE_STRIDE_BYTES = 32 * 1024,
     CAPTURE_MAX_STEPS = 1 << 20,
     RED_ZONE_BYTES = 128,
     USUAL_CHUNK_BYTES = 32 * 1024,
@@ -19,9 +20,9 @@ enum {
 
 enum { LOOP_GO_ON, LOOP_STOP };
 
-// No copy starts past the limit, so one more page is room enough.
+// No copy starts past the limit, so one more stride is room enough.
 #define CAPTURE_DATA_LIMIT(max_stack) ((max_stack) + MAX_C_STACK_BYTES + 16ULL * 1024)
-#define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_PAGE_BYTES)
+#define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_STRIDE_BYTES)
 
 // The start of one of the runtime's structures. A read costs the target far more than its bytes
 // do, so each structure is read once, whole.
@@ -30,11 +31,18 @@ typedef struct {
     __u64 words[HELD_WORDS];
 } Held;
 
+// What one sample of an OS thread learns for the next. Zeroes if there was none.
+typedef struct {
+    __u64 task;
+    __u64 haskell_rsp; // in Haskell code that is no callback
+} KnownThread;
+
 typedef struct {
     // Inputs.
     __u64 thread_pointer;
     __u64 main_stack_top;
-    __u64 task; // this thread's Task when it was last sampled, or 0; updated
+    KnownThread known; // updated
+    __u64 known_owner; // which thread that is, for a sampler that keeps it between samples
 
     Held held_capability;
     Held held_task;
@@ -54,6 +62,7 @@ typedef struct {
 
     __u64 copy_from;
     __u64 copy_to;
+    __u64 copy_stride;
     __u64 region_header; // the last region, which an adjacent page extends
     __u64 region_end;
     __u64 used;

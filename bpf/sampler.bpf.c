@@ -49,9 +49,9 @@ struct {
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 8192);
-    __type(key, __u32);
-    __type(value, __u64);
-} known_tasks SEC(".maps");
+    __type(key, __u64);
+    __type(value, KnownThread);
+} known_threads SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -108,29 +108,41 @@ CAPTURE_INLINE __u64 wakeup_after(__u64 size) {
     return waiting + size > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
-// False for a kernel thread, or one between two programs. Overwrites the search words.
-CAPTURE_INLINE int read_user_registers(CaptureState *state, struct task_struct *task) {
+// False unless they are those of a 64-bit program.
+CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_regs *saved) {
+    const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
+    __builtin_memcpy(snapshot->registers, registers, sizeof registers);
+    if ((__u16)saved->cs == USER_64_BIT_CODE_SEGMENT)
+        return registers[REGISTER_RIP] != 0;
+    snapshot->flags |= SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
+    return 0;
+}
+
+// Those with which it entered the kernel. False also for a kernel thread, or one between two
+// programs. Overwrites the search words.
+CAPTURE_INLINE int keep_saved_registers(CaptureState *state, struct task_struct *task) {
     if (!task->mm || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
         return 0;
     struct pt_regs *saved = (struct pt_regs *)state->words;
     bpf_probe_read_kernel(saved, sizeof *saved, (const void *)bpf_task_pt_regs(task));
-    const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
-    __builtin_memcpy(state->snapshot.registers, registers, sizeof registers);
-    if ((__u16)saved->cs == USER_64_BIT_CODE_SEGMENT)
-        return saved->rip != 0;
-    state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
-    return 0;
+    return keep_registers(&state->snapshot, saved);
 }
 
+// A CPU's last sample was mostly of the same thread, which spares the lookup.
 CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct *task) {
-    const __u64 *known = bpf_map_lookup_elem(&known_tasks, &state->snapshot.tid);
-    __u64 earlier = known ? *known : 0;
-    state->task = earlier;
+    __u64 owner =
+        (state->snapshot.start_time + state->snapshot.exec_count) << 32 | state->snapshot.tid;
+    if (owner != state->known_owner) {
+        const KnownThread *known = bpf_map_lookup_elem(&known_threads, &owner);
+        state->known = known ? *known : (KnownThread){0};
+        state->known_owner = owner;
+    }
+    KnownThread earlier = state->known;
     state->thread_pointer = task->thread.fsbase;
     state->main_stack_top = task->mm->start_stack;
     capture_os_thread(state);
-    if (state->task != earlier)
-        bpf_map_update_elem(&known_tasks, &state->snapshot.tid, &state->task, BPF_ANY);
+    if (state->known.task != earlier.task || state->known.haskell_rsp != earlier.haskell_rsp)
+        bpf_map_update_elem(&known_threads, &owner, &state->known, BPF_ANY);
 }
 
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
@@ -144,14 +156,13 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     identify(snapshot, task, pid);
     snapshot->flags = 0;
     snapshot->weight = fixed_weight ? fixed_weight : event->sample_period;
+    int in_kernel = (event->regs.cs & USER_PRIVILEGE) != USER_PRIVILEGE;
     long kernel_bytes =
-        (event->regs.cs & USER_PRIVILEGE) == USER_PRIVILEGE
-            ? 0
-            : bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0);
+        in_kernel ? bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0) : 0;
     snapshot->kernel_depth = (__u16)(kernel_bytes > 0 ? (__u64)kernel_bytes / WORD : 0);
     snapshot->watched_address = is_watchpoint ? event->addr : 0;
     capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
-    if (read_user_registers(state, task))
+    if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs))
         capture_user_stacks(state, task);
     if (is_watchpoint) {
         capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);

@@ -9,6 +9,8 @@ typedef struct EventReader EventReader;
 
 // "-" is standard input. A pipe is first copied to a temporary file, to be read more than once.
 EventReader *event_reader_open(const char *path, GError **error);
+// Takes over `fd`, a regular file.
+EventReader *event_reader_adopt(int fd, const char *name, GError **error);
 void event_reader_destroy(EventReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventReader, event_reader_destroy)
 

@@ -28,6 +28,8 @@ typedef struct {
 
 // Gives a notice if the log is cut short or damaged.
 Recording *recording_open(const char *path, GError **error);
+// The same, taking over `events`. Passes on a NULL.
+Recording *recording_read(EventReader *events, GError **error);
 void recording_destroy(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_destroy)
 

@@ -69,6 +69,8 @@ const char *name_quality_name(NameQuality quality);
 char *frame_source_position(const Frame *frame);
 
 void code_file_clear(CodeFile *file);
+// Clears and frees, as a GDestroyNotify.
+void code_file_destroy(void *file);
 
 Location *location_create_marker(uint32_t id, const char *name);
 // Takes the elements out of `frames`.

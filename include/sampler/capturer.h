@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 
-#include "snapshot.h"
+#include "capture_state.h"
 
 #include <sys/types.h>
 #include <sys/user.h>
@@ -16,7 +16,7 @@ typedef struct {
     pid_t tid;
     struct user_regs_struct registers;
     uint64_t main_stack_top;
-    uint64_t task; // as the last capture of this thread left it, or 0
+    KnownThread known; // as the last capture of this thread left it
 } StoppedThread;
 
 Capturer *capturer_create(size_t max_stack);

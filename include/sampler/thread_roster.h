@@ -4,6 +4,8 @@
 #include "sampler/capture_queue.h"
 #include "sampler/target.h"
 
+#include "capture_state.h"
+
 typedef struct {
     pid_t pid;
     int directory;
@@ -24,7 +26,7 @@ typedef struct {
     int directory;
     uint64_t cpu_time;
     int64_t credit; // CPU time that no sample accounts for yet
-    uint64_t task;
+    KnownThread known;
 } RosterThread;
 
 typedef struct ThreadRoster ThreadRoster;

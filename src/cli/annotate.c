@@ -81,7 +81,7 @@ static int run(void *pointer, char **operands, GError **error) {
 const Command annotate_command = {
     "annotate",
     "Show a function's samples by source line and by instruction",
-    "[FILE] FUNCTION",
+    "[FILE|DIR] FUNCTION",
     "ghc-spy annotate Data.Map.Internal.insert\nghc-spy annotate old.eventlog parseRow --lines",
     1,
     2,

@@ -51,7 +51,7 @@ static int run(void *pointer, char **operands, GError **error) {
 const Command export_command = {
     "export",
     "Write a recording in another format",
-    "[FILE]",
+    "[FILE|DIR]",
     "ghc-spy export -o profile.html\nghc-spy export -f folded --raw",
     0,
     1,

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/output.h"
 #include "binary/debug_server.h"
+#include "eventlog/joining.h"
 #include "names/late_naming.h"
 
 #include <errno.h>
@@ -54,7 +55,10 @@ static bool adopt_program_log(Recording *recording, const char *path, GError **e
 }
 
 bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error) {
-    Recording *recording = out->recording = recording_open(path ? path : DEFAULT_RECORDING, error);
+    path = path ? path : DEFAULT_RECORDING;
+    Recording *recording = out->recording = g_file_test(path, G_FILE_TEST_IS_DIR)
+                                                ? recording_open_joined(path, error)
+                                                : recording_open(path, error);
     if (!recording)
         return false;
     if (!recording->decoder)

@@ -40,7 +40,7 @@ static int run(void *pointer, char **operands, GError **error) {
 const Command report_command = {
     "report",
     "Say where a recording's time went",
-    "[FILE]",
+    "[FILE|DIR]",
     "ghc-spy report\nghc-spy report --callers insert --from 2s",
     0,
     1,

@@ -95,7 +95,8 @@ static GHashTable *capture_os_threads(Dumper *dumper, const GArray *frozen, cons
             thread->tid == pid
                 ? memory_field(memory, dumper->heap.capabilities[0] + CAPABILITY_RUNNING_TASK, WORD)
                 : 0;
-        StoppedThread stopped = {pid, thread->tid, thread->registers, dumper->main_stack_top, task};
+        StoppedThread stopped = {
+            pid, thread->tid, thread->registers, dumper->main_stack_top, {task}};
         g_autofree Snapshot *snapshot = capturer_take_os_thread(dumper->capturer, memory, &stopped);
         classify(dumper, snapshot, memory, doings);
         void *id = snapshot->thread_count > 0 ? as_key(snapshot->threads[0].id) : NULL;

@@ -135,10 +135,23 @@ static void event_type_clear(void *type) {
     g_free(((EventType *)type)->description);
 }
 
-EventReader *event_reader_open(const char *path, GError **error) {
-    g_autoptr(EventReader) reader = g_new0(EventReader, 1);
+static EventReader *create(void) {
+    EventReader *reader = g_new0(EventReader, 1);
     reader->types = g_array_new(false, true, sizeof(EventType));
     g_array_set_clear_func(reader->types, event_type_clear);
+    return reader;
+}
+
+EventReader *event_reader_adopt(int fd, const char *name, GError **error) {
+    g_autoptr(EventReader) reader = create();
+    reader->name = g_strdup(name);
+    reader->fd = fd;
+    event_reader_rewind(reader);
+    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+}
+
+EventReader *event_reader_open(const char *path, GError **error) {
+    g_autoptr(EventReader) reader = create();
     return open_input(reader, path, error) && read_header(reader, error) ? g_steal_pointer(&reader)
                                                                          : NULL;
 }

@@ -3,11 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-static void file_destroy(void *file) {
-    code_file_clear(file);
-    g_free(file);
-}
-
 static Text rest_as_text(Cursor *cursor) {
     Bytes rest = cursor_rest(cursor);
     return text_from_bytes(rest.data, rest.size);
@@ -75,8 +70,12 @@ static bool scan(Recording *recording, GError **error) {
 }
 
 Recording *recording_open(const char *path, GError **error) {
+    return recording_read(event_reader_open(path, error), error);
+}
+
+Recording *recording_read(EventReader *events, GError **error) {
     g_autoptr(Recording) recording = g_new0(Recording, 1);
-    recording->files = g_hash_table_new_full(NULL, NULL, NULL, file_destroy);
+    recording->files = g_hash_table_new_full(NULL, NULL, NULL, code_file_destroy);
     recording->locations =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
     recording->processes = g_hash_table_new_full(NULL, NULL, NULL, sampled_process_destroy);
@@ -84,7 +83,7 @@ Recording *recording_open(const char *path, GError **error) {
     recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     recording->markers = markers_create();
     recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
-    recording->events = event_reader_open(path, error);
+    recording->events = events;
     if (!recording->events || !scan(recording, error))
         return NULL;
     const char *name = event_reader_name(recording->events);

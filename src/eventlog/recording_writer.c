@@ -178,7 +178,8 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample, const S
     emit(writer, RECORD_SAMPLE, sample->time, out);
     if (sample->process->id == writer->main_process)
         recording_writer_label(writer, sample->haskell_thread, sample->label);
-    stack_message_write(writer->standard, sample, shown);
+    if (shown)
+        stack_message_write(writer->standard, sample, shown);
 }
 
 static void on_sample(void *context, const Sample *sample) {

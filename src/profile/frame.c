@@ -47,6 +47,11 @@ void code_file_clear(CodeFile *file) {
     text_unref(file->build_id);
 }
 
+void code_file_destroy(void *file) {
+    code_file_clear(file);
+    g_free(file);
+}
+
 Location *location_create_marker(uint32_t id, const char *name) {
     Location *location = g_new(Location, 1);
     *location = (Location){.id = id, .frame_count = 1, .frames = g_new(Frame, 1)};

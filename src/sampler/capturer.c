@@ -1,7 +1,5 @@
 #include "sampler/capturer.h"
 
-#include "capture_state.h"
-
 #define USER_64_BIT_CODE_SEGMENT 0x33
 
 struct Capturer {
@@ -62,12 +60,12 @@ Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, Stop
     state->snapshot.tid = (uint32_t)thread->tid;
     state->thread_pointer = thread->registers.fs_base;
     state->main_stack_top = thread->main_stack_top;
-    state->task = thread->task;
+    state->known = thread->known;
     if (thread->registers.cs == USER_64_BIT_CODE_SEGMENT)
         capture_os_thread(state);
     else
         state->snapshot.flags = SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
-    thread->task = state->task;
+    thread->known = state->known;
     return finish(state);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 
 static void sample_stopped(PtraceSampler *sampler, RosterThread *thread, CaptureQueue *queue) {
     RosterProcess *owner = thread->owner;
-    StoppedThread stopped = {owner->pid, thread->tid, .task = thread->task};
+    StoppedThread stopped = {owner->pid, thread->tid, .known = thread->known};
     uint64_t time = clock_now();
     if (!tracee_registers(thread->tid, &stopped.registers) ||
         !roster_process_update(owner, stopped.registers.rip)) {
@@ -36,7 +36,7 @@ static void sample_stopped(PtraceSampler *sampler, RosterThread *thread, Capture
     stopped.main_stack_top = owner->main_stack_top;
     Snapshot *snapshot = capturer_take_os_thread(sampler->capturer, &memory, &stopped);
     tracee_release(thread->tid);
-    thread->task = stopped.task;
+    thread->known = stopped.known;
     snapshot->time = time;
     snapshot->weight = sampler->period;
     capture_queue_push(queue, capture_create(snapshot, owner->process, owner->map));

@@ -52,8 +52,10 @@ static bool is_surely_haskell(const Walk *walk, NativeCursor *cursor, const Site
 // Finds the Haskell code that made the outermost call, when the C frames between are lost to us.
 static bool skip_to_haskell(const Walk *walk, NativeCursor *cursor) {
     uint64_t rsp = cursor->registers.values[REGISTER_RSP];
-    for (uint64_t level = rsp;
-         snapshot_view_from(walk->view, level + STG_RUN_FRAME_BYTES).size >= WORD; level += WORD) {
+    for (uint64_t level = rsp; level - rsp < MAX_C_STACK_BYTES; level += WORD) {
+        if (snapshot_view_from(walk->view, level).size == 0 &&
+            snapshot_view_from(walk->view, level + STG_RUN_FRAME_BYTES).size == 0)
+            break;
         if (!is_haskell_level(walk, level))
             continue;
         for (uint64_t area = WORD; area <= MAX_CALL_AREA_BYTES; area += WORD) {

@@ -160,6 +160,11 @@ test_output_directory() {
     file=$(find all -type f | sort | sed -n 3p)
     holds 'a later file, alone' "$(share 'Caller;Main.leaf' "$file")" 'x > 90'
     holds 'its seconds' "$(figure '.duration / 1e9' "$file")" 'x < 1'
+    equal 'samples of the directory' "$(figure .samples all)" $sum
+    equal 'its processes' "$(figure '.processes | length' all)" 1
+    holds 'its seconds' "$(figure '.duration / 1e9' all)" 'x >= 1.5'
+    diff <(folded all | sort) <(for file in all/*; do folded "$file"; done |
+        awk '{ value = $NF; sub(/ [0-9]+$/, ""); sum[$0] += value } END { for (stack in sum) print stack, sum[stack] }' | sort)
     mkdir capped
     echo precious >capped/other.eventlog
     ghc-spy agent -F 999 --interval 200ms --output-dir capped --max-size 100k -- "$BINARY" 2

@@ -12,7 +12,9 @@ test_errors_name_cause_and_fix() {
     refuses 1 'cannot read ghc-spy.eventlog' report
     refuses 1 'not a GHC eventlog' report /etc/passwd
     refuses 1 'is empty' events /dev/null
-    refuses 1 'is a directory' export .
+    mkdir none
+    refuses 1 'holds no recording' export none
+    refuses 1 'is a directory' events none
     refuses 1 'not an x86-64 core dump' dump --core /bin/ls
     refuses 2 "frequency cannot be 'fast'" record -F fast -- true
     refuses 2 "frequency cannot be '0'" record -F 0 -- true

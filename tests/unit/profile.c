@@ -45,7 +45,7 @@ UNIT_TEST(folding_loses_no_function_and_makes_up_no_call) {
     for (int round = 0; round < 300; round++) {
         g_autoptr(GString) letters = g_string_new("r");
         while (letters->len < 200) {
-            size_t period = MIN((size_t)g_rand_int(random) % 6, letters->len - 1);
+            size_t period = g_rand_int(random) % MIN(6, letters->len);
             for (int i = period ? g_rand_int_range(random, 0, 30) : 0; i > 0; i--)
                 g_string_append_c(letters, letters->str[letters->len - period]);
             g_string_append_c(letters, (char)g_rand_int_range(random, 'a', 'f'));
