@@ -7,5 +7,6 @@
 #include <stdatomic.h>
 
 // `objects` are Objects. Stops early, with a part of the names, once `cancelled` is set.
-void archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
-                   NameList *out);
+// Returns how many bytes of code it placed. `out` may be NULL.
+uint64_t archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
+                       NameList *out);

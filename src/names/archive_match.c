@@ -20,6 +20,7 @@ typedef struct {
     GHashTable *starts; // of placed code
     GArray *pending;
     size_t placed_count;
+    uint64_t code_bytes;
 } Matcher;
 
 static bool may_start_at(const Matcher *matcher, Placement placement) {
@@ -57,8 +58,10 @@ static void place(Matcher *matcher, Placement first) {
             continue;
         piece->address = next.address;
         matcher->placed_count++;
-        if (piece_is_code(matcher->pieces, next.piece))
+        if (piece_is_code(matcher->pieces, next.piece)) {
             g_hash_table_add(matcher->starts, as_key(next.address));
+            matcher->code_bytes += piece_bytes(matcher->pieces, next.piece).size;
+        }
     }
 }
 
@@ -234,8 +237,8 @@ static void list_names(const Pieces *pieces, uint32_t index, NameList *out) {
     }
 }
 
-void archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
-                   NameList *out) {
+uint64_t archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
+                       NameList *out) {
     g_autoptr(Pieces) pieces = pieces_create(binary, objects);
     g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Placement));
@@ -246,6 +249,7 @@ void archive_match(const Binary *binary, const GArray *objects, const atomic_boo
         before = matcher.placed_count;
         fill_gaps(&matcher, cancelled);
     }
-    for (uint32_t i = 0; i < objects->len; i++)
+    for (uint32_t i = 0; out && i < objects->len; i++)
         list_names(pieces, i, out);
+    return matcher.code_bytes;
 }

@@ -4,6 +4,7 @@
 #include "binary/debug_server.h"
 #include "names/archive_match.h"
 #include "names/archive_search.h"
+#include "names/archives.h"
 #include "names/module_guesses.h"
 #include "names/name_cache.h"
 #include "names/objects.h"
@@ -11,9 +12,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <xxhash.h>
-
-#define SIGNATURE_SEARCH_BYTES (2 * MIB)
 
 void found_names_clear(FoundNames *found) {
     binary_destroy(found->debug_file);
@@ -111,59 +109,6 @@ bool name_search_may_help(const NameQuery *query, const SymbolSources *sources) 
            (!has_dwarf && (sources->paths || debug_server_is_configured()));
 }
 
-typedef struct {
-    GArray *mapped; // of Bytes
-    GArray *objects;
-    uint64_t identity;
-} Archives;
-
-static void archives_clear(Archives *archives) {
-    for (guint i = 0; i < archives->mapped->len; i++)
-        unmap_file(&g_array_index(archives->mapped, Bytes, i));
-    g_array_unref(archives->mapped);
-    g_array_unref(archives->objects);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Archives, archives_clear)
-
-// GHC signs its objects. Several compilers' libraries may go by the same name.
-static bool is_from_other_compiler(Bytes archive, const char *version) {
-    size_t searched = MIN(archive.size, SIGNATURE_SEARCH_BYTES);
-    const char *signature = memmem(archive.data, searched, "\0GHC ", 5);
-    if (!signature)
-        signature = memmem(archive.data + archive.size - searched, searched, "\0GHC ", 5);
-    size_t room =
-        signature ? archive.size - (size_t)((const uint8_t *)signature + 5 - archive.data) : 0;
-    return room > strlen(version) && g_ascii_isdigit(signature[5]) &&
-           memcmp(signature + 5, version, strlen(version) + 1) != 0;
-}
-
-// Of each library only the first is taken: the target's own root is searched before ours.
-static void map_archives(const GArray *files, const char *version, Archives *archives) {
-    g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < files->len; i++) {
-        const FoundFile *file = &g_array_index(files, FoundFile, i);
-        g_autofree char *name = g_str_has_suffix(file->path, ".a") ? g_path_get_basename(file->path)
-                                                                   : g_strdup(file->path);
-        if (g_str_has_prefix(name, "libHSrts"))
-            name[strlen("libHSrts")] = '\0';
-        auto_fd fd =
-            g_hash_table_contains(taken, name) ? -1 : open_regular_file(file->root, file->path);
-        struct stat status;
-        Bytes contents;
-        if (fd < 0 || fstat(fd, &status) != 0 || !map_file(fd, &contents))
-            continue;
-        if (is_from_other_compiler(contents, version)) {
-            unmap_file(&contents);
-            continue;
-        }
-        release_pages(contents);
-        archives->identity += XXH3_64bits_withSeed(
-            name, strlen(name), (uint64_t)(status.st_size ^ status.st_mtime << 24));
-        g_array_append_val(archives->mapped, contents);
-        g_hash_table_add(taken, g_steal_pointer(&name));
-    }
-}
-
 static GArray *find_archives(const NameQuery *query, const SymbolSources *sources,
                              const GArray *anchors) {
     g_autoptr(GHashTable) units = g_hash_table_new(g_str_hash, g_str_equal);
@@ -185,12 +130,11 @@ static RecoveredNames *guess_modules(const NameQuery *query) {
     return encode(list, 0);
 }
 
-static RecoveredNames *match(const Binary *binary, Archives *archives,
+static RecoveredNames *match(const Binary *binary, const Archives *archives,
                              const RecoveredNames *earlier, const atomic_bool *cancelled) {
-    for (guint i = 0; i < archives->mapped->len; i++)
-        objects_read(g_array_index(archives->mapped, Bytes, i), archives->objects);
+    g_autoptr(GArray) objects = archives_choose(archives, binary, cancelled);
     g_autoptr(NameList) list = name_list_create();
-    archive_match(binary, archives->objects, cancelled, list);
+    archive_match(binary, objects, cancelled, list);
     for (guint i = 0; i < earlier->guesses->len; i++) {
         const ModuleSpan *guess = &g_array_index(earlier->guesses, ModuleSpan, i);
         name_list_add_module(list, guess->code, guess->unit, guess->module, true);
@@ -207,12 +151,10 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
     if (!known)
         known = guess_modules(query);
     g_autoptr(GArray) files = find_archives(query, sources, known->guesses);
-    g_auto(Archives) archives = {g_array_new(false, false, sizeof(Bytes)),
-                                 g_array_new(false, false, sizeof(Object))};
-    map_archives(files, query->version, &archives);
-    found->archive_count = archives.mapped->len;
+    g_auto(Archives) archives = archives_open(files, query->version);
+    found->archive_count = archives.candidates->len;
 
-    if (archives.mapped->len > 0 && archives.identity != known->sources) {
+    if (archives.candidates->len > 0 && archives.identity != known->sources) {
         found->recovered = match(query->binary, &archives, known, cancelled);
         is_cached = false;
     }

@@ -73,6 +73,18 @@ full_guesses_hold_for_other_programs() {
     guesses_are_right /usr/bin/hledger /usr/lib/ghc /usr/lib/haskell-packages
 }
 
+recovered_symbols() { ghc-spy inspect --json --no-archive-search "$BINARY" "$@" | jq .sources.recovered_symbols; }
+
+test_another_compilers_libraries_do_no_harm() {
+    use_compiler trixie
+    program Split stripped
+    local alone
+    alone=$(recovered_symbols --symbols "$ROOT/usr/lib/ghc")
+    holds 'from its own' "$alone" 'x > 1000'
+    equal 'with both' "$(recovered_symbols --symbols /usr/lib/ghc --symbols "$ROOT/usr/lib/ghc")" "$alone"
+    equal 'from the other' "$(recovered_symbols --symbols /usr/lib/ghc)" 0
+}
+
 test_local_code_gets_no_neighbours_name() {
     program Split
     record -- "${RUN[@]}" 0.3

@@ -1,0 +1,20 @@
+// The static libraries that were found for a binary, and which of them it was linked from.
+#pragma once
+
+#include "binary/binary.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    GArray *candidates;
+    uint64_t identity; // changes when one of them does
+} Archives;
+
+// Maps the FoundFiles, which must outlive the result. `version` is that of GHC.
+Archives archives_open(const GArray *files, const char *version);
+void archives_clear(Archives *archives);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Archives, archives_clear)
+
+// The Objects of the libraries that may be the binary's own, one of each.
+GArray *archives_choose(const Archives *archives, const Binary *binary,
+                        const atomic_bool *cancelled);
