@@ -158,7 +158,7 @@ test_output_directory() {
     equal samples $sum "$(kept_by_agent)"
     lacks notices .
     file=$(find all -type f | sort | sed -n 3p)
-    holds 'a later file, alone' "$(share 'Caller;Main.leaf' "$file")" 'x > 90'
+    leaf_has_its_callers 'a later file, alone' "$file"
     holds 'its seconds' "$(figure '.duration / 1e9' "$file")" 'x < 1'
     equal 'samples of the directory' "$(figure .samples all)" $sum
     equal 'its processes' "$(figure '.processes | length' all)" 1

@@ -84,7 +84,7 @@ test_killed_recorder_leaves_all_but_the_last_second() {
     sleep 2.3
     kill -KILL "$PID"
     holds 'seconds missing' "$(awk "BEGIN { print $EPOCHREALTIME - $began - $(figure '.duration / 1e9' 2>/dev/null) }")" 'x < 1'
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
     kill -0 "$target"
 }
 

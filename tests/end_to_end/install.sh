@@ -14,7 +14,7 @@ test_make_install() {
     rm -r clone
     PATH=$PWD/stage/opt/spy/bin:/usr/bin:/bin
     record -o profile.html -- "$BINARY" 0.3
-    holds named "$(share 'Caller;Main.leaf' profile.eventlog)" 'x > 90'
+    leaf_has_its_callers named profile.eventlog
     contains <(ghc-spy --version) '^ghc-spy [0-9]+\.[0-9]+\.[0-9]+$'
     cd stage/opt/spy || return
     contains lib/systemd/system/ghc-spy.service '^ExecStart=/opt/spy/bin/ghc-spy agent'
@@ -41,7 +41,7 @@ full_package_in_a_fresh_root() {
     cp "$PROJECT"/build/ghc-spy_*.deb "$BINARY" root/tmp
     quietly in_root root sh -c 'apt-get install -y --no-install-recommends /tmp/*.deb libffi8 systemd'
     in_root root sh -c "mount -t sysfs none /sys && cd /tmp && ghc-spy record -F 999 --sampler bpf -- ./split 0.5"
-    holds named "$(share 'Caller;Main.leaf' root/tmp/ghc-spy.eventlog)" 'x > 90'
+    leaf_has_its_callers named root/tmp/ghc-spy.eventlog
     in_root root systemd-analyze verify --man=no ghc-spy.service >warnings 2>&1
     lacks warnings .
 }
@@ -70,5 +70,5 @@ full_builds_on_debian_13() {
     in_root "$ROOT" sh -c "mount -t sysfs none /sys && cd /var/tmp/clone && make -s -j$(nproc) WERROR=1 &&
         build/ghc-spy record -F 999 --sampler bpf -- ${BINARY#"$ROOT"} 0.5 && build/ghc-spy annotate leaf" >out
     contains out '%.* (idiv|imul|mul)q'
-    holds named "$(share 'Caller;Main.leaf' "$ROOT/var/tmp/clone/ghc-spy.eventlog")" 'x > 90'
+    leaf_has_its_callers named "$ROOT/var/tmp/clone/ghc-spy.eventlog"
 }

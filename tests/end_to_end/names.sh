@@ -117,7 +117,7 @@ test_debug_link() {
     objcopy --only-keep-debug "$TWIN" split.debug
     objcopy --add-gnu-debuglink=split.debug "$BINARY" linked
     record -- ./linked 0.3
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
 }
 
 test_debuginfod() {
@@ -129,7 +129,7 @@ test_debuginfod() {
     id=$(ghc-spy inspect --json "$BINARY" | jq -r .build_id)
     install -D served/split.debug "requests/buildid/$id/debuginfo"
     DEBUGINFOD_URLS=$URL DEBUGINFOD_CACHE_PATH=$PWD/fetched record -- "${RUN[@]}" 0.3
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
 }
 
 test_damaged_name_cache_is_rebuilt() {

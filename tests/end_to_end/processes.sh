@@ -16,7 +16,7 @@ test_command_that_execs_and_forks() {
     named_program Split
     record -- sh -c "'$BINARY' 0.3 & env '$BINARY' 0.3; wait"
     equal processes "$(figure '[.processes[] | select(.runtime)] | length')" 2
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
     ghc-spy export -f folded | grep -q '^split;'
 }
 
@@ -34,12 +34,12 @@ test_in_pid_namespace() {
     needs_bpf && needs_root
     named_program Split
     in_new_pid_namespace --mount-proc ghc-spy record -F "$RATE" --sampler bpf -- "$BINARY" "$(stretched 0.5)"
-    holds 'with its own /proc' "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers 'with its own /proc'
     holds pid "$(figure '.processes[0].pid')" 'x < 10'
     in_new_pid_namespace sh -c "'$BINARY' 60 & ghc-spy record -F $RATE --sampler bpf -d $(stretched 0.5) -p \$!"
-    holds "with the host's /proc" "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers "with the host's /proc"
     unshare --pid ghc-spy record -F "$RATE" -- "$BINARY" "$(stretched 0.5)"
-    holds 'without a fork' "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers 'without a fork'
 }
 
 test_container_from_the_host() {
@@ -49,7 +49,7 @@ test_container_from_the_host() {
     start unshare --pid --fork --kill-child --mount sh -c "mount -t tmpfs none private && cp '$BINARY' private/inside && exec private/inside 30"
     eventually pgrep -P "$PID" -x inside
     record -d 0.3 -p "$(pgrep -P "$PID")"
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
 }
 
 test_binary_replaced_after_it_started() {
@@ -60,7 +60,7 @@ test_binary_replaced_after_it_started() {
     rm program
     cp /bin/ls program
     record -d 0.3 -p "$PID"
-    holds named "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers named
 }
 
 test_whole_namespace() {
@@ -77,9 +77,9 @@ test_whole_namespace() {
         (sleep 0.5; exec ${newer[*]} calls 30) &
         while ./brief 0.1; do :; done &
         ghc-spy record -a -F 999 -d 4"
-    holds 'GHC 9.0' "$(share 'Caller;Main.leaf' -p split)" 'x > 95'
+    leaf_has_its_callers 'GHC 9.0' -p split
     holds 'GHC 9.6' "$(share 'Calls\.' -p scenarios)" 'x > 90'
-    holds 'brief ones' "$(share 'Caller;Main.leaf' -p brief)" 'x > 85'
+    leaf_has_its_callers 'brief ones' -p brief
     holds C "$(share 'main;native_caller.*;native_leaf' -p native)" 'x > 95'
     holds 'brief processes' "$(figure '.processes | length' -p brief)" 'x >= 3'
     equal outsiders "$(figure .samples -p outsider)" 0
@@ -117,12 +117,12 @@ with_capabilities() { as_nobody --inh-caps "$1" --ambient-caps "$1" "${@:2}"; }
 
 smallest_capabilities_suffice() {
     with_capabilities +bpf,+perfmon ./ghc-spy record -F "$RATE" --sampler bpf -- ./split "$(stretched 0.5)"
-    holds 'own program' "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers 'own program'
     exits 1 with_capabilities +bpf ./ghc-spy record --sampler bpf -- true
     exits 1 with_capabilities +perfmon ./ghc-spy record --sampler bpf -- true
     start ./split 30
     with_capabilities +bpf,+perfmon,+sys_ptrace ./ghc-spy record -F "$RATE" --sampler bpf -d 0.5 -p "$PID"
-    holds "another user's" "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers "another user's"
 }
 
 test_smallest_capabilities() {
@@ -209,7 +209,7 @@ vm_cgroup() {
     start "$BINARY" 600
     record --cgroup chosen -d 2
     equal processes "$(figure '[.processes[].name] | unique | join(" ")')" inside
-    holds named "$(share 'Caller;Main.leaf')" 'x > 80'
+    leaf_has_its_callers named
     refuses 1 'not a cgroup v2' record --cgroup /nowhere
 }
 
@@ -220,7 +220,7 @@ vm_many_cpus_with_one_offline() {
     start taskset -c 9 "$BINARY" 600
     record -a -d 2
     echo 1 >/sys/devices/system/cpu/cpu3/online
-    holds 'on the last CPU' "$(share 'Caller;Main.leaf' -p "$PID")" 'x > 80'
+    leaf_has_its_callers 'on the last CPU' -p "$PID"
 }
 
 vm_capabilities_and_paranoia() {

@@ -31,7 +31,7 @@ each_quarters_across_c() {
         near 'unsafe call' "$(share 'Calls.inUnsafeCall;c_outer')" 25
         near 'safe call' "$(share 'Calls.inSafeCall;c_outer')" 25
         near callback "$(share 'Calls.viaCallback;c_calls_back;.*Calls.calledBack;.*Work.spin')" 25
-        holds c_inner "$(share 'c_outer;c_inner')" 'x > 40'
+        holds c_inner "$(share 'Call;c_outer;c_inner' --focus '^c_inner$')" 'x > 97'
         few_are_broken
     done
 }
@@ -198,11 +198,11 @@ test_linkers() {
     for linker in bfd gold lld mold; do
         program Split -g "-optl-fuse-ld=$linker"
         record -- "${RUN[@]}" 0.3
-        holds "$linker" "$(share 'Caller;Main.leaf')" 'x > 90'
+        leaf_has_its_callers "$linker"
     done
     program Split -g -optl-static -optl-pthread
     record -- "${RUN[@]}" 0.3
-    holds static "$(share 'Caller;Main.leaf')" 'x > 90'
+    leaf_has_its_callers static
 }
 
 test_perf_events() {

@@ -113,7 +113,8 @@ def time_redrawing():
 def read_with_speedscope(path):
     WebDriverWait(browser, 30).until(lambda _: find("file")).send_keys(os.path.abspath(path))
     WebDriverWait(browser, 30).until(lambda _: browser.title != "speedscope")
-    press("3")
+    # The table draws only the rows in sight, and a caller with no time of its own is among the last.
+    WebDriverWait(browser, 30).until(lambda _: press("3") or browser.find_element(By.XPATH, "//th[. = 'Total']")).click()
     WebDriverWait(browser, 30).until(lambda _: "\nMain.heavyCaller" in browser.find_element(By.TAG_NAME, "body").text)
     print(browser.find_element(By.TAG_NAME, "body").text)
 

@@ -5,8 +5,8 @@ SKIPPED=77
 HAS_BPF=
 # An emulated CPU is too slow for a high rate, and so gets longer runs and wider margins. There a
 # program takes half a second to start, so shares are of the samples in Haskell threads.
-RATE=4999 MARGIN=3 STRETCH=1 SHARES_OF=()
-[[ -z ${IN_VM:-} ]] || RATE=299 MARGIN=10 STRETCH=3 SHARES_OF=(--focus '^stg_stop_thread$')
+RATE=4999 MARGIN=3 STRETCH=1 MOST=80 SHARES_OF=()
+[[ -z ${IN_VM:-} ]] || RATE=299 MARGIN=10 STRETCH=3 MOST=40 SHARES_OF=(--focus '^stg_stop_thread$')
 stretched() { awk "BEGIN { print $1 * $STRETCH }"; }
 
 die() { echo "$*" >&2 && exit 1; }
@@ -48,6 +48,13 @@ figure() { ghc-spy report --json "${@:2}" | jq -r "$1"; }
 share() {
     folded "${SHARES_OF[@]}" "${@:2}" | PATTERN=$1 awk '{ value = $NF; all += value; sub(/ [0-9]+$/, "") }
         $0 ~ ENVIRON["PATTERN"] { matched += value } END { print all ? 100 * matched / all : "none" }'
+}
+
+# leaf_has_its_callers WHAT [SELECTION...]: for Split.hs. How much of a short run goes to starting up
+# and to the kernel depends on the machine, so only the second check is tight.
+leaf_has_its_callers() {
+    holds "$1, the leaf" "$(share 'Main.leaf' "${@:2}")" "x > $MOST"
+    holds "$1, its callers" "$(share 'Caller;Main.leaf' "${@:2}" --focus '^Main.leaf$')" 'x > 95'
 }
 
 few_are_broken() {
