@@ -7,3 +7,6 @@
 // or `sp_register`, the value that rbp had there, may be wrong or 0.
 StackStatus stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
                        uint64_t sp_register);
+
+// Where Sp was when the thread last stored it, or 0.
+uint64_t stg_saved_sp(const Walk *walk, const SnapshotThread *thread);

@@ -34,6 +34,11 @@ static bool read_chunk(const Walk *walk, uint64_t address, Chunk *out) {
     return out->saved_sp >= out->first && out->saved_sp <= out->end;
 }
 
+uint64_t stg_saved_sp(const Walk *walk, const SnapshotThread *thread) {
+    Chunk top;
+    return read_chunk(walk, thread->chunk, &top) ? top.saved_sp : 0;
+}
+
 static Bytes frames_from(const Walk *walk, uint64_t sp, uint64_t end) {
     Bytes frames = snapshot_view_from(walk->view, sp);
     frames.size = sp <= end ? MIN(frames.size, end - sp) : 0;

@@ -37,7 +37,8 @@ static void root_at(Join *join, size_t depth, const char *marker, Activity activ
     join->result.activity = activity;
 }
 
-// The interpreter keeps Sp in whichever register the compiler chose.
+// The interpreter keeps Sp in whichever register the compiler chose, and its stack checks leave
+// others pointing at dead frames. Past the saved Sp it has pushed only frames of its own.
 static uint64_t interpreter_sp(const Join *join, const SnapshotThread *thread) {
     uint64_t lowest = UINT64_MAX;
     for (int i = 0; i < REGISTER_RIP; i++) {
@@ -46,7 +47,7 @@ static uint64_t interpreter_sp(const Join *join, const SnapshotThread *thread) {
             value % WORD == 0 && snapshot_view_from(join->walk->view, value).size > 0)
             lowest = value;
     }
-    return lowest;
+    return MAX(lowest, stg_saved_sp(join->walk, thread));
 }
 
 static void join_haskell_thread(Join *join, NativeEnd reached) {

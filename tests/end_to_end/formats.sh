@@ -33,11 +33,15 @@ test_speedscope() {
     record_split
     local file expected
     expected=$(figure '.functions[] | select(.name == "Main.heavyCaller") | .total / 1e6')
-    for file in profile.json profile.pb.gz profile.perf; do
+    for file in profile.json profile.pb.gz; do
         ghc-spy export --no-aggregation -o $file
         speedscope $file >out
         near "ms in heavyCaller, from $file" "$(grep -B 2 -m 1 '^Main.heavyCaller' out | head -n 1 | sed 's/ms.*//')" "$expected" 0.1
     done
+    # In perf's format a sample lasts until the next, so time off the CPU counts too.
+    ghc-spy export --no-aggregation -o profile.perf
+    speedscope profile.perf >out
+    near 'percent in heavyCaller' "$(grep -B 2 -m 1 '^Main.heavyCaller' out | sed -n '1s/.*(\(.*\)%)/\1/p')" "$(share heavyCaller)" 25
     ghc-spy export -o profile.folded
     speedscope profile.folded >out
     equal 'samples in heavyCaller' "$(grep -B 2 -m 1 '^Main.heavyCaller' out | head -n 1 | sed 's/,//; s/ .*//')" "$(figure .samples --focus heavyCaller)"

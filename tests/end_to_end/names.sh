@@ -11,8 +11,9 @@ each_info_table_map_equals_the_programs_own() {
     shared_file
     "${RUN[@]}" collect 0.01 +RTS -l "-ol$INSIDE"
     mv "$OUTSIDE" own.eventlog
-    ghc_events tables own.eventlog | sort -u >expected
-    info-tables "$BINARY" | sort -u >actual
+    # GHC 9.2 spells a missing source location without the colon.
+    ghc_events tables own.eventlog | sed 's/ :$/ /' | sort -u >expected
+    info-tables "$BINARY" | sed 's/ :$/ /' | sort -u >actual
     holds tables "$(wc -l <expected)" 'x > 300'
     diff expected actual | head -n 10 >differences || true
     lacks differences .

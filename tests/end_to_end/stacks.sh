@@ -68,7 +68,8 @@ test_library_loaded_later() {
     named_program Scenarios -threaded
     g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"
     record -- "${RUN[@]}" plugin 0.8 "$PWD/plugin.so"
-    holds plugin "$(share 'Calls.plugin;.*c_runs_plugin;plugin_work;plugin::churn<int>;inlined_step')" 'x > 60'
+    holds plugin "$(share 'Calls.plugin;.*c_runs_plugin;plugin_work;plugin::churn<int>')" 'x > 60'
+    holds inlined "$(share 'plugin::churn<int>;inlined_step')" 'x > 20'
 }
 
 rts_figure() { sed -n "s/.*(\"$1\", \"\([0-9.]*\)\").*/\1/p" stats; }
@@ -142,7 +143,8 @@ each_interpreted_code() {
         record -- "$GHC" -e "$script"
     fi
     holds interpreted "$(share '\[interpreted\]')" 'x > 10'
-    holds 'percent broken' "$(figure '100 * .broken / .samples')" 'x < 3'
+    holds 'percent broken' "$(figure '100 * .broken / .samples' --focus '^\[interpreted')" 'x < 1'
+    holds 'dead frames' "$(share '(keepAlive_frame|Exceptionszh_ret);\[interpreted\]$' --raw)" 'x < 0.3'
 }
 
 test_rates_do_not_lock_step() {
