@@ -1,0 +1,141 @@
+// Copies one Haskell thread's label and stack chunks, for capture.h.
+#pragma once
+
+#include "capture_regions.h"
+
+// Reads a chunk's header into the state, if the chunk is plausible.
+CAPTURE_INLINE int load_chunk(CaptureState *state, __u64 chunk, __u64 extra) {
+    __u64 first = chunk + extra + CHUNK_FRAMES;
+    __u64 end = first + WORD * (__u64)(__u32)chunk_field(state, chunk, extra + CHUNK_SIZE_IN_WORDS);
+    __u64 sp = chunk_field(state, chunk, extra + CHUNK_SP);
+    state->chunk = chunk;
+    state->chunk_sp = sp;
+    state->chunk_end = end;
+    return sp >= first && sp <= end && end > first;
+}
+
+// Which of the two header sizes fits also tells whether the program is a profiled build.
+CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
+    __u64 extra = 0;
+    if (!load_chunk(state, tso_field(state, tso, TSO_STACK), extra)) {
+        extra = PROFILING_HEADER_BYTES;
+        if (!load_chunk(state, tso_field(state, tso, extra + TSO_STACK), extra))
+            return 0;
+    }
+    state->snapshot.header_extra = (__u16)extra;
+    return 1;
+}
+
+CAPTURE_INLINE void capture_chunk_header(CaptureState *state) {
+    __u8 *place = place_for(state, state->chunk);
+    if (!place)
+        return;
+    for (int i = 0; i < (PROFILING_HEADER_BYTES + CHUNK_FRAMES) / WORD; i++)
+        ((__u64 *)place)[i] = state->held_chunk.words[i];
+    keep_placed(state, state->chunk, state->snapshot.header_extra + CHUNK_FRAMES);
+}
+
+// If the chunk's last frame is an underflow frame, its last word is the next chunk.
+CAPTURE_INLINE __u64 last_word_of_chunk(CaptureState *state) {
+    __u64 at = state->used - WORD;
+    KEEP_CHECKED(at);
+    if (state->region_end != state->chunk_end || at > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
+        return peek(state, state->chunk_end - WORD);
+    return *(const __u64 *)(capture_data(state) + at);
+}
+
+static long copy_chunk(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 extra = state->snapshot.header_extra;
+    __u64 from = state->chunk_sp;
+    __u64 to = state->chunk_end;
+    if (state->used >= state->budget_end || state->faults > MAX_FAULTS ||
+        state->chunks++ > capture_max_stack(state) / SMALLEST_CHUNK_BYTES) {
+        state->is_cut = 1;
+        return LOOP_STOP;
+    }
+    if (to - from > state->budget_end - state->used) {
+        to = from + (state->budget_end - state->used);
+        state->is_cut = 1;
+    }
+    capture_chunk_header(state);
+    capture_range(state, from, to);
+    if (state->is_cut)
+        return LOOP_STOP;
+    __u64 next = last_word_of_chunk(state);
+    return may_share_heap(next, state->chunk) && load_chunk(state, next, extra) ? LOOP_GO_ON
+                                                                                : LOOP_STOP;
+}
+
+CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
+    if (candidate > state->chunk + CHUNK_SP_LIMIT + state->snapshot.header_extra &&
+        candidate < state->chunk_sp)
+        state->chunk_sp = candidate;
+}
+
+static long find_spilled_sp(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    lower_sp_to(state, peek(state, state->snapshot.registers[REGISTER_RSP] + index * WORD));
+    return LOOP_GO_ON;
+}
+
+// C code may have put Sp anywhere. Take all of a usual chunk; in a huge one, start from the
+// lowest pointer into it.
+CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
+    __u64 sp = state->snapshot.registers[STG_SP];
+    __u64 size = state->chunk_end - state->chunk;
+    if (state->in_haskell) {
+        state->chunk_sp = sp;
+    } else if (state->registers_are_live) {
+        state->chunk_sp = sp < state->chunk_sp ? sp : state->chunk_sp;
+    } else if (size <= USUAL_CHUNK_BYTES && size <= capture_max_stack(state) / 4) {
+        state->chunk_sp = state->chunk + state->snapshot.header_extra + CHUNK_FRAMES;
+    } else {
+        CaptureLoop loop = {state};
+        lower_sp_to(state, sp);
+        capture_loop(SPILL_SEARCH_WORDS, find_spilled_sp, &loop);
+    }
+}
+
+// Before GHC 9.6 another field lies there, which is never a byte array.
+CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThread *thread) {
+    if (!may_share_heap(array, state->chunk) ||
+        peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
+        return;
+    array += state->snapshot.header_extra;
+    __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
+    thread->label = array + BYTE_ARRAY_PAYLOAD;
+    thread->label_size = (__u16)(size < MAX_LABEL_BYTES ? size : MAX_LABEL_BYTES);
+    capture_range(state, thread->label, thread->label + thread->label_size);
+}
+
+// `capability` is the one that the thread belongs to. Where it lies in the TSO tells the layout.
+CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 capability,
+                                          __u8 is_running) {
+    if (state->snapshot.thread_count >= MAX_NESTED_THREADS || !load_top_chunk(state, tso))
+        return 0;
+    // Masked, since Linux 6.1 forgets the bounds of a value that was spilled before its check.
+    __u64 count = state->snapshot.thread_count;
+    KEEP_CHECKED(count);
+    SnapshotThread *thread = &state->snapshot.threads[count % MAX_NESTED_THREADS];
+    state->snapshot.thread_count++;
+    __u64 fields = state->snapshot.header_extra;
+    if (tso_field(state, tso, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
+        fields += TSO_SHIFT_FROM_9_10;
+    *thread = (SnapshotThread){.id = (__u32)tso_field(state, tso, fields + TSO_ID),
+                               .chunk = state->chunk,
+                               .is_running = is_running};
+    if (count == 0) {
+        state->snapshot.capability = capability;
+        state->snapshot.capability_number =
+            (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
+    }
+    capture_label(state, tso_field(state, tso, fields + TSO_LABEL), thread);
+    if (is_running)
+        choose_running_sp(state);
+    CaptureLoop loop = {state};
+    state->is_cut = 0;
+    capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
+    thread->is_cut = state->is_cut;
+    return 1;
+}

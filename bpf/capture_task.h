@@ -1,0 +1,59 @@
+// Finds the runtime's Task for the interrupted OS thread, for capture.h.
+#pragma once
+
+#include "capture_fields.h"
+
+CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset) {
+    __u64 incall = task_field(state, task, offset);
+    if (incall_field(state, incall, INCALL_TASK) != task)
+        return 0;
+    state->known.task = task;
+    state->incall = incall;
+    state->task_capability = task_field(state, task, offset - WORD);
+    return 1;
+}
+
+// Accepts only this OS thread's own Task. Without threads, the runtime has just one.
+CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
+    if (!may_be_pointer(task))
+        return 0;
+    if (task_field(state, task, TASK_OS_THREAD) != state->thread_pointer)
+        return load_incall_at(state, task, TASK_INCALL_NON_THREADED);
+    return load_incall_at(state, task, TASK_INCALL) ||
+           load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
+}
+
+static long try_thread_local(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    return load_task(state, state->words[(TASK_SEARCH_WORDS - 1 - index) % TASK_SEARCH_WORDS]);
+}
+
+static long try_stacked_capability(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    __u64 capability = state->words[index % TASK_SEARCH_WORDS];
+    return may_be_pointer(capability) && capability % CAPABILITY_ALIGNMENT == 0 &&
+           load_task(state, capability_field(state, capability, CAPABILITY_RUNNING_TASK));
+}
+
+// The words below `top`, or those of them in its own page.
+CAPTURE_INLINE void read_words_below(CaptureState *state, __u64 top) {
+    if (capture_read(state, top - sizeof state->words, state->words, sizeof state->words))
+        return;
+    __u64 size = top % CAPTURE_PAGE_BYTES;
+    KEEP_CHECKED(size);
+    if (size <= sizeof state->words)
+        capture_read(state, top - size, state->words, (__u32)size);
+}
+
+// With no help from the registers, as when attaching in the middle of a long foreign call. The
+// threaded runtime keeps its Task in a thread-local variable; in the other, `main` has the
+// capability in its frame.
+CAPTURE_INLINE void search_for_task(CaptureState *state) {
+    CaptureLoop loop = {state};
+    read_words_below(state, state->thread_pointer);
+    capture_loop(TASK_SEARCH_WORDS, try_thread_local, &loop);
+    if (state->incall || state->snapshot.tid != state->snapshot.pid)
+        return;
+    read_words_below(state, state->main_stack_top);
+    capture_loop(TASK_SEARCH_WORDS, try_stacked_capability, &loop);
+}
