@@ -3,6 +3,7 @@ module Calls where
 import Budget
 import Control.Exception (evaluate)
 import Control.Monad (void)
+import Data.IORef
 import Foreign hiding (void)
 import Foreign.C
 import GHC.Clock (getMonotonicTime)
@@ -17,15 +18,12 @@ foreign import ccall unsafe "c_runs_plugin" runsPlugin :: CString -> IO CInt
 foreign import ccall unsafe "abort" abort :: IO ()
 foreign import ccall "wrapper" wrap :: IO () -> IO (FunPtr (IO ()))
 
-slice :: Double
-slice = 0.004
-
 -- Each looks at the clock after its work, so that its frame stays on the stack.
-inHaskell, inUnsafeCall, inSafeCall, calledBack :: IO Double
-inHaskell = spinFor slice >> (+ 1) <$> getMonotonicTime
-inUnsafeCall = unsafeOuter (realToFrac slice) >> (+ 2) <$> getMonotonicTime
-inSafeCall = safeOuter (realToFrac slice) >> (+ 3) <$> getMonotonicTime
-calledBack = spinFor slice >> (+ 4) <$> getMonotonicTime
+inHaskell, inUnsafeCall, inSafeCall, calledBack :: Double -> IO Double
+inHaskell slice = spinFor slice >> (+ 1) <$> getMonotonicTime
+inUnsafeCall slice = unsafeOuter (realToFrac slice) >> (+ 2) <$> getMonotonicTime
+inSafeCall slice = safeOuter (realToFrac slice) >> (+ 3) <$> getMonotonicTime
+calledBack slice = spinFor slice >> (+ 4) <$> getMonotonicTime
 {-# NOINLINE inHaskell #-}
 {-# NOINLINE inUnsafeCall #-}
 {-# NOINLINE inSafeCall #-}
@@ -35,11 +33,17 @@ viaCallback :: FunPtr (IO ()) -> IO Double
 viaCallback callback = callsBack callback >> (+ 5) <$> getMonotonicTime
 {-# NOINLINE viaCallback #-}
 
--- Equal time in Haskell, an unsafe call, a safe call and a callback.
+-- Equal time in Haskell, an unsafe call, a safe call and a callback. Rounds differ in length, to
+-- stay out of step with the sampling timer.
 quarters :: IO ()
 quarters = do
-  callback <- wrap (void calledBack)
-  forSeconds $ \_ -> round . sum <$> sequence [inHaskell, inUnsafeCall, inSafeCall, viaCallback callback]
+  current <- newIORef 0
+  callback <- wrap (readIORef current >>= void . calledBack)
+  forSeconds $ \seed -> do
+    let slice = 0.002 + fromIntegral seed * 1e-6
+    writeIORef current $! slice
+    sequence_ [inHaskell slice, inUnsafeCall slice, inSafeCall slice, viaCallback callback]
+    return $! (seed * 1237 + 1) `rem` 4001
 
 longSafeCall, longUnsafeCall :: IO ()
 longSafeCall = putStrLn "ready" >> flushAll >> safeOuter 60 >>= print
