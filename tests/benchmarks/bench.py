@@ -21,8 +21,12 @@ WORKLOADS: dict[str, Command] = {
     "Agda": os.environ["AGDA"].split(),
     "deep stacks": [SCENARIOS, "fixed-depth", "1000"],
 }
+LONG_WORKLOADS: dict[str, Command] = {
+    "pandoc": ["pandoc"] + ["input.md"] * 8 + ["-o", "/dev/null"],
+    "Agda": [word.replace("Data/Nat/Base", "Data/Nat/Properties") for word in WORKLOADS["Agda"]],
+    "deep stacks": [SCENARIOS, "deep", "60", "1000"],
+}
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-LONG_PANDOC = ["pandoc"] + ["input.md"] * 8 + ["-o", "/dev/null"]
 
 
 def spread(values: list[float], digits: int = 1) -> str:
@@ -146,9 +150,8 @@ def watch_collector(command: Command) -> list[float]:
         time.sleep(0.3)
         launched = time.time_ns()
         with running(["ghc-spy", "record", "-F", "999", "-p", str(target.pid)]) as recorder:
-            warming, watching = (1.2, 2) if "agda" in command[2] else (3, 4)  # Agda's run is short
-            time.sleep(warming)
-            share = percent_of_a_core(recorder.pid, watching)
+            time.sleep(3)
+            share = percent_of_a_core(recorder.pid, 4)
             peak, in_bpf = peak_megabytes(recorder.pid), microseconds_in_bpf(recorder.pid)
     events = subprocess.check_output(["ghc-spy", "events", "ghc-spy.eventlog", "--match", "wall clock|ghc-spy sample"], text=True)
     clock, first = [line.split() for line in events.splitlines()[:2]]
@@ -159,7 +162,7 @@ def watch_collector(command: Command) -> list[float]:
 
 def collector() -> None:
     heading("At 999 Hz", "µs in BPF per sample", "collector, % of a core", "peak MB", "ms to first sample", "lost")
-    for name, command in {**WORKLOADS, "pandoc": LONG_PANDOC, "deep stacks": [SCENARIOS, "deep", "60", "1000"]}.items():
+    for name, command in LONG_WORKLOADS.items():
         watch_collector(command)
         row(name, *map(spread, map(list, zip(*(watch_collector(command) for _ in range(ROUNDS))))))
 
