@@ -18,6 +18,7 @@ Collector *collector_create(const CollectorOptions *options, GError **error);
 void collector_destroy(Collector *collector);
 
 const ProfileInfo *collector_info(const Collector *collector);
+const char *collector_fallback_reason(const Collector *collector);
 // Nothing is sampled until it is enabled.
 void collector_start(Collector *collector, Sink sink);
 // While it is disabled, the target pays nothing.

@@ -11,6 +11,8 @@ void sampler_destroy(Sampler *sampler);
 
 Backend *sampler_backend(const Sampler *sampler);
 bool sampler_uses_bpf(const Sampler *sampler);
+// Why BPF could not be used, if ptrace stands in for it unasked; else NULL.
+const char *sampler_fallback_reason(const Sampler *sampler);
 void sampler_set_enabled(Sampler *sampler, bool enabled);
 // Afterwards, every snapshot that was taken is either queued or counted as lost.
 void sampler_stop(Sampler *sampler);

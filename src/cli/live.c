@@ -207,6 +207,10 @@ bool live_run(Live *live, Sink sink, bool starts_paused, GError **error) {
     collector_set_enabled(live->collector, !starts_paused);
     if (live->launch && !launch_start(live->launch, error))
         return false;
+    // Only now, so that any error in getting this far stands alone.
+    if (collector_fallback_reason(live->collector))
+        log_notice("using ptrace, which pauses the target briefly for each sample: %s",
+                   collector_fallback_reason(live->collector));
     uint64_t duration = live->settings->duration;
     uint64_t deadline = duration ? clock_now() + duration : UINT64_MAX;
     guint timer = g_timeout_add(

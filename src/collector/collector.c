@@ -240,6 +240,10 @@ const ProfileInfo *collector_info(const Collector *collector) {
     return &collector->info;
 }
 
+const char *collector_fallback_reason(const Collector *collector) {
+    return sampler_fallback_reason(collector->sampler);
+}
+
 void collector_start(Collector *collector, Sink sink) {
     collector->outlet.sink = sink;
     catalog_report_to(collector->catalog, &collector->outlet.sink, &collector->outlet.counts);

@@ -1,6 +1,5 @@
 #include "sampler/sampler.h"
 
-#include "base/log.h"
 #include "base/scheduling.h"
 #include "sampler/bpf_sampler.h"
 #include "sampler/ptrace_sampler.h"
@@ -12,6 +11,7 @@
 struct Sampler {
     Backend *backend;
     bool uses_bpf;
+    char *fallback_reason;
     CaptureQueue *queue;
     GThread *thread;
     atomic_bool is_stopping;
@@ -27,38 +27,37 @@ static void *run(void *context) {
     return NULL;
 }
 
-static Backend *fall_back(const SamplerOptions *options, GError *refusal, GError **error) {
+static Backend *fall_back(Sampler *sampler, const SamplerOptions *options, GError *refusal,
+                          GError **error) {
     g_autoptr(GError) own = NULL;
     Backend *backend = ptrace_sampler_create(options, &own);
     if (backend)
-        log_notice("using ptrace, which pauses the target briefly for each sample: %s",
-                   refusal->message);
+        sampler->fallback_reason = g_strdup(refusal->message);
     else
         g_propagate_error(error, g_error_copy(own->code == ERROR_UNAVAILABLE ? refusal : own));
     return backend;
 }
 
-static Backend *choose_backend(const SamplerOptions *options, bool *uses_bpf, GError **error) {
+static Backend *choose_backend(Sampler *sampler, const SamplerOptions *options, GError **error) {
     if (options->choice == SAMPLER_PTRACE)
         return ptrace_sampler_create(options, error);
     g_autoptr(GError) refusal = NULL;
     Backend *backend = bpf_sampler_create(options, &refusal);
-    *uses_bpf = backend;
+    sampler->uses_bpf = backend;
     if (!backend && refusal->code == ERROR_UNAVAILABLE && options->choice == SAMPLER_AUTOMATIC)
-        return fall_back(options, refusal, error);
+        return fall_back(sampler, options, refusal, error);
     if (!backend)
         g_propagate_error(error, g_steal_pointer(&refusal));
     return backend;
 }
 
 Sampler *sampler_create(const SamplerOptions *options, GError **error) {
-    bool uses_bpf = false;
-    Backend *backend = choose_backend(options, &uses_bpf, error);
-    if (!backend)
-        return NULL;
     Sampler *sampler = g_new0(Sampler, 1);
-    sampler->backend = backend;
-    sampler->uses_bpf = uses_bpf;
+    sampler->backend = choose_backend(sampler, options, error);
+    if (!sampler->backend) {
+        g_free(sampler);
+        return NULL;
+    }
     sampler->queue = capture_queue_create();
     sampler->thread = g_thread_new("sampler", run, sampler);
     return sampler;
@@ -78,6 +77,7 @@ void sampler_destroy(Sampler *sampler) {
     sampler_stop(sampler);
     sampler->backend->destroy(sampler->backend);
     capture_queue_destroy(sampler->queue);
+    g_free(sampler->fallback_reason);
     g_free(sampler);
 }
 
@@ -87,6 +87,10 @@ Backend *sampler_backend(const Sampler *sampler) {
 
 bool sampler_uses_bpf(const Sampler *sampler) {
     return sampler->uses_bpf;
+}
+
+const char *sampler_fallback_reason(const Sampler *sampler) {
+    return sampler->fallback_reason;
 }
 
 void sampler_set_enabled(Sampler *sampler, bool enabled) {

@@ -15,7 +15,8 @@
 struct ThreadRoster {
     GHashTable *processes;
     GHashTable *seen; // every process on the machine at the last look
-    char *load;       // ends in the latest pid to be given out
+    uint64_t latest_id;
+    bool may_have_children;
     uint64_t next_rescan;
 };
 
@@ -87,11 +88,22 @@ static void adopt_new_children(ThreadRoster *roster) {
     }
 }
 
+// The load average ends in the latest id that was given to a process or a thread.
+static bool has_any_thread_begun(ThreadRoster *roster) {
+    g_autofree char *load = procfs_read(AT_FDCWD, "/proc/loadavg", NULL);
+    const char *last = load ? strrchr(load, ' ') : NULL;
+    uint64_t earlier = roster->latest_id;
+    roster->latest_id = last ? g_ascii_strtoull(last, NULL, 10) : 0;
+    bool has_begun = roster->latest_id != earlier || roster->latest_id == 0;
+    roster->may_have_children |= has_begun;
+    return has_begun;
+}
+
 static void rescan(ThreadRoster *roster) {
-    g_autofree char *earlier = roster->load;
-    roster->load = procfs_read(AT_FDCWD, "/proc/loadavg", NULL);
-    if (!earlier || !roster->load || g_strcmp0(strrchr(earlier, ' '), strrchr(roster->load, ' ')))
+    has_any_thread_begun(roster);
+    if (roster->may_have_children)
         adopt_new_children(roster);
+    roster->may_have_children = false;
     g_hash_table_foreach_remove(roster->processes, is_gone_after_rescan, NULL);
     roster->next_rescan = clock_now() + RESCAN_INTERVAL;
 }
@@ -108,18 +120,18 @@ ThreadRoster *thread_roster_create(const Target *target) {
 void thread_roster_destroy(ThreadRoster *roster) {
     g_hash_table_unref(roster->processes);
     g_hash_table_unref(roster->seen);
-    g_free(roster->load);
     g_free(roster);
 }
 
-// A runnable thread may only be waiting for a CPU, so samples are paid for in CPU time.
+// A runnable thread may only be waiting for a CPU, so samples are paid for in CPU time. That is
+// reported late, and without an overdraft a brief thread would be gone before it could pay.
 static bool take_turn(RosterThread *thread, uint64_t period) {
     uint64_t cpu_time = read_cpu_time(thread->directory);
     int64_t most = (int64_t)(MAX_CREDIT_PERIODS * period + LONGEST_KERNEL_TICK);
     thread->credit = MIN(thread->credit + (int64_t)(cpu_time - thread->cpu_time), most);
     thread->cpu_time = cpu_time;
     bool is_accounted = cpu_time > 0;
-    if (is_accounted && thread->credit <= 0)
+    if (is_accounted && thread->credit + (int64_t)(period + LONGEST_KERNEL_TICK / 2) <= 0)
         return false;
     thread->credit -= is_accounted ? (int64_t)period : 0;
     return true;
@@ -140,6 +152,9 @@ void thread_roster_refresh(ThreadRoster *roster, CaptureQueue *queue) {
 }
 
 GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period) {
+    // Some threads, such as the non-moving collector's, live for only a few milliseconds.
+    if (has_any_thread_begun(roster))
+        g_hash_table_foreach_remove(roster->processes, is_gone_after_rescan, NULL);
     GPtrArray *due = g_ptr_array_new();
     GHashTableIter processes;
     g_hash_table_iter_init(&processes, roster->processes);

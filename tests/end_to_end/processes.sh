@@ -106,6 +106,8 @@ test_unprivileged_user() {
     exits 3 as_nobody ./ghc-spy record -F 499 -- sh -c './split 1; exit 3'
     contains err '^ghc-spy: using ptrace'
     near heavyCaller "$(share Main.heavyCaller --focus Main.leaf)" 75 8
+    exits 1 as_nobody ./ghc-spy record -o missing/out.eventlog -- ./split 1
+    lacks err ptrace
     start ./split 30
     exits 1 as_nobody ./ghc-spy record -p "$PID"
     contains err 'no permission to inspect process .*sudo'
@@ -152,6 +154,12 @@ test_ptrace_joins_stacks_of_running_threads() {
     start_until_ready "${RUN[@]}" parked
     ghc-spy record --sampler ptrace -F 999 -d 0.5 -p "$PID"
     holds 'samples of an idle program' "$(figure .samples)" 'x < 20'
+}
+
+test_ptrace_sees_brief_threads() {
+    c_program brief_threads
+    ghc-spy record --sampler ptrace -F 499 -- ./brief_threads
+    near 'outside the main thread' "$(figure '100 - 100 * ([.threads[].total] | max) / .total')" 50 20
 }
 
 test_ptrace_goes_unnoticed() {
