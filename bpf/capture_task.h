@@ -3,6 +3,10 @@
 
 #include "capture_fields.h"
 
+CAPTURE_INLINE int may_be_capability(__u64 word) {
+    return may_be_pointer(word) && word % CAPABILITY_ALIGNMENT == 0;
+}
+
 CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset) {
     __u64 incall = task_field(state, task, offset);
     if (incall_field(state, incall, INCALL_TASK) != task)
@@ -13,12 +17,20 @@ CAPTURE_INLINE int load_incall_at(CaptureState *state, __u64 task, __u64 offset)
     return 1;
 }
 
+// Two structures that point to each other prove little, since any circular list has them.
+CAPTURE_INLINE int load_only_task(CaptureState *state, __u64 task) {
+    __u64 capability = task_field(state, task, TASK_INCALL_NON_THREADED - WORD);
+    return may_be_capability(capability) &&
+           capability_field(state, capability, CAPABILITY_RUNNING_TASK) == task &&
+           load_incall_at(state, task, TASK_INCALL_NON_THREADED);
+}
+
 // Accepts only this OS thread's own Task. Without threads, the runtime has just one.
 CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
     if (!may_be_pointer(task))
         return 0;
     if (task_field(state, task, TASK_OS_THREAD) != state->thread_pointer)
-        return load_incall_at(state, task, TASK_INCALL_NON_THREADED);
+        return load_only_task(state, task);
     return load_incall_at(state, task, TASK_INCALL) ||
            load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
 }
@@ -31,7 +43,7 @@ static long try_thread_local(__u64 index, CaptureLoop *loop) {
 static long try_stacked_capability(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 capability = state->words[index % TASK_SEARCH_WORDS];
-    return may_be_pointer(capability) && capability % CAPABILITY_ALIGNMENT == 0 &&
+    return may_be_capability(capability) &&
            load_task(state, capability_field(state, capability, CAPABILITY_RUNNING_TASK));
 }
 

@@ -19,8 +19,13 @@ __attribute__((noinline)) static int c_inner(int seed) {
     return seed;
 }
 
+// Points to itself, as an empty list of malloc's does, and so must not pass for the runtime's Task.
+static void *ring[8] = {ring, ring, ring, ring, ring, ring, ring, ring};
+static __thread void *volatile own_ring;
+
 int c_outer(double seconds) {
     int seed = 1;
+    own_ring = (void *)ring;
     for (double deadline = now() + seconds; now() < deadline;)
         seed = c_inner(seed);
     return seed;
