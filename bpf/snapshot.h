@@ -6,6 +6,7 @@
 
 // In DWARF's order.
 enum {
+    REGISTER_RAX = 0,
     REGISTER_RBX = 3,
     REGISTER_RBP = 6,
     REGISTER_RSP = 7,

@@ -49,3 +49,5 @@ bool site_calls_stg_run(const Site *site);
 // For the same: if it may be Haskell code after a C call, how much it adds to rsp. Else 0.
 uint32_t site_foreign_call_bytes(const Site *site);
 bool site_follows_call(const Site *site);
+// For an interrupted instruction: whether the one before it started a thread.
+bool site_follows_clone(const Site *site);

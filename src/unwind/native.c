@@ -49,6 +49,11 @@ static bool is_surely_haskell(const Walk *walk, NativeCursor *cursor, const Site
     return settle_at_level(walk, cursor, distance);
 }
 
+static bool is_new_thread(const NativeCursor *cursor, const Site *site) {
+    return site && !cursor->is_return_address && cursor->registers.values[REGISTER_RAX] == 0 &&
+           site_follows_clone(site);
+}
+
 // Finds the Haskell code that made the outermost call, when the C frames between are lost to us.
 static bool skip_to_haskell(const Walk *walk, NativeCursor *cursor) {
     uint64_t rsp = cursor->registers.values[REGISTER_RSP];
@@ -114,6 +119,10 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
             return REACHED_HASKELL;
         if (site && site->is_interpreter)
             return REACHED_INTERPRETER;
+        if (is_new_thread(cursor, site)) {
+            site_stack_push(walk->stack, site);
+            return REACHED_START;
+        }
         const UnwindRule *rule = site ? site_unwind_rule(site, cursor->is_return_address) : NULL;
         bool has_caller =
             rule && !rule->is_outermost && step(walk, cursor, rule, site->is_described);

@@ -4,6 +4,8 @@
 #include "unwind/epilogue.h"
 #include "unwind/image.h"
 
+#include <sys/syscall.h>
+
 #define LONGEST_CALL 7
 #define ENTRY_CODE_BYTES 80
 #define NO_SP_OFFSET INT32_MIN
@@ -71,4 +73,11 @@ bool site_follows_call(const Site *site) {
             return true;
     }
     return code[LONGEST_CALL - 5] == 0xe8;
+}
+
+// "mov $N, %eax; syscall". glibc ends its unwind rules there, since parent and child would differ.
+bool site_follows_clone(const Site *site) {
+    const uint8_t *code = site->is_described ? NULL : code_near(site, -8, 7);
+    return code && code[0] == 0xb8 && memcmp(code + 5, "\x0f\x05", 2) == 0 &&
+           (load_u32(code + 1) == SYS_clone || load_u32(code + 1) == SYS_clone3);
 }

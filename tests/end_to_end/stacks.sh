@@ -65,6 +65,14 @@ test_kernel_frames_are_under_their_caller() {
     holds kernel "$(figure '100 * .split.kernel / .total')" 'x > 80'
 }
 
+test_new_threads_have_whole_stacks() {
+    needs_bpf
+    c_program empty_threads
+    record -- ./empty_threads
+    holds 'starting a thread' "$(share 'ret_from_fork')" 'x > 0'
+    few_are_broken
+}
+
 test_library_loaded_later() {
     named_program Scenarios -threaded
     g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"
