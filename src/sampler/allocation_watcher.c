@@ -24,6 +24,7 @@
 #define PEAK_DECAY 0.98
 #define MEAN_DECAY 0.9
 #define SHORTEST_WATCH (20 * MICROSECOND)
+#define MOST_PROLONGED 3 // times a watch's own length
 #define SHORTEST_SLEEP (100 * MICROSECOND)
 // The hits to aim for in each watch on bookkeeping.
 #define BOOKKEEPING_HITS 0.5
@@ -34,6 +35,7 @@ struct AllocationWatcher {
     Memory memory;
     Watchpoints *watchpoints;
     uint64_t period;
+    uint64_t hit_cost;
     GThread *thread;
     Alarm alarm;
     GRand *random;
@@ -115,18 +117,43 @@ static void finish(AllocationWatcher *watcher, const Watch *watch) {
     g_mutex_unlock(&watcher->lock);
 }
 
-static void finish_nursery(AllocationWatcher *watcher, Watch *watches, bool disarms) {
+static void finish_nursery(AllocationWatcher *watcher, Watch *watches) {
     for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
-        if (disarms)
-            watchpoints_set(watcher->watchpoints, i, 0);
         watches[i].end = clock_now();
-
-        if (disarms)
-            watches[i].bytes_per_hit *=
-                (double)watcher->period / (double)MAX(watches[i].end - watches[i].start, 1);
         finish(watcher, &watches[i]);
         watches[i].address = 0;
     }
+}
+
+static uint64_t allocated_by_all(const AllocationWatcher *watcher) {
+    uint64_t total = 0;
+    for (uint32_t i = 0; i < watcher->heap.capability_count; i++)
+        total += allocated_by(watcher, i);
+    return total;
+}
+
+// The time that hits take is given back, or the end of a burst of allocation would be seen less
+// often than its start.
+static void watch_briefly(AllocationWatcher *watcher, Watch *watch, uint64_t length) {
+    uint64_t before = allocated_by_all(watcher);
+    uint64_t end = watch->start + length;
+    uint64_t held_up = 0;
+    while (alarm_sleep_until(&watcher->alarm, end)) {
+        uint64_t now = clock_now();
+        uint64_t allocated = allocated_by_all(watcher);
+        double hits = (double)(allocated - MIN(before, allocated)) / watch->bytes_per_hit;
+        held_up = (uint64_t)MIN(hits * (double)watcher->hit_cost,
+                                (double)(now - watch->start) * (1 - 1.0 / MOST_PROLONGED));
+        end = watch->start + length + held_up;
+        if (end <= now)
+            break;
+    }
+    watchpoints_set(watcher->watchpoints, 0, 0);
+    watch->end = clock_now();
+    watch->bytes_per_hit *=
+        (double)watcher->period / (double)MAX(watch->end - watch->start - held_up, 1);
+    finish(watcher, watch);
+    watch->address = 0;
 }
 
 static uint32_t pick_busy_capability(AllocationWatcher *watcher) {
@@ -207,17 +234,16 @@ static void *run(void *context) {
         Watch ended[NURSERY_WATCHPOINTS];
         memcpy(ended, nursery, sizeof ended);
         uint64_t length = arm_nursery(watcher, nursery);
-        finish_nursery(watcher, ended, false);
-        if (length < watcher->period) {
-            alarm_sleep_until(&watcher->alarm, nursery[0].start + MAX(length, SHORTEST_WATCH));
-            finish_nursery(watcher, nursery, true);
-        }
+        finish_nursery(watcher, ended);
+        // More than one hit is expected, so only the first watchpoint is in use.
+        if (length < watcher->period)
+            watch_briefly(watcher, &nursery[0], MAX(length, SHORTEST_WATCH));
         if (kind != WATCH_NURSERY)
             watch_bookkeeping(watcher, kind, MIN(bookkeeping_length, clock_until(next_round)));
         else
             survey_mix(watcher, clock_until(next_round));
     }
-    finish_nursery(watcher, nursery, false);
+    finish_nursery(watcher, nursery);
     return NULL;
 }
 
@@ -230,8 +256,8 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int pr
     watcher->memory = process_memory(pid);
     watcher->watchpoints = watchpoints;
     watcher->period = period;
+    watcher->hit_cost = watchpoints_measure_hit_cost();
     watcher->random = g_rand_new();
-
     watcher->next_heap = *heap;
     watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;
     watcher->finished = g_array_new(false, false, sizeof(Watch));

@@ -1,5 +1,6 @@
 #include "sampler/watchpoints.h"
 
+#include "base/clock.h"
 #include "process/procfs.h"
 #include "sampler/perf_events.h"
 
@@ -8,6 +9,9 @@
 #include <sys/ioctl.h>
 
 #define PARKING_ADDRESS 4096
+#define TIMED_TRAPS 8
+// What the BPF program adds to a trap.
+#define SNAPSHOT_COST (4 * MICROSECOND)
 
 struct Watchpoints {
     GArray *events[WATCHPOINT_COUNT];
@@ -80,4 +84,17 @@ void watchpoints_set(Watchpoints *watchpoints, size_t index, uint64_t address) {
     const GArray *events = watchpoints->events[index];
     for (guint i = 0; i < events->len; i++)
         ioctl(g_array_index(events, int, i), PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes);
+}
+
+uint64_t watchpoints_measure_hit_cost(void) {
+    volatile uint64_t word = 0;
+    struct perf_event_attr attributes = attributes_for((uintptr_t)&word);
+    auto_fd event = perf_event_open(&attributes, 0, -1);
+    uint64_t shortest = UINT64_MAX;
+    for (int i = 0; event >= 0 && i < TIMED_TRAPS; i++) {
+        word = clock_now();
+        uint64_t cost = clock_now() - word;
+        shortest = MIN(shortest, cost);
+    }
+    return SNAPSHOT_COST + (event >= 0 ? shortest : 0);
 }
