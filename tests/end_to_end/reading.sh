@@ -56,8 +56,9 @@ full_original_thunks_name_their_builder() {
     few_are_broken
 }
 
+# Setting a marker takes time too, which on an emulated CPU is a few samples in a hundred.
 only_the_middle_phase() {
-    holds "middle phase, $*" "$(share middlePhase --start 'middle b' --end last "$@")" 'x > 97'
+    near "middle phase, $*" "$(share middlePhase --start 'middle b' --end last "$@")" 100
     holds others "$(share '(first|last)Phase' --start middle --end last "$@")" 'x < 1'
 }
 
