@@ -25,6 +25,7 @@
 #define MEAN_DECAY 0.9
 #define SHORTEST_WATCH (20 * MICROSECOND)
 #define MOST_PROLONGED 3 // times a watch's own length
+#define HIT_COST_LIFETIME (200 * MILLISECOND)
 #define SHORTEST_SLEEP (100 * MICROSECOND)
 // The hits to aim for in each watch on bookkeeping.
 #define BOOKKEEPING_HITS 0.5
@@ -36,6 +37,7 @@ struct AllocationWatcher {
     Watchpoints *watchpoints;
     uint64_t period;
     uint64_t hit_cost;
+    uint64_t hit_cost_time;
     GThread *thread;
     Alarm alarm;
     GRand *random;
@@ -211,6 +213,7 @@ static void *run(void *context) {
     thread_wake_promptly();
     Watch nursery[NURSERY_WATCHPOINTS] = {0};
     uint64_t next_round = clock_now();
+    uint64_t length = 0; // of the last watch on the nursery
     for (uint64_t round = 0; alarm_sleep_until(&watcher->alarm, next_round); round++) {
         // Rounds vary in length, so that a program's own rhythm cannot match theirs.
         uint64_t earliest = clock_now() - watcher->period / 2;
@@ -231,9 +234,14 @@ static void *run(void *context) {
             kind = WATCH_NURSERY;
         g_mutex_unlock(&watcher->lock);
 
+        // The cost varies with what else the machine is doing.
+        if (length < watcher->period && clock_now() - watcher->hit_cost_time > HIT_COST_LIFETIME) {
+            watcher->hit_cost = watchpoints_measure_hit_cost();
+            watcher->hit_cost_time = clock_now();
+        }
         Watch ended[NURSERY_WATCHPOINTS];
         memcpy(ended, nursery, sizeof ended);
-        uint64_t length = arm_nursery(watcher, nursery);
+        length = arm_nursery(watcher, nursery);
         finish_nursery(watcher, ended);
         // More than one hit is expected, so only the first watchpoint is in use.
         if (length < watcher->period)
@@ -256,7 +264,6 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Heap *heap, int pr
     watcher->memory = process_memory(pid);
     watcher->watchpoints = watchpoints;
     watcher->period = period;
-    watcher->hit_cost = watchpoints_measure_hit_cost();
     watcher->random = g_rand_new();
     watcher->next_heap = *heap;
     watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;

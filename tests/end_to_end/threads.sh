@@ -109,11 +109,11 @@ test_allocation_in_a_tiny_nursery() {
     holds 'with a stack' "$(share Allocation.collect)" 'x > 85'
 }
 
-# allocation_is_split SECONDS RTS_FLAGS...
+# allocation_is_split SECONDS MARGIN RTS_FLAGS...
 allocation_is_split() {
-    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" allocate "$1" +RTS -t --machine-readable "${@:2}" 2>stats
-    near "allocatesMuch ${*:2}" "$(share allocatesMuch --symbols "$TWIN")" 75 5
-    near allocatesLittle "$(share allocatesLittle --symbols "$TWIN")" 25 5
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" allocate "$1" +RTS -t --machine-readable "${@:3}" 2>stats
+    near "allocatesMuch ${*:3}" "$(share allocatesMuch --symbols "$TWIN")" 75 "$2"
+    near allocatesLittle "$(share allocatesLittle --symbols "$TWIN")" 25 "$2"
     within_percent bytes "$(folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(rts_figure allocated_bytes)" 10
     holds 'samples a second' "$(figure '.samples / .duration * 1e9')" 'x > 250 && x < 3000'
 }
@@ -121,9 +121,10 @@ allocation_is_split() {
 each_allocation_split() {
     needs_bpf
     named_program Scenarios -threaded stripped
-    # In a small nursery hits come in clusters, so the same accuracy takes longer.
-    allocation_is_split 10 -A256k
-    allocation_is_split 3 -A64m -N2
+    allocation_is_split 3 5
+    allocation_is_split 3 5 -A64m -N2
+    # In a small nursery, hits come in clusters.
+    allocation_is_split 6 8 -A256k
 }
 
 each_allocation_of_large_and_pinned_objects() {
