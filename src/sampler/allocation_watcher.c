@@ -127,22 +127,15 @@ static void finish_nursery(AllocationWatcher *watcher, Watch *watches) {
     }
 }
 
-static uint64_t allocated_by_all(const AllocationWatcher *watcher) {
-    uint64_t total = 0;
-    for (uint32_t i = 0; i < watcher->heap.capability_count; i++)
-        total += allocated_by(watcher, i);
-    return total;
-}
-
 // The time that hits take is given back, or the end of a burst of allocation would be seen less
 // often than its start.
 static void watch_briefly(AllocationWatcher *watcher, Watch *watch, uint64_t length) {
-    uint64_t before = allocated_by_all(watcher);
+    uint64_t before = heap_allocated_bytes(&watcher->heap, &watcher->memory);
     uint64_t end = watch->start + length;
     uint64_t held_up = 0;
     while (alarm_sleep_until(&watcher->alarm, end)) {
         uint64_t now = clock_now();
-        uint64_t allocated = allocated_by_all(watcher);
+        uint64_t allocated = heap_allocated_bytes(&watcher->heap, &watcher->memory);
         double hits = (double)(allocated - MIN(before, allocated)) / watch->bytes_per_hit;
         held_up = (uint64_t)MIN(hits * (double)watcher->hit_cost,
                                 (double)(now - watch->start) * (1 - 1.0 / MOST_PROLONGED));
