@@ -115,7 +115,7 @@ allocation_is_split() {
     near "allocatesMuch ${*:3}" "$(share allocatesMuch --symbols "$TWIN")" 75 "$2"
     near allocatesLittle "$(share allocatesLittle --symbols "$TWIN")" 25 "$2"
     within_percent bytes "$(folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(rts_figure allocated_bytes)" 10
-    holds 'samples a second' "$(figure '.samples / .duration * 1e9')" 'x > 250 && x < 3000'
+    holds 'samples a second' "$(figure '.samples / .duration * 1e9')" 'x > 300 && x < 2000'
 }
 
 each_allocation_split() {
@@ -123,7 +123,7 @@ each_allocation_split() {
     named_program Scenarios -threaded stripped
     allocation_is_split 3 5
     allocation_is_split 3 5 -A64m -N2
-    # In a small nursery, hits come in clusters.
+    # In a small nursery, hits come in clusters and slow the program, which skews the split.
     allocation_is_split 6 8 -A256k
 }
 
