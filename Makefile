@@ -20,10 +20,12 @@ BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Iinclude -Ibpf \
 LIBRARIES := $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(PACKAGES)) -liberty -lm \
 	-pthread $(if $(STATIC),-static)
 
-SCHEMAS := $(patsubst proto/%.proto,$(GENERATED)/%.pb-c.c,$(wildcard proto/*.proto))
+SCHEMA_SOURCE := src/export/schemas
+PAGE_SOURCE := src/export/page
+SCHEMAS := $(patsubst $(SCHEMA_SOURCE)/%.proto,$(GENERATED)/%.pb-c.c,$(wildcard $(SCHEMA_SOURCE)/*.proto))
 GENERATED_FILES := $(GENERATED)/sampler.skel.h $(SCHEMAS) $(GENERATED)/page.html
 COMMAND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
-CORE_OBJECTS := $(filter-out $(COMMAND_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c))) \
+CORE_OBJECTS := $(filter-out $(COMMAND_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c src/*/*/*.c))) \
 	$(SCHEMAS:.c=.o)
 CORE := $(BUILD)/core.a
 
@@ -43,24 +45,25 @@ $(BUILD)/%.o: %.c | $(GENERATED_FILES)
 
 $(BUILD)/src/export/html.o: $(GENERATED)/page.html
 
-$(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h) include/rts/layout.h
+$(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h include/arch/*.h include/arch/*/*.h) \
+		include/rts/layout.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -Wall $(if $(WERROR),-Werror) -c -o $(@D)/sampler.full.o $<
 	$(BPFTOOL) gen object $(@D)/sampler.bpf.o $(@D)/sampler.full.o
 	$(BPFTOOL) gen skeleton $(@D)/sampler.bpf.o name sampler_bpf > $@
 
-$(GENERATED)/%.pb-c.c: proto/%.proto
+$(GENERATED)/%.pb-c.c: $(SCHEMA_SOURCE)/%.proto
 	@mkdir -p $(@D)
-	protoc-c --proto_path=proto --c_out=$(@D) $<
+	protoc-c --proto_path=$(SCHEMA_SOURCE) --c_out=$(@D) $<
 
 $(GENERATED)/%.pb-c.o: $(GENERATED)/%.pb-c.c
 	$(CC) $(CFLAGS) -c -o $@ $<
 
 # Each line of the page that reads "/* include NAME */" becomes that file.
-$(GENERATED)/page.html: $(wildcard web/*)
+$(GENERATED)/page.html: $(wildcard $(PAGE_SOURCE)/*)
 	@mkdir -p $(@D)
-	awk '$$2 == "include" { while ((getline line < ("web/" $$3)) > 0) print line; next } 1' \
-		web/page.html > $@
+	awk '$$2 == "include" { while ((getline line < ("$(PAGE_SOURCE)/" $$3)) > 0) print line; next } 1' \
+		$(PAGE_SOURCE)/page.html > $@
 
 static:
 	$(MAKE) STATIC=1 BUILD=$(BUILD)/static
@@ -74,15 +77,15 @@ install: $(BUILD)/ghc-spy
 	$< help --as man > $(SHARE)/man/man1/ghc-spy.1
 	$< help --as bash > $(SHARE)/bash-completion/completions/ghc-spy
 	$< help --as zsh > $(SHARE)/zsh/site-functions/_ghc-spy
-	install -m 644 README.md LICENSE docs/*.md packaging/daemonset.yaml $(SHARE)/doc/ghc-spy
-	sed 's|@PREFIX@|$(PREFIX)|' packaging/ghc-spy.service \
+	install -m 644 README.md LICENSE docs/*.md scripts/packaging/daemonset.yaml $(SHARE)/doc/ghc-spy
+	sed 's|@PREFIX@|$(PREFIX)|' scripts/packaging/ghc-spy.service \
 		> $(DESTDIR)$(PREFIX)/lib/systemd/system/ghc-spy.service
 
 clean:
 	rm -rf $(BUILD)
 
 -include tests/tests.mk
--include $(wildcard $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/src/*/*/*.d)
 
 .PHONY: all static install clean
 .SECONDARY:

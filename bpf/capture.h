@@ -71,7 +71,7 @@ static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64
 
 // StgRun's frame is large and mostly not in memory, and only a callback needs what lies beyond it.
 CAPTURE_INLINE int capture_call_from_haskell(CaptureState *state) {
-    __u64 rsp = state->snapshot.registers[REGISTER_RSP];
+    __u64 rsp = state->snapshot.registers[REGISTER_SP];
     __u64 level = state->known.haskell_rsp;
     if (level - rsp > MAX_C_STACK_BYTES || !is_outermost_incall(state) ||
         !is_haskell_level(state, level))
@@ -83,7 +83,7 @@ CAPTURE_INLINE int capture_call_from_haskell(CaptureState *state) {
 
 // A thread's stack ends at its thread pointer, or for the main thread at the program's arguments.
 CAPTURE_INLINE void capture_c_stack(CaptureState *state) {
-    __u64 rsp = state->snapshot.registers[REGISTER_RSP];
+    __u64 rsp = state->snapshot.registers[REGISTER_SP];
     __u64 top = state->thread_pointer;
     if (top - rsp > state->main_stack_top - rsp)
         top = state->main_stack_top;
@@ -111,7 +111,7 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
 
 CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {
     state->in_haskell = state->registers_are_live &&
-                        is_haskell_level(state, state->snapshot.registers[REGISTER_RSP]);
+                        is_haskell_level(state, state->snapshot.registers[REGISTER_SP]);
     if (state->registers_are_live)
         state->known.task = capability_field(state, live_capability, CAPABILITY_RUNNING_TASK);
     if (!load_task(state, state->known.task)) {
@@ -119,7 +119,7 @@ CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {
         search_for_task(state);
     }
     if (state->in_haskell && is_outermost_incall(state))
-        state->known.haskell_rsp = state->snapshot.registers[REGISTER_RSP];
+        state->known.haskell_rsp = state->snapshot.registers[REGISTER_SP];
 }
 
 // Needs the snapshot's ids and registers, and the state's inputs.
@@ -128,10 +128,10 @@ CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
     __u64 capability = registers[STG_BASE] - CAPABILITY_REGISTERS;
     state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS;
     state->in_haskell = state->registers_are_live = (__u8)stg_registers_are_live(state);
-    if (!state->in_haskell || registers[REGISTER_RSP] != state->known.haskell_rsp)
+    if (!state->in_haskell || registers[REGISTER_SP] != state->known.haskell_rsp)
         find_task(state, capability);
     // The usual case, which takes four reads in all.
-    if (state->in_haskell && registers[REGISTER_RSP] == state->known.haskell_rsp) {
+    if (state->in_haskell && registers[REGISTER_SP] == state->known.haskell_rsp) {
         state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
         capture_haskell_thread(state, capability_field(state, capability, CAPABILITY_CURRENT_TSO),
                                capability, 1);

@@ -75,7 +75,7 @@ CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
 
 static long find_spilled_sp(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
-    lower_sp_to(state, peek(state, state->snapshot.registers[REGISTER_RSP] + index * WORD));
+    lower_sp_to(state, peek(state, state->snapshot.registers[REGISTER_SP] + index * WORD));
     return LOOP_GO_ON;
 }
 

@@ -8,7 +8,6 @@
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define MAX_PID_NAMESPACE_LEVEL 32
-#define USER_64_BIT_CODE_SEGMENT 0x33
 #define USER_PRIVILEGE 3
 
 struct ns_common {

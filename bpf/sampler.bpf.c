@@ -113,7 +113,7 @@ CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_r
     const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
     __builtin_memcpy(snapshot->registers, registers, sizeof registers);
     if ((__u16)saved->cs == USER_64_BIT_CODE_SEGMENT)
-        return registers[REGISTER_RIP] != 0;
+        return registers[REGISTER_PC] != 0;
     snapshot->flags |= SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
     return 0;
 }

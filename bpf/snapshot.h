@@ -2,33 +2,9 @@
 // Shared by the BPF program and user space.
 #pragma once
 
+#include "arch/registers.h"
+
 #include <linux/types.h>
-
-// In DWARF's order.
-enum {
-    REGISTER_RAX = 0,
-    REGISTER_RBX = 3,
-    REGISTER_RBP = 6,
-    REGISTER_RSP = 7,
-    REGISTER_R12 = 12,
-    REGISTER_R13 = 13,
-    REGISTER_R14 = 14,
-    REGISTER_R15 = 15,
-    REGISTER_RIP = 16,
-    REGISTER_COUNT,
-
-    STG_SP = REGISTER_RBP,
-    STG_HP = REGISTER_R12,
-    STG_BASE = REGISTER_R13,
-    STG_SP_LIMIT = REGISTER_R15,
-};
-
-// From a structure with the kernel's names for the registers.
-#define REGISTERS_IN_DWARF_ORDER(r)                                                                \
-    {                                                                                              \
-        (r).rax, (r).rdx, (r).rcx, (r).rbx, (r).rsi, (r).rdi, (r).rbp, (r).rsp, (r).r8, (r).r9,    \
-            (r).r10, (r).r11, (r).r12, (r).r13, (r).r14, (r).r15, (r).rip                          \
-    }
 
 enum {
     MAX_KERNEL_FRAMES = 127,

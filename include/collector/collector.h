@@ -2,8 +2,8 @@
 // It does its work from GLib's default main context.
 #pragma once
 
+#include "capture/target.h"
 #include "names/name_search.h"
-#include "sampler/target.h"
 
 typedef struct Collector Collector;
 

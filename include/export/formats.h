@@ -2,7 +2,7 @@
 // checks.
 #pragma once
 
-#include "export/source.h"
+#include "analysis/source.h"
 
 #include <stdio.h>
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "rts/version.h"
 
 typedef enum {
     ANCHOR_END, // a module's constructors follow all its other code
@@ -23,7 +24,6 @@ typedef struct {
     GStringChunk *strings;
 } ModuleAnchors;
 
-// `version` is as from ghc_version_number.
-ModuleAnchors *module_anchors_find(const Binary *binary, unsigned version);
+ModuleAnchors *module_anchors_find(const Binary *binary, const RtsLayout *layout);
 void module_anchors_destroy(ModuleAnchors *anchors);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModuleAnchors, module_anchors_destroy)

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "names/recovered_names.h"
+#include "rts/version.h"
 
-// `version` is as from ghc_version_number.
-void module_guesses_make(const Binary *binary, unsigned version, NameList *out);
+void module_guesses_make(const Binary *binary, const RtsLayout *layout, NameList *out);

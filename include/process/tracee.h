@@ -2,10 +2,9 @@
 // resumes it. One of our threads must make all the calls for a tracee.
 #pragma once
 
-#include "base/base.h"
+#include "arch/thread_registers.h"
 
 #include <sys/types.h>
-#include <sys/user.h>
 
 typedef enum {
     TRACEE_STOPPED,
@@ -17,7 +16,7 @@ typedef enum {
 bool tracee_interrupt(pid_t thread);
 // `is_our_child` keeps the exit status of a launched command for whoever waits for it.
 TraceeState tracee_wait(pid_t thread, bool is_our_child, uint64_t timeout);
-bool tracee_registers(pid_t thread, struct user_regs_struct *out);
+
 // Resumes a stopped thread, with any signal and any system call that the stop got in the way of.
 void tracee_release(pid_t thread);
 

@@ -8,7 +8,7 @@ typedef enum {
     FRAME_FOREIGN,
     FRAME_RUNTIME, // the GHC runtime, in C or Cmm
     FRAME_KERNEL,
-    FRAME_MARKER, // not code: [GC], [truncated], a process's name
+    FRAME_PSEUDO, // not code: [GC], [truncated], a process's name
     FRAME_KIND_COUNT,
 } FrameKind;
 
@@ -72,7 +72,7 @@ void code_file_clear(CodeFile *file);
 // Clears and frees, as a GDestroyNotify.
 void code_file_destroy(void *file);
 
-Location *location_create_marker(uint32_t id, const char *name);
+Location *location_create_pseudo(uint32_t id, const char *name);
 // Takes the elements out of `frames`.
 void location_set_frames(Location *location, GArray *frames);
 void location_destroy(Location *location);

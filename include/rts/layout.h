@@ -1,5 +1,7 @@
-// Offsets into the GHC runtime's structures on x86-64. The BPF program includes this too.
-// They hold from GHC 8.10 to 9.14; the few that vary are probed, so no version need be known.
+// Offsets into the GHC runtime's structures on 64-bit Linux, from GHC 8.10 to 9.14. A few fields
+// have moved between versions, and each of their places is named here. User space picks among
+// those with the RtsLayout of version.h. The BPF program, which includes this file too, may meet
+// programs of any version, and so tries each place and keeps the one that is consistent.
 #pragma once
 
 enum {

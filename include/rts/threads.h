@@ -1,7 +1,7 @@
 // The Haskell threads of a process, and what each waits for.
 #pragma once
 
-#include "rts/heap.h"
+#include "rts/runtime.h"
 
 #define MAX_LISTED_THREADS 10000000
 
@@ -27,7 +27,8 @@ typedef struct {
 } HaskellThread;
 
 // Appends the unfinished threads. False if a collection was seen to be moving them.
-bool threads_list(const Heap *heap, const Memory *memory, GArray *threads);
+bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads);
 // The code of the innermost exception handler, if it is among the thread's top few frames; or 0.
-uint64_t thread_top_handler(const Heap *heap, const Memory *memory, const HaskellThread *thread);
+uint64_t thread_top_handler(const Runtime *runtime, const Memory *memory,
+                            const HaskellThread *thread);
 const char *thread_state_name(ThreadState state);

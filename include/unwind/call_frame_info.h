@@ -1,7 +1,7 @@
 // Unwinding rules from DWARF call-frame information.
 #pragma once
 
-#include "unwind/rule.h"
+#include "arch/unwind_rule.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,17 +1,18 @@
 // One snapshot being unwound: what the STG and the native walkers share.
 #pragma once
 
+#include "capture/snapshot_view.h"
+#include "code/image_cache.h"
 #include "profile/sample.h"
-#include "sampler/snapshot_view.h"
-#include "unwind/atlas.h"
+#include "unwind/site_rules.h"
 
-#define MARKER_GC "[GC]"
-#define MARKER_RUNTIME "[runtime]"
-#define MARKER_TRUNCATED "[truncated]"
-#define MARKER_BROKEN "[broken stack]"
-#define MARKER_INTERPRETED "[interpreted]"
-#define MARKER_MISSING_FRAMES "[missing C frames]"
-#define MARKER_UNKNOWN_CODE "[unknown code]"
+#define PSEUDO_GC "[GC]"
+#define PSEUDO_RUNTIME "[runtime]"
+#define PSEUDO_TRUNCATED "[truncated]"
+#define PSEUDO_BROKEN "[broken stack]"
+#define PSEUDO_INTERPRETED "[interpreted]"
+#define PSEUDO_MISSING_FRAMES "[missing C frames]"
+#define PSEUDO_UNKNOWN_CODE "[unknown code]"
 
 typedef struct {
     Site **sites; // innermost first
@@ -20,7 +21,7 @@ typedef struct {
 } SiteStack;
 
 typedef struct {
-    Atlas *atlas;
+    ImageCache *images;
     const CodeMap *map;
     const SnapshotView *view;
     Memory heap; // the process as it is now; may have no reader
@@ -35,6 +36,6 @@ static inline void site_stack_push(SiteStack *stack, Site *site) {
     stack->sites[stack->depth++] = site;
 }
 
-static inline void walk_push_marker(const Walk *walk, const char *name) {
-    site_stack_push(walk->stack, atlas_marker(walk->atlas, name));
+static inline void walk_push_pseudo(const Walk *walk, const char *name) {
+    site_stack_push(walk->stack, image_cache_pseudo_site(walk->images, name));
 }

@@ -1,7 +1,7 @@
 // Where in one function the samples fall: by location, for the listings of lines and instructions.
 #pragma once
 
-#include "export/source.h"
+#include "analysis/source.h"
 
 typedef struct {
     uint64_t self;

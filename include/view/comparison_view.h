@@ -1,7 +1,7 @@
 // What grew and what shrank, as text or as JSON.
 #pragma once
 
-#include "view/comparison.h"
+#include "analysis/comparison.h"
 
 // A `limit` of 0 is the usual one.
 void comparison_print_text(const Comparison *comparison, TotalsKey key, uint64_t limit);

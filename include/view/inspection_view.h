@@ -1,7 +1,7 @@
 // An inspection as text or as JSON.
 #pragma once
 
-#include "collector/inspection.h"
+#include "inspect/inspection.h"
 
 void inspection_print_text(const Inspection *inspection);
 void inspection_print_json(const Inspection *inspection);

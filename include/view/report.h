@@ -1,7 +1,7 @@
 // The answer to "where does the time go?", as text or as JSON.
 #pragma once
 
-#include "export/source.h"
+#include "analysis/source.h"
 #include "profile/runtime_totals.h"
 #include "profile/summary.h"
 

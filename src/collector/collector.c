@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "collector/figures.h"
-#include "collector/marker_probes.h"
-#include "collector/meter.h"
+#include "events/event.h"
+#include "events/figures.h"
+#include "events/probes/marker_probes.h"
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
@@ -21,10 +21,10 @@
 struct Collector {
     const CollectorOptions *options;
     ProfileInfo info;
-    Catalog *catalog;
-    Subjects subjects;
+    Symbolizer *symbolizer;
+    TrackedProcesses processes;
     Sampler *sampler;
-    Outlet outlet;
+    Emitter emitter;
     Meter *meter;
     MarkerProbes *probes;
     guint turn_timer;
@@ -41,41 +41,41 @@ static const Target *target_of(const Collector *collector) {
     return &collector->options->sampler.target;
 }
 
-static void note_runtime(Collector *collector, const Subject *subject) {
-    Image *image = runtime_lookup(catalog_atlas(collector->catalog), subject->map).image;
+static void note_runtime(Collector *collector, const TrackedProcess *tracked) {
+    Image *image = runtime_lookup(symbolizer_images(collector->symbolizer), tracked->map).image;
     collector->saw_haskell = true;
     if (image && collector->probes)
-        marker_probes_attach(collector->probes, subject->process->pid, image);
+        marker_probes_attach(collector->probes, tracked->process->pid, image);
 }
 
 static void send_marker(Collector *collector, const Snapshot *snapshot) {
-    SnapshotView *view = &collector->outlet.builder.view;
+    SnapshotView *view = &collector->emitter.builder.view;
     snapshot_view_load(view, snapshot);
     Bytes bytes = snapshot_view_marker(view);
     g_auto(Text) text = text_from_bytes(bytes.data, bytes.size);
-    Marker marker = {outlet_time(&collector->outlet, snapshot->time), text,
+    Marker marker = {emitter_time(&collector->emitter, snapshot->time), text,
                      snapshot->flags & SNAPSHOT_MESSAGE};
-    if (collector->outlet.sink.marker)
-        collector->outlet.sink.marker(collector->outlet.sink.context, &marker);
+    if (collector->emitter.sink.marker)
+        collector->emitter.sink.marker(collector->emitter.sink.context, &marker);
 }
 
 static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
-    guint known = collector->subjects.haskell->len;
-    Subject *subject =
-        subjects_note(&collector->subjects, capture, snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
-    if (collector->subjects.haskell->len > known)
-        note_runtime(collector, subject);
+    guint known = collector->processes.haskell->len;
+    TrackedProcess *tracked = tracked_processes_note(&collector->processes, capture,
+                                                     snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
+    if (collector->processes.haskell->len > known)
+        note_runtime(collector, tracked);
     if (snapshot->flags & SNAPSHOT_ANNOUNCEMENT)
         return;
     if (snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) {
         send_marker(collector, snapshot);
     } else if (collector->meter) {
-        collector->meter->take(collector->meter, subject, g_steal_pointer(&capture));
+        collector->meter->take(collector->meter, tracked, g_steal_pointer(&capture));
     } else {
-        Sample sample = outlet_build(&collector->outlet, subject, snapshot, capture->map);
-        outlet_send(&collector->outlet, &sample, snapshot->time, snapshot->weight);
+        Sample sample = emitter_build(&collector->emitter, tracked, snapshot, capture->map);
+        emitter_send(&collector->emitter, &sample, snapshot->time, snapshot->weight);
     }
 }
 
@@ -85,12 +85,12 @@ void collector_drain(Collector *collector) {
         handle(collector, capture);
 }
 
-static void forget_subject(void *context, Subject *subject) {
+static void forget_process(void *context, TrackedProcess *tracked) {
     Collector *collector = context;
     if (collector->meter)
-        collector->meter->forget(collector->meter, subject);
-    if (collector->outlet.sink.figures)
-        figures_flush(subject, &collector->outlet);
+        collector->meter->forget(collector->meter, tracked);
+    if (collector->emitter.sink.figures)
+        figures_flush(tracked, &collector->emitter);
 }
 
 static void poll_figures(Collector *collector) {
@@ -98,8 +98,8 @@ static void poll_figures(Collector *collector) {
     if (!collector->is_enabled || clock_until(collector->next_figures) > 0)
         return;
     collector->next_figures = is_machine ? clock_now() + MACHINE_FIGURES_INTERVAL : 0;
-    FOR_EACH (Subject *, subject, collector->subjects.haskell)
-        figures_poll(subject, &collector->outlet, FIGURES_INTERVAL,
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell)
+        figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL,
                      target_of(collector)->kind == TARGET_COMMAND);
 }
 
@@ -118,10 +118,10 @@ static gboolean take_turn(void *context) {
         marker_probes_update(collector->probes);
     if (clock_until(collector->next_sweep) == 0) {
         bool is_machine = target_is_everything(target_of(collector));
-        subjects_sweep(&collector->subjects, is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX,
-                       forget_subject, collector);
-        atlas_sweep(catalog_atlas(collector->catalog),
-                    is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
+        tracked_processes_sweep(&collector->processes,
+                                is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX, forget_process,
+                                collector);
+        symbolizer_sweep(collector->symbolizer, is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
         collector->next_sweep = clock_now() + SWEEP_INTERVAL;
     }
     return G_SOURCE_CONTINUE;
@@ -130,15 +130,15 @@ static gboolean take_turn(void *context) {
 static gboolean poll_meter(void *context) {
     Collector *collector = context;
     collector_drain(collector);
-    FOR_EACH (Subject *, subject, collector->subjects.haskell)
-        collector->meter->poll(collector->meter, subject);
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell)
+        collector->meter->poll(collector->meter, tracked);
     return G_SOURCE_CONTINUE;
 }
 
-static void add_build_ids(Atlas *atlas, const CodeMap *map, GHashTable *ids) {
+static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *ids) {
     for (guint i = 0; i < map->mappings->len; i++) {
         MappedFile *file = g_array_index(map->mappings, Mapping, i).file;
-        const Image *image = file ? atlas_image(atlas, file) : NULL;
+        const Image *image = file ? image_cache_image(images, file) : NULL;
         if (image && image->index)
             g_hash_table_add(ids, (char *)binary_id(image->index->binary));
     }
@@ -157,11 +157,11 @@ static bool check_target(Collector *collector, GError **error) {
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
         g_autoptr(CodeMap) map =
-            runtime_require(catalog_atlas(collector->catalog), target->pids[i], error);
+            runtime_require(symbolizer_images(collector->symbolizer), target->pids[i], error);
         if (!map)
             return false;
         if (symbols->paths)
-            add_build_ids(catalog_atlas(collector->catalog), map, ids);
+            add_build_ids(symbolizer_images(collector->symbolizer), map, ids);
     }
     return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
 }
@@ -187,15 +187,16 @@ static bool set_up(Collector *collector, GError **error) {
     if (!check_target(collector, error) || !(collector->sampler = sampler_create(options, error)))
         return false;
     if (options->markers)
-        collector->probes = marker_probes_create(collector->catalog, collector->sampler);
+        collector->probes = marker_probes_create(collector->symbolizer, collector->sampler);
     if (options->markers && collector->options->command)
         marker_probes_prepare(collector->probes, options->target.pids[0],
                               collector->options->command[0]);
     if (options->event->kind == EVENT_WALL)
-        collector->meter = wall_meter_create(&collector->outlet, options);
+        collector->meter = wall_meter_create(&collector->emitter, options);
     else if (options->event->kind == EVENT_ALLOCATION)
-        collector->meter = allocation_meter_create(&collector->outlet, options, collector->sampler);
-    collector->outlet.start_time = clock_now();
+        collector->meter =
+            allocation_meter_create(&collector->emitter, options, collector->sampler);
+    collector->emitter.start_time = clock_now();
     collector->info = (ProfileInfo){
         .wall_start = clock_read(CLOCK_REALTIME),
         .event = text_new(options->event->name),
@@ -211,9 +212,9 @@ static bool set_up(Collector *collector, GError **error) {
 Collector *collector_create(const CollectorOptions *options, GError **error) {
     Collector *collector = g_new0(Collector, 1);
     collector->options = options;
-    collector->catalog = catalog_create(&options->symbols);
-    collector->outlet.builder.catalog = collector->catalog;
-    subjects_init(&collector->subjects, catalog_atlas(collector->catalog));
+    collector->symbolizer = symbolizer_create(&options->symbols);
+    collector->emitter.builder.symbolizer = collector->symbolizer;
+    tracked_processes_init(&collector->processes, symbolizer_images(collector->symbolizer));
     if (set_up(collector, error))
         return collector;
     collector_destroy(collector);
@@ -229,9 +230,9 @@ void collector_destroy(Collector *collector) {
         collector->meter->destroy(collector->meter);
     marker_probes_destroy(collector->probes);
     sampler_destroy(collector->sampler);
-    subjects_clear(&collector->subjects);
-    sample_builder_clear(&collector->outlet.builder);
-    catalog_destroy(collector->catalog);
+    tracked_processes_clear(&collector->processes);
+    sample_builder_clear(&collector->emitter.builder);
+    symbolizer_destroy(collector->symbolizer);
     profile_info_clear(&collector->info);
     g_free(collector);
 }
@@ -245,8 +246,9 @@ const char *collector_fallback_reason(const Collector *collector) {
 }
 
 void collector_start(Collector *collector, Sink sink) {
-    collector->outlet.sink = sink;
-    catalog_report_to(collector->catalog, &collector->outlet.sink, &collector->outlet.counts);
+    collector->emitter.sink = sink;
+    symbolizer_report_to(collector->symbolizer, &collector->emitter.sink,
+                         &collector->emitter.counts);
     collector->turn_timer =
         g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
                       take_turn, collector);
@@ -262,9 +264,9 @@ void collector_set_enabled(Collector *collector, bool enabled) {
     if (enabled && collector->meter)
         collector->meter_timer =
             g_timeout_add((guint)MAX(period / MILLISECOND, 1), poll_meter, collector);
-    FOR_EACH (Subject *, subject, collector->subjects.haskell) {
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
         if (!enabled)
-            forget_subject(collector, subject);
+            forget_process(collector, tracked);
     }
 }
 
@@ -292,16 +294,16 @@ void collector_follow_wall_clock(Collector *collector) {
 }
 
 const char *collector_update_names(Collector *collector) {
-    return catalog_update(collector->catalog);
+    return symbolizer_update(collector->symbolizer);
 }
 
 uint64_t collector_time(const Collector *collector) {
-    return outlet_time(&collector->outlet,
-                       collector->stop_time ? collector->stop_time : clock_now());
+    return emitter_time(&collector->emitter,
+                        collector->stop_time ? collector->stop_time : clock_now());
 }
 
 SampleCounts collector_counts(const Collector *collector) {
-    SampleCounts counts = collector->outlet.counts;
+    SampleCounts counts = collector->emitter.counts;
     counts.lost = sampler_lost(collector->sampler);
     return counts;
 }

@@ -18,7 +18,7 @@ static void define(CostCentreDecoder *self, Cursor *cursor) {
     Frame frame = {.name = is_built_in ? text_format("[%s]", label)
                                        : text_format("%s.%s", module, label),
                    .module = is_built_in ? NULL : text_new(module),
-                   .kind = is_built_in ? FRAME_MARKER : FRAME_HASKELL,
+                   .kind = is_built_in ? FRAME_PSEUDO : FRAME_HASKELL,
                    .quality = NAME_EXACT};
     frame_set_ghc_position(&frame, cursor_string(cursor));
     g_hash_table_insert(self->centres, id,
@@ -48,7 +48,7 @@ static bool claim(Decoder *decoder) {
     info->period = MAX(self->interval, 1);
     self->root = recording_add_named_location(
         decoder->recording,
-        (Frame){text_new("[MAIN]"), .kind = FRAME_MARKER, .quality = NAME_EXACT});
+        (Frame){text_new("[MAIN]"), .kind = FRAME_PSEUDO, .quality = NAME_EXACT});
     return true;
 }
 

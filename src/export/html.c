@@ -1,4 +1,4 @@
-// One self-contained page: the files in web/, with the profile as JSON in place of a comment.
+// One self-contained page: the files in page/, with the profile as JSON in place of a comment.
 #include "export/formats.h"
 #include "export/json.h"
 

@@ -42,7 +42,7 @@ static char *colour_of(const Picture *picture, uint32_t index) {
     static const int hues[FRAME_KIND_COUNT] = {0, 130, 270, 205, 0};
     guint variety = g_str_hash(or_empty(frame->package));
     int hue = frame->kind == FRAME_HASKELL ? 5 + (int)(variety % 50) : hues[frame->kind];
-    return g_strdup_printf("hsl(%d,%d%%,%u%%)", hue, frame->kind == FRAME_MARKER ? 0 : 70,
+    return g_strdup_printf("hsl(%d,%d%%,%u%%)", hue, frame->kind == FRAME_PSEUDO ? 0 : 70,
                            68 + g_str_hash(frame->name) % 12);
 }
 

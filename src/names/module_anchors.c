@@ -13,7 +13,6 @@
 #define THUNK_CODE_BYTES 96
 #define START_CODE_BYTES 48
 #define MAIN_CODE_BYTES 256
-#define FIRST_VERSION_WITH_EARLY_RECORDS 90400
 #define IDENTIFIER_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_'"
 
 typedef struct {
@@ -259,7 +258,7 @@ static void settle_source_files(const Finder *finder) {
     g_array_set_size(all, kept);
 }
 
-ModuleAnchors *module_anchors_find(const Binary *binary, unsigned version) {
+ModuleAnchors *module_anchors_find(const Binary *binary, const RtsLayout *layout) {
     ModuleAnchors *found = g_new(ModuleAnchors, 1);
     *found = (ModuleAnchors){g_array_new(false, false, sizeof(ModuleAnchor)),
                              g_string_chunk_new(4 * KIB)};
@@ -273,7 +272,7 @@ ModuleAnchors *module_anchors_find(const Binary *binary, unsigned version) {
                      constructors,
                      pending,
                      references,
-                     .records_come_early = version >= FIRST_VERSION_WITH_EARLY_RECORDS};
+                     .records_come_early = layout->module_records_come_early};
     const GArray *segments = binary_segments(binary);
     for (guint i = 0; i < segments->len; i++) {
         const Segment *segment = &g_array_index(segments, Segment, i);

@@ -62,8 +62,8 @@ static Run run_from(const ModuleAnchor *first, const ModuleAnchor *end) {
     return run;
 }
 
-void module_guesses_make(const Binary *binary, unsigned version, NameList *out) {
-    g_autoptr(ModuleAnchors) found = module_anchors_find(binary, version);
+void module_guesses_make(const Binary *binary, const RtsLayout *layout, NameList *out) {
+    g_autoptr(ModuleAnchors) found = module_anchors_find(binary, layout);
     if (found->anchors->len == 0)
         return;
     const ModuleAnchor *end = (const ModuleAnchor *)found->anchors->data + found->anchors->len;

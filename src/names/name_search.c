@@ -126,7 +126,8 @@ static RecoveredNames *encode(NameList *list, uint64_t identity) {
 
 static RecoveredNames *guess_modules(const NameQuery *query) {
     g_autoptr(NameList) list = name_list_create();
-    module_guesses_make(query->binary, ghc_version_number(query->version), list);
+    RtsLayout layout = rts_layout(query->version, query->way);
+    module_guesses_make(query->binary, &layout, list);
     return encode(list, 0);
 }
 

@@ -44,12 +44,10 @@ static void read_files(CoreFile *core, Cursor note) {
 }
 
 static void read_note(CoreFile *core, uint32_t type, Bytes contents) {
-    struct elf_prstatus status;
+    FrozenThread thread;
     struct elf_prpsinfo info;
-    if (type == NT_PRSTATUS && contents.size >= sizeof status) {
-        memcpy(&status, contents.data, sizeof status);
-        FrozenThread thread = {status.pr_pid};
-        memcpy(&thread.registers, status.pr_reg, sizeof thread.registers);
+    if (type == NT_PRSTATUS &&
+        thread_registers_from_note(contents, &thread.tid, &thread.registers)) {
         g_array_append_val(core->threads, thread);
     } else if (type == NT_PRPSINFO && contents.size >= sizeof info) {
         memcpy(&info, contents.data, sizeof info);

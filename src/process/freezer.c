@@ -50,7 +50,7 @@ GArray *freeze_process(pid_t pid, GError **error) {
         for (guint i = 0; i < interrupted->len; i++) {
             FrozenThread thread = {g_array_index(interrupted, pid_t, i)};
             if (tracee_wait(thread.tid, false, clock_until(deadline)) == TRACEE_STOPPED &&
-                tracee_registers(thread.tid, &thread.registers))
+                thread_registers_read(thread.tid, &thread.registers))
                 g_array_append_val(frozen, thread);
         }
     }

@@ -6,11 +6,8 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-// The kernel restarts a call that ends in this code, unless a signal handler is to run.
-#define ERESTARTNOHAND 514
 // Another thread of ours may take the SIGCHLD that we wait for.
 #define LONGEST_SLEEP MILLISECOND
 
@@ -44,26 +41,12 @@ TraceeState tracee_wait(pid_t thread, bool is_our_child, uint64_t timeout) {
     }
 }
 
-bool tracee_registers(pid_t thread, struct user_regs_struct *out) {
-    return ptrace(PTRACE_GETREGS, thread, NULL, out) == 0;
-}
-
-// Calls such as epoll_wait fail with EINTR after any stop, where others restart.
-static void restart_interrupted_call(pid_t thread) {
-    struct user_regs_struct registers;
-    if (!tracee_registers(thread, &registers) || (int64_t)registers.orig_rax < 0 ||
-        (int64_t)registers.rax != -EINTR || registers.orig_rax == SYS_close)
-        return;
-    registers.rax = (uint64_t)-ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, thread, NULL, &registers);
-}
-
 void tracee_release(pid_t thread) {
     siginfo_t cause = {0};
     ptrace(PTRACE_GETSIGINFO, thread, NULL, &cause);
     bool is_our_stop = cause.si_code >> 8 == PTRACE_EVENT_STOP;
     if (is_our_stop && cause.si_signo == SIGTRAP)
-        restart_interrupted_call(thread);
+        thread_restart_interrupted_call(thread);
     ptrace(PTRACE_DETACH, thread, NULL, GINT_TO_POINTER(is_our_stop ? 0 : cause.si_signo));
 }
 

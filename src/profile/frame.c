@@ -52,11 +52,11 @@ void code_file_destroy(void *file) {
     g_free(file);
 }
 
-Location *location_create_marker(uint32_t id, const char *name) {
+Location *location_create_pseudo(uint32_t id, const char *name) {
     Location *location = g_new(Location, 1);
     *location = (Location){.id = id, .frame_count = 1, .frames = g_new(Frame, 1)};
     location->frames[0] =
-        (Frame){.name = text_new(name), .kind = FRAME_MARKER, .quality = NAME_EXACT};
+        (Frame){.name = text_new(name), .kind = FRAME_PSEUDO, .quality = NAME_EXACT};
     return location;
 }
 

@@ -195,7 +195,7 @@ static void push_root(Selector *selector, Text owned_name) {
     g_auto(Text) name = owned_name ? owned_name : text_new("?");
     Location *root = g_hash_table_lookup(selector->roots, name);
     if (!root) {
-        root = location_create_marker(0, name);
+        root = location_create_pseudo(0, name);
         g_hash_table_insert(selector->roots, (void *)root->frames[0].name, root);
     }
     shown_stack_push(&selector->stack, &root->frames[0], NULL);

@@ -19,7 +19,7 @@ static const char *name_under(const Frame *frame, TotalsKey key) {
     const char *name = key == BY_MODULE    ? frame->module
                        : key == BY_PACKAGE ? frame->package
                                            : frame->name;
-    return name ? name : frame->kind == FRAME_MARKER ? frame->name : "(unknown)";
+    return name ? name : frame->kind == FRAME_PSEUDO ? frame->name : "(unknown)";
 }
 
 static void assign_rows(Counter *counter, TotalsKey key) {

@@ -35,23 +35,24 @@ static uint64_t follow(const Memory *memory, uint64_t block, uint64_t wanted, GH
     return wanted;
 }
 
-void nursery_upcoming_blocks(const Heap *heap, const Memory *memory, const uint64_t *wanted,
+void nursery_upcoming_blocks(const Runtime *runtime, const Memory *memory, const uint64_t *wanted,
                              GArray *blocks) {
     uint64_t array = UINT64_MAX;
     uint64_t unclaimed = 0;
-    for (uint32_t i = 0; i < heap->capability_count; i++) {
-        uint64_t nursery = memory_field(memory, heap->capabilities[i] + CAPABILITY_NURSERY, WORD);
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
+        uint64_t nursery =
+            memory_field(memory, runtime->capabilities[i] + CAPABILITY_NURSERY, WORD);
         array = MIN(array, nursery);
         unclaimed = MAX(unclaimed, nursery + NURSERY_BYTES);
     }
     for (int i = 0; i < MAX_NURSERIES && first_block(memory, array - NURSERY_BYTES); i++)
         array -= NURSERY_BYTES;
-    uint64_t first_spare = array + (uint64_t)heap->capability_count * NURSERY_BYTES;
+    uint64_t first_spare = array + (uint64_t)runtime->capability_count * NURSERY_BYTES;
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < heap->capability_count; i++) {
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t current =
-            memory_field(memory, heap->capabilities[i] + CAPABILITY_CURRENT_NURSERY, WORD);
+            memory_field(memory, runtime->capabilities[i] + CAPABILITY_CURRENT_NURSERY, WORD);
         uint64_t left = follow(memory, current, wanted[i], seen, blocks);
         for (; left > 0 && first_block(memory, unclaimed); unclaimed += NURSERY_BYTES)
             left = follow(memory, first_block(memory, unclaimed), left, seen, blocks);

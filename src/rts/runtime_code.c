@@ -149,7 +149,7 @@ static void find_concurrent_collectors(const CallGraph *graph, RuntimeCode *runt
         }
     }
     move_extents(markers, collectors);
-    move_extents(markers, runtime->markers);
+    move_extents(markers, runtime->concurrent_collectors);
 }
 
 static Extent find_scheduler(const CallGraph *graph, Extent stg_run) {
@@ -248,7 +248,7 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     g_autoptr(GHashTable) interpreters = functions_saying(&graph, "interpretBCO: unknown");
     runtime->interpreter = largest(interpreters);
     runtime->collectors = g_array_new(false, false, sizeof(Extent));
-    runtime->markers = g_array_new(false, false, sizeof(Extent));
+    runtime->concurrent_collectors = g_array_new(false, false, sizeof(Extent));
     runtime->hot_functions = g_array_new(false, false, sizeof(Extent));
     find_copying_collectors(&graph, runtime);
     if (runtime->collectors->len > 0)
@@ -264,23 +264,11 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     return runtime;
 }
 
-unsigned ghc_version_number(const char *version) {
-    if (!version)
-        return UINT_MAX;
-    unsigned number = 0;
-    for (int part = 0; part < 3; part++) {
-        char *rest;
-        number = 100 * number + (unsigned)MIN(g_ascii_strtoull(version, &rest, 10), 99);
-        version = rest + (*rest == '.');
-    }
-    return number;
-}
-
 void runtime_code_destroy(RuntimeCode *runtime) {
     if (!runtime)
         return;
     g_array_unref(runtime->collectors);
-    g_array_unref(runtime->markers);
+    g_array_unref(runtime->concurrent_collectors);
     g_array_unref(runtime->hot_functions);
     g_free(runtime->version);
     g_free(runtime->way);

@@ -13,14 +13,14 @@ enum { THREAD_KILLED = 3, THREAD_COMPLETE = 4 };
 enum { MESSAGE_SUBJECT = 24, BLACK_HOLE_OWNER = 8, QUEUE_OWNER = 24 };
 
 typedef struct {
-    const Heap *heap;
+    const Runtime *runtime;
     Memory memory;
     uint64_t tso_info; // once one has been seen
 } Lister;
 
 static uint64_t field_of(const Lister *lister, uint64_t object, uint64_t offset) {
     uint64_t address =
-        (object & ~(uint64_t)POINTER_TAG_BITS) + lister->heap->file.header_extra + offset;
+        (object & ~(uint64_t)POINTER_TAG_BITS) + lister->runtime->file.layout.header_extra + offset;
     return memory_field(&lister->memory, address, WORD);
 }
 
@@ -29,13 +29,9 @@ static uint32_t type_of(const Lister *lister, uint64_t object) {
                      memory_field(&lister->memory, object & ~(uint64_t)POINTER_TAG_BITS, WORD));
 }
 
-static uint64_t layout_shift(const Heap *heap) {
-    return heap->file.version >= 91000 ? TSO_SHIFT_FROM_9_10 : 0;
-}
-
 static uint64_t id_of(const Lister *lister, uint64_t tso) {
     return type_of(lister, tso) == TYPE_TSO
-               ? (uint32_t)field_of(lister, tso, TSO_ID + layout_shift(lister->heap))
+               ? (uint32_t)field_of(lister, tso, lister->runtime->file.layout.tso_id)
                : 0;
 }
 
@@ -67,19 +63,18 @@ static void add_thread(const Lister *lister, uint64_t tso, const uint8_t *fields
     uint16_t what_next = (uint16_t)load_u32(fields + TSO_WHAT_NEXT);
     if (what_next == THREAD_KILLED || what_next == THREAD_COMPLETE)
         return;
-    uint64_t shift = layout_shift(lister->heap);
+    const RtsLayout *layout = &lister->runtime->file.layout;
     HaskellThread thread = {
-        .id = load_u32(fields + TSO_ID + shift),
+        .id = load_u32(fields + layout->tso_id),
         .tso = tso,
-        .capability = load_u64(fields + TSO_CAPABILITY + shift),
-        .state = state_of(
-            (uint16_t)load_u32(fields + (shift ? TSO_WHY_BLOCKED : TSO_WHY_BLOCKED_BEFORE_9_10))),
+        .capability = load_u64(fields + layout->tso_capability),
+        .state = state_of((uint16_t)load_u32(fields + layout->tso_why_blocked)),
     };
     if (thread.state == THREAD_RUNNABLE &&
         memory_field(&lister->memory, thread.capability + CAPABILITY_CURRENT_TSO, WORD) == tso)
         thread.state = THREAD_RUNNING;
     thread.waits_for =
-        subject_of_wait(lister, thread.state, load_u64(fields + TSO_BLOCK_INFO + shift));
+        subject_of_wait(lister, thread.state, load_u64(fields + layout->tso_block_info));
     g_array_append_val(threads, thread);
 }
 
@@ -96,7 +91,7 @@ static bool list_generation(Lister *lister, uint64_t first, GArray *threads) {
         if (!memory_read(&lister->memory, tso, object, sizeof object))
             return false;
         lister->tso_info = info;
-        const uint8_t *fields = object + lister->heap->file.header_extra;
+        const uint8_t *fields = object + lister->runtime->file.layout.header_extra;
         add_thread(lister, tso, fields, threads);
         tso = load_u64(fields + TSO_GLOBAL_LINK);
     }
@@ -104,47 +99,51 @@ static bool list_generation(Lister *lister, uint64_t first, GArray *threads) {
 }
 
 // A collection starts by setting aside the threads of each generation that it collects.
-static bool has_threads_set_aside(const Heap *heap, const Memory *memory, uint32_t generation) {
-    if (heap->generation_bytes == 0)
+static bool has_threads_set_aside(const Runtime *runtime, const Memory *memory,
+                                  uint32_t generation) {
+    if (runtime->generation_bytes == 0)
         return false;
     uint64_t first = memory_field(
-        memory, heap_generation(heap, generation + 1) - GENERATION_OLD_THREADS_FROM_END, WORD);
+        memory, runtime_generation(runtime, generation + 1) - GENERATION_OLD_THREADS_FROM_END,
+        WORD);
     uint32_t type = info_type(memory, memory_field(memory, first, WORD));
     return type < TYPE_CONSTRUCTOR || type >= TYPE_FUNCTION;
 }
 
-static uint64_t collections_from(const Heap *heap, const Memory *memory, uint32_t generation) {
+static uint64_t collections_from(const Runtime *runtime, const Memory *memory,
+                                 uint32_t generation) {
     uint64_t count = 0;
-    for (; generation < heap->generation_count; generation++)
-        count += heap_collections(heap, memory, generation);
+    for (; generation < runtime->generation_count; generation++)
+        count += runtime_collections(runtime, memory, generation);
     return count;
 }
 
 // The heads are read together, and each list is then checked only against collections of its own
 // generation: a long list of old threads outlasts many minor collections.
-bool threads_list(const Heap *heap, const Memory *memory, GArray *threads) {
+bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads) {
     uint64_t before[MAX_GENERATIONS] = {0};
     uint64_t heads[MAX_GENERATIONS] = {0};
-    for (uint32_t i = 0; i < heap->generation_count; i++) {
-        before[i] = collections_from(heap, memory, i);
-        if (has_threads_set_aside(heap, memory, i))
+    for (uint32_t i = 0; i < runtime->generation_count; i++) {
+        before[i] = collections_from(runtime, memory, i);
+        if (has_threads_set_aside(runtime, memory, i))
             return false;
     }
-    for (uint32_t i = 0; i < heap->generation_count; i++)
-        heads[i] = memory_field(memory, heap_generation(heap, i) + GENERATION_THREADS, WORD);
+    for (uint32_t i = 0; i < runtime->generation_count; i++)
+        heads[i] = memory_field(memory, runtime_generation(runtime, i) + GENERATION_THREADS, WORD);
     g_autoptr(PageCache) cache = page_cache_create(*memory);
-    Lister lister = {heap, page_cache_memory(cache)};
-    for (uint32_t i = 0; i < heap->generation_count; i++) {
+    Lister lister = {runtime, page_cache_memory(cache)};
+    for (uint32_t i = 0; i < runtime->generation_count; i++) {
         if (!list_generation(&lister, heads[i], threads) ||
-            has_threads_set_aside(heap, memory, i) ||
-            collections_from(heap, memory, i) != before[i])
+            has_threads_set_aside(runtime, memory, i) ||
+            collections_from(runtime, memory, i) != before[i])
             return false;
     }
     return true;
 }
 
-uint64_t thread_top_handler(const Heap *heap, const Memory *memory, const HaskellThread *thread) {
-    Lister lister = {heap, *memory};
+uint64_t thread_top_handler(const Runtime *runtime, const Memory *memory,
+                            const HaskellThread *thread) {
+    Lister lister = {runtime, *memory};
     uint64_t sp = field_of(&lister, field_of(&lister, thread->tso, TSO_STACK), CHUNK_SP);
     for (int i = 0; i < HANDLER_SEARCH_FRAMES; i++) {
         FrameShape shape = info_frame_shape(memory, memory_field(memory, sp, WORD));

@@ -22,7 +22,7 @@ static bool push(Evaluation *evaluation, uint64_t base, uint64_t offset) {
 
 // A PLT's rule depends on the low bits of the address, which are the same wherever it is loaded.
 static bool push_register(Evaluation *evaluation, uint64_t number, uint64_t offset) {
-    if (number == REGISTER_RIP)
+    if (number == REGISTER_PC)
         return push(evaluation, BASE_CONSTANT, evaluation->address + offset);
     return number < REGISTER_COUNT && push(evaluation, number, offset);
 }
@@ -129,7 +129,7 @@ bool call_frame_rule(Dwarf_CFI *table, uint64_t address, UnwindRule *out) {
         bool is_understood = reduce(ops, count, address, &rule);
         if (is_understood)
             unwind_rule_add(out, rule);
-        if (number == REGISTER_RIP) {
+        if (number == REGISTER_PC) {
             out->is_outermost = false;
             return is_understood;
         }

@@ -20,8 +20,8 @@ typedef enum { GO_ON, DEAD_END, RETURNED } Outcome;
 
 static uint8_t callee_saved_number(const cs_x86_op *operand) {
     static const x86_reg by_number[REGISTER_COUNT] = {
-        [REGISTER_RBX] = X86_REG_RBX, [REGISTER_RBP] = X86_REG_RBP, [REGISTER_R12] = X86_REG_R12,
-        [REGISTER_R13] = X86_REG_R13, [REGISTER_R14] = X86_REG_R14, [REGISTER_R15] = X86_REG_R15};
+        [X86_RBX] = X86_REG_RBX, [X86_RBP] = X86_REG_RBP, [X86_R12] = X86_REG_R12,
+        [X86_R13] = X86_REG_R13, [X86_R14] = X86_REG_R14, [X86_R15] = X86_REG_R15};
     for (int number = 0; operand->type == X86_OP_REG && number < REGISTER_COUNT; number++) {
         if (by_number[number] == operand->reg)
             return (uint8_t)number;
@@ -78,7 +78,7 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
         return GO_ON;
     case X86_INS_LEAVE:
         move_rsp(path, path->rbp, 0);
-        pop_into(path, REGISTER_RBP);
+        pop_into(path, X86_RBP);
         return GO_ON;
     case X86_INS_JMP:
         // A jump through a table stays in the function, and so most likely does the code after it.
@@ -109,14 +109,14 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
 bool epilogue_rule(const Binary *binary, uint64_t address, UnwindRule *out) {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(Path));
-    Path path = {address, .rsp = {REGISTER_RSP}, .rbp = {REGISTER_RBP}};
+    Path path = {address, .rsp = {REGISTER_SP}, .rbp = {X86_RBP}};
     for (guint next_branch = 0; g_hash_table_size(visited) < MAX_INSTRUCTIONS;) {
         const cs_insn *instruction = g_hash_table_add(visited, as_key(path.address))
                                          ? disassemble(binary, path.address)
                                          : NULL;
         Outcome outcome = instruction ? execute(&path, instruction, branches) : DEAD_END;
         if (outcome == RETURNED) {
-            pop_into(&path, REGISTER_RIP);
+            pop_into(&path, REGISTER_PC);
             *out = path.restored;
             out->frame = path.rsp;
             return true;

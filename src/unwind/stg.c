@@ -48,7 +48,7 @@ static Bytes frames_from(const Walk *walk, uint64_t sp, uint64_t end) {
 static Site *frame_at(const Walk *walk, Bytes frames, uint64_t offset) {
     if (frames.size < WORD || offset > frames.size - WORD)
         return NULL;
-    return atlas_find_frame(walk->atlas, walk->map, load_u64(frames.data + offset));
+    return image_cache_find_frame(walk->images, walk->map, load_u64(frames.data + offset));
 }
 
 // The size is in a heap object, which may have moved since. Failing that, find the next frame.
@@ -72,13 +72,13 @@ static uint64_t interpreted_frame_words(const Walk *walk, Bytes frame) {
 static Site *original_thunk(const Walk *walk, uint64_t code) {
     const SiteStack *stack = walk->stack;
     uint64_t linked;
-    const Image *image = atlas_resolve(walk->atlas, walk->map, code, &linked);
+    const Image *image = image_cache_resolve(walk->images, walk->map, code, &linked);
     if (stack->depth == 0 || stack->sites[stack->depth - 1]->shape.type != TYPE_UPDATE_FRAME ||
         !image || !image->index)
         return NULL;
     Memory memory = binary_memory(image->index->binary);
     return type_is_thunk(info_type(&memory, linked))
-               ? atlas_find(walk->atlas, walk->map, code, SITE_STG)
+               ? image_cache_find(walk->images, walk->map, code, SITE_STG)
                : NULL;
 }
 
@@ -90,7 +90,7 @@ static uint64_t push_special_frame(const Walk *walk, Site *site, Bytes frame) {
         words += MIN(payload, UINT32_MAX);
     } else if (site->shape.type == TYPE_RET_BCO) {
         words = interpreted_frame_words(walk, frame);
-        site = atlas_marker(walk->atlas, MARKER_INTERPRETED);
+        site = image_cache_pseudo_site(walk->images, PSEUDO_INTERPRETED);
     } else if (site->may_name_thunk) {
         Site *thunk = original_thunk(walk, payload);
         site = thunk ? thunk : site;
@@ -109,7 +109,7 @@ static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint
     while (offset + WORD <= frames.size) {
         uint64_t address = load_u64(frames.data + offset);
         if (address != last_address)
-            site = atlas_find_frame(walk->atlas, walk->map, address);
+            site = image_cache_find_frame(walk->images, walk->map, address);
         last_address = address;
         if (!site)
             return CHUNK_IS_BROKEN;

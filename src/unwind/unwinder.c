@@ -33,7 +33,7 @@ static bool is_runtime(const Site *site) {
 
 static void root_at(Join *join, size_t depth, const char *marker, Activity activity) {
     join->walk->stack->depth = depth;
-    walk_push_marker(join->walk, marker);
+    walk_push_pseudo(join->walk, marker);
     join->result.activity = activity;
 }
 
@@ -41,7 +41,7 @@ static void root_at(Join *join, size_t depth, const char *marker, Activity activ
 // others pointing at dead frames. Past the saved Sp it has pushed only frames of its own.
 static uint64_t interpreter_sp(const Join *join, const SnapshotThread *thread) {
     uint64_t lowest = UINT64_MAX;
-    for (int i = 0; i < REGISTER_RIP; i++) {
+    for (int i = 0; i < REGISTER_PC; i++) {
         uint64_t value = join->cursor.registers.values[i];
         if (value > thread->chunk + CHUNK_SP_LIMIT + PROFILING_HEADER_BYTES && value < lowest &&
             value % WORD == 0 && snapshot_view_from(join->walk->view, value).size > 0)
@@ -54,15 +54,15 @@ static void join_haskell_thread(Join *join, NativeEnd reached) {
     const Walk *walk = join->walk;
     const uint64_t *registers = join->cursor.registers.values;
     Site *leaf = reached == REACHED_INTERPRETER
-                     ? atlas_marker(walk->atlas, MARKER_INTERPRETED)
-                     : atlas_find(walk->atlas, walk->map, registers[REGISTER_RIP], SITE_STG);
+                     ? image_cache_pseudo_site(walk->images, PSEUDO_INTERPRETED)
+                     : image_cache_find(walk->images, walk->map, registers[REGISTER_PC], SITE_STG);
     if (!leaf)
-        leaf = atlas_marker(walk->atlas, MARKER_UNKNOWN_CODE);
+        leaf = image_cache_pseudo_site(walk->images, PSEUDO_UNKNOWN_CODE);
     // A thread that has just finished, or is between two states of a safe call.
     if (join->next_thread == walk->view->thread_count) {
         site_stack_push(walk->stack, leaf);
         if (leaf->in_runtime)
-            root_at(join, walk->stack->depth, MARKER_RUNTIME, ACTIVITY_RUNTIME);
+            root_at(join, walk->stack->depth, PSEUDO_RUNTIME, ACTIVITY_RUNTIME);
         else
             join->result.status = STACK_BROKEN;
         return;
@@ -87,7 +87,7 @@ static bool walk_innermost(Join *join, NativeEnd *end) {
     size_t collector = outermost(walk->stack, 0, is_collector);
     size_t runtime = outermost(walk->stack, 0, is_runtime);
     if (collector) {
-        root_at(join, collector, MARKER_GC, ACTIVITY_GC);
+        root_at(join, collector, PSEUDO_GC, ACTIVITY_GC);
         return false;
     }
     if (walk->stack->depth > 0)
@@ -103,7 +103,7 @@ static bool walk_innermost(Join *join, NativeEnd *end) {
         join->result.status = status_of(*end);
         return false;
     }
-    root_at(join, runtime, MARKER_RUNTIME, ACTIVITY_RUNTIME);
+    root_at(join, runtime, PSEUDO_RUNTIME, ACTIVITY_RUNTIME);
     return false;
 }
 
@@ -136,7 +136,7 @@ Unwound unwind_snapshot(const Walk *walk) {
         join_outer_threads(&join, end);
     }
     if (join.result.status != STACK_WHOLE)
-        walk_push_marker(walk,
-                         join.result.status == STACK_BROKEN ? MARKER_BROKEN : MARKER_TRUNCATED);
+        walk_push_pseudo(walk,
+                         join.result.status == STACK_BROKEN ? PSEUDO_BROKEN : PSEUDO_TRUNCATED);
     return join.result;
 }

@@ -44,7 +44,7 @@ bool annotation_prepare(Annotation *annotation, const Source *source, const char
     const TotalsRow *row = totals_find_function(rows, function, error);
     if (!row)
         return false;
-    if (row->frame->kind == FRAME_MARKER)
+    if (row->frame->kind == FRAME_PSEUDO)
         return fail(error, "%s is not code; 'ghc-spy report --callers' shows what is under it",
                     row->name);
     *annotation = (Annotation){text_ref(row->frame->name), g_ptr_array_new_with_free_func(g_free),

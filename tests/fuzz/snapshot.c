@@ -1,7 +1,7 @@
 #include "../fixtures/thread.h"
 #include "fuzzer.h"
 
-#include "collector/sample_builder.h"
+#include "events/sample_builder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static FakeThread thread;
@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const SymbolSources sources;
     if (!thread.map) {
         thread = fake_thread(0, 2, 0);
-        builder.catalog = catalog_create(&sources);
+        builder.symbolizer = symbolizer_create(&sources);
     }
     if (size < sizeof(Snapshot))
         return 0;

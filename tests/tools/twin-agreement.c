@@ -3,8 +3,8 @@
 // Each frame that a view shows counts once for each sample that it is in. Prints percentages: of
 // the frames that the twin names, those named the same and those named otherwise; and of all its
 // Haskell frames, those with the right module and those with the right package.
+#include "analysis/source.h"
 #include "base/files.h"
-#include "export/source.h"
 #include "names/named_code.h"
 
 #include <stdio.h>

@@ -48,7 +48,7 @@ static void write_log(Log *log, uint32_t seed, int most_added, RecordingStyle st
     *log = (Log){.written = g_ptr_array_new_with_free_func(g_free)};
     for (uint32_t i = 0; i < LOCATION_COUNT; i++) {
         g_autofree char *name = g_strdup_printf("Módulo.f%u", i);
-        log->locations[i] = location_create_marker(i + 1, name);
+        log->locations[i] = location_create_pseudo(i + 1, name);
     }
     ProfileInfo info = {"cpu", UNIT_NANOSECONDS, 1000, 1, "bpf", "test"};
     event_writer_init(&log->events);
@@ -139,7 +139,7 @@ UNIT_TEST(a_later_name_overrides_an_earlier) {
     event_writer_begin_log(&events, &(ProfileInfo){0});
     g_autoptr(RecordingWriter) writer =
         recording_writer_create(&events, &(ProfileInfo){"cpu"}, (RecordingStyle){0});
-    g_autoptr(Location) location = location_create_marker(1, "early");
+    g_autoptr(Location) location = location_create_pseudo(1, "early");
     Sink sink = recording_writer_sink(writer);
     sink.sample(writer, &(Sample){.process = &(SampledProcess){1},
                                   .stack = (const Location *[]){location},

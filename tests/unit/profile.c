@@ -9,7 +9,7 @@ static void fold_letters(const char *letters, Location **locations, ShownStack *
     for (; *letters; letters++) {
         Location **location = &locations[(unsigned char)*letters];
         if (!*location)
-            *location = location_create_marker(0, (char[]){*letters, '\0'});
+            *location = location_create_pseudo(0, (char[]){*letters, '\0'});
         (*location)->role = *letters == '.' ? ROLE_RETURN : ROLE_CODE;
         g_ptr_array_add(stack, *location);
     }

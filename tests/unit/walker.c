@@ -14,12 +14,12 @@ typedef struct {
 
 static Outcome walk(FakeThread *thread, Snapshot *owned) {
     g_autofree Snapshot *snapshot = owned;
-    g_autoptr(Atlas) atlas = atlas_create();
+    g_autoptr(ImageCache) images = image_cache_create();
     g_auto(SnapshotView) view = {0};
     SiteStack stack = {0};
     snapshot_view_load(&view, snapshot);
     Unwound unwound =
-        unwind_snapshot(&(Walk){atlas, thread->map, &view, fake_memory(thread), &stack});
+        unwind_snapshot(&(Walk){images, thread->map, &view, fake_memory(thread), &stack});
     Outcome outcome = {unwound.status,
                        .has_leaf = stack.depth && stack.sites[0]->address == thread->leaf};
     for (size_t i = outcome.has_leaf; i < stack.depth; i++) {
@@ -27,7 +27,7 @@ static Outcome walk(FakeThread *thread, Snapshot *owned) {
             stack.sites[i]->address == g_array_index(thread->frames, uint64_t, outcome.matched))
             outcome.matched++;
         else
-            outcome.others += !stack.sites[i]->marker;
+            outcome.others += !stack.sites[i]->pseudo_name;
     }
     if (unwound.thread) {
         Bytes label = snapshot_view_from(&view, unwound.thread->label);
@@ -36,8 +36,8 @@ static Outcome walk(FakeThread *thread, Snapshot *owned) {
                                memcmp(label.data, FAKE_LABEL, strlen(FAKE_LABEL)) == 0;
     }
     if (outcome.status != STACK_WHOLE)
-        CHECK_TEXT(stack.sites[stack.depth - 1]->marker,
-                   outcome.status == STACK_BROKEN ? MARKER_BROKEN : MARKER_TRUNCATED);
+        CHECK_TEXT(stack.sites[stack.depth - 1]->pseudo_name,
+                   outcome.status == STACK_BROKEN ? PSEUDO_BROKEN : PSEUDO_TRUNCATED);
     g_free(stack.sites);
     return outcome;
 }
@@ -124,11 +124,11 @@ UNIT_TEST(a_forged_stack_costs_few_reads) {
 
 UNIT_TEST(an_image_in_use_outlives_a_sweep) {
     g_auto(FakeThread) thread = fake_thread(6, 1, 0);
-    g_autoptr(Atlas) atlas = atlas_create();
-    atlas_find(atlas, thread.map, thread.leaf, SITE_STG);
+    g_autoptr(ImageCache) images = image_cache_create();
+    image_cache_find(images, thread.map, thread.leaf, SITE_STG);
     for (int i = 0; i < 100; i++)
-        atlas_sweep(atlas, UINT64_MAX);
-    CU_ASSERT_EQUAL(g_hash_table_size(atlas->images_by_id), 1);
-    atlas_sweep(atlas, 0);
-    CU_ASSERT_EQUAL(g_hash_table_size(atlas->images_by_id), 0);
+        image_cache_sweep(images, UINT64_MAX, NULL, NULL);
+    CU_ASSERT_EQUAL(g_hash_table_size(images->images_by_id), 1);
+    image_cache_sweep(images, 0, NULL, NULL);
+    CU_ASSERT_EQUAL(g_hash_table_size(images->images_by_id), 0);
 }

@@ -1,0 +1,16 @@
+// One way of taking snapshots. Each kind starts its own structure with this one.
+#pragma once
+
+#include "capture/capture_queue.h"
+#include "capture/target.h"
+
+typedef struct Backend Backend;
+
+struct Backend {
+    const char *name;
+    // On the sampling thread: waits briefly, and queues what is new. The last call queues all.
+    void (*poll)(Backend *backend, CaptureQueue *queue, bool is_last);
+    void (*set_enabled)(Backend *backend, bool enabled);
+    uint64_t (*lost)(const Backend *backend);
+    void (*destroy)(Backend *backend);
+};

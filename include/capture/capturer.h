@@ -1,0 +1,30 @@
+// Takes snapshots from user space, with the code that the BPF program uses.
+#pragma once
+
+#include "arch/thread_registers.h"
+#include "base/memory.h"
+
+#include "capture_state.h"
+
+#include <sys/types.h>
+
+typedef struct Capturer Capturer;
+
+// A stopped OS thread.
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    ThreadRegisters registers;
+    uint64_t main_stack_top;
+    KnownThread known; // as the last capture of this thread left it
+} StoppedThread;
+
+Capturer *capturer_create(size_t max_stack);
+void capturer_destroy(Capturer *capturer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capturer, capturer_destroy)
+
+// Both leave the snapshot's time and weight for the caller to set.
+Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, StoppedThread *thread);
+// Of a Haskell thread that is not running.
+Snapshot *capturer_take_haskell_thread(Capturer *capturer, const Memory *memory, uint64_t tso,
+                                       uint64_t capability);

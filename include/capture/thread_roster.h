@@ -1,0 +1,43 @@
+// The target's processes and threads as /proc shows them, and which threads are due a sample.
+#pragma once
+
+#include "capture/capture_queue.h"
+#include "capture/target.h"
+
+#include "capture_state.h"
+
+typedef struct {
+    pid_t pid;
+    int directory;
+    bool waits_for_exec;
+    Process *process;
+    CodeMap *map;
+    uint64_t map_time;
+    bool map_is_settled;
+    uint64_t announced_map;
+    uint64_t main_stack_top; // with `executable`, changes at an exec
+    ino_t executable;
+    GHashTable *threads;
+} RosterProcess;
+
+typedef struct {
+    pid_t tid;
+    RosterProcess *owner;
+    int directory;
+    uint64_t cpu_time;
+    int64_t credit; // CPU time that no sample accounts for yet
+    KnownThread known;
+} RosterThread;
+
+typedef struct ThreadRoster ThreadRoster;
+
+ThreadRoster *thread_roster_create(const Target *target);
+void thread_roster_destroy(ThreadRoster *roster);
+
+// Looks for new threads and children now and then, and announces what has changed.
+void thread_roster_refresh(ThreadRoster *roster, CaptureQueue *queue);
+// The running threads that have used `period` since their last sample. Valid until the next call.
+GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period);
+// Brings the identity and mappings up to date. `address` is where a thread is stopped, or 0.
+// False if the process is not to be sampled.
+bool roster_process_update(RosterProcess *process, uint64_t address);

@@ -1,0 +1,16 @@
+// Finding the GHC runtime among a process's files.
+#pragma once
+
+#include "code/image_cache.h"
+#include "rts/runtime.h"
+
+typedef struct {
+    Image *image; // NULL if there is none
+    RuntimeFile file;
+} LoadedRuntime;
+
+LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map);
+// Such as "GHC-9.6.6 rts_thr".
+Text runtime_identifier(const Image *image);
+// The mappings of a Haskell program. Fails if the process is closed to us, or is not one.
+CodeMap *runtime_require(ImageCache *images, pid_t pid, GError **error);

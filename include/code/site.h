@@ -1,0 +1,37 @@
+// What a file's tables say about one code address, worked out once.
+#pragma once
+
+#include "arch/unwind_rule.h"
+#include "rts/info_table.h"
+
+typedef struct Image Image;
+
+typedef enum {
+    SITE_NATIVE, // a C function; a return address counts as the byte before it
+    SITE_STG,    // code that runs on the Haskell stack
+} SiteKind;
+
+typedef struct {
+    Image *image;            // NULL for a pseudo frame
+    const char *pseudo_name; // of a frame that stands for no code, such as "[GC]"
+    uint32_t number;         // counts from 0 in each image, and among the pseudo frames
+    uint64_t address;        // as linked
+    uint64_t procedure;
+    SiteKind kind;
+    bool in_runtime;
+    bool has_looked_for_rule; // `sp_offset` or `rule`, which are read when first needed
+
+    // SITE_STG
+    FrameShape shape;
+    int32_t sp_offset;
+    bool ends_thread;    // the code of the last frame, which takes the stack apart
+    bool may_name_thunk; // the frame's one word may be a thunk's code
+
+    // SITE_NATIVE
+    bool is_described; // by .eh_frame, so certainly not Haskell code
+    bool is_collector;
+    bool is_concurrent_collector;
+    bool is_scheduler;
+    bool is_interpreter;
+    UnwindRule *rule;
+} Site;

@@ -1,0 +1,11 @@
+// Reads each Haskell process's runtime figures as time goes by.
+#pragma once
+
+#include "events/emitter.h"
+
+// Sends them if `interval` has passed since the last. With `from_start`, the process's whole life
+// belongs to the recording.
+void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t interval,
+                  bool from_start);
+// Sends the latest, if they have not been.
+void figures_flush(TrackedProcess *tracked, const Emitter *emitter);

@@ -1,0 +1,43 @@
+// What the collector keeps on each sampled process.
+#pragma once
+
+#include "capture/capture_queue.h"
+#include "code/runtime_lookup.h"
+
+typedef struct {
+    SampledProcess sampled;
+    Process *process;
+    CodeMap *map; // the latest
+    uint64_t searched_map;
+    uint64_t first_seen;
+    uint64_t last_seen;
+    RuntimeFile runtime_file; // if `sampled.runtime` is set
+    Runtime *runtime;         // NULL until it has been found
+    uint64_t next_runtime_search;
+
+    uint64_t statistics;
+    RuntimeFigures figures; // the latest
+    uint64_t figures_sent;  // the time of the last that were
+    bool has_ended;
+} TrackedProcess;
+
+typedef struct {
+    ImageCache *images;
+    GHashTable *by_serial;
+    GPtrArray *haskell; // those with a runtime
+    uint32_t last_id;
+} TrackedProcesses;
+
+void tracked_processes_init(TrackedProcesses *processes, ImageCache *images);
+void tracked_processes_clear(TrackedProcesses *processes);
+
+// Looks for a runtime in it if it shows signs of one, or `insists`.
+TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
+                                       bool insists);
+// Forgets those that have ended or have not been seen for `idle_time`, after telling `forget`.
+void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
+                             void (*forget)(void *context, TrackedProcess *tracked), void *context);
+
+Memory tracked_memory(const TrackedProcess *tracked);
+// NULL until the runtime has started, and again once it has ended.
+const Runtime *tracked_runtime(TrackedProcess *tracked);

@@ -1,0 +1,35 @@
+// Gives each site its named Location, once, and better names when a search finds them.
+#pragma once
+
+#include "code/image_cache.h"
+#include "names/namer.h"
+#include "profile/sample.h"
+
+typedef struct Symbolizer Symbolizer;
+
+// `sources` must outlive it.
+Symbolizer *symbolizer_create(const SymbolSources *sources);
+void symbolizer_destroy(Symbolizer *symbolizer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_destroy)
+
+ImageCache *symbolizer_images(const Symbolizer *symbolizer);
+// Valid until a sweep drops the site's image.
+const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site);
+// Notes that a counted sample ended at `site`, so that a better name for it corrects the counts.
+void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site);
+// Forgets the images that have not been used for `idle_time`.
+void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time);
+const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name);
+const Location *symbolizer_kernel_location(Symbolizer *symbolizer, uint64_t address);
+// Starts the search for the image's names, if it has not begun. NULL if the file is unreadable.
+Namer *symbolizer_namer(Symbolizer *symbolizer, Image *image);
+
+// From now on `sink` is told of each location that is renamed, and `counts` follows the leaves.
+void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts);
+// Takes up the results of finished searches.
+// Returns a file still being searched, or NULL.
+const char *symbolizer_update(Symbolizer *symbolizer);
+bool symbolizer_is_searching(Symbolizer *symbolizer, Image *image);
+// Waits for the search for one image's names, or for all.
+void symbolizer_wait_for(Symbolizer *symbolizer, Image *image);
+void symbolizer_finish(Symbolizer *symbolizer);

@@ -1,0 +1,32 @@
+// All that depends on GHC's version, or on the way that the runtime was built, as one value.
+// What has been the same in every version is in layout.h.
+#pragma once
+
+#include "base/base.h"
+#include "rts/layout.h"
+
+typedef struct {
+    unsigned version; // "9.6.6" is 90606. To be compared only inside `rts`.
+    bool is_threaded;
+    uint32_t header_extra; // in every heap object: PROFILING_HEADER_BYTES, or 0
+
+    // Offsets in StgTSO, without `header_extra`.
+    uint32_t tso_why_blocked;
+    uint32_t tso_block_info;
+    uint32_t tso_id;
+    uint32_t tso_capability;
+
+    // Offsets in Capability.
+    uint32_t capability_allocated;    // total_allocated, in words
+    uint32_t capability_pinned_block; // pinned_object_block; the list of full ones follows it
+
+    // What the compiler and its libraries do.
+    bool has_info_table_map;        // -finfo-table-map, and -fexpose-internal-symbols
+    bool has_original_thunk_info;   // -forig-thunk-info
+    bool module_records_come_early; // see names/module_anchors.c
+    bool markers_need_eventlog;     // traceMarkerIO does nothing without +RTS -l
+} RtsLayout;
+
+// For a version such as "9.6.6", and a way such as "rts_thr". A NULL version counts as the latest,
+// and a NULL way as the plain one.
+RtsLayout rts_layout(const char *version, const char *way);

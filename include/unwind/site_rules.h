@@ -1,0 +1,16 @@
+// How to step from a site to its caller.
+#pragma once
+
+#include "code/site.h"
+
+// NULL if there is no way to find the caller.
+const UnwindRule *site_unwind_rule(Site *site, bool is_return_address);
+// For SITE_STG: how far above Sp the caller's frame lies, where .debug_frame says.
+bool site_sp_offset(Site *site, int32_t *out);
+// For the SITE_NATIVE of a return address: whether the call before it is to StgRun.
+bool site_calls_stg_run(const Site *site);
+// For the same: if it may be Haskell code after a C call, how much it adds to rsp. Else 0.
+uint32_t site_foreign_call_bytes(const Site *site);
+bool site_follows_call(const Site *site);
+// For an interrupted instruction: whether the one before it started a thread.
+bool site_follows_clone(const Site *site);

@@ -1,0 +1,309 @@
+#include "capture/bpf_sampler.h"
+
+#include "base/clock.h"
+#include "capture/perf_events.h"
+#include "capture/process_table.h"
+
+#include "capture_state.h"
+#include "sampler.skel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <math.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#define POLL_INTERVAL_MS 25
+#define RESTING_INTERVAL_MS 200
+// Longer than any CPU takes from stamping a record to publishing it.
+#define ORDERING_DELAY (2 * MILLISECOND)
+#define TYPICAL_SNAPSHOT_BYTES (32 * KIB)
+#define BUFFERED_SECONDS 0.1
+#define MIN_RING_BYTES (4 * MIB)
+#define MAX_RING_BYTES (64 * MIB)
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
+typedef struct {
+    Backend backend;
+    struct sampler_bpf *program;
+    struct ring_buffer *ring;
+    size_t ring_bytes;
+    size_t bytes_this_poll;
+    GArray *events;
+
+    ProcessTable *processes;
+    int sideband_wakeup;
+    bool may_rest;
+    GPtrArray *snapshots; // waiting for any earlier records of other CPUs
+} BpfSampler;
+
+static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
+    G_GNUC_PRINTF(2, 0);
+static int print_if_debugging(enum libbpf_print_level level, const char *format,
+                              va_list arguments) {
+    return level == LIBBPF_WARN && g_getenv("GHC_SPY_DEBUG") ? vfprintf(stderr, format, arguments)
+                                                             : 0;
+}
+
+static bool load_failed(int code, GError **error) {
+    if (code == EPERM)
+        return sampling_not_permitted(error);
+    if (code == ENOSYS)
+        return fail_as(error, ERROR_UNAVAILABLE,
+                       "this kernel has no BPF; use one with CONFIG_BPF_SYSCALL");
+    if (access(KERNEL_TYPES, R_OK) != 0)
+        return fail_as(error, ERROR_UNAVAILABLE,
+                       "the kernel's type information (BTF) is missing from " KERNEL_TYPES
+                       "; mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
+    if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_PERF_EVENT, NULL) != 1)
+        return fail_as(error, ERROR_UNAVAILABLE,
+                       "this kernel cannot run BPF on perf events; use one with CONFIG_BPF_EVENTS");
+    if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, NULL) != 1)
+        return fail_as(error, ERROR_UNAVAILABLE,
+                       "this kernel lacks bpf_loop; use Linux 6.1 or later");
+    if (code == ENOMEM || code == E2BIG)
+        return fail(error, "the kernel has no room for the sampling buffers; lower --max-stack");
+    return fail_as(error, ERROR_UNAVAILABLE,
+                   "the kernel refused the BPF program: %s; GHC_SPY_DEBUG=1 shows why",
+                   g_strerror(code));
+}
+
+static size_t choose_ring_bytes(const SamplerOptions *options) {
+    double wanted = options->frequency * (double)sysconf(_SC_NPROCESSORS_ONLN) *
+                    (double)TYPICAL_SNAPSHOT_BYTES * BUFFERED_SECONDS;
+    size_t bytes = MIN_RING_BYTES;
+    while (bytes < 4 * options->max_stack || (bytes < MAX_RING_BYTES && (double)bytes < wanted))
+        bytes *= 2;
+    return bytes;
+}
+
+// Not all possible CPUs: a virtual machine may declare hundreds that it will never have.
+static uint32_t count_cpu_slots(void) {
+    g_autofree char *online = NULL;
+    if (!g_file_get_contents("/sys/devices/system/cpu/online", &online, NULL, NULL))
+        return (uint32_t)libbpf_num_possible_cpus();
+    g_auto(GStrv) numbers = g_strsplit_set(online, ",-", -1);
+    guint count = g_strv_length(numbers);
+    return count > 0 ? (uint32_t)g_ascii_strtoull(numbers[count - 1], NULL, 10) + 1 : 1;
+}
+
+static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
+    struct stat namespace;
+    if (stat("/proc/self/ns/pid", &namespace) != 0)
+        return fail(error, "/proc does not show our processes; run 'mount -t proc proc /proc'");
+    libbpf_set_print(print_if_debugging);
+    struct sampler_bpf *program = sampler->program = sampler_bpf__open();
+    if (!program)
+        return load_failed(errno, error);
+
+    bool follows = !target_is_everything(&options->target);
+    bool watches = options->event->kind == EVENT_ALLOCATION;
+    sampler->ring_bytes = choose_ring_bytes(options);
+    program->rodata->max_stack = options->max_stack;
+    program->rodata->wakeup_bytes = sampler->ring_bytes / 4;
+    program->rodata->fixed_weight = options->event->unit == UNIT_NANOSECONDS
+                                        ? sampling_period(options->frequency)
+                                        : options->counter_period;
+    program->rodata->pid_namespace = (uint32_t) namespace.st_ino;
+    program->rodata->only_followed = follows;
+    program->rodata->only_cgroup = options->target.kind == TARGET_CGROUP;
+    bpf_map__set_max_entries(program->maps.snapshots, (uint32_t)sampler->ring_bytes);
+    bpf_map__set_max_entries(program->maps.states, count_cpu_slots());
+    bpf_map__set_value_size(
+        program->maps.states,
+        (uint32_t)(sizeof(CaptureState) + CAPTURE_DATA_BYTES(options->max_stack)));
+    bpf_program__set_autoload(program->progs.on_sample, !watches);
+    bpf_program__set_autoload(program->progs.on_watchpoint, watches);
+    bpf_program__set_autoload(program->progs.on_fork, follows);
+    bpf_program__set_autoload(program->progs.on_exit, follows);
+    bpf_program__set_autoload(program->progs.on_marker, options->markers);
+    return (sampler_bpf__load(program) == 0 && sampler_bpf__attach(program) == 0) ||
+           load_failed(errno, error);
+}
+
+static bool select_cgroup(BpfSampler *sampler, const char *path, GError **error) {
+    g_autofree char *under_root = g_build_filename(CGROUP_ROOT, path, NULL);
+    const char *candidates[] = {path, under_root};
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
+        auto_fd directory = open(candidates[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        struct statfs filesystem;
+        uint32_t slot = 0;
+        if (directory >= 0 && fstatfs(directory, &filesystem) == 0 &&
+            filesystem.f_type == CGROUP2_SUPER_MAGIC &&
+            bpf_map_update_elem(bpf_map__fd(sampler->program->maps.cgroup), &slot, &directory,
+                                BPF_ANY) == 0)
+            return true;
+    }
+    return fail(error,
+                "%s is not a cgroup v2 directory; give the path after '0::' in /proc/PID/cgroup",
+                path);
+}
+
+static bool select_target(BpfSampler *sampler, const Target *target, GError **error) {
+    if (target->kind == TARGET_CGROUP)
+        return select_cgroup(sampler, target->cgroup, error);
+    uint32_t when = target->kind == TARGET_COMMAND ? FOLLOW_AFTER_EXEC : FOLLOW_NOW;
+    for (size_t i = 0; i < target->pid_count; i++) {
+        process_table_add(sampler->processes, target->pids[i], when == FOLLOW_AFTER_EXEC);
+        if (bpf_map_update_elem(bpf_map__fd(sampler->program->maps.followed), &target->pids[i],
+                                &when, BPF_ANY) != 0)
+            return fail(error, "cannot follow so many processes; use -a or --cgroup");
+    }
+    return true;
+}
+
+static bool open_events(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
+    const Event *event = options->event;
+    if (event->kind == EVENT_ALLOCATION) {
+        sampler->events = descriptors_create();
+        return true;
+    }
+    struct perf_event_attr attributes = {
+        .type = event->perf_type,
+        .config = event->perf_config,
+        .sample_period = sampler->program->rodata->fixed_weight,
+        .disabled = 1,
+        .exclude_idle = event->kind != EVENT_COUNTER,
+    };
+    if (attributes.sample_period == 0) {
+        attributes.freq = 1;
+        attributes.sample_freq = (uint64_t)ceil(options->frequency);
+    }
+    sampler->events = perf_events_open_per_cpu(&attributes);
+    if (!sampler->events)
+        return perf_event_failed(event->name, errno, error);
+    for (guint i = 0; i < sampler->events->len; i++) {
+        if (ioctl(g_array_index(sampler->events, int, i), PERF_EVENT_IOC_SET_BPF,
+                  bpf_program__fd(sampler->program->progs.on_sample)) != 0)
+            return load_failed(errno, error);
+    }
+    return true;
+}
+
+// Stops early if the kernel produces as fast as we consume, so that what we hold stays bounded.
+static int keep_snapshot(void *context, void *data, size_t size) {
+    BpfSampler *sampler = context;
+    g_ptr_array_add(sampler->snapshots, g_memdup2(data, size));
+    sampler->bytes_this_poll += size;
+    return sampler->bytes_this_poll > sampler->ring_bytes ? -EAGAIN : 0;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return COMPARE((*(Snapshot *const *)a)->time, (*(Snapshot *const *)b)->time);
+}
+
+// A brief process's files must be opened soon. On a machine where nothing starts, that leaves no
+// reason to look often, so the first report of a change wakes us instead.
+static void wait_for_work(const BpfSampler *sampler) {
+    bool rests = sampler->may_rest && process_table_is_quiet(sampler->processes);
+    // Not poll() on the ring, which is ready whenever it holds anything; epoll waits for a wakeup.
+    struct pollfd wakeups[] = {{ring_buffer__epoll_fd(sampler->ring), POLLIN},
+                               {sampler->sideband_wakeup, POLLIN}};
+    poll(wakeups, rests ? 2 : 1, rests ? RESTING_INTERVAL_MS : POLL_INTERVAL_MS);
+}
+
+static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) {
+    BpfSampler *sampler = (BpfSampler *)backend;
+    if (!is_last)
+        wait_for_work(sampler);
+    uint64_t settled = is_last ? UINT64_MAX : clock_now() - ORDERING_DELAY;
+    sampler->bytes_this_poll = 0;
+    ring_buffer__consume(sampler->ring);
+    process_table_fetch(sampler->processes);
+
+    g_ptr_array_sort(sampler->snapshots, compare_times);
+    guint done = 0;
+    for (; done < sampler->snapshots->len; done++) {
+        Snapshot *snapshot = sampler->snapshots->pdata[done];
+        if (snapshot->time > settled)
+            break;
+        sampler->snapshots->pdata[done] = NULL;
+        capture_queue_push(queue, process_table_capture(sampler->processes, snapshot));
+    }
+    g_ptr_array_remove_range(sampler->snapshots, 0, done);
+    if (!is_last) {
+        process_table_advance(sampler->processes, settled);
+        process_table_announce(sampler->processes, queue);
+    }
+}
+
+static void set_enabled(Backend *backend, bool enabled) {
+    const GArray *events = ((BpfSampler *)backend)->events;
+    for (guint i = 0; i < events->len; i++)
+        ioctl(g_array_index(events, int, i),
+              enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static uint64_t count_lost(const Backend *backend) {
+    return __atomic_load_n(&((const BpfSampler *)backend)->program->bss->lost_samples,
+                           __ATOMIC_RELAXED);
+}
+
+static void destroy(Backend *backend) {
+    BpfSampler *sampler = (BpfSampler *)backend;
+    if (sampler->events)
+        g_array_unref(sampler->events);
+
+    ring_buffer__free(sampler->ring);
+    sampler_bpf__destroy(sampler->program);
+    process_table_destroy(sampler->processes);
+    g_ptr_array_unref(sampler->snapshots);
+    g_free(sampler);
+}
+
+static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
+    sampler->may_rest = target_is_everything(&options->target);
+    Sideband *sideband = sideband_create(sampler->may_rest, error);
+    if (!sideband)
+        return false;
+    sampler->sideband_wakeup = sideband_wakeup(sideband);
+    sampler->processes = process_table_create(sideband, target_is_everything(&options->target));
+    if (!load_program(sampler, options, error) || !open_events(sampler, options, error) ||
+        !select_target(sampler, &options->target, error))
+        return false;
+    sampler->ring = ring_buffer__new(bpf_map__fd(sampler->program->maps.snapshots), keep_snapshot,
+                                     sampler, NULL);
+    return sampler->ring || load_failed(errno, error);
+}
+
+Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
+    BpfSampler *sampler = g_new0(BpfSampler, 1);
+    sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
+
+    sampler->snapshots = g_ptr_array_new_with_free_func(g_free);
+    if (start(sampler, options, error))
+        return &sampler->backend;
+    destroy(&sampler->backend);
+    return NULL;
+}
+
+int bpf_sampler_watchpoint_program(const Backend *backend) {
+    return bpf_program__fd(((const BpfSampler *)backend)->program->progs.on_watchpoint);
+}
+
+uint64_t bpf_sampler_lost_markers(const Backend *backend) {
+    return ((const BpfSampler *)backend)->program->bss->lost_markers;
+}
+
+void bpf_sampler_remove_probe(void *probe) {
+    bpf_link__destroy(probe);
+}
+
+void *bpf_sampler_probe(Backend *backend, pid_t pid, int file, uint64_t offset, uint32_t flag,
+                        GError **error) {
+    BpfSampler *sampler = (BpfSampler *)backend;
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
+    struct bpf_uprobe_opts options = {.sz = sizeof options, .bpf_cookie = flag};
+    struct bpf_link *link = bpf_program__attach_uprobe_opts(sampler->program->progs.on_marker, pid,
+                                                            path, offset, &options);
+    if (!link)
+        fail(error, "the kernel refused a uprobe (%s): that needs root and CONFIG_UPROBES",
+             g_strerror(errno));
+    return link;
+}

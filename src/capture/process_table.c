@@ -1,0 +1,217 @@
+#include "capture/process_table.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+
+// Other threads, and the kernel's clean-up, may be sampled a little after the main thread exits.
+#define TIME_KEPT_AFTER_EXIT (200 * MILLISECOND)
+// Bounds the descriptors held for idle processes, which are read again if they wake.
+#define TIME_KEPT_WHILE_IDLE (30 * SECOND)
+#define SWEEP_INTERVAL (200 * MILLISECOND)
+
+typedef struct {
+    char *name;
+    Process *process; // made when it is first sampled
+    CodeMap *map;
+    bool is_stale; // reports have been lost since its mappings were read
+    bool has_identity;
+    uint64_t start_time;
+    uint64_t exec_count;
+    uint64_t expiry;
+    uint64_t announced_map;
+} Entry;
+
+struct ProcessTable {
+    Sideband *sideband;
+    bool tracks_everything;
+    GHashTable *entries;
+    GPtrArray *changes; // sorted, latest first
+    uint64_t next_sweep;
+    bool is_quiet;
+};
+
+static void entry_destroy(void *pointer) {
+    Entry *entry = pointer;
+    g_free(entry->name);
+    process_unref(entry->process);
+    code_map_unref(entry->map);
+    g_free(entry);
+}
+
+ProcessTable *process_table_create(Sideband *sideband, bool tracks_everything) {
+    ProcessTable *table = g_new(ProcessTable, 1);
+    *table = (ProcessTable){sideband, tracks_everything,
+                            g_hash_table_new_full(NULL, NULL, NULL, entry_destroy),
+                            g_ptr_array_new_with_free_func(g_free)};
+    return table;
+}
+
+void process_table_destroy(ProcessTable *table) {
+    if (!table)
+        return;
+    sideband_destroy(table->sideband);
+    g_hash_table_unref(table->entries);
+    g_ptr_array_unref(table->changes);
+    g_free(table);
+}
+
+static Entry *find(const ProcessTable *table, pid_t pid) {
+    return g_hash_table_lookup(table->entries, GINT_TO_POINTER(pid));
+}
+
+static Entry *replace(ProcessTable *table, pid_t pid, CodeMap *map, const char *name) {
+    Entry *entry = g_new(Entry, 1);
+    *entry = (Entry){
+        .name = g_strdup(name),
+        .map = map ? map : code_map_create(),
+        .expiry = table->tracks_everything ? clock_now() + TIME_KEPT_WHILE_IDLE : UINT64_MAX,
+    };
+    g_hash_table_insert(table->entries, GINT_TO_POINTER(pid), entry);
+    return entry;
+}
+
+void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec) {
+    Entry *entry = replace(table, pid, waits_for_exec ? NULL : code_map_read(pid), NULL);
+    entry->process = process_create(pid, NULL);
+    entry->announced_map = waits_for_exec ? entry->map->serial : 0;
+}
+
+static int compare_latest_first(const void *a, const void *b) {
+    return compare_leading_key(*(void *const *)b, *(void *const *)a);
+}
+
+void process_table_fetch(ProcessTable *table) {
+    sideband_drain(table->sideband, table->changes);
+    table->is_quiet = table->changes->len == 0;
+    g_ptr_array_sort(table->changes, compare_latest_first);
+}
+
+bool process_table_is_quiet(const ProcessTable *table) {
+    return table->is_quiet;
+}
+
+static void apply_fork(ProcessTable *table, const ProcessChange *change) {
+    const Entry *parent = find(table, change->parent);
+    if (!parent) {
+        g_hash_table_remove(table->entries, GINT_TO_POINTER(change->pid));
+        return;
+    }
+    Entry *child = replace(table, change->pid, code_map_ref(parent->map), parent->name);
+    child->is_stale = parent->is_stale;
+    if (parent->process)
+        child->process = process_fork(parent->process, change->pid);
+}
+
+static void mark_stale(void *pid, void *entry, void *unused) {
+    ((Entry *)entry)->is_stale = true;
+}
+
+static void apply(ProcessTable *table, const ProcessChange *change) {
+    Entry *entry = find(table, change->pid);
+    if (change->kind == CHANGE_LOST) {
+        g_hash_table_foreach(table->entries, mark_stale, NULL);
+    } else if (change->pid <= 0) { // outside our namespace
+        return;
+    } else if (change->kind == CHANGE_FORK) {
+        apply_fork(table, change);
+    } else if (change->kind == CHANGE_EXEC && (entry || table->tracks_everything)) {
+        replace(table, change->pid, NULL, change->text);
+    } else if (change->kind == CHANGE_EXIT && entry) {
+        entry->expiry = change->time + TIME_KEPT_AFTER_EXIT;
+    } else if (change->kind == CHANGE_MAPPING && entry) {
+        g_autoptr(CodeMap) old = entry->map;
+        entry->map = code_map_with(old, change->pid, &change->mapping);
+    }
+}
+
+static gboolean has_expired(void *pid, void *entry, void *time) {
+    return ((const Entry *)entry)->expiry < *(const uint64_t *)time ||
+           (((const Entry *)entry)->is_stale && kill(GPOINTER_TO_INT(pid), 0) != 0 &&
+            errno == ESRCH);
+}
+
+void process_table_advance(ProcessTable *table, uint64_t time) {
+    while (table->changes->len > 0) {
+        const ProcessChange *change = table->changes->pdata[table->changes->len - 1];
+        if (change->time > time)
+            break;
+        apply(table, change);
+        g_ptr_array_remove_index(table->changes, table->changes->len - 1);
+    }
+    if (time >= table->next_sweep) {
+        g_hash_table_foreach_remove(table->entries, has_expired, &time);
+        table->next_sweep = time + SWEEP_INTERVAL;
+    }
+}
+
+void process_table_announce(ProcessTable *table, CaptureQueue *queue) {
+    if (table->tracks_everything)
+        return;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, table->entries);
+    void *pid;
+    for (Entry *entry; g_hash_table_iter_next(&iterator, &pid, (void **)&entry);) {
+        if (entry->announced_map == entry->map->serial || entry->expiry != UINT64_MAX)
+            continue;
+        entry->announced_map = entry->map->serial;
+        if (!entry->process)
+            entry->process = process_create(GPOINTER_TO_INT(pid), entry->name);
+        capture_queue_push(queue, capture_create_announcement(entry->process, entry->map));
+    }
+}
+
+static bool is_about_to_be_replaced(const ProcessTable *table, pid_t pid) {
+    FOR_EACH (const ProcessChange *, change, table->changes) {
+        if (change->pid == pid && (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK))
+            return true;
+    }
+    return false;
+}
+
+// /proc shows the present. If the pid has run another program since, it knows nothing of ours.
+static Entry *read_from_proc(ProcessTable *table, pid_t pid) {
+    g_autoptr(CodeMap) map = code_map_read(pid);
+    g_autoptr(Process) process = process_create(pid, NULL);
+    process_table_fetch(table);
+    if (is_about_to_be_replaced(table, pid))
+        return replace(table, pid, NULL, "?");
+    Entry *entry = replace(table, pid, g_steal_pointer(&map), process->name);
+    entry->process = g_steal_pointer(&process);
+    return entry;
+}
+
+Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
+    process_table_advance(table, snapshot->time);
+    pid_t pid = (pid_t)snapshot->pid;
+    Entry *entry = find(table, pid);
+    // In the middle of an exec there are no user frames, and the identity is in flux.
+    bool is_settled = snapshot->flags != 0;
+    bool is_other =
+        entry && is_settled && entry->has_identity &&
+        (entry->start_time != snapshot->start_time || entry->exec_count != snapshot->exec_count);
+    if (!entry || is_other || (entry->is_stale && is_settled)) {
+        // Whatever watches the process holds on to it, so it stays the same one if it is.
+        Process *same = entry && !is_other && entry->process &&
+                                (entry->has_identity || !table->tracks_everything)
+                            ? process_ref(entry->process)
+                            : NULL;
+        entry = read_from_proc(table, pid);
+        if (same && entry->process && strcmp(same->name, entry->process->name) == 0) {
+            process_unref(entry->process);
+            entry->process = g_steal_pointer(&same);
+        }
+        process_unref(same);
+    }
+    if (is_settled) {
+        entry->has_identity = true;
+        entry->start_time = snapshot->start_time;
+        entry->exec_count = snapshot->exec_count;
+    }
+    if (entry->expiry > snapshot->time + TIME_KEPT_AFTER_EXIT && table->tracks_everything)
+        entry->expiry = snapshot->time + TIME_KEPT_WHILE_IDLE;
+    if (!entry->process)
+        entry->process = process_create(pid, entry->name);
+    return capture_create(snapshot, entry->process, entry->map);
+}

@@ -1,0 +1,116 @@
+#include "capture/sampler.h"
+
+#include "base/scheduling.h"
+#include "capture/bpf_sampler.h"
+#include "capture/ptrace_sampler.h"
+
+#include <stdatomic.h>
+
+#define BACKLOG_BYTES (2 * MIB)
+
+struct Sampler {
+    Backend *backend;
+    bool uses_bpf;
+    char *fallback_reason;
+    CaptureQueue *queue;
+    GThread *thread;
+    atomic_bool is_stopping;
+};
+
+static void *run(void *context) {
+    Sampler *sampler = context;
+    if (!sampler->uses_bpf)
+        thread_wake_promptly();
+    while (!sampler->is_stopping)
+        sampler->backend->poll(sampler->backend, sampler->queue, false);
+    sampler->backend->poll(sampler->backend, sampler->queue, true);
+    return NULL;
+}
+
+static Backend *fall_back(Sampler *sampler, const SamplerOptions *options, GError *refusal,
+                          GError **error) {
+    g_autoptr(GError) own = NULL;
+    Backend *backend = ptrace_sampler_create(options, &own);
+    if (backend)
+        sampler->fallback_reason = g_strdup(refusal->message);
+    else
+        g_propagate_error(error, g_error_copy(own->code == ERROR_UNAVAILABLE ? refusal : own));
+    return backend;
+}
+
+static Backend *choose_backend(Sampler *sampler, const SamplerOptions *options, GError **error) {
+    if (options->choice == SAMPLER_PTRACE)
+        return ptrace_sampler_create(options, error);
+    g_autoptr(GError) refusal = NULL;
+    Backend *backend = bpf_sampler_create(options, &refusal);
+    sampler->uses_bpf = backend;
+    if (!backend && refusal->code == ERROR_UNAVAILABLE && options->choice == SAMPLER_AUTOMATIC)
+        return fall_back(sampler, options, refusal, error);
+    if (!backend)
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    return backend;
+}
+
+Sampler *sampler_create(const SamplerOptions *options, GError **error) {
+    Sampler *sampler = g_new0(Sampler, 1);
+    sampler->backend = choose_backend(sampler, options, error);
+    if (!sampler->backend) {
+        g_free(sampler);
+        return NULL;
+    }
+    sampler->queue = capture_queue_create();
+    sampler->thread = g_thread_new("sampler", run, sampler);
+    return sampler;
+}
+
+void sampler_stop(Sampler *sampler) {
+    if (!sampler->thread)
+        return;
+    sampler_set_enabled(sampler, false);
+    sampler->is_stopping = true;
+    g_thread_join(g_steal_pointer(&sampler->thread));
+}
+
+void sampler_destroy(Sampler *sampler) {
+    if (!sampler)
+        return;
+    sampler_stop(sampler);
+    sampler->backend->destroy(sampler->backend);
+    capture_queue_destroy(sampler->queue);
+    g_free(sampler->fallback_reason);
+    g_free(sampler);
+}
+
+Backend *sampler_backend(const Sampler *sampler) {
+    return sampler->backend;
+}
+
+bool sampler_uses_bpf(const Sampler *sampler) {
+    return sampler->uses_bpf;
+}
+
+const char *sampler_fallback_reason(const Sampler *sampler) {
+    return sampler->fallback_reason;
+}
+
+void sampler_set_enabled(Sampler *sampler, bool enabled) {
+    sampler->backend->set_enabled(sampler->backend, enabled);
+}
+
+Capture *sampler_take(Sampler *sampler) {
+    return capture_queue_pop(sampler->queue);
+}
+
+bool sampler_is_backed_up(const Sampler *sampler) {
+    return capture_queue_bytes(sampler->queue) > BACKLOG_BYTES;
+}
+
+uint64_t sampler_lost_markers(const Sampler *sampler) {
+    return sampler->uses_bpf ? bpf_sampler_lost_markers(sampler->backend) +
+                                   capture_queue_lost_markers(sampler->queue)
+                             : 0;
+}
+
+uint64_t sampler_lost(const Sampler *sampler) {
+    return sampler->backend->lost(sampler->backend) + capture_queue_lost(sampler->queue);
+}

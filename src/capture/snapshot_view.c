@@ -1,0 +1,64 @@
+#include "capture/snapshot_view.h"
+
+#include "rts/layout.h"
+
+typedef struct {
+    uint64_t address;
+    Bytes bytes;
+} Region;
+
+void snapshot_view_load(SnapshotView *view, const Snapshot *snapshot) {
+    if (!view->regions)
+        view->regions = g_array_new(false, false, sizeof(Region));
+    g_array_set_size(view->regions, 0);
+    view->snapshot = snapshot;
+    view->thread_count = MIN(snapshot->thread_count, MAX_NESTED_THREADS);
+    Cursor cursor = cursor_over((Bytes){(const uint8_t *)snapshot, snapshot->size});
+    cursor_bytes(&cursor, sizeof *snapshot);
+    view->kernel_frames = cursor_bytes(&cursor, (size_t)snapshot->kernel_depth * WORD);
+    while (cursor.remaining >= sizeof(SnapshotRegion)) {
+        const uint8_t *header = cursor_bytes(&cursor, sizeof(SnapshotRegion)).data;
+        Region region = {load_u64(header), cursor_bytes(&cursor, load_u64(header + WORD))};
+        if (region.bytes.size > 0)
+            g_array_append_val(view->regions, region);
+    }
+    g_array_sort(view->regions, compare_leading_key);
+}
+
+void snapshot_view_clear(SnapshotView *view) {
+    if (view->regions)
+        g_array_unref(view->regions);
+    *view = (SnapshotView){0};
+}
+
+Bytes snapshot_view_from(const SnapshotView *view, uint64_t address) {
+    // A word may have been copied on its own as well as with its neighbours.
+    size_t below = count_at_or_below(view->regions, address);
+    Bytes longest = {0};
+    for (size_t looked = 0; looked < MIN(below, 2); looked++) {
+        const Region *region = &g_array_index(view->regions, Region, below - 1 - looked);
+        uint64_t offset = address - region->address;
+        if (offset < region->bytes.size && region->bytes.size - offset > longest.size)
+            longest = (Bytes){region->bytes.data + offset, region->bytes.size - offset};
+    }
+    return longest;
+}
+
+static bool read_view(void *view, uint64_t address, void *out, size_t size) {
+    Bytes bytes = snapshot_view_from(view, address);
+    if (!bytes.data || bytes.size < size)
+        return false;
+    memcpy(out, bytes.data, size);
+    return true;
+}
+
+Memory snapshot_view_memory(const SnapshotView *view) {
+    return (Memory){read_view, (void *)view};
+}
+
+Bytes snapshot_view_marker(const SnapshotView *view) {
+    if (view->regions->len == 0)
+        return (Bytes){0};
+    Bytes text = g_array_index(view->regions, Region, 0).bytes;
+    return (Bytes){text.data, strnlen((const char *)text.data, text.size)};
+}

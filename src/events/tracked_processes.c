@@ -1,0 +1,115 @@
+#include "events/tracked_processes.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+
+// The search is repeated ever more rarely: programs add capabilities mostly as they start.
+#define FIRST_RUNTIME_SEARCH_INTERVAL (10 * MILLISECOND)
+#define LONGEST_RUNTIME_SEARCH_INTERVAL (15 * SECOND)
+#define SEARCH_REST_RATIO 20
+#define HASTE_WHILE_UNFOUND 10
+#define TIME_KEPT_AFTER_END (2 * SECOND)
+
+static void tracked_destroy(void *pointer) {
+    TrackedProcess *tracked = pointer;
+    sampled_process_clear(&tracked->sampled);
+    process_unref(tracked->process);
+    code_map_unref(tracked->map);
+    g_free(tracked->runtime);
+    g_free(tracked);
+}
+
+void tracked_processes_init(TrackedProcesses *processes, ImageCache *images) {
+    *processes = (TrackedProcesses){
+        images, g_hash_table_new_full(NULL, NULL, NULL, tracked_destroy), g_ptr_array_new()};
+}
+
+void tracked_processes_clear(TrackedProcesses *processes) {
+    g_clear_pointer(&processes->by_serial, g_hash_table_unref);
+    g_clear_pointer(&processes->haskell, g_ptr_array_unref);
+}
+
+static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
+    FOR_EACH (TrackedProcess *, earlier, processes->haskell)
+        earlier->has_ended |= earlier->process->pid == process->pid;
+    TrackedProcess *tracked = g_new0(TrackedProcess, 1);
+    tracked->process = process_ref(process);
+    tracked->sampled = (SampledProcess){++processes->last_id,
+                                        (uint32_t)process->pid,
+                                        text_new(process->name),
+                                        text_new(process->command),
+                                        NULL,
+                                        text_new(process->container)};
+    tracked->first_seen = clock_now();
+    g_hash_table_insert(processes->by_serial, as_key(process->serial), tracked);
+    return tracked;
+}
+
+TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
+                                       bool insists) {
+    TrackedProcess *tracked =
+        g_hash_table_lookup(processes->by_serial, as_key(capture->process->serial));
+    if (!tracked)
+        tracked = add(processes, capture->process);
+    if (tracked->map != capture->map) {
+        code_map_unref(tracked->map);
+        tracked->map = code_map_ref(capture->map);
+    }
+    tracked->last_seen =
+        MAX(tracked->last_seen, capture->snapshot->time ? capture->snapshot->time : clock_now());
+    if (tracked->sampled.runtime || tracked->searched_map == capture->map->serial ||
+        !(insists || capture->snapshot->capability))
+        return tracked;
+    tracked->searched_map = capture->map->serial;
+    LoadedRuntime loaded = runtime_lookup(processes->images, capture->map);
+    if (loaded.image) {
+        tracked->sampled.runtime = runtime_identifier(loaded.image);
+        tracked->runtime_file = loaded.file;
+        g_ptr_array_add(processes->haskell, tracked);
+    }
+    return tracked;
+}
+
+void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
+                             void (*forget)(void *context, TrackedProcess *tracked),
+                             void *context) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, processes->by_serial);
+    for (TrackedProcess *tracked; g_hash_table_iter_next(&iterator, NULL, (void **)&tracked);) {
+        uint64_t idle = clock_now() - tracked->last_seen;
+        if (idle < TIME_KEPT_AFTER_END)
+            continue;
+        if (idle > idle_time || tracked->has_ended ||
+            (kill(tracked->process->pid, 0) != 0 && errno == ESRCH)) {
+            forget(context, tracked);
+            g_ptr_array_remove(processes->haskell, tracked);
+            g_hash_table_iter_remove(&iterator);
+        }
+    }
+}
+
+Memory tracked_memory(const TrackedProcess *tracked) {
+    return process_memory(tracked->process->pid);
+}
+
+const Runtime *tracked_runtime(TrackedProcess *tracked) {
+    Memory memory = tracked_memory(tracked);
+    tracked->has_ended |= tracked->runtime && !runtime_is_alive(tracked->runtime, &memory);
+    if (tracked->has_ended)
+        return NULL;
+    if (clock_until(tracked->next_runtime_search) == 0) {
+        uint64_t started = clock_now();
+        g_autofree Runtime *found = g_new(Runtime, 1);
+        if (runtime_find(&memory, &tracked->runtime_file, found)) {
+            g_free(tracked->runtime);
+            tracked->runtime = g_steal_pointer(&found);
+        }
+        uint64_t now = clock_now();
+        uint64_t age = (now - tracked->first_seen) / (tracked->runtime ? 1 : HASTE_WHILE_UNFOUND);
+        uint64_t pause = CLAMP(age, FIRST_RUNTIME_SEARCH_INTERVAL, LONGEST_RUNTIME_SEARCH_INTERVAL);
+        tracked->next_runtime_search = now + MAX(pause, SEARCH_REST_RATIO * (now - started));
+    }
+    return tracked->runtime;
+}

@@ -1,0 +1,255 @@
+#include "names/symbolizer.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "names/kernel_names.h"
+#include "names/search_jobs.h"
+
+#define WAIT_STEP_MICROSECONDS 2000
+#define CHANGE_CHECK_INTERVAL (2 * MILLISECOND)
+
+typedef struct {
+    const Site *site;
+    Location *location; // NULL until it is named
+    uint64_t leaf_samples;
+} NamedSite;
+
+typedef struct {
+    Symbolizer *symbolizer;
+    Image *image;
+    CodeFile file;
+    Namer *namer;
+    SearchJob *search;
+    bool has_changed;
+    uint64_t next_change_check;
+    GArray *sites; // of NamedSite, by the site's number
+} ImageNames;
+
+struct Symbolizer {
+    ImageCache *images;
+    GPtrArray *names; // ImageNames or NULL, by the image's number
+    GArray *pseudo_sites;
+    SearchJobs *jobs;
+    GPtrArray *searching; // of ImageNames
+    const Sink *sink;
+    SampleCounts *counts;
+    uint32_t last_location;
+    uint32_t last_file;
+    KernelNames *kernel_names;
+    CodeFile kernel;
+    GHashTable *kernel_locations;
+};
+
+static void named_site_clear(void *named) {
+    location_destroy(((NamedSite *)named)->location);
+}
+
+static GArray *named_sites_create(void) {
+    GArray *sites = g_array_new(false, true, sizeof(NamedSite));
+    g_array_set_clear_func(sites, named_site_clear);
+    return sites;
+}
+
+static void image_names_destroy(void *pointer) {
+    ImageNames *names = pointer;
+    if (!names)
+        return;
+    g_ptr_array_remove(names->symbolizer->searching, names);
+    g_array_unref(names->sites);
+    search_job_release(names->search);
+    namer_destroy(names->namer);
+    code_file_clear(&names->file);
+    g_free(names);
+}
+
+Symbolizer *symbolizer_create(const SymbolSources *sources) {
+    Symbolizer *symbolizer = g_new0(Symbolizer, 1);
+    symbolizer->images = image_cache_create();
+    symbolizer->names = g_ptr_array_new_with_free_func(image_names_destroy);
+    symbolizer->pseudo_sites = named_sites_create();
+    symbolizer->jobs = search_jobs_create(sources);
+    symbolizer->searching = g_ptr_array_new();
+    symbolizer->kernel = (CodeFile){++symbolizer->last_file, text_new("kernel")};
+    symbolizer->kernel_locations =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
+    return symbolizer;
+}
+
+void symbolizer_destroy(Symbolizer *symbolizer) {
+    if (!symbolizer)
+        return;
+    g_ptr_array_unref(symbolizer->names);
+    g_array_unref(symbolizer->pseudo_sites);
+    image_cache_destroy(symbolizer->images);
+    search_jobs_destroy(symbolizer->jobs);
+    g_ptr_array_unref(symbolizer->searching);
+    kernel_names_destroy(symbolizer->kernel_names);
+    g_hash_table_unref(symbolizer->kernel_locations);
+    code_file_clear(&symbolizer->kernel);
+    g_free(symbolizer);
+}
+
+ImageCache *symbolizer_images(const Symbolizer *symbolizer) {
+    return symbolizer->images;
+}
+
+static void drop_names(void *context, const Image *image) {
+    GPtrArray *names = ((Symbolizer *)context)->names;
+    if (image->number < names->len)
+        g_clear_pointer(&names->pdata[image->number], image_names_destroy);
+}
+
+void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time) {
+    image_cache_sweep(symbolizer->images, idle_time, drop_names, symbolizer);
+}
+
+static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
+    if (image->number >= symbolizer->names->len)
+        g_ptr_array_set_size(symbolizer->names, (gint)image->number + 1);
+    if (symbolizer->names->pdata[image->number])
+        return symbolizer->names->pdata[image->number];
+    g_autofree char *name = g_path_get_basename(image->file->path);
+    ImageNames *names = g_new(ImageNames, 1);
+    *names = (ImageNames){symbolizer,
+                          image,
+                          {++symbolizer->last_file, text_new(name), text_new(image->file->path),
+                           image->index ? text_new(binary_id(image->index->binary)) : NULL},
+                          image->index ? namer_create(image->index) : NULL,
+                          search_jobs_start(symbolizer->jobs, image),
+                          .sites = named_sites_create()};
+    if (names->search)
+        g_ptr_array_add(symbolizer->searching, names);
+    symbolizer->names->pdata[image->number] = names;
+    return names;
+}
+
+Namer *symbolizer_namer(Symbolizer *symbolizer, Image *image) {
+    return names_of(symbolizer, image)->namer;
+}
+
+// A file that has been rewritten no longer holds the code that ran.
+static void name_location(ImageNames *names, const NamedSite *named) {
+    if (!names->has_changed && clock_until(names->next_change_check) == 0) {
+        names->has_changed = mapped_file_changed(names->image->file);
+        names->next_change_check = clock_now() + CHANGE_CHECK_INTERVAL;
+    }
+    const CodeIndex *index = names->image->index;
+    named->location->procedure = named->site->procedure - (index ? binary_base(index->binary) : 0);
+    namer_name(names->has_changed ? NULL : names->namer, named->location);
+}
+
+static NamedSite *named_site(Symbolizer *symbolizer, const Site *site) {
+    ImageNames *names = site->image ? names_of(symbolizer, site->image) : NULL;
+    GArray *sites = names ? names->sites : symbolizer->pseudo_sites;
+    if (site->number >= sites->len)
+        g_array_set_size(sites, site->number + 1);
+    NamedSite *named = &g_array_index(sites, NamedSite, site->number);
+    if (named->location)
+        return named;
+    named->site = site;
+    if (!names) {
+        named->location = location_create_pseudo(++symbolizer->last_location, site->pseudo_name);
+        return named;
+    }
+    const CodeIndex *index = site->image->index;
+    named->location = g_new(Location, 1);
+    *named->location = (Location){++symbolizer->last_location, &names->file,
+                                  site->address - (index ? binary_base(index->binary) : 0),
+                                  .is_stg = site->kind == SITE_STG};
+    name_location(names, named);
+    return named;
+}
+
+const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site) {
+    return named_site(symbolizer, site)->location;
+}
+
+void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site) {
+    named_site(symbolizer, site)->leaf_samples++;
+}
+
+const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name) {
+    return symbolizer_location(symbolizer, image_cache_pseudo_site(symbolizer->images, name));
+}
+
+const Location *symbolizer_kernel_location(Symbolizer *symbolizer, uint64_t address) {
+    if (!symbolizer->kernel_names) {
+        symbolizer->kernel_names = kernel_names_read("/proc/kallsyms");
+        if (!kernel_names_available(symbolizer->kernel_names))
+            log_notice("kernel frames have no names; they need root or CAP_SYSLOG");
+    }
+    Location *location = g_hash_table_lookup(symbolizer->kernel_locations, as_key(address));
+    if (!location) {
+        location = g_new(Location, 1);
+        *location = (Location){++symbolizer->last_location, &symbolizer->kernel};
+        kernel_name(symbolizer->kernel_names, address, location);
+        g_hash_table_insert(symbolizer->kernel_locations, as_key(address), location);
+    }
+    return location;
+}
+
+void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts) {
+    symbolizer->sink = sink;
+    symbolizer->counts = counts;
+}
+
+static void rename_site(ImageNames *names, const NamedSite *site) {
+    const Sink *sink = names->symbolizer->sink;
+    SampleCounts *counts = names->symbolizer->counts;
+    Frame before = frame_copy(location_innermost(site->location));
+    name_location(names, site);
+    const Frame *after = location_innermost(site->location);
+    if (counts) {
+        counts->by_leaf_quality[before.quality] -= site->leaf_samples;
+        counts->by_leaf_quality[after->quality] += site->leaf_samples;
+    }
+    if (sink && sink->renamed &&
+        (before.name != after->name || before.source != after->source ||
+         before.package != after->package))
+        sink->renamed(sink->context, site->location);
+    frame_clear(&before);
+}
+
+static void rename_sites(ImageNames *names) {
+    for (guint i = 0; i < names->sites->len; i++) {
+        const NamedSite *site = &g_array_index(names->sites, NamedSite, i);
+        if (site->location)
+            rename_site(names, site);
+    }
+}
+
+const char *symbolizer_update(Symbolizer *symbolizer) {
+    for (guint i = symbolizer->searching->len; i-- > 0;) {
+        ImageNames *names = symbolizer->searching->pdata[i];
+        g_auto(FoundNames) found = {0};
+        if (!search_job_take(names->search, &found))
+            continue;
+        g_ptr_array_remove_index(symbolizer->searching, i);
+        g_clear_pointer(&names->search, search_job_release);
+        if ((found.debug_file || found.recovered) && !mapped_file_changed(names->image->file)) {
+            namer_adopt(names->namer, &found);
+            rename_sites(names);
+        }
+    }
+    return symbolizer->searching->len > 0
+               ? or_empty(((ImageNames *)symbolizer->searching->pdata[0])->file.name)
+               : NULL;
+}
+
+bool symbolizer_is_searching(Symbolizer *symbolizer, Image *image) {
+    return names_of(symbolizer, image)->search;
+}
+
+void symbolizer_wait_for(Symbolizer *symbolizer, Image *image) {
+    const ImageNames *names = names_of(symbolizer, image);
+    for (symbolizer_update(symbolizer); names->search; symbolizer_update(symbolizer)) {
+        log_status("finding names for %s", or_empty(names->file.name));
+        g_usleep(WAIT_STEP_MICROSECONDS);
+    }
+    log_clear_status();
+}
+
+void symbolizer_finish(Symbolizer *symbolizer) {
+    while (symbolizer->searching->len > 0)
+        symbolizer_wait_for(symbolizer, ((ImageNames *)symbolizer->searching->pdata[0])->image);
+}
