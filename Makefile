@@ -28,10 +28,12 @@ COMMAND_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
 CORE_OBJECTS := $(filter-out $(COMMAND_OBJECTS),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/*/*.c src/*/*/*.c))) \
 	$(SCHEMAS:.c=.o)
 CORE := $(BUILD)/core.a
+# Nothing refers to an event's module, which registers itself, so the linker must be given it.
+EVENT_OBJECTS := $(filter $(BUILD)/src/events/%,$(CORE_OBJECTS))
 
 all: $(BUILD)/ghc-spy
 
-$(BUILD)/ghc-spy: $(COMMAND_OBJECTS) $(CORE)
+$(BUILD)/ghc-spy: $(COMMAND_OBJECTS) $(EVENT_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(CORE): $(CORE_OBJECTS)

@@ -8,19 +8,16 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-#define MAX_MARKER_BYTES 1024
-
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile __u64 max_stack;
 const volatile __u64 wakeup_bytes;
-const volatile __u64 fixed_weight; // 0 to weigh a sample by its event's period
+const volatile __u16 watchpoint_trigger; // the others come as the cookie of the program's link
 const volatile __u32 pid_namespace;
 const volatile __u8 only_followed;
 const volatile __u8 only_cgroup;
 
-__u64 lost_samples;
-__u64 lost_markers;
+__u64 lost[MAX_TRIGGERS];
 
 static inline int capture_read(CaptureState *state, __u64 address, void *out, __u32 size) {
     return bpf_probe_read_user(out, size, (const void *)address) == 0;
@@ -108,6 +105,10 @@ CAPTURE_INLINE __u64 wakeup_after(__u64 size) {
     return waiting + size > wakeup_bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
+CAPTURE_INLINE void count_loss(__u64 trigger) {
+    __sync_fetch_and_add(&lost[trigger % MAX_TRIGGERS], 1);
+}
+
 // False unless they are those of a 64-bit program.
 CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_regs *saved) {
     const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
@@ -155,7 +156,8 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     Snapshot *snapshot = &state->snapshot;
     identify(snapshot, task, pid);
     snapshot->flags = 0;
-    snapshot->weight = fixed_weight ? fixed_weight : event->sample_period;
+    snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
+    snapshot->weight = event->sample_period;
     int in_kernel = (event->regs.cs & USER_PRIVILEGE) != USER_PRIVILEGE;
     long kernel_bytes =
         in_kernel ? bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0) : 0;
@@ -176,7 +178,7 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     KEEP_CHECKED(size);
     if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) ||
         bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) != 0)
-        __sync_fetch_and_add(&lost_samples, 1);
+        count_loss(snapshot->trigger);
     return 0;
 }
 
@@ -212,32 +214,4 @@ int on_exit(struct bpf_raw_tracepoint_args *event) {
     return 0;
 }
 
-typedef struct {
-    Snapshot snapshot;
-    SnapshotRegion region;
-    char text[MAX_MARKER_BYTES];
-} MarkerRecord;
-
-// On stg_traceMarkerzh or stg_traceEventzh, whose text is in R1. The cookie is the flag to set.
-SEC("uprobe")
-int on_marker(struct pt_regs *registers) {
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = current_id(task->group_leader);
-    if (!is_target(task, pid))
-        return 0;
-    MarkerRecord *record = bpf_ringbuf_reserve(&snapshots, sizeof *record, 0);
-    if (!record) {
-        __sync_fetch_and_add(&lost_markers, 1);
-        return 0;
-    }
-    identify(&record->snapshot, task, pid);
-    record->snapshot.size = sizeof *record;
-    record->snapshot.flags = (__u32)bpf_get_attach_cookie(registers);
-    record->snapshot.kernel_depth = 0;
-    record->snapshot.thread_count = 0;
-    record->snapshot.watched_address = 0;
-    record->region = (SnapshotRegion){registers->rbx, sizeof record->text};
-    bpf_probe_read_user_str(record->text, sizeof record->text, (const void *)registers->rbx);
-    bpf_ringbuf_submit(record, wakeup_after(0));
-    return 0;
-}
+#include "probes.h"

@@ -7,6 +7,7 @@
 #include <linux/types.h>
 
 enum {
+    MAX_TRIGGERS = 16,
     MAX_KERNEL_FRAMES = 127,
     MAX_NESTED_THREADS = 16,
     MAX_C_STACK_BYTES = 256 * 1024,
@@ -42,7 +43,8 @@ typedef struct {
 // Followed by the kernel's return addresses, innermost first, and then by regions.
 typedef struct {
     __u32 size;
-    __u32 flags;
+    __u16 flags;
+    __u16 trigger; // its index in the sampler's options
     __u64 time;
     __u64 weight;
     __u64 start_time; // with exec_count, tells apart the programs that one pid has run

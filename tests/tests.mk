@@ -12,7 +12,7 @@ sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		$(BUILD)/sanitized/tests/units fuzzers
 
-$(BUILD)/tests/units: $(UNIT_OBJECTS) $(FIXTURES) $(CORE)
+$(BUILD)/tests/units: $(UNIT_OBJECTS) $(FIXTURES) $(EVENT_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcunit
 
 $(TOOLS): $(BUILD)/tests/%: $(BUILD)/tests/tools/%.o $(FIXTURES) $(CORE)

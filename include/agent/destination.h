@@ -9,7 +9,7 @@ typedef struct Destination Destination;
 struct Destination {
     Sink sink;
     // An interval ends, and unless it `is_last` the next begins.
-    void (*end_interval)(Destination *destination, uint64_t time, uint64_t lost, bool is_last);
+    void (*end_interval)(Destination *destination, uint64_t time, const Losses *lost, bool is_last);
     // Whether it has use for samples now. NULL for always.
     bool (*wants_samples)(const Destination *destination);
     // After the last interval: whether it is still sending. NULL for never.

@@ -24,7 +24,7 @@ struct Uploader {
 
     const ProfileInfo *info;
     Selector *selector;
-    StackTable *table;
+    StackTable *tables[MAX_EVENTS];
     uint64_t start;
 };
 

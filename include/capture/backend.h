@@ -11,6 +11,6 @@ struct Backend {
     // On the sampling thread: waits briefly, and queues what is new. The last call queues all.
     void (*poll)(Backend *backend, CaptureQueue *queue, bool is_last);
     void (*set_enabled)(Backend *backend, bool enabled);
-    uint64_t (*lost)(const Backend *backend);
+    uint64_t (*lost)(const Backend *backend, uint32_t trigger);
     void (*destroy)(Backend *backend);
 };

@@ -6,7 +6,7 @@
 
 #include "snapshot.h"
 
-// A snapshot, with the process and the mappings that it was taken under.
+// A snapshot, with the process and the mappings that it was taken under. Counted.
 typedef struct Capture {
     Snapshot *snapshot;
     Process *process;
@@ -18,6 +18,7 @@ typedef struct Capture {
 Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map);
 // Tells of a process that may be idle, and so never sampled.
 Capture *capture_create_announcement(Process *process, CodeMap *map);
+Capture *capture_ref(Capture *capture);
 void capture_destroy(Capture *capture);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_destroy)
 
@@ -30,5 +31,4 @@ void capture_queue_push(CaptureQueue *queue, Capture *capture);
 // NULL if it is empty.
 Capture *capture_queue_pop(CaptureQueue *queue);
 size_t capture_queue_bytes(const CaptureQueue *queue);
-uint64_t capture_queue_lost(const CaptureQueue *queue);
-uint64_t capture_queue_lost_markers(const CaptureQueue *queue);
+uint64_t capture_queue_lost(const CaptureQueue *queue, uint32_t trigger);

@@ -21,5 +21,4 @@ void sampler_stop(Sampler *sampler);
 Capture *sampler_take(Sampler *sampler);
 // Whether so much is queued that it should be taken now.
 bool sampler_is_backed_up(const Sampler *sampler);
-uint64_t sampler_lost(const Sampler *sampler);
-uint64_t sampler_lost_markers(const Sampler *sampler);
+uint64_t sampler_lost(const Sampler *sampler, uint32_t trigger);

@@ -1,11 +1,13 @@
-// What to sample, on which event, and how often.
+// What to sample, and when to take a snapshot of it.
 #pragma once
 
 #include "profile/sample.h"
+#include "snapshot.h"
 
 #include <sys/types.h>
 
 #define DEFAULT_FREQUENCY 99.0
+#define MAX_FREQUENCY 20000
 #define DEFAULT_MAX_STACK (512 * KIB)
 
 typedef enum {
@@ -23,19 +25,22 @@ typedef struct {
 } Target;
 
 typedef enum {
-    EVENT_CPU,
-    EVENT_WALL,
-    EVENT_ALLOCATION,
-    EVENT_COUNTER, // one of perf's
-} EventKind;
+    TRIGGER_NONE,       // the event needs no snapshots
+    TRIGGER_TIMER,      // of CPU time
+    TRIGGER_COUNTER,    // one of perf's
+    TRIGGER_WATCHPOINT, // which the event places
+    TRIGGER_PROBE,      // likewise
+} TriggerKind;
 
+// Something that makes the sampler take a snapshot.
 typedef struct {
-    const char *name;
-    EventKind kind;
-    WeightUnit unit;
+    TriggerKind kind;
+    const char *name; // of the first event that asked for it
+    double frequency;
+    uint64_t period; // in nanoseconds or in the counter's events; 0 to go by the frequency
     uint32_t perf_type;
     uint64_t perf_config;
-} Event;
+} Trigger;
 
 typedef enum {
     SAMPLER_AUTOMATIC,
@@ -45,15 +50,14 @@ typedef enum {
 
 typedef struct {
     Target target;
-    const Event *event;
-    double frequency;
-    uint64_t counter_period; // events per sample, in place of a frequency; or 0
     size_t max_stack;
     SamplerChoice choice;
-    bool markers;
+    uint32_t trigger_count;
+    Trigger triggers[MAX_TRIGGERS];
 } SamplerOptions;
 
-const Event *event_find(const char *name, GError **error);
+// The first of that kind, or NULL.
+const Trigger *trigger_find(const SamplerOptions *options, TriggerKind kind);
 
 // The time between samples. A rate that common timers would lock step with is moved off.
 uint64_t sampling_period(double frequency);

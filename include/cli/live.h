@@ -1,32 +1,8 @@
-// The options and the run that all commands share which sample a live target.
+// The run that all commands share which sample a live target.
 #pragma once
 
-#include "cli/reading.h"
-#include "collector/collector.h"
+#include "cli/live_options.h"
 #include "process/launch.h"
-
-typedef struct {
-    CollectorOptions collector;
-    GPtrArray *pids;
-    bool all;
-    const char *event;
-    uint64_t duration;
-} LiveSettings;
-
-extern const Option target_options[];
-extern const Option sampling_options[];
-
-#define LIVE_GROUPS(type, field)                                                                   \
-    {"Target (or -- COMMAND)", target_options, offsetof(type, field)},                             \
-        {"Sampling", sampling_options, offsetof(type, field)}, {                                   \
-        "Names", symbol_options, offsetof(type, field) + offsetof(LiveSettings, collector.symbols) \
-    }
-
-#define MAX_STACK_OPTION(offset)                                                                   \
-    {                                                                                              \
-        "max-stack", 0, "SIZE", parse_size, offset, "copy at most this much of a stack (512k)",    \
-            0x1p12, 0x1p24                                                                         \
-    }
 
 typedef struct Live Live;
 

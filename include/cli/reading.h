@@ -9,6 +9,7 @@ typedef struct {
     Selection selection;
     SymbolSources symbols;
     const char *program_log;
+    const char *event;
 } ReadingSettings;
 
 extern const Option selection_options[]; // for ReadingSettings

@@ -1,14 +1,17 @@
-// Runs the sampler, the unwinder and the naming, and hands samples to a sink.
+// Runs the chosen events, and hands samples to a sink.
 // It does its work from GLib's default main context.
 #pragma once
 
-#include "capture/target.h"
-#include "names/name_search.h"
+#include "events/event.h"
 
 typedef struct Collector Collector;
 
 typedef struct {
-    SamplerOptions sampler;
+    SamplerOptions sampler; // without triggers, which the collector adds
+    const GArray *events;   // of EventRequest
+    EventOptions event_options;
+    uint64_t counter_period; // a perf counter's events for each sample, in place of a rate; or 0
+    bool markers;
     SymbolSources symbols;
     char *const *command; // of a TARGET_COMMAND
 } CollectorOptions;
@@ -35,5 +38,8 @@ void collector_follow_wall_clock(Collector *collector);
 
 // Since it was created; frozen when it stops.
 uint64_t collector_time(const Collector *collector);
-SampleCounts collector_counts(const Collector *collector);
+SampleCounts collector_counts(const Collector *collector, uint32_t event);
+Losses collector_losses(const Collector *collector);
+// The error of an event that cannot go on, or NULL.
+const GError *collector_failure(const Collector *collector);
 bool collector_saw_haskell(const Collector *collector);

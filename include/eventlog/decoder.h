@@ -5,13 +5,13 @@
 
 struct Decoder {
     Recording *recording;
-    uint64_t sample_count;
+    uint64_t sample_count; // of the first event
     // The first pass: takes note of definitions, and counts samples.
     bool (*scan)(Decoder *decoder, const LogEvent *event, GError **error);
     // If the log's samples are of this kind: fills in the recording. False if they are not.
     bool (*claim)(Decoder *decoder);
-    // Later passes. True if `event` completes a sample.
-    bool (*decode)(Decoder *decoder, const LogEvent *event, Sample *out);
+    // Later passes. True if `event` completes a sample of the recording's event `wanted`.
+    bool (*decode)(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out);
     void (*destroy)(Decoder *decoder);
 };
 

@@ -14,8 +14,8 @@ typedef struct {
     Decoder *decoder; // of the kind of samples that the log holds; NULL if it holds none
     ProfileInfo info;
     uint64_t duration;
-    uint64_t lost;
-    uint64_t sample_count;
+    Losses lost;
+    uint64_t sample_counts[MAX_EVENTS];
     GHashTable *files;             // CodeFile by id
     GHashTable *locations;         // Location by id
     GHashTable *processes;         // SampledProcess by id
@@ -24,6 +24,7 @@ typedef struct {
     SampledProcess main_process; // as the standard events describe it
     GArray *markers;             // by time
     GArray *figures;             // of RuntimeFigures
+    GArray *metrics;             // of MetricSet
 } Recording;
 
 // Gives a notice if the log is cut short or damaged.
@@ -33,8 +34,8 @@ Recording *recording_read(EventReader *events, GError **error);
 void recording_destroy(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_destroy)
 
-// Passes each sample to the sink, in the order of the file.
-void recording_replay(Recording *recording, const Sink *sink);
+// Passes each sample of one event to the sink, in the order of the file.
+void recording_replay(Recording *recording, uint32_t event, const Sink *sink);
 // Adds the markers and thread labels of the program's own log, aligned by the wall clock.
 bool recording_adopt(Recording *recording, const Recording *program, GError **error);
 // What to add to a time of `from` to get that of `to`. Fails unless the two overlap.

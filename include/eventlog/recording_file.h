@@ -18,5 +18,5 @@ void recording_file_destroy(RecordingFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingFile, recording_file_destroy)
 
 // Both take the time since the recording began, and the samples lost in all.
-bool recording_file_flush(RecordingFile *file, uint64_t time, uint64_t lost, GError **error);
-bool recording_file_finish(RecordingFile *file, uint64_t time, uint64_t lost, GError **error);
+bool recording_file_flush(RecordingFile *file, uint64_t time, const Losses *lost, GError **error);
+bool recording_file_finish(RecordingFile *file, uint64_t time, const Losses *lost, GError **error);

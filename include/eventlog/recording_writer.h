@@ -21,5 +21,5 @@ Sink recording_writer_sink(RecordingWriter *writer);
 // With the standard stack as given, or none, where the sink would fold the sample itself.
 void recording_writer_add(RecordingWriter *writer, const Sample *sample, const ShownStack *shown);
 // Notes how long the recording has run, and how many samples it has lost in all.
-void recording_writer_progress(RecordingWriter *writer, uint64_t time, uint64_t lost);
+void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost);
 void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label);

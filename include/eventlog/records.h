@@ -20,6 +20,12 @@ typedef enum {
     RECORD_SAMPLE,
     RECORD_PROGRESS,
     RECORD_FIGURES,
+    // The first event has the kinds above. The others have kinds of their own, which a reader that
+    // knows of only one event skips, and so never adds bytes to nanoseconds.
+    RECORD_FURTHER_EVENT,
+    RECORD_FURTHER_SAMPLE,
+    RECORD_METRICS,
+    RECORD_MARKER_SOURCE,
 } RecordKind;
 
 #define MAX_RECORD_BYTES (32 * MIB)

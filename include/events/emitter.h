@@ -7,15 +7,18 @@
 typedef struct {
     Sink sink;
     SampleBuilder builder;
-    SampleCounts counts;
+    SampleCounts counts[MAX_EVENTS];
     uint64_t start_time; // by the clock
 } Emitter;
 
 Sample emitter_build(Emitter *emitter, const TrackedProcess *tracked, const Snapshot *snapshot,
                      const CodeMap *map);
 // `time` is by the clock.
-void emitter_send(Emitter *emitter, Sample *sample, uint64_t time, uint64_t weight);
+void emitter_send(Emitter *emitter, uint32_t event, Sample *sample, uint64_t time, uint64_t weight);
 
+void emitter_send_metrics(const Emitter *emitter, const MetricSet *metrics);
+
+// From the clock's time to the recording's.
 static inline uint64_t emitter_time(const Emitter *emitter, uint64_t clock_time) {
     return clock_time - MIN(emitter->start_time, clock_time);
 }

@@ -1,21 +1,44 @@
-// How snapshots become weighted samples, for the events where that is more than one for one.
+// An event is something that a profile can measure, such as CPU time or allocation. Its module
+// turns snapshots, or what it reads from the target by itself, into weighted samples.
 #pragma once
 
 #include "capture/sampler.h"
 #include "events/emitter.h"
+#include "events/registry.h"
 
-typedef struct Meter Meter;
+// The settings that only some events use. Zero stands for the default.
+typedef struct {
+    uint64_t heap_interval;
+    double probe_budget; // in percent of the target's CPU time
+} EventOptions;
 
-struct Meter {
-    // Takes over the capture.
-    void (*take)(Meter *meter, TrackedProcess *tracked, Capture *capture);
-    // Called for each Haskell process, once for each sampling period.
-    void (*poll)(Meter *meter, TrackedProcess *tracked);
-    // Sends what it still holds of the process.
-    void (*forget)(Meter *meter, TrackedProcess *tracked);
-    void (*destroy)(Meter *meter);
+// What an event is made from. All of it outlives the event.
+struct EventSetup {
+    const EventRequest *request;
+    const EventOptions *options;
+    const SamplerOptions *sampling;
+    char *const *command; // that will be launched, or NULL
+    uint32_t index;       // among the recording's events
+    uint32_t trigger;     // among the sampler's triggers, unless the event has none
+    Emitter *emitter;
+    Sampler *sampler;
 };
 
-Meter *wall_meter_create(Emitter *emitter, const SamplerOptions *options);
-Meter *allocation_meter_create(Emitter *emitter, const SamplerOptions *options,
-                               const Sampler *sampler);
+// Each event starts its own structure with this one. Any callback but `destroy` may be NULL. They
+// are all called on the main thread.
+struct Event {
+    // A snapshot that the event's trigger took. Other events may be given it too.
+    void (*take)(Event *event, TrackedProcess *tracked, Capture *capture);
+    // The process has been found to be a Haskell program.
+    void (*attach)(Event *event, TrackedProcess *tracked);
+    // For each Haskell process, every `poll_interval` while sampling is enabled.
+    void (*poll)(Event *event, TrackedProcess *tracked);
+    // The process has ended, or sampling is being disabled: send what is still held of it.
+    void (*forget)(Event *event, TrackedProcess *tracked);
+    // A few times a second, whatever processes there are.
+    void (*update)(Event *event);
+    void (*destroy)(Event *event);
+    uint64_t poll_interval;
+    // Set by the event if it cannot go on. The run then ends with this error.
+    GError *failure;
+};

@@ -8,6 +8,7 @@
 // A stretch of a profile.
 typedef struct {
     const ProfileInfo *info;
+    const EventInfo *event;
     const CallTree *tree;
     StackRow *const *rows;
     size_t row_count;
@@ -38,7 +39,7 @@ uint32_t message_string(MessageBuilder *builder, const char *string);
 void message_stack(MessageBuilder *builder, const ProfilePart *part, const StackRow *row,
                    GArray *out);
 // The usual name for the weights, such as "cpu" or "alloc_space".
-const char *measure_name(const ProfileInfo *info);
+const char *measure_name(const EventInfo *event);
 
 GBytes *message_pack(const ProtobufCMessage *message);
 GBytes *bytes_gzipped(GBytes *plain);

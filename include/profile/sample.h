@@ -3,10 +3,12 @@
 #pragma once
 
 #include "profile/frame.h"
+#include "profile/metrics.h"
 
 #define NO_CAPABILITY UINT32_MAX
 #define MAX_STACK_DEPTH (4 * MIB)
 #define MAX_GENERATIONS 8
+#define MAX_EVENTS 15
 
 typedef enum {
     ACTIVITY_HASKELL,
@@ -25,6 +27,25 @@ typedef enum {
     STACK_STATUS_COUNT,
 } StackStatus;
 
+// Why a walk failed: the constant, the name in JSON, and the words for people.
+#define BROKEN_REASONS(X)                                                                          \
+    X(BROKEN_UNKNOWN, "unknown", "no reason recorded")                                             \
+    X(BROKEN_NO_THREAD, "no_thread", "Haskell thread not found")                                   \
+    X(BROKEN_NO_CHUNK, "no_chunk", "stack chunk unreadable")                                       \
+    X(BROKEN_NO_FIRST_FRAME, "no_first_frame", "no frame near the stack pointer")                  \
+    X(BROKEN_BAD_FRAME, "bad_frame", "Haskell frame not recognised")                               \
+    X(BROKEN_CHUNK_CYCLE, "chunk_cycle", "stack chunks form a cycle")                              \
+    X(BROKEN_NO_C_CALLER, "no_c_caller", "C function without unwinding rules")                     \
+    X(BROKEN_UNKNOWN_CODE, "unknown_code", "code that is in no file")                              \
+    X(BROKEN_CALLBACK, "callback", "caller of a callback not found")
+
+typedef enum {
+#define CONSTANT(constant, name, words) constant,
+    BROKEN_REASONS(CONSTANT)
+#undef CONSTANT
+        BROKEN_REASON_COUNT,
+} BrokenReason;
+
 typedef enum {
     UNIT_NANOSECONDS,
     UNIT_BYTES,
@@ -33,14 +54,14 @@ typedef enum {
 } WeightUnit;
 
 // A process between two execs.
-typedef struct {
+struct SampledProcess {
     uint32_t id;
     uint32_t pid;
     Text name;
     Text command;
     Text runtime; // such as "GHC-9.6.6 rts_thr"; NULL unless it is a Haskell program
     Text container;
-} SampledProcess;
+};
 
 typedef struct {
     uint64_t time; // since the recording began
@@ -54,22 +75,39 @@ typedef struct {
     StackStatus status;
     const Location *const *stack; // root first
     size_t depth;
+    uint32_t event; // its index in the ProfileInfo
+    BrokenReason broken_reason;
+    uint64_t count;     // how many things make up the weight, such as heap objects; or 0
+    uint64_t waits_for; // tells apart the locks that waiting threads wait for; or 0
 } Sample;
+
+// One of the things that a recording measures.
+typedef struct {
+    Text name; // as -e spells it
+    WeightUnit unit;
+    uint64_t period;   // the usual weight of a sample; 0 where it varies
+    uint64_t interval; // the time aimed for between samples; 0 if they come as things happen
+} EventInfo;
 
 // What was sampled, and how.
 typedef struct {
-    Text event;
-    WeightUnit unit;
-    uint64_t period;     // the usual weight of a sample; 0 where it varies
     uint64_t wall_start; // nanoseconds since 1970, at time 0
     Text sampler;
     Text target;
+    uint32_t event_count;
+    EventInfo events[MAX_EVENTS];
 } ProfileInfo;
+
+// How many samples of each event were lost.
+typedef struct {
+    uint64_t by_event[MAX_EVENTS];
+} Losses;
 
 typedef struct {
     uint64_t kept;
     uint64_t lost;
     uint64_t by_status[STACK_STATUS_COUNT];
+    uint64_t by_broken_reason[BROKEN_REASON_COUNT];
     uint64_t by_leaf_quality[NAME_QUALITY_COUNT];
     uint64_t haskell; // samples with a Haskell thread
 } SampleCounts;
@@ -79,6 +117,8 @@ typedef struct {
     uint64_t time;
     Text text;
     bool is_message;
+    const SampledProcess *process; // NULL if it is not known
+    uint64_t haskell_thread;       // 0 if it is not known
 } Marker;
 
 typedef enum {
@@ -110,18 +150,26 @@ typedef struct {
     void (*figures)(void *context, const RuntimeFigures *figures);
     // A location of earlier samples has got a better name.
     void (*renamed)(void *context, const Location *location);
+    void (*metrics)(void *context, const MetricSet *metrics);
 } Sink;
 
 // As JSON spells it, and as people do.
 const char *activity_name(Activity activity);
 const char *activity_title(Activity activity);
 const char *weight_unit_name(WeightUnit unit);
+const char *broken_reason_name(BrokenReason reason);
+const char *broken_reason_words(BrokenReason reason);
 // Of Marker.
 GArray *markers_create(void);
 void sampled_process_clear(SampledProcess *process);
 // Clears and frees, as a GDestroyNotify.
 void sampled_process_destroy(void *process);
 void profile_info_clear(ProfileInfo *info);
+ProfileInfo profile_info_copy(const ProfileInfo *info);
+// The index of the event of that name, or `event_count` if there is none.
+uint32_t profile_info_find(const ProfileInfo *info, const char *event);
+// Those of `later` that were not yet among `earlier`.
+Losses losses_since(const Losses *earlier, const Losses *later);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);
 
 static inline double percent_of(uint64_t part, uint64_t whole) {

@@ -36,10 +36,14 @@ static void on_figures(void *agent, const RuntimeFigures *figures) {
     TELL_EACH(agent, figures, figures)
 }
 
+static void on_metrics(void *agent, const MetricSet *metrics) {
+    TELL_EACH(agent, metrics, metrics)
+}
+
 static void on_renamed(void *agent, const Location *location){TELL_EACH(agent, renamed, location)}
 
 Sink agent_sink(Agent *agent) {
-    return (Sink){agent, on_sample, on_marker, on_figures, on_renamed};
+    return (Sink){agent, on_sample, on_marker, on_figures, on_renamed, on_metrics};
 }
 
 bool agent_wants_samples(const Agent *agent) {
@@ -58,9 +62,9 @@ static void on_wishes_changed(void *context) {
 
 static void end_interval(const Agent *agent, bool is_last) {
     uint64_t time = collector_time(agent->collector);
-    uint64_t lost = collector_counts(agent->collector).lost;
+    Losses lost = collector_losses(agent->collector);
     FOR_EACH (Destination *, destination, agent->destinations)
-        destination->end_interval(destination, time, lost, is_last);
+        destination->end_interval(destination, time, &lost, is_last);
 }
 
 static gboolean on_interval(void *context) {

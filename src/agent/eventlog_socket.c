@@ -26,8 +26,8 @@ typedef struct {
     guint writable_watch;
     guint timer;
     bool is_stopped;
-    uint64_t dropped;
-    uint64_t lost_before;
+    Losses dropped;
+    Losses lost_before;
     GByteArray *received;
     EventWriter events;
     RecordingWriter *writer;
@@ -98,9 +98,11 @@ static bool has_room(const Server *server) {
 
 static void note_progress(const Server *server) {
     const Client *client = server->client;
-    recording_writer_progress(client->writer, collector_time(server->collector),
-                              collector_counts(server->collector).lost - client->lost_before +
-                                  client->dropped);
+    Losses now = collector_losses(server->collector);
+    Losses lost = losses_since(&client->lost_before, &now);
+    for (size_t event = 0; event < MAX_EVENTS; event++)
+        lost.by_event[event] += client->dropped.by_event[event];
+    recording_writer_progress(client->writer, collector_time(server->collector), &lost);
 }
 
 static gboolean on_flush(void *context) {
@@ -154,7 +156,7 @@ static gboolean on_connection(int fd, GIOCondition condition, void *context) {
     Client *client = server->client = g_new(Client, 1);
     *client = (Client){accepted, g_unix_fd_add(accepted, G_IO_IN, on_readable, server),
                        .timer = g_timeout_add(FLUSH_INTERVAL_MS, on_flush, server),
-                       .lost_before = collector_counts(server->collector).lost,
+                       .lost_before = collector_losses(server->collector),
                        .received = g_byte_array_new()};
     const ProfileInfo *info = collector_info(server->collector);
     event_writer_init(&client->events);
@@ -179,7 +181,7 @@ static void on_sample(void *context, const Sample *sample) {
         recording_writer_sink(server->client->writer).sample(server->client->writer, sample);
         server->sent++;
     } else {
-        server->client->dropped++;
+        server->client->dropped.by_event[sample->event]++;
         server->dropped++;
     }
 }
@@ -202,7 +204,8 @@ static void on_renamed(void *context, const Location *location) {
         recording_writer_sink(client->writer).renamed(client->writer, location);
 }
 
-static void end_interval(Destination *destination, uint64_t time, uint64_t lost, bool is_last) {
+static void end_interval(Destination *destination, uint64_t time, const Losses *lost,
+                         bool is_last) {
     Server *server = (Server *)destination;
     if (!is_last || !server->client)
         return;

@@ -25,7 +25,7 @@ typedef struct {
     RecordingFile *file; // NULL if this interval's could not be made
     uint64_t start;
     uint64_t latest;
-    uint64_t lost_before;
+    Losses lost_before;
     guint timer;
     uint64_t written;
     uint64_t failed;
@@ -88,7 +88,8 @@ static void remove_oldest(const Rotation *rotation) {
 static gboolean flush(void *context) {
     Rotation *rotation = context;
     if (rotation->file)
-        recording_file_flush(rotation->file, time_in_file(rotation, rotation->latest), 0, NULL);
+        recording_file_flush(rotation->file, time_in_file(rotation, rotation->latest), &(Losses){0},
+                             NULL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -102,15 +103,17 @@ static bool open_file(Rotation *rotation, GError **error) {
                         info.wall_start % SECOND / MILLISECOND);
     int fd = output_open(path, OUTPUT_KEEP_OLD, error);
     rotation->file = fd < 0 ? NULL : recording_file_create(fd, path, &info);
-    return rotation->file && recording_file_flush(rotation->file, 0, 0, error);
+    return rotation->file && recording_file_flush(rotation->file, 0, &(Losses){0}, error);
 }
 
-static void end_interval(Destination *destination, uint64_t time, uint64_t lost, bool is_last) {
+static void end_interval(Destination *destination, uint64_t time, const Losses *lost,
+                         bool is_last) {
     Rotation *rotation = (Rotation *)destination;
     g_autoptr(GError) error = NULL;
+    Losses since = losses_since(&rotation->lost_before, lost);
     bool is_written =
-        rotation->file && recording_file_finish(rotation->file, time_in_file(rotation, time),
-                                                lost - rotation->lost_before, &error);
+        rotation->file &&
+        recording_file_finish(rotation->file, time_in_file(rotation, time), &since, &error);
     // A run that ends with an interval would leave a file of nothing.
     if (is_written && is_last && !rotation->has_samples && rotation->written > 0)
         unlink(rotation->file->path);
@@ -119,7 +122,7 @@ static void end_interval(Destination *destination, uint64_t time, uint64_t lost,
     rotation->has_samples = false;
     g_clear_pointer(&rotation->file, recording_file_destroy);
     rotation->start = time;
-    rotation->lost_before = lost;
+    rotation->lost_before = *lost;
     remove_oldest(rotation);
     if (!is_last)
         open_file(rotation, error ? NULL : &error);

@@ -7,20 +7,25 @@
 
 static void on_sample(void *context, const Sample *sample) {
     const Uploader *uploader = context;
-    Sink sink = selector_sink(uploader->selector, stack_table_consumer(uploader->table));
+    Sink sink =
+        selector_sink(uploader->selector, stack_table_consumer(uploader->tables[sample->event]));
     sink.sample(sink.context, sample);
 }
 
-static void end_interval(Destination *destination, uint64_t time, uint64_t lost, bool is_last) {
+static void end_interval(Destination *destination, uint64_t time, const Losses *lost,
+                         bool is_last) {
     Uploader *uploader = (Uploader *)destination;
-    g_autoptr(StackTable) table = uploader->table;
-    if (table->rows->len > 0)
-        uploader->upload(uploader,
-                         &(ProfilePart){uploader->info, table->tree,
-                                        (StackRow *const *)table->rows->pdata, table->rows->len,
-                                        uploader->info->wall_start + uploader->start,
-                                        time - uploader->start});
-    uploader->table = stack_table_create();
+    for (uint32_t event = 0; event < uploader->info->event_count; event++) {
+        g_autoptr(StackTable) table = uploader->tables[event];
+        if (table->rows->len > 0)
+            uploader->upload(uploader,
+                             &(ProfilePart){uploader->info, &uploader->info->events[event],
+                                            table->tree, (StackRow *const *)table->rows->pdata,
+                                            table->rows->len,
+                                            uploader->info->wall_start + uploader->start,
+                                            time - uploader->start});
+        uploader->tables[event] = stack_table_create();
+    }
     uploader->start = time;
     if (is_last)
         courier_hurry(uploader->courier);
@@ -39,7 +44,8 @@ static void destroy(Destination *destination) {
     g_clear_pointer(&uploader->courier, courier_destroy);
     g_ptr_array_unref(uploader->attributes);
     selector_destroy(uploader->selector);
-    stack_table_destroy(uploader->table);
+    for (size_t event = 0; event < MAX_EVENTS; event++)
+        stack_table_destroy(uploader->tables[event]);
     g_free(uploader);
 }
 
@@ -49,8 +55,9 @@ Uploader *uploader_create(const ProfileInfo *info) {
         (Uploader){{{uploader, on_sample}, end_interval, NULL, is_busy, has_failed, destroy},
                    .attributes = g_ptr_array_new_with_free_func(g_free),
                    .info = info,
-                   selector_create(&(Selection){0}, NULL, false, NULL),
-                   stack_table_create()};
+                   selector_create(&(Selection){0}, NULL, false, NULL)};
+    for (uint32_t event = 0; event < info->event_count; event++)
+        uploader->tables[event] = stack_table_create();
     return uploader;
 }
 

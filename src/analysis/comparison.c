@@ -57,12 +57,12 @@ static CallTree *tree_of(const Source *source, const Source *other) {
 }
 
 bool comparison_prepare(Comparison *comparison, const Source *sources, GError **error) {
-    const ProfileInfo *before = &sources[BEFORE].recording->info;
-    const ProfileInfo *after = &sources[AFTER].recording->info;
-    if (before->event != after->event || before->unit != after->unit)
+    const EventInfo *before = source_event(&sources[BEFORE]);
+    const EventInfo *after = source_event(&sources[AFTER]);
+    if (before->name != after->name || before->unit != after->unit)
         return fail(error,
                     "one recording is of '%s' and the other of '%s'; record both with one -e",
-                    or_empty(before->event), or_empty(after->event));
+                    or_empty(before->name), or_empty(after->name));
     *comparison = (Comparison){sources, .unit = after->unit};
     for (int side = 0; side < SIDE_COUNT; side++) {
         comparison->trees[side] = tree_of(&sources[side], &sources[!side]);

@@ -1,6 +1,7 @@
 #include "capture/bpf_sampler.h"
 
 #include "base/clock.h"
+#include "capture/bpf_probes.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
 
@@ -35,7 +36,8 @@ typedef struct {
     struct ring_buffer *ring;
     size_t ring_bytes;
     size_t bytes_this_poll;
-    GArray *events;
+    GArray *events; // the descriptors of every timer and counter, on every CPU
+    GArray *links;  // and of the links from those to the program
 
     ProcessTable *processes;
     int sideband_wakeup;
@@ -75,7 +77,10 @@ static bool load_failed(int code, GError **error) {
 }
 
 static size_t choose_ring_bytes(const SamplerOptions *options) {
-    double wanted = options->frequency * (double)sysconf(_SC_NPROCESSORS_ONLN) *
+    double frequency = 0;
+    for (uint32_t i = 0; i < options->trigger_count; i++)
+        frequency += options->triggers[i].frequency;
+    double wanted = frequency * (double)sysconf(_SC_NPROCESSORS_ONLN) *
                     (double)TYPICAL_SNAPSHOT_BYTES * BUFFERED_SECONDS;
     size_t bytes = MIN_RING_BYTES;
     while (bytes < 4 * options->max_stack || (bytes < MAX_RING_BYTES && (double)bytes < wanted))
@@ -103,13 +108,12 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
         return load_failed(errno, error);
 
     bool follows = !target_is_everything(&options->target);
-    bool watches = options->event->kind == EVENT_ALLOCATION;
+    const Trigger *watchpoint = trigger_find(options, TRIGGER_WATCHPOINT);
     sampler->ring_bytes = choose_ring_bytes(options);
     program->rodata->max_stack = options->max_stack;
     program->rodata->wakeup_bytes = sampler->ring_bytes / 4;
-    program->rodata->fixed_weight = options->event->unit == UNIT_NANOSECONDS
-                                        ? sampling_period(options->frequency)
-                                        : options->counter_period;
+    program->rodata->watchpoint_trigger =
+        (uint16_t)(watchpoint ? watchpoint - options->triggers : 0);
     program->rodata->pid_namespace = (uint32_t) namespace.st_ino;
     program->rodata->only_followed = follows;
     program->rodata->only_cgroup = options->target.kind == TARGET_CGROUP;
@@ -118,11 +122,12 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_map__set_value_size(
         program->maps.states,
         (uint32_t)(sizeof(CaptureState) + CAPTURE_DATA_BYTES(options->max_stack)));
-    bpf_program__set_autoload(program->progs.on_sample, !watches);
-    bpf_program__set_autoload(program->progs.on_watchpoint, watches);
+    bpf_program__set_autoload(program->progs.on_sample, trigger_find(options, TRIGGER_TIMER) ||
+                                                            trigger_find(options, TRIGGER_COUNTER));
+    bpf_program__set_autoload(program->progs.on_watchpoint, watchpoint);
     bpf_program__set_autoload(program->progs.on_fork, follows);
     bpf_program__set_autoload(program->progs.on_exit, follows);
-    bpf_program__set_autoload(program->progs.on_marker, options->markers);
+    bpf_probes_configure(program, options);
     return (sampler_bpf__load(program) == 0 && sampler_bpf__attach(program) == 0) ||
            load_failed(errno, error);
 }
@@ -158,30 +163,42 @@ static bool select_target(BpfSampler *sampler, const Target *target, GError **er
     return true;
 }
 
-static bool open_events(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
-    const Event *event = options->event;
-    if (event->kind == EVENT_ALLOCATION) {
-        sampler->events = descriptors_create();
-        return true;
-    }
+static bool open_trigger(BpfSampler *sampler, const Trigger *trigger, uint32_t index,
+                         GError **error) {
+    bool is_timer = trigger->kind == TRIGGER_TIMER;
     struct perf_event_attr attributes = {
-        .type = event->perf_type,
-        .config = event->perf_config,
-        .sample_period = sampler->program->rodata->fixed_weight,
+        .type = is_timer ? PERF_TYPE_SOFTWARE : trigger->perf_type,
+        .config = is_timer ? PERF_COUNT_SW_CPU_CLOCK : trigger->perf_config,
+        .sample_period = trigger->period,
         .disabled = 1,
-        .exclude_idle = event->kind != EVENT_COUNTER,
+        .exclude_idle = is_timer,
     };
     if (attributes.sample_period == 0) {
         attributes.freq = 1;
-        attributes.sample_freq = (uint64_t)ceil(options->frequency);
+        attributes.sample_freq = (uint64_t)ceil(trigger->frequency);
     }
-    sampler->events = perf_events_open_per_cpu(&attributes);
-    if (!sampler->events)
-        return perf_event_failed(event->name, errno, error);
-    for (guint i = 0; i < sampler->events->len; i++) {
-        if (ioctl(g_array_index(sampler->events, int, i), PERF_EVENT_IOC_SET_BPF,
-                  bpf_program__fd(sampler->program->progs.on_sample)) != 0)
-            return load_failed(errno, error);
+    g_autoptr(GArray) events = perf_events_open_per_cpu(&attributes);
+    if (!events)
+        return perf_event_failed(trigger->name, errno, error);
+    struct bpf_link_create_opts options = {.sz = sizeof options, .perf_event.bpf_cookie = index};
+    for (guint i = 0; i < events->len; i++) {
+        int event = fd_steal(&g_array_index(events, int, i));
+        int link = bpf_link_create(bpf_program__fd(sampler->program->progs.on_sample), event,
+                                   BPF_PERF_EVENT, &options);
+        g_array_append_val(sampler->events, event);
+        if (link < 0)
+            return load_failed(-link, error);
+        g_array_append_val(sampler->links, link);
+    }
+    return true;
+}
+
+static bool open_events(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
+    for (uint32_t i = 0; i < options->trigger_count; i++) {
+        const Trigger *trigger = &options->triggers[i];
+        if ((trigger->kind == TRIGGER_TIMER || trigger->kind == TRIGGER_COUNTER) &&
+            !open_trigger(sampler, trigger, i, error))
+            return false;
     }
     return true;
 }
@@ -240,15 +257,15 @@ static void set_enabled(Backend *backend, bool enabled) {
               enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static uint64_t count_lost(const Backend *backend) {
-    return __atomic_load_n(&((const BpfSampler *)backend)->program->bss->lost_samples,
+static uint64_t count_lost(const Backend *backend, uint32_t trigger) {
+    return __atomic_load_n(&((const BpfSampler *)backend)->program->bss->lost[trigger],
                            __ATOMIC_RELAXED);
 }
 
 static void destroy(Backend *backend) {
     BpfSampler *sampler = (BpfSampler *)backend;
-    if (sampler->events)
-        g_array_unref(sampler->events);
+    g_array_unref(sampler->links);
+    g_array_unref(sampler->events);
 
     ring_buffer__free(sampler->ring);
     sampler_bpf__destroy(sampler->program);
@@ -276,6 +293,8 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     BpfSampler *sampler = g_new0(BpfSampler, 1);
     sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
 
+    sampler->events = descriptors_create();
+    sampler->links = descriptors_create();
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);
     if (start(sampler, options, error))
         return &sampler->backend;
@@ -287,23 +306,6 @@ int bpf_sampler_watchpoint_program(const Backend *backend) {
     return bpf_program__fd(((const BpfSampler *)backend)->program->progs.on_watchpoint);
 }
 
-uint64_t bpf_sampler_lost_markers(const Backend *backend) {
-    return ((const BpfSampler *)backend)->program->bss->lost_markers;
-}
-
-void bpf_sampler_remove_probe(void *probe) {
-    bpf_link__destroy(probe);
-}
-
-void *bpf_sampler_probe(Backend *backend, pid_t pid, int file, uint64_t offset, uint32_t flag,
-                        GError **error) {
-    BpfSampler *sampler = (BpfSampler *)backend;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    struct bpf_uprobe_opts options = {.sz = sizeof options, .bpf_cookie = flag};
-    struct bpf_link *link = bpf_program__attach_uprobe_opts(sampler->program->progs.on_marker, pid,
-                                                            path, offset, &options);
-    if (!link)
-        fail(error, "the kernel refused a uprobe (%s): that needs root and CONFIG_UPROBES",
-             g_strerror(errno));
-    return link;
+struct sampler_bpf *bpf_sampler_program(const Backend *backend) {
+    return ((const BpfSampler *)backend)->program;
 }

@@ -11,12 +11,11 @@ struct CaptureQueue {
     Capture *first;
     Capture *last;
     atomic_size_t bytes;
-    atomic_uint_fast64_t lost;
-    atomic_uint_fast64_t lost_markers;
+    atomic_uint_fast64_t lost[MAX_TRIGGERS];
 };
 
 Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map) {
-    Capture *capture = g_new(Capture, 1);
+    Capture *capture = g_rc_box_new(Capture);
     *capture = (Capture){snapshot, process_ref(process), code_map_ref(map)};
     return capture;
 }
@@ -28,13 +27,20 @@ Capture *capture_create_announcement(Process *process, CodeMap *map) {
     return capture_create(snapshot, process, map);
 }
 
-void capture_destroy(Capture *capture) {
-    if (!capture)
-        return;
+Capture *capture_ref(Capture *capture) {
+    return g_rc_box_acquire(capture);
+}
+
+static void capture_clear(void *pointer) {
+    Capture *capture = pointer;
     g_free(capture->snapshot);
     process_unref(capture->process);
     code_map_unref(capture->map);
-    g_free(capture);
+}
+
+void capture_destroy(Capture *capture) {
+    if (capture)
+        g_rc_box_release_full(capture, capture_clear);
 }
 
 CaptureQueue *capture_queue_create(void) {
@@ -49,9 +55,8 @@ void capture_queue_destroy(CaptureQueue *queue) {
 
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
-        queue->lost += capture->snapshot->flags < SNAPSHOT_MARKER;
-        queue->lost_markers +=
-            (capture->snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) != 0;
+        queue->lost[capture->snapshot->trigger] +=
+            !(capture->snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
         capture_destroy(capture);
         return;
     }
@@ -76,10 +81,6 @@ size_t capture_queue_bytes(const CaptureQueue *queue) {
     return queue->bytes;
 }
 
-uint64_t capture_queue_lost_markers(const CaptureQueue *queue) {
-    return queue->lost_markers;
-}
-
-uint64_t capture_queue_lost(const CaptureQueue *queue) {
-    return queue->lost;
+uint64_t capture_queue_lost(const CaptureQueue *queue, uint32_t trigger) {
+    return queue->lost[trigger];
 }

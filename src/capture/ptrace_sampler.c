@@ -15,7 +15,8 @@ typedef struct {
     Backend backend;
     ThreadRoster *roster;
     Capturer *capturer;
-    uint64_t period;
+    uint64_t period; // 0 if no event wants a timer
+    uint16_t trigger;
     uint64_t next_tick;
     pid_t launched;
     GHashTable *slow_threads; // interrupted, but not yet stopped
@@ -39,6 +40,7 @@ static void sample_stopped(PtraceSampler *sampler, RosterThread *thread, Capture
     thread->known = stopped.known;
     snapshot->time = time;
     snapshot->weight = sampler->period;
+    snapshot->trigger = sampler->trigger;
     capture_queue_push(queue, capture_create(snapshot, owner->process, owner->map));
 }
 
@@ -85,11 +87,13 @@ static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
 }
 
 static void set_enabled(Backend *backend, bool enabled) {
-    ((PtraceSampler *)backend)->enabled = enabled;
+    PtraceSampler *sampler = (PtraceSampler *)backend;
+    sampler->enabled = enabled && sampler->period > 0;
 }
 
-static uint64_t count_lost(const Backend *backend) {
-    return ((const PtraceSampler *)backend)->lost;
+static uint64_t count_lost(const Backend *backend, uint32_t trigger) {
+    const PtraceSampler *sampler = (const PtraceSampler *)backend;
+    return trigger == sampler->trigger ? sampler->lost : 0;
 }
 
 static void destroy(Backend *backend) {
@@ -114,8 +118,13 @@ static bool check_support(const SamplerOptions *options, GError **error) {
     const char *needs_bpf = NULL;
     if (target_is_everything(&options->target))
         needs_bpf = options->target.kind == TARGET_MACHINE ? "-a" : "--cgroup";
-    else if (options->event->unit != UNIT_NANOSECONDS)
+    else if (trigger_find(options, TRIGGER_COUNTER) || trigger_find(options, TRIGGER_WATCHPOINT))
         needs_bpf = "this event";
+    for (uint32_t i = 0; i < options->trigger_count; i++) {
+        if (options->triggers[i].kind == TRIGGER_TIMER &&
+            &options->triggers[i] != trigger_find(options, TRIGGER_TIMER))
+            needs_bpf = "a rate for each event";
+    }
     if (needs_bpf)
         return fail_as(error, ERROR_UNAVAILABLE,
                        "%s needs the BPF sampler; leave out '--sampler ptrace'", needs_bpf);
@@ -135,7 +144,9 @@ Backend *ptrace_sampler_create(const SamplerOptions *options, GError **error) {
     sampler->backend = (Backend){"ptrace", poll_threads, set_enabled, count_lost, destroy};
     sampler->roster = thread_roster_create(&options->target);
     sampler->capturer = capturer_create(options->max_stack);
-    sampler->period = sampling_period(options->frequency);
+    const Trigger *timer = trigger_find(options, TRIGGER_TIMER);
+    sampler->period = timer ? timer->period : 0;
+    sampler->trigger = (uint16_t)(timer ? timer - options->triggers : 0);
     sampler->launched = options->target.kind == TARGET_COMMAND ? options->target.pids[0] : 0;
     sampler->slow_threads = g_hash_table_new(NULL, NULL);
     return &sampler->backend;

@@ -105,12 +105,7 @@ bool sampler_is_backed_up(const Sampler *sampler) {
     return capture_queue_bytes(sampler->queue) > BACKLOG_BYTES;
 }
 
-uint64_t sampler_lost_markers(const Sampler *sampler) {
-    return sampler->uses_bpf ? bpf_sampler_lost_markers(sampler->backend) +
-                                   capture_queue_lost_markers(sampler->queue)
-                             : 0;
-}
-
-uint64_t sampler_lost(const Sampler *sampler) {
-    return sampler->backend->lost(sampler->backend) + capture_queue_lost(sampler->queue);
+uint64_t sampler_lost(const Sampler *sampler, uint32_t trigger) {
+    return sampler->backend->lost(sampler->backend, trigger) +
+           capture_queue_lost(sampler->queue, trigger);
 }

@@ -67,7 +67,7 @@ static bool serve(Live *live, const AgentOptions *agent_options, bool *has_faile
     agent_finish(agent);
     live_wait_while(live, is_flushing, agent);
     *has_failed = agent_has_failed(agent);
-    SampleCounts counts = collector_counts(collector);
+    SampleCounts counts = collector_counts(collector, 0);
     log_notice("%s samples taken in %s: %s kept, %s lost",
                spell_count(counts.kept + counts.lost).text,
                spell_time(collector_time(collector)).text, spell_count(counts.kept).text,

@@ -11,33 +11,7 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
-#define FIELD(name) offsetof(LiveSettings, name)
 #define WAIT_STEP_MS 10
-
-const Option target_options[] = {
-    {"pid", 'p', "PID[,PID]", parse_comma_list, FIELD(pids),
-     "these processes, and children that they start"},
-    {"all", 'a', NULL, parse_flag, FIELD(all), "every process"},
-    {"cgroup", 0, "PATH", parse_string, FIELD(collector.sampler.target.cgroup),
-     "every process in or under this cgroup"},
-    {0},
-};
-
-const Option sampling_options[] = {
-    {"frequency", 'F', "HZ", parse_real, FIELD(collector.sampler.frequency),
-     "samples a second (99)", 1, 20000},
-    {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
-    {"event", 'e', "EVENT", parse_string, FIELD(event),
-     "cpu, wall, alloc, or a perf event such as page-faults"},
-    {"count", 'c', "N", parse_count, FIELD(collector.sampler.counter_period),
-     "sample every Nth perf event, whatever the rate", 1, 1e15},
-    MAX_STACK_OPTION(FIELD(collector.sampler.max_stack)),
-    {"sampler", 0, "bpf|ptrace", parse_choice, FIELD(collector.sampler.choice),
-     "use this one, with no fallback", SAMPLER_BPF},
-    {"markers", 0, NULL, parse_flag, FIELD(collector.sampler.markers),
-     "catch traceMarker and traceEvent with a uprobe"},
-    {0},
-};
 
 typedef struct {
     Live *live;
@@ -47,6 +21,7 @@ typedef struct {
 
 struct Live {
     const LiveSettings *settings;
+    GArray *events;
     GArray *pids;
     Launch *launch;
     Collector *collector;
@@ -72,32 +47,6 @@ static bool read_pids(const GPtrArray *words, GArray *pids, GError **error) {
             g_array_append_val(pids, pid);
     }
     return true;
-}
-
-static bool complete_options(LiveSettings *settings, char **command, GError **error) {
-    SamplerOptions *sampler = &settings->collector.sampler;
-    int given = !!settings->pids + settings->all + !!sampler->target.cgroup + !!command[0];
-    if (given != 1)
-        return fail_as(error, ERROR_USAGE,
-                       "%s; give one of -p PID, -a, --cgroup PATH or -- COMMAND",
-                       given ? "there are two targets" : "a target is missing");
-    sampler->target.kind = settings->pids  ? TARGET_PROCESSES
-                           : settings->all ? TARGET_MACHINE
-                           : command[0]    ? TARGET_COMMAND
-                                           : TARGET_CGROUP;
-    settings->collector.command = command[0] ? command : NULL;
-    if (sampler->markers && sampler->choice == SAMPLER_PTRACE)
-        return fail_as(error, ERROR_USAGE,
-                       "--markers needs the BPF sampler; leave out '--sampler ptrace', or use "
-                       "--eventlog FILE");
-    sampler->frequency = sampler->frequency > 0 ? sampler->frequency : DEFAULT_FREQUENCY;
-    sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : DEFAULT_MAX_STACK;
-    sampler->event = event_find(settings->event ? settings->event : "cpu", error);
-    if (sampler->event && sampler->counter_period && sampler->event->kind != EVENT_COUNTER)
-        return fail_as(error, ERROR_USAGE,
-                       "--count is for perf events such as page-faults; use -F with -e %s",
-                       sampler->event->name);
-    return sampler->event;
 }
 
 // What the terminal sends, the command has had too.
@@ -157,9 +106,9 @@ static void raise_descriptor_limit(void) {
 
 Live *live_prepare(LiveSettings *settings, char **command, CommandStreams streams, GError **error) {
     g_autoptr(Live) live = g_new(Live, 1);
-    *live = (Live){settings, g_array_new(false, false, sizeof(pid_t)), .signals = -1};
-    if (!complete_options(settings, command, error) ||
-        (settings->pids && !read_pids(settings->pids, live->pids, error)))
+    *live = (Live){settings, live_settings_complete(settings, command, error),
+                   g_array_new(false, false, sizeof(pid_t)), .signals = -1};
+    if (!live->events || (settings->pids && !read_pids(settings->pids, live->pids, error)))
         return NULL;
     signal(SIGCHLD, SIG_DFL);
     if (command[0]) {
@@ -191,6 +140,7 @@ void live_destroy(Live *live) {
     launch_destroy(live->launch);
     g_free(live->watched);
     g_array_unref(live->pids);
+    g_clear_pointer(&live->events, g_array_unref);
     g_free(live);
 }
 
@@ -216,11 +166,12 @@ bool live_run(Live *live, Sink sink, bool starts_paused, GError **error) {
     guint timer = g_timeout_add(
         duration ? (guint)MIN(duration / MILLISECOND + 1, G_MAXINT) : G_MAXINT, wake, NULL);
     while (!live->has_quit && live->signal_count == 0 && !live_target_has_ended(live) &&
-           clock_now() < deadline)
+           clock_now() < deadline && !collector_failure(live->collector))
         g_main_context_iteration(NULL, true);
     g_source_remove(timer);
     collector_stop(live->collector);
-    return true;
+    const GError *failure = collector_failure(live->collector);
+    return !failure || fail(error, "%s", failure->message);
 }
 
 void live_quit(Live *live) {

@@ -13,6 +13,7 @@
 #define FIELD(name) offsetof(ReadingSettings, name)
 
 const Option selection_options[] = {
+    {"event", 'e', "EVENT", parse_string, FIELD(event), "which of the recorded events (the first)"},
     {"from", 0, "TIME", parse_time, FIELD(selection.from), "start this long into the recording"},
     {"to", 0, "TIME", parse_time, FIELD(selection.to), "end this long into it", 1},
     {"start", 0, "PREFIX", parse_string, FIELD(selection.start_marker),
@@ -66,6 +67,8 @@ bool reading_open(const ReadingSettings *settings, const char *path, Source *out
                     "%s holds no samples; make a recording with 'ghc-spy record', or list its "
                     "events with 'ghc-spy events'",
                     event_reader_name(recording->events));
+    if (!source_choose_event(out, settings->event, error))
+        return false;
     if (settings->program_log && !adopt_program_log(recording, settings->program_log, error))
         return false;
     if ((settings->symbols.paths || debug_server_is_configured()) &&

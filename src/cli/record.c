@@ -32,8 +32,9 @@ static const Option options[] = {
 static gboolean flush(void *context) {
     Recorder *recorder = context;
     uint64_t time = collector_time(recorder->collector);
-    SampleCounts counts = collector_counts(recorder->collector);
-    if (!recording_file_flush(recorder->file, time, counts.lost, NULL))
+    SampleCounts counts = collector_counts(recorder->collector, 0);
+    Losses lost = collector_losses(recorder->collector);
+    if (!recording_file_flush(recorder->file, time, &lost, NULL))
         live_quit(recorder->live);
     log_status("recording: %s, %s samples, %s lost, %s; Ctrl-C stops", spell_time(time).text,
                spell_count(counts.kept).text, spell_count(counts.lost).text,
@@ -63,6 +64,7 @@ static void add_program_log(const Recorder *recorder, const char *path) {
     for (guint i = 0; i < program->markers->len; i++) {
         Marker marker = g_array_index(program->markers, Marker, i);
         marker.time = time_shifted(marker.time, shift);
+        marker.process = NULL; // it belongs to the other recording
         sink.marker(sink.context, &marker);
     }
     GHashTableIter iterator;
@@ -73,7 +75,7 @@ static void add_program_log(const Recorder *recorder, const char *path) {
 
 static void print_summary(const Recorder *recorder, const Settings *settings,
                           const char *exported) {
-    SampleCounts counts = collector_counts(recorder->collector);
+    SampleCounts counts = collector_counts(recorder->collector, 0);
     const char *path = recorder->file->path;
     log_notice(
         "%s sample%s taken in %s: %s kept, %s lost; %s truncated, %s broken; %.0f%% named, %.0f%% "
@@ -100,7 +102,7 @@ static void print_summary(const Recorder *recorder, const Settings *settings,
 }
 
 static bool record(Recorder *recorder, const Settings *settings, GError **error) {
-    if (!recording_file_flush(recorder->file, 0, 0, error))
+    if (!recording_file_flush(recorder->file, 0, &(Losses){0}, error))
         return false;
     guint timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, recorder);
     bool has_run =
@@ -115,8 +117,8 @@ static bool record(Recorder *recorder, const Settings *settings, GError **error)
         recorder->status = live_exit_status(recorder->live);
         add_program_log(recorder, settings->program_log);
     }
-    return recording_file_finish(recorder->file, collector_time(recorder->collector),
-                                 collector_counts(recorder->collector).lost,
+    Losses lost = collector_losses(recorder->collector);
+    return recording_file_finish(recorder->file, collector_time(recorder->collector), &lost,
                                  has_run ? error : NULL) &&
            has_run;
 }

@@ -1,10 +1,8 @@
 #include "collector/collector.h"
 
 #include "base/clock.h"
-#include "base/log.h"
-#include "events/event.h"
+#include "collector/event_set.h"
 #include "events/figures.h"
-#include "events/probes/marker_probes.h"
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
@@ -20,15 +18,15 @@
 
 struct Collector {
     const CollectorOptions *options;
+    SamplerOptions sampling;
     ProfileInfo info;
     Symbolizer *symbolizer;
     TrackedProcesses processes;
     Sampler *sampler;
     Emitter emitter;
-    Meter *meter;
-    MarkerProbes *probes;
+    EventSet *events;
     guint turn_timer;
-    guint meter_timer;
+    guint poll_timer;
     bool is_enabled;
     bool saw_haskell;
     uint64_t stop_time;
@@ -41,42 +39,18 @@ static const Target *target_of(const Collector *collector) {
     return &collector->options->sampler.target;
 }
 
-static void note_runtime(Collector *collector, const TrackedProcess *tracked) {
-    Image *image = runtime_lookup(symbolizer_images(collector->symbolizer), tracked->map).image;
-    collector->saw_haskell = true;
-    if (image && collector->probes)
-        marker_probes_attach(collector->probes, tracked->process->pid, image);
-}
-
-static void send_marker(Collector *collector, const Snapshot *snapshot) {
-    SnapshotView *view = &collector->emitter.builder.view;
-    snapshot_view_load(view, snapshot);
-    Bytes bytes = snapshot_view_marker(view);
-    g_auto(Text) text = text_from_bytes(bytes.data, bytes.size);
-    Marker marker = {emitter_time(&collector->emitter, snapshot->time), text,
-                     snapshot->flags & SNAPSHOT_MESSAGE};
-    if (collector->emitter.sink.marker)
-        collector->emitter.sink.marker(collector->emitter.sink.context, &marker);
-}
-
 static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     guint known = collector->processes.haskell->len;
     TrackedProcess *tracked = tracked_processes_note(&collector->processes, capture,
                                                      snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
-    if (collector->processes.haskell->len > known)
-        note_runtime(collector, tracked);
-    if (snapshot->flags & SNAPSHOT_ANNOUNCEMENT)
-        return;
-    if (snapshot->flags & (SNAPSHOT_MARKER | SNAPSHOT_MESSAGE)) {
-        send_marker(collector, snapshot);
-    } else if (collector->meter) {
-        collector->meter->take(collector->meter, tracked, g_steal_pointer(&capture));
-    } else {
-        Sample sample = emitter_build(&collector->emitter, tracked, snapshot, capture->map);
-        emitter_send(&collector->emitter, &sample, snapshot->time, snapshot->weight);
+    if (collector->processes.haskell->len > known) {
+        collector->saw_haskell = true;
+        event_set_attach(collector->events, tracked);
     }
+    if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
+        event_set_take(collector->events, tracked, capture);
 }
 
 void collector_drain(Collector *collector) {
@@ -87,8 +61,7 @@ void collector_drain(Collector *collector) {
 
 static void forget_process(void *context, TrackedProcess *tracked) {
     Collector *collector = context;
-    if (collector->meter)
-        collector->meter->forget(collector->meter, tracked);
+    event_set_forget(collector->events, tracked);
     if (collector->emitter.sink.figures)
         figures_flush(tracked, &collector->emitter);
 }
@@ -114,8 +87,7 @@ static gboolean take_turn(void *context) {
         collector_drain(collector);
     }
     bool is_searching = collector_update_names(collector);
-    if (collector->probes)
-        marker_probes_update(collector->probes);
+    event_set_update(collector->events);
     if (clock_until(collector->next_sweep) == 0) {
         bool is_machine = target_is_everything(target_of(collector));
         tracked_processes_sweep(&collector->processes,
@@ -127,11 +99,10 @@ static gboolean take_turn(void *context) {
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean poll_meter(void *context) {
+static gboolean poll_events(void *context) {
     Collector *collector = context;
     collector_drain(collector);
-    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell)
-        collector->meter->poll(collector->meter, tracked);
+    event_set_poll(collector->events, collector->processes.haskell);
     return G_SOURCE_CONTINUE;
 }
 
@@ -147,11 +118,6 @@ static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *id
 static bool check_target(Collector *collector, GError **error) {
     const Target *target = target_of(collector);
     const SymbolSources *symbols = &collector->options->symbols;
-    const Event *event = collector->options->sampler.event;
-    if (target_is_everything(target) &&
-        (event->kind == EVENT_WALL || event->kind == EVENT_ALLOCATION))
-        return fail_as(error, ERROR_USAGE,
-                       "-e %s follows chosen programs; use -p PID or -- COMMAND", event->name);
     if (!symbol_sources_check(symbols, error))
         return false;
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
@@ -183,29 +149,25 @@ static Text describe_target(const CollectorOptions *options) {
 }
 
 static bool set_up(Collector *collector, GError **error) {
-    const SamplerOptions *options = &collector->options->sampler;
-    if (!check_target(collector, error) || !(collector->sampler = sampler_create(options, error)))
+    const CollectorOptions *options = collector->options;
+    collector->sampling = options->sampler;
+    collector->events = event_set_plan(options->events, options->markers, options->counter_period,
+                                       &collector->sampling, error);
+    if (!collector->events || !check_target(collector, error) ||
+        !(collector->sampler = sampler_create(&collector->sampling, error)))
         return false;
-    if (options->markers)
-        collector->probes = marker_probes_create(collector->symbolizer, collector->sampler);
-    if (options->markers && collector->options->command)
-        marker_probes_prepare(collector->probes, options->target.pids[0],
-                              collector->options->command[0]);
-    if (options->event->kind == EVENT_WALL)
-        collector->meter = wall_meter_create(&collector->emitter, options);
-    else if (options->event->kind == EVENT_ALLOCATION)
-        collector->meter =
-            allocation_meter_create(&collector->emitter, options, collector->sampler);
+    EventSetup common = {.options = &options->event_options,
+                         .sampling = &collector->sampling,
+                         .command = options->command,
+                         .emitter = &collector->emitter,
+                         .sampler = collector->sampler};
+    if (!event_set_start(collector->events, common, error))
+        return false;
     collector->emitter.start_time = clock_now();
-    collector->info = (ProfileInfo){
-        .wall_start = clock_read(CLOCK_REALTIME),
-        .event = text_new(options->event->name),
-        .unit = options->event->unit,
-        .period = options->event->unit == UNIT_NANOSECONDS ? sampling_period(options->frequency)
-                                                           : options->counter_period,
-        .sampler = text_new(sampler_backend(collector->sampler)->name),
-        .target = describe_target(collector->options),
-    };
+    collector->info = (ProfileInfo){clock_read(CLOCK_REALTIME),
+                                    text_new(sampler_backend(collector->sampler)->name),
+                                    describe_target(options)};
+    event_set_describe(collector->events, &collector->info);
     return true;
 }
 
@@ -225,10 +187,8 @@ void collector_destroy(Collector *collector) {
     if (!collector)
         return;
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
-    g_clear_handle_id(&collector->meter_timer, g_source_remove);
-    if (collector->meter)
-        collector->meter->destroy(collector->meter);
-    marker_probes_destroy(collector->probes);
+    g_clear_handle_id(&collector->poll_timer, g_source_remove);
+    event_set_destroy(collector->events);
     sampler_destroy(collector->sampler);
     tracked_processes_clear(&collector->processes);
     sample_builder_clear(&collector->emitter.builder);
@@ -248,7 +208,7 @@ const char *collector_fallback_reason(const Collector *collector) {
 void collector_start(Collector *collector, Sink sink) {
     collector->emitter.sink = sink;
     symbolizer_report_to(collector->symbolizer, &collector->emitter.sink,
-                         &collector->emitter.counts);
+                         &collector->emitter.counts[0]);
     collector->turn_timer =
         g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
                       take_turn, collector);
@@ -259,11 +219,11 @@ void collector_set_enabled(Collector *collector, bool enabled) {
         return;
     collector->is_enabled = enabled;
     sampler_set_enabled(collector->sampler, enabled);
-    g_clear_handle_id(&collector->meter_timer, g_source_remove);
-    uint64_t period = sampling_period(collector->options->sampler.frequency);
-    if (enabled && collector->meter)
-        collector->meter_timer =
-            g_timeout_add((guint)MAX(period / MILLISECOND, 1), poll_meter, collector);
+    g_clear_handle_id(&collector->poll_timer, g_source_remove);
+    uint64_t interval = event_set_poll_interval(collector->events);
+    if (enabled && interval)
+        collector->poll_timer =
+            g_timeout_add((guint)(interval / MILLISECOND), poll_events, collector);
     FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
         if (!enabled)
             forget_process(collector, tracked);
@@ -281,10 +241,6 @@ void collector_stop(Collector *collector) {
     collector_drain(collector);
     collector_set_enabled(collector, false);
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
-    if (sampler_lost_markers(collector->sampler) > 0)
-        log_notice("%" PRIu64
-                   " markers came too fast and were lost; use +RTS -l and --eventlog FILE",
-                   sampler_lost_markers(collector->sampler));
 }
 
 void collector_follow_wall_clock(Collector *collector) {
@@ -302,10 +258,21 @@ uint64_t collector_time(const Collector *collector) {
                         collector->stop_time ? collector->stop_time : clock_now());
 }
 
-SampleCounts collector_counts(const Collector *collector) {
-    SampleCounts counts = collector->emitter.counts;
-    counts.lost = sampler_lost(collector->sampler);
+SampleCounts collector_counts(const Collector *collector, uint32_t event) {
+    SampleCounts counts = collector->emitter.counts[event];
+    counts.lost = event_set_lost(collector->events, event);
     return counts;
+}
+
+Losses collector_losses(const Collector *collector) {
+    Losses losses = {0};
+    for (uint32_t i = 0; i < collector->info.event_count; i++)
+        losses.by_event[i] = event_set_lost(collector->events, i);
+    return losses;
+}
+
+const GError *collector_failure(const Collector *collector) {
+    return event_set_failure(collector->events);
 }
 
 bool collector_saw_haskell(const Collector *collector) {

@@ -41,11 +41,12 @@ static bool claim(Decoder *decoder) {
     ProfileInfo *info = &decoder->recording->info;
     if (decoder->sample_count == 0)
         return false;
-    text_replace(&info->event, text_new("cpu"));
+    info->events[info->event_count++] =
+        (EventInfo){text_new("cpu"), self->interval ? UNIT_NANOSECONDS : UNIT_EVENTS,
+                    MAX(self->interval, 1), self->interval};
     text_replace(&info->sampler, text_new("cost centres"));
     text_replace(&info->target, text_ref(decoder->recording->main_process.command));
-    info->unit = self->interval ? UNIT_NANOSECONDS : UNIT_EVENTS;
-    info->period = MAX(self->interval, 1);
+
     self->root = recording_add_named_location(
         decoder->recording,
         (Frame){text_new("[MAIN]"), .kind = FRAME_PSEUDO, .quality = NAME_EXACT});
@@ -61,7 +62,7 @@ static Activity activity_of(const Location *leaf) {
     return strcmp(name, "[SYSTEM]") == 0 ? ACTIVITY_RUNTIME : ACTIVITY_HASKELL;
 }
 
-static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
+static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     CostCentreDecoder *self = (CostCentreDecoder *)decoder;
     if (event->type != EVENT_COST_CENTRE_SAMPLE)
         return false;
@@ -78,7 +79,7 @@ static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
     }
     if (root == end)
         *--root = self->root;
-    out->weight = decoder->recording->info.period;
+    out->weight = decoder->recording->info.events[0].period;
     out->process = &decoder->recording->main_process;
     out->activity = activity_of(end[-1]);
     out->stack = root;

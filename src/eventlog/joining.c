@@ -16,7 +16,7 @@ typedef struct {
     Sink sink;
     ProfileInfo info;
     uint64_t duration;
-    uint64_t lost;
+    Losses lost;
     GHashTable *files; // these three by a text that is the same in every part
     GHashTable *locations;
     GHashTable *processes;
@@ -120,7 +120,7 @@ static void copy_sample(void *context, const Sample *sample) {
     copy.stack = (const Location *const *)joiner->stack->pdata;
     recording_writer_add(joiner->output->writer, &copy, NULL);
     if (joiner->output->events.output->len > FLUSH_BYTES)
-        recording_file_flush(joiner->output, copy.time, joiner->lost, NULL);
+        recording_file_flush(joiner->output, copy.time, &joiner->lost, NULL);
 }
 
 static void copy_part(Joiner *joiner, Recording *part) {
@@ -128,11 +128,14 @@ static void copy_part(Joiner *joiner, Recording *part) {
                         ? part->info.wall_start - joiner->info.wall_start
                         : joiner->duration;
     joiner->duration = MAX(joiner->duration, joiner->shift + part->duration);
-    joiner->lost += part->lost;
-    recording_replay(part, &(Sink){joiner, copy_sample});
+    for (uint32_t event = 0; event < part->info.event_count; event++) {
+        joiner->lost.by_event[event] += part->lost.by_event[event];
+        recording_replay(part, event, &(Sink){joiner, copy_sample});
+    }
     for (guint i = 0; i < part->markers->len; i++) {
         Marker marker = g_array_index(part->markers, Marker, i);
         marker.time += joiner->shift;
+        marker.process = marker.process ? copy_process(joiner, marker.process) : NULL;
         joiner->sink.marker(joiner->sink.context, &marker);
     }
     for (guint i = 0; i < part->figures->len; i++) {
@@ -140,6 +143,12 @@ static void copy_part(Joiner *joiner, Recording *part) {
         figures.time += joiner->shift;
         figures.process = copy_process(joiner, figures.process);
         joiner->sink.figures(joiner->sink.context, &figures);
+    }
+    for (guint i = 0; i < part->metrics->len; i++) {
+        MetricSet metrics = g_array_index(part->metrics, MetricSet, i);
+        metrics.time += joiner->shift;
+        metrics.process = copy_process(joiner, metrics.process);
+        joiner->sink.metrics(joiner->sink.context, &metrics);
     }
     g_hash_table_remove_all(joiner->copies);
 }
@@ -151,12 +160,17 @@ static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
         return fail(error, "cannot join recordings in %s: %s; set TMPDIR to a directory with room",
                     g_get_tmp_dir(), g_strerror(errno));
     unlink(path);
-    joiner->info = (ProfileInfo){
-        text_ref(info->event), info->unit, info->period, info->wall_start, text_ref(info->sampler),
-        text_ref(info->target)};
+    joiner->info = profile_info_copy(info);
     joiner->output = recording_file_create(fd, g_get_tmp_dir(), info);
     joiner->sink = recording_writer_sink(joiner->output->writer);
     return true;
+}
+
+static char *event_list(const ProfileInfo *info) {
+    GString *list = g_string_new(NULL);
+    for (uint32_t i = 0; i < info->event_count; i++)
+        g_string_append_printf(list, "%s%s", i ? "," : "", or_empty(info->events[i].name));
+    return g_string_free(list, false);
 }
 
 static bool add_part(Joiner *joiner, const char *path, GError **error) {
@@ -168,9 +182,11 @@ static bool add_part(Joiner *joiner, const char *path, GError **error) {
         return true;
     if (!joiner->output && !begin(joiner, &part->info, error))
         return false;
-    if (part->info.event != joiner->info.event)
-        return fail(error, "%s measures %s, but those before it %s; name one eventlog", path,
-                    or_empty(part->info.event), or_empty(joiner->info.event));
+    g_autofree char *own = event_list(&part->info);
+    g_autofree char *earlier = event_list(&joiner->info);
+    if (part->info.event_count != joiner->info.event_count || strcmp(own, earlier) != 0)
+        return fail(error, "%s measures %s, but those before it %s; name one eventlog", path, own,
+                    earlier);
     copy_part(joiner, part);
     return true;
 }
@@ -196,7 +212,7 @@ Recording *recording_open_joined(const char *directory, GError **error) {
              directory);
         return NULL;
     }
-    if (!recording_file_finish(joiner.output, joiner.duration, joiner.lost, error))
+    if (!recording_file_finish(joiner.output, joiner.duration, &joiner.lost, error))
         return NULL;
     return recording_read(event_reader_adopt(fd_steal(&joiner.output->fd), directory, error),
                           error);

@@ -11,6 +11,7 @@ typedef struct {
     StackHistory history;
     GPtrArray *stacks[STACK_SLOTS]; // the history's ids, looked up
     Text label;
+    Marker next_marker; // what a record has said of the standard event that follows it
 } RecordDecoder;
 
 static Text read_text(Cursor *cursor) {
@@ -61,12 +62,24 @@ static void *definition_slot(GHashTable *table, uint32_t id, size_t size) {
 
 static void read_info(ProfileInfo *info, Cursor *cursor) {
     profile_info_clear(info);
-    info->event = read_text(cursor);
-    info->unit = read_enum(cursor, UNIT_COUNT);
-    info->period = cursor_varint(cursor);
+    info->event_count = 1;
+    info->events[0].name = read_text(cursor);
+    info->events[0].unit = read_enum(cursor, UNIT_COUNT);
+    info->events[0].period = cursor_varint(cursor);
     info->wall_start = cursor_varint(cursor);
     info->sampler = read_text(cursor);
     info->target = read_text(cursor);
+    info->events[0].interval = cursor_varint(cursor);
+}
+
+static void read_further_event(ProfileInfo *info, Cursor *cursor) {
+    if (info->event_count == 0 || info->event_count == MAX_EVENTS)
+        return;
+    EventInfo *event = &info->events[info->event_count++];
+    event->name = read_text(cursor);
+    event->unit = read_enum(cursor, UNIT_COUNT);
+    event->period = cursor_varint(cursor);
+    event->interval = cursor_varint(cursor);
 }
 
 static void read_file(Recording *recording, Cursor *cursor) {
@@ -144,9 +157,52 @@ static void read_figures(Recording *recording, uint64_t time, Cursor *cursor) {
         g_array_append_val(recording->figures, figures);
 }
 
+static void read_metrics(Recording *recording, uint64_t time, Cursor *cursor) {
+    const SampledProcess *process =
+        g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)));
+    g_auto(Text) topic = read_text(cursor);
+    MetricSet set = metric_set_make(topic, process, time);
+    for (uint64_t count = cursor_varint(cursor); count > 0 && !cursor->failed; count--) {
+        Metric metric = {read_text(cursor)};
+        metric.value = cursor_varint(cursor);
+        metric.text = read_text(cursor);
+        g_array_append_val(set.rows, metric);
+    }
+    if (process && topic && !cursor->failed)
+        g_array_append_val(recording->metrics, set);
+    else
+        metric_set_clear(&set);
+}
+
+static void read_losses(Losses *lost, Cursor *cursor) {
+    lost->by_event[0] = cursor_varint(cursor);
+    read_numbers(cursor, lost->by_event + 1, MAX_EVENTS - 1);
+}
+
+// Which event a record is a sample of, or MAX_EVENTS if it is no sample.
+static uint32_t event_of(unsigned kind, Cursor *cursor) {
+    if (kind != RECORD_FURTHER_SAMPLE)
+        return kind == RECORD_SAMPLE ? 0 : MAX_EVENTS;
+    uint32_t event = read_enum(cursor, MAX_EVENTS);
+    return event > 0 ? event : MAX_EVENTS;
+}
+
+// The recording has just added the marker of a standard event, if `event` is one.
+static void complete_marker(RecordDecoder *self, const LogEvent *event) {
+    GArray *markers = self->decoder.recording->markers;
+    Marker *last = markers->len ? &g_array_index(markers, Marker, markers->len - 1) : NULL;
+    if (self->next_marker.process && last && last->time == event->time &&
+        (event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE)) {
+        last->process = self->next_marker.process;
+        last->haskell_thread = self->next_marker.haskell_thread;
+    }
+    self->next_marker = (Marker){0};
+}
+
 static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Recording *recording = decoder->recording;
+    complete_marker(self, event);
     if (!is_record(event))
         return true;
     unsigned version = event->payload.data[RECORD_MAGIC_BYTES];
@@ -157,18 +213,28 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     unsigned kind = assemble(self, event, &cursor);
     self->has_info |= kind == RECORD_INFO;
     decoder->sample_count += kind == RECORD_SAMPLE;
-    if (kind == RECORD_INFO)
+    uint32_t sampled = event_of(kind, &cursor);
+    if (sampled < MAX_EVENTS) {
+        recording->sample_counts[sampled]++;
+        g_hash_table_add(recording->sampled_processes, as_key(read_u32(&cursor)));
+    } else if (kind == RECORD_MARKER_SOURCE) {
+        self->next_marker.process =
+            g_hash_table_lookup(recording->processes, as_key(read_u32(&cursor)));
+        self->next_marker.haskell_thread = cursor_varint(&cursor);
+    } else if (kind == RECORD_INFO)
         read_info(&recording->info, &cursor);
+    else if (kind == RECORD_FURTHER_EVENT)
+        read_further_event(&recording->info, &cursor);
     else if (kind == RECORD_FILE)
         read_file(recording, &cursor);
     else if (kind == RECORD_PROCESS)
         read_process(recording, &cursor);
     else if (kind == RECORD_LOCATION)
         read_location(recording, &cursor);
-    else if (kind == RECORD_SAMPLE)
-        g_hash_table_add(recording->sampled_processes, as_key(read_u32(&cursor)));
+    else if (kind == RECORD_METRICS)
+        read_metrics(recording, event->time, &cursor);
     else if (kind == RECORD_PROGRESS)
-        recording->lost = cursor_varint(&cursor);
+        read_losses(&recording->lost, &cursor);
     else if (kind == RECORD_FIGURES)
         read_figures(recording, event->time, &cursor);
     return true;
@@ -206,10 +272,10 @@ static bool read_stack(RecordDecoder *self, Cursor *cursor, Sample *out) {
     return out->depth > 0;
 }
 
-static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
+static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Cursor cursor;
-    if (!is_record(event) || assemble(self, event, &cursor) != RECORD_SAMPLE)
+    if (!is_record(event) || event_of(assemble(self, event, &cursor), &cursor) != wanted)
         return false;
     out->process = g_hash_table_lookup(decoder->recording->processes, as_key(read_u32(&cursor)));
     out->weight = cursor_varint(&cursor);
@@ -220,7 +286,13 @@ static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
     out->label = self->label;
     out->activity = read_enum(&cursor, ACTIVITY_COUNT);
     out->status = read_enum(&cursor, STACK_STATUS_COUNT);
-    return read_stack(self, &cursor, out) && out->process;
+    if (!read_stack(self, &cursor, out))
+        return false;
+    // These are left out where all are zero.
+    out->broken_reason = read_enum(&cursor, BROKEN_REASON_COUNT);
+    out->count = cursor_varint(&cursor);
+    out->waits_for = cursor_varint(&cursor);
+    return out->process;
 }
 
 static void destroy(Decoder *decoder) {

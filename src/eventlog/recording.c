@@ -62,7 +62,7 @@ static bool scan(Recording *recording, GError **error) {
         Decoder *decoder = decoders->pdata[i];
         if (decoder->claim(decoder)) {
             recording->decoder = g_ptr_array_steal_index(decoders, i);
-            recording->sample_count = decoder->sample_count;
+            recording->sample_counts[0] = decoder->sample_count;
         }
     }
     g_array_sort(recording->markers, compare_leading_key);
@@ -83,6 +83,7 @@ Recording *recording_read(EventReader *events, GError **error) {
     recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     recording->markers = markers_create();
     recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
+    recording->metrics = metric_sets_create();
     recording->events = events;
     if (!recording->events || !scan(recording, error))
         return NULL;
@@ -110,26 +111,27 @@ void recording_destroy(Recording *recording) {
     g_hash_table_unref(recording->labels);
     g_array_unref(recording->markers);
     g_array_unref(recording->figures);
+    g_array_unref(recording->metrics);
     g_free(recording);
 }
 
-void recording_replay(Recording *recording, const Sink *sink) {
+void recording_replay(Recording *recording, uint32_t wanted, const Sink *sink) {
+    uint64_t count = recording->sample_counts[wanted];
     event_reader_rewind(recording->events);
     uint64_t replayed = 0;
     // Not past the count, for the file may have grown since its names were read.
-    for (LogEvent event;
-         replayed < recording->sample_count && event_reader_next(recording->events, &event);) {
-        Sample sample = {.time = event.time};
-        if (!recording->decoder->decode(recording->decoder, &event, &sample))
+    for (LogEvent event; replayed < count && event_reader_next(recording->events, &event);) {
+        Sample sample = {.time = event.time, .event = wanted};
+        if (!recording->decoder->decode(recording->decoder, wanted, &event, &sample))
             continue;
         if (!sample.label && sample.process->pid == recording->main_process.pid)
             sample.label = g_hash_table_lookup(recording->labels, as_key(sample.haskell_thread));
         sink->sample(sink->context, &sample);
         replayed++;
     }
-    if (replayed < recording->sample_count)
+    if (replayed < count)
         log_notice("%s is damaged: %" PRIu64 " of its samples cannot be read",
-                   event_reader_name(recording->events), recording->sample_count - replayed);
+                   event_reader_name(recording->events), count - replayed);
 }
 
 bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *out,
@@ -169,6 +171,7 @@ bool recording_adopt(Recording *recording, const Recording *program, GError **er
     for (guint i = 0; i < program->markers->len; i++) {
         Marker marker = g_array_index(program->markers, Marker, i);
         marker.time = time_shifted(marker.time, shift);
+        marker.process = NULL; // it belongs to the other recording
         text_ref(marker.text);
         g_array_append_val(recording->markers, marker);
     }

@@ -32,12 +32,12 @@ static bool write_out(RecordingFile *file, GError **error) {
     return !file->failure || output_failed(file->path, file->failure, error);
 }
 
-bool recording_file_flush(RecordingFile *file, uint64_t time, uint64_t lost, GError **error) {
+bool recording_file_flush(RecordingFile *file, uint64_t time, const Losses *lost, GError **error) {
     recording_writer_progress(file->writer, time, lost);
     return write_out(file, error);
 }
 
-bool recording_file_finish(RecordingFile *file, uint64_t time, uint64_t lost, GError **error) {
+bool recording_file_finish(RecordingFile *file, uint64_t time, const Losses *lost, GError **error) {
     recording_writer_progress(file->writer, time, lost);
     event_writer_end_log(&file->events);
     return write_out(file, error);

@@ -9,12 +9,13 @@
 struct RecordingWriter {
     EventWriter *events;
     StackMessageWriter *standard;
+    uint32_t event_count;
     bool omits_own_records;
     bool has_identified_runtime;
     uint32_t main_process; // the one that standard events describe
     GHashTable *defined;
     GHashTable *labels;
-    StackHistory history;
+    StackHistory histories[MAX_EVENTS]; // so that each event can be read without the others
     ShownStack shown;
     GByteArray *sample;
     GByteArray *record;
@@ -47,13 +48,19 @@ RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo 
     writer->sample = g_byte_array_new();
     writer->record = g_byte_array_new();
 
-    append_counted(writer->record, info->event);
-    append_varint(writer->record, info->unit);
-    append_varint(writer->record, info->period);
-    append_varint(writer->record, info->wall_start);
-    append_counted(writer->record, info->sampler);
-    append_counted(writer->record, info->target);
-    emit(writer, RECORD_INFO, 0, writer->record);
+    for (uint32_t i = 0; i < info->event_count; i++) {
+        append_counted(writer->record, info->events[i].name);
+        append_varint(writer->record, info->events[i].unit);
+        append_varint(writer->record, info->events[i].period);
+        if (i == 0) {
+            append_varint(writer->record, info->wall_start);
+            append_counted(writer->record, info->sampler);
+            append_counted(writer->record, info->target);
+        }
+        append_varint(writer->record, info->events[i].interval);
+        emit(writer, i == 0 ? RECORD_INFO : RECORD_FURTHER_EVENT, 0, writer->record);
+    }
+    writer->event_count = info->event_count;
     return writer;
 }
 
@@ -63,7 +70,8 @@ void recording_writer_destroy(RecordingWriter *writer) {
     stack_message_writer_destroy(writer->standard);
     g_hash_table_unref(writer->defined);
     g_hash_table_unref(writer->labels);
-    stack_history_clear(&writer->history);
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        stack_history_clear(&writer->histories[i]);
     shown_stack_clear(&writer->shown);
     g_byte_array_unref(writer->sample);
     g_byte_array_unref(writer->record);
@@ -166,6 +174,8 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample, const S
     }
     define_process(writer, sample->process);
     GByteArray *out = writer->sample;
+    if (sample->event > 0)
+        append_varint(out, sample->event);
     append_varint(out, sample->process->id);
     append_varint(out, sample->weight);
     append_varint(out, sample->os_thread);
@@ -174,25 +184,54 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample, const S
     append_counted(out, sample->label);
     append_varint(out, sample->activity);
     append_varint(out, sample->status);
-    stack_encode(&writer->history, sample, out, define_location, writer);
-    emit(writer, RECORD_SAMPLE, sample->time, out);
+    stack_encode(&writer->histories[sample->event], sample, out, define_location, writer);
+    if (sample->broken_reason || sample->count || sample->waits_for) {
+        append_varint(out, sample->broken_reason);
+        append_varint(out, sample->count);
+        append_varint(out, sample->waits_for);
+    }
+    emit(writer, sample->event == 0 ? RECORD_SAMPLE : RECORD_FURTHER_SAMPLE, sample->time, out);
     if (sample->process->id == writer->main_process)
         recording_writer_label(writer, sample->haskell_thread, sample->label);
     if (shown)
         stack_message_write(writer->standard, sample, shown);
 }
 
+// Standard stacks have no weight and no event, so only the first event gets them.
 static void on_sample(void *context, const Sample *sample) {
     RecordingWriter *writer = context;
     writer->shown.depth = 0;
-    fold_sample(sample, &(FoldRules){0}, &writer->shown);
-    recording_writer_add(writer, sample, &writer->shown);
+    if (sample->event == 0)
+        fold_sample(sample, &(FoldRules){0}, &writer->shown);
+    recording_writer_add(writer, sample, sample->event == 0 ? &writer->shown : NULL);
 }
 
 static void on_marker(void *context, const Marker *marker) {
-    event_writer_emit_text(((RecordingWriter *)context)->events,
+    RecordingWriter *writer = context;
+    if (marker->process) {
+        define_process(writer, marker->process);
+        append_varint(writer->record, marker->process->id);
+        append_varint(writer->record, marker->haskell_thread);
+        emit(writer, RECORD_MARKER_SOURCE, marker->time, writer->record);
+    }
+    event_writer_emit_text(writer->events,
                            marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER,
                            marker->time, marker->text);
+}
+
+static void on_metrics(void *context, const MetricSet *set) {
+    RecordingWriter *writer = context;
+    define_process(writer, set->process);
+    append_varint(writer->record, set->process->id);
+    append_counted(writer->record, set->topic);
+    append_varint(writer->record, set->rows->len);
+    for (guint i = 0; i < set->rows->len; i++) {
+        const Metric *metric = &g_array_index(set->rows, Metric, i);
+        append_counted(writer->record, metric->name);
+        append_varint(writer->record, metric->value);
+        append_counted(writer->record, metric->text);
+    }
+    emit(writer, RECORD_METRICS, set->time, writer->record);
 }
 
 static void emit_heap_event(RecordingWriter *writer, uint16_t type, const RuntimeFigures *figures,
@@ -221,10 +260,13 @@ static void on_figures(void *context, const RuntimeFigures *figures) {
 }
 
 Sink recording_writer_sink(RecordingWriter *writer) {
-    return (Sink){writer, on_sample, on_marker, on_figures, on_renamed};
+    return (Sink){writer, on_sample, on_marker, on_figures, on_renamed, on_metrics};
 }
 
-void recording_writer_progress(RecordingWriter *writer, uint64_t time, uint64_t lost) {
-    append_varint(writer->record, lost);
+void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost) {
+    append_varint(writer->record, lost->by_event[0]);
+    append_varint(writer->record, writer->event_count - 1);
+    for (uint32_t i = 1; i < writer->event_count; i++)
+        append_varint(writer->record, lost->by_event[i]);
     emit(writer, RECORD_PROGRESS, time, writer->record);
 }

@@ -56,11 +56,10 @@ static bool claim(Decoder *decoder) {
     ProfileInfo *info = &decoder->recording->info;
     if (decoder->sample_count == 0)
         return false;
-    text_replace(&info->event, text_new("samples"));
+    info->events[info->event_count++] = (EventInfo){text_new("samples"), UNIT_EVENTS, 1};
     text_replace(&info->sampler, text_new("ghc-stack-profiler"));
     text_replace(&info->target, text_ref(decoder->recording->main_process.command));
-    info->unit = UNIT_EVENTS;
-    info->period = 1;
+
     return true;
 }
 
@@ -124,7 +123,7 @@ static const Location *location_of(StackMessageDecoder *self, Entry entry) {
     return location;
 }
 
-static bool decode(Decoder *decoder, const LogEvent *event, Sample *out) {
+static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     uint64_t tag = event->type == EVENT_USER_BINARY ? cursor_big_endian(&cursor, 2) : 0;

@@ -7,11 +7,18 @@ Sample emitter_build(Emitter *emitter, const TrackedProcess *tracked, const Snap
     return sample;
 }
 
-void emitter_send(Emitter *emitter, Sample *sample, uint64_t time, uint64_t weight) {
+void emitter_send_metrics(const Emitter *emitter, const MetricSet *metrics) {
+    if (emitter->sink.metrics)
+        emitter->sink.metrics(emitter->sink.context, metrics);
+}
+
+void emitter_send(Emitter *emitter, uint32_t event, Sample *sample, uint64_t time,
+                  uint64_t weight) {
+    sample->event = event;
     sample->time = emitter_time(emitter, time);
     sample->weight = weight;
-    sample_counts_add(&emitter->counts, sample);
-    if (emitter->builder.leaf)
+    sample_counts_add(&emitter->counts[event], sample);
+    if (event == 0 && emitter->builder.leaf)
         symbolizer_count_leaf(emitter->builder.symbolizer, emitter->builder.leaf);
     emitter->sink.sample(emitter->sink.context, sample);
 }

@@ -31,7 +31,7 @@ static void write_stack(void *context, const Sample *sample, const ShownStack *s
     Export *export = context;
     Sample shifted = *sample;
     shifted.time = time_shifted(sample->time, export->shift);
-    recording_writer_add(export->writer, &shifted, stack);
+    recording_writer_add(export->writer, &shifted, sample->event == 0 ? stack : NULL);
     if (export->events.output->len > FLUSH_BYTES)
         drain(export);
 }
@@ -46,7 +46,9 @@ static void write_stacks(Export *export, const ExportOptions *options) {
         &export->events, &info,
         (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old, .is_guest = options->merge_into});
     export->writer = writer;
-    source_replay(export->source, (StackConsumer){export, write_stack});
+    for (Source each = {export->source->recording, export->source->selector};
+         each.event < info.event_count; each.event++)
+        source_replay(&each, (StackConsumer){export, write_stack});
     if (options->merge_into)
         return;
     Sink sink = recording_writer_sink(writer);
@@ -58,7 +60,9 @@ static void write_stacks(Export *export, const ExportOptions *options) {
             selector_holds_process(export->source->selector, figures->process))
             sink.figures(writer, figures);
     }
-    recording_writer_progress(writer, recording->duration, recording->lost);
+    for (guint i = 0; i < recording->metrics->len; i++)
+        sink.metrics(writer, &g_array_index(recording->metrics, MetricSet, i));
+    recording_writer_progress(writer, recording->duration, &recording->lost);
 }
 
 static void define_centre(EventWriter *events, uint32_t id, const Frame *frame) {
@@ -102,7 +106,7 @@ static void write_cost_centres(Export *export) {
     Text runtime = recording->main_process.runtime;
     event_writer_emit_text(&export->events, EVENT_RTS_IDENTIFIER, 0,
                            runtime ? runtime : "GHC-9.0 rts");
-    append_big_endian(export->events.payload, MAX(recording->info.period, 1), 8);
+    append_big_endian(export->events.payload, MAX(source_event(export->source)->period, 1), 8);
     event_writer_emit(&export->events, EVENT_PROFILE_BEGIN, 0);
     for (uint32_t id = centres->functions->len + 1 + BUILT_IN_COST_CENTRES; id > 0; id--)
         define_centre(&export->events, id,
@@ -120,7 +124,7 @@ static bool copy_host_log(Export *export, const ExportOptions *options, GError *
     if (!host || !recording_clock_shift(host, export->source->recording, &export->shift, error))
         return false;
     export->shift = -export->shift;
-    if (!event_reader_description(host->events, EVENT_USER_BINARY) || host->sample_count > 0)
+    if (!event_reader_description(host->events, EVENT_USER_BINARY) || host->sample_counts[0] > 0)
         return fail(
             error,
             "%s has samples already, or is from a GHC before 8.8; give a plain log of +RTS -l",

@@ -3,7 +3,7 @@
 
 typedef struct {
     const CallTree *tree;
-    const ProfileInfo *info;
+    const EventInfo *event;
     FILE *out;
     GPtrArray *names; // by function
     GString *line;
@@ -18,10 +18,10 @@ static char *folded_name(const Frame *frame) {
 }
 
 // Time is given as a count of samples, since some readers make one sample for each unit.
-static uint64_t value_of(const ProfileInfo *info, const CallNode *node) {
-    if (info->unit != UNIT_NANOSECONDS)
+static uint64_t value_of(const EventInfo *event, const CallNode *node) {
+    if (event->unit != UNIT_NANOSECONDS)
         return node->self;
-    return info->period ? (node->self + info->period / 2) / info->period : node->self_samples;
+    return event->period ? (node->self + event->period / 2) / event->period : node->self_samples;
 }
 
 static bool enter(void *context, uint32_t index, size_t depth) {
@@ -34,8 +34,8 @@ static bool enter(void *context, uint32_t index, size_t depth) {
         g_string_append_c(folder->line, ';');
     g_string_append(folder->line, folder->names->pdata[node->function]);
     g_array_index(folder->lengths, size_t, depth) = folder->line->len;
-    if (value_of(folder->info, node) > 0)
-        fprintf(folder->out, "%s %" PRIu64 "\n", folder->line->str, value_of(folder->info, node));
+    if (value_of(folder->event, node) > 0)
+        fprintf(folder->out, "%s %" PRIu64 "\n", folder->line->str, value_of(folder->event, node));
     return true;
 }
 
@@ -46,7 +46,7 @@ bool export_folded(const Source *source, const ExportOptions *options, FILE *out
         g_ptr_array_add(names, folded_name(call_tree_function(tree, i)));
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(size_t));
-    Folder folder = {tree, &source->recording->info, out, names, line, lengths};
+    Folder folder = {tree, source_event(source), out, names, line, lengths};
     call_tree_visit(tree, (TreeVisitor){&folder, enter});
     return true;
 }

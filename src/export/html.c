@@ -90,12 +90,12 @@ static void write_description(const Source *source, Page *page, FILE *out) {
     json_t *functions = json_array();
     for (uint32_t i = 0; i < page->tree->functions->len; i++)
         json_array_append_new(functions, json_frame(call_tree_function(page->tree, i)));
-    json_auto_t *description =
-        json_pack("{so so ss so so so sO so so}", "target", json_text(or_empty(info->target)),
-                  "event", json_text(info->event), "unit", weight_unit_name(info->unit), "duration",
-                  json_count(source->recording->duration / MICROSECOND), "lost",
-                  json_count(source->recording->lost), "functions", functions, "threads",
-                  page->threads, "markers", markers_of(source), "figures", figures_of(source));
+    json_auto_t *description = json_pack(
+        "{so so ss so so so sO so so}", "target", json_text(or_empty(info->target)), "event",
+        json_text(source_event(source)->name), "unit", weight_unit_name(source_event(source)->unit),
+        "duration", json_count(source->recording->duration / MICROSECOND), "lost",
+        json_count(source_lost(source)), "functions", functions, "threads", page->threads,
+        "markers", markers_of(source), "figures", figures_of(source));
     g_autofree char *text = json_dumps(description, JSON_COMPACT | JSON_ENSURE_ASCII);
     for (const char *at = text; *at; at++) {
         if (*at == '<')

@@ -61,8 +61,8 @@ void message_stack(MessageBuilder *builder, const ProfilePart *part, const Stack
     }
 }
 
-const char *measure_name(const ProfileInfo *info) {
-    return info->unit == UNIT_BYTES ? "alloc_space" : or_empty(info->event);
+const char *measure_name(const EventInfo *event) {
+    return event->unit == UNIT_BYTES ? "alloc_space" : or_empty(event->name);
 }
 
 GBytes *message_pack(const ProtobufCMessage *message) {

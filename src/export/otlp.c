@@ -80,8 +80,8 @@ static uint32_t label_number(Encoder *encoder, Text label) {
 // CPU time goes as a count of samples with a period, which is the form that Pyroscope takes.
 static Otlp__Profile *profile_of(Encoder *encoder, const GPtrArray *rows) {
     MessageBuilder *builder = &encoder->builder;
-    const ProfileInfo *info = encoder->part->info;
-    bool counts = g_strcmp0(info->event, "cpu") == 0;
+    const EventInfo *info = encoder->part->event;
+    bool counts = g_strcmp0(info->name, "cpu") == 0;
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     FOR_EACH (const StackRow *, row, rows) {
         uint32_t label = label_number(encoder, row->label);

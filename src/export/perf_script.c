@@ -35,9 +35,9 @@ static void write_sample(void *context, const Sample *sample, const ShownStack *
 
 bool export_perf_script(const Source *source, const ExportOptions *options, FILE *out,
                         GError **error) {
-    const ProfileInfo *info = &source->recording->info;
+    const EventInfo *info = source_event(source);
     g_autofree char *event =
-        text_printable(info->unit == UNIT_NANOSECONDS ? "cpu-clock" : info->event);
+        text_printable(info->unit == UNIT_NANOSECONDS ? "cpu-clock" : info->name);
     source_replay(source, (StackConsumer){&(Script){out, event}, write_sample});
     return true;
 }

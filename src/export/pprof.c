@@ -70,10 +70,10 @@ GBytes *pprof_encode(const ProfilePart *part) {
         g_ptr_array_add(samples, sample_of(&builder, part, part->rows[i], stack));
     add_frames(&builder, locations, functions);
 
-    const char *name = measure_name(part->info);
+    const char *name = measure_name(part->event);
     Pprof__Measure *measures[] = {measure(&builder, "samples", "count"),
                                   measure(&builder, strcmp(name, "samples") ? name : "events",
-                                          weight_unit_name(part->info->unit))};
+                                          weight_unit_name(part->event->unit))};
     // Saying that names are present stops pprof from looking for a binary.
     Pprof__Mapping *mapping = MESSAGE_NEW(&builder, Pprof__Mapping, BASE(mapping), ONLY_MAPPING,
                                           message_string(&builder, part->info->target), true);
@@ -93,7 +93,7 @@ GBytes *pprof_encode(const ProfilePart *part) {
                               part->start,
                               part->duration,
                               measures[1],
-                              part->info->period};
+                              part->event->period};
     return message_pack(&profile.base);
 }
 
@@ -101,9 +101,9 @@ bool export_pprof(const Source *source, const ExportOptions *options, FILE *out,
     g_autoptr(StackTable) table = stack_table_create();
     source_replay(source, stack_table_consumer(table));
     const ProfileInfo *info = &source->recording->info;
-    g_autoptr(GBytes) plain =
-        pprof_encode(&(ProfilePart){info, table->tree, (StackRow *const *)table->rows->pdata,
-                                    table->rows->len, info->wall_start, source_duration(source)});
+    g_autoptr(GBytes) plain = pprof_encode(&(ProfilePart){
+        info, source_event(source), table->tree, (StackRow *const *)table->rows->pdata,
+        table->rows->len, info->wall_start, source_duration(source)});
     g_autoptr(GBytes) packed = bytes_gzipped(plain);
     fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
     return true;

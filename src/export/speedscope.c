@@ -74,7 +74,7 @@ static json_t *frames_of(const CallTree *tree) {
 
 // The long arrays of numbers are streamed, since Jansson would hold each number as an object.
 static void write_profile(const Document *document, const Profile *profile, FILE *out) {
-    WeightUnit unit = document->source->recording->info.unit;
+    WeightUnit unit = source_event(document->source)->unit;
     fputs("{\"type\":\"sampled\",\"name\":", out);
     json_write(json_text(profile->name), out, false);
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",

@@ -107,6 +107,6 @@ void flame_graph_write(const CallTree *tree, const uint64_t *before, const char 
 bool export_svg(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
     g_autoptr(CallTree) tree = source_tree(source, MERGE_BY_FUNCTION);
     flame_graph_write(tree, NULL, or_empty(source->recording->info.target),
-                      source->recording->info.unit, out);
+                      source_event(source)->unit, out);
     return true;
 }

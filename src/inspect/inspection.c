@@ -140,9 +140,10 @@ static void advise(Inspection *inspection, GHashTable *guessed) {
 static char *try_bpf(void) {
     g_autoptr(GError) error = NULL;
     SamplerOptions options = {{TARGET_PROCESSES},
-                              event_find("cpu", NULL),
-                              DEFAULT_FREQUENCY,
-                              .max_stack = DEFAULT_MAX_STACK};
+                              DEFAULT_MAX_STACK,
+                              .trigger_count = 1,
+                              .triggers = {{TRIGGER_TIMER, "cpu", DEFAULT_FREQUENCY,
+                                            sampling_period(DEFAULT_FREQUENCY)}}};
     Backend *backend = bpf_sampler_create(&options, &error);
     if (backend)
         backend->destroy(backend);

@@ -17,6 +17,19 @@ const char *weight_unit_name(WeightUnit unit) {
     return names[unit];
 }
 
+#define NAME(constant, name, words) name,
+#define WORDS(constant, name, words) words,
+
+const char *broken_reason_name(BrokenReason reason) {
+    static const char *const names[] = {BROKEN_REASONS(NAME)};
+    return names[reason];
+}
+
+const char *broken_reason_words(BrokenReason reason) {
+    static const char *const words[] = {BROKEN_REASONS(WORDS)};
+    return words[reason];
+}
+
 static void marker_clear(void *marker) {
     text_unref(((Marker *)marker)->text);
 }
@@ -40,15 +53,39 @@ void sampled_process_destroy(void *process) {
 }
 
 void profile_info_clear(ProfileInfo *info) {
-    text_unref(info->event);
+    for (uint32_t i = 0; i < info->event_count; i++)
+        text_unref(info->events[i].name);
     text_unref(info->sampler);
     text_unref(info->target);
     *info = (ProfileInfo){0};
 }
 
+ProfileInfo profile_info_copy(const ProfileInfo *info) {
+    for (uint32_t i = 0; i < info->event_count; i++)
+        text_ref(info->events[i].name);
+    text_ref(info->sampler);
+    text_ref(info->target);
+    return *info;
+}
+
+uint32_t profile_info_find(const ProfileInfo *info, const char *event) {
+    uint32_t index = 0;
+    while (index < info->event_count && g_strcmp0(info->events[index].name, event) != 0)
+        index++;
+    return index;
+}
+
+Losses losses_since(const Losses *earlier, const Losses *later) {
+    Losses since;
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        since.by_event[i] = later->by_event[i] - earlier->by_event[i];
+    return since;
+}
+
 void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->kept++;
     counts->by_status[sample->status]++;
+    counts->by_broken_reason[sample->broken_reason] += sample->status == STACK_BROKEN;
     counts->haskell += sample->haskell_thread != 0;
     // The reason for waiting is no code.
     size_t depth = sample->depth - (sample->activity == ACTIVITY_WAITING && sample->depth > 1);

@@ -49,7 +49,7 @@ bool annotation_prepare(Annotation *annotation, const Source *source, const char
                     row->name);
     *annotation = (Annotation){text_ref(row->frame->name), g_ptr_array_new_with_free_func(g_free),
                                .profile_weight = call_tree_node(tree, ROOT_NODE)->total,
-                               .unit = source->recording->info.unit};
+                               .unit = source_event(source)->unit};
     g_autoptr(GHashTable) by_frame = g_hash_table_new(NULL, NULL);
     source_replay(source, (StackConsumer){&(Gatherer){annotation, by_frame}, gather});
     return true;

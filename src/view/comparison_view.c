@@ -23,7 +23,7 @@ static bool may_be_noise(const Comparison *comparison, const Change *change) {
     double variance = 0;
     for (int side = 0; side < SIDE_COUNT; side++)
         variance +=
-            (double)change->self[side] * (double)comparison->sources[side].recording->info.period;
+            (double)change->self[side] * (double)source_event(&comparison->sources[side])->period;
     return fabs((double)change->self[AFTER] - (double)change->self[BEFORE]) <
            NOISE_IN_STANDARD_ERRORS * sqrt(variance);
 }

@@ -61,6 +61,8 @@ static void add_to_windows(void *context, const Sample *sample, const ShownStack
 }
 
 static void on_sample(void *context, const Sample *sample) {
+    if (sample->event > 0)
+        return;
     LiveProfile *profile = context;
     // Or else one function would have two rows, under its old name and its new.
     if (profile->names_have_changed)

@@ -10,7 +10,7 @@ static void find_productivity(Report *report) {
     const uint64_t *values = report->runtime.values;
     uint64_t cpu_time = values[FIGURE_CPU_TIME];
     report->gc_time = values[FIGURE_GC_TIME];
-    if (report->gc_time == 0 && g_strcmp0(report->source->recording->info.event, "cpu") == 0) {
+    if (report->gc_time == 0 && g_strcmp0(source_event(report->source)->name, "cpu") == 0) {
         cpu_time = 0;
         g_autoptr(GPtrArray) processes = summary_processes(report->summary);
         FOR_EACH (const Owner *, process, processes) {

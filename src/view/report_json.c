@@ -93,10 +93,12 @@ static json_t *head_of(const Report *report) {
                             json_count(report->summary->by_activity[activity]));
     return json_pack(
         "{so so so ss so so so so so so so so so}", "target", json_text(recording->info.target),
-        "event", json_text(recording->info.event), "sampler", json_text(recording->info.sampler),
-        "unit", weight_unit_name(recording->info.unit), "period",
-        json_count(recording->info.period), "duration", json_count(source_duration(report->source)),
-        "samples", json_count(counts->kept), "lost", json_count(recording->lost), "truncated",
+        "event", json_text(source_event(report->source)->name), "sampler",
+        json_text(recording->info.sampler), "unit",
+        weight_unit_name(source_event(report->source)->unit), "period",
+        json_count(source_event(report->source)->period), "duration",
+        json_count(source_duration(report->source)), "samples", json_count(counts->kept), "lost",
+        json_count(source_lost(report->source)), "truncated",
         json_count(counts->by_status[STACK_TRUNCATED]), "broken",
         json_count(counts->by_status[STACK_BROKEN]), "total", json_count(report->summary->weight),
         "split", split, "runtime", runtime_of(report));

@@ -13,7 +13,7 @@
 enum { OVERVIEW_FUNCTIONS = 12, OVERVIEW_ROWS = 5, OVERVIEW_CHAINS = 3, FULL_ROWS = 40 };
 
 static WeightUnit unit_of(const Report *report) {
-    return report->source->recording->info.unit;
+    return source_event(report->source)->unit;
 }
 
 static double share(const Report *report, uint64_t weight) {
@@ -21,22 +21,22 @@ static double share(const Report *report, uint64_t weight) {
 }
 
 static void print_extent(const Report *report) {
-    const Recording *recording = report->source->recording;
     const Summary *summary = report->summary;
     uint64_t duration = source_duration(report->source);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s sample%s over %s: %s", spell_count(summary->counts.kept).text,
                     plural(summary->counts.kept), spell_time(duration).text,
                     spell_weight(summary->weight, unit_of(report)).text);
-    if (g_strcmp0(recording->info.event, "cpu") == 0)
+    if (g_strcmp0(source_event(report->source)->name, "cpu") == 0)
         g_string_append_printf(line, " of CPU time, %.1f%% of one core",
                                percent_of(summary->weight, duration));
     else if (unit_of(report) == UNIT_EVENTS)
-        g_string_append_printf(line, " %s", or_empty(recording->info.event));
+        g_string_append_printf(line, " %s", or_empty(source_event(report->source)->name));
     else
         g_string_append(line, unit_of(report) == UNIT_BYTES ? " allocated"
                                                             : " of wall-clock time in all threads");
-    const uint64_t faults[] = {recording->lost, summary->counts.by_status[STACK_TRUNCATED],
+    const uint64_t faults[] = {source_lost(report->source),
+                               summary->counts.by_status[STACK_TRUNCATED],
                                summary->counts.by_status[STACK_BROKEN]};
     const char *const names[] = {"lost", "truncated", "broken"};
     for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
@@ -204,8 +204,8 @@ static void print_overview(const Report *report, const ReportOptions *options) {
 
 static const char *explain_emptiness(const Report *report) {
     const Recording *recording = report->source->recording;
-    if (recording->sample_count == 0)
-        return g_strcmp0(recording->info.event, "wall") == 0
+    if (recording->sample_counts[report->source->event] == 0)
+        return g_strcmp0(source_event(report->source)->name, "wall") == 0
                    ? "There are no samples. Record for longer."
                    : "There are no samples. If the program was waiting, try 'record -e wall' or "
                      "'dump'.";

@@ -121,7 +121,7 @@ static void press(Top *top, int key) {
 }
 
 static void draw(Top *top) {
-    top->screen.lost = collector_counts(top->collector).lost;
+    top->screen.lost = collector_counts(top->collector, 0).lost;
     top_screen_draw(&top->screen, top->profile);
 }
 

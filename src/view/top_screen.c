@@ -54,7 +54,7 @@ static void draw_header(const TopScreen *screen, const LiveWindow *window, uint6
              screen->since_start ? "in all" : "in the last", spell_time(length).text,
              spell_count(screen->lost).text);
     g_autoptr(GString) split = g_string_new(NULL);
-    if (g_strcmp0(screen->info->event, "cpu") == 0)
+    if (g_strcmp0(screen->info->events[0].name, "cpu") == 0)
         g_string_printf(split, "CPU %.0f%%: ", percent_of(summary->weight, length));
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         if (summary->by_activity[activity] || activity != ACTIVITY_WAITING)
@@ -119,11 +119,11 @@ static void draw_rows(TopScreen *screen, const Summary *summary) {
         g_autofree char *name = text_fitted(row->name, (size_t)MAX(COLS - 27, 4));
         g_autofree char *position = row->frame ? frame_source_position(row->frame) : NULL;
         bool fits = position && text_columns(name) + strlen(position) + 29 < (size_t)COLS;
-        put_line((int)(HEADER_LINES + i - first),
-                 i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL,
-                 "%5.1f%% %5.1f%%  %9s  %s  %s", percent_of(row->self, summary->weight),
-                 percent_of(row->total, summary->weight),
-                 spell_weight(row->self, screen->info->unit).text, name, fits ? position : "");
+        put_line(
+            (int)(HEADER_LINES + i - first), i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL,
+            "%5.1f%% %5.1f%%  %9s  %s  %s", percent_of(row->self, summary->weight),
+            percent_of(row->total, summary->weight),
+            spell_weight(row->self, screen->info->events[0].unit).text, name, fits ? position : "");
     }
 }
 

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     uint64_t frames = 0;
     if (source.recording->decoder)
-        recording_replay(source.recording, &(Sink){&frames, count_frames});
+        recording_replay(source.recording, 0, &(Sink){&frames, count_frames});
     if (source.recording->decoder && frames < MAX_EXPORTED_FRAMES) {
         source.selector =
             selector_create(&(Selection){0}, source.recording->markers, size % 2, NULL);

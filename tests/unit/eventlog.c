@@ -50,7 +50,7 @@ static void write_log(Log *log, uint32_t seed, int most_added, RecordingStyle st
         g_autofree char *name = g_strdup_printf("Módulo.f%u", i);
         log->locations[i] = location_create_pseudo(i + 1, name);
     }
-    ProfileInfo info = {"cpu", UNIT_NANOSECONDS, 1000, 1, "bpf", "test"};
+    ProfileInfo info = {1, "bpf", "test", 1, {{"cpu", UNIT_NANOSECONDS, 1000}}};
     event_writer_init(&log->events);
     event_writer_begin_log(&log->events, &info);
     g_autoptr(RecordingWriter) writer = recording_writer_create(&log->events, &info, style);
@@ -84,7 +84,7 @@ static GPtrArray *read_log(Bytes bytes) {
     g_autoptr(Recording) recording = recording_open(temporary_file(bytes), NULL);
     GPtrArray *texts = recording ? g_ptr_array_new_with_free_func(g_free) : NULL;
     if (recording)
-        recording_replay(recording, &(Sink){texts, describe});
+        recording_replay(recording, 0, &(Sink){texts, describe});
     return texts;
 }
 
@@ -137,8 +137,8 @@ UNIT_TEST(a_later_name_overrides_an_earlier) {
     g_auto(EventWriter) events;
     event_writer_init(&events);
     event_writer_begin_log(&events, &(ProfileInfo){0});
-    g_autoptr(RecordingWriter) writer =
-        recording_writer_create(&events, &(ProfileInfo){"cpu"}, (RecordingStyle){0});
+    g_autoptr(RecordingWriter) writer = recording_writer_create(
+        &events, &(ProfileInfo){.event_count = 1, {{"cpu"}}}, (RecordingStyle){0});
     g_autoptr(Location) location = location_create_pseudo(1, "early");
     Sink sink = recording_writer_sink(writer);
     sink.sample(writer, &(Sample){.process = &(SampledProcess){1},

@@ -51,14 +51,15 @@ typedef struct {
 } Epoch;
 
 typedef struct {
-    Meter meter;
+    Event event;
     Emitter *emitter;
+    uint32_t index;
     int program;
     uint64_t period;
     GHashTable *accounts; // by TrackedProcess
     bool sees_start;      // of the programs, so all that they allocate belongs in the profile
     SnapshotView view;
-} AllocationMeter;
+} AllocEvent;
 
 static void account_destroy(void *pointer) {
     Account *account = pointer;
@@ -68,12 +69,10 @@ static void account_destroy(void *pointer) {
     g_free(account);
 }
 
-static void take(Meter *meter, TrackedProcess *tracked, Capture *capture) {
-    Account *account = g_hash_table_lookup(((AllocationMeter *)meter)->accounts, tracked);
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    Account *account = g_hash_table_lookup(((AllocEvent *)event)->accounts, tracked);
     if (account)
-        g_ptr_array_add(account->captures, capture);
-    else
-        capture_destroy(capture);
+        g_ptr_array_add(account->captures, capture_ref(capture));
 }
 
 // The collector and thunk updates write to the nursery too. `last` is the count of allocation at
@@ -106,7 +105,7 @@ static double bytes_of_hit(const Runtime *runtime, const SnapshotView *view, con
     return *last > before ? (double)((*last - before) * WORD) : 0;
 }
 
-static void find_hits(AllocationMeter *self, const Runtime *runtime, const Account *account,
+static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *account,
                       const Watch *watch, Epoch *epoch) {
     epoch->watched_time[watch->kind] += watch->end - watch->start;
 
@@ -128,7 +127,7 @@ static void find_hits(AllocationMeter *self, const Runtime *runtime, const Accou
     }
 }
 
-static void send_remainder(AllocationMeter *self, const TrackedProcess *tracked, const char *marker,
+static void send_remainder(AllocEvent *self, const TrackedProcess *tracked, const char *marker,
                            uint64_t time, double bytes) {
     if (bytes < 1)
         return;
@@ -137,10 +136,10 @@ static void send_remainder(AllocationMeter *self, const TrackedProcess *tracked,
     sample.depth = 0;
     sample.activity = ACTIVITY_RUNTIME;
     sample_builder_add_leaf(&self->emitter->builder, &sample, marker);
-    emitter_send(self->emitter, &sample, time, (uint64_t)bytes);
+    emitter_send(self->emitter, self->index, &sample, time, (uint64_t)bytes);
 }
 
-static void share_out(AllocationMeter *self, const TrackedProcess *tracked, const Epoch *epoch,
+static void share_out(AllocEvent *self, const TrackedProcess *tracked, const Epoch *epoch,
                       uint64_t time, double total) {
     double scales[WATCH_KIND_COUNT] = {0};
     double left = total;
@@ -168,7 +167,7 @@ static void share_out(AllocationMeter *self, const TrackedProcess *tracked, cons
         const Hit *hit = &g_array_index(epoch->hits, Hit, i);
         Sample sample =
             emitter_build(self->emitter, tracked, hit->capture->snapshot, hit->capture->map);
-        emitter_send(self->emitter, &sample, hit->capture->snapshot->time,
+        emitter_send(self->emitter, self->index, &sample, hit->capture->snapshot->time,
                      (uint64_t)MAX(hit->bytes * scales[hit->kind], 1));
     }
     if (epoch->counts[WATCH_NURSERY] > 0) {
@@ -180,7 +179,7 @@ static void share_out(AllocationMeter *self, const TrackedProcess *tracked, cons
 }
 
 // Ends the epoch at one of the readings.
-static void settle(AllocationMeter *self, const TrackedProcess *tracked, Account *account,
+static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *account,
                    guint reading) {
     Reading first = g_array_index(account->readings, Reading, 0);
     Reading last = g_array_index(account->readings, Reading, reading);
@@ -210,8 +209,7 @@ static void settle(AllocationMeter *self, const TrackedProcess *tracked, Account
     g_ptr_array_remove_range(account->captures, 0, stale);
 }
 
-static Account *open_account(AllocationMeter *self, TrackedProcess *tracked,
-                             const Runtime *runtime) {
+static Account *open_account(AllocEvent *self, TrackedProcess *tracked, const Runtime *runtime) {
     g_autoptr(GError) error = NULL;
     Account *account = g_new(Account, 1);
     *account = (Account){allocation_watcher_create(tracked->process->pid, runtime, self->program,
@@ -224,8 +222,8 @@ static Account *open_account(AllocationMeter *self, TrackedProcess *tracked,
     return account;
 }
 
-static void poll(Meter *meter, TrackedProcess *tracked) {
-    AllocationMeter *self = (AllocationMeter *)meter;
+static void poll(Event *event, TrackedProcess *tracked) {
+    AllocEvent *self = (AllocEvent *)event;
     const Runtime *runtime = tracked_runtime(tracked);
     Account *account = g_hash_table_lookup(self->accounts, tracked);
     if (runtime && !account)
@@ -249,29 +247,32 @@ static void poll(Meter *meter, TrackedProcess *tracked) {
     }
 }
 
-static void forget(Meter *meter, TrackedProcess *tracked) {
-    AllocationMeter *self = (AllocationMeter *)meter;
+static void forget(Event *event, TrackedProcess *tracked) {
+    AllocEvent *self = (AllocEvent *)event;
     Account *account = g_hash_table_lookup(self->accounts, tracked);
     if (account && account->readings->len > 1)
         settle(self, tracked, account, account->readings->len - 1);
     g_hash_table_remove(self->accounts, tracked);
 }
 
-static void destroy(Meter *meter) {
-    AllocationMeter *self = (AllocationMeter *)meter;
+static void destroy(Event *event) {
+    AllocEvent *self = (AllocEvent *)event;
     g_hash_table_unref(self->accounts);
     snapshot_view_clear(&self->view);
     g_free(self);
 }
 
-Meter *allocation_meter_create(Emitter *emitter, const SamplerOptions *options,
-                               const Sampler *sampler) {
-    AllocationMeter *self = g_new(AllocationMeter, 1);
-    *self = (AllocationMeter){{take, poll, forget, destroy},
-                              emitter,
-                              bpf_sampler_watchpoint_program(sampler_backend(sampler)),
-                              sampling_period(options->frequency),
-                              g_hash_table_new_full(NULL, NULL, NULL, account_destroy),
-                              options->target.kind == TARGET_COMMAND};
-    return &self->meter;
+static Event *create(const EventSetup *setup, GError **error) {
+    uint64_t period = sampling_period(setup->request->frequency);
+    AllocEvent *self = g_new(AllocEvent, 1);
+    *self = (AllocEvent){{take, NULL, poll, forget, NULL, destroy, period},
+                         setup->emitter,
+                         setup->index,
+                         bpf_sampler_watchpoint_program(sampler_backend(setup->sampler)),
+                         period,
+                         g_hash_table_new_full(NULL, NULL, NULL, account_destroy),
+                         setup->command};
+    return &self->event;
 }
+
+DEFINE_EVENT(alloc, "alloc", UNIT_BYTES, TRIGGER_WATCHPOINT, create, .needs_chosen_programs = true)

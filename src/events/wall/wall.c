@@ -19,13 +19,14 @@ typedef struct {
 } WatchedProcess;
 
 typedef struct {
-    Meter meter;
+    Event event;
     Emitter *emitter;
+    uint32_t index;
     uint64_t period;
     size_t max_stack;
     Capturer *capturer;
     GHashTable *processes; // by TrackedProcess
-} WallMeter;
+} WallEvent;
 
 static void watched_destroy(void *pointer) {
     WatchedProcess *watched = pointer;
@@ -38,19 +39,19 @@ static uint64_t time_put_by(const WatchedProcess *watched, uint64_t capability) 
     return GPOINTER_TO_SIZE(g_hash_table_lookup(watched->put_by, as_key(capability)));
 }
 
-static void send_parked(WallMeter *self, const TrackedProcess *tracked, const ParkedThread *parked,
+static void send_parked(WallEvent *self, const TrackedProcess *tracked, const ParkedThread *parked,
                         const ThreadListing *listing) {
     Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
     ThreadState state = wait_reason_refine(self->emitter->builder.symbolizer, tracked->map,
                                            parked->thread.state, parked->handler, &sample);
     sample_builder_add_leaf(&self->emitter->builder, &sample, wait_reason_frame(state));
     sample.activity = ACTIVITY_WAITING;
-    emitter_send(self->emitter, &sample, listing->time,
+    emitter_send(self->emitter, self->index, &sample, listing->time,
                  (uint64_t)((double)listing->elapsed * parked->multiplier));
 }
 
 // It has not run for long, so its saved stack is still the one that the look would have seen.
-static void send_stalled(WallMeter *self, const TrackedProcess *tracked,
+static void send_stalled(WallEvent *self, const TrackedProcess *tracked,
                          const HaskellThread *thread, const ThreadListing *listing) {
     Memory memory = tracked_memory(tracked);
     g_autofree Snapshot *snapshot = thread_snapshot(self->capturer, &memory, thread);
@@ -58,7 +59,7 @@ static void send_stalled(WallMeter *self, const TrackedProcess *tracked,
         send_parked(self, tracked, &(ParkedThread){snapshot, *thread, 1}, listing);
 }
 
-static void account_for(WallMeter *self, const TrackedProcess *tracked, WatchedProcess *watched,
+static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                         const ThreadListing *listing) {
     for (guint i = 0; i < listing->running->len; i++) {
         const HaskellThread *thread = &g_array_index(listing->running, HaskellThread, i);
@@ -73,7 +74,7 @@ static void account_for(WallMeter *self, const TrackedProcess *tracked, WatchedP
         send_parked(self, tracked, &g_array_index(listing->parked, ParkedThread, i), listing);
 }
 
-static void catch_up(WallMeter *self, const TrackedProcess *tracked, WatchedProcess *watched,
+static void catch_up(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                      uint64_t time) {
     for (ThreadListing *listing; (listing = thread_watcher_take(watched->watcher, time));
          thread_listing_destroy(listing))
@@ -81,7 +82,7 @@ static void catch_up(WallMeter *self, const TrackedProcess *tracked, WatchedProc
 }
 
 // Time is owed in lumps, so one CPU sample takes only its share.
-static uint64_t withdraw(const WallMeter *self, WatchedProcess *watched, uint64_t capability) {
+static uint64_t withdraw(const WallEvent *self, WatchedProcess *watched, uint64_t capability) {
     uint64_t owed = time_put_by(watched, capability);
     uint64_t share = MAX(MIN(owed, self->period), owed / 2);
     if (share == owed)
@@ -92,7 +93,7 @@ static uint64_t withdraw(const WallMeter *self, WatchedProcess *watched, uint64_
 }
 
 // Capabilities that sit out a collection give no samples of it.
-static uint64_t withdraw_overdue(const WallMeter *self, WatchedProcess *watched) {
+static uint64_t withdraw_overdue(const WallEvent *self, WatchedProcess *watched) {
     uint64_t total = 0;
     g_autoptr(GList) capabilities = g_hash_table_get_keys(watched->put_by);
     for (const GList *at = capabilities; at; at = at->next) {
@@ -103,9 +104,8 @@ static uint64_t withdraw_overdue(const WallMeter *self, WatchedProcess *watched)
     return total;
 }
 
-static void take(Meter *meter, TrackedProcess *tracked, Capture *owned) {
-    WallMeter *self = (WallMeter *)meter;
-    g_autoptr(Capture) capture = owned;
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    WallEvent *self = (WallEvent *)event;
     const Snapshot *snapshot = capture->snapshot;
     WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
     bool is_in_safe_call = snapshot->thread_count > 0 && !snapshot->threads[0].is_running;
@@ -119,11 +119,11 @@ static void take(Meter *meter, TrackedProcess *tracked, Capture *owned) {
     if (sample.activity == ACTIVITY_GC)
         weight += withdraw_overdue(self, watched);
     if (weight > 0)
-        emitter_send(self->emitter, &sample, snapshot->time, weight);
+        emitter_send(self->emitter, self->index, &sample, snapshot->time, weight);
 }
 
-static void poll(Meter *meter, TrackedProcess *tracked) {
-    WallMeter *self = (WallMeter *)meter;
+static void poll(Event *event, TrackedProcess *tracked) {
+    WallEvent *self = (WallEvent *)event;
     const Runtime *runtime = tracked_runtime(tracked);
     WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
     if (watched && runtime) {
@@ -139,28 +139,33 @@ static void poll(Meter *meter, TrackedProcess *tracked) {
         catch_up(self, tracked, watched, clock_now() - DELIVERY_TIME);
 }
 
-static void forget(Meter *meter, TrackedProcess *tracked) {
-    WallMeter *self = (WallMeter *)meter;
+static void forget(Event *event, TrackedProcess *tracked) {
+    WallEvent *self = (WallEvent *)event;
     WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
     if (watched)
         catch_up(self, tracked, watched, clock_now());
     g_hash_table_remove(self->processes, tracked);
 }
 
-static void destroy(Meter *meter) {
-    WallMeter *self = (WallMeter *)meter;
+static void destroy(Event *event) {
+    WallEvent *self = (WallEvent *)event;
     capturer_destroy(self->capturer);
     g_hash_table_unref(self->processes);
     g_free(self);
 }
 
-Meter *wall_meter_create(Emitter *emitter, const SamplerOptions *options) {
-    WallMeter *self = g_new(WallMeter, 1);
-    *self = (WallMeter){{take, poll, forget, destroy},
-                        emitter,
-                        sampling_period(options->frequency),
-                        options->max_stack,
-                        capturer_create(options->max_stack),
+static Event *create(const EventSetup *setup, GError **error) {
+    uint64_t period = sampling_period(setup->request->frequency);
+    size_t max_stack = setup->sampling->max_stack;
+    WallEvent *self = g_new(WallEvent, 1);
+    *self = (WallEvent){{take, NULL, poll, forget, NULL, destroy, period},
+                        setup->emitter,
+                        setup->index,
+                        period,
+                        max_stack,
+                        capturer_create(max_stack),
                         g_hash_table_new_full(NULL, NULL, NULL, watched_destroy)};
-    return &self->meter;
+    return &self->event;
 }
+
+DEFINE_EVENT(wall, "wall", UNIT_NANOSECONDS, TRIGGER_TIMER, create, .needs_chosen_programs = true)

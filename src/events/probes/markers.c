@@ -1,7 +1,7 @@
-#include "events/probes/marker_probes.h"
+#include "events/probes/markers.h"
 
 #include "base/log.h"
-#include "capture/bpf_sampler.h"
+#include "capture/bpf_probes.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -21,27 +21,13 @@ static void attachment_destroy(void *pointer) {
     g_free(attachment);
 }
 
-struct MarkerProbes {
+typedef struct {
+    Event event;
+    const EventSetup *setup;
     Symbolizer *symbolizer;
     Backend *backend; // NULL without BPF
     GHashTable *attached;
-};
-
-MarkerProbes *marker_probes_create(Symbolizer *symbolizer, const Sampler *sampler) {
-    MarkerProbes *probes = g_new(MarkerProbes, 1);
-    *probes =
-        (MarkerProbes){symbolizer, sampler_uses_bpf(sampler) ? sampler_backend(sampler) : NULL,
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attachment_destroy)};
-    if (!probes->backend)
-        log_notice("no markers: they need the BPF sampler; use sudo, or " OTHER_WAY);
-    return probes;
-}
-
-void marker_probes_destroy(MarkerProbes *probes) {
-    if (probes)
-        g_hash_table_unref(probes->attached);
-    g_free(probes);
-}
+} MarkerProbes;
 
 static bool probe(MarkerProbes *probes, Attachment *attachment, Image *image, const char *symbol,
                   uint32_t flag, GError **error) {
@@ -50,9 +36,9 @@ static bool probe(MarkerProbes *probes, Attachment *attachment, Image *image, co
     if (!segment)
         return fail(error, "%s is stripped, and the runtime's library is not installed",
                     image->file->path);
-    void *placed =
-        bpf_sampler_probe(probes->backend, attachment->pid, image->file->fd,
-                          address - segment->address + segment->file_offset, flag, error);
+    void *placed = bpf_probe_place(probes->backend, attachment->pid, image->file->fd,
+                                   address - segment->address + segment->file_offset,
+                                   probes->setup->trigger, flag, error);
     if (placed)
         g_ptr_array_add(attachment->probes, placed);
     return placed;
@@ -71,7 +57,9 @@ static void place_when_named(MarkerProbes *probes, Attachment *attachment) {
     g_clear_pointer(&attachment->waiting, mapped_file_unref);
 }
 
-void marker_probes_update(MarkerProbes *probes) {
+// Places the probes that were waiting for names, and removes those of processes that have gone.
+static void update(Event *event) {
+    MarkerProbes *probes = (MarkerProbes *)event;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, probes->attached);
     for (Attachment *attachment; g_hash_table_iter_next(&iterator, NULL, (void **)&attachment);) {
@@ -82,7 +70,7 @@ void marker_probes_update(MarkerProbes *probes) {
     }
 }
 
-void marker_probes_attach(MarkerProbes *probes, pid_t pid, Image *runtime) {
+static void attach_to_image(MarkerProbes *probes, pid_t pid, Image *runtime) {
     g_autofree char *key = g_strdup_printf("%d %s", pid, binary_id(runtime->index->binary));
     if (!probes->backend || g_hash_table_contains(probes->attached, key))
         return;
@@ -91,7 +79,7 @@ void marker_probes_attach(MarkerProbes *probes, pid_t pid, Image *runtime) {
         log_notice("with GHC %s, markers reach the runtime only under +RTS -l", version);
     Attachment *attachment = g_new(Attachment, 1);
     *attachment = (Attachment){pid, mapped_file_ref(runtime->file),
-                               g_ptr_array_new_with_free_func(bpf_sampler_remove_probe)};
+                               g_ptr_array_new_with_free_func(bpf_probe_remove)};
     g_hash_table_insert(probes->attached, g_steal_pointer(&key), attachment);
     place_when_named(probes, attachment);
 }
@@ -103,7 +91,8 @@ static Image *open_image(MarkerProbes *probes, const char *path) {
     return image->index ? image : NULL;
 }
 
-void marker_probes_prepare(MarkerProbes *probes, pid_t pid, const char *program) {
+// For a command that has yet to start, so that its first markers are not missed.
+static void prepare(MarkerProbes *probes, pid_t pid, const char *program) {
     g_autofree char *path = g_find_program_in_path(program);
     Image *image = path ? open_image(probes, path) : NULL;
     g_autofree char *library = image && !image->index->runtime
@@ -114,5 +103,52 @@ void marker_probes_prepare(MarkerProbes *probes, pid_t pid, const char *program)
     if (!image || !image->index->runtime || !probes->backend)
         return;
     symbolizer_wait_for(probes->symbolizer, image);
-    marker_probes_attach(probes, pid, image);
+    attach_to_image(probes, pid, image);
 }
+
+static void attach(Event *event, TrackedProcess *tracked) {
+    MarkerProbes *probes = (MarkerProbes *)event;
+    Image *image = runtime_lookup(symbolizer_images(probes->symbolizer), tracked->map).image;
+    if (image)
+        attach_to_image(probes, tracked->process->pid, image);
+}
+
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    Emitter *emitter = ((MarkerProbes *)event)->setup->emitter;
+    snapshot_view_load(&emitter->builder.view, capture->snapshot);
+    Bytes bytes = snapshot_view_marker(&emitter->builder.view);
+    g_auto(Text) text = text_from_bytes(bytes.data, bytes.size);
+    Marker marker = {emitter_time(emitter, capture->snapshot->time), text,
+                     capture->snapshot->flags & SNAPSHOT_MESSAGE, &tracked->sampled};
+    if (emitter->sink.marker)
+        emitter->sink.marker(emitter->sink.context, &marker);
+}
+
+static void destroy(Event *event) {
+    MarkerProbes *probes = (MarkerProbes *)event;
+    uint64_t lost = sampler_lost(probes->setup->sampler, probes->setup->trigger);
+    if (lost > 0 && probes->backend)
+        log_notice("%" PRIu64
+                   " markers came too fast and were lost; use +RTS -l and --eventlog FILE",
+                   lost);
+    g_hash_table_unref(probes->attached);
+    g_free(probes);
+}
+
+static Event *create(const EventSetup *setup, GError **error) {
+    MarkerProbes *probes = g_new(MarkerProbes, 1);
+    *probes =
+        (MarkerProbes){{take, attach, .update = update, destroy},
+                       setup,
+                       setup->emitter->builder.symbolizer,
+                       sampler_uses_bpf(setup->sampler) ? sampler_backend(setup->sampler) : NULL,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, attachment_destroy)};
+    if (!probes->backend)
+        log_notice("no markers: they need the BPF sampler; use sudo, or " OTHER_WAY);
+    if (setup->command)
+        prepare(probes, setup->sampling->target.pids[0], setup->command[0]);
+    return &probes->event;
+}
+
+static const EventType markers = {"markers", UNIT_EVENTS, TRIGGER_PROBE, create};
+const EventRequest markers_request = {&markers};

@@ -1,0 +1,39 @@
+// The events that -e can name. Each module adds its own with DEFINE_EVENT.
+#pragma once
+
+#include "capture/target.h"
+
+typedef struct Event Event;
+typedef struct EventSetup EventSetup;
+
+typedef struct {
+    const char *name;
+    WeightUnit unit;
+    TriggerKind trigger;
+    Event *(*create)(const EventSetup *setup, GError **error);
+    bool needs_chosen_programs; // it does work for each process, so -a and --cgroup are refused
+    const char *argument;       // what may follow a colon, such as "FUNCTION"; or NULL
+    bool needs_argument;
+    uint32_t perf_type; // of a TRIGGER_COUNTER
+    uint64_t perf_config;
+} EventType;
+
+// One item of -e: NAME, NAME@HZ or NAME:ARGUMENT.
+typedef struct {
+    const EventType *type;
+    char *name;           // as recordings and reports call it: with the argument, without the rate
+    const char *argument; // points into `name`; or NULL
+    double frequency;
+} EventRequest;
+
+void event_register(const EventType *type);
+
+#define DEFINE_EVENT(identifier, ...)                                                              \
+    static const EventType identifier = {__VA_ARGS__};                                             \
+    __attribute__((constructor)) static void register_##identifier(void) {                         \
+        event_register(&identifier);                                                               \
+    }
+
+// An array of EventRequest, from the values of -e, which may be NULL. Those that name no rate of
+// their own get `frequency`.
+GArray *event_requests_parse(const GPtrArray *values, double frequency, GError **error);

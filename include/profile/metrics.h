@@ -1,0 +1,32 @@
+// Named values that an event reports beside its samples, such as the bands of a heap census or the
+// runtime's settings. docs/format.md lists the topics.
+#pragma once
+
+#include "base/text.h"
+
+typedef struct SampledProcess SampledProcess;
+
+typedef struct {
+    Text name;
+    uint64_t value;
+    Text text; // may be NULL
+} Metric;
+
+// All the metrics of one topic, for one process at one moment.
+typedef struct {
+    uint64_t time; // since the recording began
+    const SampledProcess *process;
+    Text topic;
+    GArray *rows; // of Metric
+} MetricSet;
+
+MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time);
+void metric_set_clear(MetricSet *set);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetricSet, metric_set_clear)
+
+// `text` may be NULL.
+void metric_set_add(MetricSet *set, const char *name, uint64_t value, const char *text);
+// NULL if there is none of that name.
+const Metric *metric_set_find(const MetricSet *set, const char *name);
+// An array of MetricSet that clears its elements.
+GArray *metric_sets_create(void);

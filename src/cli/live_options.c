@@ -1,0 +1,58 @@
+#include "cli/live_options.h"
+
+#define FIELD(name) offsetof(LiveSettings, name)
+
+const Option target_options[] = {
+    {"pid", 'p', "PID[,PID]", parse_comma_list, FIELD(pids),
+     "these processes, and children that they start"},
+    {"all", 'a', NULL, parse_flag, FIELD(all), "every process"},
+    {"cgroup", 0, "PATH", parse_string, FIELD(collector.sampler.target.cgroup),
+     "every process in or under this cgroup"},
+    {0},
+};
+
+const Option sampling_options[] = {
+    {"frequency", 'F', "HZ", parse_real, FIELD(frequency), "samples a second (99)", 1,
+     MAX_FREQUENCY},
+    {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
+    {"event", 'e', "EVENT[,EVENT]", parse_strings, FIELD(events),
+     "cpu, wall, alloc, or a perf event; cpu@999 sets one's rate"},
+    {"count", 'c', "N", parse_count, FIELD(collector.counter_period),
+     "sample every Nth perf event, whatever the rate", 1, 1e15},
+    MAX_STACK_OPTION(FIELD(collector.sampler.max_stack)),
+    {"sampler", 0, "bpf|ptrace", parse_choice, FIELD(collector.sampler.choice),
+     "use this one, with no fallback", SAMPLER_BPF},
+    {"markers", 0, NULL, parse_flag, FIELD(collector.markers),
+     "catch traceMarker and traceEvent with a uprobe"},
+    {0},
+};
+
+static bool complete_target(LiveSettings *settings, char **command, GError **error) {
+    SamplerOptions *sampler = &settings->collector.sampler;
+    int given = !!settings->pids + settings->all + !!sampler->target.cgroup + !!command[0];
+    if (given != 1)
+        return fail_as(error, ERROR_USAGE,
+                       "%s; give one of -p PID, -a, --cgroup PATH or -- COMMAND",
+                       given ? "there are two targets" : "a target is missing");
+    sampler->target.kind = settings->pids  ? TARGET_PROCESSES
+                           : settings->all ? TARGET_MACHINE
+                           : command[0]    ? TARGET_COMMAND
+                                           : TARGET_CGROUP;
+    settings->collector.command = command[0] ? command : NULL;
+    if (settings->collector.markers && sampler->choice == SAMPLER_PTRACE)
+        return fail_as(error, ERROR_USAGE,
+                       "--markers needs the BPF sampler; leave out '--sampler ptrace', or use "
+                       "--eventlog FILE");
+
+    sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : DEFAULT_MAX_STACK;
+    return true;
+}
+
+GArray *live_settings_complete(LiveSettings *settings, char **command, GError **error) {
+    if (!complete_target(settings, command, error))
+        return NULL;
+    GArray *events = event_requests_parse(
+        settings->events, settings->frequency > 0 ? settings->frequency : DEFAULT_FREQUENCY, error);
+    settings->collector.events = events;
+    return events;
+}

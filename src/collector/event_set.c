@@ -1,0 +1,176 @@
+#include "collector/event_set.h"
+
+#include "base/clock.h"
+#include "events/probes/markers.h"
+
+#define NO_TRIGGER UINT32_MAX
+
+typedef struct {
+    EventSetup setup;
+    Event *event; // NULL until the set starts
+    uint64_t next_poll;
+} Member;
+
+struct EventSet {
+    const SamplerOptions *sampling;
+    uint32_t recorded; // how many of the members are events of the recording; markers are not
+    uint32_t count;
+    Member members[MAX_EVENTS + 1];
+};
+
+#define FOR_EACH_EVENT(name, set)                                                                  \
+    for (Member *name = (Member *)(set)->members;                                                  \
+         name < (set)->members + (set)->count && name->event; name++)
+
+// Events that want a timer at the same rate share one, so the target is interrupted only once.
+static uint32_t add_trigger(SamplerOptions *sampling, const EventRequest *request,
+                            uint64_t counter_period) {
+    const EventType *type = request->type;
+    if (type->trigger == TRIGGER_NONE)
+        return NO_TRIGGER;
+    Trigger trigger = {type->trigger,   type->name,       request->frequency, 0,
+                       type->perf_type, type->perf_config};
+    if (type->trigger == TRIGGER_TIMER)
+        trigger.period = sampling_period(request->frequency);
+    else if (type->trigger == TRIGGER_COUNTER)
+        trigger.period = counter_period;
+    for (uint32_t i = 0; trigger.kind == TRIGGER_TIMER && i < sampling->trigger_count; i++) {
+        if (sampling->triggers[i].kind == TRIGGER_TIMER &&
+            sampling->triggers[i].period == trigger.period)
+            return i;
+    }
+    sampling->triggers[sampling->trigger_count] = trigger;
+    return sampling->trigger_count++;
+}
+
+static bool check_requests(const GArray *requests, uint64_t counter_period, const Target *target,
+                           GError **error) {
+    bool has_counter = false;
+    for (guint i = 0; i < requests->len; i++) {
+        const EventType *type = g_array_index(requests, EventRequest, i).type;
+        has_counter |= type->trigger == TRIGGER_COUNTER;
+        if (type->needs_chosen_programs && target_is_everything(target))
+            return fail_as(error, ERROR_USAGE,
+                           "-e %s follows chosen programs; use -p PID or -- COMMAND", type->name);
+    }
+    return !counter_period || has_counter ||
+           fail_as(error, ERROR_USAGE,
+                   "--count is for perf events such as page-faults; use -F with -e %s",
+                   g_array_index(requests, EventRequest, 0).name);
+}
+
+EventSet *event_set_plan(const GArray *requests, bool wants_markers, uint64_t counter_period,
+                         SamplerOptions *sampling, GError **error) {
+    G_STATIC_ASSERT(MAX_TRIGGERS > MAX_EVENTS);
+    if (!check_requests(requests, counter_period, &sampling->target, error))
+        return NULL;
+    EventSet *set = g_new(EventSet, 1);
+    *set = (EventSet){sampling, requests->len, requests->len + wants_markers};
+    for (uint32_t i = 0; i < set->count; i++) {
+        const EventRequest *request =
+            i < requests->len ? &g_array_index(requests, EventRequest, i) : &markers_request;
+        set->members[i].setup = (EventSetup){
+            request, .index = i, .trigger = add_trigger(sampling, request, counter_period)};
+    }
+    return set;
+}
+
+bool event_set_start(EventSet *set, EventSetup common, GError **error) {
+    for (Member *member = set->members; member < set->members + set->count; member++) {
+        common.request = member->setup.request;
+        common.index = member->setup.index;
+        common.trigger = member->setup.trigger;
+        member->setup = common;
+        member->event = common.request->type->create(&member->setup, error);
+        if (!member->event)
+            return false;
+    }
+    return true;
+}
+
+void event_set_destroy(EventSet *set) {
+    if (!set)
+        return;
+    FOR_EACH_EVENT (member, set) {
+        g_clear_error(&member->event->failure);
+        member->event->destroy(member->event);
+    }
+    g_free(set);
+}
+
+void event_set_describe(const EventSet *set, ProfileInfo *info) {
+    for (uint32_t i = 0; i < set->recorded; i++) {
+        const EventSetup *setup = &set->members[i].setup;
+        EventInfo *event = &info->events[info->event_count++];
+        *event = (EventInfo){text_new(setup->request->name), setup->request->type->unit};
+        const Trigger *trigger =
+            setup->trigger == NO_TRIGGER ? NULL : &set->sampling->triggers[setup->trigger];
+        if (!trigger || trigger->kind == TRIGGER_PROBE)
+            continue;
+        event->period = trigger->period;
+        if (trigger->kind != TRIGGER_COUNTER || trigger->period == 0)
+            event->interval = sampling_period(trigger->frequency);
+    }
+}
+
+uint64_t event_set_lost(const EventSet *set, uint32_t event) {
+    const EventSetup *setup = &set->members[event].setup;
+    return setup->trigger == NO_TRIGGER ? 0 : sampler_lost(setup->sampler, setup->trigger);
+}
+
+const GError *event_set_failure(const EventSet *set) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->failure)
+            return member->event->failure;
+    }
+    return NULL;
+}
+
+uint64_t event_set_poll_interval(const EventSet *set) {
+    uint64_t shortest = UINT64_MAX;
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->poll)
+            shortest = MIN(shortest, MAX(member->event->poll_interval, MILLISECOND));
+    }
+    return shortest == UINT64_MAX ? 0 : shortest;
+}
+
+void event_set_take(EventSet *set, TrackedProcess *tracked, Capture *capture) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->take && member->setup.trigger == capture->snapshot->trigger)
+            member->event->take(member->event, tracked, capture);
+    }
+}
+
+void event_set_attach(EventSet *set, TrackedProcess *tracked) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->attach)
+            member->event->attach(member->event, tracked);
+    }
+}
+
+void event_set_poll(EventSet *set, const GPtrArray *processes) {
+    // The caller's timer may come a little early, and should not then miss a whole round.
+    uint64_t slack = event_set_poll_interval(set) / 2;
+    FOR_EACH_EVENT (member, set) {
+        if (!member->event->poll || clock_until(member->next_poll) > slack)
+            continue;
+        member->next_poll = clock_now() + member->event->poll_interval;
+        FOR_EACH (TrackedProcess *, tracked, processes)
+            member->event->poll(member->event, tracked);
+    }
+}
+
+void event_set_forget(EventSet *set, TrackedProcess *tracked) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->forget)
+            member->event->forget(member->event, tracked);
+    }
+}
+
+void event_set_update(EventSet *set) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->update)
+            member->event->update(member->event);
+    }
+}

@@ -1,0 +1,38 @@
+#include "profile/metrics.h"
+
+static void metric_clear(void *pointer) {
+    Metric *metric = pointer;
+    text_unref(metric->name);
+    text_unref(metric->text);
+}
+
+MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time) {
+    MetricSet set = {time, process, text_new(topic), g_array_new(false, false, sizeof(Metric))};
+    g_array_set_clear_func(set.rows, metric_clear);
+    return set;
+}
+
+void metric_set_clear(MetricSet *set) {
+    text_replace(&set->topic, NULL);
+    g_clear_pointer(&set->rows, g_array_unref);
+}
+
+void metric_set_add(MetricSet *set, const char *name, uint64_t value, const char *text) {
+    Metric metric = {text_new(name), value, text_new(text)};
+    g_array_append_val(set->rows, metric);
+}
+
+const Metric *metric_set_find(const MetricSet *set, const char *name) {
+    for (guint i = 0; i < set->rows->len; i++) {
+        const Metric *metric = &g_array_index(set->rows, Metric, i);
+        if (g_strcmp0(metric->name, name) == 0)
+            return metric;
+    }
+    return NULL;
+}
+
+GArray *metric_sets_create(void) {
+    GArray *sets = g_array_new(false, false, sizeof(MetricSet));
+    g_array_set_clear_func(sets, (GDestroyNotify)metric_set_clear);
+    return sets;
+}
