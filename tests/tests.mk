@@ -10,7 +10,7 @@ fuzzers: $(FUZZERS)
 
 sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
-		$(BUILD)/sanitized/tests/units fuzzers
+		$(BUILD)/sanitized/ghc-spy $(BUILD)/sanitized/tests/units fuzzers
 
 $(BUILD)/tests/units: $(UNIT_OBJECTS) $(FIXTURES) $(EVENT_OBJECTS) $(CORE)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcunit

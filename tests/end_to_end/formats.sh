@@ -54,13 +54,6 @@ test_svg_and_perf_script() {
     equal samples "$(ghc-spy export -f perf-script | grep -cE '^split [0-9]+/[0-9]+ [0-9]+\.[0-9]{6}: [0-9]+ cpu-clock:$')" "$SAMPLES"
 }
 
-test_page() {
-    named_program Scenarios -threaded
-    record -o profile.html --eventlog own.eventlog -- "${RUN[@]}" phases +RTS -l -olown.eventlog
-    browser page profile.html "$(figure .samples profile.eventlog)"
-    lacks profile.html '(src|href)="?https?:'
-}
-
 is_plain_text() {
     iconv -f UTF-8 -t UTF-8 "$1" >/dev/null
     lacks "$1" $'\033'

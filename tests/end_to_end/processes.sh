@@ -187,7 +187,7 @@ attaching_at_exit() {
         "$BINARY" "0.$(printf %03d $((round * 7 % 120)))" &
         status=0
         ghc-spy record -p $! 2>err || status=$?
-        if ((status == 0)); then ghc-spy report 2>err >/dev/null && lacks err .; else
+        if ((status == 0)); then ghc-spy report 2>err >/dev/null && is_empty err; else
             equal status $status 1
             contains err '^ghc-spy: (no process has pid|process [0-9]+ has exited)'
         fi

@@ -21,9 +21,24 @@ holds() {
 }
 near() { holds "$1" "$2" "x >= $3 - ${4:-$MARGIN} && x <= $3 + ${4:-$MARGIN}"; }
 within_percent() { holds "$1, in percent of $3" "$(awk "BEGIN { print 100 * $2 / $3 }")" "x >= 100 - $4 && x <= 100 + $4"; }
-equal() { [[ $2 == "$3" ]] || die "$1 is '$2', but should be '$3'"; }
+# Two commands that both failed would print the same, so nothing is never equal to nothing.
+equal() {
+    [[ $3 ]] || die "$1 is compared with nothing; to expect nothing, use is_empty"
+    [[ $2 == "$3" ]] || die "$1 is '$2', but should be '$3'"
+}
 contains() { grep -qE -- "$2" "$1" || die "$1 lacks /$2/: $(head -c 1500 "$1")"; }
-lacks() { ! grep -aE -m 3 -- "$2" "$1" || die "$1 has /$2/"; }
+# A file that is missing or empty lacks everything, so that fails too.
+lacks() {
+    local text
+    text=$(tr -d '\0' <"$1") || die "$1 cannot be read"
+    [[ $text ]] || die "$1 is empty; to expect that, use is_empty"
+    ! grep -aE -m 3 -- "$2" <<<"$text" || die "$1 has /$2/"
+}
+is_empty() {
+    local text
+    text=$(head -c 1500 "$1") || die "$1 cannot be read"
+    [[ -z $text ]] || die "$1 should be empty, but has: $text"
+}
 
 # exits STATUS COMMAND...: leaves its output in "out" and "err".
 exits() {

@@ -27,23 +27,44 @@ has_profiling_libraries() { [[ $(find "$ROOT$(compiler --print-libdir)/" -name '
 
 at_least() { [[ $(printf '%s\n' "$1" "$VERSION" | sort -V | head -n 1) == "$1" ]]; }
 
-# program MODULE FLAGS...: sets RUN, the command, and BINARY, the file. The flag "stripped" strips
-# it, and leaves TWIN.
+# The file of a module, and those of the modules beside it or in tests/programs that it imports.
+sources_of() {
+    local import file
+    echo "$1"
+    while read -r import; do
+        for file in "${1%/*}/$import.hs" "$PROJECT/tests/programs/$import.hs"; do
+            if [[ -e $file ]]; then sources_of "$file" && break; fi
+        done
+    done < <(sed -nE 's/^import +(qualified +)?([A-Za-z0-9]+)( .*)?$/\2/p' "$1")
+}
+
+# program [FOLDER/]MODULE FLAGS...: sets RUN, the command, and BINARY, the file. The flag "stripped"
+# strips it, and leaves TWIN. A flag that names a C file takes it from the module's folder.
 program() {
-    local main=$1 flags=() name=${1,,} flag
+    local main=${1##*/} source=$PROJECT/tests/programs/$1.hs flags=() c_files=() sources flag
+    local name=${main,,} directory
+    [[ $main != Scenarios ]] || set -- "$@" calls.c -optc-fomit-frame-pointer -optc-O2 -ldl
+    mapfile -t sources < <(sources_of "$source" | sort -u)
     for flag in "${@:2}"; do
-        if [[ $flag == stripped ]]; then name+=-stripped; else flags+=("$flag"); fi
+        case $flag in
+        stripped) name+=-stripped ;;
+        *.c) c_files+=("$flag") sources+=("${source%/*}/$flag") ;;
+        *) flags+=("$flag") ;;
+        esac
     done
-    local directory
-    directory=$PROGRAMS/$main-$(cat "$PROJECT"/tests/programs/*.{hs,c} <(echo "$VERSION ${flags[*]}") | md5sum | cut -c 1-12)
+    directory=$PROGRAMS/$main-$(cat "${sources[@]}" <(echo "$VERSION ${flags[*]}") | md5sum | cut -c 1-12)
     TWIN=$ROOT$directory/${main,,} BINARY=$ROOT$directory/$name RUN=("${ENTER[@]}" "$directory/$name")
     [[ ! -e $TWIN-stripped ]] || return 0
     mkdir -p "$ROOT$directory"
-    cp "$PROJECT"/tests/programs/*.{hs,c} "$ROOT$directory"
-    [[ $main != Scenarios ]] || flags+=("$directory/calls.c" -optc-fomit-frame-pointer -optc-O2 -ldl)
     at_least 9.4 || [[ ${flags[*]} == *-dynamic* ]] || flags+=(-eventlog)
-    compiler -v0 -w -O -rtsopts -i"$directory" "${flags[@]}" "$directory/$main.hs" -o "$directory/${main,,}"
-    strip -o "$TWIN-stripped" "$TWIN"
+    (
+        flock 9 # another run of the tests may be building it too
+        [[ ! -e $TWIN-stripped ]] || exit 0
+        cp "${sources[@]}" "$ROOT$directory"
+        compiler -v0 -w -O -rtsopts -i"$directory" "${flags[@]}" "${c_files[@]/#/$directory/}" \
+            "$directory/$main.hs" -o "$directory/${main,,}"
+        strip -o "$TWIN-new" "$TWIN" && mv "$TWIN-new" "$TWIN-stripped"
+    ) 9>"$ROOT$directory/lock"
 }
 
 # With names for local code: from the info-table map where the compiler has one, else from DWARF.
@@ -51,7 +72,7 @@ named_program() {
     if at_least 9.2; then program "$@" -finfo-table-map; else program "$@" -g; fi
 }
 
-c_program() { cc -O2 -o "$1" "$PROJECT/tests/programs/$1.c"; }
+c_program() { cc -O2 -o "${1##*/}" "$PROJECT/tests/programs/$1.c"; }
 
 # ghc_events MODE FILE: runs tests/programs/Events.hs.
 ghc_events() {

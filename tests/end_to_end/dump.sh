@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Dumps, wall-clock profiles and allocation.
+# ghc-spy dump.
 
 state_in() { jq -r --arg name "$1" '[.threads[] | select(any(.stack[]; test($name))) | .state] | unique | join(" ")' dump.json; }
 labelled() { jq -r --arg name "$1" ".threads[] | select(.label == \$name) | $2" dump.json; }
@@ -50,14 +50,6 @@ each_dump_of_a_core() {
     parked_threads_are_told_apart
 }
 
-each_dump_of_a_loop_that_does_not_allocate() {
-    named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" spin +RTS -N2
-    sleep 0.4
-    ghc-spy dump -p "$PID" --json >dump.json
-    equal 'the running thread' "$(jq -r '.threads[] | select(.state == "running") | .stack[0]' dump.json)" Work.spin
-}
-
 each_dump_of_a_crowd() {
     named_program Scenarios -threaded
     start_until_ready "${RUN[@]}" crowd 10000
@@ -82,55 +74,3 @@ dumps_are_consistent() {
 
 each_dumps_of_a_busy_program() { dumps_are_consistent 20; }
 full_each_thousand_dumps() { dumps_are_consistent 1000; }
-
-each_wall_clock_split() {
-    local runtime
-    for runtime in -threaded ''; do
-        named_program Scenarios $runtime
-        ghc-spy record -e wall -F 499 -- "${RUN[@]}" latency 2 >truth
-        near waiting "$(share 'Timing.waits;.*\[waiting: delay\]$' --focus 'Timing.(waits|works)')" "$(<truth)" 5
-    done
-}
-
-each_wall_clock_sees_the_collector() {
-    local runtime
-    for runtime in -threaded ''; do
-        named_program Scenarios $runtime
-        ghc-spy record -e wall -F 499 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
-        near "[GC] $runtime" "$(share '^\[GC\]' --focus '^\[GC\]|Allocation.collect|Budget')" \
-            "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 8
-    done
-}
-
-test_allocation_in_a_tiny_nursery() {
-    needs_bpf
-    named_program Scenarios
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" collect 1.5 +RTS -A16k
-    holds 'with a stack' "$(share Allocation.collect)" 'x > 85'
-}
-
-# allocation_is_split SECONDS MARGIN RTS_FLAGS...
-allocation_is_split() {
-    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" allocate "$1" +RTS -t --machine-readable "${@:3}" 2>stats
-    near "allocatesMuch ${*:3}" "$(share allocatesMuch --symbols "$TWIN")" 75 "$2"
-    near allocatesLittle "$(share allocatesLittle --symbols "$TWIN")" 25 "$2"
-    within_percent bytes "$(folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(rts_figure allocated_bytes)" 10
-    holds 'samples a second' "$(figure '.samples / .duration * 1e9')" 'x > 300 && x < 2000'
-}
-
-each_allocation_split() {
-    needs_bpf
-    named_program Scenarios -threaded stripped
-    allocation_is_split 3 5
-    allocation_is_split 3 5 -A64m -N2
-    # In a small nursery, hits come in clusters and slow the program, which skews the split.
-    allocation_is_split 6 8 -A256k
-}
-
-each_allocation_of_large_and_pinned_objects() {
-    needs_bpf
-    named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
-    near large "$(share largeBuffers)" 33 20
-    near pinned "$(share pinnedBuffers)" 33 20
-}

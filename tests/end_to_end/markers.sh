@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# Markers, from probes and from the program's own eventlog.
+
+# Setting a marker takes time too, which on an emulated CPU is a few samples in a hundred.
+only_the_middle_phase() {
+    near "middle phase, $*" "$(share middlePhase --start 'middle b' --end last "$@")" 100
+    holds others "$(share '(first|last)Phase' --start middle --end last "$@")" 'x < 1'
+}
+
+each_markers_select_the_middle_phase() {
+    needs_bpf
+    named_program Scenarios -threaded
+    if [[ $ROOT ]]; then
+        start_until_ready "${RUN[@]}" late-phases
+        record --markers -p "$PID"
+    elif at_least 9.12; then
+        record --markers -- "${RUN[@]}" phases +RTS -l -ol/dev/null
+    else
+        record --markers -- "${RUN[@]}" phases
+    fi
+    only_the_middle_phase
+}
+
+test_markers_of_a_stripped_program() {
+    needs_bpf
+    named_program Scenarios -threaded stripped
+    record --markers -- "${RUN[@]}" phases
+    only_the_middle_phase --symbols "$TWIN"
+    exits 0 record --markers --no-archive-search -- "${RUN[@]}" phases
+    contains err 'no markers from process [0-9]+: .* is stripped.*--eventlog FILE'
+}
+
+each_markers_and_labels_from_the_programs_log() {
+    named_program Scenarios -threaded
+    shared_file
+    record -- "${RUN[@]}" phases +RTS -l "-ol$INSIDE"
+    mv "$OUTSIDE" own.eventlog
+    only_the_middle_phase --eventlog own.eventlog
+    holds 'by label' "$(share Phase --thread phased --eventlog own.eventlog)" 'x > 97'
+    ghc-spy export --merge own.eventlog -o merged.eventlog
+    equal 'merged stacks' "$(ghc_events count merged.eventlog | cut -d' ' -f2)" "$(figure .samples)"
+    only_the_middle_phase merged.eventlog
+}
+
+test_programs_log_is_read_after_it_exits() {
+    named_program Scenarios -threaded
+    record -d 0.55 --eventlog own.eventlog -- "${RUN[@]}" phases +RTS -l -olown.eventlog
+    only_the_middle_phase
+}
