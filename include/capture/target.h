@@ -22,6 +22,7 @@ typedef struct {
     const pid_t *pids; // their new children are sampled too
     size_t pid_count;
     const char *cgroup;
+    bool no_children;
 } Target;
 
 typedef enum {
@@ -52,6 +53,7 @@ typedef struct {
     Target target;
     size_t max_stack;
     SamplerChoice choice;
+    uint64_t max_pause; // for which the target may be stopped at a time; 0 for the default
     uint32_t trigger_count;
     Trigger triggers[MAX_TRIGGERS];
 } SamplerOptions;

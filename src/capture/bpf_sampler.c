@@ -125,7 +125,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_program__set_autoload(program->progs.on_sample, trigger_find(options, TRIGGER_TIMER) ||
                                                             trigger_find(options, TRIGGER_COUNTER));
     bpf_program__set_autoload(program->progs.on_watchpoint, watchpoint);
-    bpf_program__set_autoload(program->progs.on_fork, follows);
+    bpf_program__set_autoload(program->progs.on_fork, follows && !options->target.no_children);
     bpf_program__set_autoload(program->progs.on_exit, follows);
     bpf_probes_configure(program, options);
     return (sampler_bpf__load(program) == 0 && sampler_bpf__attach(program) == 0) ||

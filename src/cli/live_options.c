@@ -4,7 +4,9 @@
 
 const Option target_options[] = {
     {"pid", 'p', "PID[,PID]", parse_comma_list, FIELD(pids),
-     "these processes, and children that they start"},
+     "these processes, and their descendants"},
+    {"no-children", 0, NULL, parse_flag, FIELD(collector.sampler.target.no_children),
+     "leave descendants out"},
     {"all", 'a', NULL, parse_flag, FIELD(all), "every process"},
     {"cgroup", 0, "PATH", parse_string, FIELD(collector.sampler.target.cgroup),
      "every process in or under this cgroup"},
@@ -24,6 +26,12 @@ const Option sampling_options[] = {
      "use this one, with no fallback", SAMPLER_BPF},
     {"markers", 0, NULL, parse_flag, FIELD(collector.markers),
      "catch traceMarker and traceEvent with a uprobe"},
+    {"heap-interval", 0, "TIME", parse_time, FIELD(collector.event_options.heap_interval),
+     "between the censuses of -e heap", 1e6},
+    {"probe-budget", 0, "PERCENT", parse_real, FIELD(collector.event_options.probe_budget),
+     "how much probes may slow the target (2)", 0.01, 100},
+    {"max-pause", 0, "TIME", parse_time, FIELD(collector.sampler.max_pause),
+     "stop the target for at most this long at a time", 1e6},
     {0},
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "collector/event_set.h"
+#include "collector/target_check.h"
 #include "events/figures.h"
 
 #define TURN_MS 40
@@ -106,54 +107,13 @@ static gboolean poll_events(void *context) {
     return G_SOURCE_CONTINUE;
 }
 
-static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *ids) {
-    for (guint i = 0; i < map->mappings->len; i++) {
-        MappedFile *file = g_array_index(map->mappings, Mapping, i).file;
-        const Image *image = file ? image_cache_image(images, file) : NULL;
-        if (image && image->index)
-            g_hash_table_add(ids, (char *)binary_id(image->index->binary));
-    }
-}
-
-static bool check_target(Collector *collector, GError **error) {
-    const Target *target = target_of(collector);
-    const SymbolSources *symbols = &collector->options->symbols;
-    if (!symbol_sources_check(symbols, error))
-        return false;
-    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
-        g_autoptr(CodeMap) map =
-            runtime_require(symbolizer_images(collector->symbolizer), target->pids[i], error);
-        if (!map)
-            return false;
-        if (symbols->paths)
-            add_build_ids(symbolizer_images(collector->symbolizer), map, ids);
-    }
-    return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
-}
-
-static Text describe_target(const CollectorOptions *options) {
-    const Target *target = &options->sampler.target;
-    if (target->kind == TARGET_MACHINE)
-        return text_new("all processes");
-    if (target->kind == TARGET_CGROUP)
-        return text_format("cgroup %s", target->cgroup);
-    g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command) : NULL;
-    g_autoptr(GString) description = g_string_new(command);
-    for (size_t i = 0; !command && i < target->pid_count; i++) {
-        g_autoptr(Process) process = process_create(target->pids[i], NULL);
-        g_string_append_printf(description, "%s%s (pid %d)", i ? ", " : "", process->name,
-                               process->pid);
-    }
-    return text_new(description->str);
-}
-
 static bool set_up(Collector *collector, GError **error) {
     const CollectorOptions *options = collector->options;
     collector->sampling = options->sampler;
     collector->events = event_set_plan(options->events, options->markers, options->counter_period,
                                        &collector->sampling, error);
-    if (!collector->events || !check_target(collector, error) ||
+    if (!collector->events ||
+        !target_check(options, symbolizer_images(collector->symbolizer), error) ||
         !(collector->sampler = sampler_create(&collector->sampling, error)))
         return false;
     EventSetup common = {.options = &options->event_options,
@@ -166,7 +126,7 @@ static bool set_up(Collector *collector, GError **error) {
     collector->emitter.start_time = clock_now();
     collector->info = (ProfileInfo){clock_read(CLOCK_REALTIME),
                                     text_new(sampler_backend(collector->sampler)->name),
-                                    describe_target(options)};
+                                    target_describe(options)};
     event_set_describe(collector->events, &collector->info);
     return true;
 }

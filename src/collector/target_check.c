@@ -1,0 +1,42 @@
+#include "collector/target_check.h"
+
+static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *ids) {
+    for (guint i = 0; i < map->mappings->len; i++) {
+        MappedFile *file = g_array_index(map->mappings, Mapping, i).file;
+        const Image *image = file ? image_cache_image(images, file) : NULL;
+        if (image && image->index)
+            g_hash_table_add(ids, (char *)binary_id(image->index->binary));
+    }
+}
+
+bool target_check(const CollectorOptions *options, ImageCache *images, GError **error) {
+    const Target *target = &options->sampler.target;
+    const SymbolSources *symbols = &options->symbols;
+    if (!symbol_sources_check(symbols, error))
+        return false;
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
+        g_autoptr(CodeMap) map = runtime_require(images, target->pids[i], error);
+        if (!map)
+            return false;
+        if (symbols->paths)
+            add_build_ids(images, map, ids);
+    }
+    return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
+}
+
+Text target_describe(const CollectorOptions *options) {
+    const Target *target = &options->sampler.target;
+    if (target->kind == TARGET_MACHINE)
+        return text_new("all processes");
+    if (target->kind == TARGET_CGROUP)
+        return text_format("cgroup %s", target->cgroup);
+    g_autofree char *command = options->command ? g_strjoinv(" ", (char **)options->command) : NULL;
+    g_autoptr(GString) description = g_string_new(command);
+    for (size_t i = 0; !command && i < target->pid_count; i++) {
+        g_autoptr(Process) process = process_create(target->pids[i], NULL);
+        g_string_append_printf(description, "%s%s (pid %d)", i ? ", " : "", process->name,
+                               process->pid);
+    }
+    return text_new(description->str);
+}
