@@ -1,14 +1,6 @@
 # shellcheck shell=bash
 # -e alloc.
 
-each_dump_of_a_loop_that_does_not_allocate() {
-    named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" spin +RTS -N2
-    sleep 0.4
-    ghc-spy dump -p "$PID" --json >dump.json
-    equal 'the running thread' "$(jq -r '.threads[] | select(.state == "running") | .stack[0]' dump.json)" Work.spin
-}
-
 test_allocation_in_a_tiny_nursery() {
     needs_bpf
     named_program Scenarios

@@ -74,3 +74,11 @@ dumps_are_consistent() {
 
 each_dumps_of_a_busy_program() { dumps_are_consistent 20; }
 full_each_thousand_dumps() { dumps_are_consistent 1000; }
+
+each_dump_of_a_loop_that_does_not_allocate() {
+    named_program Scenarios -threaded
+    start_until_ready "${RUN[@]}" spin +RTS -N2
+    sleep 0.4
+    ghc-spy dump -p "$PID" --json >dump.json
+    equal 'the running thread' "$(jq -r '.threads[] | select(.state == "running") | .stack[0]' dump.json)" Work.spin
+}
