@@ -1,7 +1,7 @@
-// One x86-64 ELF file. Addresses are those it was linked at.
+// One ELF file. Addresses are those it was linked at.
 #pragma once
 
-#include "base/bytes.h"
+#include "arch/machine.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -23,12 +23,13 @@ typedef struct {
     Elf_Scn *handle;
 } Section;
 
-// NULL unless the file is 64-bit x86 ELF.
+// NULL unless the file is 64-bit little-endian ELF, for a CPU that has a Machine.
 Binary *binary_open(int fd);
 Binary *binary_from_bytes(Bytes bytes);
 void binary_destroy(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)
 
+const Machine *binary_machine(const Binary *binary);
 Elf *binary_elf(const Binary *binary);
 Bytes binary_contents(const Binary *binary);
 // The build id in hexadecimal, else a hash of the code. A stripped file and its twin agree.
@@ -61,6 +62,9 @@ Section binary_section(const Binary *binary, const char *name);
 // Frees the memory that reading has taken so far; it is read again on demand.
 void binary_release_pages(const Binary *binary);
 
+// For choosing among copies of one file: 0 for NULL, else 1, and one more each for symbols and
+// DWARF.
+int binary_richness(const Binary *binary);
 // Takes over a debug file or unstripped twin, as the source of symbols and DWARF.
 void binary_adopt_debug_file(Binary *binary, Binary *debug_file);
 const Binary *binary_debug_file(const Binary *binary);

@@ -4,17 +4,5 @@
 
 #include "binary/functions.h"
 
-typedef enum {
-    REFERENCE_CALL,
-    REFERENCE_JUMP,
-    REFERENCE_ADDRESS, // loaded into a register
-} ReferenceKind;
-
-typedef struct {
-    uint64_t target;
-    uint64_t site;
-    ReferenceKind kind;
-} Reference;
-
 // Appends to `references`, in order of site, those in `code` whose target is in the binary.
 void references_scan(const Binary *binary, Extent code, GArray *references);

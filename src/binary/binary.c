@@ -11,6 +11,7 @@ struct Binary {
     Bytes contents;
     bool is_mapped;
     Elf *elf;
+    const Machine *machine;
     GArray *segments;
     char *id;
     Binary *debug_file;
@@ -53,8 +54,11 @@ static Binary *binary_create(Bytes contents, bool is_mapped) {
     elf_version(EV_CURRENT);
     binary->elf = elf_memory((char *)contents.data, contents.size);
     GElf_Ehdr header;
-    if (!binary->elf || !gelf_getehdr(binary->elf, &header) || header.e_machine != EM_X86_64 ||
+    if (!binary->elf || !gelf_getehdr(binary->elf, &header) ||
         header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return NULL;
+    binary->machine = machine_find(header.e_machine);
+    if (!binary->machine)
         return NULL;
     read_segments(binary);
     return g_steal_pointer(&binary);
@@ -82,6 +86,10 @@ void binary_destroy(Binary *binary) {
     g_array_unref(binary->segments);
     g_free(binary->id);
     g_free(binary);
+}
+
+const Machine *binary_machine(const Binary *binary) {
+    return binary->machine;
 }
 
 Elf *binary_elf(const Binary *binary) {
@@ -272,4 +280,10 @@ Dwarf *binary_dwarf(Binary *binary) {
             binary->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
     }
     return binary->dwarf;
+}
+
+int binary_richness(const Binary *binary) {
+    return !binary ? 0
+                   : 1 + !!binary_section(binary, ".symtab").handle +
+                         !!binary_section(binary, ".debug_info").handle;
 }

@@ -1,38 +1,9 @@
 #include "binary/disassembler.h"
 
-typedef struct {
-    csh handle;
-    cs_insn *instruction;
-} Decoder;
-
-static void decoder_destroy(void *pointer) {
-    Decoder *decoder = pointer;
-    cs_free(decoder->instruction, 1);
-    cs_close(&decoder->handle);
-    g_free(decoder);
-}
-
-static Decoder *thread_decoder(void) {
-    static GPrivate slot = G_PRIVATE_INIT(decoder_destroy);
-    Decoder *decoder = g_private_get(&slot);
-    if (decoder)
-        return decoder;
-    decoder = g_new0(Decoder, 1);
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
-        g_error("capstone was built without x86 support");
-    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    decoder->instruction = cs_malloc(decoder->handle);
-    g_private_set(&slot, decoder);
-    return decoder;
-}
+#include "arch/x86_64/instruction.h"
 
 const cs_insn *disassemble(const Binary *binary, uint64_t address) {
-    Decoder *decoder = thread_decoder();
-    Bytes code = binary_from(binary, address);
-    bool decoded = code.size > 0 && cs_disasm_iter(decoder->handle, &code.data, &code.size,
-                                                   &address, decoder->instruction);
-    return decoded ? decoder->instruction : NULL;
+    return x86_64_disassemble(binary_from(binary, address), address);
 }
 
 bool instruction_is_in(const cs_insn *instruction, cs_group_type group) {

@@ -2,6 +2,8 @@
 // section of its own, and a large program's libraries have millions.
 #include "names/objects.h"
 
+#include "arch/machine.h"
+
 #define ARCHIVE_MAGIC "!<arch>\n"
 #define MEMBER_HEADER_BYTES 60
 #define MEMBER_SIZE_OFFSET 48
@@ -48,7 +50,7 @@ static void read_object(Bytes contents, GArray *objects) {
         return;
     memcpy(&header, contents.data, sizeof header);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-        header.e_type != ET_REL || header.e_machine != EM_X86_64)
+        header.e_type != ET_REL || !machine_find(header.e_machine))
         return;
     Object object = {contents, part_of(contents, header.e_shoff, sizeof(Elf64_Shdr))};
     uint64_t count = header.e_shnum ? header.e_shnum : (uint32_t)object_section(&object, 0).sh_size;

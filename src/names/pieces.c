@@ -2,11 +2,6 @@
 
 #define AMBIGUOUS UINT64_MAX
 
-typedef struct {
-    uint64_t before; // bytes of the instruction that the linker may rewrite, too
-    uint64_t after;
-} Reach;
-
 static const Object *object_of(const Pieces *pieces, uint32_t piece) {
     return &g_array_index(pieces->objects, Object, piece_at(pieces, piece)->object);
 }
@@ -78,25 +73,8 @@ void pieces_destroy(Pieces *pieces) {
     g_free(pieces);
 }
 
-static Reach reach_of(uint64_t type) {
-    switch (type) {
-    case R_X86_64_64:
-    case R_X86_64_PC64:
-    case R_X86_64_GOTOFF64:
-    case R_X86_64_DTPOFF64:
-        return (Reach){0, 8};
-    case R_X86_64_GOTPCREL:
-    case R_X86_64_GOTPCRELX:
-    case R_X86_64_REX_GOTPCRELX:
-    case R_X86_64_GOTTPOFF:
-        return (Reach){3, 4};
-    case R_X86_64_TLSGD:
-        return (Reach){4, 12};
-    case R_X86_64_TLSLD:
-        return (Reach){3, 10};
-    default:
-        return (Reach){0, 4};
-    }
+static RelocationEffect effect_of(const Pieces *pieces, const Elf64_Rela *entry) {
+    return binary_machine(pieces->binary)->relocation_effect(ELF64_R_TYPE(entry->r_info));
 }
 
 static bool next_relocation(Cursor *table, Elf64_Rela *out) {
@@ -118,11 +96,11 @@ const uint8_t *piece_mask(Pieces *pieces, uint32_t piece) {
     memset(pieces->mask->data, 0, size);
     Cursor table = relocations_of(pieces, piece);
     for (Elf64_Rela entry; next_relocation(&table, &entry);) {
-        Reach reach = reach_of(ELF64_R_TYPE(entry.r_info));
-        uint64_t start = entry.r_offset - MIN(reach.before, entry.r_offset);
+        RelocationEffect effect = effect_of(pieces, &entry);
+        uint64_t start = entry.r_offset - MIN(effect.bytes_before, entry.r_offset);
         if (entry.r_offset < size)
             memset(pieces->mask->data + start, 0xff,
-                   MIN(entry.r_offset + reach.after, size) - start);
+                   MIN(entry.r_offset + effect.bytes_after, size) - start);
     }
     return pieces->mask->data;
 }
@@ -133,16 +111,14 @@ static uint64_t symbol_address(const Pieces *pieces, const Elf64_Rela *entry,
     uint64_t place = piece_address + entry->r_offset;
     const uint8_t *field = binary_at(pieces->binary, place, 4);
     uint64_t addend = (uint64_t)entry->r_addend;
-    switch (field ? ELF64_R_TYPE(entry->r_info) : R_X86_64_NONE) {
-    case R_X86_64_64: {
+    switch (field ? effect_of(pieces, entry).result : RELOCATION_OPAQUE) {
+    case RELOCATION_POINTER: {
         uint64_t pointer = pointers_read(pieces->pointers, place);
         return pointer ? pointer - addend : 0;
     }
-    case R_X86_64_32:
-    case R_X86_64_32S:
+    case RELOCATION_ABSOLUTE_32:
         return load_u32(field) - addend;
-    case R_X86_64_PC32:
-    case R_X86_64_PLT32:
+    case RELOCATION_RELATIVE_32:
         return place + load_displacement(field) - addend;
     default:
         return 0;

@@ -2,7 +2,7 @@
 // From those functions, calls and address references lead to the others that matter.
 #include "rts/runtime_code.h"
 
-#include "binary/disassembler.h"
+#include "binary/instructions.h"
 #include "binary/references.h"
 #include "rts/layout.h"
 
@@ -13,7 +13,6 @@
 #define LONGEST_GAP_BETWEEN_PANICS (128 * KIB)
 #define CMM_AFTER_LAST_PANIC (32 * KIB)
 #define MAX_FUNCTION_PADDING 64
-#define STG_RUN_BYTES 112
 
 typedef struct {
     const Binary *binary;
@@ -64,15 +63,15 @@ static const char *string_named_by(const CallGraph *graph, const Reference *refe
 // Matching opcodes yields strays, and one wrong call would pull in all the callers above it.
 static bool is_instruction(const CallGraph *graph, const Extent *holder,
                            const Reference *reference) {
-    uint64_t at = holder->start;
-    for (const cs_insn *instruction; (instruction = disassemble(graph->binary, at));
-         at += instruction->size) {
-        if (at + instruction->size <= reference->site)
+    Instruction instruction;
+    for (uint64_t at = holder->start; instruction_at(graph->binary, at, &instruction);
+         at += instruction.size) {
+        if (instruction_end(&instruction) <= reference->site)
             continue;
         if (reference->kind != REFERENCE_ADDRESS)
-            return instruction_branch_target(instruction) == reference->target;
-        return operand_address(instruction, &instruction->detail->x86.operands[0]) ==
-               reference->target;
+            return instruction.target == reference->target;
+        return instruction.operand_count > 0 &&
+               instruction.operands[0].address == reference->target;
     }
     return true; // an instruction that is newer than the decoder
 }
@@ -217,13 +216,11 @@ static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
 }
 
 static bool find_stg_run(const Binary *binary, Extent *out) {
-    uint64_t signature = STG_RUN_SIGNATURE;
-    uint8_t pattern[sizeof signature + 2] = {[sizeof signature] = 0x89, 0x18};
-    memcpy(pattern, &signature, sizeof signature);
-    uint64_t found = binary_find_last(binary, pattern, sizeof pattern, true);
-    out->start = found - STG_RUN_SIGNATURE_OFFSET;
-    out->end = out->start + STG_RUN_BYTES;
-    return found > STG_RUN_SIGNATURE_OFFSET && binary_is_code(binary, out->start);
+    const StgRunCode *code = &binary_machine(binary)->stg_run;
+    uint64_t found = binary_find_last(binary, code->pattern.data, code->pattern.size, true);
+    out->start = found - code->offset;
+    out->end = out->start + code->size;
+    return found > code->offset && binary_is_code(binary, out->start);
 }
 
 RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {

@@ -1,0 +1,150 @@
+// An x86-64 instruction is prefixes, an opcode, bytes that choose the operands, a displacement
+// and an immediate, in that order. An address can stand in either of the last two.
+#include "arch/x86_64/instruction.h"
+
+#include "arch/x86_64/machine.h"
+
+// Linux maps nothing below this, so a smaller number is no absolute address.
+#define LOWEST_ADDRESS 0x10000
+
+typedef struct {
+    csh handle;
+    cs_insn *instruction;
+} Decoder;
+
+static void decoder_destroy(void *pointer) {
+    Decoder *decoder = pointer;
+    cs_free(decoder->instruction, 1);
+    cs_close(&decoder->handle);
+    g_free(decoder);
+}
+
+static Decoder *thread_decoder(void) {
+    static GPrivate slot = G_PRIVATE_INIT(decoder_destroy);
+    Decoder *decoder = g_private_get(&slot);
+    if (decoder)
+        return decoder;
+    decoder = g_new0(Decoder, 1);
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
+        g_error("capstone was built without x86 support");
+    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    decoder->instruction = cs_malloc(decoder->handle);
+    g_private_set(&slot, decoder);
+    return decoder;
+}
+
+const cs_insn *x86_64_disassemble(Bytes code, uint64_t address) {
+    Decoder *decoder = thread_decoder();
+    bool decoded = code.size > 0 && cs_disasm_iter(decoder->handle, &code.data, &code.size,
+                                                   &address, decoder->instruction);
+    return decoded ? decoder->instruction : NULL;
+}
+
+bool x86_64_is_in_group(const cs_insn *instruction, cs_group_type group) {
+    return memchr(instruction->detail->groups, (int)group, instruction->detail->groups_count);
+}
+
+uint64_t x86_64_branch_target(const cs_insn *instruction) {
+    const cs_x86 *x86 = &instruction->detail->x86;
+    bool branches = x86_64_is_in_group(instruction, CS_GRP_JUMP) ||
+                    x86_64_is_in_group(instruction, CS_GRP_CALL);
+    return branches && x86->op_count == 1 && x86->operands[0].type == X86_OP_IMM
+               ? (uint64_t)x86->operands[0].imm
+               : 0;
+}
+
+static InstructionKind kind_of(const cs_insn *instruction) {
+    switch (instruction->id) {
+    case X86_INS_JMP:
+        return INSTRUCTION_JUMP;
+    case X86_INS_CALL:
+        return INSTRUCTION_CALL;
+    case X86_INS_RET:
+        return INSTRUCTION_RETURN;
+    case X86_INS_HLT:
+    case X86_INS_INT3:
+    case X86_INS_UD2:
+        return INSTRUCTION_TRAP;
+    case X86_INS_NOP:
+    case X86_INS_ENDBR64:
+        return INSTRUCTION_NOP;
+    default:
+        return x86_64_is_in_group(instruction, CS_GRP_JUMP) ? INSTRUCTION_CONDITIONAL_JUMP
+                                                            : INSTRUCTION_OTHER;
+    }
+}
+
+// The bits of the bytes from `start` up to `end`. An offset of 0 is capstone's "none".
+static uint16_t byte_bits(unsigned start, unsigned end) {
+    return start > 0 && start < end ? (uint16_t)((1U << end) - (1U << start)) : 0;
+}
+
+static uint16_t immediate_bits(const cs_insn *instruction) {
+    return byte_bits(instruction->detail->x86.encoding.imm_offset, instruction->size);
+}
+
+// Capstone's disp_size is wrong after an operand-size prefix, so go by where the next part starts.
+static uint16_t displacement_bits(const cs_insn *instruction) {
+    const cs_x86_encoding *encoding = &instruction->detail->x86.encoding;
+    bool has_immediate = encoding->imm_offset > encoding->disp_offset;
+    return byte_bits(encoding->disp_offset,
+                     has_immediate ? encoding->imm_offset : instruction->size);
+}
+
+// Capstone's `access` is unreliable in AT&T order, so go by the operand's place.
+static AddressUse use_of(const cs_insn *instruction, size_t index) {
+    if (instruction->id == X86_INS_LEA)
+        return ADDRESS_TAKEN;
+    bool only_reads = instruction->id == X86_INS_CMP || instruction->id == X86_INS_TEST ||
+                      instruction->id == X86_INS_BT || instruction->id == X86_INS_PUSH ||
+                      instruction->id == X86_INS_JMP || instruction->id == X86_INS_CALL ||
+                      instruction->id == X86_INS_DIV || instruction->id == X86_INS_IDIV ||
+                      instruction->id == X86_INS_MUL || instruction->id == X86_INS_IMUL;
+    bool is_destination = index + 1 == instruction->detail->x86.op_count;
+    return is_destination && !only_reads ? ADDRESS_STORED : ADDRESS_LOADED;
+}
+
+static bool read_operand(const cs_insn *instruction, size_t index, AddressOperand *out) {
+    const cs_x86_op *operand = &instruction->detail->x86.operands[index];
+    if (operand->type == X86_OP_IMM) {
+        *out = (AddressOperand){(uint64_t)operand->imm, ADDRESS_TAKEN, true,
+                                immediate_bits(instruction)};
+        return operand->imm >= LOWEST_ADDRESS;
+    }
+    if (operand->type != X86_OP_MEM || operand->mem.segment != X86_REG_INVALID)
+        return false;
+    *out = (AddressOperand){(uint64_t)operand->mem.disp, use_of(instruction, index), true,
+                            displacement_bits(instruction)};
+    if (operand->mem.base == X86_REG_RIP) {
+        out->address += instruction->address + instruction->size;
+        out->is_absolute = false;
+        return true;
+    }
+    if (operand->mem.base != X86_REG_INVALID || operand->mem.index != X86_REG_INVALID)
+        out->use = ADDRESS_INDEXED;
+    return operand->mem.disp >= LOWEST_ADDRESS;
+}
+
+bool x86_64_decode(Bytes code, uint64_t address, Instruction *out) {
+    const cs_insn *instruction = x86_64_disassemble(code, address);
+    if (!instruction || instruction->size > MAX_INSTRUCTION_BYTES)
+        return false;
+    *out = (Instruction){
+        .address = address,
+        .code = code.data,
+        .size = (uint8_t)instruction->size,
+        .kind = kind_of(instruction),
+        .target = x86_64_branch_target(instruction),
+        .mnemonic = instruction->mnemonic,
+        .operand_text = instruction->op_str,
+    };
+    if (out->target) {
+        out->target_bytes = immediate_bits(instruction);
+        return true;
+    }
+    size_t count = instruction->detail->x86.op_count;
+    for (size_t i = 0; i < count && out->operand_count < MAX_ADDRESS_OPERANDS; i++)
+        out->operand_count += read_operand(instruction, i, &out->operands[out->operand_count]);
+    return true;
+}
