@@ -3,6 +3,8 @@
 
 #include "capture/capture_queue.h"
 #include "code/runtime_lookup.h"
+#include "rts/settings.h"
+#include "rts/statistics.h"
 
 typedef struct {
     SampledProcess sampled;
@@ -15,9 +17,13 @@ typedef struct {
     Runtime *runtime;         // NULL until it has been found
     uint64_t next_runtime_search;
 
-    uint64_t statistics;
-    RuntimeFigures figures; // the latest
-    uint64_t figures_sent;  // the time of the last that were
+    Statistics statistics;
+    RuntimeFigures figures;   // the latest
+    uint64_t figures_sent;    // the time of the last that were
+    RuntimeSettings settings; // without generations if they could not be read
+    uint64_t next_settings;
+    SparkCounts sparks; // the latest
+    bool has_unsent_sparks;
     bool has_ended;
 } TrackedProcess;
 

@@ -79,6 +79,9 @@ typedef struct {
     BrokenReason broken_reason;
     uint64_t count;     // how many things make up the weight, such as heap objects; or 0
     uint64_t waits_for; // tells apart the locks that waiting threads wait for; or 0
+    // Where a deep stack is a chain of thunks: the code of those thunks, which lies in the function
+    // that built them. NULL if there is no such chain, or its thunks can no longer be told.
+    const Location *thunk;
 } Sample;
 
 // One of the things that a recording measures.
@@ -119,6 +122,7 @@ typedef struct {
     bool is_message;
     const SampledProcess *process; // NULL if it is not known
     uint64_t haskell_thread;       // 0 if it is not known
+    uint32_t capability_plus_one;  // its capability's number plus one, or 0 if that is not known
 } Marker;
 
 typedef enum {
@@ -127,9 +131,10 @@ typedef enum {
     FIGURE_CPU_TIME,
     FIGURE_GC_TIME, // 0 unless the runtime keeps timings, as with +RTS -T
     FIGURE_HEAP_BYTES,
-    FIGURE_LIVE_BYTES,
+    FIGURE_LIVE_BYTES, // after the latest major collection
     FIGURE_PEAK_HEAP_BYTES,
     FIGURE_PEAK_LIVE_BYTES,
+    FIGURE_RESIDENT_BYTES, // of the whole process, as the kernel counts them
     FIGURE_COUNT,
 } Figure;
 

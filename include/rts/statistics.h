@@ -5,6 +5,18 @@
 
 // The address of the runtime's statistics, or 0. There are none before the first collection.
 uint64_t statistics_find(const Runtime *runtime, const Memory *memory);
-// All but the time, the process and its CPU time. `statistics` may be 0.
-bool statistics_read(const Runtime *runtime, const Memory *memory, uint64_t statistics,
+// What statistics_read carries from one reading to the next. Starts out as zeroes.
+typedef struct {
+    uint64_t address; // from statistics_find; may be 0
+    uint32_t major_collections;
+    uint64_t cumulative_live_bytes;
+    uint64_t live_bytes;
+} Statistics;
+
+// All but the time, the process, and what only the kernel knows.
+bool statistics_read(const Runtime *runtime, const Memory *memory, Statistics *statistics,
                      RuntimeFigures *out);
+// Brings `figures` up to the program's exit, from a copy of the runtime's variables as they were
+// then. That is all there is to go by, since the runtime has freed its other structures.
+bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Statistics *statistics,
+                           RuntimeFigures *figures);

@@ -20,6 +20,8 @@ typedef struct {
     uint32_t capability_allocated;    // total_allocated, in words
     uint32_t capability_pinned_block; // pinned_object_block; the list of full ones follows it
 
+    uint32_t gc_flags_shift; // how much later the second half of GC_FLAGS lies than in GHC 8.10
+
     // What the compiler and its libraries do.
     bool has_info_table_map;        // -finfo-table-map, and -fexpose-internal-symbols
     bool has_original_thunk_info;   // -forig-thunk-info

@@ -4,6 +4,7 @@
 #include "collector/event_set.h"
 #include "collector/target_check.h"
 #include "events/figures.h"
+#include "events/runtime_metrics.h"
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
@@ -63,6 +64,7 @@ void collector_drain(Collector *collector) {
 static void forget_process(void *context, TrackedProcess *tracked) {
     Collector *collector = context;
     event_set_forget(collector->events, tracked);
+    runtime_metrics_flush(tracked, &collector->emitter);
     if (collector->emitter.sink.figures)
         figures_flush(tracked, &collector->emitter);
 }
@@ -72,9 +74,11 @@ static void poll_figures(Collector *collector) {
     if (!collector->is_enabled || clock_until(collector->next_figures) > 0)
         return;
     collector->next_figures = is_machine ? clock_now() + MACHINE_FIGURES_INTERVAL : 0;
-    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell)
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
         figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL,
                      target_of(collector)->kind == TARGET_COMMAND);
+        runtime_metrics_poll(tracked, &collector->emitter);
+    }
 }
 
 // The figures come first: a program may be about to exit.

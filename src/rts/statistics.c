@@ -26,43 +26,115 @@ typedef struct {
     } latest;
 } RuntimeStatistics;
 
-// The program runs on while we look, so its counts are bracketed.
+// What the statistics that we seek must lie between.
+typedef struct {
+    uint64_t fewest_collections;
+    uint64_t most_collections;
+    uint64_t least_allocated;
+    uint64_t most_allocated;
+    uint32_t generations;
+} Bounds;
+
+static bool fits(const RuntimeStatistics *at, const Bounds *bounds) {
+    return at->collections >= MAX(bounds->fewest_collections, 1) &&
+           at->collections <= bounds->most_collections &&
+           at->major_collections <= at->collections &&
+           at->allocated_bytes > bounds->least_allocated &&
+           at->allocated_bytes <= bounds->most_allocated &&
+           at->latest.allocated_bytes <= at->allocated_bytes &&
+           at->peak_live_bytes <= at->cumulative_live_bytes &&
+           at->latest.generation < bounds->generations && at->latest.heap_bytes > 0 &&
+           at->latest.heap_bytes % MIB == 0 && at->peak_heap_bytes % MIB == 0 &&
+           at->peak_heap_bytes > 0;
+}
+
+static uint64_t search(const RuntimeFile *file, const GArray *words, const Bounds *bounds) {
+    for (guint i = 0; i + sizeof(RuntimeStatistics) / WORD <= words->len; i++) {
+        RuntimeStatistics at;
+        memcpy(&at, &g_array_index(words, uint64_t, i), sizeof at);
+        if (fits(&at, bounds))
+            return (file->variables.end & -(uint64_t)WORD) - (uint64_t)(words->len - i) * WORD;
+    }
+    return 0;
+}
+
+// The program runs on while its variables are copied, so its counts are read before and after.
 uint64_t statistics_find(const Runtime *runtime, const Memory *memory) {
     uint64_t fewest = runtime_all_collections(runtime, memory);
     if (fewest == 0)
         return 0;
     g_autoptr(GArray) words = runtime_file_read_variables(&runtime->file, memory);
-    uint64_t most = runtime_all_collections(runtime, memory);
-    uint64_t allocated = runtime_allocated_bytes(runtime, memory);
-    for (guint i = 0; i + sizeof(RuntimeStatistics) / WORD <= words->len; i++) {
-        RuntimeStatistics at;
-        memcpy(&at, &g_array_index(words, uint64_t, i), sizeof at);
-        if (at.collections >= MAX(fewest - 1, 1) && at.collections <= most &&
-            at.major_collections <= at.collections && at.allocated_bytes > 0 &&
-            at.allocated_bytes <= allocated && at.latest.allocated_bytes <= at.allocated_bytes &&
-            at.latest.generation < runtime->generation_count && at.latest.heap_bytes > 0 &&
-            at.latest.heap_bytes % MIB == 0 && at.peak_heap_bytes % MIB == 0 &&
-            at.peak_heap_bytes > 0)
-            return (runtime->file.variables.end & -(uint64_t)WORD) -
-                   (uint64_t)(words->len - i) * WORD;
-    }
-    return 0;
+    Bounds bounds = {fewest - 1, runtime_all_collections(runtime, memory), 0,
+                     runtime_allocated_bytes(runtime, memory), runtime->generation_count};
+    return search(&runtime->file, words, &bounds);
 }
 
-bool statistics_read(const Runtime *runtime, const Memory *memory, uint64_t statistics,
+// After a minor collection the runtime counts the whole old generation as live, garbage included.
+// So only major collections are believed, and it adds what each of those finds to a sum.
+static uint64_t live_bytes(const RuntimeStatistics *kept, uint32_t generations, Statistics *last) {
+    uint32_t new_majors = kept->major_collections - last->major_collections;
+    if (kept->latest.generation + 1 == generations)
+        last->live_bytes = kept->latest.live_bytes;
+    else if (last->major_collections == 0)
+        last->live_bytes = MIN(kept->latest.live_bytes, kept->peak_live_bytes);
+    else if (new_majors > 0)
+        last->live_bytes = (kept->cumulative_live_bytes - last->cumulative_live_bytes) / new_majors;
+    last->major_collections = kept->major_collections;
+    last->cumulative_live_bytes = kept->cumulative_live_bytes;
+    return MIN(last->live_bytes, kept->peak_live_bytes);
+}
+
+static void take_totals(const RuntimeStatistics *kept, RuntimeFigures *out) {
+    out->values[FIGURE_COPIED_BYTES] = kept->copied_bytes;
+    out->values[FIGURE_GC_TIME] = kept->gc_cpu_time;
+    out->values[FIGURE_PEAK_HEAP_BYTES] = kept->peak_heap_bytes;
+    out->values[FIGURE_PEAK_LIVE_BYTES] = kept->peak_live_bytes;
+}
+
+bool statistics_read(const Runtime *runtime, const Memory *source, Statistics *statistics,
                      RuntimeFigures *out) {
+    bool has_failed = false;
+    Memory memory = memory_checked(*source, &has_failed);
     RuntimeStatistics kept = {0};
-    if (statistics && !memory_read(memory, statistics, &kept, sizeof kept))
+    if (statistics->address && !memory_read(&memory, statistics->address, &kept, sizeof kept))
         return false;
-    out->values[FIGURE_ALLOCATED_BYTES] = runtime_allocated_bytes(runtime, memory);
-    out->values[FIGURE_COPIED_BYTES] = kept.copied_bytes;
-    out->values[FIGURE_GC_TIME] = kept.gc_cpu_time;
+    take_totals(&kept, out);
+    out->values[FIGURE_ALLOCATED_BYTES] = runtime_allocated_bytes(runtime, &memory);
     out->values[FIGURE_HEAP_BYTES] = kept.latest.heap_bytes;
-    out->values[FIGURE_LIVE_BYTES] = kept.latest.live_bytes;
-    out->values[FIGURE_PEAK_HEAP_BYTES] = kept.peak_heap_bytes;
-    out->values[FIGURE_PEAK_LIVE_BYTES] = kept.peak_live_bytes;
+    out->values[FIGURE_LIVE_BYTES] = live_bytes(&kept, runtime->generation_count, statistics);
     out->generation_count = runtime->generation_count;
     for (uint32_t i = 0; i < runtime->generation_count; i++)
-        out->collections[i] = runtime_collections(runtime, memory, i);
-    return runtime_is_alive(runtime, memory);
+        out->collections[i] = runtime_collections(runtime, &memory, i);
+    return runtime_is_alive(runtime, &memory) && !has_failed;
+}
+
+// The runtime collects once more as it stops, and that adds the last allocation to its statistics.
+// Little is live by then, so the sizes of the last earlier reading are kept.
+bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Statistics *statistics,
+                           RuntimeFigures *figures) {
+    uint64_t earlier = 0;
+    for (uint32_t i = 0; i < figures->generation_count; i++)
+        earlier += figures->collections[i];
+    // A program that was killed has made no last collection, and its statistics are behind.
+    Bounds bounds = {earlier + 1, UINT32_MAX, figures->values[FIGURE_ALLOCATED_BYTES], UINT64_MAX,
+                     MAX_GENERATIONS};
+    if (!statistics->address) {
+        g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
+        statistics->address = search(file, words, &bounds);
+    }
+    RuntimeStatistics kept;
+    if (!memory_read(variables, statistics->address, &kept, sizeof kept) || !fits(&kept, &bounds))
+        return false;
+    take_totals(&kept, figures);
+    figures->values[FIGURE_ALLOCATED_BYTES] = kept.allocated_bytes;
+    if (!figures->values[FIGURE_HEAP_BYTES])
+        figures->values[FIGURE_HEAP_BYTES] = kept.latest.heap_bytes;
+    if (figures->generation_count == 0)
+        figures->generation_count = kept.latest.generation + 1;
+    uint64_t *oldest = &figures->collections[figures->generation_count - 1];
+    uint64_t new_majors = MIN(kept.major_collections - MIN(*oldest, kept.major_collections),
+                              kept.collections - earlier);
+    *oldest += new_majors;
+    figures->collections[0] += kept.collections - earlier - new_majors;
+    return true;
 }

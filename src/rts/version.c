@@ -39,6 +39,7 @@ RtsLayout rts_layout(const char *version_text, const char *way) {
         .tso_capability = TSO_CAPABILITY + tso_shift,
         .capability_allocated = allocated,
         .capability_pinned_block = allocated - (version < 90200 ? 40 : 48),
+        .gc_flags_shift = version >= 90200 ? WORD : 0,
         .has_info_table_map = version >= 90200,
         .has_original_thunk_info = version >= 91000,
         .module_records_come_early = version >= 90400,
