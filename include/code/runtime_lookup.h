@@ -2,6 +2,7 @@
 #pragma once
 
 #include "code/image_cache.h"
+#include "process/process_source.h"
 #include "rts/runtime.h"
 
 typedef struct {
@@ -14,3 +15,6 @@ LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map);
 Text runtime_identifier(const Image *image);
 // The mappings of a Haskell program. Fails if the process is closed to us, or is not one.
 CodeMap *runtime_require(ImageCache *images, pid_t pid, GError **error);
+// The same for the core dump at `core_path`, or if that is NULL for the running process.
+ProcessSource *runtime_open_source(ImageCache *images, pid_t pid, const char *core_path,
+                                   GError **error);

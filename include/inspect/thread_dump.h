@@ -25,11 +25,13 @@ typedef struct {
 
 typedef struct {
     SymbolSources symbols;
-    size_t max_stack;
+    size_t max_stack;   // 0 for the default
+    uint64_t max_pause; // likewise
 } DumpOptions;
 
-// Stops the program for as long as it takes to copy its stacks.
-ThreadDump *thread_dump_process(pid_t pid, const DumpOptions *options, GError **error);
-ThreadDump *thread_dump_core(const char *path, const DumpOptions *options, GError **error);
+// Of the core dump at `core_path`, or if that is NULL of the running process, which is stopped for
+// as long as it takes to copy its stacks.
+ThreadDump *thread_dump_take(pid_t pid, const char *core_path, const DumpOptions *options,
+                             GError **error);
 void thread_dump_destroy(ThreadDump *dump);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadDump, thread_dump_destroy)

@@ -16,6 +16,17 @@ typedef struct {
     GArray *mappings; // sorted
 } CodeMap;
 
+// Any mapping, code or not.
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    bool is_writable;
+    bool is_file;
+} MemoryRegion;
+
+// Of MemoryRegion, sorted. Empty if the process is gone.
+GArray *memory_regions_read(pid_t pid);
+
 CodeMap *code_map_create(void);
 // NULL, with errno set, if the process's maps cannot be read.
 CodeMap *code_map_read(pid_t pid);

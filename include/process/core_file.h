@@ -3,7 +3,7 @@
 
 #include "binary/binary.h"
 #include "process/code_map.h"
-#include "process/freezer.h"
+#include "process/pause.h"
 
 #include "base/memory.h"
 
@@ -11,7 +11,7 @@ typedef struct {
     Binary *dump;
     pid_t pid;
     char name[17];
-    GArray *threads; // of FrozenThread
+    GArray *threads; // of PausedThread
     GArray *files;   // of Mapping: all that are backed by a file, code or not
     CodeMap *map;
 } CoreFile;
@@ -22,3 +22,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CoreFile, core_file_destroy)
 
 // What the dump leaves out is read from the files that were mapped.
 Memory core_file_memory(const CoreFile *core);
+// Of MemoryRegion, sorted.
+GArray *core_file_regions(const CoreFile *core);

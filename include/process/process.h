@@ -15,6 +15,8 @@ typedef struct {
 
 // `name` is the kernel's name for the process, or NULL to ask /proc.
 Process *process_create(pid_t pid, const char *name);
+// One that is not running, of which /proc knows nothing.
+Process *process_create_past(pid_t pid, const char *name);
 Process *process_fork(const Process *parent, pid_t pid);
 Process *process_ref(Process *process);
 void process_unref(Process *process);

@@ -22,12 +22,16 @@ typedef struct {
 // A descriptor that becomes readable when the process exits, or -1.
 int process_handle_open(pid_t pid);
 
-// The process's directory, or -1.
+// The process's directory, or -1. If its main thread has exited, where /proc shows no mappings or
+// files, this is the directory of another thread.
 int procfs_open(pid_t pid);
+// One of the process's threads that has not exited, or 0.
+pid_t procfs_live_thread(pid_t pid);
 int procfs_open_thread(int process_directory, ProcEntry thread);
 // A whole file with a NUL added, or NULL.
 char *procfs_read(int directory, const char *name, size_t *size);
-// The value in a file of "Key: value" lines, or NULL.
+// The value in a text or a file of "Key: value" lines, or NULL. The first line is passed over.
+char *procfs_value(const char *contents, const char *key);
 char *procfs_field(int directory, const char *name, const char *key);
 bool procfs_stat(int directory, ProcessStat *out);
 // The process that a thread belongs to, or 0.

@@ -14,11 +14,15 @@ typedef enum {
 
 // False, with errno set, if the thread cannot be traced.
 bool tracee_interrupt(pid_t thread);
-// `is_our_child` keeps the exit status of a launched command for whoever waits for it.
-TraceeState tracee_wait(pid_t thread, bool is_our_child, uint64_t timeout);
+// `keeps_status` leaves the exit status of a process, which may be our child, for whoever waits.
+TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout);
+// Frees the thread if it has died. Unlike the rest, this is for any of our threads to call.
+void tracee_reap(pid_t thread);
 
 // Resumes a stopped thread, with any signal and any system call that the stop got in the way of.
 void tracee_release(pid_t thread);
+// Waits, and resumes the thread if it has stopped.
+TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t timeout);
 
 // Explains why tracee_interrupt failed. Always returns false.
 bool tracee_refused(pid_t pid, int code, GError **error);

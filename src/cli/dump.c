@@ -19,6 +19,8 @@ static const Option options[] = {
     {"raw", 0, NULL, parse_flag, offsetof(Settings, raw),
      "keep recursion and the runtime's own frames"},
     MAX_STACK_OPTION(offsetof(Settings, dump.max_stack)),
+    {"max-pause", 0, "TIME", parse_time, offsetof(Settings, dump.max_pause),
+     "give up if the program would be stopped for longer (1s)", 1e6},
     {0},
 };
 
@@ -29,11 +31,8 @@ static int run(void *pointer, char **operands, GError **error) {
                        "dump needs one program; give either -p PID or --core FILE");
     if (!symbol_sources_check(&settings->dump.symbols, error))
         return 0;
-    if (!settings->dump.max_stack)
-        settings->dump.max_stack = DEFAULT_MAX_STACK;
     g_autoptr(ThreadDump) dump =
-        settings->core ? thread_dump_core(settings->core, &settings->dump, error)
-                       : thread_dump_process((pid_t)settings->pid, &settings->dump, error);
+        thread_dump_take((pid_t)settings->pid, settings->core, &settings->dump, error);
     if (dump)
         (settings->json ? dump_print_json : dump_print_text)(dump, settings->raw);
     return 0;

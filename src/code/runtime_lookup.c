@@ -43,22 +43,49 @@ static void warn_if_stopped(pid_t pid) {
         log_notice("process %d is stopped; 'kill -CONT %d' lets it run", pid, pid);
 }
 
-CodeMap *runtime_require(ImageCache *images, pid_t pid, GError **error) {
-    for (uint64_t deadline = clock_now() + START_UP_PATIENCE; process_check(pid, error);) {
-        g_autoptr(CodeMap) map = code_map_read(pid);
-        if (map && runtime_lookup(images, map).image) {
+static ProcessSource *attach(ImageCache *images, pid_t pid, GError **error) {
+    for (uint64_t deadline = clock_now() + START_UP_PATIENCE;; g_usleep(RETRY_MICROSECONDS)) {
+        g_autoptr(ProcessSource) source = process_source_attach(pid, error);
+        if (!source)
+            return NULL;
+        if (runtime_lookup(images, source->map).image) {
             warn_if_stopped(pid);
-            return g_steal_pointer(&map);
+            return g_steal_pointer(&source);
         }
-        if (map && map->mappings->len > 0 && clock_until(deadline) == 0) {
-            g_autoptr(Process) process = process_create(pid, NULL);
+        if (source->map->mappings->len > 0 && clock_until(deadline) == 0) {
             fail(error,
                  "process %d (%s) is not a GHC program; if it starts one, find that with 'pgrep -P "
                  "%d'",
-                 pid, process->name, pid);
-            break;
+                 pid, source->process->name, pid);
+            return NULL;
         }
-        g_usleep(RETRY_MICROSECONDS);
     }
+}
+
+CodeMap *runtime_require(ImageCache *images, pid_t pid, GError **error) {
+    g_autoptr(ProcessSource) source = attach(images, pid, error);
+    return source ? code_map_ref(source->map) : NULL;
+}
+
+static void explain_missing_runtime(const CoreFile *core, const char *path, GError **error) {
+    for (guint i = 0; i < core->files->len; i++) {
+        const MappedFile *file = g_array_index(core->files, Mapping, i).file;
+        if (file->fd < 0 && (i == 0 || strstr(file->path, "libHSrts"))) {
+            fail(error, "%s needs %s as it was when it ran; put that file back at that path", path,
+                 file->path);
+            return;
+        }
+    }
+    fail(error, "%s is not the dump of a running GHC program; give one that is", path);
+}
+
+ProcessSource *runtime_open_source(ImageCache *images, pid_t pid, const char *core_path,
+                                   GError **error) {
+    if (!core_path)
+        return attach(images, pid, error);
+    g_autoptr(ProcessSource) source = process_source_open_core(core_path, error);
+    if (!source || runtime_lookup(images, source->map).image)
+        return g_steal_pointer(&source);
+    explain_missing_runtime(source->core, core_path, error);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/page_cache.h"
 #include "capture/capturer.h"
+#include "capture/target.h"
 #include "code/runtime_lookup.h"
 #include "events/sample_builder.h"
 #include "events/wait_reason.h"
@@ -55,9 +56,10 @@ static void dumper_init(Dumper *dumper, const DumpOptions *options) {
     dump->symbolizer = symbolizer_create(&options->symbols);
     dump->threads = g_array_new(false, false, sizeof(DumpedThread));
     g_array_set_clear_func(dump->threads, dumped_clear);
-    *dumper = (Dumper){dump, .capturer = capturer_create(options->max_stack),
-                       .builder = {dump->symbolizer},
-                       .copies = g_array_new(false, false, sizeof(CopiedThread))};
+    *dumper = (Dumper){
+        dump,
+        .capturer = capturer_create(options->max_stack ? options->max_stack : DEFAULT_MAX_STACK),
+        .builder = {dump->symbolizer}, .copies = g_array_new(false, false, sizeof(CopiedThread))};
     g_array_set_clear_func(dumper->copies, copy_clear);
 }
 
@@ -89,7 +91,7 @@ static GHashTable *capture_os_threads(Dumper *dumper, const GArray *frozen, cons
                                       Doings *doings) {
     GHashTable *snapshots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     for (guint i = 0; i < frozen->len; i++) {
-        const FrozenThread *thread = &g_array_index(frozen, FrozenThread, i);
+        const PausedThread *thread = &g_array_index(frozen, PausedThread, i);
         pid_t pid = (pid_t)dumper->dump->process.pid;
         uint64_t task =
             thread->tid == pid
@@ -195,98 +197,47 @@ static void open_images(ImageCache *images, const CodeMap *map) {
 
 typedef struct {
     Dumper *dumper;
-    pid_t pid;
-    bool has_runtime;
     bool is_last_chance;
     bool is_copied;
 } Attempt;
 
-// On a thread of its own, whose exit lets go of any thread that was too slow to stop.
-// Returns a GError, or NULL.
-static void *freeze_and_copy(void *context) {
+static void copy_in_pause(const Pause *pause, void *context) {
     Attempt *attempt = context;
-    GError *error = NULL;
-    uint64_t started = clock_now();
-    GArray *frozen = freeze_process(attempt->pid, &error);
-    if (!frozen)
-        return error;
-    attempt->is_copied =
-        attempt->has_runtime && copy_threads(attempt->dumper, frozen, attempt->is_last_chance);
-    g_array_unref(frozen);
-    attempt->dumper->dump->pause += clock_now() - started;
-    return NULL;
+    g_array_set_size(attempt->dumper->copies, 0);
+    attempt->is_copied = copy_threads(attempt->dumper, pause->threads, attempt->is_last_chance);
 }
 
-static bool copy_when_not_collecting(Dumper *dumper, pid_t pid, GError **error) {
-    uint64_t deadline = clock_now() + PATIENCE;
-    bool has_runtime = false;
-    for (gulong wait = FIRST_RETRY_MICROSECONDS; clock_until(deadline) > 0;
-         wait = MIN(2 * wait, LONGEST_RETRY_MICROSECONDS)) {
-        has_runtime = has_runtime || find_runtime(dumper);
-        Attempt attempt = {dumper, pid, has_runtime, wait == LONGEST_RETRY_MICROSECONDS};
-        GError *refusal = g_thread_join(g_thread_new("freezer", freeze_and_copy, &attempt));
-        if (refusal)
-            g_propagate_error(error, refusal);
-        if (refusal || attempt.is_copied)
-            return attempt.is_copied;
-        g_usleep(wait + (gulong)g_random_int_range(0, (gint32)wait));
-    }
-    return fail(error,
-                has_runtime
-                    ? "process %d was collecting garbage at every look for 20 s; try again, or "
-                      "profile it with 'ghc-spy record'"
-                    : "process %d has the GHC runtime, but has not started it; try again later",
-                pid);
-}
-
-ThreadDump *thread_dump_process(pid_t pid, const DumpOptions *options, GError **error) {
+ThreadDump *thread_dump_take(pid_t pid, const char *core_path, const DumpOptions *options,
+                             GError **error) {
     g_auto(Dumper) dumper;
     dumper_init(&dumper, options);
     ImageCache *images = symbolizer_images(dumper.dump->symbolizer);
-    g_autoptr(CodeMap) map = runtime_require(images, pid, error);
-    if (!map)
+    g_autoptr(ProcessSource) source = runtime_open_source(images, pid, core_path, error);
+    if (!source)
         return NULL;
-    open_images(images, map);
-    g_autoptr(Process) process = process_create(pid, NULL);
-    auto_fd directory = procfs_open(pid);
-    ProcessStat status = {0};
-    procfs_stat(directory, &status);
-    dumper.dump->process =
-        (SampledProcess){.pid = (uint32_t)pid, text_new(process->name), text_new(process->command)};
-    dumper.map = map;
-    dumper.memory = process_memory(pid);
-    dumper.main_stack_top = status.stack_start;
-    return copy_when_not_collecting(&dumper, pid, error) ? name_threads(&dumper) : NULL;
-}
-
-static bool explain_missing_runtime(const CoreFile *core, const char *path, GError **error) {
-    for (guint i = 0; i < core->files->len; i++) {
-        const MappedFile *file = g_array_index(core->files, Mapping, i).file;
-        if (file->fd < 0 && (i == 0 || strstr(file->path, "libHSrts")))
-            return fail(error, "%s needs %s as it was when it ran; put that file back at that path",
-                        path, file->path);
+    open_images(images, source->map);
+    const Process *process = source->process;
+    dumper.dump->process = (SampledProcess){
+        .pid = (uint32_t)process->pid, text_new(process->name), text_new(process->command)};
+    dumper.map = source->map;
+    dumper.memory = source->memory;
+    dumper.main_stack_top = source->main_stack_top;
+    uint64_t deadline = clock_now() + PATIENCE;
+    for (gulong wait = FIRST_RETRY_MICROSECONDS; clock_until(deadline) > 0;
+         wait = MIN(2 * wait, LONGEST_RETRY_MICROSECONDS)) {
+        Attempt attempt = {&dumper, core_path || wait == LONGEST_RETRY_MICROSECONDS};
+        uint64_t length = 0;
+        if (find_runtime(&dumper) && process_source_pause(source, options->max_pause, copy_in_pause,
+                                                          &attempt, &length, error) != PAUSE_DONE)
+            return NULL;
+        dumper.dump->pause += length;
+        if (attempt.is_copied)
+            return name_threads(&dumper);
+        if (core_path)
+            break;
+        g_usleep(wait + (gulong)g_random_int_range(0, (gint32)wait));
     }
-    return fail(error, "%s is not the dump of a running GHC program; give one that is", path);
-}
-
-ThreadDump *thread_dump_core(const char *path, const DumpOptions *options, GError **error) {
-    g_autoptr(CoreFile) core = core_file_open(path, error);
-    if (!core)
-        return NULL;
-    g_auto(Dumper) dumper;
-    dumper_init(&dumper, options);
-    dumper.dump->process = (SampledProcess){.pid = (uint32_t)core->pid, text_new(core->name)};
-    dumper.map = core->map;
-    dumper.memory = core_file_memory(core);
-    if (!find_runtime(&dumper))
-        explain_missing_runtime(core, path, error);
-    else if (!copy_threads(&dumper, core->threads, true))
-        fail(error,
-             "%s was dumped during a garbage collection, when threads cannot be listed; take "
-             "another",
-             path);
-    else
-        return name_threads(&dumper);
+    fail(error, "the program was collecting garbage, when threads cannot be listed; try again");
     return NULL;
 }
 

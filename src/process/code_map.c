@@ -44,29 +44,50 @@ static uint64_t take_number(char **at, unsigned base) {
 }
 
 // A line reads "start-end rwxp offset major:minor inode   path".
-static bool parse_executable_mapping(char *line, MappingReport *out) {
+// Returns its permissions, or NULL.
+static const char *parse_mapping(char *line, MappingReport *out) {
     out->start = take_number(&line, 16);
     out->end = take_number(&line, 16);
-    if (strlen(line) < 5 || line[2] != 'x')
-        return false;
+    if (strlen(line) < 5)
+        return NULL;
+    const char *permissions = line;
     line += 5;
     out->offset = take_number(&line, 16);
     unsigned major_number = (unsigned)take_number(&line, 16);
     out->device = makedev(major_number, (unsigned)take_number(&line, 16));
     out->inode = take_number(&line, 10);
     out->path = line + strspn(line, " ");
-    return true;
+    return permissions;
+}
+
+static char *read_maps(pid_t pid) {
+    auto_fd process = procfs_open(pid);
+    return process < 0 ? NULL : procfs_read(process, "maps", NULL);
+}
+
+GArray *memory_regions_read(pid_t pid) {
+    GArray *regions = g_array_new(false, false, sizeof(MemoryRegion));
+    g_autofree char *contents = read_maps(pid);
+    for (char *rest = contents, *line; (line = strsep(&rest, "\n"));) {
+        MappingReport report;
+        const char *permissions = parse_mapping(line, &report);
+        if (!permissions)
+            continue;
+        MemoryRegion region = {report.start, report.end, permissions[1] == 'w', report.inode != 0};
+        g_array_append_val(regions, region);
+    }
+    return regions;
 }
 
 CodeMap *code_map_read(pid_t pid) {
     MappingReport report = {.time = clock_now()};
-    auto_fd process = procfs_open(pid);
-    g_autofree char *contents = process < 0 ? NULL : procfs_read(process, "maps", NULL);
+    g_autofree char *contents = read_maps(pid);
     if (!contents)
         return NULL;
     CodeMap *map = code_map_create();
     for (char *rest = contents, *line; (line = strsep(&rest, "\n"));) {
-        if (parse_executable_mapping(line, &report))
+        const char *permissions = parse_mapping(line, &report);
+        if (permissions && permissions[2] == 'x')
             append_reported(map, pid, &report);
     }
     g_array_sort(map->mappings, compare_leading_key);

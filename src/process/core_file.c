@@ -44,7 +44,7 @@ static void read_files(CoreFile *core, Cursor note) {
 }
 
 static void read_note(CoreFile *core, uint32_t type, Bytes contents) {
-    FrozenThread thread;
+    PausedThread thread;
     struct elf_prpsinfo info;
     if (type == NT_PRSTATUS &&
         thread_registers_from_note(contents, &thread.tid, &thread.registers)) {
@@ -92,7 +92,7 @@ CoreFile *core_file_open(const char *path, GError **error) {
         return NULL;
     }
     g_autoptr(CoreFile) core = g_new(CoreFile, 1);
-    *core = (CoreFile){binary_open(fd), .threads = g_array_new(false, false, sizeof(FrozenThread)),
+    *core = (CoreFile){binary_open(fd), .threads = g_array_new(false, false, sizeof(PausedThread)),
                        g_array_new(false, false, sizeof(Mapping)), code_map_create()};
     g_array_set_clear_func(core->files, mapping_clear);
     if (core->dump)
@@ -121,6 +121,24 @@ void core_file_destroy(CoreFile *core) {
     g_free(core);
 }
 
+static const Mapping *file_at(const CoreFile *core, uint64_t address) {
+    size_t below = count_at_or_below(core->files, address);
+    const Mapping *mapping = below > 0 ? &g_array_index(core->files, Mapping, below - 1) : NULL;
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+GArray *core_file_regions(const CoreFile *core) {
+    const GArray *segments = binary_segments(core->dump);
+    GArray *regions = g_array_new(false, false, sizeof(MemoryRegion));
+    for (guint i = 0; i < segments->len; i++) {
+        const Segment *segment = &g_array_index(segments, Segment, i);
+        MemoryRegion region = {segment->address, segment->address + segment->memory_size,
+                               segment->writable, file_at(core, segment->address) != NULL};
+        g_array_append_val(regions, region);
+    }
+    return regions;
+}
+
 // As much as lies in one place.
 static size_t read_some(const CoreFile *core, uint64_t address, uint8_t *out, size_t size) {
     Bytes dumped = binary_from(core->dump, address);
@@ -128,9 +146,8 @@ static size_t read_some(const CoreFile *core, uint64_t address, uint8_t *out, si
         memcpy(out, dumped.data, MIN(size, dumped.size));
         return MIN(size, dumped.size);
     }
-    size_t below = count_at_or_below(core->files, address);
-    const Mapping *mapping = below > 0 ? &g_array_index(core->files, Mapping, below - 1) : NULL;
-    if (!mapping || address >= mapping->end)
+    const Mapping *mapping = file_at(core, address);
+    if (!mapping)
         return 0;
     ssize_t got = pread(mapping->file->fd, out, MIN(size, mapping->end - address),
                         (off_t)(mapping->offset + address - mapping->start));

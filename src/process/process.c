@@ -62,6 +62,12 @@ Process *process_create(pid_t pid, const char *name) {
     return process;
 }
 
+Process *process_create_past(pid_t pid, const char *name) {
+    Process *process = process_allocate(pid);
+    process->name = g_strdup(name);
+    return process;
+}
+
 Process *process_fork(const Process *parent, pid_t pid) {
     Process *process = process_allocate(pid);
     process->name = g_strdup(parent->name);
@@ -86,10 +92,26 @@ void process_unref(Process *process) {
         g_atomic_rc_box_release_full(process, process_clear);
 }
 
-static bool read_live(void *pid, uint64_t address, void *out, size_t size) {
+static ssize_t read_through(pid_t thread, uint64_t address, void *out, size_t size) {
     struct iovec local = {out, size};
     struct iovec remote = {as_key(address), size};
-    return process_vm_readv(GPOINTER_TO_INT(pid), &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return process_vm_readv(thread, &local, 1, &remote, 1, 0);
+}
+
+// A pid names the main thread. If that has exited before the others it has no memory, and the read
+// goes through one of them. Finding one takes long, so the last is remembered.
+static bool read_live(void *context, uint64_t address, void *out, size_t size) {
+    static _Thread_local pid_t last_process;
+    static _Thread_local pid_t last_thread;
+    pid_t pid = GPOINTER_TO_INT(context);
+    ssize_t got = read_through(pid, address, out, size);
+    if (got >= 0 || errno != ESRCH)
+        return got == (ssize_t)size;
+    if (last_process != pid || tgkill(pid, last_thread, 0) != 0) {
+        last_process = pid;
+        last_thread = procfs_live_thread(pid);
+    }
+    return read_through(last_thread, address, out, size) == (ssize_t)size;
 }
 
 Memory process_memory(pid_t pid) {

@@ -31,14 +31,18 @@ char *procfs_read(int directory, const char *name, size_t *size) {
     return g_string_free(g_steal_pointer(&contents), false);
 }
 
-char *procfs_field(int directory, const char *name, const char *key) {
-    g_autofree char *contents = procfs_read(directory, name, NULL);
+char *procfs_value(const char *contents, const char *key) {
     g_autofree char *label = g_strdup_printf("\n%s:", key);
     const char *value = contents ? strstr(contents, label) : NULL;
     if (!value)
         return NULL;
     value += strlen(label);
     return g_strstrip(g_strndup(value, strcspn(value, "\n")));
+}
+
+char *procfs_field(int directory, const char *name, const char *key) {
+    g_autofree char *contents = procfs_read(directory, name, NULL);
+    return procfs_value(contents, key);
 }
 
 // A status field that lists an id in each nested namespace, outermost first.
@@ -78,9 +82,38 @@ static pid_t entry_of(pid_t pid) {
     return parse_pid(entry);
 }
 
-int procfs_open(pid_t pid) {
-    g_autofree char *path = g_strdup_printf("/proc/%d", entry_of(pid));
+// /proc lists only processes, but has such a directory for every thread.
+static int open_entry(pid_t entry) {
+    g_autofree char *path = g_strdup_printf("/proc/%d", entry);
     return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool has_no_memory(int directory) {
+    char first;
+    return readlinkat(directory, "exe", &first, 1) < 0 && errno == ENOENT;
+}
+
+static ProcEntry find_live_thread(int process_directory) {
+    g_autoptr(GArray) threads = procfs_list_threads(process_directory);
+    for (guint i = 0; i < threads->len; i++) {
+        auto_fd thread =
+            procfs_open_thread(process_directory, g_array_index(threads, ProcEntry, i));
+        if (thread >= 0 && !has_no_memory(thread))
+            return g_array_index(threads, ProcEntry, i);
+    }
+    return (ProcEntry){0};
+}
+
+int procfs_open(pid_t pid) {
+    auto_fd directory = open_entry(entry_of(pid));
+    ProcEntry other =
+        directory >= 0 && has_no_memory(directory) ? find_live_thread(directory) : (ProcEntry){0};
+    return other.id ? open_entry(other.entry) : fd_steal(&directory);
+}
+
+pid_t procfs_live_thread(pid_t pid) {
+    auto_fd directory = open_entry(entry_of(pid));
+    return directory < 0 ? 0 : find_live_thread(directory).id;
 }
 
 int procfs_open_thread(int process_directory, ProcEntry thread) {

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 // Another thread of ours may take the SIGCHLD that we wait for.
-#define LONGEST_SLEEP MILLISECOND
+#define LONGEST_SLEEP (250 * MICROSECOND)
 
 bool tracee_interrupt(pid_t thread) {
     return ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0 &&
@@ -17,37 +17,69 @@ bool tracee_interrupt(pid_t thread) {
 }
 
 // WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed.
-TraceeState tracee_wait(pid_t thread, bool is_our_child, uint64_t timeout) {
+static TraceeState poll_state(pid_t thread, bool keeps_status) {
+    siginfo_t status = {0};
+    if (waitid(P_PID, (id_t)thread, &status, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL))
+        return TRACEE_GONE;
+    if (status.si_pid == 0)
+        return TRACEE_PENDING;
+    if (status.si_code == CLD_TRAPPED || status.si_code == CLD_STOPPED)
+        return TRACEE_STOPPED;
+    if (!keeps_status)
+        waitid(P_PID, (id_t)thread, &status, WEXITED | WNOHANG | __WALL);
+    return TRACEE_GONE;
+}
+
+void tracee_reap(pid_t thread) {
+    poll_state(thread, false);
+}
+
+// The signal that the thread was about to take when it stopped, or 0 if no signal is on its way.
+// `*is_interrupt` tells our own stop from one that the whole process is in.
+static int pending_signal(pid_t thread, bool *is_interrupt) {
+    siginfo_t cause = {0};
+    ptrace(PTRACE_GETSIGINFO, thread, NULL, &cause);
+    bool is_event = cause.si_code >> 8 == PTRACE_EVENT_STOP;
+    *is_interrupt = is_event && cause.si_signo == SIGTRAP;
+    return is_event ? 0 : cause.si_signo;
+}
+
+// Done as soon as the thread stops, so that it holds even if we are killed before the release.
+// A signal that has a handler still ends the call with EINTR. One that is ignored would not have
+// woken the thread at all, had it not been traced.
+static void restart_system_call(pid_t thread) {
+    bool is_interrupt;
+    if (pending_signal(thread, &is_interrupt) || is_interrupt)
+        thread_restart_interrupted_call(thread);
+}
+
+TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout) {
     sigset_t child_signal;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &child_signal, NULL);
     for (uint64_t deadline = clock_now() + timeout;;) {
-        siginfo_t status = {0};
-        if (waitid(P_PID, (id_t)thread, &status, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL))
-            return TRACEE_GONE;
-        if (status.si_pid != 0 && (status.si_code == CLD_TRAPPED || status.si_code == CLD_STOPPED))
-            return TRACEE_STOPPED;
-        if (status.si_pid != 0) {
-            if (!is_our_child)
-                waitid(P_PID, (id_t)thread, &status, WEXITED | WNOHANG | __WALL);
-            return TRACEE_GONE;
-        }
+        TraceeState state = poll_state(thread, keeps_status);
+        if (state == TRACEE_STOPPED)
+            restart_system_call(thread);
         uint64_t remaining = clock_until(deadline);
-        if (remaining == 0)
-            return TRACEE_PENDING;
+        if (state != TRACEE_PENDING || remaining == 0)
+            return state;
         struct timespec pause = timespec_of(MIN(remaining, LONGEST_SLEEP));
         sigtimedwait(&child_signal, NULL, &pause);
     }
 }
 
 void tracee_release(pid_t thread) {
-    siginfo_t cause = {0};
-    ptrace(PTRACE_GETSIGINFO, thread, NULL, &cause);
-    bool is_our_stop = cause.si_code >> 8 == PTRACE_EVENT_STOP;
-    if (is_our_stop && cause.si_signo == SIGTRAP)
-        thread_restart_interrupted_call(thread);
-    ptrace(PTRACE_DETACH, thread, NULL, GINT_TO_POINTER(is_our_stop ? 0 : cause.si_signo));
+    bool is_interrupt;
+    ptrace(PTRACE_DETACH, thread, NULL, GINT_TO_POINTER(pending_signal(thread, &is_interrupt)));
+}
+
+TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t timeout) {
+    TraceeState state = tracee_wait(thread, keeps_status, timeout);
+    if (state == TRACEE_STOPPED)
+        tracee_release(thread);
+    return state;
 }
 
 bool tracee_refused(pid_t pid, int code, GError **error) {

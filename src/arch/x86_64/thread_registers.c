@@ -34,6 +34,16 @@ bool thread_registers_from_note(Bytes note, pid_t *thread, ThreadRegisters *out)
     return true;
 }
 
+// The descriptor starts at the thread pointer. The ABI has its first word point to itself, and
+// glibc its third too (tcbhead_t, in sysdeps/x86_64/nptl/tls.h).
+uint64_t thread_pointer_among(const uint64_t *words, size_t count, uint64_t address) {
+    for (size_t i = 0; i + 2 < count; i++) {
+        if (words[i] == address + i * sizeof *words && words[i + 2] == words[i])
+            return words[i];
+    }
+    return 0;
+}
+
 // Calls such as epoll_wait fail with EINTR after any stop, where others restart.
 void thread_restart_interrupted_call(pid_t thread) {
     struct user_regs_struct saved;

@@ -1,0 +1,22 @@
+// A thread that is asleep in a system call, as /proc shows it without waking it.
+#pragma once
+
+#include "arch/thread_registers.h"
+#include "process/procfs.h"
+
+typedef struct {
+    long call;
+    uint64_t arguments[6];
+    uint64_t stack_pointer;
+    uint64_t instruction_pointer;
+    uint64_t switches; // how often it has left the CPU
+} Sleeper;
+
+// `directory` is the thread's, in /proc. False if the thread is running, or gone.
+bool sleeper_read(int directory, Sleeper *out);
+// Whether it has woken at all since it was read.
+bool sleeper_has_run(const Sleeper *sleeper, int directory);
+// Whether its call may have a timeout that the kernel, after a stop, would count from zero again.
+bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory);
+// The instruction, stack and thread pointers. All other registers are unknown, and read as 0.
+ThreadRegisters sleeper_registers(const Sleeper *sleeper, pid_t thread);

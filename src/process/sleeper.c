@@ -1,0 +1,110 @@
+// A stop ends whatever system call a thread sleeps in. For most calls (poll, select, nanosleep,
+// futex) the kernel then resumes it with the time that was left. Those that signal(7) lists under
+// "stop signals" fail with EINTR instead. We can have them restarted, but only with their whole
+// timeout, so a thread that was stopped more often than that would never time out.
+#include "process/sleeper.h"
+
+#include "process/process.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define THREAD_DESCRIPTOR_BYTES 2048
+
+// 0 unless it is asleep.
+static uint64_t switches_if_asleep(int directory) {
+    g_autofree char *status = procfs_read(directory, "status", NULL);
+    g_autofree char *state = procfs_value(status, "State");
+    g_autofree char *voluntary = procfs_value(status, "voluntary_ctxt_switches");
+    g_autofree char *forced = procfs_value(status, "nonvoluntary_ctxt_switches");
+    if (!state || !voluntary || !forced || (state[0] != 'S' && state[0] != 'D'))
+        return 0;
+    return g_ascii_strtoull(voluntary, NULL, 10) + g_ascii_strtoull(forced, NULL, 10);
+}
+
+// The file reads "running", or "CALL ARGUMENTS... SP PC", with no arguments if CALL is -1.
+bool sleeper_read(int directory, Sleeper *out) {
+    *out = (Sleeper){.switches = switches_if_asleep(directory)};
+    g_autofree char *line = out->switches ? procfs_read(directory, "syscall", NULL) : NULL;
+    g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
+    size_t count = g_strv_length(words);
+    if (count < 3)
+        return false;
+    out->call = strtol(words[0], NULL, 10);
+    for (size_t i = 0; i < MIN(count - 3, G_N_ELEMENTS(out->arguments)); i++)
+        out->arguments[i] = g_ascii_strtoull(words[i + 1], NULL, 16);
+    out->stack_pointer = g_ascii_strtoull(words[count - 2], NULL, 16);
+    out->instruction_pointer = g_ascii_strtoull(words[count - 1], NULL, 16);
+    return true;
+}
+
+bool sleeper_has_run(const Sleeper *sleeper, int directory) {
+    return switches_if_asleep(directory) != sleeper->switches;
+}
+
+// Sockets have SO_RCVTIMEO and SO_SNDTIMEO, and terminals VTIME, which /proc does not show.
+static bool may_time_out(int directory, uint64_t descriptor) {
+    g_autofree char *path = g_strdup_printf("fd/%d", (int)descriptor);
+    struct stat status;
+    return fstatat(directory, path, &status, AT_NO_AUTOMOUNT) == 0 &&
+           (S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode));
+}
+
+bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
+    const uint64_t *arguments = sleeper->arguments;
+    switch (sleeper->call) {
+#ifdef SYS_epoll_wait // which newer CPUs' kernels lack
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+        return (int)arguments[3] > 0;
+    case SYS_rt_sigtimedwait:
+        return arguments[2] != 0;
+    case SYS_epoll_pwait2:
+    case SYS_semtimedop:
+        return arguments[3] != 0;
+    case SYS_io_getevents:
+    case SYS_io_pgetevents:
+    case SYS_io_uring_enter:
+        return arguments[4] != 0;
+    case SYS_read:
+    case SYS_readv:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+        return may_time_out(directory, arguments[0]);
+    default:
+        return false;
+    }
+}
+
+// The kernel tells where a thread keeps its list of robust mutexes, which the C library puts in
+// the thread's descriptor.
+static uint64_t find_thread_pointer(pid_t thread) {
+    uint64_t list = 0;
+    size_t list_size = 0;
+    uint64_t words[THREAD_DESCRIPTOR_BYTES / sizeof(uint64_t)];
+    Memory memory = process_memory(thread);
+    if (syscall(SYS_get_robust_list, thread, &list, &list_size) != 0 ||
+        !memory_read(&memory, list - sizeof words, words, sizeof words))
+        return 0;
+    return thread_pointer_among(words, G_N_ELEMENTS(words), list - sizeof words);
+}
+
+ThreadRegisters sleeper_registers(const Sleeper *sleeper, pid_t thread) {
+    ThreadRegisters registers = {.thread_pointer = find_thread_pointer(thread), .is_64_bit = true};
+    registers.general.values[REGISTER_PC] = sleeper->instruction_pointer;
+    registers.general.values[REGISTER_SP] = sleeper->stack_pointer;
+    return registers;
+}
