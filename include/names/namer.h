@@ -20,6 +20,11 @@ uint64_t namer_find_symbol(const Namer *namer, const char *symbol);
 // The next symbol after `address`, or NULL.
 const char *namer_symbol_above(Namer *namer, uint64_t address);
 
+// The Haskell type of the closures with this code, from the info-table map; or NULL.
+Text namer_closure_type(Namer *namer, uint64_t code);
+// The code of the CAF or static function at `closure`, or 0 if there is none.
+uint64_t namer_static_closure_code(Namer *namer, uint64_t closure);
+
 // Sets the frames and role of a location whose file, offset, procedure and is_stg are set.
 // With a NULL namer the location is spelled as unknown.
 void namer_name(Namer *namer, Location *location);

@@ -15,6 +15,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_destroy)
 ImageCache *symbolizer_images(const Symbolizer *symbolizer);
 // Valid until a sweep drops the site's image.
 const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site);
+// For the info pointer of a closure or frame, as linked. The name is not a provisional one.
+const Location *symbolizer_code_location(Symbolizer *symbolizer, Image *image, uint64_t code);
+// Likewise for a CAF or a static function, by the address of its closure; otherwise NULL.
+const Location *symbolizer_static_closure_location(Symbolizer *symbolizer, Image *image,
+                                                   uint64_t closure);
+// A new reference to the Haskell type of the closures with this code, or NULL.
+Text symbolizer_closure_type(Symbolizer *symbolizer, Image *image, uint64_t code);
 // Notes that a counted sample ended at `site`, so that a better name for it corrects the counts.
 void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site);
 // Forgets the images that have not been used for `idle_time`.

@@ -14,8 +14,8 @@ typedef enum {
 
 typedef enum {
     NAME_UNKNOWN, // file+0xoffset
-    NAME_GUESSED, // ~Module
-    NAME_MODULE,  // Module (local code)
+    NAME_GUESSED, // ~Module, or ~Module (private 3fa1)
+    NAME_MODULE,  // Module (local code), or Module (private 3fa1)
     NAME_EXACT,
     NAME_QUALITY_COUNT,
 } NameQuality;
@@ -65,6 +65,23 @@ Frame frame_copy(const Frame *frame);
 GArray *frames_create(void);
 const char *frame_kind_name(FrameKind kind);
 const char *name_quality_name(NameQuality quality);
+// As name_quality_name, but "private" for a private function whose module is certain.
+const char *frame_quality_name(const Frame *frame);
+
+// A function that its module does not export has no symbol. Its name is made of its module, a hash
+// of its code, and the exported functions that reach it: "Pricing (private 3fa1, under quote)".
+// Recordings keep nothing else about it, so the functions below read that name.
+#define PRIVATE_OPENING " (private "
+#define PRIVATE_USERS_OPENING ", under "
+#define PRIVATE_USERS_SEPARATOR ", "
+
+bool frame_is_private(const Frame *frame);
+// The row that it has when functions are grouped by owner, as a new reference: "Pricing.quote",
+// "Pricing (shared by a, b)" or "Pricing (private code)". Any other function is its own owner.
+Text frame_owner(const Frame *frame);
+// "Module.binding", or "Module (instance Show Row)".
+Text qualified_name(const char *module, const char *binding);
+
 // "file:line", or NULL.
 char *frame_source_position(const Frame *frame);
 

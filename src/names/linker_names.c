@@ -1,5 +1,6 @@
 #include "names/linker_names.h"
 
+#include "binary/instructions.h"
 #include "binary/pointers.h"
 #include "binary/references.h"
 #include "names/symbol_names.h"
@@ -54,15 +55,25 @@ void linker_names_destroy(LinkerNames *names) {
     g_free(names);
 }
 
-// A stub holds "jmp *slot(%rip)", and the slot's relocation names the function.
+// A stub jumps through a slot of the GOT. Returns the slot's address, or 0.
+static uint64_t slot_of_stub(const Binary *binary, uint64_t entry) {
+    Instruction instruction;
+    for (uint64_t at = entry;
+         at < entry + PLT_ENTRY_BYTES && instruction_at(binary, at, &instruction);
+         at += instruction.size) {
+        if (instruction.operand_count > 0 && instruction.kind == INSTRUCTION_JUMP)
+            return instruction.operands[0].address;
+    }
+    return 0;
+}
+
+// The slot's relocation names the function.
 static Text name_stub(LinkerNames *names, uint64_t entry) {
-    const uint8_t *code = binary_at(names->binary, entry, PLT_ENTRY_BYTES);
-    const uint8_t *jump = code ? memmem(code, PLT_ENTRY_BYTES - 4, "\xff\x25", 2) : NULL;
-    if (!jump)
+    uint64_t slot = slot_of_stub(names->binary, entry);
+    if (!slot)
         return NULL;
     if (!names->pointers)
         names->pointers = pointers_create(names->binary);
-    uint64_t slot = entry + (uint64_t)(jump - code) + 6 + load_displacement(jump + 2);
     const char *import = pointers_import(names->pointers, slot);
     g_auto(Text) function = import ? symbol_demangled(import) : NULL;
     return function ? text_format("%s@plt", function) : NULL;

@@ -1,6 +1,7 @@
 #include "names/namer.h"
 
-#include "binary/disassembler.h"
+#include "binary/instructions.h"
+#include "binary/pointers.h"
 #include "names/dwarf_names.h"
 #include "names/ipe_names.h"
 #include "names/linker_names.h"
@@ -16,6 +17,7 @@ struct Namer {
     DwarfNames *dwarf;
     LinkerNames *linker;
     IpeMap *ipe;
+    Pointers *pointers;
     RecoveredNames *recovered;
 };
 
@@ -36,6 +38,7 @@ void namer_destroy(Namer *namer) {
         return;
     unload_symbols(namer);
     ipe_map_destroy(namer->ipe);
+    pointers_destroy(namer->pointers);
     recovered_names_destroy(namer->recovered);
     g_free(namer);
 }
@@ -80,6 +83,24 @@ const char *namer_symbol_above(Namer *namer, uint64_t address) {
     return nearest ? nearest->name : NULL;
 }
 
+Text namer_closure_type(Namer *namer, uint64_t code) {
+    load_sources(namer, true);
+    IpeEntry entry;
+    return ipe_map_find(namer->ipe, code, &entry) && *entry.haskell_type
+               ? text_new(entry.haskell_type)
+               : NULL;
+}
+
+// The file holds the closure as it was before the program ran, so a CAF still has its code there.
+uint64_t namer_static_closure_code(Namer *namer, uint64_t closure) {
+    if (!namer->pointers)
+        namer->pointers = pointers_create(namer->index->binary);
+    uint64_t code = pointers_read(namer->pointers, closure);
+    Memory memory = binary_memory(namer->index->binary);
+    uint32_t type = binary_is_code(namer->index->binary, code) ? info_type(&memory, code) : 0;
+    return type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK ? code : 0;
+}
+
 static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t procedure) {
     Memory memory = binary_memory(binary);
     uint32_t type = info_frame_shape(&memory, procedure).type;
@@ -102,11 +123,10 @@ static void name_module(const Namer *namer, uint64_t address, Frame *frame) {
 
 // What follows a jump may be other code of the runtime's, which has no table of its own.
 static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t address) {
-    while (procedure < address) {
-        const cs_insn *instruction = disassemble(binary, procedure);
-        if (!instruction || instruction->id == X86_INS_JMP)
+    for (Instruction instruction; procedure < address; procedure += instruction.size) {
+        if (!instruction_at(binary, procedure, &instruction) ||
+            instruction.kind == INSTRUCTION_JUMP)
             return false;
-        procedure += instruction->size;
     }
     return true;
 }

@@ -1,5 +1,6 @@
 #include "names/symbol_names.h"
 
+#include "binary/instructions.h"
 #include "names/spelling.h"
 #include "names/zcode.h"
 
@@ -8,10 +9,9 @@
 #define WRAPPER_SEARCH_SYMBOLS 8
 
 static uint64_t jump_target(const Binary *binary, uint64_t address) {
-    const uint8_t *code = binary_at(binary, address, 5);
-    if (code && code[0] == 0xe9)
-        return address + 5 + load_displacement(code + 1);
-    return code && code[0] == 0xeb ? address + 2 + (uint64_t)(int8_t)code[1] : 0;
+    Instruction first;
+    return instruction_at(binary, address, &first) && first.kind == INSTRUCTION_JUMP ? first.target
+                                                                                     : 0;
 }
 
 // `main1` may be the body of `main`, but `foldl1` is no part of `foldl`. A wrapper that does

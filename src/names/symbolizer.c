@@ -164,6 +164,22 @@ const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site) {
     return named_site(symbolizer, site)->location;
 }
 
+const Location *symbolizer_code_location(Symbolizer *symbolizer, Image *image, uint64_t code) {
+    return symbolizer_location(symbolizer, image_site(image, code, SITE_STG));
+}
+
+const Location *symbolizer_static_closure_location(Symbolizer *symbolizer, Image *image,
+                                                   uint64_t closure) {
+    Namer *namer = symbolizer_namer(symbolizer, image);
+    uint64_t code = namer ? namer_static_closure_code(namer, closure) : 0;
+    return code ? symbolizer_code_location(symbolizer, image, code) : NULL;
+}
+
+Text symbolizer_closure_type(Symbolizer *symbolizer, Image *image, uint64_t code) {
+    Namer *namer = symbolizer_namer(symbolizer, image);
+    return namer ? namer_closure_type(namer, code) : NULL;
+}
+
 void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site) {
     named_site(symbolizer, site)->leaf_samples++;
 }

@@ -35,6 +35,36 @@ const char *name_quality_name(NameQuality quality) {
     return names[quality];
 }
 
+bool frame_is_private(const Frame *frame) {
+    return frame->kind == FRAME_HASKELL && frame->quality < NAME_EXACT &&
+           strstr(or_empty(frame->name), PRIVATE_OPENING) && g_str_has_suffix(frame->name, ")");
+}
+
+const char *frame_quality_name(const Frame *frame) {
+    return frame->quality == NAME_MODULE && frame_is_private(frame)
+               ? "private"
+               : name_quality_name(frame->quality);
+}
+
+Text qualified_name(const char *module, const char *binding) {
+    return text_format(g_str_has_prefix(binding, "(instance ") ? "%s %s" : "%s.%s", module,
+                       binding);
+}
+
+Text frame_owner(const Frame *frame) {
+    if (!frame_is_private(frame))
+        return text_ref(frame->name);
+    const char *opening = strstr(frame->name, PRIVATE_OPENING);
+    g_autofree char *module = g_strndup(frame->name, (size_t)(opening - frame->name));
+    const char *under = strstr(opening, PRIVATE_USERS_OPENING);
+    if (!under)
+        return text_format("%s (private code)", module);
+    under += strlen(PRIVATE_USERS_OPENING);
+    g_autofree char *users = g_strndup(under, strlen(under) - strlen(")"));
+    return strstr(users, PRIVATE_USERS_SEPARATOR) ? text_format("%s (shared by %s)", module, users)
+                                                  : qualified_name(module, users);
+}
+
 char *frame_source_position(const Frame *frame) {
     if (frame->source && frame->line > 0)
         return g_strdup_printf("%s:%u", frame->source, frame->line);

@@ -9,7 +9,7 @@
 #include "rts/ipe.h"
 
 #include "base/text.h"
-#include "binary/disassembler.h"
+#include "binary/instructions.h"
 #include "binary/pointers.h"
 #include "rts/info_table.h"
 
@@ -216,17 +216,15 @@ static bool read_node(IpeMap *map, uint64_t address) {
 // The node is the argument of the function's first call: named directly, or through the GOT.
 static void read_registered_node(IpeMap *map, uint64_t initializer) {
     for (int i = 0; i < MAX_INITIALIZER_INSTRUCTIONS; i++) {
-        const cs_insn *instruction = disassemble(map->binary, initializer);
-        if (!instruction || instruction_is_in(instruction, CS_GRP_CALL) ||
-            instruction_is_in(instruction, CS_GRP_JUMP) ||
-            instruction_is_in(instruction, CS_GRP_RET))
+        Instruction instruction;
+        if (!instruction_at(map->binary, initializer, &instruction) ||
+            instruction_branches(&instruction))
             return;
-        initializer += instruction->size;
-        const cs_x86_op *source = &instruction->detail->x86.operands[0];
-        uint64_t address =
-            instruction->detail->x86.op_count == 2 ? operand_address(instruction, source) : 0;
-        bool is_load = source->type == X86_OP_MEM && instruction->id != X86_INS_LEA;
-        if (address && read_node(map, is_load ? word_at(map, address) : address))
+        initializer += instruction.size;
+        AddressOperand source = instruction.operands[0];
+        if (instruction.operand_count > 0 &&
+            read_node(map,
+                      source.use == ADDRESS_LOADED ? word_at(map, source.address) : source.address))
             return;
     }
 }

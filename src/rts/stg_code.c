@@ -1,7 +1,7 @@
 #include "rts/stg_code.h"
 
 #include "base/text.h"
-#include "binary/disassembler.h"
+#include "binary/instructions.h"
 #include "rts/info_table.h"
 #include "rts/layout.h"
 
@@ -9,9 +9,9 @@
 
 // Whether the bytes from `start` to `end` are a last short block of code.
 static bool is_short_block(const Binary *binary, uint64_t start, uint64_t end) {
-    for (const cs_insn *instruction; start < end && (instruction = disassemble(binary, start));
-         start += instruction->size) {
-        if (instruction->id == X86_INS_JMP)
+    for (Instruction instruction; start < end && instruction_at(binary, start, &instruction);
+         start += instruction.size) {
+        if (instruction.kind == INSTRUCTION_JUMP)
             return true;
     }
     return false;
@@ -33,34 +33,4 @@ uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
             return 0;
     }
     return functions_covering(index->functions, code - WORD) ? 0 : address;
-}
-
-char *stg_code_name_registers(const char *operands) {
-    // Longer spellings come before those that they contain.
-    static const char *const roles[][2] = {
-        {"0x358(%r13)", "HpLim"},
-        {"0x388(%r13)", "HpAlloc"},
-        {"*-8(%r13)", "stg_gc_fun"},
-        {"*-0x10(%r13)", "stg_gc_enter_1"},
-        {"%rbp", "Sp"},
-        {"%r12", "Hp"},
-        {"%r13", "BaseReg"},
-        {"%r15", "SpLim"},
-        {"%rbx", "R1"},
-        {"%ebx", "R1d"},
-        {"%bl", "R1b"},
-        {"%r14", "R2"},
-        {"%rsi", "R3"},
-        {"%esi", "R3d"},
-        {"%sil", "R3b"},
-        {"%rdi", "R4"},
-        {"%edi", "R4d"},
-        {"%dil", "R4b"},
-        {"%r8", "R5"},
-        {"%r9", "R6"},
-    };
-    GString *named = g_string_new(operands);
-    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-        g_string_replace(named, roles[i][0], roles[i][1], 0);
-    return g_string_free(named, false);
 }

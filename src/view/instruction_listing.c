@@ -1,6 +1,6 @@
 #include "view/instruction_listing.h"
 
-#include "binary/disassembler.h"
+#include "binary/instructions.h"
 #include "rts/stg_code.h"
 #include "view/terminal.h"
 
@@ -71,12 +71,12 @@ static GArray *decode_rows(const Listing *listing, Procedure procedure) {
     }
     GArray *rows = g_array_new(false, false, sizeof(Row));
     for (uint64_t at = procedure.start; rows->len < MAX_INSTRUCTIONS;) {
-        const cs_insn *instruction = disassemble(index->binary, at);
-        if (!instruction || (function && at >= function->end))
+        Instruction instruction;
+        if (!instruction_at(index->binary, at, &instruction) || (function && at >= function->end))
             break;
         g_array_append_vals(rows, &(Row){at}, 1);
-        at += instruction->size;
-        if (function || (instruction->id != X86_INS_JMP && instruction->id != X86_INS_RET))
+        at += instruction.size;
+        if (function || instruction_falls_through(&instruction))
             continue;
         uint64_t next = procedure.is_stg ? stg_code_resume(index, at) : 0;
         if (next == 0 && at > last_sampled)
@@ -100,17 +100,13 @@ static void charge_rows(const Listing *listing, Procedure procedure, GArray *row
 }
 
 // What an instruction jumps to, or takes the address of; 0 unless that is code.
-static uint64_t code_named_by(const Binary *binary, const cs_insn *instruction) {
-    const cs_x86 *x86 = &instruction->detail->x86;
-    for (size_t i = 0; i < x86->op_count; i++) {
-        uint64_t address = operand_address(instruction, &x86->operands[i]);
-        Section text = binary_section(binary, ".text");
-        bool is_small_constant = x86->operands[i].type == X86_OP_IMM && binary_base(binary) == 0;
-        if (instruction_branch_target(instruction) ||
-            (!is_small_constant && address - text.address < text.bytes.size))
-            return address;
+static uint64_t code_named_by(const Binary *binary, const Instruction *instruction) {
+    Section text = binary_section(binary, ".text");
+    for (size_t i = 0; i < instruction->operand_count; i++) {
+        if (instruction->operands[i].address - text.address < text.bytes.size)
+            return instruction->operands[i].address;
     }
-    return 0;
+    return instruction->target;
 }
 
 static char *describe_target(const Listing *listing, const GArray *rows, uint64_t target) {
@@ -129,12 +125,15 @@ static void print_row(const Listing *listing, Procedure procedure, const GArray 
         return;
     }
     const Binary *binary = listing->code->index->binary;
-    const cs_insn *instruction = disassemble(binary, row->address);
-    g_autofree char *operands = procedure.is_stg ? stg_code_name_registers(instruction->op_str)
-                                                 : g_strdup(instruction->op_str);
+    Instruction instruction;
+    if (!instruction_at(binary, row->address, &instruction))
+        return;
+    g_autofree char *operands =
+        procedure.is_stg ? binary_machine(binary)->name_stg_registers(instruction.operand_text)
+                         : g_strdup(instruction.operand_text);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%-7s %s", instruction->mnemonic, operands);
-    uint64_t target = code_named_by(binary, instruction);
+    g_string_printf(text, "%-7s %s", instruction.mnemonic, operands);
+    uint64_t target = code_named_by(binary, &instruction);
     g_autofree char *described = target ? describe_target(listing, rows, target) : NULL;
     if (described)
         g_string_append_printf(text, " %s", described);

@@ -1,0 +1,93 @@
+#include "profile/name_shares.h"
+
+typedef struct {
+    uint64_t weight;
+    Naming naming;
+} Counted;
+
+struct NameTally {
+    GHashTable *counted; // by the location's id, since the location itself may be freed
+};
+
+Naming frame_naming(const Frame *frame) {
+    if (frame->quality == NAME_EXACT || frame->quality == NAME_UNKNOWN)
+        return frame->quality == NAME_EXACT ? NAMED_BY_SOURCE : NAMED_BY_ADDRESS;
+    return frame_is_private(frame) ? NAMED_AS_PRIVATE : NAMED_BY_MODULE;
+}
+
+static const Location *innermost_haskell(const Sample *sample) {
+    for (size_t i = sample->depth; i-- > 0;) {
+        if (location_innermost(sample->stack[i])->kind == FRAME_HASKELL)
+            return sample->stack[i];
+    }
+    return NULL;
+}
+
+void name_shares_add(NameShares *shares, const Sample *sample) {
+    const Location *location = innermost_haskell(sample);
+    if (!location)
+        return;
+    shares->total += sample->weight;
+    shares->weights[frame_naming(location_innermost(location))] += sample->weight;
+}
+
+double name_shares_percent(const NameShares *shares, Naming naming) {
+    return percent_of(shares->weights[naming], shares->total);
+}
+
+char *name_shares_describe(const NameShares *shares) {
+    static const char *const words[NAMING_COUNT] = {"named", "private", "by module only",
+                                                    "by address only"};
+    if (shares->total == 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    for (Naming naming = 0; naming < NAMING_COUNT; naming++) {
+        double percent = name_shares_percent(shares, naming);
+        if (naming == NAMED_BY_SOURCE || percent > 0.5)
+            g_string_append_printf(text, "%s%.0f%% %s", text->len ? ", " : "", percent,
+                                   words[naming]);
+    }
+    return g_string_free(text, false);
+}
+
+NameTally *name_tally_create(void) {
+    NameTally *tally = g_new(NameTally, 1);
+    tally->counted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return tally;
+}
+
+void name_tally_destroy(NameTally *tally) {
+    if (tally)
+        g_hash_table_unref(tally->counted);
+    g_free(tally);
+}
+
+void name_tally_add(NameTally *tally, const Sample *sample) {
+    const Location *location = innermost_haskell(sample);
+    if (!location)
+        return;
+    Counted *counted = g_hash_table_lookup(tally->counted, as_key(location->id));
+    if (!counted) {
+        counted = g_new(Counted, 1);
+        *counted = (Counted){0, frame_naming(location_innermost(location))};
+        g_hash_table_insert(tally->counted, as_key(location->id), counted);
+    }
+    counted->weight += sample->weight;
+}
+
+void name_tally_rename(NameTally *tally, const Location *location) {
+    Counted *counted = g_hash_table_lookup(tally->counted, as_key(location->id));
+    if (counted)
+        counted->naming = frame_naming(location_innermost(location));
+}
+
+NameShares name_tally_shares(const NameTally *tally) {
+    NameShares shares = {0};
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tally->counted);
+    for (const Counted *counted; g_hash_table_iter_next(&iterator, NULL, (void **)&counted);) {
+        shares.total += counted->weight;
+        shares.weights[counted->naming] += counted->weight;
+    }
+    return shares;
+}
