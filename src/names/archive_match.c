@@ -230,8 +230,11 @@ static void list_names(const Pieces *pieces, uint32_t index, NameList *out) {
         ObjectSymbol symbol = object_symbol(object, i);
         uint64_t address =
             symbol.section == NO_SECTION ? 0 : piece_at(pieces, first + symbol.section)->address;
+        // An exported closure tells whose the private code is that it points to.
         if (address && *symbol.name && symbol.name[0] != '.' &&
-            piece_is_code(pieces, first + symbol.section))
+            (piece_is_code(pieces, first + symbol.section) ||
+             (ELF64_ST_BIND(symbol.entry.st_info) == STB_GLOBAL &&
+              g_str_has_suffix(symbol.name, "_closure"))))
             name_list_add_symbol(out, symbol_from_entry(symbol.name, &symbol.entry,
                                                         address + symbol.entry.st_value));
     }

@@ -1,17 +1,12 @@
 #include "names/name_search.h"
 
-#include "base/files.h"
 #include "binary/debug_server.h"
 #include "names/archive_match.h"
 #include "names/archive_search.h"
 #include "names/archives.h"
 #include "names/module_guesses.h"
 #include "names/name_cache.h"
-#include "names/objects.h"
 #include "rts/runtime_code.h"
-
-#include <errno.h>
-#include <sys/stat.h>
 
 void found_names_clear(FoundNames *found) {
     binary_destroy(found->debug_file);
@@ -19,87 +14,10 @@ void found_names_clear(FoundNames *found) {
     *found = (FoundNames){0};
 }
 
-static Binary *open_linked_file(const char *path) {
-    auto_fd fd = open_regular_file(OWN_ROOT, path);
-    g_autoptr(Binary) binary = fd < 0 ? NULL : binary_open(fd);
-    return binary && binary_segments(binary)->len > 0 ? g_steal_pointer(&binary) : NULL;
-}
-
-static bool holds_objects(const char *path) {
-    auto_fd fd = open_regular_file(OWN_ROOT, path);
-    g_autoptr(GArray) objects = g_array_new(false, false, sizeof(Object));
-    Bytes contents = {0};
-    if (fd >= 0 && map_file(fd, &contents))
-        objects_read(contents, objects);
-    unmap_file(&contents);
-    return objects->len > 0;
-}
-
-bool symbol_sources_check(const SymbolSources *sources, GError **error) {
-    for (guint i = 0; sources->paths && i < sources->paths->len; i++) {
-        const char *path = sources->paths->pdata[i];
-        if (access(path, R_OK) != 0)
-            return fail(error, "cannot read --symbols %s: %s; check the path", path,
-                        g_strerror(errno));
-        g_autoptr(Binary) binary = open_linked_file(path);
-        if (!binary && !g_file_test(path, G_FILE_TEST_IS_DIR) && !holds_objects(path))
-            return fail(error,
-                        "--symbols %s is no x86-64 ELF file or archive; give an unstripped binary, "
-                        "a debug file, a static library or a directory of them",
-                        path);
-    }
-    return true;
-}
-
-bool symbol_sources_check_ids(const SymbolSources *sources, GHashTable *build_ids, GError **error) {
-    for (guint i = 0; sources->paths && i < sources->paths->len; i++) {
-        g_autoptr(Binary) binary = open_linked_file(sources->paths->pdata[i]);
-        if (binary && !sources->may_not_apply &&
-            !g_hash_table_contains(build_ids, binary_id(binary)))
-            return fail(error,
-                        "%s has build id %s, which none of the sampled files has; give the file "
-                        "from the same build",
-                        (const char *)sources->paths->pdata[i], binary_id(binary));
-    }
-    return true;
-}
-
-static bool may_be_linked_file(const void *context, const char *name) {
-    static const char *const others[] = {".o", "_o", "hi", ".a", ".hs", ".h", ".c", ".hie"};
-    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
-        if (strchr(name, '.') && g_str_has_suffix(name, others[i]))
-            return false;
-    }
-    return true;
-}
-
-static int richness(const Binary *binary) {
-    return !binary ? 0
-                   : 1 + !!binary_section(binary, ".symtab").handle +
-                         !!binary_section(binary, ".debug_info").handle;
-}
-
-Binary *symbol_sources_find(const SymbolSources *sources, const char *build_id,
-                            const atomic_bool *cancelled) {
-    g_autoptr(GArray) files = found_files_create();
-    for (guint i = 0; sources->paths && i < sources->paths->len; i++)
-        files_under(OWN_ROOT, sources->paths->pdata[i], may_be_linked_file, NULL, files);
-    g_autoptr(Binary) best = NULL;
-    for (guint i = 0; i < files->len && !*cancelled; i++) {
-        g_autoptr(Binary) binary = open_linked_file(g_array_index(files, FoundFile, i).path);
-        if (richness(binary) > richness(best) && strcmp(binary_id(binary), build_id) == 0) {
-            binary_destroy(best);
-            best = g_steal_pointer(&binary);
-        }
-    }
-    Binary *fetched = richness(best) < 2 ? debug_server_fetch(build_id, cancelled) : NULL;
-    return fetched ? fetched : g_steal_pointer(&best);
-}
-
 static bool is_stripped_haskell(const NameQuery *query) {
     const char *soname = binary_soname(query->binary);
     return query->version && !(soname && g_str_has_prefix(soname, "libHS")) &&
-           richness(query->binary) == 1 && !binary_debug_file(query->binary);
+           binary_richness(query->binary) == 1 && !binary_debug_file(query->binary);
 }
 
 bool name_search_may_help(const NameQuery *query, const SymbolSources *sources) {
@@ -171,7 +89,7 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
 FoundNames name_search(const NameQuery *query, const SymbolSources *sources,
                        const atomic_bool *cancelled) {
     FoundNames found = {symbol_sources_find(sources, binary_id(query->binary), cancelled)};
-    if (richness(found.debug_file) <= richness(query->binary))
+    if (binary_richness(found.debug_file) <= binary_richness(query->binary))
         g_clear_pointer(&found.debug_file, binary_destroy);
     if (!found.debug_file && is_stripped_haskell(query) && !*cancelled)
         recover(query, sources, cancelled, &found);

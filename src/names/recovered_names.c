@@ -4,7 +4,7 @@
 #include "names/spelling.h"
 
 // The last byte changes with the encoding, and when matching improves.
-#define MAGIC "GSpyNam\1"
+#define MAGIC "GSpyNam\2"
 #define LARGEST_PADDING 15
 
 struct NameList {
