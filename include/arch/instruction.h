@@ -39,6 +39,9 @@ typedef struct {
     uint16_t target_bytes; // bit N is set if byte N encodes the target
     uint8_t operand_count;
     AddressOperand operands[MAX_ADDRESS_OPERANDS]; // sources first; the target is not among them
+    bool has_constant; // a number that is an operand by itself, and no address
+    int64_t constant;
+    bool is_atomic; // reads and writes memory as one step
     // As GNU tools print them. Both are valid until this thread decodes another instruction.
     const char *mnemonic;
     const char *operand_text;

@@ -11,5 +11,7 @@ bool instruction_at(const Binary *binary, uint64_t address, Instruction *out) {
             out->operands[kept++] = operand;
     }
     out->operand_count = kept;
+    if (kept > 0 && out->operands[0].is_absolute && out->operands[0].use == ADDRESS_TAKEN)
+        out->has_constant = false;
     return true;
 }

@@ -143,7 +143,14 @@ bool x86_64_decode(Bytes code, uint64_t address, Instruction *out) {
         out->target_bytes = immediate_bits(instruction);
         return true;
     }
-    size_t count = instruction->detail->x86.op_count;
+    const cs_x86 *x86 = &instruction->detail->x86;
+    size_t count = x86->op_count;
+    // Making room on the C stack says nothing about what the code computes.
+    out->has_constant = count > 0 && x86->operands[0].type == X86_OP_IMM &&
+                        !(x86->operands[count - 1].type == X86_OP_REG &&
+                          x86->operands[count - 1].reg == X86_REG_RSP);
+    out->constant = out->has_constant ? x86->operands[0].imm : 0;
+    out->is_atomic = x86->prefix[0] == X86_PREFIX_LOCK;
     for (size_t i = 0; i < count && out->operand_count < MAX_ADDRESS_OPERANDS; i++)
         out->operand_count += read_operand(instruction, i, &out->operands[out->operand_count]);
     return true;
