@@ -5,11 +5,21 @@
 #include "profile/call_tree.h"
 #include "profile/selection.h"
 
+// Stands in tables for the samples that the sampler had no room for.
+#define LOST_FRAME "[lost]"
+
 typedef struct {
     Recording *recording;
     Selector *selector;
     Grouping grouping;
     uint32_t event; // the one whose samples are replayed
+
+    // For heap samples: the census nearest to this time is the one replayed, or else the last.
+    bool has_census_time;
+    uint64_t census_time;
+    // What --span and --slower-than gave, or NULL and 0. The selector applies them.
+    const char *span;
+    uint64_t slower_than;
 } Source;
 
 void source_clear(Source *source);
@@ -19,14 +29,33 @@ static inline const EventInfo *source_event(const Source *source) {
     return &source->recording->info.events[source->event];
 }
 
-static inline uint64_t source_lost(const Source *source) {
-    return source->recording->lost.by_event[source->event];
+static inline bool source_is_of(const Source *source, const char *event) {
+    return g_strcmp0(source_event(source)->name, event) == 0;
 }
 
 // Chooses by the whole name, or by a name without its argument if only one event has it. NULL
 // chooses the first.
 bool source_choose_event(Source *source, const char *name, GError **error);
+// The same selection of another event. The result borrows from `source`, and must not be cleared.
+Source source_with_event(const Source *source, uint32_t event);
+// The same by name. False if the recording has no such event.
+bool source_find_event(const Source *source, const char *name, Source *view);
+
+// Of heap samples, it gives one census for each process.
 void source_replay(const Source *source, StackConsumer consumer);
+// The same with every selected census.
+void source_replay_all(const Source *source, StackConsumer consumer);
+// As source_replay, with the stacks that tables show (see profile/charge.h) unless --raw was given.
+void source_replay_charged(const Source *source, StackConsumer consumer);
 // Finished, with children in order of name.
 CallTree *source_tree(const Source *source, MergeRule rule);
+// The same in bounded memory: see call_tree_create_bounded.
+CallTree *source_tree_bounded(const Source *source, MergeRule rule);
 uint64_t source_duration(const Source *source);
+
+// How many samples were lost in the selected time.
+uint64_t source_lost(const Source *source);
+// What those would have weighed. It is 0 where that is not known, or not whether they are selected.
+uint64_t source_lost_weight(const Source *source);
+// Adds that weight to the tree, under LOST_FRAME, and returns it.
+uint64_t source_add_lost(const Source *source, CallTree *tree);

@@ -7,4 +7,3 @@
 extern const Command *const commands[];
 
 void help_print_overview(void);
-void help_print_command(const Command *command);

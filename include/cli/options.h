@@ -24,8 +24,8 @@ OptionParser parse_enum_flag;  // an enumeration; flags that share one exclude e
 OptionParser parse_choice;     // an enumeration, numbered from `least`
 OptionParser parse_string;     // const char *
 OptionParser parse_strings;    // GPtrArray *, added to each time
-OptionParser parse_comma_list; // the same, split at commas
-OptionParser parse_real;       // double
+OptionParser parse_comma_list; // the same, split at commas, or at spaces between numbers
+OptionParser parse_real;       // double; a percentage may end in %
 OptionParser parse_count;      // uint64_t
 OptionParser parse_time;       // uint64_t, in nanoseconds
 OptionParser parse_size;       // uint64_t, in bytes
@@ -43,7 +43,7 @@ typedef struct {
     const char *examples; // one on each line
     int fewest_operands;
     int most_operands; // or RUNS_COMMAND
-    OptionGroup groups[6];
+    OptionGroup groups[7];
     size_t settings_size;
     // Returns the exit status, which is ignored if `error` is set.
     int (*run)(void *settings, char **operands, GError **error);
@@ -54,6 +54,11 @@ typedef struct {
 #define FOR_EACH_OPTION(group, option, command)                                                    \
     for (const OptionGroup *group = (command)->groups; group->options; group++)                    \
         for (const Option *option = group->options; option->name; option++)
+
+// Such as "-n, --limit ROWS".
+char *option_spelling(const Option *option);
+// What --help shows.
+void command_print_help(const Command *command);
 
 // `arguments[0]` is the command's name. Returns the operands; or NULL, with no error after --help.
 char **options_parse(const Command *command, char **arguments, void *settings, GError **error);

@@ -1,7 +1,7 @@
 // The options and set-up that all commands share which read a recording.
 #pragma once
 
-#include "cli/options.h"
+#include "cli/moment.h"
 #include "export/formats.h"
 #include "names/name_search.h"
 
@@ -10,6 +10,11 @@ typedef struct {
     SymbolSources symbols;
     const char *program_log;
     const char *event;
+    Moment from; // these two give the selection its times, once the recording is known
+    Moment to;
+    Moment at;
+    const char *span;
+    uint64_t slower_than;
 } ReadingSettings;
 
 extern const Option selection_options[]; // for ReadingSettings
@@ -22,6 +27,9 @@ extern const Option symbol_options[];    // for SymbolSources
 
 // `path` may be NULL for the default.
 bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error);
+// The same without the notices about selections that match nothing: see selection_check.
+bool reading_open_unchecked(const ReadingSettings *settings, const char *path, Source *out,
+                            GError **error);
 // Calls `write` with a stream to `path`, or to standard output if that is NULL. An existing file
 // is replaced only once all has been written.
 bool write_result(const char *path, bool is_binary,

@@ -9,11 +9,14 @@ typedef struct {
 
 // "1,234,567"
 Amount spell_count(uint64_t count);
-// "1.25 s", "310 ms"
+// "1.25 s", "310 ms", "26.5 h"
 Amount spell_time(uint64_t nanoseconds);
 // "1.25 GB", in powers of 1000
 Amount spell_bytes(uint64_t bytes);
 Amount spell_weight(uint64_t weight, WeightUnit unit);
+
+// "2025-03-01 14:05:30 CET", in the local time zone, from nanoseconds since 1970
+Amount spell_date(uint64_t wall_time);
 
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

@@ -8,6 +8,7 @@
 typedef struct {
     Frame frame; // with the position of its first line, as far as samples show
     uint32_t index;
+    Text owner; // see frame_owner
 } Function;
 
 typedef struct {
@@ -34,14 +35,20 @@ typedef struct {
     GHashTable *function_set;
     GHashTable *edges;
     GArray *last_path;
+    Location *gap;     // stands for frames left out; NULL unless the tree is bounded
+    uint64_t abridged; // how many stacks had frames left out
 } CallTree;
 
 CallTree *call_tree_create(MergeRule rule);
+// Once this tree is large, it abridges each very deep stack that is added: see profile/abridge.h.
+CallTree *call_tree_create_bounded(MergeRule rule);
 void call_tree_destroy(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
 
 uint32_t call_tree_intern(CallTree *tree, const Frame *frame);
 uint32_t call_tree_child(CallTree *tree, uint32_t parent, uint32_t function);
+// The same without adding one: ROOT_NODE if `parent` has no child of that function.
+uint32_t call_tree_find_child(const CallTree *tree, uint32_t parent, const Frame *frame);
 // Returns the leaf's node.
 uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, uint64_t weight);
 // Sums totals and links children. More may be added afterwards, and then this called again.

@@ -29,6 +29,7 @@ typedef struct {
 // no function and makes up no call.
 void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out);
 
+void shown_stack_append(ShownStack *stack, ShownFrame frame);
 void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location);
 void shown_stack_clear(ShownStack *stack);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShownStack, shown_stack_clear)

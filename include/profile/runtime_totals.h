@@ -5,6 +5,7 @@
 
 typedef struct {
     bool is_known;
+    uint64_t duration;             // that the figures cover, added up over processes
     uint64_t values[FIGURE_COUNT]; // growth for the counters; the latest value for the sizes
     uint32_t generation_count;
     uint64_t collections[MAX_GENERATIONS];
@@ -12,4 +13,8 @@ typedef struct {
 
 // `figures` are RuntimeFigures in order of time. `selector` may be NULL.
 RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector);
+// The growth of the counters between two readings of one process.
+RuntimeTotals runtime_totals_between(const RuntimeFigures *earlier, const RuntimeFigures *later);
+// The live data, which is never above its peak. 0 before the first major collection.
+uint64_t figures_live_bytes(const RuntimeFigures *figures);
 const char *figure_name(Figure figure);

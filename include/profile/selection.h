@@ -2,6 +2,10 @@
 #pragma once
 
 #include "profile/fold.h"
+#include "profile/pattern.h"
+
+// The module and package of a root frame that names a group, such as a process or a thread.
+#define GROUP_MODULE "[group]"
 
 typedef enum {
     GROUP_BY_DEFAULT,
@@ -25,6 +29,7 @@ typedef struct {
     GPtrArray *processes; // pids or names; NULL for all
     const char *focus;
     const char *hide;
+    GPtrArray *only; // the packages or modules whose frames are shown; NULL for all
     Grouping grouping;
     bool raw;
 } Selection;
@@ -35,16 +40,26 @@ typedef struct {
     void (*take)(void *context, const Sample *sample, const ShownStack *stack, size_t root_count);
 } StackConsumer;
 
-// What the user gave to the option `flag`, compiled; or NULL.
-GRegex *regex_for(const char *flag, const char *source, GError **error);
+// A further test that samples must pass, from a layer that knows more than their stacks.
+typedef struct {
+    bool (*holds)(const void *context, const Sample *sample);
+    void *context;
+    GDestroyNotify destroy;
+} SampleFilter;
 
 typedef struct Selector Selector;
 
 // `markers` may be NULL. With `names_processes`, each stack is rooted at its process's name.
 Selector *selector_create(const Selection *selection, const GArray *markers, bool names_processes,
                           GError **error);
+// All the samples of one process, in the same time, with no frame hidden.
+Selector *selector_of_process(const Selector *selector, const SampledProcess *process);
 void selector_destroy(Selector *selector);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, selector_destroy)
+
+// Takes over the filter's context.
+void selector_set_filter(Selector *selector, SampleFilter filter);
+const Selection *selector_selection(const Selector *selector);
 
 Sink selector_sink(Selector *selector, StackConsumer consumer);
 // Whether it keeps only some of the samples of a time and a process.
@@ -54,6 +69,14 @@ bool selector_holds_time(const Selector *selector, uint64_t time);
 bool selector_holds_process(const Selector *selector, const SampledProcess *process);
 // How much of the first `duration` of the recording is selected.
 uint64_t selector_duration(const Selector *selector, uint64_t duration);
+
+// From the first selected moment to the last, within the first `duration` of the recording.
+Interval selector_extent(const Selector *selector, uint64_t duration);
+
+// Whether a word given to --thread or to --pid means this one.
+bool word_names_thread(const char *word, const Sample *sample);
+bool word_names_process(const char *word, const SampledProcess *process);
+bool frame_is_group(const Frame *frame);
 
 // Such as `thread 7 "worker"`, or `OS thread 1234` outside Haskell.
 Text sample_thread_name(const Sample *sample);

@@ -3,7 +3,10 @@
 
 #include "profile/call_tree.h"
 
-typedef enum { BY_FUNCTION, BY_MODULE, BY_PACKAGE } TotalsKey;
+// An owner is an exported function, with the private functions that only it reaches.
+typedef enum { BY_FUNCTION, BY_MODULE, BY_PACKAGE, BY_OWNER } TotalsKey;
+
+const char *totals_key_name(TotalsKey key);
 
 typedef struct {
     const char *name;

@@ -4,15 +4,16 @@
 #include "profile/summary.h"
 
 typedef struct {
-    Summary *summary;
-    GArray *figures; // the first and the latest RuntimeFigures of each process
-    uint64_t start;  // by the clock
-    uint64_t idle;   // time that it spent paused
+    Summary *summaries[MAX_EVENTS]; // with the stacks that tables show
+    GArray *figures;                // the first and the latest RuntimeFigures of each process
+    uint64_t start;                 // by the clock
+    uint64_t idle;                  // time that it spent paused
 } LiveWindow;
 
 typedef struct LiveProfile LiveProfile;
 
-LiveProfile *live_profile_create(void);
+// `info` must outlive it.
+LiveProfile *live_profile_create(const ProfileInfo *info);
 void live_profile_destroy(LiveProfile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveProfile, live_profile_destroy)
 
@@ -21,6 +22,7 @@ void live_profile_reset(LiveProfile *profile);
 // While it is frozen, no time passes for it.
 void live_profile_freeze(LiveProfile *profile, bool is_frozen);
 
-// With its call tree finished. Valid until the next call of any of these.
-const LiveWindow *live_profile_window(LiveProfile *profile, bool since_start);
+// With the call tree of `event` finished. Valid until the next call of any of these. The summary of
+// heap samples is of one census: the latest of any process.
+const LiveWindow *live_profile_window(LiveProfile *profile, uint32_t event, bool since_start);
 uint64_t live_profile_length(const LiveProfile *profile, const LiveWindow *window);

@@ -1,7 +1,8 @@
-// The answer to "where does the time go?", as text or as JSON.
+// What a recording shows, as text or as JSON.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/findings.h"
+#include "analysis/productivity.h"
 #include "profile/runtime_totals.h"
 #include "profile/summary.h"
 
@@ -10,8 +11,10 @@ typedef enum {
     TABLE_FUNCTIONS,
     TABLE_MODULES,
     TABLE_PACKAGES,
+    TABLE_OWNERS,
     TABLE_THREADS,
     TABLE_PROCESSES,
+    TABLE_INTERVALS,
 } ReportTable;
 
 typedef struct {
@@ -20,18 +23,28 @@ typedef struct {
     const char *function; // to show the callers and callees of
     uint64_t limit;       // rows in a table; 0 for the usual
     double min_percent;   // of a node in the tree; 0 for the usual
+    bool is_json;         // which keeps every frame, where text charges some to their callers
+    bool has_one_event;   // shows the source's event with no other beside it
 } ReportOptions;
+
+// The samples of one event.
+typedef struct {
+    Source source;    // borrowed
+    Summary *summary; // NULL if there is no such column
+    uint64_t lost;    // the weight of lost samples, which is part of the summary's
+} ReportColumn;
 
 typedef struct {
     const Source *source;
-    Summary *summary;
+    ReportColumn main;
+    ReportColumn beside; // allocation beside time, or time beside allocation
     GArray *functions;
     const TotalsRow *subject; // of `function`
     RuntimeTotals runtime;
-    bool knows_productivity;
-    double gc_percent; // of the CPU time of Haskell processes
-    uint64_t gc_time;
-    GPtrArray *advice;
+    Productivity productivity;
+    GArray *findings;    // empty unless everything is shown
+    GPtrArray *warnings; // about what the figures leave out
+    GPtrArray *advice;   // on how to see more
 } Report;
 
 bool report_prepare(Report *report, const Source *source, const ReportOptions *options,

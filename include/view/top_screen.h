@@ -8,6 +8,7 @@ typedef struct {
     const ProfileInfo *info;
     const char *state; // such as "paused", or NULL
     uint64_t lost;
+    uint32_t event;
     TotalsKey key;
     bool shows_threads;
     bool sorts_by_total;

@@ -1,5 +1,7 @@
 #include "analysis/source.h"
 
+#include "profile/charge.h"
+
 void source_clear(Source *source) {
     g_clear_pointer(&source->selector, selector_destroy);
     g_clear_pointer(&source->recording, recording_destroy);
@@ -26,9 +28,83 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
                 event_reader_name(source->recording->events), name, known->str, name);
 }
 
-void source_replay(const Source *source, StackConsumer consumer) {
+Source source_with_event(const Source *source, uint32_t event) {
+    Source view = *source;
+    view.event = event;
+    return view;
+}
+
+bool source_find_event(const Source *source, const char *name, Source *view) {
+    const ProfileInfo *info = &source->recording->info;
+    uint32_t event = profile_info_find(info, name);
+    if (event < info->event_count)
+        *view = source_with_event(source, event);
+    return event < info->event_count;
+}
+
+void source_replay_all(const Source *source, StackConsumer consumer) {
     Sink sink = selector_sink(source->selector, consumer);
     recording_replay(source->recording, source->event, &sink);
+}
+
+// Each census counts the whole heap, so to add up two would count most objects twice. All the
+// samples of one census have the same time.
+typedef struct {
+    const Source *source;
+    GHashTable *times; // of the chosen census, by process
+    Sink selected;
+} CensusChoice;
+
+static uint64_t distance_from_wanted(const Source *source, uint64_t time) {
+    uint64_t wanted = source->has_census_time ? source->census_time : UINT64_MAX;
+    return MAX(time, wanted) - MIN(time, wanted);
+}
+
+static void consider_census(void *context, const Sample *sample) {
+    CensusChoice *choice = context;
+    void *best;
+    if (selector_holds_time(choice->source->selector, sample->time) &&
+        (!g_hash_table_lookup_extended(choice->times, sample->process, NULL, &best) ||
+         distance_from_wanted(choice->source, sample->time) <
+             distance_from_wanted(choice->source, GPOINTER_TO_SIZE(best))))
+        g_hash_table_insert(choice->times, (void *)sample->process, as_key(sample->time));
+}
+
+static void pass_chosen_census(void *context, const Sample *sample) {
+    CensusChoice *choice = context;
+    if (g_hash_table_lookup(choice->times, sample->process) == as_key(sample->time))
+        choice->selected.sample(choice->selected.context, sample);
+}
+
+void source_replay(const Source *source, StackConsumer consumer) {
+    if (!source_is_of(source, "heap")) {
+        source_replay_all(source, consumer);
+        return;
+    }
+    g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+    CensusChoice choice = {source, times, selector_sink(source->selector, consumer)};
+    recording_replay(source->recording, source->event, &(Sink){&choice, consider_census});
+    recording_replay(source->recording, source->event, &(Sink){&choice, pass_chosen_census});
+}
+
+typedef struct {
+    StackConsumer consumer;
+    ShownStack stack;
+} Charging;
+
+static void charge(void *context, const Sample *sample, const ShownStack *stack,
+                   size_t root_count) {
+    Charging *charging = context;
+    charge_stack(stack, &charging->stack);
+    charging->consumer.take(charging->consumer.context, sample, &charging->stack, root_count);
+}
+
+void source_replay_charged(const Source *source, StackConsumer consumer) {
+    Charging charging = {consumer};
+    source_replay(source, selector_selection(source->selector)->raw
+                              ? consumer
+                              : (StackConsumer){&charging, charge});
+    shown_stack_clear(&charging.stack);
 }
 
 static void add_to_tree(void *tree, const Sample *sample, const ShownStack *stack,
@@ -36,13 +112,42 @@ static void add_to_tree(void *tree, const Sample *sample, const ShownStack *stac
     call_tree_add(tree, stack->frames, stack->depth, sample->weight);
 }
 
-CallTree *source_tree(const Source *source, MergeRule rule) {
-    CallTree *tree = call_tree_create(rule);
+static CallTree *fill_tree(const Source *source, CallTree *tree) {
     source_replay(source, (StackConsumer){tree, add_to_tree});
     call_tree_finish(tree, BY_NAME);
     return tree;
 }
 
+CallTree *source_tree(const Source *source, MergeRule rule) {
+    return fill_tree(source, call_tree_create(rule));
+}
+
+CallTree *source_tree_bounded(const Source *source, MergeRule rule) {
+    return fill_tree(source, call_tree_create_bounded(rule));
+}
+
 uint64_t source_duration(const Source *source) {
     return selector_duration(source->selector, source->recording->duration);
+}
+
+uint64_t source_lost(const Source *source) {
+    return source->recording->lost.by_event[source->event];
+}
+
+// Nothing says which thread, process or stack a lost sample had. Samples of bytes are scaled to the
+// runtime's own count, which makes up for their losses.
+uint64_t source_lost_weight(const Source *source) {
+    const EventInfo *event = source_event(source);
+    if (event->unit == UNIT_BYTES || selector_picks_stacks(source->selector) ||
+        selector_selection(source->selector)->processes)
+        return 0;
+    return source_lost(source) * event->period;
+}
+
+uint64_t source_add_lost(const Source *source, CallTree *tree) {
+    uint64_t weight = source_lost_weight(source);
+    g_autoptr(Location) lost = location_create_pseudo(0, LOST_FRAME);
+    if (weight > 0)
+        call_tree_add(tree, &(ShownFrame){lost->frames}, 1, weight);
+    return weight;
 }

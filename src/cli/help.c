@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #define TAGLINE "a sampling profiler for Haskell programs that works from outside"
-#define HELP_COLUMN 27
 
 typedef enum { PRINT_HELP, PRINT_MANUAL, PRINT_BASH, PRINT_ZSH } Printed;
 
@@ -14,30 +13,6 @@ void help_print_overview(void) {
     for (const Command *const *command = commands; *command; command++)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
     puts("\n'ghc-spy COMMAND --help' tells more, and 'ghc-spy --version' the version.");
-}
-
-static char *spelling_of(const Option *option) {
-    char letter[] = {'-', option->letter, ',', ' ', '\0'};
-    return g_strdup_printf("%s--%s%s%s", option->letter ? letter : "    ", option->name,
-                           option->argument ? " " : "", option->argument ? option->argument : "");
-}
-
-void help_print_command(const Command *command) {
-    printf("Usage: ghc-spy %s [OPTIONS] %s\n%s.\n", command->name, command->operands,
-           command->summary);
-    FOR_EACH_OPTION (group, option, command) {
-        if (option == group->options && group->title)
-            printf("\n%s:\n", group->title);
-        g_autofree char *spelling = spelling_of(option);
-        if (strlen(spelling) < HELP_COLUMN)
-            printf("  %-*s%s\n", HELP_COLUMN, spelling, option->help);
-        else
-            printf("  %s\n  %*s%s\n", spelling, HELP_COLUMN, "", option->help);
-    }
-    g_auto(GStrv) examples = g_strsplit(command->examples, "\n", -1);
-    puts("\nExamples:");
-    for (char **example = examples; *example; example++)
-        printf("  %s\n", *example);
 }
 
 static void print_roff(const char *request, const char *text) {
@@ -53,7 +28,7 @@ static void print_manual(void) {
     for (const Command *const *command = commands; *command; command++) {
         printf(".SS \"%s %s\"\n%s.\n", (*command)->name, (*command)->operands, (*command)->summary);
         FOR_EACH_OPTION (group, option, *command) {
-            g_autofree char *spelling = spelling_of(option);
+            g_autofree char *spelling = option_spelling(option);
             print_roff(".TP", spelling);
             print_roff(".", option->help);
         }
@@ -61,7 +36,8 @@ static void print_manual(void) {
         puts(".EE");
     }
     puts(".SH \"EXIT STATUS\"\n0 on success, 1 on failure and 2 on bad usage. With a command to "
-         "launch, that command's status.\n"
+         "launch, that command's status. 3 when the total grew by more than diff "
+         "\\-\\-fail\\-above allows.\n"
          ".SH ENVIRONMENT\n.TP\nDEBUGINFOD_URLS\nServers to ask for debug "
          "files.\n.TP\nNO_COLOR\nTurns colour off.\n"
          ".TP\nXDG_CACHE_HOME\nWhere recovered names are kept.\n.SH \"SEE ALSO\"\nThe pages in "
@@ -133,7 +109,7 @@ static int run(void *settings, char **operands, GError **error) {
                                              print_zsh};
     for (const Command *const *command = commands; operands[0] && *command; command++) {
         if (strcmp((*command)->name, operands[0]) == 0) {
-            help_print_command(*command);
+            command_print_help(*command);
             return 0;
         }
     }

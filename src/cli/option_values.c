@@ -57,8 +57,10 @@ bool parse_strings(const Option *option, const char *text, void *field, GError *
     return *text || refuse(option, text, "a value that is not empty", error);
 }
 
+// pidof and pgrep put spaces or newlines between pids. A name may have a space in it.
 bool parse_comma_list(const Option *option, const char *text, void *field, GError **error) {
-    g_auto(GStrv) items = g_strsplit_set(text, ",\n", -1);
+    bool is_numbers = !text[strspn(text, "0123456789, \t\r\n")];
+    g_auto(GStrv) items = g_strsplit_set(text, is_numbers ? ", \t\n" : ",\n", -1);
     size_t count = 0;
     for (char **item = items; *item; item++)
         count += *g_strstrip(*item) && parse_strings(option, *item, field, error);
@@ -82,7 +84,8 @@ static bool read_quantity(const Option *option, const char *text, const Unit *un
 bool parse_real(const Option *option, const char *text, void *field, GError **error) {
     g_autofree char *wanted =
         g_strdup_printf("a number from %g to %g", option->least, option->most);
-    return read_quantity(option, text, (const Unit[]){{"", 1}, {0}}, field) ||
+    const char *suffix = g_strcmp0(option->argument, "PERCENT") == 0 ? "%" : NULL;
+    return read_quantity(option, text, (const Unit[]){{"", 1}, {suffix, 1}, {0}}, field) ||
            refuse(option, text, wanted, error);
 }
 
@@ -97,8 +100,9 @@ bool parse_count(const Option *option, const char *text, void *field, GError **e
 }
 
 bool parse_time(const Option *option, const char *text, void *field, GError **error) {
-    static const Unit units[] = {{"", 1e9},   {"ns", 1},     {"us", 1e3},   {"ms", 1e6}, {"s", 1e9},
-                                 {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {0}};
+    static const Unit units[] = {{"", 1e9},      {"ns", 1},   {"us", 1e3},   {"ms", 1e6},
+                                 {"s", 1e9},     {"m", 60e9}, {"min", 60e9}, {"h", 3600e9},
+                                 {"d", 86400e9}, {0}};
     g_autofree char *wanted =
         g_strdup_printf("seconds, or a time such as 500ms or 2m, from %s to a year",
                         spell_time((uint64_t)option->least).text);

@@ -1,8 +1,9 @@
 #include "cli/options.h"
 
-#include "cli/help.h"
-
 #include <getopt.h>
+#include <stdio.h>
+
+#define HELP_COLUMN 27
 
 #define FIRST_LONG_CODE 256
 
@@ -10,6 +11,30 @@ typedef struct {
     const Option *option;
     size_t offset;
 } Binding;
+
+char *option_spelling(const Option *option) {
+    char letter[] = {'-', option->letter, ',', ' ', '\0'};
+    return g_strdup_printf("%s--%s%s%s", option->letter ? letter : "    ", option->name,
+                           option->argument ? " " : "", option->argument ? option->argument : "");
+}
+
+void command_print_help(const Command *command) {
+    printf("Usage: ghc-spy %s [OPTIONS] %s\n%s.\n", command->name, command->operands,
+           command->summary);
+    FOR_EACH_OPTION (group, option, command) {
+        if (option == group->options && group->title)
+            printf("\n%s:\n", group->title);
+        g_autofree char *spelling = option_spelling(option);
+        if (strlen(spelling) < HELP_COLUMN)
+            printf("  %-*s%s\n", HELP_COLUMN, spelling, option->help);
+        else
+            printf("  %s\n  %*s%s\n", spelling, HELP_COLUMN, "", option->help);
+    }
+    g_auto(GStrv) examples = g_strsplit(command->examples, "\n", -1);
+    puts("\nExamples:");
+    for (char **example = examples; *example; example++)
+        printf("  %s\n", *example);
+}
 
 static bool check_operands(const Command *command, char **operands, GError **error) {
     int count = (int)g_strv_length(operands);
@@ -69,7 +94,7 @@ char **options_parse(const Command *command, char **arguments, void *settings, G
     for (int code; (code = getopt_long(count, arguments, shorts->str, (struct option *)longs->data,
                                        NULL)) != -1;) {
         if (code == 'h') {
-            help_print_command(command);
+            command_print_help(command);
             return NULL;
         }
         const Binding *binding = binding_for(bindings, code);

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/selection_check.h"
 #include "base/files.h"
 #include "base/output.h"
 #include "binary/debug_server.h"
@@ -14,8 +15,9 @@
 
 const Option selection_options[] = {
     {"event", 'e', "EVENT", parse_string, FIELD(event), "which of the recorded events (the first)"},
-    {"from", 0, "TIME", parse_time, FIELD(selection.from), "start this long into the recording"},
-    {"to", 0, "TIME", parse_time, FIELD(selection.to), "end this long into it", 1},
+    {"from", 0, "TIME", parse_moment, FIELD(from), "start at 90s in, -5m from the end, or 14:05"},
+    {"to", 0, "TIME", parse_moment, FIELD(to), "end there", 1},
+    {"at", 0, "TIME", parse_moment, FIELD(at), "the heap census nearest to then (the last)"},
     {"start", 0, "PREFIX", parse_string, FIELD(selection.start_marker),
      "start at markers that begin like this"},
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
@@ -24,9 +26,11 @@ const Option selection_options[] = {
      "only this Haskell or OS thread; repeatable"},
     {"pid", 'p', "PID|NAME", parse_comma_list, FIELD(selection.processes), "only these processes"},
     {"focus", 0, "REGEX", parse_string, FIELD(selection.focus),
-     "only stacks with a frame that matches"},
+     "only stacks in such a function, module or package"},
     {"hide", 0, "REGEX", parse_string, FIELD(selection.hide),
      "charge matching frames to their callers"},
+    {"only", 0, "PACKAGE[,PACKAGE]", parse_comma_list, FIELD(selection.only),
+     "charge all to the nearest frame in these"},
     {"per-thread", 0, NULL, parse_enum_flag, FIELD(selection.grouping), "keep threads apart",
      GROUP_BY_THREAD},
     {"per-capability", 0, NULL, parse_enum_flag, FIELD(selection.grouping),
@@ -55,7 +59,36 @@ static bool adopt_program_log(Recording *recording, const char *path, GError **e
     return program && recording_adopt(recording, program, error);
 }
 
-bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error) {
+// --at means nothing for any other event, so it implies -e heap.
+static bool choose_event(const ReadingSettings *settings, Source *source, GError **error) {
+    source->has_census_time = settings->at.kind;
+    if (!source_choose_event(source,
+                             settings->event     ? settings->event
+                             : settings->at.kind ? "heap"
+                                                 : NULL,
+                             error))
+        return false;
+    if (settings->at.kind && !source_is_of(source, "heap"))
+        return fail_as(error, ERROR_USAGE,
+                       "--at picks a census of -e heap; for %s, use --from and --to",
+                       settings->event);
+    return moment_resolve(&settings->at, source->recording, &source->census_time, error);
+}
+
+static bool select_samples(const ReadingSettings *settings, Source *source, GError **error) {
+    const Recording *recording = source->recording;
+    Selection selection = settings->selection;
+    if (!moment_resolve_range(&settings->from, &settings->to, recording, &selection.from,
+                              &selection.to, error))
+        return false;
+    source->grouping = selection.grouping;
+    source->selector = selector_create(&selection, recording->markers,
+                                       recording_process_count(recording) > 1, error);
+    return source->selector;
+}
+
+bool reading_open_unchecked(const ReadingSettings *settings, const char *path, Source *out,
+                            GError **error) {
     path = path ? path : DEFAULT_RECORDING;
     Recording *recording = out->recording = g_file_test(path, G_FILE_TEST_IS_DIR)
                                                 ? recording_open_joined(path, error)
@@ -67,17 +100,21 @@ bool reading_open(const ReadingSettings *settings, const char *path, Source *out
                     "%s holds no samples; make a recording with 'ghc-spy record', or list its "
                     "events with 'ghc-spy events'",
                     event_reader_name(recording->events));
-    if (!source_choose_event(out, settings->event, error))
+    if (!choose_event(settings, out, error))
         return false;
     if (settings->program_log && !adopt_program_log(recording, settings->program_log, error))
         return false;
     if ((settings->symbols.paths || debug_server_is_configured()) &&
         !late_naming_apply(recording->files, recording->locations, &settings->symbols, error))
         return false;
-    out->grouping = settings->selection.grouping;
-    out->selector = selector_create(&settings->selection, recording->markers,
-                                    recording_process_count(recording) > 1, error);
-    return out->selector;
+    return select_samples(settings, out, error);
+}
+
+bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error) {
+    if (!reading_open_unchecked(settings, path, out, error))
+        return false;
+    selection_check(out, 1);
+    return true;
 }
 
 static bool copy_out(FILE *finished, const char *path, GError **error) {

@@ -6,11 +6,10 @@
 typedef struct {
     ReadingSettings reading;
     ReportOptions report;
-    bool json;
 } Settings;
 
 static const Option options[] = {
-    {"by", 0, "function|module|package|thread|process", parse_choice,
+    {"by", 0, "function|module|package|owner|thread|process|interval", parse_choice,
      offsetof(Settings, report.table), "show only that table", TABLE_FUNCTIONS},
     {"tree", 0, NULL, parse_flag, offsetof(Settings, report.only_tree), "show only the call tree"},
     {"callers", 0, "FUNCTION", parse_string, offsetof(Settings, report.function),
@@ -19,13 +18,14 @@ static const Option options[] = {
      "show this many rows of each table", 1, 1e9},
     {"min-percent", 0, "PERCENT", parse_real, offsetof(Settings, report.min_percent),
      "leave smaller nodes out of the tree", 0.0001, 100},
-    {"json", 0, NULL, parse_flag, offsetof(Settings, json), "print everything as JSON"},
+    {"json", 0, NULL, parse_flag, offsetof(Settings, report.is_json), "print everything as JSON"},
     {0},
 };
 
 static int run(void *pointer, char **operands, GError **error) {
-    const Settings *settings = pointer;
-    const ReportOptions *wanted = &settings->report;
+    Settings *settings = pointer;
+    ReportOptions *wanted = &settings->report;
+    wanted->has_one_event = settings->reading.event;
     if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
         return fail_as(error, ERROR_USAGE,
                        "--by, --tree and --callers exclude each other; give one of them");
@@ -33,15 +33,16 @@ static int run(void *pointer, char **operands, GError **error) {
     g_auto(Report) report = {0};
     if (reading_open(&settings->reading, operands[0], &source, error) &&
         report_prepare(&report, &source, &settings->report, error))
-        (settings->json ? report_print_json : report_print_text)(&report, &settings->report);
+        (wanted->is_json ? report_print_json : report_print_text)(&report, &settings->report);
     return 0;
 }
 
 const Command report_command = {
     "report",
-    "Say where a recording's time went",
+    "Say what is wrong in a recording, and where its time or memory went",
     "[FILE|DIR]",
-    "ghc-spy report\nghc-spy report --callers insert --from 2s",
+    "ghc-spy report\nghc-spy report --callers insert --from 2s\nghc-spy report /var/lib/ghc-spy "
+    "--by interval --from -1h",
     0,
     1,
     {{"Options", options}, READING_GROUPS(Settings, reading)},

@@ -46,7 +46,7 @@ const Command top_command = {
     "top",
     "Watch where the time goes, live",
     "TARGET",
-    "ghc-spy top -p 1234\nghc-spy top -e alloc -- ./server",
+    "ghc-spy top -p 1234\nghc-spy top -e cpu,alloc -- ./server",
     0,
     RUNS_COMMAND,
     {LIVE_GROUPS(Settings, live)},

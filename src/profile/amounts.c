@@ -1,5 +1,9 @@
 #include "profile/amounts.h"
 
+#include "base/clock.h"
+
+#define HOUR (3600 * SECOND)
+
 Amount spell_count(uint64_t count) {
     char digits[24];
     int length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
@@ -25,12 +29,25 @@ static Amount spell_scaled(uint64_t count, const char *const *units) {
 
 Amount spell_time(uint64_t nanoseconds) {
     static const char *const units[] = {"ns", "us", "ms", "s", NULL};
-    return nanoseconds ? spell_scaled(nanoseconds, units) : (Amount){"0 s"};
+    if (nanoseconds < HOUR)
+        return nanoseconds ? spell_scaled(nanoseconds, units) : (Amount){"0 s"};
+    Amount amount;
+    g_snprintf(amount.text, sizeof amount.text, "%.*f h", nanoseconds < 10 * HOUR ? 2 : 1,
+               (double)nanoseconds / (double)HOUR);
+    return amount;
 }
 
 Amount spell_bytes(uint64_t bytes) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", NULL};
     return spell_scaled(bytes, units);
+}
+
+Amount spell_date(uint64_t wall_time) {
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((gint64)(wall_time / SECOND));
+    g_autofree char *text = g_date_time_format(time, "%F %T %Z");
+    Amount amount;
+    g_strlcpy(amount.text, or_empty(text), sizeof amount.text);
+    return amount;
 }
 
 Amount spell_weight(uint64_t weight, WeightUnit unit) {

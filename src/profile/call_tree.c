@@ -1,5 +1,10 @@
 #include "profile/call_tree.h"
 
+#include "profile/abridge.h"
+
+// The size from which a bounded tree abridges. A node takes about 70 bytes with its edge.
+#define LARGE_TREE_NODES 200000
+
 typedef struct {
     Text name;
     FrameKind kind;
@@ -33,6 +38,7 @@ static guint hash_edge(const void *edge) {
 
 static void function_destroy(void *function) {
     frame_clear(function);
+    text_unref(((Function *)function)->owner);
     g_free(function);
 }
 
@@ -51,9 +57,16 @@ CallTree *call_tree_create(MergeRule rule) {
     return tree;
 }
 
+CallTree *call_tree_create_bounded(MergeRule rule) {
+    CallTree *tree = call_tree_create(rule);
+    tree->gap = location_create_pseudo(0, LEFT_OUT_FRAME);
+    return tree;
+}
+
 void call_tree_destroy(CallTree *tree) {
     if (!tree)
         return;
+    location_destroy(tree->gap);
     g_hash_table_unref(tree->function_set);
     g_hash_table_unref(tree->edges);
     g_ptr_array_unref(tree->functions);
@@ -62,7 +75,8 @@ void call_tree_destroy(CallTree *tree) {
     g_free(tree);
 }
 
-// Code inlined from a library has that library's lines.
+// Code inlined from a library has that library's lines, so a function's samples can name several
+// files. Its own is the one named after its module.
 static bool is_in_own_module(const Frame *frame) {
     const char *module = or_empty(frame->module);
     const char *slash = strrchr(frame->source, '/');
@@ -92,14 +106,25 @@ uint32_t call_tree_intern(CallTree *tree, const Frame *frame) {
         return function->index;
     }
     function = g_new(Function, 1);
-    *function = (Function){frame_copy(frame), tree->functions->len};
+    *function = (Function){frame_copy(frame), tree->functions->len, frame_owner(frame)};
     g_ptr_array_add(tree->functions, function);
     g_hash_table_add(tree->function_set, function);
     return function->index;
 }
 
+static void *edge_key(uint32_t parent, uint32_t function) {
+    return as_key((uint64_t)parent << 32 | function);
+}
+
+uint32_t call_tree_find_child(const CallTree *tree, uint32_t parent, const Frame *frame) {
+    const Function *function = g_hash_table_lookup(tree->function_set, frame);
+    return function ? GPOINTER_TO_UINT(
+                          g_hash_table_lookup(tree->edges, edge_key(parent, function->index)))
+                    : ROOT_NODE;
+}
+
 uint32_t call_tree_child(CallTree *tree, uint32_t parent, uint32_t function) {
-    void *edge = as_key((uint64_t)parent << 32 | function);
+    void *edge = edge_key(parent, function);
     uint32_t child = GPOINTER_TO_UINT(g_hash_table_lookup(tree->edges, edge));
     if (child == ROOT_NODE) {
         child = tree->nodes->len;
@@ -111,7 +136,7 @@ uint32_t call_tree_child(CallTree *tree, uint32_t parent, uint32_t function) {
 }
 
 // Successive stacks mostly share their roots, which then need no look-up.
-uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, uint64_t weight) {
+static uint32_t add_path(CallTree *tree, const ShownFrame *frames, size_t depth) {
     size_t shared = MIN(tree->last_path->len, depth);
     g_array_set_size(tree->last_path, (guint)depth);
     uint32_t node = ROOT_NODE;
@@ -126,6 +151,18 @@ uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, u
         }
         node = step->node;
     }
+    return node;
+}
+
+uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, uint64_t weight) {
+    g_auto(ShownStack) abridged = {0};
+    if (tree->gap && depth > ABRIDGED_DEPTH && tree->nodes->len > LARGE_TREE_NODES) {
+        abridge_stack(frames, depth, tree->gap->frames, &abridged);
+        tree->abridged += abridged.depth < depth;
+        frames = abridged.frames;
+        depth = abridged.depth;
+    }
+    uint32_t node = add_path(tree, frames, depth);
     call_tree_node(tree, node)->self += weight;
     call_tree_node(tree, node)->self_samples++;
     return node;

@@ -1,11 +1,15 @@
 #include "profile/fold.h"
 
-void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location) {
+void shown_stack_append(ShownStack *stack, ShownFrame frame) {
     if (stack->depth == stack->capacity) {
         stack->capacity = MAX(64, 2 * stack->capacity);
         stack->frames = g_renew(ShownFrame, stack->frames, stack->capacity);
     }
-    stack->frames[stack->depth++] = (ShownFrame){frame, location, .repeats = 1};
+    stack->frames[stack->depth++] = frame;
+}
+
+void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location) {
+    shown_stack_append(stack, (ShownFrame){frame, location, .repeats = 1});
 }
 
 void shown_stack_clear(ShownStack *stack) {
@@ -21,7 +25,8 @@ static bool runs_match(const ShownFrame *earlier, const ShownFrame *later, size_
     return true;
 }
 
-// The later run replaces the earlier, so that the leaf keeps its own source line.
+// If the stack ends in the same run of frames twice, merges the two. The later run replaces the
+// earlier, so that the leaf keeps its own source line.
 static void fold_repetition(ShownStack *stack, size_t first) {
     size_t longest = MIN((stack->depth - first) / 2, MAX_CYCLE_FRAMES);
     for (size_t length = 1; length <= longest; length++) {
@@ -55,7 +60,7 @@ void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) 
         const Location *location = sample->stack[i];
         if (location->role == ROLE_UPDATE && out->depth > first)
             out->frames[out->depth - 1].updates++;
-        // Plain recursion, which most of a deep stack is.
+        // Most of a deep stack is one return address repeated, which needs no search for a cycle.
         if (!rules->raw && out->depth > first && out->frames[out->depth - 1].location == location &&
             location->frame_count == 1 && location->role == ROLE_CODE) {
             out->frames[out->depth - 1].repeats++;

@@ -11,11 +11,24 @@ static uint64_t growth(uint64_t earlier, uint64_t later) {
 static void add_growth(RuntimeTotals *totals, const RuntimeFigures *earlier,
                        const RuntimeFigures *later) {
     totals->is_known = true;
+    totals->duration += growth(earlier->time, later->time);
     for (Figure figure = 0; is_counter(figure); figure++)
         totals->values[figure] += growth(earlier->values[figure], later->values[figure]);
     totals->generation_count = MAX(totals->generation_count, later->generation_count);
     for (uint32_t i = 0; i < later->generation_count; i++)
         totals->collections[i] += growth(earlier->collections[i], later->collections[i]);
+}
+
+RuntimeTotals runtime_totals_between(const RuntimeFigures *earlier, const RuntimeFigures *later) {
+    RuntimeTotals totals = {0};
+    add_growth(&totals, earlier, later);
+    return totals;
+}
+
+// After a minor collection the runtime counts all of the old generation as live, garbage too, and
+// some recordings hold that figure. Its peak is taken at major collections only.
+uint64_t figures_live_bytes(const RuntimeFigures *figures) {
+    return MIN(figures->values[FIGURE_LIVE_BYTES], figures->values[FIGURE_PEAK_LIVE_BYTES]);
 }
 
 RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector) {
@@ -37,14 +50,16 @@ RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector
     g_hash_table_iter_init(&iterator, latest_selected);
     for (const RuntimeFigures *last; g_hash_table_iter_next(&iterator, NULL, (void **)&last);) {
         for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-            totals.values[figure] += is_counter(figure) ? 0 : last->values[figure];
+            totals.values[figure] += is_counter(figure)            ? 0
+                                     : figure == FIGURE_LIVE_BYTES ? figures_live_bytes(last)
+                                                                   : last->values[figure];
     }
     return totals;
 }
 
 const char *figure_name(Figure figure) {
     static const char *const names[FIGURE_COUNT] = {
-        "allocated_bytes", "copied_bytes", "cpu_nanoseconds", "gc_nanoseconds",
-        "heap_bytes",      "live_bytes",   "peak_heap_bytes", "peak_live_bytes"};
+        "allocated_bytes", "copied_bytes",    "cpu_nanoseconds", "gc_nanoseconds", "heap_bytes",
+        "live_bytes",      "peak_heap_bytes", "peak_live_bytes", "resident_bytes"};
     return names[figure];
 }

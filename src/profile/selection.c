@@ -1,58 +1,23 @@
 #include "profile/selection.h"
 
 #define MARKERS_SHOWN_IN_ERROR 5
-// Verdicts and root frames are remembered up to this many, so that a live view stays bounded.
-#define MAX_REMEMBERED 100000
-
-typedef struct {
-    GRegex *regex;
-    GHashTable *verdicts; // by name
-} Pattern;
+// Root frames are remembered up to this many, so that a live view stays bounded.
+#define MAX_ROOTS 100000
 
 struct Selector {
     Selection selection;
     GArray *intervals; // sorted and disjoint
     bool names_processes;
-    Pattern focus;
-    Pattern hide;
-    GHashTable *roots; // marker locations by name
+    FramePattern *focus; // each of these three may be NULL
+    FramePattern *hide;
+    FramePattern *only;
+    SampleFilter filter;
+    const SampledProcess *process; // the only one selected, or NULL
+    GHashTable *roots;             // Location by name
+    Location *hidden;              // stands for a stack of which no frame is shown
     ShownStack stack;
     StackConsumer consumer;
 };
-
-GRegex *regex_for(const char *flag, const char *source, GError **error) {
-    g_autoptr(GError) problem = NULL;
-    GRegex *regex = g_utf8_validate(source, -1, NULL) ? g_regex_new(source, 0, 0, &problem) : NULL;
-    if (problem)
-        fail_as(error, ERROR_USAGE, "%s: %s; write \\ before any of ()[]+*?.$^|", flag,
-                problem->message);
-    else if (!regex)
-        fail_as(error, ERROR_USAGE, "%s is not valid UTF-8; retype it", flag);
-    return regex;
-}
-
-static bool pattern_init(Pattern *pattern, const char *flag, const char *source, GError **error) {
-    pattern->verdicts = g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
-    pattern->regex = source ? regex_for(flag, source, error) : NULL;
-    return !source || pattern->regex;
-}
-
-static void pattern_clear(Pattern *pattern) {
-    g_clear_pointer(&pattern->regex, g_regex_unref);
-    g_clear_pointer(&pattern->verdicts, g_hash_table_unref);
-}
-
-static bool pattern_matches(void *context, const Frame *frame) {
-    Pattern *pattern = context;
-    void *verdict;
-    if (!g_hash_table_lookup_extended(pattern->verdicts, frame->name, NULL, &verdict)) {
-        if (g_hash_table_size(pattern->verdicts) > MAX_REMEMBERED)
-            g_hash_table_remove_all(pattern->verdicts);
-        verdict = GINT_TO_POINTER(g_regex_match(pattern->regex, frame->name, 0, NULL));
-        g_hash_table_insert(pattern->verdicts, (void *)text_ref(frame->name), verdict);
-    }
-    return verdict;
-}
 
 static bool starts_with(const Marker *marker, const char *prefix) {
     return prefix && g_str_has_prefix(or_empty(marker->text), prefix);
@@ -82,7 +47,7 @@ static void add_interval(Selector *selector, uint64_t start, uint64_t end) {
         g_array_append_val(selector->intervals, interval);
 }
 
-// A phase may come round again, and each time counts.
+// The start marker may come again after the end marker, and each such stretch is selected.
 static void find_intervals(Selector *selector, const GArray *markers) {
     const Selection *selection = &selector->selection;
     bool is_open = !selection->start_marker;
@@ -101,6 +66,11 @@ static void find_intervals(Selector *selector, const GArray *markers) {
         add_interval(selector, start, UINT64_MAX);
 }
 
+static bool compile(FramePattern **out, const char *flag, const char *source, GError **error) {
+    *out = source ? frame_pattern_of_regex(flag, source, error) : NULL;
+    return *out || !source;
+}
+
 Selector *selector_create(const Selection *selection, const GArray *markers, bool names_processes,
                           GError **error) {
     g_autoptr(Selector) selector = g_new0(Selector, 1);
@@ -108,12 +78,14 @@ Selector *selector_create(const Selection *selection, const GArray *markers, boo
     selector->names_processes = names_processes && selection->grouping != GROUP_NOTHING;
     selector->intervals = g_array_new(false, false, sizeof(Interval));
     selector->roots = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
+    selector->hidden = location_create_pseudo(0, selection->only ? "[other packages]" : "[hidden]");
+    selector->only = selection->only ? frame_pattern_of_packages(selection->only) : NULL;
     if (selection->to && selection->to <= selection->from) {
         fail_as(error, ERROR_USAGE, "--to is not later than --from; swap or change them");
         return NULL;
     }
-    if (!pattern_init(&selector->focus, "--focus", selection->focus, error) ||
-        !pattern_init(&selector->hide, "--hide", selection->hide, error) ||
+    if (!compile(&selector->focus, "--focus", selection->focus, error) ||
+        !compile(&selector->hide, "--hide", selection->hide, error) ||
         !check_marker_exists(markers, selection->start_marker, error) ||
         !check_marker_exists(markers, selection->end_marker, error))
         return NULL;
@@ -121,19 +93,38 @@ Selector *selector_create(const Selection *selection, const GArray *markers, boo
     return g_steal_pointer(&selector);
 }
 
+Selector *selector_of_process(const Selector *selector, const SampledProcess *process) {
+    Selector *narrower = selector_create(&(Selection){0}, NULL, false, NULL);
+    g_array_unref(narrower->intervals);
+    narrower->intervals = g_array_ref(selector->intervals);
+    narrower->process = process;
+    return narrower;
+}
+
 void selector_destroy(Selector *selector) {
     if (!selector)
         return;
-    pattern_clear(&selector->focus);
-    pattern_clear(&selector->hide);
+    frame_pattern_destroy(selector->focus);
+    frame_pattern_destroy(selector->hide);
+    frame_pattern_destroy(selector->only);
+    g_clear_pointer(&selector->filter.context, selector->filter.destroy);
+    location_destroy(selector->hidden);
     g_array_unref(selector->intervals);
     g_hash_table_unref(selector->roots);
     shown_stack_clear(&selector->stack);
     g_free(selector);
 }
 
+void selector_set_filter(Selector *selector, SampleFilter filter) {
+    selector->filter = filter;
+}
+
+const Selection *selector_selection(const Selector *selector) {
+    return &selector->selection;
+}
+
 bool selector_picks_threads(const Selector *selector) {
-    return selector->selection.threads;
+    return selector->selection.threads || selector->filter.holds;
 }
 
 bool selector_picks_stacks(const Selector *selector) {
@@ -154,28 +145,54 @@ uint64_t selector_duration(const Selector *selector, uint64_t duration) {
     return selected;
 }
 
-static bool is_listed(const GPtrArray *wanted, const char *name, uint64_t id, uint64_t other_id) {
-    if (!wanted)
-        return true;
-    FOR_EACH (const char *, word, wanted) {
-        char *rest;
-        uint64_t number = g_ascii_strtoull(word, &rest, 10);
-        if (g_strcmp0(word, name) == 0 ||
-            (!*rest && number > 0 && (number == id || number == other_id)))
-            return true;
-    }
-    return false;
+Interval selector_extent(const Selector *selector, uint64_t duration) {
+    const GArray *intervals = selector->intervals;
+    if (intervals->len == 0)
+        return (Interval){0};
+    return (Interval){MIN(g_array_index(intervals, Interval, 0).start, duration),
+                      MIN(g_array_index(intervals, Interval, intervals->len - 1).end, duration)};
+}
+
+static bool word_names(const char *word, const char *name, uint64_t id, uint64_t other_id) {
+    char *rest;
+    uint64_t number = g_ascii_strtoull(word, &rest, 10);
+    return g_strcmp0(word, name) == 0 ||
+           (!*rest && number > 0 && (number == id || number == other_id));
+}
+
+bool word_names_thread(const char *word, const Sample *sample) {
+    return word_names(word, sample->label, sample->haskell_thread, sample->os_thread);
+}
+
+bool word_names_process(const char *word, const SampledProcess *process) {
+    return word_names(word, process->name, process->pid, 0);
 }
 
 bool selector_holds_process(const Selector *selector, const SampledProcess *process) {
-    return is_listed(selector->selection.processes, process->name, process->pid, 0);
+    if (selector->process)
+        return process == selector->process;
+    const GPtrArray *words = selector->selection.processes;
+    for (guint i = 0; words && i < words->len; i++) {
+        if (word_names_process(words->pdata[i], process))
+            return true;
+    }
+    return !words;
+}
+
+static bool holds_thread(const Selector *selector, const Sample *sample) {
+    const GPtrArray *words = selector->selection.threads;
+    for (guint i = 0; words && i < words->len; i++) {
+        if (word_names_thread(words->pdata[i], sample))
+            return true;
+    }
+    return !words;
 }
 
 static bool is_in_focus(Selector *selector, const Sample *sample) {
     for (size_t i = sample->depth; i-- > 0;) {
         const Location *location = sample->stack[i];
         for (uint32_t j = 0; j < location->frame_count; j++) {
-            if (pattern_matches(&selector->focus, &location->frames[j]))
+            if (frame_pattern_matches(selector->focus, &location->frames[j]))
                 return true;
         }
     }
@@ -191,18 +208,24 @@ Text sample_thread_name(const Sample *sample) {
     return text_format("thread %" PRIu64, sample->haskell_thread);
 }
 
+bool frame_is_group(const Frame *frame) {
+    return frame->kind == FRAME_PSEUDO && g_strcmp0(frame->module, GROUP_MODULE) == 0;
+}
+
 static void push_root(Selector *selector, Text owned_name) {
     g_auto(Text) name = owned_name ? owned_name : text_new("?");
     Location *root = g_hash_table_lookup(selector->roots, name);
     if (!root) {
         root = location_create_pseudo(0, name);
+        root->frames[0].module = text_new(GROUP_MODULE);
+        root->frames[0].package = text_new(GROUP_MODULE);
         g_hash_table_insert(selector->roots, (void *)root->frames[0].name, root);
     }
     shown_stack_push(&selector->stack, &root->frames[0], NULL);
 }
 
 static void push_roots(Selector *selector, const Sample *sample) {
-    if (g_hash_table_size(selector->roots) > MAX_REMEMBERED)
+    if (g_hash_table_size(selector->roots) > MAX_ROOTS)
         g_hash_table_remove_all(selector->roots);
     const SampledProcess *process = sample->process;
     Grouping grouping = selector->selection.grouping;
@@ -218,22 +241,37 @@ static void push_roots(Selector *selector, const Sample *sample) {
                                 : text_format("capability %u", sample->capability));
 }
 
+static bool is_hidden(void *context, const Frame *frame) {
+    Selector *selector = context;
+    return (selector->hide && frame_pattern_matches(selector->hide, frame)) ||
+           (selector->only && !frame_pattern_matches(selector->only, frame));
+}
+
+// The collector works for no package in particular, so under --only it keeps its own row.
+static void push_stand_in(Selector *selector, const Sample *sample) {
+    const Location *root = sample->depth > 0 ? sample->stack[0] : NULL;
+    if (selector->only && sample->activity == ACTIVITY_GC && root &&
+        root->frames[0].kind == FRAME_PSEUDO)
+        shown_stack_push(&selector->stack, root->frames, root);
+    else
+        shown_stack_push(&selector->stack, selector->hidden->frames, NULL);
+}
+
 static void on_sample(void *context, const Sample *sample) {
     Selector *selector = context;
-    const Selection *selection = &selector->selection;
     if (!selector_holds_time(selector, sample->time) ||
-        !selector_holds_process(selector, sample->process) ||
-        !is_listed(selection->threads, sample->label, sample->haskell_thread, sample->os_thread) ||
-        (selector->focus.regex && !is_in_focus(selector, sample)))
+        !selector_holds_process(selector, sample->process) || !holds_thread(selector, sample) ||
+        (selector->filter.holds && !selector->filter.holds(selector->filter.context, sample)) ||
+        (selector->focus && !is_in_focus(selector, sample)))
         return;
     selector->stack.depth = 0;
     push_roots(selector, sample);
     size_t root_count = selector->stack.depth;
-    FoldRules rules = {selection->raw, selector->hide.regex ? pattern_matches : NULL,
-                       &selector->hide};
+    FoldRules rules = {selector->selection.raw, selector->hide || selector->only ? is_hidden : NULL,
+                       selector};
     fold_sample(sample, &rules, &selector->stack);
     if (selector->stack.depth == root_count)
-        push_root(selector, text_new("[hidden]"));
+        push_stand_in(selector, sample);
     selector->consumer.take(selector->consumer.context, sample, &selector->stack, root_count);
 }
 

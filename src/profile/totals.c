@@ -1,5 +1,7 @@
 #include "profile/totals.h"
 
+#include "profile/selection.h"
+
 #define NO_ROW UINT32_MAX
 #define CANDIDATES_SHOWN 5
 
@@ -14,19 +16,29 @@ typedef struct {
     uint32_t *open_nodes; // by row: how many nodes on the current path count towards it
 } Counter;
 
-// A marker such as [GC] is in no module, and stands for itself.
-static const char *name_under(const Frame *frame, TotalsKey key) {
-    const char *name = key == BY_MODULE    ? frame->module
-                       : key == BY_PACKAGE ? frame->package
-                                           : frame->name;
-    return name ? name : frame->kind == FRAME_PSEUDO ? frame->name : "(unknown)";
+const char *totals_key_name(TotalsKey key) {
+    static const char *const names[] = {"function", "module", "package", "owner"};
+    return names[key];
+}
+
+// A frame such as [GC] is not code and so in no module. It gets a row under its own name.
+static const char *name_under(const Function *function, TotalsKey key) {
+    const Frame *frame = &function->frame;
+    const Text names[] = {frame->name, frame->module, frame->package, function->owner};
+    return names[key] ? names[key] : frame->kind == FRAME_PSEUDO ? frame->name : "(unknown)";
 }
 
 static void assign_rows(Counter *counter, TotalsKey key) {
     g_autoptr(GHashTable) rows_by_name = g_hash_table_new(NULL, NULL);
     for (uint32_t i = 0; i < counter->tree->functions->len; i++) {
         const Frame *frame = call_tree_function(counter->tree, i);
-        TotalsRow row = {name_under(frame, key), key == BY_FUNCTION ? frame : NULL};
+        // A process may have the name of a package, but is not one.
+        if (key != BY_FUNCTION && frame_is_group(frame)) {
+            counter->row_of_function[i] = NO_ROW;
+            continue;
+        }
+        TotalsRow row = {name_under(counter->tree->functions->pdata[i], key),
+                         key == BY_FUNCTION ? frame : NULL};
         void *index;
         if (key == BY_FUNCTION ||
             !g_hash_table_lookup_extended(rows_by_name, row.name, NULL, &index)) {
@@ -48,7 +60,8 @@ static uint32_t row_counting(const Counter *counter, uint32_t index) {
     uint32_t parent =
         counter->row_of_function[call_tree_node(counter->tree, node->parent)->function];
     uint32_t subject = counter->tally == COUNT_CALLERS ? own : parent;
-    if (own == parent || g_array_index(counter->rows, TotalsRow, subject).name != counter->subject)
+    if (own == parent || own == NO_ROW || parent == NO_ROW ||
+        g_array_index(counter->rows, TotalsRow, subject).name != counter->subject)
         return NO_ROW;
     return counter->tally == COUNT_CALLERS ? parent : own;
 }

@@ -1,7 +1,10 @@
-// Two recent windows overlap by half, so that the older always holds at least five seconds.
+// To show the last few seconds without keeping each sample, every sample is added to two windows
+// that start five seconds apart. The older is shown, and when it is ten seconds long it starts
+// again.
 #include "view/live_profile.h"
 
 #include "base/clock.h"
+#include "profile/charge.h"
 
 #define HALF_WINDOW (5 * SECOND)
 // Past this, the whole-run window starts again, so that a view left open stays bounded.
@@ -10,14 +13,17 @@
 enum { WHOLE_RUN, OLDER, NEWER, WINDOW_COUNT };
 
 struct LiveProfile {
+    const ProfileInfo *info;
     Selector *selector;
+    ShownStack charged;
     LiveWindow windows[WINDOW_COUNT];
     uint64_t frozen_since; // or 0
     bool names_have_changed;
 };
 
 static void window_clear(LiveWindow *window) {
-    g_clear_pointer(&window->summary, summary_destroy);
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        g_clear_pointer(&window->summaries[i], summary_destroy);
     g_clear_pointer(&window->figures, g_array_unref);
 }
 
@@ -25,10 +31,21 @@ static uint64_t now_of(const LiveProfile *profile) {
     return profile->frozen_since ? profile->frozen_since : clock_now();
 }
 
+static bool is_census(const LiveProfile *profile, uint32_t event) {
+    return g_strcmp0(profile->info->events[event].name, "heap") == 0;
+}
+
+// A census holds until the next one, however long that takes.
 static void restart(LiveProfile *profile, size_t which) {
-    window_clear(&profile->windows[which]);
-    profile->windows[which] = (LiveWindow){
-        summary_create(), g_array_new(false, false, sizeof(RuntimeFigures)), now_of(profile)};
+    LiveWindow *window = &profile->windows[which];
+    LiveWindow fresh = {.figures = g_array_new(false, false, sizeof(RuntimeFigures)),
+                        now_of(profile)};
+    for (uint32_t i = 0; i < profile->info->event_count; i++)
+        fresh.summaries[i] = is_census(profile, i) && window->summaries[i]
+                                 ? g_steal_pointer(&window->summaries[i])
+                                 : summary_create();
+    window_clear(window);
+    *window = fresh;
 }
 
 void live_profile_reset(LiveProfile *profile) {
@@ -37,8 +54,9 @@ void live_profile_reset(LiveProfile *profile) {
     profile->names_have_changed = false;
 }
 
-LiveProfile *live_profile_create(void) {
+LiveProfile *live_profile_create(const ProfileInfo *info) {
     LiveProfile *profile = g_new0(LiveProfile, 1);
+    profile->info = info;
     profile->selector = selector_create(&(Selection){0}, NULL, false, NULL);
     live_profile_reset(profile);
     return profile;
@@ -48,23 +66,29 @@ void live_profile_destroy(LiveProfile *profile) {
     for (size_t i = 0; i < WINDOW_COUNT; i++)
         window_clear(&profile->windows[i]);
     selector_destroy(profile->selector);
+    shown_stack_clear(&profile->charged);
     g_free(profile);
 }
 
 static void add_to_windows(void *context, const Sample *sample, const ShownStack *stack,
                            size_t root_count) {
     LiveProfile *profile = context;
+    charge_stack(stack, &profile->charged);
     for (size_t i = 0; i < WINDOW_COUNT; i++) {
-        StackConsumer consumer = summary_consumer(profile->windows[i].summary);
-        consumer.take(consumer.context, sample, stack, root_count);
+        Summary **summary = &profile->windows[i].summaries[sample->event];
+        if (is_census(profile, sample->event) && (*summary)->latest != sample->time) {
+            summary_destroy(*summary);
+            *summary = summary_create();
+        }
+        StackConsumer consumer = summary_consumer(*summary);
+        consumer.take(consumer.context, sample, &profile->charged, root_count);
     }
 }
 
 static void on_sample(void *context, const Sample *sample) {
-    if (sample->event > 0)
-        return;
+
     LiveProfile *profile = context;
-    // Or else one function would have two rows, under its old name and its new.
+    // A function that got a better name would have two rows, one under each, so counting restarts.
     if (profile->names_have_changed)
         live_profile_reset(profile);
     Sink sink = selector_sink(profile->selector, (StackConsumer){profile, add_to_windows});
@@ -113,7 +137,14 @@ uint64_t live_profile_length(const LiveProfile *profile, const LiveWindow *windo
     return elapsed - MIN(window->idle, elapsed);
 }
 
-const LiveWindow *live_profile_window(LiveProfile *profile, bool since_start) {
+static uint64_t size_in_nodes(const LiveProfile *profile, const LiveWindow *window) {
+    uint64_t size = window->figures->len * 100ULL;
+    for (uint32_t i = 0; i < profile->info->event_count; i++)
+        size += window->summaries[i]->tree->nodes->len;
+    return size;
+}
+
+const LiveWindow *live_profile_window(LiveProfile *profile, uint32_t event, bool since_start) {
     LiveWindow *windows = profile->windows;
     if (!profile->frozen_since && live_profile_length(profile, &windows[NEWER]) > HALF_WINDOW) {
         LiveWindow oldest = windows[OLDER];
@@ -121,10 +152,9 @@ const LiveWindow *live_profile_window(LiveProfile *profile, bool since_start) {
         windows[NEWER] = oldest;
         restart(profile, NEWER);
     }
-    if (windows[WHOLE_RUN].summary->tree->nodes->len + windows[WHOLE_RUN].figures->len * 100ULL >
-        MAX_NODES)
+    if (size_in_nodes(profile, &windows[WHOLE_RUN]) > MAX_NODES)
         restart(profile, WHOLE_RUN);
     LiveWindow *window = &windows[since_start ? WHOLE_RUN : OLDER];
-    call_tree_finish(window->summary->tree, HEAVIEST_FIRST);
+    call_tree_finish(window->summaries[event]->tree, HEAVIEST_FIRST);
     return window;
 }

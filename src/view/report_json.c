@@ -1,8 +1,14 @@
 #include "view/report.h"
 
+#include "base/clock.h"
 #include "export/json.h"
+#include "view/interval_listing.h"
 
 #define TREE_MIN_PERCENT 0.1
+
+static void set(json_t *object, const char *key, json_t *value) {
+    json_object_set_new(object, key, value);
+}
 
 static json_t *rows_of(GArray *owned, uint64_t limit) {
     g_autoptr(GArray) rows = owned;
@@ -11,8 +17,8 @@ static json_t *rows_of(GArray *owned, uint64_t limit) {
         const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
         json_t *entry =
             row->frame ? json_frame(row->frame) : json_pack("{so}", "name", json_text(row->name));
-        json_object_set_new(entry, "self", json_count(row->self));
-        json_object_set_new(entry, "total", json_count(row->total));
+        set(entry, "self", json_count(row->self));
+        set(entry, "total", json_count(row->total));
         json_array_append_new(list, entry);
     }
     return list;
@@ -37,11 +43,12 @@ static json_t *owners_of(GPtrArray *owned, bool threads) {
 }
 
 static json_t *chains_of(const Summary *summary) {
-    g_autoptr(GPtrArray) chains = summary_chains(summary);
+    g_autoptr(GPtrArray) chains = deep_chains_sorted(summary->chains);
     json_t *list = json_array();
     FOR_EACH (const DeepChain *, chain, chains)
         json_array_append_new(
-            list, json_pack("{so so so so sf}", "function", json_text(chain->function), "forced_by",
+            list, json_pack("{so so so so so sf}", "function", json_text(chain->function),
+                            "built_by", json_text(deep_chain_builder(chain)), "forced_by",
                             json_text(chain->forced_by), "total", json_count(chain->weight),
                             "deepest", json_count(chain->deepest), "thunk_percent",
                             percent_of(chain->updates, chain->frames)));
@@ -74,62 +81,122 @@ static json_t *runtime_of(const Report *report) {
     json_t *collections = json_array();
     for (uint32_t i = 0; i < report->runtime.generation_count; i++)
         json_array_append_new(collections, json_count(report->runtime.collections[i]));
-    json_t *runtime =
-        json_pack("{so so}", "collections", collections, "productivity_percent",
-                  report->knows_productivity ? json_real(100 - report->gc_percent) : json_null());
+    json_t *runtime = json_pack(
+        "{so so}", "collections", collections, "productivity_percent",
+        report->productivity.is_known ? json_real(report->productivity.percent) : json_null());
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        json_object_set_new(runtime, figure_name(figure),
-                            json_count(figure == FIGURE_GC_TIME ? report->gc_time
-                                                                : report->runtime.values[figure]));
+        set(runtime, figure_name(figure),
+            json_count(figure == FIGURE_GC_TIME ? report->productivity.gc_time
+                                                : report->runtime.values[figure]));
     return runtime;
 }
 
+// Samples and losses are those of the whole recording.
+static json_t *events_of(const Recording *recording) {
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < recording->info.event_count; i++) {
+        const EventInfo *event = &recording->info.events[i];
+        uint64_t interval = event->interval                   ? event->interval
+                            : event->unit == UNIT_NANOSECONDS ? event->period
+                                                              : 0;
+        json_array_append_new(
+            list, json_pack("{so ss so so so so}", "name", json_text(event->name), "unit",
+                            weight_unit_name(event->unit), "period", json_count(event->period),
+                            "rate", interval ? json_real(1 / seconds_of(interval)) : json_null(),
+                            "samples", json_count(recording->sample_counts[i]), "lost",
+                            json_count(recording->lost.by_event[i])));
+    }
+    return list;
+}
+
+static json_t *findings_list(const GArray *findings) {
+    json_t *list = json_array();
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = &g_array_index(findings, Finding, i);
+        g_autofree char *text = finding_text(finding);
+        json_array_append_new(list, json_pack("{ss so sf}", "id", finding->id, "text",
+                                              json_text(text), "cost", finding->cost));
+    }
+    return list;
+}
+
+static json_t *broken_reasons_of(const SampleCounts *counts) {
+    json_t *reasons = json_object();
+    for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
+        if (counts->by_broken_reason[reason])
+            set(reasons, broken_reason_name(reason), json_count(counts->by_broken_reason[reason]));
+    }
+    return reasons;
+}
+
+static json_t *date_of(const Source *source) {
+    const Recording *recording = source->recording;
+    uint64_t start =
+        recording->info.wall_start + selector_extent(source->selector, recording->duration).start;
+    g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(start / SECOND));
+    g_autoptr(GDateTime) time = g_date_time_add(second, (GTimeSpan)(start % SECOND / MICROSECOND));
+    g_autofree char *text = recording->info.wall_start ? g_date_time_format_iso8601(time) : NULL;
+    return json_text(text);
+}
+
 static json_t *head_of(const Report *report) {
-    const Recording *recording = report->source->recording;
-    const SampleCounts *counts = &report->summary->counts;
+    const Source *source = report->source;
+    const Summary *summary = report->main.summary;
     json_t *split = json_object();
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-        json_object_set_new(split, activity_name(activity),
-                            json_count(report->summary->by_activity[activity]));
-    return json_pack(
-        "{so so so ss so so so so so so so so so}", "target", json_text(recording->info.target),
-        "event", json_text(source_event(report->source)->name), "sampler",
-        json_text(recording->info.sampler), "unit",
-        weight_unit_name(source_event(report->source)->unit), "period",
-        json_count(source_event(report->source)->period), "duration",
-        json_count(source_duration(report->source)), "samples", json_count(counts->kept), "lost",
-        json_count(source_lost(report->source)), "truncated",
-        json_count(counts->by_status[STACK_TRUNCATED]), "broken",
-        json_count(counts->by_status[STACK_BROKEN]), "total", json_count(report->summary->weight),
-        "split", split, "runtime", runtime_of(report));
+        set(split, activity_name(activity), json_count(summary->by_activity[activity]));
+    json_t *head = json_object();
+    set(head, "findings", findings_list(report->findings));
+    set(head, "target", json_text(source->recording->info.target));
+    set(head, "date", date_of(source));
+    set(head, "events", events_of(source->recording));
+    set(head, "event", json_text(source_event(source)->name));
+    set(head, "sampler", json_text(source->recording->info.sampler));
+    set(head, "unit", json_text(weight_unit_name(source_event(source)->unit)));
+    set(head, "period", json_count(source_event(source)->period));
+    set(head, "duration", json_count(source_duration(source)));
+    set(head, "samples", json_count(summary->counts.kept));
+    set(head, "lost", json_count(source_lost(source)));
+    set(head, "lost_weight", json_count(report->main.lost));
+    set(head, "truncated", json_count(summary->counts.by_status[STACK_TRUNCATED]));
+    set(head, "broken", json_count(summary->counts.by_status[STACK_BROKEN]));
+    set(head, "broken_reasons", broken_reasons_of(&summary->counts));
+    set(head, "named_percent",
+        summary->names.total ? json_real(name_shares_percent(&summary->names, NAMED_BY_SOURCE))
+                             : json_null());
+    set(head, "total", json_count(summary->weight));
+    set(head, "split", split);
+    set(head, "runtime", runtime_of(report));
+    return head;
 }
 
 void report_print_json(const Report *report, const ReportOptions *options) {
-    const Summary *summary = report->summary;
+    const Summary *summary = report->main.summary;
     json_t *root = head_of(report);
-    json_object_set_new(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
-    json_object_set_new(root, "modules",
-                        rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
-    json_object_set_new(root, "packages",
-                        rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));
-    json_object_set_new(root, "threads", owners_of(summary_threads(summary), true));
-    json_object_set_new(root, "processes", owners_of(summary_processes(summary), false));
-    json_object_set_new(root, "deep_chains", chains_of(summary));
+    set(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
+    set(root, "modules", rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
+    set(root, "packages", rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));
+    set(root, "owners", rows_of(totals_by(summary->tree, BY_OWNER), options->limit));
+    if (options->table == TABLE_INTERVALS)
+        set(root, "intervals", interval_listing_json(report->source, options->limit));
+    set(root, "threads", owners_of(summary_threads(summary), true));
+    set(root, "processes", owners_of(summary_processes(summary), false));
+    set(root, "deep_chains", chains_of(summary));
     TreeLister lister = {
         summary, options->min_percent > 0 ? options->min_percent : TREE_MIN_PERCENT, json_array()};
     call_tree_visit(summary->tree, (TreeVisitor){&lister, list_node});
-    json_object_set_new(root, "tree", lister.list);
+    set(root, "tree", lister.list);
     if (report->subject) {
-        json_object_set_new(root, "function", json_text(report->subject->name));
-        json_object_set_new(
-            root, "callers",
+        set(root, "function", json_text(report->subject->name));
+        set(root, "callers",
             rows_of(totals_callers(summary->tree, BY_FUNCTION, report->subject->name),
                     options->limit));
-        json_object_set_new(
-            root, "callees",
+        set(root, "callees",
             rows_of(totals_callees(summary->tree, BY_FUNCTION, report->subject->name),
                     options->limit));
     }
-    json_object_set_new(root, "advice", json_texts(report->advice));
+    set(root, "abridged", json_count(summary->tree->abridged));
+    set(root, "warnings", json_texts(report->warnings));
+    set(root, "advice", json_texts(report->advice));
     json_write(root, stdout, true);
 }

@@ -65,9 +65,17 @@ static void type_into_search(TopScreen *screen, int key) {
 
 static void choose_view(TopScreen *screen, int key) {
     screen->shows_threads = key == 't';
-    screen->key = key == 'm' ? BY_MODULE : key == 'p' ? BY_PACKAGE : BY_FUNCTION;
+    screen->key = key == 'm'   ? BY_MODULE
+                  : key == 'p' ? BY_PACKAGE
+                  : key == 'o' ? BY_OWNER
+                               : BY_FUNCTION;
     screen->cursor = 0;
     g_ptr_array_set_size(screen->trail, 0);
+}
+
+static void next_event(TopScreen *screen) {
+    screen->event = (screen->event + 1) % screen->info->event_count;
+    screen->cursor = 0;
 }
 
 static void go_back(TopScreen *screen) {
@@ -100,8 +108,10 @@ static void press(Top *top, int key) {
         type_into_search(screen, key);
     else if (key == 'q')
         close_view(top);
-    else if (key == 'f' || key == 'm' || key == 'p' || key == 't')
+    else if (key == 'f' || key == 'm' || key == 'p' || key == 'o' || key == 't')
         choose_view(screen, key);
+    else if (key == 'e' || key == '\t')
+        next_event(screen);
     else if (key == 's')
         screen->sorts_by_total = !screen->sorts_by_total;
     else if (key == 'w')
@@ -121,7 +131,7 @@ static void press(Top *top, int key) {
 }
 
 static void draw(Top *top) {
-    top->screen.lost = collector_counts(top->collector, 0).lost;
+    top->screen.lost = collector_counts(top->collector, top->screen.event).lost;
     top_screen_draw(&top->screen, top->profile);
 }
 
@@ -169,7 +179,7 @@ Top *top_create(Collector *collector, void (*quit)(void *context), void *context
     log_hold(true);
     Top *top = g_new(Top, 1);
     *top = (Top){collector,
-                 live_profile_create(),
+                 live_profile_create(collector_info(collector)),
                  {collector_info(collector), .search = g_string_new(NULL),
                   .trail = g_ptr_array_new_with_free_func(text_destroy)},
                  terminal,

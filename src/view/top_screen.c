@@ -3,18 +3,21 @@
 #include "base/clock.h"
 #include "profile/amounts.h"
 #include "profile/runtime_totals.h"
+#include "view/report_sections.h"
 
 #include <ncurses.h>
 
 #define HEADER_LINES 5
-#define KEYS "f/m/p/t view  s sort  / search  Enter callers  w window  Space pause  r reset  q quit"
+#define KEYS                                                                                       \
+    "f/m/p/o/t view  s sort  / search  Enter callers  w window  Space pause  r reset  q quit"
 
 static void G_GNUC_PRINTF(3, 4) put_line(int line, attr_t look, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    // A whole line would wrap. The end is cut, since names have been fitted already.
+    // A line as wide as the screen would wrap. Names were shortened in their middle by the caller,
+    // so what is still too long is cut at the end.
     g_autofree char *shown = text_printable(text);
     while (text_columns(shown) >= (size_t)COLS && *shown)
         *g_utf8_prev_char(shown + strlen(shown)) = '\0';
@@ -40,29 +43,65 @@ static void draw_runtime(const LiveWindow *window) {
     for (uint32_t i = 0; i < runtime.generation_count; i++)
         collections += runtime.collections[i];
     double seconds = seconds_spanned(window->figures);
-    put_line(2, A_NORMAL, "allocating %s/s, %.0f collections/s, heap %s, live %s",
-             spell_bytes((uint64_t)((double)runtime.values[FIGURE_ALLOCATED_BYTES] / seconds)).text,
-             (double)collections / seconds, spell_bytes(runtime.values[FIGURE_HEAP_BYTES]).text,
-             spell_bytes(runtime.values[FIGURE_LIVE_BYTES]).text);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(
+        line, "allocating %s/s, %.0f collections/s",
+        spell_bytes((uint64_t)((double)runtime.values[FIGURE_ALLOCATED_BYTES] / seconds)).text,
+        (double)collections / seconds);
+    // The runtime measures its heap when it collects, and live data only when it collects it all.
+    const Figure sizes[] = {FIGURE_HEAP_BYTES, FIGURE_LIVE_BYTES, FIGURE_RESIDENT_BYTES};
+    const char *const titles[] = {"heap", "live", "resident"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        if (runtime.values[sizes[i]])
+            g_string_append_printf(line, ", %s %s", titles[i],
+                                   spell_bytes(runtime.values[sizes[i]]).text);
+    }
+    put_line(2, A_NORMAL, "%s", line->str);
 }
 
-static void draw_header(const TopScreen *screen, const LiveWindow *window, uint64_t length) {
-    const Summary *summary = window->summary;
-    g_autofree char *target = text_fitted(screen->info->target, (size_t)MAX(COLS - 52, 12));
-    put_line(0, A_BOLD, "%s%s%s: %s samples %s %s, %s lost", or_empty(screen->state),
-             screen->state ? ": " : "", target, spell_count(summary->counts.kept).text,
-             screen->since_start ? "in all" : "in the last", spell_time(length).text,
-             spell_count(screen->lost).text);
+static const EventInfo *event_of(const TopScreen *screen) {
+    return &screen->info->events[screen->event];
+}
+
+static void draw_events(const TopScreen *screen) {
+    g_autoptr(GString) line = g_string_new("e switches the event:");
+    for (uint32_t i = 0; i < screen->info->event_count; i++)
+        g_string_append_printf(line, i == screen->event ? " [%s]" : " %s",
+                               or_empty(screen->info->events[i].name));
+    if (screen->info->event_count > 1)
+        put_line(3, A_NORMAL, "%s", line->str);
+}
+
+static void draw_split(const TopScreen *screen, const Summary *summary, uint64_t length) {
     g_autoptr(GString) split = g_string_new(NULL);
-    if (g_strcmp0(screen->info->events[0].name, "cpu") == 0)
+    if (g_strcmp0(event_of(screen)->name, "cpu") == 0)
         g_string_printf(split, "CPU %.0f%%: ", percent_of(summary->weight, length));
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         if (summary->by_activity[activity] || activity != ACTIVITY_WAITING)
             g_string_append_printf(split, "%s %.0f%%  ", activity_title(activity),
                                    percent_of(summary->by_activity[activity], summary->weight));
     }
+    Amount total = spell_weight(summary->weight, event_of(screen)->unit);
+    if (g_strcmp0(event_of(screen)->name, "heap") == 0)
+        g_string_printf(split,
+                        summary->weight ? "%s live in the latest census"
+                                        : "waiting for the first census",
+                        total.text);
+    else if (!event_has_activities(event_of(screen)))
+        g_string_printf(split, "%s: %s", event_of(screen)->name, total.text);
     put_line(1, A_NORMAL, "%s", split->str);
+}
+
+static void draw_header(const TopScreen *screen, const LiveWindow *window, uint64_t length) {
+    const Summary *summary = window->summaries[screen->event];
+    g_autofree char *target = text_fitted(screen->info->target, (size_t)MAX(COLS - 52, 12));
+    put_line(0, A_BOLD, "%s%s%s: %s samples %s %s, %s lost", or_empty(screen->state),
+             screen->state ? ": " : "", target, spell_count(summary->counts.kept).text,
+             screen->since_start ? "in all" : "in the last", spell_time(length).text,
+             spell_count(screen->lost).text);
+    draw_split(screen, summary, length);
     draw_runtime(window);
+    draw_events(screen);
 }
 
 // A thread's row has its time in the collector in place of a total.
@@ -97,13 +136,13 @@ static GArray *choose_rows(const TopScreen *screen, const Summary *summary) {
 }
 
 static void draw_titles(const TopScreen *screen) {
-    static const char *const titles[] = {"function", "module", "package"};
+    g_autofree char *amount = g_strconcat("self ", unit_title(event_of(screen)->unit), NULL);
     bool by_total = screen->sorts_by_total || callee_of(screen);
-    put_line(HEADER_LINES - 1, A_REVERSE, "%6s%c%6s%c %9s  %s%s", "self", by_total ? ' ' : '*',
-             screen->shows_threads ? "GC" : "total", by_total ? '*' : ' ', "self",
+    put_line(HEADER_LINES - 1, A_REVERSE, "%6s%c%6s%c%10s  %s%s", "self", by_total ? ' ' : '*',
+             screen->shows_threads ? "GC" : "total", by_total ? '*' : ' ', amount,
              screen->shows_threads ? "thread"
              : callee_of(screen)   ? "callers of "
-                                   : titles[screen->key],
+                                   : totals_key_name(screen->key),
              or_empty(callee_of(screen)));
 }
 
@@ -119,20 +158,20 @@ static void draw_rows(TopScreen *screen, const Summary *summary) {
         g_autofree char *name = text_fitted(row->name, (size_t)MAX(COLS - 27, 4));
         g_autofree char *position = row->frame ? frame_source_position(row->frame) : NULL;
         bool fits = position && text_columns(name) + strlen(position) + 29 < (size_t)COLS;
-        put_line(
-            (int)(HEADER_LINES + i - first), i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL,
-            "%5.1f%% %5.1f%%  %9s  %s  %s", percent_of(row->self, summary->weight),
-            percent_of(row->total, summary->weight),
-            spell_weight(row->self, screen->info->events[0].unit).text, name, fits ? position : "");
+        put_line((int)(HEADER_LINES + i - first),
+                 i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL,
+                 "%5.1f%% %5.1f%%  %9s  %s  %s", percent_of(row->self, summary->weight),
+                 percent_of(row->total, summary->weight),
+                 spell_weight(row->self, event_of(screen)->unit).text, name, fits ? position : "");
     }
 }
 
 void top_screen_draw(TopScreen *screen, LiveProfile *profile) {
-    const LiveWindow *window = live_profile_window(profile, screen->since_start);
+    const LiveWindow *window = live_profile_window(profile, screen->event, screen->since_start);
     erase();
     draw_header(screen, window, live_profile_length(profile, window));
     draw_titles(screen);
-    draw_rows(screen, window->summary);
+    draw_rows(screen, window->summaries[screen->event]);
     if (screen->is_typing || screen->search->len > 0)
         put_line(LINES - 1, A_BOLD, "/%s%s", screen->search->str,
                  screen->is_typing ? "_" : "   (Esc clears)");

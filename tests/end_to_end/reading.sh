@@ -18,7 +18,7 @@ test_report() {
     ghc-spy report --callers leaf >out
     contains out '^ 7[0-9.]+% .* Main.heavyCaller +/.*Split.hs:13'
     ghc-spy report --tree >out
-    contains out '^ +0\.[0-9]% +7[0-9.]+% +Main.heavyCaller'
+    contains out '^ +0\.[0-9]% +7[0-9.]+% .* Main.heavyCaller'
     equal 'self adds up' "$(figure '([.functions[].self] | add) == .total and ([.packages[].self] | add) == .total')" true
     equal 'from a pipe' "$(figure .samples - < <(cat ghc-spy.eventlog))" "$(figure .samples)"
 }
@@ -104,10 +104,10 @@ test_diff_across_builds() {
     refuses 1 "one recording is of 'cpu'" diff before.eventlog wall.eventlog
 }
 
-test_advice_on_low_productivity() {
+test_runtime_figures_in_the_report() {
     named_program Scenarios -threaded
     record -- "${RUN[@]}" collect 0.5 +RTS -A256k
     ghc-spy report >out
-    contains out '^Productivity is low'
+    contains out '^Finding 1 \(small-nursery\)'
     contains out '^Allocated [0-9.]+ [MG]B; collections: [0-9,]+ of gen 0'
 }

@@ -30,7 +30,7 @@ test_top() {
     eventually screen_lacks PAUSED
     terminal resize-window -x 20 -y 4
     terminal resize-window -x 70 -y 12
-    eventually bash -c "tmux -S '$PWD/tmux' capture-pane -p | sed -n 12p | grep -q '^f/m/p/t'"
+    eventually bash -c "tmux -S '$PWD/tmux' capture-pane -p | sed -n 12p | grep -q '^f/m/p/o/t'"
     kill "$PID"
     screen_shows '^EXITED'
     contains screen Main.leaf

@@ -1,0 +1,50 @@
+// What the rules in findings_*.c know of one Haskell process, and how they report a finding.
+#pragma once
+
+#include "analysis/findings.h"
+#include "profile/runtime_totals.h"
+
+typedef struct {
+    const Source *source; // selects only this process, and all its threads and stacks
+    const SampledProcess *process;
+    GArray *figures; // its RuntimeFigures in the selected time
+    RuntimeTotals totals;
+    uint64_t duration; // of the selected time in which it ran
+    bool has_exited;   // before the recording ended
+
+    // From the samples of -e cpu. Without those, the first two are the runtime's if it keeps them.
+    uint64_t cpu_time;
+    uint64_t gc_time;
+    uint64_t gc_spinning; // the part of gc_time in which a collector thread waited for the others
+    GHashTable *chains;   // see profile/deep_chains.h
+
+    GArray *findings;
+} Evidence;
+
+// Calls `judge` for each selected Haskell process.
+void evidence_for_each(const Source *source, GArray *findings, void (*judge)(const Evidence *));
+
+// The process's latest metrics of that topic up to the end of the selection, or NULL.
+const MetricSet *evidence_metrics(const Evidence *evidence, const char *topic);
+// 0 if `set` is NULL or has no such row.
+uint64_t metric_value(const MetricSet *set, const char *name);
+// One of the runtime's settings, or 0 if it was not recorded.
+uint64_t evidence_setting(const Evidence *evidence, const char *name);
+
+// Takes over both texts.
+void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
+                          char *remedy);
+// How this program can be given an RTS option, such as "Run it with +RTS -A64m".
+char *evidence_how_to_set(const Evidence *evidence, const char *option);
+// The command that records `events` of this program.
+char *evidence_how_to_record(const Evidence *evidence, const char *events);
+
+// The rules.
+void find_collector_trouble(const Evidence *evidence);
+void find_memory_trouble(const Evidence *evidence);
+void find_thread_trouble(const Evidence *evidence);
+void find_laziness_trouble(const Evidence *evidence);
+
+static inline double fraction_of(uint64_t part, uint64_t whole) {
+    return MIN(percent_of(part, whole) / 100, 1);
+}

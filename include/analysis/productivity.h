@@ -1,0 +1,15 @@
+// How much of the CPU time of the selected Haskell processes went to the collector.
+#pragma once
+
+#include "analysis/source.h"
+
+typedef struct {
+    bool is_known;
+    uint64_t cpu_time;
+    uint64_t gc_time;
+    double percent; // the share that was productive
+} Productivity;
+
+// By the runtime's own clock if it keeps one, as with +RTS -T, and else by the samples of -e cpu.
+// It is of whole processes, whichever threads or stacks are selected.
+Productivity productivity_of(const Source *source);

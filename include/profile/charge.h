@@ -1,0 +1,14 @@
+// The rule by which tables show the user's own code first. The collector's functions and the code
+// with which the runtime applies functions and updates thunks are hot in every Haskell program, and
+// nobody can change them, so tables give their cost to what caused it.
+#pragma once
+
+#include "profile/fold.h"
+
+// Whether it is the runtime's own code on the Haskell stack, such as stg_ap_p_fast. A primitive
+// operation such as stg_takeMVarzh is not, since the program asked for it by name.
+bool is_charged_to_caller(const ShownFrame *shown);
+
+// Replaces `out` with `in`, cut after any [GC] frame, and without those frames that are charged to
+// their caller and have a Haskell frame nearer the root.
+void charge_stack(const ShownStack *in, ShownStack *out);

@@ -1,0 +1,95 @@
+// Findings about memory that grows, or that is held and not used.
+#include "analysis/evidence.h"
+
+#include "analysis/trend.h"
+#include "base/clock.h"
+#include "profile/amounts.h"
+
+#define LEAST_GROWTH (16 * MIB)
+// Any program's memory grows for a moment.
+#define LEAST_GROWTH_TIME (1500 * MILLISECOND)
+
+static const RuntimeFigures *figures_at(const Evidence *evidence, guint index) {
+    return &g_array_index(evidence->figures, RuntimeFigures, index);
+}
+
+static bool is_lasting(Trend trend) {
+    return trend.is_steady && trend.growth >= LEAST_GROWTH &&
+           trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
+}
+
+// The runtime measures live data only at major collections, and those grow rarer as the heap grows.
+// Since the last one, a leak shows as data that minor collections go on copying, or as a larger
+// heap.
+static bool still_grows(const Evidence *evidence, Trend trend) {
+    const RuntimeFigures *last = figures_at(evidence, evidence->figures->len - 1);
+    const RuntimeFigures *earlier = figures_at(evidence, evidence->figures->len * 3 / 4 - 1);
+    uint64_t copied = runtime_totals_between(earlier, last).values[FIGURE_COPIED_BYTES];
+    double added =
+        (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
+    return MAX((double)copied, added) >=
+           0.5 * (double)trend.per_second * seconds_of(last->time - earlier->time);
+}
+
+// A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
+// census to say what the data is, growth counts only in a program that runs on.
+static void find_growth_in_figures(const Evidence *evidence) {
+    g_autoptr(GArray) readings = readings_create();
+    for (guint i = 1; i < evidence->figures->len; i++) {
+        uint64_t live = figures_live_bytes(figures_at(evidence, i));
+        if (live != figures_live_bytes(figures_at(evidence, i - 1)))
+            readings_add(readings, figures_at(evidence, i)->time, live);
+    }
+    Trend trend = trend_of(readings);
+    // A recording without the settings is from a release that did not note exits either.
+    if (evidence->has_exited || !evidence_metrics(evidence, "settings") || !is_lasting(trend) ||
+        trend.growth < trend.first.value / 4 || !still_grows(evidence, trend))
+        return;
+    g_autofree char *how = evidence_how_to_record(evidence, "heap");
+    evidence_add_finding(
+        evidence, "heap-growth", fraction_of(trend.growth, trend.last.value),
+        g_strdup_printf(
+            "Live data grows steadily, by %s a second: from %s to %s in %s. Unless the program "
+            "is still loading its input, that is a leak.",
+            spell_bytes(trend.per_second).text, spell_bytes(trend.first.value).text,
+            spell_bytes(trend.last.value).text,
+            spell_time(trend.last.time - trend.first.time).text),
+        g_strdup_printf("%s shows what grows and who holds it.", how));
+}
+
+// The runtime keeps freed heap resident for a while, so its peak is what is taken away.
+static void find_foreign_growth(const Evidence *evidence) {
+    g_autoptr(GArray) readings = readings_create();
+    uint64_t resident = 0;
+    for (guint i = 0; i < evidence->figures->len; i++) {
+        const uint64_t *values = figures_at(evidence, i)->values;
+        if (values[FIGURE_RESIDENT_BYTES] == 0 ||
+            (values[FIGURE_PEAK_HEAP_BYTES] == 0 &&
+             values[FIGURE_ALLOCATED_BYTES] > LEAST_GROWTH / 2))
+            continue;
+        resident = values[FIGURE_RESIDENT_BYTES];
+        readings_add(readings, figures_at(evidence, i)->time,
+                     resident - MIN(values[FIGURE_PEAK_HEAP_BYTES], resident));
+    }
+    Trend trend = trend_of(readings);
+    if (!is_lasting(trend) || trend.growth < 2 * LEAST_GROWTH || trend.growth < resident / 4)
+        return;
+    g_autofree char *how = evidence_how_to_record(evidence, "page-faults");
+    evidence_add_finding(
+        evidence, "foreign-memory", fraction_of(trend.growth, resident),
+        g_strdup_printf(
+            "Memory outside the Haskell heap grows steadily, by %s a second: from %s to %s in %s. "
+            "It is C's memory or a mapped file, which no heap profile shows.",
+            spell_bytes(trend.per_second).text, spell_bytes(trend.first.value).text,
+            spell_bytes(trend.last.value).text,
+            spell_time(trend.last.time - trend.first.time).text),
+        g_strdup_printf(
+            "Look for a malloc with no free, or a ForeignPtr with no finalizer. %s shows the "
+            "code that first touches new memory.",
+            how));
+}
+
+void find_memory_trouble(const Evidence *evidence) {
+    find_growth_in_figures(evidence);
+    find_foreign_growth(evidence);
+}

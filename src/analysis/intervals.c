@@ -1,0 +1,91 @@
+#include "analysis/intervals.h"
+
+#include "base/clock.h"
+#include "profile/tally.h"
+
+#define USUAL_COUNT 20
+#define MOST_COUNT 10000
+
+static void interval_clear(void *interval) {
+    g_hash_table_unref(((IntervalSummary *)interval)->functions);
+}
+
+static void add_interval(GArray *intervals, Interval time, Interval extent) {
+    time = (Interval){MAX(time.start, extent.start), MIN(time.end, extent.end)};
+    if (time.start < time.end)
+        g_array_append_vals(intervals, (&(IntervalSummary){time, .functions = tally_create()}), 1);
+}
+
+// The shortest of the lengths that people think in with which `most` intervals cover `whole`.
+static uint64_t round_length(uint64_t whole, size_t most) {
+    static const uint64_t milliseconds[] = {100,   200,   500,    1000,   2000,   5000,    10000,
+                                            30000, 60000, 120000, 300000, 600000, 1800000, 3600000};
+    uint64_t length = 0;
+    for (size_t i = 0; length <= whole / most && length < UINT64_MAX / 2; i++)
+        length = i < G_N_ELEMENTS(milliseconds) ? milliseconds[i] * MILLISECOND : 2 * length;
+    return length;
+}
+
+static void cut(GArray *intervals, const Source *source, size_t most) {
+    Interval extent = selector_extent(source->selector, source->recording->duration);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(Interval));
+    for (guint i = 0; i < parts->len; i++)
+        add_interval(intervals, g_array_index(parts, Interval, i), extent);
+    if (parts->len > 1 && (most == 0 || intervals->len <= most))
+        return;
+    g_array_set_size(intervals, 0);
+    uint64_t length =
+        round_length(extent.end - extent.start, most ? MIN(most, MOST_COUNT) : USUAL_COUNT);
+    for (uint64_t start = extent.start; start < extent.end;
+         start += MIN(length, extent.end - start))
+        add_interval(intervals, (Interval){start, start + MIN(length, extent.end - start)}, extent);
+}
+
+static IntervalSummary *interval_at(const GArray *intervals, uint64_t time) {
+    return &g_array_index(intervals, IntervalSummary,
+                          MAX(count_at_or_below(intervals, time), 1) - 1);
+}
+
+static void take(void *intervals, const Sample *sample, const ShownStack *stack,
+                 size_t root_count) {
+    IntervalSummary *interval = interval_at(intervals, sample->time);
+    interval->weight += sample->weight;
+    interval->gc_weight += sample->activity == ACTIVITY_GC ? sample->weight : 0;
+    tally_add(interval->functions, stack->frames[stack->depth - 1].frame->name, sample->weight);
+}
+
+// Each interval gets its own figures, led by each process's last ones from before it.
+static void add_figures(GArray *intervals, const Source *source) {
+    const GArray *all = source->recording->figures;
+    g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) own =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < all->len; i++) {
+        RuntimeFigures *now = &g_array_index(all, RuntimeFigures, i);
+        const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
+        g_hash_table_insert(previous, (void *)now->process, now);
+        if (!before)
+            continue;
+        IntervalSummary *interval = interval_at(intervals, before->time / 2 + now->time / 2);
+        if (!g_hash_table_contains(own, interval))
+            g_hash_table_insert(own, interval, g_array_new(false, false, sizeof(RuntimeFigures)));
+        g_array_append_vals(g_hash_table_lookup(own, interval), (RuntimeFigures[]){*before, *now},
+                            2);
+    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, own);
+    for (void *interval, *figures; g_hash_table_iter_next(&iterator, &interval, &figures);)
+        ((IntervalSummary *)interval)->runtime = runtime_totals_sum(figures, source->selector);
+}
+
+GArray *intervals_of(const Source *source, size_t most) {
+    GArray *intervals = g_array_new(false, false, sizeof(IntervalSummary));
+    g_array_set_clear_func(intervals, interval_clear);
+    cut(intervals, source, most);
+    g_array_sort(intervals, compare_leading_key);
+    if (intervals->len > 0) {
+        source_replay_charged(source, (StackConsumer){intervals, take});
+        add_figures(intervals, source);
+    }
+    return intervals;
+}

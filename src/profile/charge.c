@@ -1,0 +1,22 @@
+#include "profile/charge.h"
+
+// GHC spells the # that ends the name of a primitive operation as "zh".
+bool is_charged_to_caller(const ShownFrame *shown) {
+    return shown->frame->kind == FRAME_RUNTIME && shown->location && shown->location->is_stg &&
+           !g_str_has_suffix(shown->frame->name, "zh");
+}
+
+void charge_stack(const ShownStack *in, ShownStack *out) {
+    out->depth = 0;
+    bool has_haskell_caller = false;
+    for (size_t i = 0; i < in->depth; i++) {
+        const ShownFrame *shown = &in->frames[i];
+        if (has_haskell_caller && is_charged_to_caller(shown))
+            continue;
+        has_haskell_caller |= shown->frame->kind == FRAME_HASKELL;
+        shown_stack_append(out, *shown);
+        if (shown->location && shown->frame->kind == FRAME_PSEUDO &&
+            strcmp(shown->frame->name, "[GC]") == 0)
+            return;
+    }
+}

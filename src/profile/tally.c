@@ -1,0 +1,27 @@
+#include "profile/tally.h"
+
+GHashTable *tally_create(void) {
+    return g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
+}
+
+void tally_add(GHashTable *tally, Text name, uint64_t weight) {
+    uint64_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name));
+    g_hash_table_insert(tally, (void *)text_ref(name), as_key(earlier + weight));
+}
+
+Text tally_heaviest(GHashTable *tally, uint64_t *weight) {
+    Text heaviest = NULL;
+    uint64_t most = 0;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, tally);
+    for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
+        int order = COMPARE(GPOINTER_TO_SIZE(value), most);
+        if (!heaviest || order > 0 || (order == 0 && g_strcmp0(name, heaviest) < 0)) {
+            heaviest = name;
+            most = GPOINTER_TO_SIZE(value);
+        }
+    }
+    if (weight)
+        *weight = most;
+    return heaviest;
+}
