@@ -3,7 +3,7 @@
 //
 //   capture_read(state, address, out, size)  true on success; zeroes `out` on failure
 //   capture_loop(count, step, loop)          calls step(i, loop) until it returns LOOP_STOP
-//   capture_max_stack(state)                 the budget for Haskell stacks, in bytes
+//   capture_max_stack(state)                 the largest budget for Haskell stacks, in bytes
 //
 // An OS thread that has entered the runtime has a Task. The Task's InCall is its latest entry
 // into Haskell, and holds the Haskell thread that is suspended in a safe call, if one is.
@@ -57,12 +57,12 @@ CAPTURE_INLINE int is_outermost_incall(CaptureState *state) {
 }
 
 // Haskell code never moves the C stack pointer from where StgRun left it.
-static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64 rsp) {
-    __u64 returns_to = peek(state, rsp + STG_RUN_FRAME_BYTES);
+static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64 c_sp) {
+    __u64 returns_to = peek(state, c_sp + STG_RUN_RETURN_ADDRESS);
     __u64 key = returns_to ^ state->snapshot.start_time;
     if (returns_to < CAPTURE_PAGE_BYTES || key == state->known_stg_return)
         return returns_to >= CAPTURE_PAGE_BYTES;
-    __u64 callee = returns_to + (__u64)(__s64)(__s32)peek_half(state, returns_to - 4);
+    __u64 callee = direct_call_target(returns_to, peek_half(state, returns_to - 4));
     if (peek(state, callee + STG_RUN_SIGNATURE_OFFSET) != STG_RUN_SIGNATURE)
         return 0;
     state->known_stg_return = key;
@@ -71,33 +71,42 @@ static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64
 
 // StgRun's frame is large and mostly not in memory, and only a callback needs what lies beyond it.
 CAPTURE_INLINE int capture_call_from_haskell(CaptureState *state) {
-    __u64 rsp = state->snapshot.registers[REGISTER_SP];
-    __u64 level = state->known.haskell_rsp;
-    if (level - rsp > MAX_C_STACK_BYTES || !is_outermost_incall(state) ||
+    __u64 c_sp = state->snapshot.registers[REGISTER_SP];
+    __u64 level = state->known.haskell_c_sp;
+    if (level - c_sp > MAX_C_STACK_BYTES || !is_outermost_incall(state) ||
         !is_haskell_level(state, level))
         return 0;
-    capture_range(state, rsp - RED_ZONE_BYTES, level + WORD);
-    capture_range(state, level + STG_RUN_FRAME_BYTES, level + STG_RUN_FRAME_BYTES + WORD);
+    capture_range(state, c_sp - RED_ZONE_BYTES, level + WORD);
+    capture_range(state, level + STG_RUN_RETURN_ADDRESS, level + STG_RUN_RETURN_ADDRESS + WORD);
     return 1;
 }
 
 // A thread's stack ends at its thread pointer, or for the main thread at the program's arguments.
-CAPTURE_INLINE void capture_c_stack(CaptureState *state) {
-    __u64 rsp = state->snapshot.registers[REGISTER_SP];
+CAPTURE_INLINE void capture_c_stack(CaptureState *state, __u64 c_sp) {
     __u64 top = state->thread_pointer;
-    if (top - rsp > state->main_stack_top - rsp)
+    if (top - c_sp > state->main_stack_top - c_sp)
         top = state->main_stack_top;
-    if (top - rsp > MAX_C_STACK_BYTES) {
-        top = rsp + (state->incall ? MAX_C_STACK_BYTES : MAX_C_STACK_BYTES / 4);
+    if (top - c_sp > MAX_C_STACK_BYTES) {
+        top = c_sp + (state->incall ? MAX_C_STACK_BYTES : MAX_C_STACK_BYTES / 4);
         state->snapshot.flags |= SNAPSHOT_C_STACK_CUT;
     }
-    capture_range(state, rsp - RED_ZONE_BYTES, top + WORD);
+    capture_range(state, c_sp - RED_ZONE_BYTES, top + WORD);
+}
+
+// A program in another language may have called the outermost Haskell thread. Its frames lie beyond
+// StgRun's.
+CAPTURE_INLINE void capture_host(CaptureState *state) {
+    if (state->was_called_from_c)
+        capture_c_stack(state, state->known.haskell_c_sp + STG_RUN_SAVED_REGISTERS);
 }
 
 // `used` is how many bytes of kernel frames the snapshot already has.
 CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->used = used;
-    state->budget_end = used + capture_max_stack(state);
+    state->stack_budget = capture_max_stack(state);
+    state->budget_end = used + state->stack_budget;
+    state->in_haskell = state->is_cut = state->was_called_from_c = 0;
+    state->snapshot.thunk_code = 0;
     state->region_end = 1;
     state->faults = state->chunks = 0;
     state->held_capability.address = state->held_task.address = state->held_incall.address = 0;
@@ -119,7 +128,7 @@ CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {
         search_for_task(state);
     }
     if (state->in_haskell && is_outermost_incall(state))
-        state->known.haskell_rsp = state->snapshot.registers[REGISTER_SP];
+        state->known.haskell_c_sp = state->snapshot.registers[REGISTER_SP];
 }
 
 // Needs the snapshot's ids and registers, and the state's inputs.
@@ -128,19 +137,24 @@ CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
     __u64 capability = registers[STG_BASE] - CAPABILITY_REGISTERS;
     state->snapshot.flags |= SNAPSHOT_HAS_REGISTERS;
     state->in_haskell = state->registers_are_live = (__u8)stg_registers_are_live(state);
-    if (!state->in_haskell || registers[REGISTER_SP] != state->known.haskell_rsp)
+    if (!state->in_haskell || registers[REGISTER_SP] != state->known.haskell_c_sp)
         find_task(state, capability);
+    state->budget_end = state->used + state->stack_budget;
     // The usual case, which takes four reads in all.
-    if (state->in_haskell && registers[REGISTER_SP] == state->known.haskell_rsp) {
+    if (state->in_haskell && registers[REGISTER_SP] == state->known.haskell_c_sp) {
         state->snapshot.flags |= SNAPSHOT_IN_HASKELL;
         capture_haskell_thread(state, capability_field(state, capability, CAPABILITY_CURRENT_TSO),
                                capability, 1);
+        capture_host(state);
         return;
     }
-    if (!capture_call_from_haskell(state))
-        capture_c_stack(state);
+    int stops_at_haskell = capture_call_from_haskell(state);
+    if (!stops_at_haskell)
+        capture_c_stack(state, registers[REGISTER_SP]);
     CaptureLoop loop = {state};
-    state->budget_end = state->used + capture_max_stack(state);
+    state->budget_end = state->used + state->stack_budget;
     if (state->incall)
         capture_loop(MAX_NESTED_THREADS, capture_incall, &loop);
+    if (stops_at_haskell)
+        capture_host(state);
 }

@@ -20,8 +20,12 @@ CAPTURE_INLINE __u32 peek_half(CaptureState *state, __u64 address) {
     return half;
 }
 
+CAPTURE_INLINE __u32 closure_type(CaptureState *state, __u64 code) {
+    return peek_half(state, code - INFO_TYPE_BELOW_CODE);
+}
+
 CAPTURE_INLINE int may_be_pointer(__u64 word) {
-    return word >= CAPTURE_PAGE_BYTES && word % WORD == 0 && word >> 47 == 0;
+    return word >= CAPTURE_PAGE_BYTES && word % WORD == 0 && word >> USER_ADDRESS_BITS == 0;
 }
 
 // Spares a read of what is surely code or static data: the heap is one range of at most 1 TiB.

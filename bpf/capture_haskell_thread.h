@@ -1,6 +1,7 @@
 // Copies one Haskell thread's label and stack chunks, for capture.h.
 #pragma once
 
+#include "capture_chain.h"
 #include "capture_regions.h"
 
 // Reads a chunk's header into the state, if the chunk is plausible.
@@ -35,12 +36,12 @@ CAPTURE_INLINE void capture_chunk_header(CaptureState *state) {
     keep_placed(state, state->chunk, state->snapshot.header_extra + CHUNK_FRAMES);
 }
 
-// If the chunk's last frame is an underflow frame, its last word is the next chunk.
-CAPTURE_INLINE __u64 last_word_of_chunk(CaptureState *state) {
-    __u64 at = state->used - WORD;
+// The word that lies `distance` bytes before the end of the chunk that has just been copied.
+CAPTURE_INLINE __u64 word_before_end(CaptureState *state, __u64 distance) {
+    __u64 at = state->used - distance;
     KEEP_CHECKED(at);
     if (state->region_end != state->chunk_end || at > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
-        return peek(state, state->chunk_end - WORD);
+        return peek(state, state->chunk_end - distance);
     return *(const __u64 *)(capture_data(state) + at);
 }
 
@@ -62,9 +63,17 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
     capture_range(state, from, to);
     if (state->is_cut)
         return LOOP_STOP;
-    __u64 next = last_word_of_chunk(state);
-    return may_share_heap(next, state->chunk) && load_chunk(state, next, extra) ? LOOP_GO_ON
-                                                                                : LOOP_STOP;
+    // If the chunk's last frame is an underflow frame, its last word is the next chunk.
+    __u64 next = word_before_end(state, WORD);
+    __u64 before_stop_frame = word_before_end(state, 2 * WORD + extra);
+    __u64 chunk = state->chunk;
+    if (may_share_heap(next, chunk) && load_chunk(state, next, extra))
+        return LOOP_GO_ON;
+    // A thread that C has started has a bare code address there, that of stg_forceIO. Others have
+    // the tagged pointer of an exception handler.
+    state->was_called_from_c =
+        may_be_pointer(before_stop_frame) && !may_share_heap(before_stop_frame, chunk);
+    return LOOP_STOP;
 }
 
 CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
@@ -88,7 +97,7 @@ CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
         state->chunk_sp = sp;
     } else if (state->registers_are_live) {
         state->chunk_sp = sp < state->chunk_sp ? sp : state->chunk_sp;
-    } else if (size <= USUAL_CHUNK_BYTES && size <= capture_max_stack(state) / 4) {
+    } else if (size <= USUAL_CHUNK_BYTES && size <= state->stack_budget / 4) {
         state->chunk_sp = state->chunk + state->snapshot.header_extra + CHUNK_FRAMES;
     } else {
         CaptureLoop loop = {state};
@@ -100,7 +109,7 @@ CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
 // Before GHC 9.6 another field lies there, which is never a byte array.
 CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThread *thread) {
     if (!may_share_heap(array, state->chunk) ||
-        peek_half(state, peek(state, array) - WORD) != TYPE_BYTE_ARRAY)
+        closure_type(state, peek(state, array)) != TYPE_BYTE_ARRAY)
         return;
     array += state->snapshot.header_extra;
     __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
@@ -134,8 +143,13 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     if (is_running)
         choose_running_sp(state);
     CaptureLoop loop = {state};
-    state->is_cut = 0;
+    __u64 sp = state->chunk_sp;
+    __u64 end = state->chunk_end;
+    state->is_cut = state->was_called_from_c = 0;
     capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
+    // Only a thread that runs has update frames that no pause has touched.
+    if (state->in_haskell && count == 0 && (state->is_cut || state->used > SHALLOWEST_CHAIN_BYTES))
+        find_chain_thunk(state, sp, end);
     thread->is_cut = state->is_cut;
     return 1;
 }

@@ -1,6 +1,7 @@
 // The working memory of capture.h. The snapshot's data follows it.
 #pragma once
 
+#include "arch/stg_run.h"
 #include "rts/layout.h"
 #include "snapshot.h"
 
@@ -8,7 +9,7 @@ enum {
     CAPTURE_PAGE_BYTES = 4096,
     CAPTURE_STRIDE_BYTES = 32 * 1024,
     CAPTURE_MAX_STEPS = 1 << 20,
-    RED_ZONE_BYTES = 128,
+
     USUAL_CHUNK_BYTES = 32 * 1024,
     TASK_SEARCH_WORDS = 256,
     SPILL_SEARCH_WORDS = 512,
@@ -34,8 +35,16 @@ typedef struct {
 // What one sample of an OS thread learns for the next. Zeroes if there was none.
 typedef struct {
     __u64 task;
-    __u64 haskell_rsp; // in Haskell code that is no callback
+    __u64 haskell_c_sp; // in Haskell code that is no callback
 } KnownThread;
+
+// See capture_chain.h.
+typedef struct {
+    __u64 update_frame; // the code of one, once it has been seen
+    __u64 other_frame;  // the last code that turned out to be something else
+    __u64 thunks[2];    // the code of the last two
+    __u64 reads;
+} ChainSearch;
 
 typedef struct {
     // Inputs.
@@ -43,6 +52,10 @@ typedef struct {
     __u64 main_stack_top;
     KnownThread known; // updated
     __u64 known_owner; // which thread that is, for a sampler that keeps it between samples
+
+    __u64 stack_budget; // for the Haskell stacks of this snapshot
+    __u64 credit;       // see stack_budget.h
+    __u64 credit_time;
 
     Held held_capability;
     Held held_task;
@@ -59,6 +72,8 @@ typedef struct {
     __u8 registers_are_live;
     __u8 in_haskell;
     __u8 is_cut;
+    __u8 was_called_from_c; // the Haskell thread that was copied last
+    ChainSearch chain;
 
     __u64 copy_from;
     __u64 copy_to;

@@ -1,6 +1,8 @@
 // The few kernel fields that we read. libbpf relocates them to the running kernel's layout.
 #pragma once
 
+#include "arch/bpf.h"
+
 #include <linux/types.h>
 
 #define RELOCATED __attribute__((preserve_access_index))
@@ -8,7 +10,6 @@
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 #define MAX_PID_NAMESPACE_LEVEL 32
-#define USER_PRIVILEGE 3
 
 struct ns_common {
     unsigned int inum;
@@ -30,10 +31,6 @@ struct pid {
 
 struct mm_struct {
     unsigned long start_stack;
-} RELOCATED;
-
-struct thread_struct {
-    unsigned long fsbase;
 } RELOCATED;
 
 typedef struct {

@@ -57,6 +57,8 @@ struct {
     __type(value, __u32);
 } cgroup SEC(".maps");
 
+#include "stack_budget.h"
+
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
 static __noinline __u32 visible_id(struct pid *pid) {
     __u32 deepest = BPF_CORE_READ(pid, level);
@@ -111,10 +113,9 @@ CAPTURE_INLINE void count_loss(__u64 trigger) {
 
 // False unless they are those of a 64-bit program.
 CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_regs *saved) {
-    const __u64 registers[REGISTER_COUNT] = REGISTERS_IN_DWARF_ORDER(*saved);
-    __builtin_memcpy(snapshot->registers, registers, sizeof registers);
-    if ((__u16)saved->cs == USER_64_BIT_CODE_SEGMENT)
-        return registers[REGISTER_PC] != 0;
+    registers_copy(snapshot->registers, saved);
+    if (registers_are_64_bit(saved))
+        return snapshot->registers[REGISTER_PC] != 0;
     snapshot->flags |= SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
     return 0;
 }
@@ -139,11 +140,24 @@ CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct 
         state->known_owner = owner;
     }
     KnownThread earlier = state->known;
-    state->thread_pointer = task->thread.fsbase;
+    state->thread_pointer = THREAD_POINTER(task);
     state->main_stack_top = task->mm->start_stack;
     capture_os_thread(state);
-    if (state->known.task != earlier.task || state->known.haskell_rsp != earlier.haskell_rsp)
+    if (state->known.task != earlier.task || state->known.haskell_c_sp != earlier.haskell_c_sp)
         bpf_map_update_elem(&known_threads, &owner, &state->known, BPF_ANY);
+}
+
+// The snapshot is copied into the ring in one call, so this is safe in a program that can be
+// preempted.
+CAPTURE_INLINE void send_snapshot(CaptureState *state) {
+    Snapshot *snapshot = &state->snapshot;
+    __u64 wakeup = wakeup_after(state->used);
+    __u64 size = sizeof *snapshot + state->used;
+    snapshot->size = (__u32)size;
+    KEEP_CHECKED(size);
+    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) ||
+        bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) != 0)
+        count_loss(snapshot->trigger);
 }
 
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
@@ -158,27 +172,22 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     snapshot->flags = 0;
     snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
     snapshot->weight = event->sample_period;
-    int in_kernel = (event->regs.cs & USER_PRIVILEGE) != USER_PRIVILEGE;
+    int in_kernel = !registers_are_users(&event->regs);
     long kernel_bytes =
         in_kernel ? bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0) : 0;
     snapshot->kernel_depth = (__u16)(kernel_bytes > 0 ? (__u64)kernel_bytes / WORD : 0);
     snapshot->watched_address = is_watchpoint ? event->addr : 0;
     capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
+    state->stack_budget = stack_budget(state);
     if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs))
         capture_user_stacks(state, task);
+    stack_budget_charge(state);
     if (is_watchpoint) {
         capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);
         capture_range(state, snapshot->capability + CAPABILITY_ALLOCATED_EARLIEST,
                       snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
     }
-
-    __u64 wakeup = wakeup_after(state->used);
-    __u64 size = sizeof *snapshot + state->used;
-    snapshot->size = (__u32)size;
-    KEEP_CHECKED(size);
-    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) ||
-        bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) != 0)
-        count_loss(snapshot->trigger);
+    send_snapshot(state);
     return 0;
 }
 
@@ -204,11 +213,14 @@ int on_fork(struct bpf_raw_tracepoint_args *event) {
     return 0;
 }
 
+#include "exits.h"
+
 SEC("raw_tp/sched_process_exit")
 int on_exit(struct bpf_raw_tracepoint_args *event) {
     struct task_struct *task = (struct task_struct *)event->args[0];
     if (BPF_CORE_READ(task, signal, live.counter) != 0)
         return 0;
+    copy_at_exit();
     __u32 pid = visible_pid(task);
     bpf_map_delete_elem(&followed, &pid);
     return 0;

@@ -11,6 +11,7 @@ enum {
     MAX_KERNEL_FRAMES = 127,
     MAX_NESTED_THREADS = 16,
     MAX_C_STACK_BYTES = 256 * 1024,
+    EXIT_COPY_BYTES = 128 * 1024,
     NO_CAPABILITY_NUMBER = 0xffff,
 };
 
@@ -21,6 +22,7 @@ enum {
     SNAPSHOT_MARKER = 8,        // no sample: its one region is the text of a traceMarker
     SNAPSHOT_MESSAGE = 16,      // the same for a traceEvent
     SNAPSHOT_ANNOUNCEMENT = 32, // no sample: a target is new, or has new mappings
+    SNAPSHOT_EXIT = 64, // no sample: its one region is memory as it was when the process exited
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.
@@ -53,6 +55,7 @@ typedef struct {
     __u32 tid;
     __u64 registers[REGISTER_COUNT];
     __u64 watched_address; // whose watchpoint was hit, or 0
+    __u64 thunk_code; // the first word of the objects that a deep stack's update frames hold, or 0
     __u64 capability;
     __u16 capability_number;
     __u16 header_extra; // 0, or PROFILING_HEADER_BYTES

@@ -2,6 +2,7 @@
 // Code outside `arch` uses only the names of roles, which every CPU defines:
 //
 //   REGISTER_PC, REGISTER_SP   the instruction pointer, and the C stack pointer
+//   REGISTER_FRAME_POINTER     of the C functions that keep one
 //   STG_SP, STG_SP_LIMIT       the Haskell stack pointer, and its limit
 //   STG_HP, STG_BASE, STG_R1   the heap pointer, the capability's register table, the first value
 //   REGISTER_ARGUMENT_1 to _3  a C function's first arguments, as it is entered

@@ -39,6 +39,8 @@ struct Event {
     void (*update)(Event *event);
     void (*destroy)(Event *event);
     uint64_t poll_interval;
+    // Sampling is turned on, or off; in that case the calls of `forget` follow.
+    void (*set_enabled)(Event *event, bool enabled);
     // Set by the event if it cannot go on. The run then ends with this error.
     GError *failure;
 };

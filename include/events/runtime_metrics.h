@@ -6,5 +6,6 @@
 // Sends the topics "settings" and "sparks" now and then, so that each of the agent's files has
 // them.
 void runtime_metrics_poll(TrackedProcess *tracked, const Emitter *emitter);
-// Sends the sparks as they were last seen, if they have not been sent.
+// Sends the sparks as they were last seen, if they have not been sent, and the topic "exit" if the
+// process has ended.
 void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter);

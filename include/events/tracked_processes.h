@@ -18,9 +18,11 @@ typedef struct {
     uint64_t next_runtime_search;
 
     Statistics statistics;
-    RuntimeFigures figures;   // the latest
-    uint64_t figures_sent;    // the time of the last that were
-    RuntimeSettings settings; // without generations if they could not be read
+    uint64_t next_statistics_search;
+    uint64_t allocated_at_exit; // 0 unless it is known
+    RuntimeFigures figures;     // the latest
+    uint64_t figures_sent;      // the time of the last that were
+    RuntimeSettings settings;   // without generations if they could not be read
     uint64_t next_settings;
     SparkCounts sparks; // the latest
     bool has_unsent_sparks;

@@ -74,14 +74,9 @@ enum {
     // StgBCO: a function of the bytecode interpreter.
     BCO_FRAME_WORDS = 40,
 
-    // Haskell code runs this far below the return address of StgRun, which entered it.
-    STG_RUN_FRAME_BYTES = 16432,
-    STG_RUN_SAVED_REGISTERS = 16384,
-    STG_RUN_SIGNATURE_OFFSET = 7,
+    // StgInfoTable, which lies just below the code that frames and closures point to.
+    INFO_TYPE_BELOW_CODE = 8,
 };
-
-// "sub $16384, %rsp; mov ..." near the start of StgRun, as a little-endian word.
-#define STG_RUN_SIGNATURE 0x4800004000ec8148ULL
 
 typedef enum {
     TYPE_CONSTRUCTOR = 1,

@@ -5,15 +5,16 @@
 
 typedef struct {
     Registers registers;
-    bool is_return_address; // else the code was interrupted at rip
+    bool is_return_address; // else the code was interrupted at pc
 } NativeCursor;
 
 typedef enum {
-    REACHED_HASKELL,     // the cursor is at the Haskell code's address and rsp
+    REACHED_HASKELL,     // the cursor is at the Haskell code's address and c_sp
     REACHED_INTERPRETER, // the cursor is in the interpreter's frame, which is not yet pushed
     REACHED_START,
-    RAN_OUT, // of the part of the C stack that was copied
-    LOST_THE_WAY,
+    RAN_OUT,         // of the part of the C stack that was copied
+    FOUND_NO_CALLER, // of a function in a file
+    FOUND_NO_CODE,   // at an address that no file is mapped at
 } NativeEnd;
 
 NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor);

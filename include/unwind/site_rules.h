@@ -9,8 +9,9 @@ const UnwindRule *site_unwind_rule(Site *site, bool is_return_address);
 bool site_sp_offset(Site *site, int32_t *out);
 // For the SITE_NATIVE of a return address: whether the call before it is to StgRun.
 bool site_calls_stg_run(const Site *site);
-// For the same: if it may be Haskell code after a C call, how much it adds to rsp. Else 0.
+// For the same: if it may be Haskell code after a C call, how much of the C stack that took. Else
+// 0.
 uint32_t site_foreign_call_bytes(const Site *site);
 bool site_follows_call(const Site *site);
-// For an interrupted instruction: whether the one before it started a thread.
-bool site_follows_clone(const Site *site);
+// For an interrupted instruction: whether it is the first of a new thread.
+bool site_starts_thread(const Site *site, const Registers *registers);

@@ -5,6 +5,8 @@
 
 typedef struct {
     StackStatus status;
+    BrokenReason broken_reason;
+    const Site *thunk;            // see Sample
     Activity activity;            // in user space
     const SnapshotThread *thread; // the innermost Haskell thread on the stack, or NULL
 } Unwound;

@@ -20,6 +20,16 @@ typedef struct {
     size_t capacity;
 } SiteStack;
 
+// How a walk ended.
+typedef struct {
+    StackStatus status;
+    BrokenReason reason; // if it is STACK_BROKEN
+} WalkEnd;
+
+static inline WalkEnd broken_by(BrokenReason reason) {
+    return (WalkEnd){STACK_BROKEN, reason};
+}
+
 typedef struct {
     ImageCache *images;
     const CodeMap *map;

@@ -21,6 +21,12 @@
 
 #define POLL_INTERVAL_MS 25
 #define RESTING_INTERVAL_MS 200
+// A command may run for only a moment, and its runtime must be found within that.
+#define EAGER_INTERVAL_MS 2
+#define EAGER_TIME (300 * MILLISECOND)
+// With more than this waiting to be unwound, stacks are cut. The queue has room for that, and for
+// all the whole stacks that the ring may then hold.
+#define BEHIND_BYTES (16 * MIB)
 // Longer than any CPU takes from stamping a record to publishing it.
 #define ORDERING_DELAY (2 * MILLISECOND)
 #define TYPICAL_SNAPSHOT_BYTES (32 * KIB)
@@ -35,6 +41,7 @@ typedef struct {
     struct sampler_bpf *program;
     struct ring_buffer *ring;
     size_t ring_bytes;
+    size_t queued_bytes; // when this poll began
     size_t bytes_this_poll;
     GArray *events; // the descriptors of every timer and counter, on every CPU
     GArray *links;  // and of the links from those to the program
@@ -42,6 +49,8 @@ typedef struct {
     ProcessTable *processes;
     int sideband_wakeup;
     bool may_rest;
+    bool is_launch;
+    _Atomic uint64_t eager_until;
     GPtrArray *snapshots; // waiting for any earlier records of other CPUs
 } BpfSampler;
 
@@ -127,9 +136,20 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_program__set_autoload(program->progs.on_watchpoint, watchpoint);
     bpf_program__set_autoload(program->progs.on_fork, follows && !options->target.no_children);
     bpf_program__set_autoload(program->progs.on_exit, follows);
+    bpf_program__set_autoload(program->progs.on_group_exit, follows);
     bpf_probes_configure(program, options);
     return (sampler_bpf__load(program) == 0 && sampler_bpf__attach(program) == 0) ||
            load_failed(errno, error);
+}
+
+// Where the kernel has no kprobes either, a run's totals lack its last moments.
+static void catch_exits_early(struct sampler_bpf *program) {
+    struct bpf_test_run_opts test = {.sz = sizeof test};
+    if (bpf_prog_test_run_opts(bpf_program__fd(program->progs.exit_tracepoint_has_memory), &test) !=
+            0 ||
+        !test.retval)
+        program->links.on_group_exit =
+            bpf_program__attach_kprobe(program->progs.on_group_exit, false, "do_group_exit");
 }
 
 static bool select_cgroup(BpfSampler *sampler, const char *path, GError **error) {
@@ -208,6 +228,8 @@ static int keep_snapshot(void *context, void *data, size_t size) {
     BpfSampler *sampler = context;
     g_ptr_array_add(sampler->snapshots, g_memdup2(data, size));
     sampler->bytes_this_poll += size;
+    if (sampler->queued_bytes + sampler->bytes_this_poll > BEHIND_BYTES)
+        sampler->program->bss->reader_is_behind = true;
     return sampler->bytes_this_poll > sampler->ring_bytes ? -EAGAIN : 0;
 }
 
@@ -222,7 +244,8 @@ static void wait_for_work(const BpfSampler *sampler) {
     // Not poll() on the ring, which is ready whenever it holds anything; epoll waits for a wakeup.
     struct pollfd wakeups[] = {{ring_buffer__epoll_fd(sampler->ring), POLLIN},
                                {sampler->sideband_wakeup, POLLIN}};
-    poll(wakeups, rests ? 2 : 1, rests ? RESTING_INTERVAL_MS : POLL_INTERVAL_MS);
+    int interval = clock_until(sampler->eager_until) > 0 ? EAGER_INTERVAL_MS : POLL_INTERVAL_MS;
+    poll(wakeups, rests ? 2 : 1, rests ? RESTING_INTERVAL_MS : interval);
 }
 
 static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) {
@@ -231,6 +254,8 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
         wait_for_work(sampler);
     uint64_t settled = is_last ? UINT64_MAX : clock_now() - ORDERING_DELAY;
     sampler->bytes_this_poll = 0;
+    sampler->queued_bytes = capture_queue_bytes(queue);
+    sampler->program->bss->reader_is_behind = sampler->queued_bytes > BEHIND_BYTES;
     ring_buffer__consume(sampler->ring);
     process_table_fetch(sampler->processes);
 
@@ -251,7 +276,9 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
 }
 
 static void set_enabled(Backend *backend, bool enabled) {
-    const GArray *events = ((BpfSampler *)backend)->events;
+    BpfSampler *sampler = (BpfSampler *)backend;
+    const GArray *events = sampler->events;
+    sampler->eager_until = enabled && sampler->is_launch ? clock_now() + EAGER_TIME : 0;
     for (guint i = 0; i < events->len; i++)
         ioctl(g_array_index(events, int, i),
               enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -276,6 +303,8 @@ static void destroy(Backend *backend) {
 
 static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
     sampler->may_rest = target_is_everything(&options->target);
+    sampler->is_launch = options->target.kind == TARGET_COMMAND;
+    sampler->eager_until = sampler->is_launch ? UINT64_MAX : 0;
     Sideband *sideband = sideband_create(sampler->may_rest, error);
     if (!sideband)
         return false;
@@ -284,6 +313,8 @@ static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **e
     if (!load_program(sampler, options, error) || !open_events(sampler, options, error) ||
         !select_target(sampler, &options->target, error))
         return false;
+    if (!sampler->may_rest)
+        catch_exits_early(sampler->program);
     sampler->ring = ring_buffer__new(bpf_map__fd(sampler->program->maps.snapshots), keep_snapshot,
                                      sampler, NULL);
     return sampler->ring || load_failed(errno, error);
@@ -304,6 +335,15 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
 
 int bpf_sampler_watchpoint_program(const Backend *backend) {
     return bpf_program__fd(((const BpfSampler *)backend)->program->progs.on_watchpoint);
+}
+
+void bpf_sampler_copy_at_exit(Backend *backend, pid_t pid, uint64_t address) {
+    bpf_map_update_elem(bpf_map__fd(bpf_sampler_program(backend)->maps.exit_copies), &pid, &address,
+                        BPF_ANY);
+}
+
+uint64_t bpf_sampler_cut_under_pressure(const Backend *backend) {
+    return bpf_sampler_program(backend)->bss->cut_under_pressure;
 }
 
 struct sampler_bpf *bpf_sampler_program(const Backend *backend) {

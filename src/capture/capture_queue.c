@@ -56,7 +56,7 @@ void capture_queue_destroy(CaptureQueue *queue) {
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
         queue->lost[capture->snapshot->trigger] +=
-            !(capture->snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
+            !(capture->snapshot->flags & (SNAPSHOT_ANNOUNCEMENT | SNAPSHOT_EXIT));
         capture_destroy(capture);
         return;
     }

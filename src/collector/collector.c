@@ -1,13 +1,19 @@
 #include "collector/collector.h"
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "capture/bpf_sampler.h"
 #include "collector/event_set.h"
 #include "collector/target_check.h"
 #include "events/figures.h"
 #include "events/runtime_metrics.h"
+#include "profile/amounts.h"
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
+// A command may run for only a moment, and its runtime must be found within that.
+#define FIRST_TURNS_MS 3
+#define FIRST_TURNS_TIME (300 * MILLISECOND)
 #define BATCH_INTERVAL (180 * MILLISECOND)
 #define EAGER_TIME SECOND
 // Timers and signals get their turn even if samples come faster than we can handle them.
@@ -28,6 +34,7 @@ struct Collector {
     Emitter emitter;
     EventSet *events;
     guint turn_timer;
+    guint first_turns_timer;
     guint poll_timer;
     bool is_enabled;
     bool saw_haskell;
@@ -49,9 +56,15 @@ static void handle(Collector *collector, Capture *owned) {
                                                      snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
     if (collector->processes.haskell->len > known) {
         collector->saw_haskell = true;
+        if (sampler_uses_bpf(collector->sampler))
+            bpf_sampler_copy_at_exit(sampler_backend(collector->sampler), tracked->process->pid,
+                                     figures_exit_address(tracked));
         event_set_attach(collector->events, tracked);
     }
-    if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
+    if (snapshot->flags & SNAPSHOT_EXIT)
+        figures_finish(tracked, &collector->emitter, snapshot,
+                       target_of(collector)->kind == TARGET_COMMAND);
+    else if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
         event_set_take(collector->events, tracked, capture);
 }
 
@@ -111,6 +124,26 @@ static gboolean poll_events(void *context) {
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean take_early_turn(void *context) {
+    Collector *collector = context;
+    poll_events(collector);
+    poll_figures(collector);
+    if (collector_time(collector) < FIRST_TURNS_TIME)
+        return G_SOURCE_CONTINUE;
+    collector->first_turns_timer = 0;
+    return G_SOURCE_REMOVE;
+}
+
+// Finding the runtime in a large file takes as long as a brief command runs, so it is done first.
+static void open_command(Collector *collector, const char *program) {
+    g_autofree char *path = g_find_program_in_path(program);
+    g_autofree char *real = path ? realpath(path, NULL) : NULL;
+    MappedFile *file = real ? mapped_file_open_path(real) : NULL;
+    if (file)
+        image_cache_image(symbolizer_images(collector->symbolizer), file);
+    mapped_file_unref(file);
+}
+
 static bool set_up(Collector *collector, GError **error) {
     const CollectorOptions *options = collector->options;
     collector->sampling = options->sampler;
@@ -120,6 +153,8 @@ static bool set_up(Collector *collector, GError **error) {
         !target_check(options, symbolizer_images(collector->symbolizer), error) ||
         !(collector->sampler = sampler_create(&collector->sampling, error)))
         return false;
+    if (options->command)
+        open_command(collector, options->command[0]);
     EventSetup common = {.options = &options->event_options,
                          .sampling = &collector->sampling,
                          .command = options->command,
@@ -152,6 +187,7 @@ void collector_destroy(Collector *collector) {
         return;
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
+    g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
     event_set_destroy(collector->events);
     sampler_destroy(collector->sampler);
     tracked_processes_clear(&collector->processes);
@@ -176,6 +212,8 @@ void collector_start(Collector *collector, Sink sink) {
     collector->turn_timer =
         g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
                       take_turn, collector);
+    if (target_of(collector)->kind == TARGET_COMMAND)
+        collector->first_turns_timer = g_timeout_add(FIRST_TURNS_MS, take_early_turn, collector);
 }
 
 void collector_set_enabled(Collector *collector, bool enabled) {
@@ -183,6 +221,7 @@ void collector_set_enabled(Collector *collector, bool enabled) {
         return;
     collector->is_enabled = enabled;
     sampler_set_enabled(collector->sampler, enabled);
+    event_set_enable(collector->events, enabled);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
     uint64_t interval = event_set_poll_interval(collector->events);
     if (enabled && interval)
@@ -205,6 +244,14 @@ void collector_stop(Collector *collector) {
     collector_drain(collector);
     collector_set_enabled(collector, false);
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
+    g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
+    uint64_t cut = sampler_uses_bpf(collector->sampler)
+                       ? bpf_sampler_cut_under_pressure(sampler_backend(collector->sampler))
+                       : 0;
+    if (cut > 0)
+        log_notice("%s deep stack%s kept only the innermost frames, since there was no time to "
+                   "copy or read them whole; a lower -F keeps more",
+                   spell_count(cut).text, plural(cut));
 }
 
 void collector_follow_wall_clock(Collector *collector) {

@@ -168,6 +168,13 @@ void event_set_forget(EventSet *set, TrackedProcess *tracked) {
     }
 }
 
+void event_set_enable(EventSet *set, bool enabled) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->set_enabled)
+            member->event->set_enabled(member->event, enabled);
+    }
+}
+
 void event_set_update(EventSet *set) {
     FOR_EACH_EVENT (member, set) {
         if (member->event->update)

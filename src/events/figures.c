@@ -6,6 +6,8 @@
 
 #include <unistd.h>
 
+#define LONGEST_SEARCH_INTERVAL (5 * SECOND)
+
 void figures_flush(TrackedProcess *tracked, const Emitter *emitter) {
     if (!tracked->figures.process || tracked->figures_sent == tracked->figures.time)
         return;
@@ -28,15 +30,58 @@ static uint64_t resident_bytes_of(pid_t pid) {
     return second ? g_ascii_strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
+static void send_zeroes(const TrackedProcess *tracked, const Emitter *emitter) {
+    emitter->sink.figures(emitter->sink.context, &(RuntimeFigures){0, &tracked->sampled});
+}
+
+// The search reads all the runtime's variables, so it is repeated ever more rarely.
+static void seek_statistics(TrackedProcess *tracked, const Runtime *runtime, const Memory *memory) {
+    if (tracked->statistics.address || clock_until(tracked->next_statistics_search) > 0)
+        return;
+    tracked->statistics.address = statistics_find(runtime, memory);
+    tracked->next_statistics_search =
+        clock_now() + MIN((clock_now() - tracked->first_seen) / 4, LONGEST_SEARCH_INTERVAL);
+}
+
+// The runtime is linked last, so its variables are the last ones.
+uint64_t figures_exit_address(const TrackedProcess *tracked) {
+    uint64_t end = tracked->runtime_file.variables.end;
+    return end + -end % BLOCK_BYTES - EXIT_COPY_BYTES;
+}
+
+void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snapshot *snapshot,
+                    bool from_start) {
+    g_auto(SnapshotView) view = {0};
+    snapshot_view_load(&view, snapshot);
+    Memory copy = snapshot_view_memory(&view);
+    RuntimeFile file = tracked->runtime_file;
+    file.variables.start = MAX(file.variables.start, figures_exit_address(tracked));
+    RuntimeFigures figures = tracked->figures;
+    tracked->has_ended = true;
+    if (!statistics_read_final(&file, &copy, &tracked->statistics, &figures))
+        return;
+    tracked->allocated_at_exit = figures.values[FIGURE_ALLOCATED_BYTES];
+    if (!emitter->sink.figures)
+        return;
+    if (!figures.process && from_start)
+        send_zeroes(tracked, emitter);
+    figures.process = &tracked->sampled;
+    figures.time = MAX(emitter_time(emitter, snapshot->time), figures.time + 1);
+    figures.values[FIGURE_CPU_TIME] =
+        MAX(figures.values[FIGURE_CPU_TIME], cpu_time_of(tracked->process->pid));
+    tracked->figures = figures;
+    figures_flush(tracked, emitter);
+}
+
 void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t interval,
                   bool from_start) {
     if (!emitter->sink.figures)
         return;
-    uint64_t searched = tracked->next_runtime_search;
+
     const Runtime *runtime = tracked_runtime(tracked);
     Memory memory = tracked_memory(tracked);
-    if (runtime && !tracked->statistics.address && searched != tracked->next_runtime_search)
-        tracked->statistics.address = statistics_find(runtime, &memory);
+    if (runtime)
+        seek_statistics(tracked, runtime, &memory);
     RuntimeFigures figures = {emitter_time(emitter, clock_now()), &tracked->sampled};
     figures.values[FIGURE_CPU_TIME] = cpu_time_of(tracked->process->pid);
     if (!runtime || !statistics_read(runtime, &memory, &tracked->statistics, &figures)) {
@@ -45,7 +90,7 @@ void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t inte
     }
     bool is_first = !tracked->figures.process;
     if (is_first && from_start)
-        emitter->sink.figures(emitter->sink.context, &(RuntimeFigures){0, &tracked->sampled});
+        send_zeroes(tracked, emitter);
     bool is_due = is_first || figures.time - tracked->figures_sent >= interval;
     // Reading /proc costs more than all the rest, so it is done only for figures that are sent.
     figures.values[FIGURE_RESIDENT_BYTES] = is_due ? resident_bytes_of(tracked->process->pid)

@@ -25,7 +25,7 @@ static void send_settings(const TrackedProcess *tracked, const Emitter *emitter)
     emitter_send_metrics(emitter, &set);
 }
 
-void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
+static void send_sparks(TrackedProcess *tracked, const Emitter *emitter) {
     if (!tracked->has_unsent_sparks)
         return;
     tracked->has_unsent_sparks = false;
@@ -33,6 +33,15 @@ void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
         metric_set_make("sparks", &tracked->sampled, emitter_time(emitter, clock_now()));
     for (size_t kind = 0; kind < SPARK_COUNT_KINDS; kind++)
         metric_set_add(&set, spark_count_names[kind], tracked->sparks.counts[kind], NULL);
+    emitter_send_metrics(emitter, &set);
+}
+
+void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
+    send_sparks(tracked, emitter);
+    if (!tracked->has_ended || !tracked->sampled.runtime)
+        return;
+    g_auto(MetricSet) set =
+        metric_set_make("exit", &tracked->sampled, emitter_time(emitter, tracked->last_seen));
     emitter_send_metrics(emitter, &set);
 }
 
@@ -58,6 +67,6 @@ void runtime_metrics_poll(TrackedProcess *tracked, const Emitter *emitter) {
         tracked->settings = (RuntimeSettings){runtime->capability_count};
     if (tracked->settings.generations > 0)
         send_settings(tracked, emitter);
-    runtime_metrics_flush(tracked, emitter);
+    send_sparks(tracked, emitter);
     tracked->next_settings = clock_now() + SETTINGS_INTERVAL;
 }

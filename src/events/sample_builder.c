@@ -38,6 +38,8 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
             kernel.size > 0 && unwound.activity != ACTIVITY_GC ? ACTIVITY_KERNEL : unwound.activity,
         .status = unwound.status,
         .stack = builder->stack,
+        .broken_reason = unwound.broken_reason,
+        .thunk = unwound.thunk ? symbolizer_location(builder->symbolizer, unwound.thunk) : NULL,
     };
     for (size_t i = builder->sites.depth; i-- > 0;)
         builder->stack[sample.depth++] =

@@ -1,6 +1,10 @@
-// Haskell code runs with rsp a fixed distance below StgRun's return address. That "level" is
-// how we know, with no symbols, that a frame is Haskell and no longer C.
+// Haskell code runs with the C stack pointer a fixed distance below StgRun's return address (see
+// arch/stg_run.h). We call that value of the stack pointer the Haskell level. When unwinding
+// arrives at it, the caller is Haskell and no longer C, and that can be told with no symbols.
 #include "unwind/native.h"
+
+#include "arch/stg_run.h"
+#include "arch/unwinding.h"
 
 #define MAX_NATIVE_FRAMES 4096
 // Arguments and padding that a call from Haskell may have put below the level.
@@ -16,8 +20,8 @@ static uint64_t stack_word(const Walk *walk, uint64_t address) {
 }
 
 // Looks without making a site, since most words that are tried are not return addresses.
-static bool is_haskell_level(const Walk *walk, uint64_t rsp) {
-    uint64_t returns_to = stack_word(walk, rsp + STG_RUN_FRAME_BYTES);
+static bool is_haskell_level(const Walk *walk, uint64_t c_sp) {
+    uint64_t returns_to = stack_word(walk, c_sp + STG_RUN_RETURN_ADDRESS);
     uint64_t linked;
     const Image *image = image_cache_resolve(walk->images, walk->map, returns_to, &linked);
     const RuntimeCode *runtime = image && image->index ? image->index->runtime : NULL;
@@ -50,16 +54,15 @@ static bool is_surely_haskell(const Walk *walk, NativeCursor *cursor, const Site
 }
 
 static bool is_new_thread(const NativeCursor *cursor, const Site *site) {
-    return site && !cursor->is_return_address && cursor->registers.values[X86_RAX] == 0 &&
-           site_follows_clone(site);
+    return site && !cursor->is_return_address && site_starts_thread(site, &cursor->registers);
 }
 
 // Finds the Haskell code that made the outermost call, when the C frames between are lost to us.
 static bool skip_to_haskell(const Walk *walk, NativeCursor *cursor) {
-    uint64_t rsp = cursor->registers.values[REGISTER_SP];
-    for (uint64_t level = rsp; level - rsp < MAX_C_STACK_BYTES; level += WORD) {
+    uint64_t c_sp = cursor->registers.values[REGISTER_SP];
+    for (uint64_t level = c_sp; level - c_sp < MAX_C_STACK_BYTES; level += WORD) {
         if (snapshot_view_from(walk->view, level).size == 0 &&
-            snapshot_view_from(walk->view, level + STG_RUN_FRAME_BYTES).size == 0)
+            snapshot_view_from(walk->view, level + STG_RUN_RETURN_ADDRESS).size == 0)
             break;
         if (!is_haskell_level(walk, level))
             continue;
@@ -96,25 +99,19 @@ static bool step(const Walk *walk, NativeCursor *cursor, const UnwindRule *rule,
 
 // The last resort, which serves for the output of most JIT compilers.
 static bool follow_frame_pointer(const Walk *walk, NativeCursor *cursor) {
-    static const UnwindRule rule = {
-        .frame = {X86_RBP, .offset = 2 * WORD},
-        .count = 2,
-        .registers = {{X86_RBP, true, {BASE_FRAME, .offset = -2 * WORD}},
-                      {REGISTER_PC, true, {BASE_FRAME, .offset = -WORD}}},
-    };
-    uint64_t frame = cursor->registers.values[X86_RBP];
+    uint64_t frame = cursor->registers.values[REGISTER_FRAME_POINTER];
     return frame - cursor->registers.values[REGISTER_SP] < MAX_C_STACK_BYTES &&
            code_map_find(walk->map, stack_word(walk, frame + WORD)) &&
-           step(walk, cursor, &rule, true);
+           step(walk, cursor, &frame_pointer_rule, true);
 }
 
 NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
     for (int frames = 0; frames < MAX_NATIVE_FRAMES; frames++) {
-        uint64_t rip = cursor->registers.values[REGISTER_PC];
-        if (rip == 0)
+        uint64_t pc = cursor->registers.values[REGISTER_PC];
+        if (pc == 0)
             return REACHED_START;
         Site *site =
-            image_cache_find(walk->images, walk->map, rip - cursor->is_return_address, SITE_NATIVE);
+            image_cache_find(walk->images, walk->map, pc - cursor->is_return_address, SITE_NATIVE);
         if (is_surely_haskell(walk, cursor, site))
             return REACHED_HASKELL;
         if (site && site->is_interpreter)
@@ -136,28 +133,19 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
             continue;
         if (skip_to_haskell(walk, cursor))
             return REACHED_HASKELL;
-        return walk->view->snapshot->flags & SNAPSHOT_C_STACK_CUT ? RAN_OUT : LOST_THE_WAY;
+        if (walk->view->snapshot->flags & SNAPSHOT_C_STACK_CUT)
+            return RAN_OUT;
+        return site ? FOUND_NO_CALLER : FOUND_NO_CODE;
     }
     return RAN_OUT;
 }
 
 bool native_leave_haskell(const Walk *walk, NativeCursor *cursor, NativeEnd reached) {
-    static const UnwindRule out_of_stg_run = {
-        .frame = {REGISTER_SP, .offset = STG_RUN_FRAME_BYTES + WORD},
-        .count = 7,
-        .registers = {
-            {X86_RBX, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS}},
-            {X86_RBP, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS + WORD}},
-            {X86_R12, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS + 2 * WORD}},
-            {X86_R13, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS + 3 * WORD}},
-            {X86_R14, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS + 4 * WORD}},
-            {X86_R15, true, {REGISTER_SP, .offset = STG_RUN_SAVED_REGISTERS + 5 * WORD}},
-            {REGISTER_PC, true, {BASE_FRAME, .offset = -WORD}},
-        }};
+
     if (reached == REACHED_HASKELL)
-        return step(walk, cursor, &out_of_stg_run, true);
-    uint64_t rip = cursor->registers.values[REGISTER_PC] - cursor->is_return_address;
-    Site *site = image_cache_find(walk->images, walk->map, rip, SITE_NATIVE);
+        return step(walk, cursor, &stg_run_rule, true);
+    uint64_t pc = cursor->registers.values[REGISTER_PC] - cursor->is_return_address;
+    Site *site = image_cache_find(walk->images, walk->map, pc, SITE_NATIVE);
     const UnwindRule *rule = site ? site_unwind_rule(site, cursor->is_return_address) : NULL;
     return rule && step(walk, cursor, rule, true);
 }

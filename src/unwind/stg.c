@@ -1,6 +1,10 @@
-// Every frame starts with a return address, whose info table gives the frame's size. The hard
-// part is the first frame: code writes a frame before it moves Sp, and reuses the top one in
-// place, so Sp may point into the middle of a frame, or at one that belongs to the running code.
+// A Haskell stack is a list of chunks in the heap (StgStack, in rts/include/rts/storage/TSO.h).
+// Every frame starts with a return address, whose info table gives the frame's size
+// (stack_frame_sizeW, in ClosureMacros.h). A chunk ends in an underflow frame that points to the
+// next, and the last one in a stop frame.
+//
+// The hard part is the first frame: code writes a frame before it moves Sp, and reuses the top one
+// in place, so Sp may point into the middle of a frame, or at one that belongs to the running code.
 #include "unwind/stg.h"
 
 #define MAX_SCAN_WORDS 256
@@ -68,17 +72,22 @@ static uint64_t interpreted_frame_words(const Walk *walk, Bytes frame) {
     return words;
 }
 
-// With -forig-thunk-info, the frame after an update frame holds the code of the thunk.
-static Site *original_thunk(const Walk *walk, uint64_t code) {
-    const SiteStack *stack = walk->stack;
+Site *stg_thunk_site(const Walk *walk, uint64_t code) {
     uint64_t linked;
     const Image *image = image_cache_resolve(walk->images, walk->map, code, &linked);
-    if (stack->depth == 0 || stack->sites[stack->depth - 1]->shape.type != TYPE_UPDATE_FRAME ||
-        !image || !image->index)
+    if (!image || !image->index)
         return NULL;
     Memory memory = binary_memory(image->index->binary);
     return type_is_thunk(info_type(&memory, linked))
                ? image_cache_find(walk->images, walk->map, code, SITE_STG)
+               : NULL;
+}
+
+// With -forig-thunk-info, the frame after an update frame holds the code of the thunk.
+static Site *original_thunk(const Walk *walk, uint64_t code) {
+    const SiteStack *stack = walk->stack;
+    return stack->depth > 0 && stack->sites[stack->depth - 1]->shape.type == TYPE_UPDATE_FRAME
+               ? stg_thunk_site(walk, code)
                : NULL;
 }
 
@@ -101,8 +110,10 @@ static uint64_t push_special_frame(const Walk *walk, Site *site, Bytes frame) {
 
 typedef enum { CHUNK_STOPS, CHUNK_UNDERFLOWS, CHUNK_RUNS_OUT, CHUNK_IS_BROKEN } ChunkEnd;
 
-// `length` is the distance to the chunk's end; `frames` may be shorter.
-static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint64_t *next_chunk) {
+// `length` is the distance to the chunk's end; `frames` may be shorter. `reached` is set to where
+// the last frame that was tried starts.
+static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint64_t *next_chunk,
+                           uint64_t *reached) {
     uint64_t offset = 0;
     uint64_t last_address = 0;
     Site *site = NULL;
@@ -111,6 +122,7 @@ static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint
         if (address != last_address)
             site = image_cache_find_frame(walk->images, walk->map, address);
         last_address = address;
+        *reached = offset;
         if (!site)
             return CHUNK_IS_BROKEN;
         uint32_t type = site->shape.type;
@@ -136,28 +148,31 @@ static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint
     return frames.size < length && offset <= length ? CHUNK_RUNS_OUT : CHUNK_IS_BROKEN;
 }
 
-static StackStatus walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
+static WalkEnd walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
     const Walk *walk = thread_walk->walk;
     walk->stack->depth = thread_walk->base;
-    StackStatus ran_out = thread_walk->thread->is_cut ? STACK_TRUNCATED : STACK_BROKEN;
     Chunk chunk = thread_walk->top;
     // Chunks that lead in a circle cannot yield more frames than the snapshot has words.
     while (walk->stack->depth - thread_walk->base <= walk->view->snapshot->size / WORD) {
         uint64_t next = 0;
-        ChunkEnd end = walk_chunk(walk, frames_from(walk, sp, chunk.end), chunk.end - sp, &next);
+        uint64_t reached;
+        ChunkEnd end =
+            walk_chunk(walk, frames_from(walk, sp, chunk.end), chunk.end - sp, &next, &reached);
         if (end == CHUNK_STOPS)
-            return STACK_WHOLE;
+            return (WalkEnd){STACK_WHOLE};
         if (end == CHUNK_IS_BROKEN)
-            break;
+            return broken_by(BROKEN_BAD_FRAME);
         if (end == CHUNK_RUNS_OUT || !read_chunk(walk, next, &chunk))
-            return walk->stack->depth > thread_walk->base ? ran_out : STACK_BROKEN;
+            return thread_walk->thread->is_cut && walk->stack->depth > thread_walk->base
+                       ? (WalkEnd){STACK_TRUNCATED}
+                       : broken_by(BROKEN_NO_CHUNK);
         sp = chunk.saved_sp;
     }
-    return STACK_BROKEN;
+    return broken_by(BROKEN_CHUNK_CYCLE);
 }
 
-static bool is_convincing(const ThreadWalk *thread_walk, StackStatus status) {
-    return status != STACK_BROKEN ||
+static bool is_convincing(const ThreadWalk *thread_walk, WalkEnd end) {
+    return end.status != STACK_BROKEN ||
            thread_walk->walk->stack->depth - thread_walk->base >= CONVINCING_FRAMES;
 }
 
@@ -165,7 +180,7 @@ static bool holds(Chunk chunk, uint64_t sp) {
     return sp % WORD == 0 && sp >= chunk.first && sp <= chunk.end;
 }
 
-static bool scan_from(const ThreadWalk *thread_walk, uint64_t sp, StackStatus *status) {
+static bool scan_from(const ThreadWalk *thread_walk, uint64_t sp, WalkEnd *end) {
     if (!holds(thread_walk->top, sp))
         return false;
     Bytes frames = frames_from(thread_walk->walk, sp, thread_walk->top.end);
@@ -174,13 +189,48 @@ static bool scan_from(const ThreadWalk *thread_walk, uint64_t sp, StackStatus *s
          offset += WORD) {
         if (!frame_at(thread_walk->walk, frames, offset))
             continue;
-        *status = walk_from(thread_walk, sp + offset);
-        if (is_convincing(thread_walk, *status))
+        *end = walk_from(thread_walk, sp + offset);
+        if (is_convincing(thread_walk, *end))
             return true;
         if (++skipped_returns > MAX_SKIPPED_RETURNS)
             break;
     }
     return false;
+}
+
+// Some of the runtime's code rewrites many frames at once. To resume a continuation, it lowers Sp
+// by the whole size first and then copies the frames in (stg_CONTINUATION_apply). Until it is done,
+// a torn stretch lies between Sp and the intact frames, and this walks from the first one beyond
+// it.
+static bool walk_past_torn_frames(const ThreadWalk *thread_walk, uint64_t sp, WalkEnd *end) {
+    const Walk *walk = thread_walk->walk;
+    for (; holds(thread_walk->top, sp) && sp < thread_walk->top.end; sp += WORD) {
+        uint64_t next;
+        uint64_t reached = 0;
+        Bytes frames = frames_from(walk, sp, thread_walk->top.end);
+        if (frames.size == 0)
+            break;
+        walk->stack->depth = thread_walk->base;
+        if (walk_chunk(walk, frames, thread_walk->top.end - sp, &next, &reached) !=
+            CHUNK_IS_BROKEN) {
+            *end = walk_from(thread_walk, sp);
+            return end->status != STACK_BROKEN;
+        }
+        sp += reached;
+    }
+    return false;
+}
+
+static bool scan(const ThreadWalk *thread_walk, const Site *leaf, uint64_t sp, WalkEnd *end) {
+    bool found = scan_from(thread_walk, sp, end);
+    if ((!found || end->status == STACK_BROKEN) && leaf && leaf->in_runtime &&
+        thread_walk->thread->is_running) {
+        if (!found && scan_from(thread_walk, thread_walk->top.saved_sp, end) &&
+            end->status != STACK_BROKEN)
+            return true;
+        found = walk_past_torn_frames(thread_walk, sp, end) || scan_from(thread_walk, sp, end);
+    }
+    return found || scan_from(thread_walk, thread_walk->top.saved_sp, end);
 }
 
 static bool same_procedure(const Site *a, const Site *b) {
@@ -189,7 +239,7 @@ static bool same_procedure(const Site *a, const Site *b) {
 
 // At -O0 a row of .debug_frame may be late. Distrust one that passes over another function's frame.
 static bool walk_from_described_frame(const ThreadWalk *thread_walk, Site *leaf, uint64_t sp,
-                                      StackStatus *status) {
+                                      WalkEnd *end) {
     int32_t offset;
     if (!holds(thread_walk->top, sp) || !site_sp_offset(leaf, &offset) || offset < 0 ||
         !holds(thread_walk->top, sp + (uint64_t)offset))
@@ -206,8 +256,8 @@ static bool walk_from_described_frame(const ThreadWalk *thread_walk, Site *leaf,
     const Site *first = frame_at(thread_walk->walk, frames, (uint64_t)offset);
     if (!first || same_procedure(first, leaf))
         return false;
-    *status = walk_from(thread_walk, sp + (uint64_t)offset);
-    return *status != STACK_BROKEN;
+    *end = walk_from(thread_walk, sp + (uint64_t)offset);
+    return end->status != STACK_BROKEN;
 }
 
 static void drop_own_frame(SiteStack *stack, size_t base, const Site *leaf) {
@@ -217,27 +267,29 @@ static void drop_own_frame(SiteStack *stack, size_t base, const Site *leaf) {
     memmove(stack->sites + base, stack->sites + base + 1, (stack->depth - base) * sizeof(Site *));
 }
 
-StackStatus stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
-                       uint64_t sp_register) {
+WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
+                   uint64_t sp_register) {
     if (leaf)
         site_stack_push(walk->stack, leaf);
     ThreadWalk thread_walk = {walk, thread, .base = walk->stack->depth};
     if (!read_chunk(walk, thread->chunk, &thread_walk.top))
-        return STACK_BROKEN;
+        return broken_by(BROKEN_NO_CHUNK);
     uint64_t sp = thread->is_running ? sp_register : thread_walk.top.saved_sp;
-    // The last frame has been popped, or is being replaced.
-    if (leaf && (leaf->ends_thread || (sp == thread_walk.top.end && leaf->in_runtime)))
-        return STACK_WHOLE;
+    // The last frame has been popped.
+    if (leaf && sp == thread_walk.top.end && leaf->in_runtime)
+        return (WalkEnd){STACK_WHOLE};
 
-    StackStatus status = STACK_BROKEN;
-    if (leaf && thread->is_running && walk_from_described_frame(&thread_walk, leaf, sp, &status))
-        return status;
-    if (!scan_from(&thread_walk, sp, &status) &&
-        !scan_from(&thread_walk, thread_walk.top.saved_sp, &status)) {
+    WalkEnd end;
+    if (leaf && thread->is_running && walk_from_described_frame(&thread_walk, leaf, sp, &end))
+        return end;
+    if (!scan(&thread_walk, leaf, sp, &end)) {
         walk->stack->depth = thread_walk.base;
-        return STACK_BROKEN;
+        // The code of the stop frame replaces that frame. The code that returns to the scheduler
+        // follows it with no table between, so it counts as the same, but has a stack to walk.
+        return leaf && leaf->ends_thread ? (WalkEnd){STACK_WHOLE}
+                                         : broken_by(BROKEN_NO_FIRST_FRAME);
     }
     if (leaf)
         drop_own_frame(walk->stack, thread_walk.base, leaf);
-    return status;
+    return end;
 }

@@ -1,3 +1,6 @@
+// One OS thread may hold several layers: C that Haskell called, that Haskell thread, the C that
+// called back into it, and so on. This walks them from the inside out, turning from the C walker to
+// the Haskell one at each boundary.
 #include "unwind/unwinder.h"
 
 #include "unwind/native.h"
@@ -31,9 +34,14 @@ static bool is_runtime(const Site *site) {
     return site->in_runtime;
 }
 
-static void root_at(Join *join, size_t depth, const char *marker, Activity activity) {
+static void end_with(Join *join, WalkEnd end) {
+    join->result.status = end.status;
+    join->result.broken_reason = end.reason;
+}
+
+static void root_at(Join *join, size_t depth, const char *name, Activity activity) {
     join->walk->stack->depth = depth;
-    walk_push_pseudo(join->walk, marker);
+    walk_push_pseudo(join->walk, name);
     join->result.activity = activity;
 }
 
@@ -41,7 +49,7 @@ static void root_at(Join *join, size_t depth, const char *marker, Activity activ
 // others pointing at dead frames. Past the saved Sp it has pushed only frames of its own.
 static uint64_t interpreter_sp(const Join *join, const SnapshotThread *thread) {
     uint64_t lowest = UINT64_MAX;
-    for (int i = 0; i < REGISTER_PC; i++) {
+    for (int i = 0; i < REGISTER_COUNT; i++) {
         uint64_t value = join->cursor.registers.values[i];
         if (value > thread->chunk + CHUNK_SP_LIMIT + PROFILING_HEADER_BYTES && value < lowest &&
             value % WORD == 0 && snapshot_view_from(join->walk->view, value).size > 0)
@@ -64,20 +72,20 @@ static void join_haskell_thread(Join *join, NativeEnd reached) {
         if (leaf->in_runtime)
             root_at(join, walk->stack->depth, PSEUDO_RUNTIME, ACTIVITY_RUNTIME);
         else
-            join->result.status = STACK_BROKEN;
+            end_with(join, broken_by(BROKEN_NO_THREAD));
         return;
     }
     const SnapshotThread *thread = &walk->view->snapshot->threads[join->next_thread++];
     if (!join->result.thread)
         join->result.thread = thread;
     uint64_t sp = reached == REACHED_INTERPRETER ? interpreter_sp(join, thread) : registers[STG_SP];
-    join->result.status = stg_unwind(walk, thread, leaf, sp);
+    end_with(join, stg_unwind(walk, thread, leaf, sp));
 }
 
-static StackStatus status_of(NativeEnd end) {
-    if (end == REACHED_START)
-        return STACK_WHOLE;
-    return end == RAN_OUT ? STACK_TRUNCATED : STACK_BROKEN;
+static WalkEnd end_of_c_frames(NativeEnd end) {
+    if (end == REACHED_START || end == RAN_OUT)
+        return (WalkEnd){end == RAN_OUT ? STACK_TRUNCATED : STACK_WHOLE};
+    return broken_by(end == FOUND_NO_CODE ? BROKEN_UNKNOWN_CODE : BROKEN_NO_C_CALLER);
 }
 
 // Walks the innermost C frames. Returns whether Haskell code called them.
@@ -100,29 +108,66 @@ static bool walk_innermost(Join *join, NativeEnd *end) {
         if (join->next_thread < walk->view->thread_count || !runtime)
             return true;
     } else if (!runtime) {
-        join->result.status = status_of(*end);
+        end_with(join, end_of_c_frames(*end));
         return false;
     }
     root_at(join, runtime, PSEUDO_RUNTIME, ACTIVITY_RUNTIME);
     return false;
 }
 
+static NativeEnd walk_c_callers(Join *join, NativeEnd reached) {
+    return native_leave_haskell(join->walk, &join->cursor, reached)
+               ? native_unwind(join->walk, &join->cursor)
+               : FOUND_NO_CALLER;
+}
+
+// C enters Haskell through rts_evalIO and its like, which put stg_forceIO just above the stop frame
+// (createStrictIOThread, in rts/Threads.c). A Haskell program's own `main` has a handler there.
+static bool was_called_from_c(const SiteStack *stack) {
+    const Site *last_but_one = stack->depth >= 2 ? stack->sites[stack->depth - 2] : NULL;
+    return last_but_one && stack->sites[stack->depth - 1]->shape.type == TYPE_STOP_FRAME &&
+           last_but_one->in_runtime && last_but_one->shape.type == TYPE_RET_SMALL &&
+           last_but_one->shape.words == 1;
+}
+
+// Adds the frames of a C or Python program that has called a Haskell library.
+static void join_host(Join *join, NativeEnd reached) {
+    SiteStack *stack = join->walk->stack;
+    size_t haskell_depth = stack->depth;
+    NativeEnd end = walk_c_callers(join, reached);
+    // After forkProcess, the child's C stack still has the frames that the parent had.
+    if (end == REACHED_HASKELL || end == REACHED_INTERPRETER)
+        stack->depth = haskell_depth;
+    else if (end == RAN_OUT)
+        end_with(join, end_of_c_frames(end));
+    else if (end != REACHED_START)
+        walk_push_pseudo(join->walk, PSEUDO_MISSING_FRAMES);
+}
+
 // Each further thread called the C code that called back into Haskell.
 static void join_outer_threads(Join *join, NativeEnd end) {
     const Walk *walk = join->walk;
     while (join->result.status == STACK_WHOLE && join->next_thread < walk->view->thread_count) {
-        end = native_leave_haskell(walk, &join->cursor, end) ? native_unwind(walk, &join->cursor)
-                                                             : LOST_THE_WAY;
+        end = walk_c_callers(join, end);
         if (end == REACHED_HASKELL || end == REACHED_INTERPRETER)
             join_haskell_thread(join, end);
         else
-            join->result.status = end == RAN_OUT ? STACK_TRUNCATED : STACK_BROKEN;
+            end_with(join, end == RAN_OUT ? end_of_c_frames(end) : broken_by(BROKEN_CALLBACK));
     }
+    if (join->result.status == STACK_WHOLE && was_called_from_c(walk->stack))
+        join_host(join, end);
+}
+
+// The runtime's generic thunks, such as stg_ap_2_upd, do not tell who built them.
+static const Site *chain_thunk(const Walk *walk) {
+    uint64_t code = walk->view->snapshot->thunk_code;
+    const Site *site = code ? stg_thunk_site(walk, code) : NULL;
+    return site && !site->in_runtime ? site : NULL;
 }
 
 Unwound unwind_snapshot(const Walk *walk) {
     const Snapshot *snapshot = walk->view->snapshot;
-    Join join = {walk, .result = {STACK_WHOLE, ACTIVITY_HASKELL}};
+    Join join = {walk, .result = {.thunk = chain_thunk(walk), ACTIVITY_HASKELL}};
     memcpy(join.cursor.registers.values, snapshot->registers, sizeof snapshot->registers);
     walk->stack->depth = 0;
 
@@ -130,7 +175,7 @@ Unwound unwind_snapshot(const Walk *walk) {
     if (!(snapshot->flags & SNAPSHOT_HAS_REGISTERS)) {
         join.result.thread = walk->view->thread_count > 0 ? &snapshot->threads[0] : NULL;
         if (join.result.thread)
-            join.result.status = stg_unwind(walk, join.result.thread, NULL, 0);
+            end_with(&join, stg_unwind(walk, join.result.thread, NULL, 0));
     } else if (snapshot->flags & SNAPSHOT_IN_HASKELL || walk_innermost(&join, &end)) {
         join_haskell_thread(&join, end);
         join_outer_threads(&join, end);

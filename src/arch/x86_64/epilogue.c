@@ -1,8 +1,10 @@
-#include "unwind/epilogue.h"
+// Works out how to unwind a function that has no call-frame information, by running the rest of it
+// symbolically. Only rsp and rbp are followed: at the `ret`, they say where the return address is,
+// and the pops on the way say where the caller's registers were saved.
+#include "arch/unwinding.h"
+#include "arch/x86_64/instruction.h"
 
-#include "binary/disassembler.h"
-#include "rts/layout.h"
-
+#define SLOT 8
 #define MAX_INSTRUCTIONS 2048
 #define LARGEST_FRAME (1 << 24)
 #define NO_REGISTER UINT8_MAX
@@ -35,10 +37,10 @@ static bool is_register(const cs_x86_op *operand, x86_reg name) {
 
 static void pop_into(Path *path, uint8_t number) {
     if (path->pushed > 0)
-        path->pushed -= WORD;
+        path->pushed -= SLOT;
     else if (number != NO_REGISTER)
         unwind_rule_add(&path->restored, (RegisterRule){number, true, path->rsp});
-    path->rsp.offset += WORD;
+    path->rsp.offset += SLOT;
 }
 
 static Outcome move_rsp(Path *path, Operand from, int64_t amount) {
@@ -72,7 +74,7 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
     case X86_INS_RET:
         return path->pushed == 0 ? RETURNED : DEAD_END;
     case X86_INS_PUSH:
-        return move_rsp(path, path->rsp, -WORD);
+        return move_rsp(path, path->rsp, -SLOT);
     case X86_INS_POP:
         pop_into(path, callee_saved_number(&x86->operands[0]));
         return GO_ON;
@@ -84,7 +86,7 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
         // A jump through a table stays in the function, and so most likely does the code after it.
         if (x86->operands[0].type == X86_OP_REG)
             g_array_append_val(branches, *path);
-        path->address = instruction_branch_target(instruction);
+        path->address = x86_64_branch_target(instruction);
         return path->address ? GO_ON : DEAD_END;
     case X86_INS_HLT:
     case X86_INS_INT3:
@@ -93,9 +95,9 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
     default:
         break;
     }
-    if (instruction_is_in(instruction, CS_GRP_JUMP)) {
+    if (x86_64_is_in_group(instruction, CS_GRP_JUMP)) {
         Path taken = *path;
-        taken.address = instruction_branch_target(instruction);
+        taken.address = x86_64_branch_target(instruction);
         g_array_append_val(branches, taken);
     } else if (x86->op_count == 2 && is_register(&x86->operands[1], X86_REG_RSP)) {
         return write_rsp(path, instruction->id, &x86->operands[0]);
@@ -106,17 +108,25 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
     return GO_ON;
 }
 
-bool epilogue_rule(const Binary *binary, uint64_t address, UnwindRule *out) {
+static const cs_insn *disassemble(CodeRange code, uint64_t address) {
+    uint64_t offset = address - code.address;
+    return offset < code.bytes.size
+               ? x86_64_disassemble((Bytes){code.bytes.data + offset, code.bytes.size - offset},
+                                    address)
+               : NULL;
+}
+
+bool epilogue_rule(CodeRange code, uint64_t address, UnwindRule *out) {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(Path));
-    Path path = {address, .rsp = {REGISTER_SP}, .rbp = {X86_RBP}};
+    Path path = {address, .rsp = {X86_RSP}, .rbp = {X86_RBP}};
     for (guint next_branch = 0; g_hash_table_size(visited) < MAX_INSTRUCTIONS;) {
         const cs_insn *instruction = g_hash_table_add(visited, as_key(path.address))
-                                         ? disassemble(binary, path.address)
+                                         ? disassemble(code, path.address)
                                          : NULL;
         Outcome outcome = instruction ? execute(&path, instruction, branches) : DEAD_END;
         if (outcome == RETURNED) {
-            pop_into(&path, REGISTER_PC);
+            pop_into(&path, X86_RIP);
             *out = path.restored;
             out->frame = path.rsp;
             return true;
