@@ -23,3 +23,12 @@ each_settings_and_sparks_without_symbols() {
     ghc-spy record --no-archive-search -- "${RUN[@]}"
     settings_are capabilities=1 threaded=0 idle_gc_nanoseconds=0 collector=nonmoving rts_options=some
 }
+
+each_brief_run_has_its_true_totals() {
+    needs_bpf
+    named_program Scenarios -threaded stripped
+    ghc-spy record -e cpu,alloc -- "${RUN[@]}" allocate 0.1 +RTS -t --machine-readable 2>stats
+    equal allocated "$(figure .runtime.allocated_bytes)" "$(rts_figure allocated_bytes)"
+    equal collections "$(figure '.runtime.collections | add')" "$(rts_figure num_GCs)"
+    within_percent 'the allocation profile' "$(figure .total -e alloc)" "$(rts_figure allocated_bytes)" 0.1
+}

@@ -105,7 +105,7 @@ each_collector_is_found_and_nothing_else() {
         contains found '^GarbageCollect$'
         contains found '^nonmovingMark$'
         grep -v -E '^(GarbageCollect|gcWorkerThread|nonmoving|mark_closure|scavenge_compact)' found >others || true
-        lacks others .
+        is_empty others
     done
 }
 
@@ -224,4 +224,61 @@ test_perf_events() {
     ghc-spy record -e context-switches -c 1 -- "${RUN[@]}" duty 0.5
     holds 'switches in usleep' "$(figure .total --focus usleep)" 'x >= 35 && x <= 80'
     if ! ghc-spy record -e cycles -- "${RUN[@]}" collect 0.2 2>err; then contains err "cannot count 'cycles'.*use -e cpu"; fi
+}
+
+each_host_program_is_under_its_library() {
+    local runtime
+    for runtime in -threaded ''; do
+        program stacks/Library -no-hs-main host.c -g $runtime
+        record -- "${RUN[@]}"
+        near serve_request "$(share ';main;serve_request;library_work;.*Library.work;Work.spin' --focus Work.spin)" 75
+        near run_timer "$(share ';main;run_timer;library_work;.*Library.work;Work.spin' --focus Work.spin)" 25
+        few_are_broken
+    done
+}
+
+test_python_host_is_under_its_library() {
+    program stacks/Library -no-hs-main -g -shared -dynamic -fPIC -flink-rts
+    record -- /usr/bin/python3 -c "import ctypes
+library = ctypes.CDLL('$BINARY')
+library.hs_init(None, None)
+for _ in range(400): library.library_work(300000)"
+    holds 'under Python' "$(share 'Py_BytesMain;.*_PyEval_EvalFrameDefault;.*ffi_call;.*library_work;.*Work.spin' --focus Work.spin)" 'x > 99'
+}
+
+each_runtime_code_that_rewrites_the_stack() {
+    named_program stacks/Unusual -threaded
+    record -- "${RUN[@]}" composed 0.7
+    few_are_broken
+    holds 'in threadPaused' "$(share threadPaused)" 'x > 5'
+    holds 'threadPaused with no caller' "$(share '^stg_returnToSched' --raw --focus threadPaused)" 'x < 1'
+    at_least 9.6 || return 0 # which brought continuations
+    record -- "${RUN[@]}" continuations 1
+    holds 'resuming' "$(share stg_CONTINUATION_apply)" 'x > 0.3'
+    holds 'broken while resuming' "$(share '^\[broken' --focus stg_CONTINUATION_apply)" 'x < 3'
+    few_are_broken
+}
+
+# deep_half_is_half RATE SECONDS
+deep_half_is_half() {
+    ghc-spy record -F "$1" -- "${RUN[@]}" halves "$2" 2>err
+    near "the deep half at $1 Hz" "$(share deepLeaf --focus '(deep|shallow)Leaf')" 50 3
+    equal lost "$(figure .lost)" 0
+}
+
+test_overload_cuts_stacks_and_keeps_samples() {
+    needs_bpf
+    named_program stacks/Unusual -threaded
+    deep_half_is_half 10000 2
+    holds truncated "$(figure .truncated)" 'x > 1000'
+    contains err 'deep stacks kept only the innermost frames.*; a lower -F'
+}
+
+full_each_overload_at_every_rate() {
+    needs_bpf
+    named_program stacks/Unusual -threaded
+    deep_half_is_half 99 12
+    holds 'truncated at the default rate' "$(figure .truncated)" 'x == 0'
+    local rate
+    for rate in 999 2999 4999 10000; do deep_half_is_half $rate 3; done
 }
