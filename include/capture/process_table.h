@@ -3,6 +3,7 @@
 
 #include "capture/capture_queue.h"
 #include "capture/sideband.h"
+#include "capture/target.h"
 
 typedef struct ProcessTable ProcessTable;
 
@@ -12,6 +13,12 @@ ProcessTable *process_table_create(Sideband *sideband, bool tracks_everything);
 void process_table_destroy(ProcessTable *table);
 
 void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec);
+// Adds the target's processes and, unless it leaves them out, the descendants that they have now.
+// `follow` is told of each, and must from then on have its new children sampled too. False as soon
+// as `follow` is.
+bool process_table_add_target(ProcessTable *table, const Target *target,
+                              bool (*follow)(void *context, pid_t pid, bool waits_for_exec),
+                              void *context);
 // Fetches the kernel's latest reports. Those up to a snapshot's time must be in before it is.
 void process_table_fetch(ProcessTable *table);
 // Whether the last fetch brought nothing, and nothing is left to apply.

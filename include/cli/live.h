@@ -17,10 +17,11 @@ Collector *live_collector(const Live *live);
 bool live_run(Live *live, Sink sink, bool starts_paused, GError **error);
 void live_quit(Live *live);
 bool live_was_interrupted(const Live *live);
+// With a duration, a command's daemon keeps the target going.
 bool live_target_has_ended(const Live *live);
 // Runs the main loop while `goes_on` says so. False if a signal ended the wait.
 bool live_wait_while(Live *live, bool (*goes_on)(void *context), void *context);
-// Asks a command that still runs to end.
+// Asks a command that still runs to end, unless a signal has done so.
 void live_end_command(Live *live);
 // Waits for any command, and returns its status.
 int live_exit_status(Live *live);

@@ -21,7 +21,8 @@ typedef struct {
     uint64_t start;
     uint64_t end;
     bool is_writable;
-    bool is_file;
+    bool is_file; // on a disk, so not a memfd
+    bool is_executable;
 } MemoryRegion;
 
 // Of MemoryRegion, sorted. Empty if the process is gone.

@@ -21,6 +21,12 @@ Launch *launch_prepare(char *const *command, const char *const *secret_variables
 void launch_destroy(Launch *launch);
 
 pid_t launch_pid(const Launch *launch);
+// From here on, a process of the command's whose parent exits becomes our child, not init's. That
+// is how a daemon is found, and what lets us trace it where Yama allows only descendants.
 bool launch_start(Launch *launch, GError **error);
+// Frees such children once they have exited. For the main thread to call a few times a second.
+void launch_reap(Launch *launch);
+// One of the command's descendants that still runs after the command has exited, or 0.
+pid_t launch_survivor(const Launch *launch);
 // Waits, and returns the status as a shell would: 128 + the signal for a killed command.
 int launch_wait(Launch *launch);

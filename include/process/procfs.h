@@ -25,6 +25,8 @@ int process_handle_open(pid_t pid);
 // The process's directory, or -1. If its main thread has exited, where /proc shows no mappings or
 // files, this is the directory of another thread.
 int procfs_open(pid_t pid);
+// The process's own directory in any case, which lists its threads for as long as it has any.
+int procfs_open_main_thread(pid_t pid);
 // One of the process's threads that has not exited, or 0.
 pid_t procfs_live_thread(pid_t pid);
 int procfs_open_thread(int process_directory, ProcEntry thread);
@@ -40,6 +42,10 @@ pid_t procfs_process_of_thread(pid_t thread);
 // Of ProcEntry.
 GArray *procfs_list_threads(int process_directory);
 GArray *procfs_list_processes(void);
+
+// What to add to a time from BPF or perf to have it by our own clock. It is 0 unless we are in a
+// time namespace, of which those two know nothing.
+int64_t kernel_clock_offset(void);
 
 // A number in a file such as /proc/sys/kernel/perf_event_paranoid.
 long system_setting(const char *path, long fallback);

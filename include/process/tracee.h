@@ -12,8 +12,15 @@ typedef enum {
     TRACEE_GONE,
 } TraceeState;
 
+// Every stop lies between these two, which one thread calls. A thread can have only one tracer, so
+// the ptrace sampler and a heap snapshot take turns. Meanwhile ghc-spy is not suspended.
+void tracee_begin_turn(void);
+void tracee_end_turn(void);
+
 // False, with errno set, if the thread cannot be traced.
 bool tracee_interrupt(pid_t thread);
+// Whether we still trace it.
+bool tracee_is_ours(pid_t thread);
 // `keeps_status` leaves the exit status of a process, which may be our child, for whoever waits.
 TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout);
 // Frees the thread if it has died. Unlike the rest, this is for any of our threads to call.
@@ -24,5 +31,7 @@ void tracee_release(pid_t thread);
 // Waits, and resumes the thread if it has stopped.
 TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t timeout);
 
+// Finds out, without stopping the process, whether we may trace it.
+bool tracee_check(pid_t pid, GError **error);
 // Explains why tracee_interrupt failed. Always returns false.
 bool tracee_refused(pid_t pid, int code, GError **error);

@@ -1,6 +1,8 @@
 #include "capture/process_table.h"
 
 #include "base/clock.h"
+#include "process/descendants.h"
+#include "process/procfs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,6 +11,7 @@
 #define TIME_KEPT_AFTER_EXIT (200 * MILLISECOND)
 // Bounds the descriptors held for idle processes, which are read again if they wake.
 #define TIME_KEPT_WHILE_IDLE (30 * SECOND)
+#define MAX_DESCENDANT_SCANS 4
 #define SWEEP_INTERVAL (200 * MILLISECOND)
 
 typedef struct {
@@ -17,6 +20,7 @@ typedef struct {
     CodeMap *map;
     bool is_stale; // reports have been lost since its mappings were read
     bool has_identity;
+    bool has_lost_main_thread;
     uint64_t start_time;
     uint64_t exec_count;
     uint64_t expiry;
@@ -30,6 +34,7 @@ struct ProcessTable {
     GPtrArray *changes; // sorted, latest first
     uint64_t next_sweep;
     bool is_quiet;
+    bool ignores_children;
 };
 
 static void entry_destroy(void *pointer) {
@@ -78,6 +83,34 @@ void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec) {
     entry->announced_map = waits_for_exec ? entry->map->serial : 0;
 }
 
+// A descendant may fork between a scan and being followed, so scans go on until one adds nothing.
+bool process_table_add_target(ProcessTable *table, const Target *target,
+                              bool (*follow)(void *context, pid_t pid, bool waits_for_exec),
+                              void *context) {
+    bool waits_for_exec = target->kind == TARGET_COMMAND;
+    table->ignores_children = target->no_children && !table->tracks_everything;
+    for (size_t i = 0; i < target->pid_count; i++) {
+        process_table_add(table, target->pids[i], waits_for_exec);
+        if (!follow(context, target->pids[i], waits_for_exec))
+            return false;
+    }
+    bool may_have_more = target->kind == TARGET_PROCESSES && !target->no_children;
+    for (int scan = 0; may_have_more && scan < MAX_DESCENDANT_SCANS; scan++) {
+        g_autoptr(GArray) descendants = process_descendants(target->pids, target->pid_count);
+        may_have_more = false;
+        for (guint i = 0; i < descendants->len; i++) {
+            pid_t pid = g_array_index(descendants, pid_t, i);
+            if (find(table, pid))
+                continue;
+            may_have_more = true;
+            process_table_add(table, pid, false);
+            if (!follow(context, pid, false))
+                return false;
+        }
+    }
+    return true;
+}
+
 static int compare_latest_first(const void *a, const void *b) {
     return compare_leading_key(*(void *const *)b, *(void *const *)a);
 }
@@ -94,7 +127,7 @@ bool process_table_is_quiet(const ProcessTable *table) {
 
 static void apply_fork(ProcessTable *table, const ProcessChange *change) {
     const Entry *parent = find(table, change->parent);
-    if (!parent) {
+    if (!parent || table->ignores_children) {
         g_hash_table_remove(table->entries, GINT_TO_POINTER(change->pid));
         return;
     }
@@ -120,16 +153,20 @@ static void apply(ProcessTable *table, const ProcessChange *change) {
         replace(table, change->pid, NULL, change->text);
     } else if (change->kind == CHANGE_EXIT && entry) {
         entry->expiry = change->time + TIME_KEPT_AFTER_EXIT;
+        entry->has_lost_main_thread = true;
     } else if (change->kind == CHANGE_MAPPING && entry) {
         g_autoptr(CodeMap) old = entry->map;
         entry->map = code_map_with(old, change->pid, &change->mapping);
     }
 }
 
-static gboolean has_expired(void *pid, void *entry, void *time) {
-    return ((const Entry *)entry)->expiry < *(const uint64_t *)time ||
-           (((const Entry *)entry)->is_stale && kill(GPOINTER_TO_INT(pid), 0) != 0 &&
-            errno == ESRCH);
+// The kernel reports the exit of the main thread, and the others may run on for any time.
+static gboolean has_expired(void *key, void *value, void *time) {
+    const Entry *entry = value;
+    pid_t pid = GPOINTER_TO_INT(key);
+    if (entry->expiry < *(const uint64_t *)time)
+        return !entry->has_lost_main_thread || !procfs_live_thread(pid);
+    return entry->is_stale && kill(pid, 0) != 0 && errno == ESRCH;
 }
 
 void process_table_advance(ProcessTable *table, uint64_t time) {
@@ -153,7 +190,8 @@ void process_table_announce(ProcessTable *table, CaptureQueue *queue) {
     g_hash_table_iter_init(&iterator, table->entries);
     void *pid;
     for (Entry *entry; g_hash_table_iter_next(&iterator, &pid, (void **)&entry);) {
-        if (entry->announced_map == entry->map->serial || entry->expiry != UINT64_MAX)
+        if (entry->announced_map == entry->map->serial ||
+            (entry->has_lost_main_thread && !procfs_live_thread(GPOINTER_TO_INT(pid))))
             continue;
         entry->announced_map = entry->map->serial;
         if (!entry->process)

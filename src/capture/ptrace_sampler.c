@@ -1,9 +1,14 @@
 #include "capture/ptrace_sampler.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "capture/capturer.h"
-#include "capture/thread_roster.h"
+#include "capture/thread_scanner.h"
+#include "process/pause.h"
+#include "process/procfs.h"
+#include "process/suspension.h"
 #include "process/tracee.h"
+#include "profile/amounts.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -13,77 +18,156 @@
 
 typedef struct {
     Backend backend;
-    ThreadRoster *roster;
+    ThreadScanner *scanner;
     Capturer *capturer;
     uint64_t period; // 0 if no event wants a timer
+    uint64_t max_pause;
     uint16_t trigger;
     uint64_t next_tick;
     pid_t launched;
-    GHashTable *slow_threads; // interrupted, but not yet stopped
+    GArray *slow_threads; // of Interrupted: those that have yet to stop
+    bool has_turn;
+    bool has_overrun;
     atomic_bool enabled;
     atomic_uint_fast64_t lost;
 } PtraceSampler;
 
-static void sample_stopped(PtraceSampler *sampler, RosterThread *thread, CaptureQueue *queue) {
-    RosterProcess *owner = thread->owner;
-    StoppedThread stopped = {owner->pid, thread->tid, .known = thread->known};
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+} Interrupted;
+
+// A process's memory, whose reads fail once the budget of a pause is spent.
+typedef struct {
+    Memory memory;
+    uint64_t deadline;
+    bool is_late;
+} TimedMemory;
+
+static bool read_in_time(void *context, uint64_t address, void *out, size_t size) {
+    TimedMemory *timed = context;
+    timed->is_late = clock_until(timed->deadline) == 0;
+    return !timed->is_late && memory_read(&timed->memory, address, out, size);
+}
+
+static void count_overrun(PtraceSampler *sampler) {
+    sampler->lost++;
+    if (!sampler->has_overrun)
+        log_notice("a stack could not be copied in a pause of %s, and its sample is lost; allow a "
+                   "longer one with --max-pause",
+                   spell_time(sampler->max_pause).text);
+    sampler->has_overrun = true;
+}
+
+// The thread is released as soon as it is copied. Only then are its process's mappings read.
+static void sample_stopped(PtraceSampler *sampler, ScannedThread *thread, CaptureQueue *queue) {
+    ScannedProcess *owner = thread->owner;
+    StoppedThread stopped = {owner->pid, thread->tid, .main_stack_top = owner->main_stack_top,
+                             .known = thread->known};
     uint64_t time = clock_now();
-    if (!thread_registers_read(thread->tid, &stopped.registers) ||
-        !roster_process_update(owner, stopped.registers.general.values[REGISTER_PC])) {
-        tracee_release(thread->tid);
-        return;
-    }
-    Memory memory = process_memory(thread->tid);
-    stopped.main_stack_top = owner->main_stack_top;
-    Snapshot *snapshot = capturer_take_os_thread(sampler->capturer, &memory, &stopped);
+    TimedMemory timed = {process_memory(thread->tid), time + sampler->max_pause};
+    g_autofree Snapshot *snapshot =
+        thread_registers_read(thread->tid, &stopped.registers)
+            ? capturer_take_os_thread(sampler->capturer, &(Memory){read_in_time, &timed}, &stopped)
+            : NULL;
     tracee_release(thread->tid);
+    if (timed.is_late)
+        count_overrun(sampler);
+    uint64_t program = owner->process->serial;
+    if (!snapshot || timed.is_late ||
+        !scanned_process_update(owner, stopped.registers.general.values[REGISTER_PC]) ||
+        owner->process->serial != program) // it has made an exec, before the stop or after
+        return;
     thread->known = stopped.known;
     snapshot->time = time;
     snapshot->weight = sampler->period;
     snapshot->trigger = sampler->trigger;
-    capture_queue_push(queue, capture_create(snapshot, owner->process, owner->map));
+    capture_queue_push(queue,
+                       capture_create(g_steal_pointer(&snapshot), owner->process, owner->map));
 }
 
-static void sample_thread(PtraceSampler *sampler, RosterThread *thread, CaptureQueue *queue) {
-    if (!tracee_interrupt(thread->tid)) {
-        sampler->lost += errno != ESRCH;
+// A thread that makes an exec takes over the id of the main thread, and will stop under that.
+static TraceeState await_stop(const PtraceSampler *sampler, Interrupted *thread, uint64_t timeout) {
+    TraceeState state = tracee_wait(thread->tid, thread->tid == sampler->launched, timeout);
+    if (state != TRACEE_GONE || thread->tid == thread->pid)
+        return state;
+    thread->tid = thread->pid;
+    return tracee_is_ours(thread->tid) ? TRACEE_PENDING : TRACEE_GONE;
+}
+
+// An exec waits for us to free the threads that it kills, the main one excepted, while
+// PTRACE_SEIZE waits for the exec. So we trace no second thread while we hold such a one.
+static bool may_deadlock(const PtraceSampler *sampler, pid_t pid) {
+    for (guint i = 0; i < sampler->slow_threads->len; i++) {
+        const Interrupted *slow = &g_array_index(sampler->slow_threads, Interrupted, i);
+        if (slow->pid == pid && slow->tid != pid)
+            return true;
+    }
+    return false;
+}
+
+static void sample_thread(PtraceSampler *sampler, ScannedThread *thread, CaptureQueue *queue) {
+    Interrupted interrupted = {thread->owner->pid, thread->tid};
+    if (!thread->owner->map && !scanned_process_update(thread->owner, 0))
+        return;
+    bool must_wait = may_deadlock(sampler, interrupted.pid);
+    if (must_wait || !tracee_interrupt(thread->tid)) {
+        sampler->lost += must_wait || errno != ESRCH;
         return;
     }
-    TraceeState state = tracee_wait(thread->tid, thread->tid == sampler->launched, STOP_TIMEOUT);
+    TraceeState state = await_stop(sampler, &interrupted, STOP_TIMEOUT);
     if (state == TRACEE_STOPPED) {
         sample_stopped(sampler, thread, queue);
     } else if (state == TRACEE_PENDING) {
-        g_hash_table_add(sampler->slow_threads, GINT_TO_POINTER(thread->tid));
+        g_array_append_val(sampler->slow_threads, interrupted);
         sampler->lost++;
     }
 }
 
-static gboolean release_if_stopped(void *key, void *value, void *context) {
-    const PtraceSampler *sampler = context;
-    pid_t thread = GPOINTER_TO_INT(key);
-    TraceeState state = tracee_wait(thread, thread == sampler->launched, 0);
-    if (state == TRACEE_STOPPED)
-        tracee_release(thread);
-    return state != TRACEE_PENDING;
+// Returns whether any may still stop. A main thread that exits before the others never does, and
+// cannot be freed until they are gone.
+static bool release_slow_threads(PtraceSampler *sampler) {
+    bool may_stop = false;
+    for (guint i = sampler->slow_threads->len; i-- > 0;) {
+        Interrupted *slow = &g_array_index(sampler->slow_threads, Interrupted, i);
+        TraceeState state = await_stop(sampler, slow, 0);
+        if (state == TRACEE_STOPPED)
+            tracee_release(slow->tid);
+        if (state == TRACEE_PENDING)
+            may_stop |= slow->tid != slow->pid || procfs_live_thread(slow->pid) == slow->pid;
+        else
+            g_array_remove_index_fast(sampler->slow_threads, i);
+    }
+    return may_stop;
+}
+
+static void set_turn(PtraceSampler *sampler, bool wants_turn) {
+    if (wants_turn != sampler->has_turn)
+        (wants_turn ? tracee_begin_turn : tracee_end_turn)();
+    sampler->has_turn = wants_turn;
 }
 
 // Threads that are still slow at the end are released by the kernel when our thread exits.
 static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
     PtraceSampler *sampler = (PtraceSampler *)backend;
-    g_hash_table_foreach_remove(sampler->slow_threads, release_if_stopped, sampler);
+    bool may_stop = release_slow_threads(sampler);
+    set_turn(sampler, may_stop && !is_last);
     if (is_last)
         return;
-    uint64_t longest = g_hash_table_size(sampler->slow_threads) ? MILLISECOND : LONGEST_SLEEP;
+    uint64_t longest = may_stop ? MILLISECOND : LONGEST_SLEEP;
     uint64_t wait = sampler->enabled ? clock_until(sampler->next_tick) : longest;
     struct timespec pause = timespec_of(MIN(wait, longest));
     nanosleep(&pause, NULL);
-    thread_roster_refresh(sampler->roster, queue);
+    thread_scanner_refresh(sampler->scanner, queue);
     if (!sampler->enabled || clock_until(sampler->next_tick) > 0)
         return;
     sampler->next_tick = MAX(sampler->next_tick + sampler->period, clock_now());
-    g_autoptr(GPtrArray) due = thread_roster_due(sampler->roster, sampler->period);
-    FOR_EACH (RosterThread *, thread, due)
-        sample_thread(sampler, thread, queue);
+    g_autoptr(GPtrArray) due = thread_scanner_due(sampler->scanner, sampler->period);
+    set_turn(sampler, true);
+    FOR_EACH (ScannedThread *, thread, due) {
+        if (!suspension_is_waiting())
+            sample_thread(sampler, thread, queue);
+    }
 }
 
 static void set_enabled(Backend *backend, bool enabled) {
@@ -98,20 +182,10 @@ static uint64_t count_lost(const Backend *backend, uint32_t trigger) {
 
 static void destroy(Backend *backend) {
     PtraceSampler *sampler = (PtraceSampler *)backend;
-    thread_roster_destroy(sampler->roster);
+    thread_scanner_destroy(sampler->scanner);
     capturer_destroy(sampler->capturer);
-    g_hash_table_unref(sampler->slow_threads);
+    g_array_unref(sampler->slow_threads);
     g_free(sampler);
-}
-
-// On a thread of its own, whose exit releases a target that is slow to stop.
-static void *try_tracing(void *pid) {
-    pid_t thread = GPOINTER_TO_INT(pid);
-    if (!tracee_interrupt(thread))
-        return GINT_TO_POINTER(errno);
-    if (tracee_wait(thread, true, SECOND) == TRACEE_STOPPED)
-        tracee_release(thread);
-    return NULL;
 }
 
 static bool check_support(const SamplerOptions *options, GError **error) {
@@ -129,10 +203,8 @@ static bool check_support(const SamplerOptions *options, GError **error) {
         return fail_as(error, ERROR_UNAVAILABLE,
                        "%s needs the BPF sampler; leave out '--sampler ptrace'", needs_bpf);
     for (size_t i = 0; i < options->target.pid_count; i++) {
-        pid_t pid = options->target.pids[i];
-        void *code = g_thread_join(g_thread_new("ptrace check", try_tracing, GINT_TO_POINTER(pid)));
-        if (code)
-            return tracee_refused(pid, GPOINTER_TO_INT(code), error);
+        if (!tracee_check(options->target.pids[i], error))
+            return false;
     }
     return true;
 }
@@ -142,12 +214,13 @@ Backend *ptrace_sampler_create(const SamplerOptions *options, GError **error) {
         return NULL;
     PtraceSampler *sampler = g_new0(PtraceSampler, 1);
     sampler->backend = (Backend){"ptrace", poll_threads, set_enabled, count_lost, destroy};
-    sampler->roster = thread_roster_create(&options->target);
+    sampler->scanner = thread_scanner_create(&options->target);
     sampler->capturer = capturer_create(options->max_stack);
     const Trigger *timer = trigger_find(options, TRIGGER_TIMER);
     sampler->period = timer ? timer->period : 0;
     sampler->trigger = (uint16_t)(timer ? timer - options->triggers : 0);
     sampler->launched = options->target.kind == TARGET_COMMAND ? options->target.pids[0] : 0;
-    sampler->slow_threads = g_hash_table_new(NULL, NULL);
+    sampler->slow_threads = g_array_new(false, false, sizeof(Interrupted));
+    sampler->max_pause = options->max_pause ? options->max_pause : DEFAULT_MAX_PAUSE;
     return &sampler->backend;
 }

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "capture/perf_events.h"
+#include "process/procfs.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -161,7 +162,8 @@ static void drain_ring(Sideband *sideband, struct perf_event_mmap_page *ring, GP
         ProcessChange *change = parse((const struct perf_event_header *)sideband->record->data);
         if (!change)
             continue;
-        change->time = load_u64(sideband->record->data + size - sizeof change->time);
+        change->time = load_u64(sideband->record->data + size - sizeof change->time) +
+                       (uint64_t)kernel_clock_offset();
         change->mapping.time = change->time;
         g_ptr_array_add(changes, change);
     }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "code/packed_program.h"
+#include "process/descendants.h"
 #include "process/process.h"
 #include "process/procfs.h"
 
@@ -15,6 +17,13 @@ static bool may_hold_runtime(const MappedFile *file) {
     return name && (!g_str_has_prefix(name, "/libHS") || g_str_has_prefix(name, "/libHSrts"));
 }
 
+// A packer may put each segment in a memfd of its own. The first then starts as an ELF file does,
+// but lacks the program's data and the table of sections, which come later.
+static bool is_lone_segment(const Image *image) {
+    return g_str_has_prefix(image->file->path, "/memfd:") &&
+           !binary_section(image->index->binary, ".text").handle;
+}
+
 LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map) {
     for (guint i = 0; i < map->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(map->mappings, Mapping, i);
@@ -24,7 +33,7 @@ LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map) {
         Image *image = mapping->file && may_hold_runtime(mapping->file)
                            ? image_cache_resolve(images, map, address, &linked)
                            : NULL;
-        if (image && image->index && image->index->runtime)
+        if (image && image->index && image->index->runtime && !is_lone_segment(image))
             return (LoadedRuntime){image, runtime_file_describe(image->index, address - linked)};
     }
     return (LoadedRuntime){0};
@@ -43,28 +52,66 @@ static void warn_if_stopped(pid_t pid) {
         log_notice("process %d is stopped; 'kill -CONT %d' lets it run", pid, pid);
 }
 
-static ProcessSource *attach(ImageCache *images, pid_t pid, GError **error) {
+// Adds the maps of those that are Haskell programs, and returns the pid of the first, or 0.
+static pid_t find_haskell_descendants(ImageCache *images, pid_t pid, GPtrArray *maps) {
+    g_autoptr(GArray) descendants = process_descendants(&pid, 1);
+    pid_t first = 0;
+    for (guint i = 0; i < descendants->len; i++) {
+        g_autoptr(CodeMap) map = code_map_read(g_array_index(descendants, pid_t, i));
+        if (map && runtime_lookup(images, map).image) {
+            first = first ? first : g_array_index(descendants, pid_t, i);
+            g_ptr_array_add(maps, g_steal_pointer(&map));
+        }
+    }
+    return first;
+}
+
+static void explain_other_program(ImageCache *images, const Process *process, GError **error) {
+    if (!packed_program_check(process->pid, error))
+        return;
+    g_autoptr(GPtrArray) maps = g_ptr_array_new_with_free_func((GDestroyNotify)code_map_unref);
+    pid_t descendant = find_haskell_descendants(images, process->pid, maps);
+    if (descendant)
+        fail(error, "process %d (%s) is not a GHC program, but has started one; use -p %d",
+             process->pid, process->name, descendant);
+    else
+        fail(error,
+             "process %d (%s) is not a GHC program, nor is any that it has started; find one with "
+             "'pgrep NAME'",
+             process->pid, process->name);
+}
+
+// With `descendants`, which is then given their maps, one of those may be the Haskell program.
+static ProcessSource *attach(ImageCache *images, pid_t pid, GPtrArray *descendants,
+                             GError **error) {
     for (uint64_t deadline = clock_now() + START_UP_PATIENCE;; g_usleep(RETRY_MICROSECONDS)) {
         g_autoptr(ProcessSource) source = process_source_attach(pid, error);
         if (!source)
             return NULL;
-        if (runtime_lookup(images, source->map).image) {
+        bool has_descendant = descendants && find_haskell_descendants(images, pid, descendants);
+        if (has_descendant || runtime_lookup(images, source->map).image) {
             warn_if_stopped(pid);
             return g_steal_pointer(&source);
         }
         if (source->map->mappings->len > 0 && clock_until(deadline) == 0) {
-            fail(error,
-                 "process %d (%s) is not a GHC program; if it starts one, find that with 'pgrep -P "
-                 "%d'",
-                 pid, source->process->name, pid);
+            explain_other_program(images, source->process, error);
             return NULL;
         }
     }
 }
 
 CodeMap *runtime_require(ImageCache *images, pid_t pid, GError **error) {
-    g_autoptr(ProcessSource) source = attach(images, pid, error);
+    g_autoptr(ProcessSource) source = attach(images, pid, NULL, error);
     return source ? code_map_ref(source->map) : NULL;
+}
+
+GPtrArray *runtime_require_in_tree(ImageCache *images, pid_t pid, GError **error) {
+    g_autoptr(GPtrArray) maps = g_ptr_array_new_with_free_func((GDestroyNotify)code_map_unref);
+    g_autoptr(ProcessSource) source = attach(images, pid, maps, error);
+    if (!source)
+        return NULL;
+    g_ptr_array_add(maps, code_map_ref(source->map));
+    return g_steal_pointer(&maps);
 }
 
 static void explain_missing_runtime(const CoreFile *core, const char *path, GError **error) {
@@ -82,7 +129,7 @@ static void explain_missing_runtime(const CoreFile *core, const char *path, GErr
 ProcessSource *runtime_open_source(ImageCache *images, pid_t pid, const char *core_path,
                                    GError **error) {
     if (!core_path)
-        return attach(images, pid, error);
+        return attach(images, pid, NULL, error);
     g_autoptr(ProcessSource) source = process_source_open_core(core_path, error);
     if (!source || runtime_lookup(images, source->map).image)
         return g_steal_pointer(&source);

@@ -9,6 +9,19 @@ static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *id
     }
 }
 
+// Of CodeMap.
+static GPtrArray *require_haskell(const Target *target, pid_t pid, ImageCache *images,
+                                  GError **error) {
+    if (!target->no_children)
+        return runtime_require_in_tree(images, pid, error);
+    CodeMap *map = runtime_require(images, pid, error);
+    if (!map)
+        return NULL;
+    GPtrArray *maps = g_ptr_array_new_with_free_func((GDestroyNotify)code_map_unref);
+    g_ptr_array_add(maps, map);
+    return maps;
+}
+
 bool target_check(const CollectorOptions *options, ImageCache *images, GError **error) {
     const Target *target = &options->sampler.target;
     const SymbolSources *symbols = &options->symbols;
@@ -16,11 +29,11 @@ bool target_check(const CollectorOptions *options, ImageCache *images, GError **
         return false;
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
-        g_autoptr(CodeMap) map = runtime_require(images, target->pids[i], error);
-        if (!map)
+        g_autoptr(GPtrArray) maps = require_haskell(target, target->pids[i], images, error);
+        if (!maps)
             return false;
-        if (symbols->paths)
-            add_build_ids(images, map, ids);
+        for (guint j = 0; symbols->paths && j < maps->len; j++)
+            add_build_ids(images, maps->pdata[j], ids);
     }
     return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
 }

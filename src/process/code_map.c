@@ -73,7 +73,9 @@ GArray *memory_regions_read(pid_t pid) {
         const char *permissions = parse_mapping(line, &report);
         if (!permissions)
             continue;
-        MemoryRegion region = {report.start, report.end, permissions[1] == 'w', report.inode != 0};
+        MemoryRegion region = {report.start, report.end, permissions[1] == 'w',
+                               report.inode != 0 && !g_str_has_prefix(report.path, "/memfd:"),
+                               permissions[2] == 'x'};
         g_array_append_val(regions, region);
     }
     return regions;

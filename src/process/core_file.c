@@ -133,7 +133,8 @@ GArray *core_file_regions(const CoreFile *core) {
     for (guint i = 0; i < segments->len; i++) {
         const Segment *segment = &g_array_index(segments, Segment, i);
         MemoryRegion region = {segment->address, segment->address + segment->memory_size,
-                               segment->writable, file_at(core, segment->address) != NULL};
+                               segment->writable, file_at(core, segment->address) != NULL,
+                               segment->executable};
         g_array_append_val(regions, region);
     }
     return regions;

@@ -1,12 +1,15 @@
 #include "process/launch.h"
 
 #include "base/invoker.h"
+#include "process/descendants.h"
+#include "process/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,6 +19,10 @@ struct Launch {
     pid_t pid;
     int channel; // carries "go" to the child, and its errno back
     const char *program;
+    GArray *strangers; // of pid_t: what our shell had started before it became ghc-spy
+    pid_t last_zombie;
+    bool is_reaped;
+    int status;
 };
 
 static bool become_invoker(void) {
@@ -77,6 +84,13 @@ static bool cannot_run(const char *program, int code, GError **error) {
                                : "check that it is a program that you may execute");
 }
 
+static GArray *list_own_descendants(void) {
+    siginfo_t status;
+    bool has_children = waitid(P_ALL, 0, &status, WEXITED | WNOHANG | WNOWAIT) == 0;
+    return has_children ? process_descendants(&(pid_t){getpid()}, 1)
+                        : g_array_new(false, false, sizeof(pid_t));
+}
+
 Launch *launch_prepare(char *const *command, const char *const *secret_variables,
                        CommandStreams streams, GError **error) {
     g_autofree char *found = g_find_program_in_path(command[0]);
@@ -85,6 +99,7 @@ Launch *launch_prepare(char *const *command, const char *const *secret_variables
         cannot_run(command[0], exists ? EACCES : ENOENT, error);
         return NULL;
     }
+    g_autoptr(GArray) strangers = list_own_descendants();
     int ends[2] = {-1, -1};
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
     auto_fd ours = ends[0];
@@ -102,15 +117,18 @@ Launch *launch_prepare(char *const *command, const char *const *secret_variables
     }
     rejoin_own_pid_namespace();
     Launch *launch = g_new(Launch, 1);
-    *launch = (Launch){pid, fd_steal(&ours), command[0]};
+    *launch = (Launch){pid, fd_steal(&ours), command[0], g_steal_pointer(&strangers)};
     return launch;
 }
 
 void launch_destroy(Launch *launch) {
-    if (launch && launch->channel >= 0) {
+    if (!launch)
+        return;
+    if (launch->channel >= 0) {
         fd_close(&launch->channel);
         launch_wait(launch);
     }
+    g_array_unref(launch->strangers);
     g_free(launch);
 }
 
@@ -119,6 +137,7 @@ pid_t launch_pid(const Launch *launch) {
 }
 
 bool launch_start(Launch *launch, GError **error) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     int failure = 0;
     if (send(launch->channel, "", 1, MSG_NOSIGNAL) != 1)
         failure = errno;
@@ -127,9 +146,54 @@ bool launch_start(Launch *launch, GError **error) {
     return !failure || cannot_run(launch->program, failure, error);
 }
 
+// The oldest child of this thread that has exited, or 0.
+static pid_t first_zombie(void) {
+    siginfo_t status = {0};
+    waitid(P_ALL, 0, &status, WEXITED | WNOHANG | WNOWAIT | __WNOTHREAD);
+    return status.si_code == CLD_TRAPPED ? 0 : status.si_pid;
+}
+
+// Other parts of ghc-spy start helpers, and wait for them. A zombie that still bears our name may
+// be one of those, and is left to them until the next call.
+static bool may_be_awaited(const Launch *launch, pid_t zombie) {
+    g_autoptr(Process) theirs = process_create(zombie, NULL);
+    g_autoptr(Process) ours = process_create(getpid(), NULL);
+    return zombie != launch->last_zombie && strcmp(theirs->name, ours->name) == 0;
+}
+
+void launch_reap(Launch *launch) {
+    pid_t zombie;
+    while ((zombie = first_zombie()) && !may_be_awaited(launch, zombie)) {
+        if (zombie == launch->pid && !launch->is_reaped)
+            launch_wait(launch);
+        else
+            waitpid(zombie, NULL, WNOHANG);
+    }
+    launch->last_zombie = zombie;
+}
+
+static bool is_stranger(const Launch *launch, pid_t pid) {
+    for (guint i = 0; i < launch->strangers->len; i++) {
+        if (g_array_index(launch->strangers, pid_t, i) == pid)
+            return true;
+    }
+    return false;
+}
+
+pid_t launch_survivor(const Launch *launch) {
+    g_autoptr(GArray) descendants = list_own_descendants();
+    for (guint i = 0; i < descendants->len; i++) {
+        pid_t pid = g_array_index(descendants, pid_t, i);
+        if (process_parent(pid) == getpid() && !is_stranger(launch, pid))
+            return pid;
+    }
+    return 0;
+}
+
 int launch_wait(Launch *launch) {
-    int status = 0;
-    while (waitpid(launch->pid, &status, 0) < 0 && errno == EINTR)
+    while (!launch->is_reaped && waitpid(launch->pid, &launch->status, 0) < 0 && errno == EINTR)
         continue;
+    launch->is_reaped = true;
+    int status = launch->status;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }

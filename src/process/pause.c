@@ -89,7 +89,7 @@ static void *run_tracer(void *context) {
 static void run_attempt(Attempt *attempt, PauseCopy *copy, void *context) {
     g_mutex_init(&attempt->lock);
     g_cond_init(&attempt->has_advanced);
-    suspension_defer();
+    tracee_begin_turn();
     GThread *tracer = g_thread_new("tracer", run_tracer, attempt);
     Stage stage;
     while ((stage = await_end_of(attempt, STAGE_STOPPING, WATCH_INTERVAL)) == STAGE_STOPPING)
@@ -98,7 +98,7 @@ static void run_attempt(Attempt *attempt, PauseCopy *copy, void *context) {
         copy(&attempt->pause, context);
     advance(attempt, STAGE_ENDING);
     g_thread_join(tracer);
-    suspension_allow();
+    tracee_end_turn();
     g_cond_clear(&attempt->has_advanced);
     g_mutex_clear(&attempt->lock);
 }

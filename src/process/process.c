@@ -50,8 +50,9 @@ static void read_command(Process *process, int directory) {
 Process *process_create(pid_t pid, const char *name) {
     Process *process = process_allocate(pid);
     auto_fd directory = procfs_open(pid);
+    auto_fd main_thread = procfs_open_main_thread(pid);
     size_t size = 0;
-    g_autofree char *current_name = procfs_read(directory, "comm", &size);
+    g_autofree char *current_name = procfs_read(main_thread, "comm", &size);
     if (size > 0)
         current_name[size - 1] = '\0';
     process->name = g_strdup(name ? name : current_name ? current_name : "?");

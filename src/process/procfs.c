@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -104,15 +105,19 @@ static ProcEntry find_live_thread(int process_directory) {
     return (ProcEntry){0};
 }
 
+int procfs_open_main_thread(pid_t pid) {
+    return open_entry(entry_of(pid));
+}
+
 int procfs_open(pid_t pid) {
-    auto_fd directory = open_entry(entry_of(pid));
+    auto_fd directory = procfs_open_main_thread(pid);
     ProcEntry other =
         directory >= 0 && has_no_memory(directory) ? find_live_thread(directory) : (ProcEntry){0};
     return other.id ? open_entry(other.entry) : fd_steal(&directory);
 }
 
 pid_t procfs_live_thread(pid_t pid) {
-    auto_fd directory = open_entry(entry_of(pid));
+    auto_fd directory = procfs_open_main_thread(pid);
     return directory < 0 ? 0 : find_live_thread(directory).id;
 }
 
@@ -186,6 +191,33 @@ GArray *procfs_list_processes(void) {
 GArray *procfs_list_threads(int process_directory) {
     auto_fd tasks = openat(process_directory, "task", O_PATH | O_CLOEXEC);
     return list_entries(tasks);
+}
+
+static bool are_same_file(const char *one, const char *other) {
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_ino == second.st_ino;
+}
+
+// The file tells of the namespace that our children would get, and begins "monotonic SECONDS
+// NANOSECONDS". Before Linux 6.2, `unshare --time` without --fork leaves us outside that.
+static int64_t read_clock_offset(void) {
+    g_autofree char *offsets = procfs_read(AT_FDCWD, "/proc/self/timens_offsets", NULL);
+    char *rest = offsets ? strchr(offsets, ' ') : NULL;
+    if (!rest || !are_same_file("/proc/self/ns/time", "/proc/self/ns/time_for_children"))
+        return 0;
+    int64_t seconds = g_ascii_strtoll(rest, &rest, 10);
+    return seconds * (int64_t)SECOND + g_ascii_strtoll(rest, NULL, 10);
+}
+
+int64_t kernel_clock_offset(void) {
+    static gsize is_read;
+    static int64_t offset;
+    if (g_once_init_enter(&is_read)) {
+        offset = read_clock_offset();
+        g_once_init_leave(&is_read, 1);
+    }
+    return offset;
 }
 
 long system_setting(const char *path, long fallback) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "process/procfs.h"
+#include "process/suspension.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,9 +12,25 @@
 // Another thread of ours may take the SIGCHLD that we wait for.
 #define LONGEST_SLEEP (250 * MICROSECOND)
 
+static GMutex turn;
+
+void tracee_begin_turn(void) {
+    g_mutex_lock(&turn);
+    suspension_defer();
+}
+
+void tracee_end_turn(void) {
+    suspension_allow();
+    g_mutex_unlock(&turn);
+}
+
 bool tracee_interrupt(pid_t thread) {
     return ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0 &&
            (ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0 || errno == ESRCH);
+}
+
+bool tracee_is_ours(pid_t thread) {
+    return ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0;
 }
 
 // WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed.
@@ -63,8 +80,11 @@ TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout) {
         if (state == TRACEE_STOPPED)
             restart_system_call(thread);
         uint64_t remaining = clock_until(deadline);
-        if (state != TRACEE_PENDING || remaining == 0)
+        if (state != TRACEE_PENDING)
             return state;
+        // After another thread's exec, the id of the main thread is that of one we do not trace.
+        if (remaining == 0)
+            return tracee_is_ours(thread) ? TRACEE_PENDING : TRACEE_GONE;
         struct timespec pause = timespec_of(MIN(remaining, LONGEST_SLEEP));
         sigtimedwait(&child_signal, NULL, &pause);
     }
@@ -80,6 +100,18 @@ TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t time
     if (state == TRACEE_STOPPED)
         tracee_release(thread);
     return state;
+}
+
+// On a thread of its own, whose exit ends the tracing. Returns an errno.
+static void *try_tracing(void *thread) {
+    return ptrace(PTRACE_SEIZE, GPOINTER_TO_INT(thread), NULL, NULL) ? GINT_TO_POINTER(errno)
+                                                                     : NULL;
+}
+
+bool tracee_check(pid_t pid, GError **error) {
+    void *thread = GINT_TO_POINTER(procfs_live_thread(pid));
+    void *code = g_thread_join(g_thread_new("ptrace check", try_tracing, thread));
+    return !code || tracee_refused(pid, GPOINTER_TO_INT(code), error);
 }
 
 bool tracee_refused(pid_t pid, int code, GError **error) {

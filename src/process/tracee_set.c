@@ -30,7 +30,7 @@ struct TraceeSet {
 TraceeSet *tracee_set_create(pid_t pid) {
     TraceeSet *set = g_new(TraceeSet, 1);
     *set = (TraceeSet){pid,
-                       procfs_open(pid),
+                       procfs_open_main_thread(pid),
                        .traced = g_array_new(false, false, sizeof(ProcEntry)),
                        g_array_new(false, false, sizeof(WatchedThread)),
                        g_array_new(false, false, sizeof(PausedThread)),

@@ -8,7 +8,7 @@
 
 typedef struct {
     pid_t pid;
-    int directory;
+    int directory; // of its main thread
     bool waits_for_exec;
     Process *process;
     CodeMap *map;
@@ -18,26 +18,26 @@ typedef struct {
     uint64_t main_stack_top; // with `executable`, changes at an exec
     ino_t executable;
     GHashTable *threads;
-} RosterProcess;
+} ScannedProcess;
 
 typedef struct {
     pid_t tid;
-    RosterProcess *owner;
+    ScannedProcess *owner;
     int directory;
     uint64_t cpu_time;
     int64_t credit; // CPU time that no sample accounts for yet
     KnownThread known;
-} RosterThread;
+} ScannedThread;
 
-typedef struct ThreadRoster ThreadRoster;
+typedef struct ThreadScanner ThreadScanner;
 
-ThreadRoster *thread_roster_create(const Target *target);
-void thread_roster_destroy(ThreadRoster *roster);
+ThreadScanner *thread_scanner_create(const Target *target);
+void thread_scanner_destroy(ThreadScanner *scanner);
 
 // Looks for new threads and children now and then, and announces what has changed.
-void thread_roster_refresh(ThreadRoster *roster, CaptureQueue *queue);
+void thread_scanner_refresh(ThreadScanner *scanner, CaptureQueue *queue);
 // The running threads that have used `period` since their last sample. Valid until the next call.
-GPtrArray *thread_roster_due(ThreadRoster *roster, uint64_t period);
+GPtrArray *thread_scanner_due(ThreadScanner *scanner, uint64_t period);
 // Brings the identity and mappings up to date. `address` is where a thread is stopped, or 0.
 // False if the process is not to be sampled.
-bool roster_process_update(RosterProcess *process, uint64_t address);
+bool scanned_process_update(ScannedProcess *process, uint64_t address);
