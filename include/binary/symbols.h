@@ -13,6 +13,8 @@ typedef struct {
 
 // Of Symbol, sorted, one per address. Names point into the binary or its debug file.
 GArray *symbols_read(const Binary *binary);
+// Likewise for those outside the code whose names end in `suffix`, but with their aliases.
+GArray *symbols_read_data(const Binary *binary, const char *suffix);
 // Sorts symbols from any source, and drops aliases.
 void symbols_sort(GArray *symbols);
 // Ranks first the name that a caller would have written: `read` before `__libc_read`.

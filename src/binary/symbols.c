@@ -76,6 +76,19 @@ GArray *symbols_read(const Binary *binary) {
     return symbols;
 }
 
+GArray *symbols_read_data(const Binary *binary, const char *suffix) {
+    GArray *symbols = g_array_new(false, false, sizeof(Symbol));
+    SymbolSection table = fullest_table(binary);
+    for (size_t i = 1; i < table.count; i++) {
+        GElf_Sym entry;
+        const char *name = read_entry(&table, i, &entry);
+        if (name && !binary_is_code(binary, entry.st_value) && g_str_has_suffix(name, suffix))
+            g_array_append_vals(symbols, (&(Symbol){entry.st_value, name}), 1);
+    }
+    g_array_sort(symbols, compare_leading_key);
+    return symbols;
+}
+
 const Symbol *symbols_at_or_below(const GArray *symbols, uint64_t address) {
     size_t below = count_at_or_below(symbols, address);
     return below > 0 ? &g_array_index(symbols, Symbol, below - 1) : NULL;
