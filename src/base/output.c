@@ -1,32 +1,23 @@
 #include "base/output.h"
 
 #include "base/invoker.h"
+#include "base/output_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
-#define MAX_LINKS 40
+struct Output {
+    char *path;
+    OutputMode mode;
+    PathWalk place;
+    int fd;
+    bool is_draft;
+    char *draft_name; // NULL while the draft has none
+};
 
-// A path followed one component at a time, so that each link can be checked.
-typedef struct {
-    int directory;
-    char *name;         // the current component, within `directory`
-    GString *rest;      // the components after it
-    struct stat status; // of `name`; all zero if it does not exist
-    bool foreign_link;
-} PathWalk;
-
-static void path_walk_clear(PathWalk *walk) {
-    fd_close(&walk->directory);
-    g_free(walk->name);
-    g_string_free(walk->rest, true);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PathWalk, path_walk_clear)
+static GHashTable *inputs; // each as its file_identity
 
 bool output_failed(const char *path, int code, GError **error) {
     const char *fix = "choose another path with -o";
@@ -40,84 +31,62 @@ bool output_failed(const char *path, int code, GError **error) {
                 g_strerror(code), fix);
 }
 
-static bool is_trusted(uid_t owner) {
-    Invoker invoker;
-    return owner == 0 || owner == geteuid() || (invoker_find(&invoker) && owner == invoker.uid);
+static char *file_identity(const struct stat *status) {
+    return g_strdup_printf("%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
 
-static bool enter(PathWalk *walk, int directory) {
-    fd_close(&walk->directory);
-    walk->directory = directory;
-    return directory >= 0;
+void output_protect(int fd) {
+    struct stat status;
+    if (!inputs)
+        inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        g_hash_table_add(inputs, file_identity(&status));
 }
 
-static bool take_component(PathWalk *walk) {
-    if (walk->rest->str[0] == '/' && !enter(walk, open("/", O_PATH | O_CLOEXEC)))
-        return false;
-    const char *start = walk->rest->str + strspn(walk->rest->str, "/");
-    const char *end = strchrnul(start, '/');
-    g_free(walk->name);
-    walk->name = end > start ? g_strndup(start, (size_t)(end - start)) : g_strdup(".");
-    g_string_erase(walk->rest, 0, end + strspn(end, "/") - walk->rest->str);
+void output_protect_path(const char *path) {
+    auto_fd fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
+    output_protect(fd);
+}
+
+static bool is_input(int directory, const char *name) {
+    struct stat status;
+    g_autofree char *identity =
+        fstatat(directory, name, &status, 0) == 0 ? file_identity(&status) : NULL;
+    return inputs && identity && g_hash_table_contains(inputs, identity);
+}
+
+static bool check_inputs_survive(const Output *output, GError **error) {
+    const PathWalk *place = &output->place;
+    g_autofree char *old = g_strconcat(place->name, ".old", NULL);
+    if (is_input(place->directory, place->name))
+        return fail_as(error, ERROR_USAGE,
+                       "%s is the recording itself, or another input; choose another path with -o",
+                       output->path);
+    if (output->mode == OUTPUT_KEEP_OLD && S_ISREG(place->status.st_mode) &&
+        is_input(place->directory, old))
+        return fail_as(error, ERROR_USAGE,
+                       "the present %s would be kept as %s, which is an input; choose another path "
+                       "with -o",
+                       output->path, old);
     return true;
 }
 
-static bool splice_link(PathWalk *walk, int link) {
-    char target[PATH_MAX];
-    ssize_t length = readlinkat(link, "", target, sizeof target);
-    if (length <= 0)
-        return false;
-    if (walk->rest->len > 0)
-        g_string_prepend_c(walk->rest, '/');
-    g_string_prepend_len(walk->rest, target, length);
-    return true;
+static char *new_draft_name(void) {
+    return g_strdup_printf(".ghc-spy-%08x%08x.part", g_random_int(), g_random_int());
 }
 
-// Links such as /proc/self/fd/1 have no usable text, and only the kernel can follow them.
-static bool is_kernel_link(int link) {
-    struct statfs filesystem;
-    return fstatfs(link, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC;
-}
-
-// Stops at the last component. On failure errno says why.
-static bool walk_to_end(PathWalk *walk) {
-    for (int links = 0; links < MAX_LINKS;) {
-        if (!take_component(walk))
-            return false;
-        bool is_last = walk->rest->len == 0;
-        walk->status = (struct stat){0};
-        auto_fd entry = openat(walk->directory, walk->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-        if (entry < 0 || fstat(entry, &walk->status) != 0)
-            return is_last && errno == ENOENT;
-
-        bool is_link = S_ISLNK(walk->status.st_mode);
-        walk->foreign_link = is_link && !is_trusted(walk->status.st_uid);
-        if (walk->foreign_link)
-            return false;
-        if (is_link && !is_kernel_link(entry)) {
-            links++;
-            if (!splice_link(walk, entry))
-                return false;
-        } else if (is_last) {
-            return true;
-        } else if (!enter(walk, is_link ? openat(walk->directory, walk->name, O_PATH | O_CLOEXEC)
-                                        : fd_steal(&entry))) {
-            return false;
-        }
+// A new file, never the old one truncated: that might be a hard link to anything. A file without a
+// name vanishes if we are killed, but NFS has no such files, and naming one takes /proc.
+static int create_draft(Output *output) {
+    int directory = output->place.directory;
+    int fd = access("/proc/self/fd", F_OK) == 0
+                 ? openat(directory, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0666)
+                 : -1;
+    if (fd < 0) {
+        output->draft_name = new_draft_name();
+        fd = openat(directory, output->draft_name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     }
-    errno = ELOOP;
-    return false;
-}
-
-// A new file, never the old one truncated: that might be a hard link to anything.
-static int create_file(const PathWalk *walk, OutputMode mode) {
-    if (S_ISREG(walk->status.st_mode)) {
-        g_autofree char *old = g_strconcat(walk->name, ".old", NULL);
-        if (mode == OUTPUT_KEEP_OLD ? renameat(walk->directory, walk->name, walk->directory, old)
-                                    : unlinkat(walk->directory, walk->name, 0))
-            return -1;
-    }
-    int fd = openat(walk->directory, walk->name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    output->is_draft = fd >= 0;
     Invoker invoker;
     if (fd >= 0 && invoker_find(&invoker) && fchown(fd, invoker.uid, invoker.gid) != 0)
         errno = 0; // some filesystems have no owners
@@ -136,21 +105,86 @@ static int open_special(const PathWalk *walk) {
     return S_ISREG(opened.st_mode) ? -1 : fd_steal(&fd);
 }
 
-int output_open(const char *path, OutputMode mode, GError **error) {
-    g_auto(PathWalk)
-        walk = {.directory = open(".", O_PATH | O_CLOEXEC), .rest = g_string_new(path)};
-    int fd = -1;
+static bool open_place(Output *output, GError **error) {
+    const char *path = output->path;
+    PathWalk *place = &output->place;
+    bool is_found = path_walk(path, place);
+    if (place->foreign_link)
+        return fail(error,
+                    "will not write %s: '%s' is a symbolic link that belongs to user %u; remove "
+                    "it, or choose another path with -o",
+                    path, place->name, place->status.st_uid);
+    if (g_str_has_suffix(path, "/") || (is_found && S_ISDIR(place->status.st_mode)))
+        return fail(error, "cannot write %s: it names a directory; give -o a file's name", path);
+    if (!is_found)
+        return output_failed(path, errno, error);
+    if (!check_inputs_survive(output, error))
+        return false;
+    output->fd = place->status.st_mode == 0 || S_ISREG(place->status.st_mode) ? create_draft(output)
+                                                                              : open_special(place);
+    return output->fd >= 0 || output_failed(path, errno, error);
+}
+
+Output *output_create(const char *path, OutputMode mode, GError **error) {
+    g_autoptr(Output) output = g_new(Output, 1);
+    *output = (Output){g_strdup(path), mode, .fd = -1};
     if (strcmp(path, "-") == 0)
-        fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    else if (walk_to_end(&walk))
-        fd = walk.status.st_mode == 0 || S_ISREG(walk.status.st_mode) ? create_file(&walk, mode)
-                                                                      : open_special(&walk);
-    if (walk.foreign_link)
-        fail(error,
-             "will not write %s: '%s' is a symbolic link that belongs to user %u; remove it, or "
-             "choose another path with -o",
-             path, walk.name, walk.status.st_uid);
-    else if (fd < 0)
-        output_failed(path, errno, error);
+        output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    else if (!open_place(output, error))
+        return NULL;
+    return g_steal_pointer(&output);
+}
+
+void output_destroy(Output *output) {
+    if (!output)
+        return;
+    if (output->is_draft && output->draft_name)
+        unlinkat(output->place.directory, output->draft_name, 0);
+    fd_close(&output->fd);
+    path_walk_clear(&output->place);
+    g_free(output->draft_name);
+    g_free(output->path);
+    g_free(output);
+}
+
+int output_descriptor(const Output *output, GError **error) {
+    int fd = fcntl(output->fd, F_DUPFD_CLOEXEC, 3);
+    if (fd < 0)
+        output_failed(output->path, errno, error);
     return fd;
+}
+
+bool output_displaces(const Output *output) {
+    return output->is_draft && S_ISREG(output->place.status.st_mode);
+}
+
+static bool name_draft(Output *output) {
+    if (output->draft_name)
+        return true;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", output->fd);
+    output->draft_name = new_draft_name();
+    return linkat(AT_FDCWD, link, output->place.directory, output->draft_name, AT_SYMLINK_FOLLOW) ==
+           0;
+}
+
+static bool set_old_aside(const PathWalk *place) {
+    g_autofree char *old = g_strconcat(place->name, ".old", NULL);
+    return renameat(place->directory, place->name, place->directory, old) == 0 || errno == ENOENT;
+}
+
+bool output_commit(Output *output, GError **error) {
+    const PathWalk *place = &output->place;
+    if (!output->is_draft)
+        return true;
+    bool keeps_old = output->mode == OUTPUT_KEEP_OLD && output_displaces(output);
+    if (!name_draft(output) || (keeps_old && !set_old_aside(place)) ||
+        renameat(place->directory, output->draft_name, place->directory, place->name) != 0)
+        return output_failed(output->path, errno, error);
+    output->is_draft = false;
+    return true;
+}
+
+int output_open(const char *path, OutputMode mode, GError **error) {
+    g_autoptr(Output) output = output_create(path, mode, error);
+    return output && output_commit(output, error) ? output_descriptor(output, error) : -1;
 }
