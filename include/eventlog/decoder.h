@@ -1,7 +1,7 @@
 // Reads one kind of samples from a log. Each kind starts its own structure with this one.
 #pragma once
 
-#include "eventlog/recording.h"
+#include "eventlog/contents.h"
 
 struct Decoder {
     Recording *recording;
@@ -18,8 +18,3 @@ struct Decoder {
 Decoder *record_decoder_create(Recording *recording);
 Decoder *stack_message_decoder_create(Recording *recording);
 Decoder *cost_centre_decoder_create(Recording *recording);
-
-// For logs of other profilers, which have names but no addresses. Takes over the frame.
-const Location *recording_add_named_location(Recording *recording, Frame frame);
-// "File.hs:3:1-20" or "File.hs:(5,1)-(7,9)".
-void frame_set_ghc_position(Frame *frame, const char *position);

@@ -2,17 +2,20 @@
 #pragma once
 
 #include "eventlog/events.h"
-
-#define DEFAULT_RECORDING "ghc-spy.eventlog"
+#include "eventlog/log_input.h"
 
 typedef struct EventReader EventReader;
 
-// "-" is standard input. A pipe is first copied to a temporary file, to be read more than once.
+// "-" is standard input. If the file holds several logs, as `cat` leaves them, it reads the first.
 EventReader *event_reader_open(const char *path, GError **error);
 // Takes over `fd`, a regular file.
 EventReader *event_reader_adopt(int fd, const char *name, GError **error);
 void event_reader_destroy(EventReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EventReader, event_reader_destroy)
+
+size_t event_reader_log_count(const EventReader *reader);
+// A reader of its own for one of the file's logs.
+EventReader *event_reader_open_log(const EventReader *reader, size_t index, GError **error);
 
 // False at the end. Block markers are not returned. The payload lasts until the next call.
 bool event_reader_next(EventReader *reader, LogEvent *out);

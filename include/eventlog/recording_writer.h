@@ -1,15 +1,9 @@
-// Encodes a recording: our own records, and beside each sample a standard stack message.
+// Encodes a recording: our own records, and beside them the standard events that other tools read.
 #pragma once
 
-#include "eventlog/stack_messages.h"
+#include "eventlog/standard_writer.h"
 
 typedef struct RecordingWriter RecordingWriter;
-
-typedef struct {
-    WireFormat wire;
-    bool omits_own_records;
-    bool is_guest; // in a program's own log, which already describes the program and its threads
-} RecordingStyle;
 
 // Appends to `events`, whose log has begun.
 RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo *info,
@@ -18,8 +12,15 @@ void recording_writer_destroy(RecordingWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordingWriter, recording_writer_destroy)
 
 Sink recording_writer_sink(RecordingWriter *writer);
-// With the standard stack as given, or none, where the sink would fold the sample itself.
-void recording_writer_add(RecordingWriter *writer, const Sample *sample, const ShownStack *shown);
+// For a caller that makes the standard stacks itself: a sample without one, and such a stack.
+void recording_writer_add(RecordingWriter *writer, const Sample *sample);
+void recording_writer_stack(RecordingWriter *writer, const Sample *sample, const ShownStack *shown);
+// One that the program's own log told of.
+void recording_writer_pause(RecordingWriter *writer, const GcPause *pause);
+// Adds the thread labels, pauses and perhaps markers of the program's own log, up to the time `end`.
+void recording_writer_adopt(RecordingWriter *writer, const Recording *program, int64_t shift,
+                            uint64_t end, bool with_markers);
 // Notes how long the recording has run, and how many samples it has lost in all.
 void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost);
-void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label);
+// The same for the last time. It ends the log too.
+void recording_writer_finish(RecordingWriter *writer, uint64_t time, const Losses *lost);

@@ -1,7 +1,7 @@
 // ghc-spy's own records, which travel in user binary messages. docs/format.md has their fields.
 #pragma once
 
-#include "base/base.h"
+#include "eventlog/events.h"
 
 #define RECORD_MAGIC "GSpy"
 
@@ -26,7 +26,22 @@ typedef enum {
     RECORD_FURTHER_SAMPLE,
     RECORD_METRICS,
     RECORD_MARKER_SOURCE,
+    RECORD_PAUSE,
 } RecordKind;
 
 #define MAX_RECORD_BYTES (32 * MIB)
 #define MAX_INLINED_FRAMES 256
+
+static inline bool is_record(const LogEvent *event) {
+    return event->type == EVENT_USER_BINARY && event->payload.size >= RECORD_HEAD_BYTES &&
+           memcmp(event->payload.data, RECORD_MAGIC, RECORD_MAGIC_BYTES) == 0;
+}
+
+// With RECORD_CONTINUES, if that is set. 0 for any other event.
+static inline unsigned record_kind(const LogEvent *event) {
+    return is_record(event) ? event->payload.data[RECORD_HEAD_BYTES - 1] : 0;
+}
+
+static inline Bytes record_fields(const LogEvent *event) {
+    return (Bytes){event->payload.data + RECORD_HEAD_BYTES, event->payload.size - RECORD_HEAD_BYTES};
+}

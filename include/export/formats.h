@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/source.h"
+#include "eventlog/heap_profile.h"
 
 #include <stdio.h>
 
@@ -15,6 +16,8 @@ typedef enum {
 typedef struct {
     EventlogStyle eventlog_style;
     const char *merge_into; // the program's own eventlog, or NULL
+    HeapBreakdown heap_breakdown;
+    bool only_chosen_event; // an eventlog otherwise gets every event of the recording
 } ExportOptions;
 
 typedef bool Exporter(const Source *source, const ExportOptions *options, FILE *out,

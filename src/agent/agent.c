@@ -16,6 +16,7 @@ struct Agent {
     GPtrArray *destinations;
     guint timer;
     uint64_t flush_deadline;
+    uint64_t weights[MAX_EVENTS];
 };
 
 #define TELL_EACH(agent, callback, argument)                                                       \
@@ -25,22 +26,28 @@ struct Agent {
     }
 
 static void on_sample(void *agent, const Sample *sample) {
-    TELL_EACH(agent, sample, sample)
+    ((Agent *)agent)->weights[sample->event] += sample->weight;
+    TELL_EACH(agent, sample, sample);
 }
 
 static void on_marker(void *agent, const Marker *marker) {
-    TELL_EACH(agent, marker, marker)
+    TELL_EACH(agent, marker, marker);
 }
 
 static void on_figures(void *agent, const RuntimeFigures *figures) {
-    TELL_EACH(agent, figures, figures)
+    TELL_EACH(agent, figures, figures);
 }
 
 static void on_metrics(void *agent, const MetricSet *metrics) {
-    TELL_EACH(agent, metrics, metrics)
+    TELL_EACH(agent, metrics, metrics);
 }
 
-static void on_renamed(void *agent, const Location *location){TELL_EACH(agent, renamed, location)}
+static void on_renamed(void *agent, const Location *location){TELL_EACH(agent, renamed, location);
+}
+
+const uint64_t *agent_weights(const Agent *agent) {
+    return agent->weights;
+}
 
 Sink agent_sink(Agent *agent) {
     return (Sink){agent, on_sample, on_marker, on_figures, on_renamed, on_metrics};

@@ -26,6 +26,7 @@ typedef struct {
     guint writable_watch;
     guint timer;
     bool is_stopped;
+    bool has_ended; // its log; nothing may follow
     Losses dropped;
     Losses lost_before;
     GByteArray *received;
@@ -93,22 +94,24 @@ static gboolean on_writable(int fd, GIOCondition condition, void *context) {
 }
 
 static bool has_room(const Server *server) {
-    return server->client && server->client->events.output->len < MAX_BACKLOG_BYTES;
+    return server->client && !server->client->has_ended && server->client->events.output->len < MAX_BACKLOG_BYTES;
 }
 
-static void note_progress(const Server *server) {
+// What the client has missed: the samples that the sampler lost, and those that it was too slow for.
+static Losses client_losses(const Server *server) {
     const Client *client = server->client;
     Losses now = collector_losses(server->collector);
     Losses lost = losses_since(&client->lost_before, &now);
     for (size_t event = 0; event < MAX_EVENTS; event++)
         lost.by_event[event] += client->dropped.by_event[event];
-    recording_writer_progress(client->writer, collector_time(server->collector), &lost);
+    return lost;
 }
 
 static gboolean on_flush(void *context) {
     Server *server = context;
+    Losses lost = client_losses(server);
     if (has_room(server) && !server->client->is_stopped)
-        note_progress(server);
+        recording_writer_progress(server->client->writer, collector_time(server->collector), &lost);
     send_backlog(server);
     return G_SOURCE_CONTINUE;
 }
@@ -198,9 +201,15 @@ static void on_figures(void *context, const RuntimeFigures *figures) {
         recording_writer_sink(server->client->writer).figures(server->client->writer, figures);
 }
 
+static void on_metrics(void *context, const MetricSet *metrics) {
+    const Server *server = context;
+    if (has_room(server))
+        recording_writer_sink(server->client->writer).metrics(server->client->writer, metrics);
+}
+
 static void on_renamed(void *context, const Location *location) {
     const Client *client = ((const Server *)context)->client;
-    if (client)
+    if (client && !client->has_ended)
         recording_writer_sink(client->writer).renamed(client->writer, location);
 }
 
@@ -210,8 +219,9 @@ static void end_interval(Destination *destination, uint64_t time, const Losses *
     if (!is_last || !server->client)
         return;
     g_clear_handle_id(&server->client->timer, g_source_remove);
-    note_progress(server);
-    event_writer_end_log(&server->client->events);
+    Losses missed = client_losses(server);
+    recording_writer_finish(server->client->writer, time, &missed);
+    server->client->has_ended = true;
     server->client->is_stopped = true;
     g_clear_handle_id(&server->client->watch, g_source_remove);
     send_backlog(server);
@@ -284,7 +294,7 @@ Destination *eventlog_socket_create(const char *path, WireFormat wire, const Col
     if (listener < 0)
         return NULL;
     Server *server = g_new(Server, 1);
-    *server = (Server){{{server, on_sample, on_marker, on_figures, on_renamed},
+    *server = (Server){{{server, on_sample, on_marker, on_figures, on_renamed, on_metrics},
                         end_interval,
                         wants_samples,
                         is_busy,

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #define FLUSH_INTERVAL_MS 500
-// Names sort by time. Nothing else in the directory is ever removed.
+// Nothing else in the directory is ever removed.
 #define NAME_PATTERN "ghc-spy-????????T??????.???Z.eventlog"
 
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     uint64_t latest;
     Losses lost_before;
     guint timer;
+    GPtrArray *files; // the names of the directory's recordings, oldest first
     uint64_t written;
     uint64_t failed;
     bool has_samples;
@@ -49,7 +50,8 @@ static void on_sample(void *context, const Sample *sample) {
 
 static void on_marker(void *context, const Marker *marker) {
     Rotation *rotation = context;
-    Marker shifted = {time_in_file(rotation, marker->time), marker->text, marker->is_message};
+    Marker shifted = *marker;
+    shifted.time = time_in_file(rotation, marker->time);
     if (rotation->file)
         recording_writer_sink(rotation->file->writer).marker(rotation->file->writer, &shifted);
 }
@@ -62,21 +64,48 @@ static void on_figures(void *context, const RuntimeFigures *figures) {
         recording_writer_sink(rotation->file->writer).figures(rotation->file->writer, &shifted);
 }
 
+static void on_metrics(void *context, const MetricSet *metrics) {
+    Rotation *rotation = context;
+    MetricSet shifted = *metrics;
+    shifted.time = time_in_file(rotation, metrics->time);
+    if (rotation->file)
+        recording_writer_sink(rotation->file->writer).metrics(rotation->file->writer, &shifted);
+}
+
 static void on_renamed(void *context, const Location *location) {
     const RecordingFile *file = ((const Rotation *)context)->file;
     if (file)
         recording_writer_sink(file->writer).renamed(file->writer, location);
 }
 
-// The newest is kept, whatever its size.
-static void remove_oldest(const Rotation *rotation) {
+// Names sort by the clock, which may have been set back. So they order only the files that appeared
+// since the last look, and all of those are newer than the ones that were there then.
+static void update_files(Rotation *rotation) {
     g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, rotation->directory);
+    g_autoptr(GHashTable) unlisted = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (char *, name, names) {
+        if (g_pattern_match_simple(NAME_PATTERN, name))
+            g_hash_table_add(unlisted, name);
+    }
+    g_autoptr(GPtrArray) earlier = rotation->files;
+    rotation->files = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const char *, name, names)
+        g_ptr_array_add(earlier, g_strdup(name));
+    FOR_EACH (const char *, name, earlier) {
+        if (g_hash_table_remove(unlisted, name))
+            g_ptr_array_add(rotation->files, g_strdup(name));
+    }
+}
+
+// The newest is kept, whatever its size.
+static void remove_oldest(Rotation *rotation) {
+    update_files(rotation);
+    const GPtrArray *names = rotation->files;
     auto_fd directory = open(rotation->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     uint64_t total = 0;
     for (guint i = names->len; i-- > 0;) {
         struct stat status;
-        if (!g_pattern_match_simple(NAME_PATTERN, names->pdata[i]) ||
-            fstatat(directory, names->pdata[i], &status, AT_SYMLINK_NOFOLLOW) != 0)
+        if (fstatat(directory, names->pdata[i], &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
         bool is_newest = total == 0;
         total += (uint64_t)status.st_size + 1;
@@ -102,7 +131,7 @@ static bool open_file(Rotation *rotation, GError **error) {
         g_strdup_printf("%s/ghc-spy-%s.%03" PRIu64 "Z.eventlog", rotation->directory, stamp,
                         info.wall_start % SECOND / MILLISECOND);
     int fd = output_open(path, OUTPUT_KEEP_OLD, error);
-    rotation->file = fd < 0 ? NULL : recording_file_create(fd, path, &info);
+    rotation->file = fd < 0 ? NULL : recording_file_create(fd, path, &info, (RecordingStyle){WIRE_0_5});
     return rotation->file && recording_file_flush(rotation->file, 0, &(Losses){0}, error);
 }
 
@@ -139,6 +168,7 @@ static void destroy(Destination *destination) {
     Rotation *rotation = (Rotation *)destination;
     g_clear_handle_id(&rotation->timer, g_source_remove);
     recording_file_destroy(rotation->file);
+    g_ptr_array_unref(rotation->files);
     if (rotation->written + rotation->failed > 0)
         log_notice("%s: %s recording%s written, %s failed", rotation->directory,
                    spell_count(rotation->written).text, plural(rotation->written),
@@ -162,14 +192,15 @@ static bool make_directory(const char *path, GError **error) {
 Destination *rotation_create(const char *directory, uint64_t max_bytes, const ProfileInfo *info,
                              GError **error) {
     Rotation *rotation = g_new(Rotation, 1);
-    *rotation = (Rotation){{{rotation, on_sample, on_marker, on_figures, on_renamed},
+    *rotation = (Rotation){{{rotation, on_sample, on_marker, on_figures, on_renamed, on_metrics},
                             end_interval,
                             .has_failed = has_failed,
                             destroy},
                            directory,
                            max_bytes,
                            info,
-                           .timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, rotation)};
+                           .timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, rotation), g_ptr_array_new_with_free_func(g_free)};
+    update_files(rotation);
     if (make_directory(directory, error) && open_file(rotation, error))
         return &rotation->destination;
     destroy(&rotation->destination);

@@ -1,12 +1,14 @@
 #include "cli/commands.h"
 #include "cli/live.h"
+#include "cli/progress.h"
 
 #include "agent/agent.h"
 #include "agent/secrets.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "profile/amounts.h"
 
+
+#define STATUS_INTERVAL_MS 1000
 #define USUAL_INTERVAL (10 * SECOND)
 #define LONGEST_INTERVAL (24 * 3600 * SECOND)
 #define USUAL_MAX_BYTES (1024 * MIB)
@@ -56,22 +58,28 @@ static bool is_flushing(void *agent) {
     return agent_is_flushing(agent);
 }
 
+static gboolean show_status(void *collector) {
+    g_autofree char *progress = progress_describe(collector);
+    log_status("profiling: %s; Ctrl-C stops", progress);
+    return G_SOURCE_CONTINUE;
+}
+
 static bool serve(Live *live, const AgentOptions *agent_options, bool *has_failed, GError **error) {
     Collector *collector = live_collector(live);
     g_autoptr(Agent) agent = agent_create(agent_options, collector, error);
     if (!agent)
         return false;
     log_notice("profiling %s", collector_info(collector)->target);
-    if (!live_run(live, agent_sink(agent), !agent_wants_samples(agent), error))
+    guint timer = g_timeout_add(STATUS_INTERVAL_MS, show_status, collector);
+    bool has_run = live_run(live, agent_sink(agent), !agent_wants_samples(agent), error);
+    g_source_remove(timer);
+    log_clear_status();
+    if (!has_run)
         return false;
     agent_finish(agent);
     live_wait_while(live, is_flushing, agent);
     *has_failed = agent_has_failed(agent);
-    SampleCounts counts = collector_counts(collector, 0);
-    log_notice("%s samples taken in %s: %s kept, %s lost",
-               spell_count(counts.kept + counts.lost).text,
-               spell_time(collector_time(collector)).text, spell_count(counts.kept).text,
-               spell_count(counts.lost).text);
+    progress_summarise(collector, agent_weights(agent));
     return true;
 }
 

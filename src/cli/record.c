@@ -1,10 +1,14 @@
 #include "cli/commands.h"
 #include "cli/live.h"
+#include "cli/progress.h"
+#include "cli/record_path.h"
+#include "cli/result.h"
 
 #include "base/log.h"
 #include "base/output.h"
 #include "eventlog/recording_file.h"
 #include "profile/amounts.h"
+#include "profile/name_shares.h"
 
 #define FLUSH_INTERVAL_MS 500
 
@@ -17,8 +21,14 @@ typedef struct {
 typedef struct {
     Live *live;
     Collector *collector;
+    Output *output;
     RecordingFile *file;
+    NameTally *names;
     int status; // the command's, or -1 until it has been waited for
+    uint64_t weights[MAX_EVENTS];
+    bool has_samples;
+    bool has_markers;
+    const SampledProcess *first_program; // as the file knows it, for the program's own log
 } Recorder;
 
 static const Option options[] = {
@@ -29,16 +39,55 @@ static const Option options[] = {
     {0},
 };
 
+static Sink file_sink(const Recorder *recorder) {
+    return recording_writer_sink(recorder->file->writer);
+}
+
+static void on_sample(void *context, const Sample *sample) {
+    Recorder *recorder = context;
+    recorder->has_samples = true;
+    recorder->weights[sample->event] += sample->weight;
+    if (sample->event == 0)
+        name_tally_add(recorder->names, sample);
+    file_sink(recorder).sample(recorder->file->writer, sample);
+}
+
+static void on_marker(void *context, const Marker *marker) {
+    Recorder *recorder = context;
+    recorder->has_markers = true;
+    file_sink(recorder).marker(recorder->file->writer, marker);
+}
+
+static void on_figures(void *context, const RuntimeFigures *figures) {
+    const Recorder *recorder = context;
+    file_sink(recorder).figures(recorder->file->writer, figures);
+}
+
+static void on_renamed(void *context, const Location *location) {
+    const Recorder *recorder = context;
+    name_tally_rename(recorder->names, location);
+    file_sink(recorder).renamed(recorder->file->writer, location);
+}
+
+static void on_metrics(void *context, const MetricSet *metrics) {
+    const Recorder *recorder = context;
+    file_sink(recorder).metrics(recorder->file->writer, metrics);
+}
+
+// A recording takes its name while it is still being written, so that one that is killed is kept.
+// But it takes an earlier file's place only once it has samples, for the run may yet fail to start.
+static bool commit_if_due(const Recorder *recorder, GError **error) {
+    return (output_displaces(recorder->output) && !recorder->has_samples) || output_commit(recorder->output, error);
+}
+
 static gboolean flush(void *context) {
     Recorder *recorder = context;
-    uint64_t time = collector_time(recorder->collector);
-    SampleCounts counts = collector_counts(recorder->collector, 0);
     Losses lost = collector_losses(recorder->collector);
-    if (!recording_file_flush(recorder->file, time, &lost, NULL))
+    if (!recording_file_flush(recorder->file, collector_time(recorder->collector), &lost, NULL) ||
+        !commit_if_due(recorder, NULL))
         live_quit(recorder->live);
-    log_status("recording: %s, %s samples, %s lost, %s; Ctrl-C stops", spell_time(time).text,
-               spell_count(counts.kept).text, spell_count(counts.lost).text,
-               spell_bytes(recorder->file->size).text);
+    g_autofree char *progress = progress_describe(recorder->collector);
+    log_status("recording: %s, %s; Ctrl-C stops", progress, spell_bytes(recorder->file->size).text);
     return G_SOURCE_CONTINUE;
 }
 
@@ -60,33 +109,17 @@ static void add_program_log(const Recorder *recorder, const char *path) {
         log_notice("no markers or labels were added: %s", error->message);
         return;
     }
-    Sink sink = recording_writer_sink(recorder->file->writer);
-    for (guint i = 0; i < program->markers->len; i++) {
-        Marker marker = g_array_index(program->markers, Marker, i);
-        marker.time = time_shifted(marker.time, shift);
-        marker.process = NULL; // it belongs to the other recording
-        sink.marker(sink.context, &marker);
-    }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, program->labels);
-    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
-        recording_writer_label(recorder->file->writer, GPOINTER_TO_SIZE(thread), label);
+    recording_writer_adopt(recorder->file->writer, program, shift, own.duration, !recorder->has_markers);
 }
 
 static void print_summary(const Recorder *recorder, const Settings *settings,
                           const char *exported) {
-    SampleCounts counts = collector_counts(recorder->collector, 0);
     const char *path = recorder->file->path;
-    log_notice(
-        "%s sample%s taken in %s: %s kept, %s lost; %s truncated, %s broken; %.0f%% named, %.0f%% "
-        "more by module",
-        spell_count(counts.kept + counts.lost).text, plural(counts.kept + counts.lost),
-        spell_time(collector_time(recorder->collector)).text, spell_count(counts.kept).text,
-        spell_count(counts.lost).text, spell_count(counts.by_status[STACK_TRUNCATED]).text,
-        spell_count(counts.by_status[STACK_BROKEN]).text,
-        percent_of(counts.by_leaf_quality[NAME_EXACT], counts.kept),
-        percent_of(counts.by_leaf_quality[NAME_MODULE] + counts.by_leaf_quality[NAME_GUESSED],
-                   counts.kept));
+    progress_summarise(recorder->collector, recorder->weights);
+    NameShares shares = name_tally_shares(recorder->names);
+    g_autofree char *named = name_shares_describe(&shares);
+    if (named)
+        log_notice("Haskell code: %s", named);
     if (settings->live.collector.command && !collector_saw_haskell(recorder->collector))
         log_notice("no Haskell code was seen to run; check that %s is, or starts, a GHC program "
                    "that runs for longer than a moment",
@@ -102,11 +135,10 @@ static void print_summary(const Recorder *recorder, const Settings *settings,
 }
 
 static bool record(Recorder *recorder, const Settings *settings, GError **error) {
-    if (!recording_file_flush(recorder->file, 0, &(Losses){0}, error))
+    if (!recording_file_flush(recorder->file, 0, &(Losses){0}, error) || !commit_if_due(recorder, error))
         return false;
     guint timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, recorder);
-    bool has_run =
-        live_run(recorder->live, recording_writer_sink(recorder->file->writer), false, error);
+    bool has_run = live_run(recorder->live, (Sink){recorder, on_sample, on_marker, on_figures, on_renamed, on_metrics}, false, error);
     g_source_remove(timer);
     flush(recorder);
     if (!recorder->file->failure &&
@@ -120,81 +152,45 @@ static bool record(Recorder *recorder, const Settings *settings, GError **error)
     Losses lost = collector_losses(recorder->collector);
     return recording_file_finish(recorder->file, collector_time(recorder->collector), &lost,
                                  has_run ? error : NULL) &&
-           has_run;
+           has_run && output_commit(recorder->output, error);
 }
 
-static bool is_same_path(const char *one, const char *other) {
-    g_autofree char *first = g_canonicalize_filename(one, NULL);
-    g_autofree char *second = g_canonicalize_filename(other, NULL);
-    return strcmp(first, second) == 0;
-}
-
-// With +RTS -l, a program writes NAME.eventlog in the current directory.
-static bool is_programs_usual_log(const char *path, char *const *command) {
-    g_autofree char *name = g_path_get_basename(or_empty(command[0]));
-    g_autofree char *log = g_strconcat(name, ".eventlog", NULL);
-    return command[0] && is_same_path(path, log);
-}
-
-static bool asks_for_log(char *const *command) {
-    bool is_for_runtime = false;
-    for (; *command && !(is_for_runtime && g_str_has_prefix(*command, "-l")); command++)
-        is_for_runtime |= strcmp(*command, "+RTS") == 0;
-    return *command || strstr(or_empty(g_getenv("GHCRTS")), "-l");
-}
-
-static bool check_path(const char *path, const Settings *settings, char *const *command,
-                       GError **error) {
-    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
-        return fail_as(error, ERROR_USAGE,
-                       "a recording is not text; name a file with -o, or pipe it");
-    if ((settings->program_log && is_same_path(path, settings->program_log)) ||
-        (is_programs_usual_log(path, command) && asks_for_log(command)))
-        return fail_as(error, ERROR_USAGE,
-                       "%s is the program's own log too; choose another path with -o", path);
-    const char *suffix = strrchr(path, '.');
-    if (suffix && !strchr(suffix, '/') && !format_of_path(path))
-        log_notice("%s will be an eventlog, since %s is the suffix of no other format", path,
-                   suffix);
-    return true;
-}
-
-static char *recording_path_for(const char *output, const Format *format, char *const *command) {
-    if (!format)
-        return g_strdup(output);
-    size_t stem = g_str_has_suffix(output, ".pb.gz") ? strlen(output) - strlen(".pb.gz")
-                                                     : (size_t)(strrchr(output, '.') - output);
-    g_autofree char *usual = g_strdup_printf("%.*s.eventlog", (int)stem, output);
-    return is_programs_usual_log(usual, command)
-               ? g_strdup_printf("%.*s.%s", (int)stem, output, DEFAULT_RECORDING)
-               : g_steal_pointer(&usual);
+// Opening a FIFO waits for its reader, so this comes before signals are caught.
+static Output *open_output(const char *path, const Settings *settings, char *const *command, GError **error) {
+    g_autofree char *program = command[0] ? g_find_program_in_path(command[0]) : NULL;
+    output_protect_path(program);
+    output_protect_path(settings->program_log);
+    result_protect_symbols(&settings->live.collector.symbols);
+    return output_create(path, OUTPUT_KEEP_OLD, error);
 }
 
 static int run(void *pointer, char **operands, GError **error) {
     Settings *settings = pointer;
-    const char *output = settings->output ? settings->output : DEFAULT_RECORDING;
-    const Format *format = format_of_path(output);
+    const char *wanted = settings->output ? settings->output : DEFAULT_RECORDING;
+    const Format *format = format_of_path(wanted);
     format = format && format->write != export_eventlog ? format : NULL;
-    g_autofree char *path = recording_path_for(output, format, operands);
-    bool is_piped = strcmp(path, "-") == 0;
-    if (!check_path(path, settings, operands, error))
+    g_autofree char *path = record_path_choose(wanted, format, settings->program_log, operands, error);
+    g_autoptr(Output) output = path ? open_output(path, settings, operands, error) : NULL;
+    if (!output)
         return 0;
-    g_autoptr(Live) live =
-        live_prepare(&settings->live, operands,
-                     is_piped ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);
-    int fd = live ? output_open(path, OUTPUT_KEEP_OLD, error) : -1;
+    g_autoptr(Live) live = live_prepare(&settings->live, operands,
+                     strcmp(path, "-") == 0 ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);
+    int fd = live ? output_descriptor(output, error) : -1;
     if (fd < 0)
         return 0;
     g_autoptr(RecordingFile) file =
-        recording_file_create(fd, path, collector_info(live_collector(live)));
-    Recorder recorder = {live, live_collector(live), file, -1};
+        recording_file_create(fd, path, collector_info(live_collector(live)), (RecordingStyle){WIRE_0_5});
+    g_autoptr(NameTally) names = name_tally_create();
+    Recorder recorder = {live, live_collector(live), output, file, names, -1};
     g_auto(Source) source = {0};
     if (!record(&recorder, settings, error) ||
         (format && !(reading_open(&(ReadingSettings){0}, path, &source, error) &&
-                     export_to_path(&source, format, &(ExportOptions){0}, output, error))))
+                     result_export(&source, format, &(ExportOptions){0}, wanted, error))))
         return 0;
+    // The reader of a pipe must see its end before we wait for the command.
     fd_close(&file->fd);
-    print_summary(&recorder, settings, format ? output : NULL);
+    g_clear_pointer(&output, output_destroy);
+    print_summary(&recorder, settings, format ? wanted : NULL);
     return recorder.status >= 0 ? recorder.status : live_exit_status(live);
 }
 
@@ -203,7 +199,7 @@ const Command record_command = {
     "Sample a program into an eventlog",
     "TARGET",
     "ghc-spy record -- ./server --port 8080\nghc-spy record -p 1234 -d 30s -o "
-    "profile.html\nghc-spy record -p 1234 -e alloc",
+    "profile.html\nghc-spy record -p 1234 -e cpu,alloc",
     0,
     RUNS_COMMAND,
     {{"Options", options}, LIVE_GROUPS(Settings, live)},

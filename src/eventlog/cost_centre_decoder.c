@@ -13,8 +13,9 @@ static void define(CostCentreDecoder *self, Cursor *cursor) {
     void *id = as_key(cursor_big_endian(cursor, 4));
     const char *label = cursor_string(cursor);
     const char *module = cursor_string(cursor);
-    // The runtime's own centres, such as GC, are in a module of the same name.
-    bool is_built_in = strcmp(label, module) == 0 || !*module;
+    // The runtime's own centres (rts/Profiling.c), such as GC, are mostly in a module of their name.
+    bool is_built_in = strcmp(label, module) == 0 || !*module ||
+                       g_strv_contains((const char *[]){"OVERHEAD_of", "DONT_CARE", "PINNED", NULL}, label);
     Frame frame = {.name = is_built_in ? text_format("[%s]", label)
                                        : text_format("%s.%s", module, label),
                    .module = is_built_in ? NULL : text_new(module),
@@ -22,7 +23,7 @@ static void define(CostCentreDecoder *self, Cursor *cursor) {
                    .quality = NAME_EXACT};
     frame_set_ghc_position(&frame, cursor_string(cursor));
     g_hash_table_insert(self->centres, id,
-                        (void *)recording_add_named_location(self->decoder.recording, frame));
+                        (void *)contents_add_named_location(self->decoder.recording, frame));
 }
 
 static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
@@ -47,7 +48,7 @@ static bool claim(Decoder *decoder) {
     text_replace(&info->sampler, text_new("cost centres"));
     text_replace(&info->target, text_ref(decoder->recording->main_process.command));
 
-    self->root = recording_add_named_location(
+    self->root = contents_add_named_location(
         decoder->recording,
         (Frame){text_new("[MAIN]"), .kind = FRAME_PSEUDO, .quality = NAME_EXACT});
     return true;
@@ -59,7 +60,7 @@ static Activity activity_of(const Location *leaf) {
         return ACTIVITY_GC;
     if (strcmp(name, "[IDLE]") == 0)
         return ACTIVITY_WAITING;
-    return strcmp(name, "[SYSTEM]") == 0 ? ACTIVITY_RUNTIME : ACTIVITY_HASKELL;
+    return leaf->frames[0].kind == FRAME_PSEUDO && strcmp(name, "[MAIN]") != 0 ? ACTIVITY_RUNTIME : ACTIVITY_HASKELL;
 }
 
 static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {

@@ -1,16 +1,21 @@
+// An eventlog (GHC's rts/include/rts/EventLogFormat.h) is a header, which declares each type of
+// event with its size, and then events: a type, a time and a payload. Events come in blocks, one
+// for each buffer that the runtime flushed, and belong to the capability of their block. So a
+// capability's own events are in order of time, but the log as a whole is not.
 #include "eventlog/event_reader.h"
 
 #include "base/files.h"
-#include "base/text.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BUFFER_BYTES (256 * KIB)
 #define EVENT_HEAD_BYTES 12
 #define INFO_TABLE_STRINGS 6
+#define END_OF_FILE UINT64_MAX
+
+// With its NUL, which no marker or name inside a log can hold.
+static const char log_signature[] = "hdrbhetbetb";
 
 typedef struct {
     char *description;
@@ -20,6 +25,9 @@ typedef struct {
 struct EventReader {
     char *name;
     int fd;
+    GArray *log_starts; // where each of the file's logs begins
+    uint64_t log_start;
+    uint64_t log_end;
     GArray *types; // by id
     uint64_t first_event;
     uint64_t position;  // in the file, of `buffer[start]`
@@ -39,7 +47,9 @@ static Cursor peek(EventReader *reader, size_t wanted) {
         reader->start = 0;
     }
     while (reader->end - reader->start < MIN(wanted, BUFFER_BYTES)) {
-        ssize_t got = read(reader->fd, reader->buffer + reader->end, BUFFER_BYTES - reader->end);
+        uint64_t offset = reader->position + (reader->end - reader->start);
+        ssize_t got = pread(reader->fd, reader->buffer + reader->end,
+                            MIN(BUFFER_BYTES - reader->end, reader->log_end - offset), (off_t)offset);
         if (got <= 0 && (got == 0 || errno != EINTR))
             break;
         reader->end += (size_t)MAX(got, 0);
@@ -82,7 +92,7 @@ static bool read_header(EventReader *reader, GError **error) {
     Cursor cursor = peek(reader, 8);
     if (!skip_tag(&cursor, "hdrbhetb", 8))
         return fail(error, "%s is %s; make a recording with 'ghc-spy record'", reader->name,
-                    cursor.remaining == 0 ? "empty" : "not a GHC eventlog");
+                    cursor.remaining == 0 ? "empty" : "not a GHC eventlog, plain or compressed by gzip or zstd");
     while (consume(reader, &cursor)) {
         cursor = peek(reader, 4 * KIB);
         if (skip_tag(&cursor, "hetehdredatb", 12) && consume(reader, &cursor)) {
@@ -96,70 +106,82 @@ static bool read_header(EventReader *reader, GError **error) {
                 reader->name);
 }
 
-static bool spool(EventReader *reader, GError **error) {
-    g_autofree char *path = NULL;
-    auto_fd copy = g_file_open_tmp("ghc-spy-XXXXXX", &path, NULL);
-    bool is_copied = copy >= 0 && unlink(path) == 0;
-    for (Cursor cursor; is_copied && (cursor = peek(reader, BUFFER_BYTES)).remaining > 0;) {
-        Bytes block = cursor_rest(&cursor);
-        is_copied = write_all(copy, block.data, block.size) && consume(reader, &cursor);
-    }
-    if (!is_copied)
-        return fail(error, "cannot copy %s into %s: %s; set TMPDIR to a directory with room",
-                    reader->name, g_get_tmp_dir(), g_strerror(errno));
-    fd_close(&reader->fd);
-    reader->fd = fd_steal(&copy);
-    event_reader_rewind(reader);
-    return true;
+static void seek(EventReader *reader, uint64_t position) {
+    reader->position = position;
+    reader->start = 0;
+    reader->end = 0;
 }
 
-static bool open_input(EventReader *reader, const char *path, GError **error) {
-    bool is_input = strcmp(path, "-") == 0;
-    reader->name = g_strdup(is_input ? "standard input" : path);
-    reader->fd = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (reader->fd < 0 || fstat(reader->fd, &status) != 0)
-        return fail(error, "cannot read %s: %s; %s", reader->name, g_strerror(errno),
-                    errno != ENOENT ? "check its permissions"
-                    : strcmp(path, DEFAULT_RECORDING) == 0
-                        ? "name a recording, or make one with 'ghc-spy record'"
-                        : "check the path");
-    if (S_ISDIR(status.st_mode))
-        return fail(error, "%s is a directory; name an eventlog in it", reader->name);
-    Cursor start = peek(reader, 4);
-    bool is_eventlog = skip_tag(&start, "hdrb", 4);
-    return S_ISREG(status.st_mode) || !is_eventlog || spool(reader, error);
+// A log that was cut short may end inside an event, which would swallow the start of the next log.
+// So logs are found by their signature, and not by reading each to its end.
+static void find_later_logs(EventReader *reader) {
+    seek(reader, 1);
+    for (Cursor cursor; (cursor = peek(reader, BUFFER_BYTES)).remaining >= sizeof log_signature;) {
+        const uint8_t *found = memmem(cursor.at, cursor.remaining, log_signature, sizeof log_signature);
+        uint64_t start = reader->position + (found ? (uint64_t)(found - cursor.at) : 0);
+        if (found)
+            g_array_append_val(reader->log_starts, start);
+        seek(reader, start + 1 + (found ? 0 : cursor.remaining - sizeof log_signature));
+    }
 }
 
 static void event_type_clear(void *type) {
     g_free(((EventType *)type)->description);
 }
 
-static EventReader *create(void) {
+static EventReader *create(int fd, const char *name) {
     EventReader *reader = g_new0(EventReader, 1);
+    reader->name = g_strdup(name);
+    reader->fd = fd;
+    reader->log_starts = g_array_new(false, true, sizeof(uint64_t));
+    g_array_set_size(reader->log_starts, 1);
+    reader->log_end = END_OF_FILE;
     reader->types = g_array_new(false, true, sizeof(EventType));
     g_array_set_clear_func(reader->types, event_type_clear);
     return reader;
 }
 
+static bool begin_log(EventReader *reader, const GArray *starts, size_t index, GError **error) {
+    reader->log_start = g_array_index(starts, uint64_t, index);
+    reader->log_end = index + 1 < starts->len ? g_array_index(starts, uint64_t, index + 1) : END_OF_FILE;
+    seek(reader, reader->log_start);
+    return read_header(reader, error);
+}
+
 EventReader *event_reader_adopt(int fd, const char *name, GError **error) {
-    g_autoptr(EventReader) reader = create();
-    reader->name = g_strdup(name);
-    reader->fd = fd;
-    event_reader_rewind(reader);
-    return read_header(reader, error) ? g_steal_pointer(&reader) : NULL;
+    g_autoptr(EventReader) reader = create(fd, name);
+    Cursor start = peek(reader, 4);
+    if (skip_tag(&start, "hdrb", 4))
+        find_later_logs(reader);
+    // The first of several may be cut within its header, and the others are still of use.
+    bool is_one = reader->log_starts->len == 1;
+    if (!begin_log(reader, reader->log_starts, 0, is_one ? error : NULL) && is_one)
+        return NULL;
+    return g_steal_pointer(&reader);
 }
 
 EventReader *event_reader_open(const char *path, GError **error) {
-    g_autoptr(EventReader) reader = create();
-    return open_input(reader, path, error) && read_header(reader, error) ? g_steal_pointer(&reader)
-                                                                         : NULL;
+    int fd = log_input_open(path, error);
+    return fd < 0 ? NULL : event_reader_adopt(fd, log_input_name(path), error);
+}
+
+size_t event_reader_log_count(const EventReader *reader) {
+    return reader->log_starts->len;
+}
+
+EventReader *event_reader_open_log(const EventReader *reader, size_t index, GError **error) {
+    g_autofree char *name = reader->log_starts->len == 1
+                                ? g_strdup(reader->name)
+                                : g_strdup_printf("log %zu of %s", index + 1, reader->name);
+    g_autoptr(EventReader) log = create(fcntl(reader->fd, F_DUPFD_CLOEXEC, 3), name);
+    return begin_log(log, reader->log_starts, index, error) ? g_steal_pointer(&log) : NULL;
 }
 
 void event_reader_destroy(EventReader *reader) {
     if (!reader)
         return;
     fd_close(&reader->fd);
+    g_array_unref(reader->log_starts);
     g_array_unref(reader->types);
     g_free(reader->damage);
     g_free(reader->name);
@@ -167,11 +189,8 @@ void event_reader_destroy(EventReader *reader) {
 }
 
 void event_reader_rewind(EventReader *reader) {
-    lseek(reader->fd, (off_t)reader->first_event, SEEK_SET);
-    reader->position = reader->first_event;
+    seek(reader, MAX(reader->first_event, reader->log_start));
     reader->block_end = 0;
-    reader->start = 0;
-    reader->end = 0;
     g_clear_pointer(&reader->damage, g_free);
 }
 
@@ -196,7 +215,7 @@ static bool read_event(EventReader *reader, LogEvent *out) {
     if (cursor.failed)
         return stop(reader, "is cut short");
     if (out->type == EVENT_END_OF_DATA)
-        return false;
+        return peek(reader, 3).remaining > 2 && stop(reader, "goes on with something that is no eventlog");
     if (!event_reader_description(reader, out->type))
         return stop(reader, "is damaged");
     size_t size = g_array_index(reader->types, EventType, out->type).size;
@@ -242,7 +261,7 @@ const char *event_reader_damage(const EventReader *reader) {
 
 bool event_reader_copy(const EventReader *reader, int fd) {
     g_autofree uint8_t *block = g_malloc(BUFFER_BYTES);
-    for (uint64_t at = 0; at < reader->position;) {
+    for (uint64_t at = reader->log_start; at < reader->position;) {
         ssize_t got = pread(reader->fd, block, MIN(BUFFER_BYTES, reader->position - at), (off_t)at);
         if (got <= 0 || !write_all(fd, block, (size_t)got))
             return false;

@@ -7,7 +7,6 @@
 #include "eventlog/recording_file.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #define FLUSH_BYTES MIB
 
@@ -17,6 +16,7 @@ typedef struct {
     ProfileInfo info;
     uint64_t duration;
     Losses lost;
+    GArray *parts;
     GHashTable *files; // these three by a text that is the same in every part
     GHashTable *locations;
     GHashTable *processes;
@@ -29,6 +29,7 @@ typedef struct {
 static void joiner_clear(Joiner *joiner) {
     recording_file_destroy(joiner->output);
     profile_info_clear(&joiner->info);
+    g_array_unref(joiner->parts);
     g_hash_table_unref(joiner->files);
     g_hash_table_unref(joiner->locations);
     g_hash_table_unref(joiner->processes);
@@ -103,24 +104,38 @@ static SampledProcess *copy_process(const Joiner *joiner, const SampledProcess *
     return copy;
 }
 
+static Location *location_in_whole(const Joiner *joiner, const Location *location) {
+    Location *copy = g_hash_table_lookup(joiner->copies, location);
+    if (!copy) {
+        copy = copy_location(joiner, location);
+        g_hash_table_insert(joiner->copies, (void *)location, copy);
+    }
+    return copy;
+}
+
 static void copy_sample(void *context, const Sample *sample) {
     Joiner *joiner = context;
     g_ptr_array_set_size(joiner->stack, (gint)sample->depth);
-    for (size_t i = 0; i < sample->depth; i++) {
-        Location *location = g_hash_table_lookup(joiner->copies, sample->stack[i]);
-        if (!location) {
-            location = copy_location(joiner, sample->stack[i]);
-            g_hash_table_insert(joiner->copies, (void *)sample->stack[i], location);
-        }
-        joiner->stack->pdata[i] = location;
-    }
+    for (size_t i = 0; i < sample->depth; i++)
+        joiner->stack->pdata[i] = location_in_whole(joiner, sample->stack[i]);
     Sample copy = *sample;
+    copy.thunk = sample->thunk ? location_in_whole(joiner, sample->thunk) : NULL;
     copy.time += joiner->shift;
     copy.process = copy_process(joiner, sample->process);
     copy.stack = (const Location *const *)joiner->stack->pdata;
-    recording_writer_add(joiner->output->writer, &copy, NULL);
+    joiner->sink.sample(joiner->sink.context, &copy);
     if (joiner->output->events.output->len > FLUSH_BYTES)
-        recording_file_flush(joiner->output, copy.time, &joiner->lost, NULL);
+        recording_file_write(joiner->output, NULL);
+}
+
+static void copy_losses(Joiner *joiner, const Recording *part) {
+    Losses before = joiner->lost;
+    for (guint i = 0; i < part->loss_history->len; i++) {
+        const LossesSoFar *change = &g_array_index(part->loss_history, LossesSoFar, i);
+        for (size_t event = 0; event < MAX_EVENTS; event++)
+            joiner->lost.by_event[event] = before.by_event[event] + change->lost.by_event[event];
+        recording_writer_progress(joiner->output->writer, joiner->shift + change->time, &joiner->lost);
+    }
 }
 
 static void copy_part(Joiner *joiner, Recording *part) {
@@ -128,9 +143,16 @@ static void copy_part(Joiner *joiner, Recording *part) {
                         ? part->info.wall_start - joiner->info.wall_start
                         : joiner->duration;
     joiner->duration = MAX(joiner->duration, joiner->shift + part->duration);
-    for (uint32_t event = 0; event < part->info.event_count; event++) {
-        joiner->lost.by_event[event] += part->lost.by_event[event];
+    g_array_append_vals(joiner->parts, &(RecordingPart){joiner->shift, joiner->shift + part->duration}, 1);
+    for (uint32_t event = 0; event < part->info.event_count; event++)
         recording_replay(part, event, &(Sink){joiner, copy_sample});
+    copy_losses(joiner, part);
+    for (guint i = 0; i < part->pauses->len; i++) {
+        GcPause pause = g_array_index(part->pauses, GcPause, i);
+        recording_writer_pause(joiner->output->writer,
+                               &(GcPause){pause.start + joiner->shift, pause.end + joiner->shift,
+                                        pause.process ? copy_process(joiner, pause.process) : NULL,
+                                        pause.generation});
     }
     for (guint i = 0; i < part->markers->len; i++) {
         Marker marker = g_array_index(part->markers, Marker, i);
@@ -154,14 +176,13 @@ static void copy_part(Joiner *joiner, Recording *part) {
 }
 
 static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
-    g_autofree char *path = NULL;
-    int fd = g_file_open_tmp("ghc-spy-XXXXXX", &path, NULL);
+    int fd = temporary_file_open();
     if (fd < 0)
         return fail(error, "cannot join recordings in %s: %s; set TMPDIR to a directory with room",
                     g_get_tmp_dir(), g_strerror(errno));
-    unlink(path);
+    
     joiner->info = profile_info_copy(info);
-    joiner->output = recording_file_create(fd, g_get_tmp_dir(), info);
+    joiner->output = recording_file_create(fd, g_get_tmp_dir(), info, (RecordingStyle){.is_temporary = true});
     joiner->sink = recording_writer_sink(joiner->output->writer);
     return true;
 }
@@ -173,11 +194,13 @@ static char *event_list(const ProfileInfo *info) {
     return g_string_free(list, false);
 }
 
-static bool add_part(Joiner *joiner, const char *path, GError **error) {
-    g_autoptr(GError) unread = NULL;
-    g_autoptr(Recording) part = recording_open(path, &unread);
+// Takes over `events`, which is NULL if `*unread` says why.
+static bool add_part(Joiner *joiner, EventReader *events, GError **unread, GError **error) {
+    g_autoptr(Recording) part = recording_read(events, unread);
     if (!part)
-        log_notice("left out: %s", unread->message);
+        log_notice("left out: %s", (*unread)->message);
+    else if (!part->decoder)
+        log_notice("left out: %s holds no samples", event_reader_name(events));
     if (!part || !part->decoder)
         return true;
     if (!joiner->output && !begin(joiner, &part->info, error))
@@ -185,14 +208,24 @@ static bool add_part(Joiner *joiner, const char *path, GError **error) {
     g_autofree char *own = event_list(&part->info);
     g_autofree char *earlier = event_list(&joiner->info);
     if (part->info.event_count != joiner->info.event_count || strcmp(own, earlier) != 0)
-        return fail(error, "%s measures %s, but those before it %s; name one eventlog", path, own,
+        return fail(error, "%s measures %s, but those before it %s; name one eventlog", event_reader_name(events), own,
                     earlier);
     copy_part(joiner, part);
     return true;
 }
 
-Recording *recording_open_joined(const char *directory, GError **error) {
-    g_auto(Joiner) joiner = {
+static bool add_logs(Joiner *joiner, const EventReader *file, GError **error) {
+    for (size_t i = 0; i < event_reader_log_count(file); i++) {
+        g_autoptr(GError) unread = NULL;
+        if (!add_part(joiner, event_reader_open_log(file, i, &unread), &unread, error))
+            return false;
+    }
+    return true;
+}
+
+static Joiner joiner_make(void) {
+    return (Joiner){
+        .parts = g_array_new(false, false, sizeof(RecordingPart)),
         .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, code_file_destroy),
         .locations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                            (GDestroyNotify)location_destroy),
@@ -200,20 +233,51 @@ Recording *recording_open_joined(const char *directory, GError **error) {
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sampled_process_destroy),
         .copies = g_hash_table_new(NULL, NULL),
         .stack = g_ptr_array_new()};
+}
+
+static Recording *finish(Joiner *joiner, const char *name, GError **error) {
+    if (!joiner->output) {
+        fail(error,
+             "%s holds no recording that can be read; name an eventlog, or a directory of them", name);
+        return NULL;
+    }
+    if (!recording_file_finish(joiner->output, joiner->duration, &joiner->lost, error))
+        return NULL;
+    Recording *whole = recording_read(event_reader_adopt(fd_steal(&joiner->output->fd), name, error), error);
+    if (whole)
+        g_array_append_vals(whole->parts, joiner->parts->data, joiner->parts->len);
+    return whole;
+}
+
+Recording *recording_join_logs(const EventReader *file, GError **error) {
+    g_auto(Joiner) joiner = joiner_make();
+    return add_logs(&joiner, file, error) ? finish(&joiner, event_reader_name(file), error) : NULL;
+}
+
+static bool is_name_of_log(const char *name) {
+    return g_str_has_suffix(name, ".eventlog") || g_str_has_suffix(name, ".eventlog.gz") ||
+           g_str_has_suffix(name, ".eventlog.zst");
+}
+
+// zstd keeps the file that it compresses, and the same samples must not count twice.
+static bool is_compressed_copy(const char *path) {
+    g_autofree char *plain = g_strndup(path, (size_t)(strrchr(path, '.') - path));
+    return g_str_has_suffix(plain, ".eventlog") && g_file_test(plain, G_FILE_TEST_EXISTS);
+}
+
+Recording *recording_open_joined(const char *directory, GError **error) {
+    g_auto(Joiner) joiner = joiner_make();
     g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, directory);
     FOR_EACH (const char *, name, names) {
         g_autofree char *path = g_build_filename(directory, name, NULL);
-        if (g_str_has_suffix(name, ".eventlog") && !add_part(&joiner, path, error))
+        if (!is_name_of_log(name) || is_compressed_copy(path))
+            continue;
+        g_autoptr(GError) unread = NULL;
+        g_autoptr(EventReader) file = event_reader_open(path, &unread);
+        if (!file)
+            log_notice("left out: %s", unread->message);
+        else if (!add_logs(&joiner, file, error))
             return NULL;
     }
-    if (!joiner.output) {
-        fail(error,
-             "%s holds no recording that can be read; name an eventlog, or a directory of them",
-             directory);
-        return NULL;
-    }
-    if (!recording_file_finish(joiner.output, joiner.duration, &joiner.lost, error))
-        return NULL;
-    return recording_read(event_reader_adopt(fd_steal(&joiner.output->fd), directory, error),
-                          error);
+    return finish(&joiner, directory, error);
 }

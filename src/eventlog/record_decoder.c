@@ -29,15 +29,10 @@ static uint32_t read_enum(Cursor *cursor, uint32_t count) {
     return value < count ? (uint32_t)value : 0;
 }
 
-static bool is_record(const LogEvent *event) {
-    return event->type == EVENT_USER_BINARY && event->payload.size >= RECORD_HEAD_BYTES &&
-           memcmp(event->payload.data, RECORD_MAGIC, RECORD_MAGIC_BYTES) == 0;
-}
-
 // Returns the kind of the record that `event` completes, or 0.
 static unsigned assemble(RecordDecoder *self, const LogEvent *event, Cursor *out) {
-    unsigned kind = event->payload.data[RECORD_HEAD_BYTES - 1];
-    Bytes part = {event->payload.data + RECORD_HEAD_BYTES, event->payload.size - RECORD_HEAD_BYTES};
+    unsigned kind = record_kind(event);
+    Bytes part = record_fields(event);
     *out = cursor_over(part);
     if (!self->is_between_parts && !(kind & RECORD_CONTINUES))
         return kind;
@@ -174,9 +169,20 @@ static void read_metrics(Recording *recording, uint64_t time, Cursor *cursor) {
         metric_set_clear(&set);
 }
 
-static void read_losses(Losses *lost, Cursor *cursor) {
-    lost->by_event[0] = cursor_varint(cursor);
-    read_numbers(cursor, lost->by_event + 1, MAX_EVENTS - 1);
+static void read_losses(Recording *recording, uint64_t time, Cursor *cursor) {
+    Losses lost = {{cursor_varint(cursor)}};
+    read_numbers(cursor, lost.by_event + 1, MAX_EVENTS - 1);
+    if (memcmp(&lost, &recording->lost, sizeof lost) != 0)
+        g_array_append_vals(recording->loss_history, &(LossesSoFar){time, lost}, 1);
+    recording->lost = lost;
+}
+
+static void read_pause(Recording *recording, uint64_t time, Cursor *cursor) {
+    GcPause pause = {time, .process = g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)))};
+    pause.end = time + cursor_varint(cursor);
+    pause.generation = read_u32(cursor) - 1;
+    if (!cursor->failed && pause.end >= time)
+        g_array_append_val(recording->pauses, pause);
 }
 
 // Which event a record is a sample of, or MAX_EVENTS if it is no sample.
@@ -191,7 +197,7 @@ static uint32_t event_of(unsigned kind, Cursor *cursor) {
 static void complete_marker(RecordDecoder *self, const LogEvent *event) {
     GArray *markers = self->decoder.recording->markers;
     Marker *last = markers->len ? &g_array_index(markers, Marker, markers->len - 1) : NULL;
-    if (self->next_marker.process && last && last->time == event->time &&
+    if ((self->next_marker.process || self->next_marker.haskell_thread) && last && last->time == event->time &&
         (event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE)) {
         last->process = self->next_marker.process;
         last->haskell_thread = self->next_marker.haskell_thread;
@@ -234,7 +240,9 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     else if (kind == RECORD_METRICS)
         read_metrics(recording, event->time, &cursor);
     else if (kind == RECORD_PROGRESS)
-        read_losses(&recording->lost, &cursor);
+        read_losses(recording, event->time, &cursor);
+    else if (kind == RECORD_PAUSE)
+        read_pause(recording, event->time, &cursor);
     else if (kind == RECORD_FIGURES)
         read_figures(recording, event->time, &cursor);
     return true;
@@ -292,6 +300,8 @@ static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sam
     out->broken_reason = read_enum(&cursor, BROKEN_REASON_COUNT);
     out->count = cursor_varint(&cursor);
     out->waits_for = cursor_varint(&cursor);
+    uint32_t thunk = read_u32(&cursor);
+    out->thunk = thunk ? g_hash_table_lookup(decoder->recording->locations, as_key(thunk)) : NULL;
     return out->process;
 }
 

@@ -8,26 +8,27 @@
 
 struct RecordingWriter {
     EventWriter *events;
-    StackMessageWriter *standard;
+    StandardWriter *standard;
     uint32_t event_count;
     bool omits_own_records;
-    bool has_identified_runtime;
-    uint32_t main_process; // the one that standard events describe
     GHashTable *defined;
-    GHashTable *labels;
+    GHashTable *programs; // the ids of Haskell processes, by pid
     StackHistory histories[MAX_EVENTS]; // so that each event can be read without the others
-    ShownStack shown;
     GByteArray *sample;
     GByteArray *record;
 };
+
+static void append_head(GByteArray *payload, unsigned kind) {
+    append_bytes(payload, RECORD_MAGIC, RECORD_MAGIC_BYTES);
+    append_big_endian(payload, RECORD_VERSION, 1);
+    append_big_endian(payload, kind, 1);
+}
 
 static void emit(RecordingWriter *writer, RecordKind kind, uint64_t time, GByteArray *record) {
     for (size_t done = 0; !writer->omits_own_records && done < record->len;) {
         size_t size = MIN(record->len - done, MAX_PAYLOAD_BYTES - RECORD_HEAD_BYTES);
         GByteArray *payload = writer->events->payload;
-        append_bytes(payload, RECORD_MAGIC, RECORD_MAGIC_BYTES);
-        append_big_endian(payload, RECORD_VERSION, 1);
-        append_big_endian(payload, kind | (done + size < record->len ? RECORD_CONTINUES : 0U), 1);
+        append_head(payload, kind | (done + size < record->len ? RECORD_CONTINUES : 0U));
         append_bytes(payload, record->data + done, size);
         event_writer_emit(writer->events, EVENT_USER_BINARY, time);
         done += size;
@@ -39,12 +40,10 @@ RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo 
                                          RecordingStyle style) {
     RecordingWriter *writer = g_new0(RecordingWriter, 1);
     writer->events = events;
-    writer->standard = stack_message_writer_create(events, style.wire);
+    writer->standard = standard_writer_create(events, info, style);
     writer->omits_own_records = style.omits_own_records;
-    writer->has_identified_runtime = style.is_guest;
-    writer->main_process = UINT32_MAX;
     writer->defined = g_hash_table_new(NULL, NULL);
-    writer->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
+    writer->programs = g_hash_table_new(NULL, NULL);
     writer->sample = g_byte_array_new();
     writer->record = g_byte_array_new();
 
@@ -67,12 +66,12 @@ RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo 
 void recording_writer_destroy(RecordingWriter *writer) {
     if (!writer)
         return;
-    stack_message_writer_destroy(writer->standard);
+    standard_writer_destroy(writer->standard);
     g_hash_table_unref(writer->defined);
-    g_hash_table_unref(writer->labels);
+    g_hash_table_unref(writer->programs);
     for (size_t i = 0; i < MAX_EVENTS; i++)
         stack_history_clear(&writer->histories[i]);
-    shown_stack_clear(&writer->shown);
+    
     g_byte_array_unref(writer->sample);
     g_byte_array_unref(writer->record);
     g_free(writer);
@@ -133,16 +132,6 @@ static void on_renamed(void *context, const Location *location) {
         write_location(writer, location);
 }
 
-static void identify_runtime(RecordingWriter *writer, const SampledProcess *process) {
-    writer->has_identified_runtime = true;
-    writer->main_process = process->id;
-    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
-    event_writer_emit_text(writer->events, EVENT_RTS_IDENTIFIER, 0, process->runtime);
-    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
-    append_big_endian(writer->events->payload, process->pid, 4);
-    event_writer_emit(writer->events, EVENT_PROCESS_ID, 0);
-}
-
 // Again once it is known to be a Haskell program.
 static void define_process(RecordingWriter *writer, const SampledProcess *process) {
     if (!g_hash_table_add(writer->defined,
@@ -155,24 +144,17 @@ static void define_process(RecordingWriter *writer, const SampledProcess *proces
     append_counted(writer->record, process->runtime);
     append_counted(writer->record, process->container);
     emit(writer, RECORD_PROCESS, 0, writer->record);
-    if (process->runtime && !writer->has_identified_runtime)
-        identify_runtime(writer, process);
+    standard_writer_process(writer->standard, process);
+    if (process->runtime && g_hash_table_size(writer->programs) < MAX_REMEMBERED)
+        g_hash_table_insert(writer->programs, as_key(process->pid), as_key(process->id));
 }
 
-void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label) {
-    if (!label || g_hash_table_lookup(writer->labels, as_key(thread)) == label)
-        return;
-    g_hash_table_insert(writer->labels, as_key(thread), (void *)text_ref(label));
-    append_big_endian(writer->events->payload, thread, 4);
-    event_writer_emit_text(writer->events, EVENT_THREAD_LABEL, writer->events->latest_time, label);
-}
-
-void recording_writer_add(RecordingWriter *writer, const Sample *sample, const ShownStack *shown) {
-    if (g_hash_table_size(writer->defined) + g_hash_table_size(writer->labels) > MAX_REMEMBERED) {
+void recording_writer_add(RecordingWriter *writer, const Sample *sample) {
+    if (g_hash_table_size(writer->defined) > MAX_REMEMBERED)
         g_hash_table_remove_all(writer->defined);
-        g_hash_table_remove_all(writer->labels);
-    }
     define_process(writer, sample->process);
+    if (sample->thunk)
+        define_location(writer, sample->thunk);
     GByteArray *out = writer->sample;
     if (sample->event > 0)
         append_varint(out, sample->event);
@@ -185,38 +167,56 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample, const S
     append_varint(out, sample->activity);
     append_varint(out, sample->status);
     stack_encode(&writer->histories[sample->event], sample, out, define_location, writer);
-    if (sample->broken_reason || sample->count || sample->waits_for) {
+    if (sample->broken_reason || sample->count || sample->waits_for || sample->thunk) {
         append_varint(out, sample->broken_reason);
         append_varint(out, sample->count);
         append_varint(out, sample->waits_for);
+        append_varint(out, sample->thunk ? sample->thunk->id : 0);
     }
     emit(writer, sample->event == 0 ? RECORD_SAMPLE : RECORD_FURTHER_SAMPLE, sample->time, out);
-    if (sample->process->id == writer->main_process)
-        recording_writer_label(writer, sample->haskell_thread, sample->label);
-    if (shown)
-        stack_message_write(writer->standard, sample, shown);
+    standard_writer_sample(writer->standard, sample);
 }
 
-// Standard stacks have no weight and no event, so only the first event gets them.
+void recording_writer_stack(RecordingWriter *writer, const Sample *sample, const ShownStack *shown) {
+    standard_writer_stack(writer->standard, sample, shown);
+}
+
+// A standard stack cannot say which event it is of, so only the first event gets them.
 static void on_sample(void *context, const Sample *sample) {
     RecordingWriter *writer = context;
-    writer->shown.depth = 0;
+    recording_writer_add(writer, sample);
     if (sample->event == 0)
-        fold_sample(sample, &(FoldRules){0}, &writer->shown);
-    recording_writer_add(writer, sample, sample->event == 0 ? &writer->shown : NULL);
+        standard_writer_weighted_stack(writer->standard, sample);
 }
 
+// 0 if there is none.
+static uint32_t defined_process(RecordingWriter *writer, const SampledProcess *process) {
+    if (process)
+        define_process(writer, process);
+    return process ? process->id : 0;
+}
+
+// The standard event has no room for a process or thread, so a record just before it names them.
 static void on_marker(void *context, const Marker *marker) {
     RecordingWriter *writer = context;
-    if (marker->process) {
-        define_process(writer, marker->process);
-        append_varint(writer->record, marker->process->id);
-        append_varint(writer->record, marker->haskell_thread);
-        emit(writer, RECORD_MARKER_SOURCE, marker->time, writer->record);
+    uint32_t process = defined_process(writer, marker->process);
+    GByteArray *payload = writer->events->payload;
+    if ((marker->process || marker->haskell_thread) && !writer->omits_own_records) {
+        append_head(payload, RECORD_MARKER_SOURCE);
+        append_varint(payload, process);
+        append_varint(payload, marker->haskell_thread);
+        standard_writer_at_marker(writer->standard, marker, EVENT_USER_BINARY);
     }
-    event_writer_emit_text(writer->events,
-                           marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER,
-                           marker->time, marker->text);
+    append_bytes(payload, or_empty(marker->text), strlen(or_empty(marker->text)));
+    standard_writer_at_marker(writer->standard, marker, marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER);
+}
+
+void recording_writer_pause(RecordingWriter *writer, const GcPause *pause) {
+    append_varint(writer->record, defined_process(writer, pause->process));
+    append_varint(writer->record, pause->end - pause->start);
+    append_varint(writer->record, (uint32_t)(pause->generation + 1));
+    emit(writer, RECORD_PAUSE, pause->start, writer->record);
+    standard_writer_pause(writer->standard, pause);
 }
 
 static void on_metrics(void *context, const MetricSet *set) {
@@ -232,15 +232,7 @@ static void on_metrics(void *context, const MetricSet *set) {
         append_counted(writer->record, metric->text);
     }
     emit(writer, RECORD_METRICS, set->time, writer->record);
-}
-
-static void emit_heap_event(RecordingWriter *writer, uint16_t type, const RuntimeFigures *figures,
-                            Figure figure) {
-    if (figures->values[figure] == 0 || figures->process->id != writer->main_process)
-        return;
-    append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
-    append_big_endian(writer->events->payload, figures->values[figure], 8);
-    event_writer_emit(writer->events, type, figures->time);
+    standard_writer_metrics(writer->standard, set);
 }
 
 static void on_figures(void *context, const RuntimeFigures *figures) {
@@ -254,19 +246,55 @@ static void on_figures(void *context, const RuntimeFigures *figures) {
     for (size_t i = 0; i < figures->generation_count; i++)
         append_varint(writer->record, figures->collections[i]);
     emit(writer, RECORD_FIGURES, figures->time, writer->record);
-    emit_heap_event(writer, EVENT_HEAP_ALLOCATED, figures, FIGURE_ALLOCATED_BYTES);
-    emit_heap_event(writer, EVENT_HEAP_SIZE, figures, FIGURE_HEAP_BYTES);
-    emit_heap_event(writer, EVENT_HEAP_LIVE, figures, FIGURE_LIVE_BYTES);
+    standard_writer_figures(writer->standard, figures);
 }
 
 Sink recording_writer_sink(RecordingWriter *writer) {
     return (Sink){writer, on_sample, on_marker, on_figures, on_renamed, on_metrics};
 }
 
+// In a container a program knows itself by another pid. 0 if it cannot be told.
+static uint32_t id_of_program(const RecordingWriter *writer, uint32_t pid) {
+    g_autoptr(GList) ids = g_hash_table_get_values(writer->programs);
+    return GPOINTER_TO_UINT(ids && !ids->next ? ids->data : g_hash_table_lookup(writer->programs, as_key(pid)));
+}
+
+void recording_writer_adopt(RecordingWriter *writer, const Recording *program, int64_t shift,
+                            uint64_t end, bool with_markers) {
+    // It has been defined already, so its id is all that is needed of it.
+    SampledProcess known = {id_of_program(writer, program->main_process.pid), .runtime = "defined"};
+    g_hash_table_add(writer->defined, definition_key(RECORD_PROCESS, known.id, true));
+    const SampledProcess *process = known.id ? &known : NULL;
+    for (guint i = 0; with_markers && i < program->markers->len; i++) {
+        Marker marker = g_array_index(program->markers, Marker, i);
+        marker.time = time_shifted(marker.time, shift);
+        marker.process = process;
+        if (marker.time <= end)
+            on_marker(writer, &marker);
+    }
+    for (guint i = 0; i < program->pauses->len; i++) {
+        GcPause pause = g_array_index(program->pauses, GcPause, i);
+        pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process, pause.generation};
+        if (pause.start > 0 && pause.end <= end)
+            recording_writer_pause(writer, &pause);
+    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, program->labels);
+    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
+        standard_writer_label(writer->standard, GPOINTER_TO_SIZE(thread), label);
+}
+
 void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost) {
+    standard_writer_advance(writer->standard, time);
     append_varint(writer->record, lost->by_event[0]);
     append_varint(writer->record, writer->event_count - 1);
     for (uint32_t i = 1; i < writer->event_count; i++)
         append_varint(writer->record, lost->by_event[i]);
     emit(writer, RECORD_PROGRESS, time, writer->record);
+}
+
+void recording_writer_finish(RecordingWriter *writer, uint64_t time, const Losses *lost) {
+    recording_writer_progress(writer, time, lost);
+    standard_writer_finish(writer->standard, time);
+    event_writer_end_log(writer->events);
 }

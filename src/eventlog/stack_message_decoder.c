@@ -117,7 +117,7 @@ static bool fits(Cursor cursor, size_t thread_width) {
 static const Location *location_of(StackMessageDecoder *self, Entry entry) {
     const Location *location = g_hash_table_lookup(self->locations, &entry);
     if (!location) {
-        location = recording_add_named_location(self->decoder.recording, frame_of(self, entry));
+        location = contents_add_named_location(self->decoder.recording, frame_of(self, entry));
         g_hash_table_insert(self->locations, g_memdup2(&entry, sizeof entry), (void *)location);
     }
     return location;

@@ -1,118 +1,137 @@
 // Writes the selected samples afresh as an eventlog, with their final names.
 #include "export/formats.h"
 
+#include "base/log.h"
+#include "eventlog/pause_samples.h"
 #include "eventlog/recording_writer.h"
+#include "export/cost_centres.h"
+#include "export/equal_weights.h"
 
 #include <errno.h>
 
-#define FLUSH_BYTES MIB
-#define DEEPEST_COST_CENTRE_STACK 255
-// hs-speedscope finds cost centres by position, after the seven that GHC's runtime defines.
-#define BUILT_IN_COST_CENTRES 7
-
 typedef struct {
     const Source *source;
+    const ExportOptions *options;
     FILE *out;
     EventWriter events;
     RecordingWriter *writer;
-    CallTree *centres;
     int64_t shift;
-    uint64_t last_tick;
+    uint64_t thread; // of the latest standard stack; at first, the first that any sample has
+    bool has_several_threads;
 } Export;
 
-static void drain(Export *export) {
-    event_writer_end_block(&export->events);
-    fwrite(export->events.output->data, 1, export->events.output->len, export->out);
-    g_byte_array_set_size(export->events.output, 0);
+static Sample as_exported(const Export *export, const Sample *sample) {
+    Sample copy = *sample;
+    copy.time = time_shifted(sample->time, export->shift);
+    copy.event = export->options->only_chosen_event ? 0 : sample->event;
+    return copy;
 }
 
-static void write_stack(void *context, const Sample *sample, const ShownStack *stack,
-                        size_t root_count) {
+static Losses losses_as_exported(const Export *export, const Losses *lost) {
+    return export->options->only_chosen_event ? (Losses){{lost->by_event[export->source->event]}} : *lost;
+}
+
+static void write_record(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
     Export *export = context;
-    Sample shifted = *sample;
-    shifted.time = time_shifted(sample->time, export->shift);
-    recording_writer_add(export->writer, &shifted, sample->event == 0 ? stack : NULL);
-    if (export->events.output->len > FLUSH_BYTES)
-        drain(export);
+    Sample copy = as_exported(export, sample);
+    recording_writer_add(export->writer, &copy);
+    if (!export->thread && sample->event == export->source->event)
+        export->thread = sample->haskell_thread;
+    event_writer_drain(&export->events, export->out, false);
 }
 
-// Our own records are left out of the older format, whose readers warn about them.
-static void write_stacks(Export *export, const ExportOptions *options) {
+// The converter of ghc-stack-profiler 0.4 makes a profile for each thread, and if there are several,
+// speedscope refuses its file. So a sample of no thread, such as the collector's, goes to the thread
+// before it, and a program with one thread has one profile.
+static void write_stack(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+    Export *export = context;
+    Sample copy = as_exported(export, sample);
+    bool is_old = export->options->eventlog_style == EVENTLOG_STACKS_0_4;
+    if (export->source->grouping == GROUP_NOTHING || (is_old && !sample->haskell_thread))
+        copy.haskell_thread = export->thread;
+    export->has_several_threads |= copy.haskell_thread != export->thread;
+    export->thread = copy.haskell_thread;
+    recording_writer_stack(export->writer, &copy, stack);
+    event_writer_drain(&export->events, export->out, false);
+}
+
+static void write_event(Export *export, uint32_t event) {
+    Source each = source_with_event(export->source, event);
+    if (!export->options->only_chosen_event || event == export->source->event)
+        (each.has_census_time ? source_replay : source_replay_all)(&each, (StackConsumer){export, write_record});
+}
+
+static bool is_selected(const Export *export, uint64_t time, const SampledProcess *process) {
+    const Selector *selector = export->source->selector;
+    return selector_holds_time(selector, time) && (!process || selector_holds_process(selector, process));
+}
+
+// Markers of any time are kept, since a span or a phase may begin before the selection.
+static void write_all_but_samples(const Export *export) {
     const Recording *recording = export->source->recording;
-    bool is_old = options->eventlog_style == EVENTLOG_STACKS_0_4;
-    ProfileInfo info = recording->info;
-    info.wall_start -= (uint64_t) export->shift;
-    g_autoptr(RecordingWriter) writer = recording_writer_create(
-        &export->events, &info,
-        (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old, .is_guest = options->merge_into});
-    export->writer = writer;
-    for (Source each = {export->source->recording, export->source->selector};
-         each.event < info.event_count; each.event++)
-        source_replay(&each, (StackConsumer){export, write_stack});
-    if (options->merge_into)
-        return;
-    Sink sink = recording_writer_sink(writer);
-    for (guint i = 0; i < recording->markers->len; i++)
-        sink.marker(writer, &g_array_index(recording->markers, Marker, i));
+    Sink sink = recording_writer_sink(export->writer);
     for (guint i = 0; i < recording->figures->len; i++) {
         const RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
-        if (selector_holds_time(export->source->selector, figures->time) &&
-            selector_holds_process(export->source->selector, figures->process))
-            sink.figures(writer, figures);
+        if (is_selected(export, figures->time, figures->process))
+            sink.figures(sink.context, figures);
     }
-    for (guint i = 0; i < recording->metrics->len; i++)
-        sink.metrics(writer, &g_array_index(recording->metrics, MetricSet, i));
-    recording_writer_progress(writer, recording->duration, &recording->lost);
+    for (guint i = 0; i < recording->markers->len; i++) {
+        const Marker *marker = &g_array_index(recording->markers, Marker, i);
+        if (!marker->process || selector_holds_process(export->source->selector, marker->process))
+            sink.marker(sink.context, marker);
+    }
+    for (guint i = 0; i < recording->pauses->len; i++) {
+        const GcPause *pause = &g_array_index(recording->pauses, GcPause, i);
+        if (is_selected(export, pause->start, pause->process))
+            recording_writer_pause(export->writer, pause);
+    }
+    for (guint i = 0; i < recording->metrics->len; i++) {
+        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
+        if (is_selected(export, set->time, set->process) || recording_gap_length(set, "markers") > 0)
+            sink.metrics(sink.context, set);
+    }
 }
 
-static void define_centre(EventWriter *events, uint32_t id, const Frame *frame) {
-    const char *module = or_empty(frame->module);
-    bool is_qualified =
-        *module && g_str_has_prefix(frame->name, module) && frame->name[strlen(module)] == '.';
-    g_autofree char *position =
-        frame->source ? g_strdup_printf("%s:%u:%u", frame->source, frame->line, frame->column)
-                      : NULL;
-    append_big_endian(events->payload, id, 4);
-    append_terminated(events->payload, frame->name + (is_qualified ? strlen(module) + 1 : 0));
-    append_terminated(events->payload, module);
-    append_terminated(events->payload, position ? position : "<no location info>");
-    append_big_endian(events->payload, 0, 1);
-    event_writer_emit(events, EVENT_COST_CENTRE, 0);
-}
-
-static void write_centre_sample(void *context, const Sample *sample, const ShownStack *stack,
-                                size_t root_count) {
-    Export *export = context;
-    GByteArray *payload = export->events.payload;
-    size_t depth = MIN(stack->depth, DEEPEST_COST_CENTRE_STACK);
-    append_big_endian(payload, sample->capability == NO_CAPABILITY ? 0 : sample->capability, 4);
-    append_big_endian(payload, ++export->last_tick, 8);
-    append_big_endian(payload, depth, 1);
-    for (size_t i = 1; i <= depth; i++)
-        append_big_endian(
-            payload, call_tree_intern(export->centres, stack->frames[stack->depth - i].frame) + 1,
-            4);
-    event_writer_emit(&export->events, EVENT_COST_CENTRE_SAMPLE, sample->time);
-    if (export->events.output->len > FLUSH_BYTES)
-        drain(export);
-}
-
-// One spare id more, since hs-speedscope drops a one-frame sample of the highest.
-static void write_cost_centres(Export *export) {
+static void write_ending(const Export *export) {
     const Recording *recording = export->source->recording;
-    g_autoptr(CallTree) centres = source_tree(export->source, MERGE_BY_FUNCTION);
-    export->centres = centres;
-    append_big_endian(export->events.payload, PROCESS_CAPSET, 4);
-    Text runtime = recording->main_process.runtime;
-    event_writer_emit_text(&export->events, EVENT_RTS_IDENTIFIER, 0,
-                           runtime ? runtime : "GHC-9.0 rts");
-    append_big_endian(export->events.payload, MAX(source_event(export->source)->period, 1), 8);
-    event_writer_emit(&export->events, EVENT_PROFILE_BEGIN, 0);
-    for (uint32_t id = centres->functions->len + 1 + BUILT_IN_COST_CENTRES; id > 0; id--)
-        define_centre(&export->events, id,
-                      id > centres->functions->len ? &(Frame){"unused"}
-                                                   : call_tree_function(centres, id - 1));
-    source_replay(export->source, (StackConsumer){export, write_centre_sample});
+    for (guint i = 0; i < recording->loss_history->len; i++) {
+        const LossesSoFar *change = &g_array_index(recording->loss_history, LossesSoFar, i);
+        Losses lost = losses_as_exported(export, &change->lost);
+        recording_writer_progress(export->writer, time_shifted(change->time, export->shift), &lost);
+    }
+    Losses lost = losses_as_exported(export, &recording->lost);
+    recording_writer_finish(export->writer, time_shifted(recording->duration, export->shift), &lost);
+}
+
+static void write_recording(Export *export) {
+    const ExportOptions *options = export->options;
+    const ProfileInfo *all = &export->source->recording->info;
+    ProfileInfo info = *all;
+    info.wall_start -= (uint64_t) export->shift;
+    if (options->only_chosen_event) {
+        info.event_count = 1;
+        info.events[0] = *source_event(export->source);
+    }
+    // Our own records are left out of the older format, whose readers warn about them.
+    bool is_old = options->eventlog_style == EVENTLOG_STACKS_0_4;
+    g_autoptr(RecordingWriter) writer = export->writer = recording_writer_create(
+        &export->events, &info,
+        (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old, .is_guest = options->merge_into,
+                         .heap_breakdown = options->heap_breakdown});
+    if (!options->merge_into)
+        write_all_but_samples(export);
+    // The timeline is written as its samples come, so it must have the pauses by then.
+    uint32_t pauses = profile_info_find(all, PAUSE_EVENT);
+    if (pauses < all->event_count)
+        write_event(export, pauses);
+    for (uint32_t event = 0; event < all->event_count; event++) {
+        if (event != pauses)
+            write_event(export, event);
+    }
+    source_replay_equally(export->source, source_mean_weight(export->source), (StackConsumer){export, write_stack});
+    write_ending(export);
+    if (is_old && export->has_several_threads)
+        log_notice("the samples are of several threads; for ghc-stack-profiler-speedscope 0.4 to make a file that opens, give it or this command --no-aggregation");
 }
 
 static bool copy_host_log(Export *export, const ExportOptions *options, GError **error) {
@@ -134,20 +153,30 @@ static bool copy_host_log(Export *export, const ExportOptions *options, GError *
                 g_strerror(errno));
 }
 
+static bool check_heap_profile(const Recording *recording, const ExportOptions *options, GError **error) {
+    bool has_census = false;
+    for (guint i = 0; i < recording->metrics->len; i++)
+        has_census |= heap_profile_takes(options->heap_breakdown, &g_array_index(recording->metrics, MetricSet, i));
+    return has_census || options->heap_breakdown == HEAP_BY_CLOSURE_TYPE ||
+           fail(error, "%s holds no heap census; record with -e heap", event_reader_name(recording->events));
+}
+
 bool export_eventlog(const Source *source, const ExportOptions *options, FILE *out,
                      GError **error) {
-    Export export = {source, out};
-    if (options->merge_into && !copy_host_log(&export, options, error))
+    Export export = {source, options, out};
+    if (!check_heap_profile(source->recording, options, error) ||
+        (options->merge_into && !copy_host_log(&export, options, error)))
         return false;
     event_writer_init(&export.events);
     if (!options->merge_into)
         event_writer_begin_log(&export.events, &source->recording->info);
-    if (options->eventlog_style == EVENTLOG_COST_CENTRES)
-        write_cost_centres(&export);
-    else
-        write_stacks(&export, options);
-    event_writer_end_log(&export.events);
-    drain(&export);
+    if (options->eventlog_style == EVENTLOG_COST_CENTRES) {
+        cost_centres_write(source, &export.events, out);
+        event_writer_end_log(&export.events);
+    } else {
+        write_recording(&export);
+    }
+    event_writer_drain(&export.events, out, true);
     event_writer_clear(&export.events);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "export/formats.h"
 
 #include "base/clock.h"
+#include "export/equal_weights.h"
 
 typedef struct {
     FILE *out;
@@ -38,6 +39,7 @@ bool export_perf_script(const Source *source, const ExportOptions *options, FILE
     const EventInfo *info = source_event(source);
     g_autofree char *event =
         text_printable(info->unit == UNIT_NANOSECONDS ? "cpu-clock" : info->name);
-    source_replay(source, (StackConsumer){&(Script){out, event}, write_sample});
+    // The Firefox Profiler counts samples, whatever weight they state.
+    source_replay_equally(source, source_mean_weight(source), (StackConsumer){&(Script){out, event}, write_sample});
     return true;
 }

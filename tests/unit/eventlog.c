@@ -73,7 +73,8 @@ static void write_log(Log *log, uint32_t seed, int most_added, RecordingStyle st
                          stack->len};
         shown.depth = 0;
         fold_sample(&sample, &(FoldRules){.raw = true}, &shown);
-        recording_writer_add(writer, &sample, &shown);
+        recording_writer_add(writer, &sample);
+        recording_writer_stack(writer, &sample, &shown);
         describe(log->written, &sample);
     }
     event_writer_end_log(&log->events);

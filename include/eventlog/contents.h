@@ -1,0 +1,71 @@
+// What an eventlog holds apart from its samples. The decoders fill it in.
+#pragma once
+
+#include "eventlog/event_reader.h"
+#include "profile/sample.h"
+
+#define MAX_MARKERS 1000000
+#define UNKNOWN_GENERATION UINT32_MAX
+
+typedef struct Decoder Decoder;
+
+// A time for which a collection stopped all of a process's Haskell threads.
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    const SampledProcess *process; // NULL if it is not known
+    uint32_t generation;
+    uint64_t waiting;        // how much of its beginning went on waiting for a thread to stop
+    uint64_t awaited_thread; // that thread, or 0
+} GcPause;
+
+typedef struct {
+    uint64_t time;
+    Losses lost; // from the start until then
+} LossesSoFar;
+
+// The stretch of a joined recording that came from one file.
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} RecordingPart;
+
+typedef struct {
+    EventReader *events;
+    Decoder *decoder; // of the kind of samples that the log holds; NULL if it holds none
+    ProfileInfo info;
+    uint64_t duration;
+    Losses lost;
+    uint64_t sample_counts[MAX_EVENTS];
+    GHashTable *files;             // CodeFile by id
+    GHashTable *locations;         // Location by id
+    GHashTable *processes;         // SampledProcess by id
+    GHashTable *sampled_processes; // the set of those ids that have samples
+    GHashTable *labels; // Text by Haskell thread, for samples of `main_process` that lack one
+    SampledProcess main_process; // as the standard events describe it
+    GArray *markers;             // by time
+    GArray *figures;             // of RuntimeFigures
+    GArray *metrics;             // of MetricSet
+    GArray *pauses;              // by start; those that a program's own log told of
+    GArray *sampled_pauses;      // those of the event gc, once recording_pauses has read them
+    GArray *loss_history;        // of LossesSoFar, one for each change
+    GArray *parts;               // of RecordingPart; empty unless it was joined
+    bool sees_only_haskell; // ghc-stack-profiler's samples tell nothing of collections or C code
+} Recording;
+
+// Takes over `events`.
+void contents_init(Recording *recording, EventReader *events);
+// All but the decoder.
+void contents_clear(Recording *recording);
+
+// For logs of other profilers, which have names but no addresses. Takes over the frame.
+const Location *contents_add_named_location(Recording *recording, Frame frame);
+// "File.hs:3:1-20" or "File.hs:(5,1)-(7,9)".
+void frame_set_ghc_position(Frame *frame, const char *position);
+
+// Sorts them, and makes one of those that follow each other in a process without a gap.
+void pauses_merge(GArray *pauses);
+
+static inline uint64_t time_shifted(uint64_t time, int64_t shift) {
+    return (uint64_t)MAX((int64_t)(time + (uint64_t)shift), 0);
+}

@@ -1,0 +1,9 @@
+// The samples of the event gc, read as pauses.
+#pragma once
+
+#include "eventlog/contents.h"
+
+#define PAUSE_EVENT "gc"
+
+// False for an estimate that stands for several pauses, which has no true time.
+bool pause_of_sample(const Sample *sample, GcPause *out);

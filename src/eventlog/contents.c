@@ -1,0 +1,75 @@
+#include "eventlog/contents.h"
+
+void contents_init(Recording *recording, EventReader *events) {
+    *recording = (Recording){events};
+    recording->files = g_hash_table_new_full(NULL, NULL, NULL, code_file_destroy);
+    recording->locations =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
+    recording->processes = g_hash_table_new_full(NULL, NULL, NULL, sampled_process_destroy);
+    recording->sampled_processes = g_hash_table_new(NULL, NULL);
+    recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
+    recording->markers = markers_create();
+    recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
+    recording->metrics = metric_sets_create();
+    recording->pauses = g_array_new(false, false, sizeof(GcPause));
+    recording->loss_history = g_array_new(false, false, sizeof(LossesSoFar));
+    recording->parts = g_array_new(false, false, sizeof(RecordingPart));
+}
+
+void contents_clear(Recording *recording) {
+    event_reader_destroy(recording->events);
+    profile_info_clear(&recording->info);
+    sampled_process_clear(&recording->main_process);
+    g_hash_table_unref(recording->files);
+    g_hash_table_unref(recording->locations);
+    g_hash_table_unref(recording->processes);
+    g_hash_table_unref(recording->sampled_processes);
+    g_hash_table_unref(recording->labels);
+    g_array_unref(recording->markers);
+    g_array_unref(recording->figures);
+    g_array_unref(recording->metrics);
+    g_array_unref(recording->pauses);
+    g_clear_pointer(&recording->sampled_pauses, g_array_unref);
+    g_array_unref(recording->loss_history);
+    g_array_unref(recording->parts);
+}
+
+const Location *contents_add_named_location(Recording *recording, Frame frame) {
+    Location *location = g_new(Location, 1);
+    *location = (Location){.id = g_hash_table_size(recording->locations) + 1,
+                           .is_stg = true,
+                           .frame_count = 1,
+                           .frames = g_memdup2(&frame, sizeof frame)};
+    while (g_hash_table_contains(recording->locations, as_key(location->id)))
+        location->id++;
+    g_hash_table_insert(recording->locations, as_key(location->id), location);
+    return location;
+}
+
+void frame_set_ghc_position(Frame *frame, const char *position) {
+    const char *colon = strchr(position, ':');
+    if (!colon || colon == position)
+        return;
+    char *rest;
+    frame->source = text_from_bytes(position, (size_t)(colon - position));
+    frame->line = (uint32_t)g_ascii_strtoull(colon + 1 + (colon[1] == '('), &rest, 10);
+    frame->column = *rest ? (uint32_t)g_ascii_strtoull(rest + 1, NULL, 10) : 0;
+}
+
+void pauses_merge(GArray *pauses) {
+    g_array_sort(pauses, compare_leading_key);
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL); // each process's pause
+    guint kept = 0;
+    for (guint i = 0; i < pauses->len; i++) {
+        GcPause pause = g_array_index(pauses, GcPause, i);
+        GcPause *earlier = g_hash_table_lookup(latest, pause.process);
+        if (earlier && pause.start <= earlier->end) {
+            earlier->end = MAX(earlier->end, pause.end);
+            earlier->generation = MIN(earlier->generation, pause.generation);
+        } else {
+            g_array_index(pauses, GcPause, kept) = pause;
+            g_hash_table_insert(latest, (void *)pause.process, &g_array_index(pauses, GcPause, kept++));
+        }
+    }
+    g_array_set_size(pauses, kept);
+}
