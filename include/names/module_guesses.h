@@ -4,4 +4,7 @@
 #include "names/recovered_names.h"
 #include "rts/version.h"
 
+// Starts the module's name where a neighbouring module is nearly as likely.
+#define DOUBTFUL_MODULE_MARK '?'
+
 void module_guesses_make(const Binary *binary, const RtsLayout *layout, NameList *out);

@@ -4,6 +4,7 @@
 #include "names/name_search.h"
 #include "profile/frame.h"
 #include "rts/code_index.h"
+#include "rts/ipe.h"
 
 typedef struct Namer Namer;
 
@@ -20,11 +21,15 @@ uint64_t namer_find_symbol(const Namer *namer, const char *symbol);
 // The next symbol after `address`, or NULL.
 const char *namer_symbol_above(Namer *namer, uint64_t address);
 
-// The Haskell type of the closures with this code, from the info-table map; or NULL.
-Text namer_closure_type(Namer *namer, uint64_t code);
+// What the info-table map has for exactly this code address.
+bool namer_info_table_entry(Namer *namer, uint64_t code, IpeEntry *out);
 // The code of the CAF or static function at `closure`, or 0 if there is none.
 uint64_t namer_static_closure_code(Namer *namer, uint64_t closure);
 
 // Sets the frames and role of a location whose file, offset, procedure and is_stg are set.
 // With a NULL namer the location is spelled as unknown.
 void namer_name(Namer *namer, Location *location);
+// The same, but a large module is read on another thread. Returns false if the location is
+// therefore named only by its module, and should be named again once there is news.
+bool namer_name_without_waiting(Namer *namer, Location *location);
+bool namer_has_news(const Namer *namer);

@@ -13,7 +13,8 @@ void symbolizer_destroy(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_destroy)
 
 ImageCache *symbolizer_images(const Symbolizer *symbolizer);
-// Valid until a sweep drops the site's image.
+// Valid until a sweep drops the site's image. After symbolizer_report_to, this never waits for a
+// module to be read, so the name may be provisional.
 const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site);
 // For the info pointer of a closure or frame, as linked. The name is not a provisional one.
 const Location *symbolizer_code_location(Symbolizer *symbolizer, Image *image, uint64_t code);
@@ -22,6 +23,10 @@ const Location *symbolizer_static_closure_location(Symbolizer *symbolizer, Image
                                                    uint64_t closure);
 // A new reference to the Haskell type of the closures with this code, or NULL.
 Text symbolizer_closure_type(Symbolizer *symbolizer, Image *image, uint64_t code);
+// What the info-table map has for exactly this site.
+bool symbolizer_info_table_entry(Symbolizer *symbolizer, const Site *site, IpeEntry *out);
+// A location with no file and a copy of `frame`. Frames with equal names get the same one.
+const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *frame);
 // Notes that a counted sample ended at `site`, so that a better name for it corrects the counts.
 void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site);
 // Forgets the images that have not been used for `idle_time`.

@@ -18,5 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeIndex, code_index_destroy)
 // function or thunk entry, since a procedure's return points follow it.
 uint64_t code_index_procedure(const CodeIndex *index, uint64_t address, bool is_stg);
 bool code_index_in_runtime(const CodeIndex *index, uint64_t address, bool is_stg);
+// Whether it was built with -prof, which makes info tables and closures longer.
+bool code_index_is_profiled(const CodeIndex *index);
 // The compiler's version, or NULL.
 char *code_index_ghc_version(const CodeIndex *index);

@@ -25,17 +25,6 @@ static char *defining_module(const IpeMap *map, const IpeEntry *entry, const cha
     return is_library ? g_steal_pointer(&by_file) : g_strdup(entry->module);
 }
 
-// Tables are called "name_info" if the binding is global, and "name_unique_info" if not.
-static char *binding_of_table(const char *table_name) {
-    g_autofree char *name = g_strdup(table_name);
-    if (g_str_has_suffix(name, "_info"))
-        name[strlen(name) - strlen("_info")] = '\0';
-    char *unique = strrchr(name, '_');
-    if (unique && g_regex_match_simple("^_[rs][0-9A-Za-z]{2,5}$", unique, G_REGEX_RAW, 0))
-        *unique = '\0';
-    return spell_binding(name);
-}
-
 void ipe_name(const IpeMap *map, uint64_t address, uint64_t procedure, Frame *frame) {
     IpeEntry entry;
     if ((!ipe_map_find(map, address, &entry) || !*entry.label) &&
@@ -43,8 +32,7 @@ void ipe_name(const IpeMap *map, uint64_t address, uint64_t procedure, Frame *fr
         return;
     set_position(&entry, frame);
     g_autofree char *module = defining_module(map, &entry, frame->source);
-    g_autofree char *binding =
-        *entry.label ? spell_binding(entry.label) : binding_of_table(entry.table_name);
+    g_autofree char *binding = spell_info_table(entry.label, entry.table_name);
     frame_name_haskell(frame, module, binding);
     if (*entry.unit && strcmp(module, entry.module) == 0)
         text_replace(&frame->package, spell_package(entry.unit));

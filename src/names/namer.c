@@ -1,25 +1,12 @@
 #include "names/namer.h"
 
-#include "binary/instructions.h"
-#include "binary/pointers.h"
-#include "names/dwarf_names.h"
-#include "names/ipe_names.h"
-#include "names/linker_names.h"
+#include "names/haskell_names.h"
+#include "names/namer_sources.h"
 #include "names/spelling.h"
 #include "names/symbol_names.h"
 #include "rts/info_table.h"
 
 #define RUNTIME_PACKAGE "rts"
-
-struct Namer {
-    CodeIndex *index;
-    GArray *symbols;
-    DwarfNames *dwarf;
-    LinkerNames *linker;
-    IpeMap *ipe;
-    Pointers *pointers;
-    RecoveredNames *recovered;
-};
 
 Namer *namer_create(CodeIndex *index) {
     Namer *namer = g_new0(Namer, 1);
@@ -28,6 +15,7 @@ Namer *namer_create(CodeIndex *index) {
 }
 
 static void unload_symbols(Namer *namer) {
+    g_clear_pointer(&namer->modules, module_map_destroy);
     g_clear_pointer(&namer->symbols, g_array_unref);
     g_clear_pointer(&namer->dwarf, dwarf_names_destroy);
     g_clear_pointer(&namer->linker, linker_names_destroy);
@@ -44,6 +32,7 @@ void namer_destroy(Namer *namer) {
 }
 
 void namer_adopt(Namer *namer, FoundNames *found) {
+    g_clear_pointer(&namer->modules, module_map_destroy);
     if (found->debug_file) {
         unload_symbols(namer);
         binary_adopt_debug_file(namer->index->binary, g_steal_pointer(&found->debug_file));
@@ -62,19 +51,31 @@ uint64_t namer_find_symbol(const Namer *namer, const char *symbol) {
     return address;
 }
 
-static void load_sources(Namer *namer, bool for_haskell) {
-    Binary *binary = namer->index->binary;
-    if (!namer->symbols) {
-        namer->symbols = symbols_read(binary);
-        namer->dwarf = dwarf_names_create(binary, namer->symbols);
-        namer->linker = linker_names_create(namer->index, namer->symbols);
+void namer_load_symbols(Namer *namer) {
+    if (namer->symbols)
+        return;
+    namer->symbols = symbols_read(namer->index->binary);
+    namer->dwarf = dwarf_names_create(namer->index->binary, namer->symbols);
+    namer->linker = linker_names_create(namer->index, namer->symbols);
+}
+
+void namer_load_all(Namer *namer) {
+    namer_load_symbols(namer);
+    if (!namer->pointers) {
+        namer->pointers = pointers_create(namer->index->binary);
+        namer->ipe = ipe_map_read(namer->index->binary);
     }
-    if (for_haskell && !namer->ipe)
-        namer->ipe = ipe_map_read(binary);
+    if (!namer->modules)
+        namer->modules =
+            module_map_create(namer->index, namer->pointers, namer->symbols, namer->recovered);
+}
+
+bool namer_has_news(const Namer *namer) {
+    return namer->modules && module_map_has_news(namer->modules);
 }
 
 const char *namer_symbol_above(Namer *namer, uint64_t address) {
-    load_sources(namer, false);
+    namer_load_symbols(namer);
     const Symbol *own = symbols_above(namer->symbols, address);
     const Symbol *recovered =
         namer->recovered ? symbols_above(namer->recovered->symbols, address) : NULL;
@@ -83,82 +84,18 @@ const char *namer_symbol_above(Namer *namer, uint64_t address) {
     return nearest ? nearest->name : NULL;
 }
 
-Text namer_closure_type(Namer *namer, uint64_t code) {
-    load_sources(namer, true);
-    IpeEntry entry;
-    return ipe_map_find(namer->ipe, code, &entry) && *entry.haskell_type
-               ? text_new(entry.haskell_type)
-               : NULL;
+bool namer_info_table_entry(Namer *namer, uint64_t code, IpeEntry *out) {
+    namer_load_all(namer);
+    return ipe_map_find(namer->ipe, code, out);
 }
 
 // The file holds the closure as it was before the program ran, so a CAF still has its code there.
 uint64_t namer_static_closure_code(Namer *namer, uint64_t closure) {
-    if (!namer->pointers)
-        namer->pointers = pointers_create(namer->index->binary);
+    namer_load_all(namer);
     uint64_t code = pointers_read(namer->pointers, closure);
     Memory memory = binary_memory(namer->index->binary);
     uint32_t type = binary_is_code(namer->index->binary, code) ? info_type(&memory, code) : 0;
     return type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK ? code : 0;
-}
-
-static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t procedure) {
-    Memory memory = binary_memory(binary);
-    uint32_t type = info_frame_shape(&memory, procedure).type;
-    if (type == TYPE_UPDATE_FRAME)
-        return ROLE_UPDATE;
-    if (type == TYPE_UNDERFLOW_FRAME || type == TYPE_STOP_FRAME)
-        return ROLE_PLUMBING;
-    return type || info_frame_shape(&memory, address).type ? ROLE_RETURN : ROLE_CODE;
-}
-
-// What is certain comes first.
-static void name_module(const Namer *namer, uint64_t address, Frame *frame) {
-    if (namer->recovered)
-        recovered_name_module(namer->recovered, address, frame);
-    if (frame->kind != FRAME_RUNTIME)
-        symbol_name_by_neighbour(namer->symbols, address, frame);
-    if (namer->recovered && frame->kind != FRAME_RUNTIME)
-        recovered_guess_module(namer->recovered, address, frame);
-}
-
-// What follows a jump may be other code of the runtime's, which has no table of its own.
-static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t address) {
-    for (Instruction instruction; procedure < address; procedure += instruction.size) {
-        if (!instruction_at(binary, procedure, &instruction) ||
-            instruction.kind == INSTRUCTION_JUMP)
-            return false;
-    }
-    return true;
-}
-
-static void name_haskell(Namer *namer, Location *location, Frame *frame) {
-    const Binary *binary = namer->index->binary;
-    uint64_t address = binary_base(binary) + location->offset;
-    uint64_t procedure = binary_base(binary) + location->procedure;
-    Memory memory = binary_memory(binary);
-    const char *by_type = info_runtime_frame_name(info_frame_shape(&memory, procedure).type);
-    if (by_type || code_index_in_runtime(namer->index, address, true))
-        frame->kind = FRAME_RUNTIME;
-
-    ipe_name(namer->ipe, address, procedure, frame);
-    if (namer->dwarf)
-        dwarf_name_haskell(namer->dwarf, address, procedure, frame);
-    const Symbol *symbol = symbol_name_haskell(namer->symbols, binary, address, procedure, frame);
-    if (!symbol && namer->recovered)
-        symbol = symbol_name_haskell(namer->recovered->symbols, binary, address, procedure, frame);
-    if (!symbol || !frame->package)
-        name_module(namer, address, frame);
-    if (!frame->name && by_type && is_in_first_block(binary, procedure, address)) {
-        frame->name = text_new(by_type);
-        frame->quality = NAME_EXACT;
-    }
-    // Cmm code need not have an info table, so the table below it may be a neighbour's.
-    if (symbol && symbol->address > procedure)
-        procedure = symbol->address;
-    location->procedure = procedure - binary_base(binary);
-    if (binary_at(binary, address, 1))
-        location->role =
-            frame->kind == FRAME_RUNTIME ? role_of(binary, address, procedure) : ROLE_CODE;
 }
 
 static void name_native(Namer *namer, Location *location, GArray *frames) {
@@ -206,19 +143,30 @@ static void complete(Frame *frame, const Location *location) {
         frame->module = text_ref(frame->package);
 }
 
-void namer_name(Namer *namer, Location *location) {
+static bool name(Namer *namer, Location *location, bool may_defer) {
     g_autoptr(GArray) frames = frames_create();
-    if (namer)
-        load_sources(namer, location->is_stg);
+    bool is_final = true;
     if (namer && !location->is_stg) {
+        namer_load_symbols(namer);
         name_native(namer, location, frames);
     } else {
         Frame frame = {.kind = location->is_stg ? FRAME_HASKELL : FRAME_FOREIGN};
-        if (namer)
-            name_haskell(namer, location, &frame);
+        if (namer) {
+            namer_load_all(namer);
+            is_final = haskell_name(namer, location, may_defer, &frame);
+        }
         g_array_append_val(frames, frame);
     }
     for (guint i = 0; i < frames->len; i++)
         complete(&g_array_index(frames, Frame, i), location);
     location_set_frames(location, frames);
+    return is_final;
+}
+
+void namer_name(Namer *namer, Location *location) {
+    name(namer, location, false);
+}
+
+bool namer_name_without_waiting(Namer *namer, Location *location) {
+    return name(namer, location, true);
 }

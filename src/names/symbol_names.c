@@ -3,6 +3,7 @@
 #include "binary/instructions.h"
 #include "names/spelling.h"
 #include "names/zcode.h"
+#include "rts/procedures.h"
 
 #include <libiberty/demangle.h>
 
@@ -42,24 +43,55 @@ static void apply(const HaskellSymbol *symbol, const char *binding, Frame *frame
         frame->package = spell_package(symbol->unit);
 }
 
+size_t cmm_name_length(const char *symbol) {
+    return strlen(symbol) - (g_str_has_suffix(symbol, "_info") ? strlen("_info") : 0);
+}
+
 // Hand-written Cmm, as in the runtime.
 static void name_cmm(const char *symbol, Frame *frame) {
-    size_t length = strlen(symbol);
-    if (g_str_has_suffix(symbol, "_info"))
-        length -= strlen("_info");
-    text_replace(&frame->name, text_from_bytes(symbol, length));
+    text_replace(&frame->name, text_from_bytes(symbol, cmm_name_length(symbol)));
     frame->quality = NAME_EXACT;
     if (g_str_has_prefix(symbol, "stg_") || g_str_has_prefix(symbol, "__stg_"))
         frame->kind = FRAME_RUNTIME;
 }
 
-void symbol_name_by_neighbour(const GArray *symbols, uint64_t address, Frame *frame) {
-    const Symbol *above = symbols_above(symbols, address);
-    while (above && above->name && above->name[0] == '_' && above->size == 0)
-        above = symbols_above(symbols, above->address);
-    g_auto(HaskellSymbol) owner = {0};
-    if (above && above->name && haskell_symbol_parse(above->name, &owner))
-        apply(&owner, NULL, frame);
+bool symbol_is_exposed(const Symbol *symbol) {
+    return symbol->name[0] == '_' && symbol->size == 0 && g_str_has_suffix(symbol->name, "_entry");
+}
+
+const Symbol *symbol_of_procedure(const GArray *symbols, const CodeIndex *index, uint64_t entry) {
+    const Symbol *symbol = symbols_at_or_below(symbols, entry);
+    if (!symbol)
+        return NULL;
+    uint64_t expected = symbol_is_exposed(symbol) ? procedure_table_start(index, entry) : entry;
+    return symbol->address == expected ? symbol : NULL;
+}
+
+char *symbol_binding(const GArray *symbols, const Binary *binary, const Symbol *symbol,
+                     const char *module) {
+    g_auto(HaskellSymbol) parsed = {0};
+    if (!haskell_symbol_parse(symbol->name, &parsed) || strcmp(parsed.module, module) != 0)
+        return NULL;
+    if (symbols)
+        merge_numbered_variant(symbols, binary, symbol, &parsed);
+    return spell_binding(parsed.name);
+}
+
+void symbol_name_exposed(const GArray *symbols, const CodeIndex *index, uint64_t entry,
+                         Frame *frame) {
+    const Symbol *symbol = symbol_of_procedure(symbols, index, entry);
+    g_auto(HaskellSymbol) parsed = {0};
+    if (!symbol || frame->quality == NAME_EXACT || !haskell_symbol_parse(symbol->name, &parsed))
+        return;
+    g_autofree char *binding = spell_binding(parsed.name);
+    text_replace(&frame->symbol, text_new(symbol->name));
+    frame_name_haskell(frame, parsed.module, binding);
+}
+
+// LLVM leaves symbols for private procedures, such as s3mv_info$def, which say nothing.
+static bool is_only_a_unique(const char *symbol) {
+    const char *suffix = strchr(symbol, '_');
+    return suffix && strcmp(suffix, "_info$def") == 0;
 }
 
 const Symbol *symbol_name_haskell(const GArray *symbols, const Binary *binary, uint64_t address,
@@ -69,29 +101,25 @@ const Symbol *symbol_name_haskell(const GArray *symbols, const Binary *binary, u
         symbol = symbols_at_or_below(symbols, procedure);
         symbol = symbol && symbol->address == procedure && symbol->size == 0 ? symbol : NULL;
     }
-    if (symbol && symbol->name) {
-        text_replace(&frame->symbol, text_new(symbol->name));
-        g_auto(HaskellSymbol) parsed = {0};
-        if (!haskell_symbol_parse(symbol->name, &parsed)) {
-            if (frame->quality < NAME_EXACT)
-                name_cmm(symbol->name, frame);
-            return symbol;
-        }
+    if (!symbol || is_only_a_unique(symbol->name))
+        return NULL;
+    text_replace(&frame->symbol, text_new(symbol->name));
+    g_auto(HaskellSymbol) parsed = {0};
+    if (haskell_symbol_parse(symbol->name, &parsed)) {
         merge_numbered_variant(symbols, binary, symbol, &parsed);
         g_autofree char *binding = spell_binding(parsed.name);
-        if (symbol->name[0] != '_') {
-            apply(&parsed, binding, frame);
-            return symbol;
-        }
-        // An exposed closure's symbol does not say which unit it is in.
-        if (frame->quality < NAME_EXACT)
-            frame_name_haskell(frame, parsed.module, binding);
+        apply(&parsed, binding, frame);
+    } else if (frame->quality < NAME_EXACT) {
+        name_cmm(symbol->name, frame);
     }
     return symbol;
 }
 
 Text symbol_demangled(const char *symbol) {
     g_autofree char *plain = g_strndup(symbol, MIN(strcspn(symbol, "@"), TEXT_MAX_BYTES));
+    g_autofree char *stub = spell_foreign_stub(plain);
+    if (stub)
+        return text_new(stub);
     char *demangled = rust_demangle(plain, DMGL_NO_OPTS);
     if (!demangled && g_str_has_prefix(plain, "_Z"))
         demangled = cplus_demangle_v3(plain, DMGL_NO_OPTS);

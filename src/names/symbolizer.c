@@ -12,6 +12,7 @@ typedef struct {
     const Site *site;
     Location *location; // NULL until it is named
     uint64_t leaf_samples;
+    bool is_provisional;
 } NamedSite;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     bool has_changed;
     uint64_t next_change_check;
     GArray *sites; // of NamedSite, by the site's number
+    size_t provisional_count;
 } ImageNames;
 
 struct Symbolizer {
@@ -38,6 +40,7 @@ struct Symbolizer {
     KernelNames *kernel_names;
     CodeFile kernel;
     GHashTable *kernel_locations;
+    GHashTable *named_locations; // by their frame's name
 };
 
 static void named_site_clear(void *named) {
@@ -72,6 +75,8 @@ Symbolizer *symbolizer_create(const SymbolSources *sources) {
     symbolizer->kernel = (CodeFile){++symbolizer->last_file, text_new("kernel")};
     symbolizer->kernel_locations =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
+    symbolizer->named_locations =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
     return symbolizer;
 }
 
@@ -85,6 +90,7 @@ void symbolizer_destroy(Symbolizer *symbolizer) {
     g_ptr_array_unref(symbolizer->searching);
     kernel_names_destroy(symbolizer->kernel_names);
     g_hash_table_unref(symbolizer->kernel_locations);
+    g_hash_table_unref(symbolizer->named_locations);
     code_file_clear(&symbolizer->kernel);
     g_free(symbolizer);
 }
@@ -128,14 +134,38 @@ Namer *symbolizer_namer(Symbolizer *symbolizer, Image *image) {
 }
 
 // A file that has been rewritten no longer holds the code that ran.
-static void name_location(ImageNames *names, const NamedSite *named) {
+static void name_location(ImageNames *names, NamedSite *named, bool may_wait) {
     if (!names->has_changed && clock_until(names->next_change_check) == 0) {
         names->has_changed = mapped_file_changed(names->image->file);
         names->next_change_check = clock_now() + CHANGE_CHECK_INTERVAL;
     }
     const CodeIndex *index = names->image->index;
     named->location->procedure = named->site->procedure - (index ? binary_base(index->binary) : 0);
-    namer_name(names->has_changed ? NULL : names->namer, named->location);
+    Namer *namer = names->has_changed ? NULL : names->namer;
+    names->provisional_count -= named->is_provisional;
+    named->is_provisional = false;
+    if (may_wait || !names->symbolizer->sink)
+        namer_name(namer, named->location);
+    else
+        named->is_provisional = !namer_name_without_waiting(namer, named->location);
+    names->provisional_count += named->is_provisional;
+}
+
+static void rename_site(ImageNames *names, NamedSite *site, bool may_wait) {
+    const Sink *sink = names->symbolizer->sink;
+    SampleCounts *counts = names->symbolizer->counts;
+    Frame before = frame_copy(location_innermost(site->location));
+    name_location(names, site, may_wait);
+    const Frame *after = location_innermost(site->location);
+    if (counts) {
+        counts->by_leaf_quality[before.quality] -= site->leaf_samples;
+        counts->by_leaf_quality[after->quality] += site->leaf_samples;
+    }
+    if (sink && sink->renamed &&
+        (before.name != after->name || before.source != after->source ||
+         before.package != after->package))
+        sink->renamed(sink->context, site->location);
+    frame_clear(&before);
 }
 
 static NamedSite *named_site(Symbolizer *symbolizer, const Site *site) {
@@ -156,7 +186,7 @@ static NamedSite *named_site(Symbolizer *symbolizer, const Site *site) {
     *named->location = (Location){++symbolizer->last_location, &names->file,
                                   site->address - (index ? binary_base(index->binary) : 0),
                                   .is_stg = site->kind == SITE_STG};
-    name_location(names, named);
+    name_location(names, named, false);
     return named;
 }
 
@@ -165,7 +195,10 @@ const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site) {
 }
 
 const Location *symbolizer_code_location(Symbolizer *symbolizer, Image *image, uint64_t code) {
-    return symbolizer_location(symbolizer, image_site(image, code, SITE_STG));
+    NamedSite *named = named_site(symbolizer, image_site(image, code, SITE_STG));
+    if (named->is_provisional)
+        rename_site(names_of(symbolizer, image), named, true);
+    return named->location;
 }
 
 const Location *symbolizer_static_closure_location(Symbolizer *symbolizer, Image *image,
@@ -177,7 +210,27 @@ const Location *symbolizer_static_closure_location(Symbolizer *symbolizer, Image
 
 Text symbolizer_closure_type(Symbolizer *symbolizer, Image *image, uint64_t code) {
     Namer *namer = symbolizer_namer(symbolizer, image);
-    return namer ? namer_closure_type(namer, code) : NULL;
+    IpeEntry entry;
+    return namer && namer_info_table_entry(namer, code, &entry) && *entry.haskell_type
+               ? text_new(entry.haskell_type)
+               : NULL;
+}
+
+bool symbolizer_info_table_entry(Symbolizer *symbolizer, const Site *site, IpeEntry *out) {
+    Namer *namer = site->image ? symbolizer_namer(symbolizer, site->image) : NULL;
+    return namer && namer_info_table_entry(namer, site->address, out);
+}
+
+const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *frame) {
+    Location *location = g_hash_table_lookup(symbolizer->named_locations, frame->name);
+    if (!location) {
+        Frame copy = frame_copy(frame);
+        location = g_new(Location, 1);
+        *location = (Location){++symbolizer->last_location, .frame_count = 1,
+                               .frames = g_memdup2(&copy, sizeof copy)};
+        g_hash_table_insert(symbolizer->named_locations, (void *)frame->name, location);
+    }
+    return location;
 }
 
 void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site) {
@@ -209,29 +262,31 @@ void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts
     symbolizer->counts = counts;
 }
 
-static void rename_site(ImageNames *names, const NamedSite *site) {
-    const Sink *sink = names->symbolizer->sink;
-    SampleCounts *counts = names->symbolizer->counts;
-    Frame before = frame_copy(location_innermost(site->location));
-    name_location(names, site);
-    const Frame *after = location_innermost(site->location);
-    if (counts) {
-        counts->by_leaf_quality[before.quality] -= site->leaf_samples;
-        counts->by_leaf_quality[after->quality] += site->leaf_samples;
+static void rename_all(ImageNames *names) {
+    for (guint i = 0; i < names->sites->len; i++) {
+        NamedSite *site = &g_array_index(names->sites, NamedSite, i);
+        if (site->location)
+            rename_site(names, site, false);
     }
-    if (sink && sink->renamed &&
-        (before.name != after->name || before.source != after->source ||
-         before.package != after->package))
-        sink->renamed(sink->context, site->location);
-    frame_clear(&before);
 }
 
-static void rename_sites(ImageNames *names) {
-    for (guint i = 0; i < names->sites->len; i++) {
-        const NamedSite *site = &g_array_index(names->sites, NamedSite, i);
-        if (site->location)
-            rename_site(names, site);
+static void rename_provisional(ImageNames *names, bool may_wait) {
+    for (guint i = 0; i < names->sites->len && names->provisional_count > 0; i++) {
+        NamedSite *site = &g_array_index(names->sites, NamedSite, i);
+        if (site->is_provisional)
+            rename_site(names, site, may_wait);
     }
+}
+
+// Returns an image that still has provisional names, or NULL.
+static const ImageNames *update_provisional(const Symbolizer *symbolizer) {
+    const ImageNames *unfinished = NULL;
+    FOR_EACH (ImageNames *, names, symbolizer->names) {
+        if (names && names->provisional_count > 0 && namer_has_news(names->namer))
+            rename_provisional(names, false);
+        unfinished = names && names->provisional_count > 0 ? names : unfinished;
+    }
+    return unfinished;
 }
 
 const char *symbolizer_update(Symbolizer *symbolizer) {
@@ -244,12 +299,13 @@ const char *symbolizer_update(Symbolizer *symbolizer) {
         g_clear_pointer(&names->search, search_job_release);
         if ((found.debug_file || found.recovered) && !mapped_file_changed(names->image->file)) {
             namer_adopt(names->namer, &found);
-            rename_sites(names);
+            rename_all(names);
         }
     }
-    return symbolizer->searching->len > 0
-               ? or_empty(((ImageNames *)symbolizer->searching->pdata[0])->file.name)
-               : NULL;
+    const ImageNames *unfinished = update_provisional(symbolizer);
+    if (symbolizer->searching->len > 0)
+        unfinished = symbolizer->searching->pdata[0];
+    return unfinished ? or_empty(unfinished->file.name) : NULL;
 }
 
 bool symbolizer_is_searching(Symbolizer *symbolizer, Image *image) {
@@ -257,11 +313,12 @@ bool symbolizer_is_searching(Symbolizer *symbolizer, Image *image) {
 }
 
 void symbolizer_wait_for(Symbolizer *symbolizer, Image *image) {
-    const ImageNames *names = names_of(symbolizer, image);
+    ImageNames *names = names_of(symbolizer, image);
     for (symbolizer_update(symbolizer); names->search; symbolizer_update(symbolizer)) {
         log_status("finding names for %s", or_empty(names->file.name));
         g_usleep(WAIT_STEP_MICROSECONDS);
     }
+    rename_provisional(names, true);
     log_clear_status();
 }
 

@@ -65,9 +65,9 @@ void haskell_symbol_clear(HaskellSymbol *symbol) {
 
 // The length of `symbol` without its suffix, or 0.
 static size_t stem_length(const char *symbol) {
-    static const char *const suffixes[] = {"_con_info", "_con_entry", "_info",
-                                           "_entry",    "_slow",      "_ret",
-                                           "_info$def", "_slow$def",  "_con_info$def"};
+    static const char *const suffixes[] = {"_con_info", "_con_entry",   "_info",    "_entry",
+                                           "_slow",     "_ret",         "_closure", "_info$def",
+                                           "_slow$def", "_con_info$def"};
     size_t longest = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         if (g_str_has_suffix(symbol, suffixes[i]))
@@ -83,7 +83,7 @@ static char *decode_module(const char *encoded) {
     return module && g_unichar_isupper(g_utf8_get_char(module)) ? g_steal_pointer(&module) : NULL;
 }
 
-// Closures that -g3 or -fexpose-internal-symbols expose are _Module_name_unique_entry, not encoded.
+// A closure that -fexpose-internal-symbols or -g3 exposes is called _Module_name_unique_entry.
 static bool parse_exposed(const char *stem, HaskellSymbol *out) {
     const char *name = strchr(stem, '_');
     const char *unique = strrchr(stem, '_');
@@ -91,8 +91,9 @@ static bool parse_exposed(const char *stem, HaskellSymbol *out) {
         return false;
     g_autofree char *module = g_strndup(stem, (size_t)(name - stem));
     out->module = strchr(module, '.') ? g_steal_pointer(&module) : decode_module(module);
-    out->name = unique > name ? g_strndup(name + 1, (size_t)(unique - name - 1)) : g_strdup("");
-    return out->module;
+    g_autofree char *encoded = g_strndup(name + 1, unique > name ? (size_t)(unique - name - 1) : 0);
+    out->name = zcode_decode(encoded);
+    return out->module && out->name;
 }
 
 static bool parse_global(const char *stem, bool is_constructor, HaskellSymbol *out) {

@@ -53,6 +53,10 @@ uint64_t code_index_procedure(const CodeIndex *index, uint64_t address, bool is_
     return MIN(floor, address);
 }
 
+bool code_index_is_profiled(const CodeIndex *index) {
+    return index->runtime && index->runtime->way && g_str_has_suffix(index->runtime->way, "_p");
+}
+
 char *code_index_ghc_version(const CodeIndex *index) {
     if (index->runtime && index->runtime->version)
         return g_strdup(index->runtime->version);

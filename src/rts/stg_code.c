@@ -19,7 +19,7 @@ static bool is_short_block(const Binary *binary, uint64_t start, uint64_t end) {
 
 uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
     Memory memory = binary_memory(index->binary);
-    bool is_profiled = index->runtime && g_str_has_suffix(or_empty(index->runtime->way), "_p");
+    bool is_profiled = code_index_is_profiled(index);
     uint64_t code =
         address + -address % WORD + TABLE_BYTES + (is_profiled ? PROFILING_HEADER_BYTES : 0);
     if (info_frame_shape(&memory, code).type)

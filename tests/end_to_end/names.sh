@@ -86,11 +86,7 @@ test_another_compilers_libraries_do_no_harm() {
     equal 'from the other' "$(recovered_symbols --symbols /usr/lib/ghc)" 0
 }
 
-test_local_code_gets_no_neighbours_name() {
-    program Split
-    record -- "${RUN[@]}" 0.3
-    holds 'by module alone' "$(share 'Main \(local code\)$')" 'x > 90'
-}
+
 
 test_nameless_code_adds_up_by_procedure() {
     cc -O2 -s -o native "$PROJECT/tests/programs/native.c"

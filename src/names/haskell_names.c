@@ -1,0 +1,133 @@
+// The sources are asked in order of how much they tell:
+//
+//   1. what is recorded for the procedure itself: the info-table map, DWARF, a symbol
+//   2. the same for the top-level binding that the procedure is nested in
+//   3. the binding's module, with its tag and users
+#include "names/haskell_names.h"
+
+#include "binary/instructions.h"
+#include "names/ipe_names.h"
+#include "names/namer_sources.h"
+#include "names/spelling.h"
+#include "names/symbol_names.h"
+#include "rts/info_table.h"
+
+static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t procedure) {
+    Memory memory = binary_memory(binary);
+    uint32_t type = info_frame_shape(&memory, procedure).type;
+    if (type == TYPE_UPDATE_FRAME)
+        return ROLE_UPDATE;
+    if (type == TYPE_UNDERFLOW_FRAME || type == TYPE_STOP_FRAME)
+        return ROLE_PLUMBING;
+    return type || info_frame_shape(&memory, address).type ? ROLE_RETURN : ROLE_CODE;
+}
+
+// What follows a jump may be other code of the runtime's, which has no table of its own.
+static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t address) {
+    for (Instruction instruction; procedure < address; procedure += instruction.size) {
+        if (!instruction_at(binary, procedure, &instruction) ||
+            instruction.kind == INSTRUCTION_JUMP)
+            return false;
+    }
+    return true;
+}
+
+// Returns the symbol that covers `address`, if one does.
+static const Symbol *name_procedure(const Namer *namer, uint64_t address, uint64_t procedure,
+                                    Frame *frame) {
+    const Binary *binary = namer->index->binary;
+    ipe_name(namer->ipe, address, procedure, frame);
+    if (namer->dwarf)
+        dwarf_name_haskell(namer->dwarf, address, procedure, frame);
+    const Symbol *symbol = symbol_name_haskell(namer->symbols, binary, address, procedure, frame);
+    if (!symbol && namer->recovered)
+        symbol = symbol_name_haskell(namer->recovered->symbols, binary, address, procedure, frame);
+    return symbol;
+}
+
+// The frame keeps its own source position, since the binding's is that of other code.
+static void name_by_binding(const Namer *namer, uint64_t entry, Frame *frame) {
+    Frame top = {.kind = FRAME_HASKELL};
+    if (!name_procedure(namer, entry, entry, &top))
+        symbol_name_exposed(namer->symbols, namer->index, entry, &top);
+    if (top.kind == FRAME_HASKELL && top.quality > frame->quality) {
+        text_replace(&frame->name, text_ref(top.name));
+        text_replace(&frame->module, text_ref(top.module));
+        text_replace(&frame->package, text_ref(top.package));
+        frame->quality = top.quality;
+    }
+    if (!frame->symbol)
+        frame->symbol = text_ref(top.symbol);
+    frame_clear(&top);
+}
+
+static void name_by_module(const Module *module, Frame *frame) {
+    if (module->certainty == MODULE_CERTAIN) {
+        frame_name_haskell(frame, module->name, NULL);
+        text_replace(&frame->package, spell_package(module->unit));
+    } else if (frame->quality < NAME_MODULE) {
+        text_replace(&frame->package, spell_package(module->unit));
+        text_replace(&frame->module,
+                     text_format("~%s", module->certainty == MODULE_GUESSED ? module->name
+                                                                            : frame->package));
+        text_replace(&frame->name, text_ref(frame->module));
+        frame->quality = NAME_GUESSED;
+    }
+}
+
+static void name_as_private(Place place, Frame *frame) {
+    // Tags differ only within a module, and a package's name stands for several.
+    uint16_t salt = place.module->certainty == MODULE_DOUBTFUL && frame->quality == NAME_GUESSED
+                        ? (uint16_t)g_str_hash(place.module->name)
+                        : 0;
+    g_autoptr(GString) name = g_string_new(frame->module);
+    g_string_append_printf(name, PRIVATE_OPENING "%04x", place.binding->tag ^ salt);
+    for (size_t i = 0; i < place.binding->user_count; i++) {
+        g_string_append(name, i == 0 ? PRIVATE_USERS_OPENING : PRIVATE_USERS_SEPARATOR);
+        g_string_append(name, place.binding->users[i]);
+    }
+    text_replace(&frame->name, text_format("%s)", name->str));
+}
+
+static bool name_by_place(Namer *namer, uint64_t address, bool may_defer, Frame *frame) {
+    Place place = frame->quality < NAME_EXACT
+                      ? module_map_find(namer->modules, address, may_defer)
+                      : (Place){module_map_likeliest(namer->modules, address)};
+    if (place.binding)
+        name_by_binding(namer, place.binding->entry, frame);
+    if (place.module && frame->quality < NAME_EXACT)
+        name_by_module(place.module, frame);
+    if (place.binding && place.binding->method && frame->quality < NAME_EXACT)
+        frame_name_haskell(frame, place.module->name, place.binding->method);
+    if (place.binding && frame->quality < NAME_EXACT)
+        name_as_private(place, frame);
+    // DWARF, exposed symbols and older info-table maps do not say which unit a module is in.
+    if (place.module && !frame->package && g_strcmp0(frame->module, place.module->name) == 0)
+        frame->package = spell_package(place.module->unit);
+    return !place.is_pending;
+}
+
+bool haskell_name(Namer *namer, Location *location, bool may_defer, Frame *frame) {
+    const Binary *binary = namer->index->binary;
+    uint64_t address = binary_base(binary) + location->offset;
+    uint64_t procedure = binary_base(binary) + location->procedure;
+    Memory memory = binary_memory(binary);
+    const char *by_type = info_runtime_frame_name(info_frame_shape(&memory, procedure).type);
+    if (by_type || code_index_in_runtime(namer->index, address, true))
+        frame->kind = FRAME_RUNTIME;
+
+    const Symbol *symbol = name_procedure(namer, address, procedure, frame);
+    bool is_final = frame->kind == FRAME_RUNTIME || name_by_place(namer, address, may_defer, frame);
+    if (!frame->name && by_type && is_in_first_block(binary, procedure, address)) {
+        frame->name = text_new(by_type);
+        frame->quality = NAME_EXACT;
+    }
+    // Cmm code need not have an info table, so the table below it may be a neighbour's.
+    if (symbol && symbol->address > procedure)
+        procedure = symbol->address;
+    location->procedure = procedure - binary_base(binary);
+    if (binary_at(binary, address, 1))
+        location->role =
+            frame->kind == FRAME_RUNTIME ? role_of(binary, address, procedure) : ROLE_CODE;
+    return is_final;
+}
