@@ -1,6 +1,7 @@
 #include "export/flame_graph.h"
 
 #include "export/formats.h"
+#include "export/page_pruning.h"
 #include "profile/amounts.h"
 
 #include <math.h>
@@ -12,6 +13,8 @@
 #define CHARACTER_WIDTH 6.7
 #define NARROWEST_BOX 0.2
 #define MAX_ROWS 2000
+// A box takes about 150 bytes, and a browser is slow to draw many.
+#define MAX_BOXES 25000
 
 typedef struct {
     const CallTree *tree;
@@ -20,6 +23,9 @@ typedef struct {
     FILE *out; // NULL while measuring
     double scale;
     size_t rows;
+    size_t boxes;
+    bool is_cut;        // a box that is wide enough is left out
+    const bool *chosen; // by node; NULL for all
     double next_x[MAX_ROWS + 1];
 } Picture;
 
@@ -72,8 +78,13 @@ static bool enter(void *context, uint32_t index, size_t depth) {
     double width = (double)call_tree_node(picture->tree, index)->total * picture->scale;
     double x = picture->next_x[depth];
     picture->next_x[depth] += width;
-    if (width < NARROWEST_BOX || depth == MAX_ROWS)
+    if (width < NARROWEST_BOX)
         return false;
+    if (depth == MAX_ROWS || (picture->chosen && !picture->chosen[index])) {
+        picture->is_cut = true;
+        return false;
+    }
+    picture->boxes++;
     picture->next_x[depth + 1] = x;
     if (picture->out)
         draw(picture, index, x, width, depth);
@@ -87,6 +98,13 @@ void flame_graph_write(const CallTree *tree, const uint64_t *before, const char 
     uint64_t total = call_tree_node(tree, ROOT_NODE)->total;
     Picture picture = {tree, before, unit, .scale = (WIDTH - 2 * MARGIN) / (double)MAX(total, 1)};
     call_tree_visit(tree, (TreeVisitor){&picture, enter});
+    g_autofree bool *chosen =
+        picture.boxes > MAX_BOXES ? pruning_choose_nodes(tree, MAX_BOXES) : NULL;
+    if (chosen) {
+        picture.chosen = chosen;
+        picture.rows = 0;
+        call_tree_visit(tree, (TreeVisitor){&picture, enter});
+    }
     size_t height = HEADING_HEIGHT + picture.rows * ROW_HEIGHT + (size_t)MARGIN;
     g_autofree char *heading = escaped(title, 120);
     fprintf(out,
@@ -98,6 +116,11 @@ void flame_graph_write(const CallTree *tree, const uint64_t *before, const char 
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%.0f\" y=\"22\" font-size=\"14\">%s (%s)</text>\n",
             WIDTH, height, MARGIN, heading, spell_weight(total, unit).text);
+    if (picture.is_cut)
+        fprintf(out,
+                "<text x=\"%.0f\" y=\"33\">To keep this picture small, deep stacks are drawn only "
+                "in part. 'ghc-spy report' counts every frame.</text>\n",
+                MARGIN);
     picture.out = out;
     picture.next_x[0] = MARGIN;
     call_tree_visit(tree, (TreeVisitor){&picture, enter});
@@ -105,7 +128,7 @@ void flame_graph_write(const CallTree *tree, const uint64_t *before, const char 
 }
 
 bool export_svg(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
-    g_autoptr(CallTree) tree = source_tree(source, MERGE_BY_FUNCTION);
+    g_autoptr(CallTree) tree = source_tree_bounded(source, MERGE_BY_FUNCTION);
     flame_graph_write(tree, NULL, or_empty(source->recording->info.target),
                       source_event(source)->unit, out);
     return true;

@@ -7,3 +7,36 @@ test_page() {
     browser page profile.html "$(figure .samples profile.eventlog)"
     lacks profile.html '(src|href)="?https?:'
 }
+
+page_checks() { /usr/bin/python3 -B "$PROJECT/tests/end_to_end/lib/page_checks.py" "$@"; }
+
+test_page_with_known_figures() {
+    local sources=src/a/long/way/down/the/tree
+    mkdir -p $sources
+    printf '%s\n' 'secret = 42' 'quote item = Map.lookup item prices' \
+        $'\t<|> fallback -- </script><img src=x onerror=document.title=1>\r' >$sources/Pricing.hs
+    made-up-recording shop shop.eventlog
+    made-up-recording shop slower.eventlog slower
+    ghc-spy export shop.eventlog -o shop.html
+    ghc-spy export shop.eventlog --from 2 --to 5 -o part.html
+    page_checks shop
+}
+
+# large_pages SAMPLES: of 48 hours.
+large_pages() {
+    made-up-recording long long.eventlog "$1"
+    ghc-spy export long.eventlog -o long.html
+    holds 'MB in the page of 48 hours' "$(($(stat -c %s long.html) / 1000000))" 'x < 30'
+    made-up-recording deep deep.eventlog
+    ghc-spy export deep.eventlog -o deep.html
+    ghc-spy export deep.eventlog -o deep.svg
+    holds 'kB in the page of deep stacks' "$(($(stat -c %s deep.html) / 1000))" 'x < 8000'
+    holds 'kB in their picture' "$(($(stat -c %s deep.svg) / 1000))" 'x < 5000'
+    xmllint --noout deep.svg
+    contains deep.svg 'drawn only in part'
+    page_checks large long deep
+}
+
+test_page_of_large_recordings() { large_pages 450000; }
+# At 99 samples a second.
+full_page_of_48_hours() { large_pages 17107200; }

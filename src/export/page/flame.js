@@ -5,9 +5,9 @@ const NARROWEST_BOX = 0.7;
 const MATCH_COLOUR = "#e040c0";
 
 class FlameGraph {
-  /** @param {Profile} profile @param {Palette} palette */
-  constructor(profile, palette) {
-    Object.assign(this, {profile, palette, canvas: element("flame"), scroller: element("main")});
+  /** @param {(changes: Object) => void} change */
+  constructor(change) {
+    Object.assign(this, {change, canvas: element("flame"), scroller: element("main")});
     /** @type {?Set<number>} */
     this.matches = null;
     /** @type {{box: Box, x: number, width: number}[][]} */
@@ -16,27 +16,44 @@ class FlameGraph {
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, null));
     this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event) ?? this.zoomed));
-    this.canvas.addEventListener("keydown", (event) => this.press(event));
   }
 
-  /** Keeps the zoom where the new tree has the same path. @param {Tree} tree */
-  show(tree) {
-    const isAlike = this.tree?.isInverted === tree.isInverted;
-    this.zoomed = isAlike ? tree.counterpart(this.zoomed) : tree.root;
-    this.current = isAlike ? tree.counterpart(this.current) : tree.root;
-    this.tree = tree;
+  /** Zooms as far as the tree has the path. @param {Tree} tree @param {Palette} palette @param {string} path */
+  show(tree, palette, path) {
+    const isAlike = this.tree?.isInverted === tree.isInverted && this.path === path;
+    this.zoomed = tree.boxOn(path);
+    this.current = isAlike ? tree.boxOn(Tree.pathOf(this.current)) : this.zoomed;
+    Object.assign(this, {tree, palette, path, profile: tree.profile});
     this.layOut();
+    if (!isAlike) this.scroller.scrollTop = (this.zoomed.depth - 2) * ROW_HEIGHT;
+    if (this.matches !== this.revealed) this.reveal();
+    this.paint();
   }
 
   /** @param {Box} box */
   zoomTo(box) {
-    this.zoomed = this.current = box;
-    this.layOut();
+    this.current = box;
+    this.change({[this.tree.isInverted ? "izoom" : "zoom"]: Tree.pathOf(box)});
+  }
+
+  /** Goes to the widest match of a new search, which may lie below the rows in view. */
+  reveal() {
+    const matches = this.revealed = this.matches;
+    const boxes = matches ? this.rows.flat().map(({box}) => box).filter((box) => matches.has(box.frame)) : [];
+    if (boxes.length > 0) this.moveTo(boxes.reduce((widest, box) => box.total > widest.total ? box : widest));
+  }
+
+  /** @param {Box} box */
+  moveTo(box) {
+    this.current = box;
+    const y = box.depth * ROW_HEIGHT;
+    const {scrollTop, clientHeight} = this.scroller;
+    this.scroller.scrollTop = Math.min(y, Math.max(scrollTop, y + 2 * ROW_HEIGHT - clientHeight));
   }
 
   layOut() {
     const width = this.canvas.clientWidth;
-    const scale = width / this.zoomed.total;
+    const scale = width / (this.zoomed.total || 1);
     this.rows = [];
     for (let box = this.zoomed; box; box = box.parent) this.rows[box.depth] = [{box, x: 0, width}];
     for (let depth = this.zoomed.depth; this.rows[depth].length > 0; depth++) {
@@ -52,7 +69,6 @@ class FlameGraph {
     const visible = this.scroller.clientHeight;
     element("flame-height").style.height = `${Math.max(this.rows.length * ROW_HEIGHT, visible)}px`;
     this.canvas.style.height = `${visible}px`;
-    this.paint();
   }
 
   /** @param {Box} box @returns {Partial<Frame>} */
@@ -72,7 +88,7 @@ class FlameGraph {
         const frame = this.frameOf(box);
         const isMatch = this.matches?.has(box.frame);
         context.globalAlpha = (this.matches && !isMatch) || box.depth < this.zoomed.depth ? 0.5 : 1;
-        context.fillStyle = isMatch ? MATCH_COLOUR : this.palette.colourOf(frame);
+        context.fillStyle = isMatch ? MATCH_COLOUR : this.sidesOf ? colourOfChange(...this.sidesOf(box)) : this.palette.colourOf(frame);
         context.fillRect(x, y, Math.max(width - 1, 0.5), ROW_HEIGHT - 1);
         context.fillStyle = context.strokeStyle = ink;
         if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
@@ -81,7 +97,7 @@ class FlameGraph {
         // The end of a qualified name says more than its start.
         const name = printable(frame.name);
         const isHaskell = frame.kind === "haskell";
-        const short = isHaskell && name.length > room ? name.replace(" (local code)", "") : name;
+        const short = isHaskell && name.length > room ? name.replace(/ \((local code|private .*)\)$/, "") : name;
         const label = short.length <= room ? short : isHaskell ? "…" + short.slice(1 - room) : short.slice(0, room - 1) + "…";
         context.fillText(label, x + 3, y + ROW_HEIGHT / 2, width - 6);
       }
@@ -92,9 +108,18 @@ class FlameGraph {
   /** @param {Box} box @returns {string[]} */
   describe(box) {
     const frame = this.frameOf(box);
-    const amount = (weight) => `${spell(weight, this.profile.unit)} (${percent(weight, this.tree.root.total)})`;
-    const doubt = {guessed: "module guessed", module: "only the module is known", unknown: "no name"}[frame.quality];
-    return [frame.name, `total ${amount(box.total)}, self ${amount(box.self)}`,
+    const amount = (weight) => `${spell(weight, this.profile.unit)} (${percent(weight, this.tree.whole)})`;
+    const doubt = {guessed: "module guessed", module: "only the module is known", unknown: "no name",
+      private: "a function that its module does not export"}[frame.quality];
+    const {isInverted, focus} = this.tree;
+    const [before, after] = this.sidesOf?.(box) ?? [];
+    const measure = isInverted && !focus && box.depth > 0 ? "self" : "total";
+    let start = box;
+    while (isInverted && start.depth > 1) start = start.parent;
+    const weight = this.sidesOf ? `${spell(before, this.profile.unit)} before, ${spell(after, this.profile.unit)} after ` +
+      `(${spellChange(before, after, this.profile.unit)})` : amount(box.total);
+    return [frame.name, start !== box ? `${weight} of the ${measure} of ${this.frameOf(start).name} came this way` :
+      `${measure} ${weight}${isInverted || this.sidesOf ? "" : `, self ${amount(box.self)}`}`,
       [frame.package, doubt].filter(Boolean).join(", "), sourceOf(frame)];
   }
 
@@ -122,14 +147,12 @@ class FlameGraph {
       ArrowRight: () => rows[current.depth]?.[position + 1]?.box,
       Enter: () => this.zoomTo(current),
       Backspace: () => this.zoomTo(this.zoomed.parent ?? this.zoomed),
-      Escape: () => this.zoomTo(this.tree.root),
+      Escape: () => this.path || !this.tree.focus ? this.zoomTo(this.tree.root) : this.change({focus: ""}),
     };
     if (!(event.key in moves)) return;
     event.preventDefault();
-    this.current = moves[event.key]() ?? this.current;
-    const y = this.current.depth * ROW_HEIGHT;
-    const {scrollTop, clientHeight} = this.scroller;
-    this.scroller.scrollTop = Math.min(y, Math.max(scrollTop, y + ROW_HEIGHT - clientHeight));
+    const box = moves[event.key]();
+    if (box) this.moveTo(box);
     this.paint();
   }
 }

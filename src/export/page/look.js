@@ -14,7 +14,7 @@ const themeColour = (name) => getComputedStyle(document.documentElement).getProp
 /** Control characters and direction overrides are spelled out. @param {?string} text @returns {string} */
 function printable(text) {
   return (text ?? "").replace(/[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (character) =>
-    character === "\n" ? "\\n" : "\\x" + character.charCodeAt(0).toString(16).padStart(2, "0"));
+    character === "\n" ? "\\n" : (character > "\xff" ? "\\u" : "\\x") + character.charCodeAt(0).toString(16).padStart(2, "0"));
 }
 
 /** @param {string} tag @param {?string} text @param {Object<string, string>} [styles] @returns {HTMLElement} */
@@ -29,6 +29,8 @@ function create(tag, text, styles = {}) {
 function spell(value, unit) {
   const units = {nanoseconds: ["ns", "µs", "ms", "s"], bytes: ["B", "kB", "MB", "GB", "TB"]}[unit];
   if (!units) return value.toLocaleString("en");
+  if (value === 0 && unit === "nanoseconds") return "0 s";
+  if (value >= 3600e9 && unit === "nanoseconds") return `${(value / 3600e9).toFixed(value < 36000e9 ? 2 : 1)} h`;
   let step = 0;
   for (; value >= 999.5 && step + 1 < units.length; step++) value /= 1000;
   return `${value.toFixed(step === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${units[step]}`;
@@ -62,11 +64,11 @@ function showTooltip(event, title, lines = []) {
 }
 
 class Palette {
-  /** The heaviest packages get the most distinct hues. @param {Profile} profile @param {Chosen} chosen */
-  constructor(profile, chosen) {
+  /** The heaviest packages get the most distinct hues. @param {Row[]} functions */
+  constructor(functions) {
     const weights = new Map();
-    for (const row of profile.totals(chosen)) {
-      if (row.kind === "haskell") weights.set(row.package, (weights.get(row.package) ?? 0) + row.total);
+    for (const {frame, total} of functions) {
+      if (frame.kind === "haskell") weights.set(frame.package, (weights.get(frame.package) ?? 0) + total);
     }
     this.packages = [...weights.keys()].sort((a, b) => weights.get(b) - weights.get(a));
     this.byPackage = true;

@@ -1,52 +1,63 @@
-// Functions as a sortable table.
+// Functions, modules or packages as a sortable table.
 
 const MOST_ROWS = 400;
 
 class FunctionTable {
-  /** @param {Profile} profile @param {Palette} palette @param {(frame: Frame) => void} choose */
-  constructor(profile, palette, choose) {
-    Object.assign(this, {profile, palette, choose, table: element("table"), key: "self", descends: true});
-    for (const heading of this.table.querySelectorAll("th")) {
-      heading.addEventListener("click", () => {
-        const key = heading.dataset.sort;
-        this.descends = key === this.key ? !this.descends : key === "self" || key === "total";
-        this.key = key;
-        this.paint();
-      });
+  /** @param {(changes: Object) => void} change */
+  constructor(change) {
+    Object.assign(this, {change, table: element("table"), panel: new RowPanel(change)});
+  }
+
+  /** Each has a key to sort by, a title, a class, a row's value and its cell. @returns {Array[]} */
+  columns({profile: {unit, sides}, chosen}, palette, by) {
+    const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit)];
+    const side = (title, key) => [title, title, "number wide-only", (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
+    const change = (key) => [key, `${key} change`, "number", (row) => row[key] - row[`${key}Before`],
+      (row) => changeCell(row[`${key}Before`], row[key], unit)];
+    return [
+      ...sides ? [change("self"), side("before", "selfBefore"), side("after", "self"), change("total")] : [amount("self"), amount("total")],
+      ["name", by, "", (row) => row.name, (row) => nameCell(row.name, palette.colourOf(row.frame))],
+      ...by === "package" ? [] : [["package", "package", "package wide-only", (row) => row.frame.package ?? "", (row) => textCell(row.frame.package, "faint wide-only")]],
+      ...by === "function" && !sides && this.rows.some(({frame}) => frame.file) ? [["file", "source", "source", (row) => row.frame.file ?? "", (row) => sourceCell(row.frame)]] : [],
+    ];
+  }
+
+  /** Choosing a row leaves the others in place, and with them the focus and any selected text. @param {Totals} totals @param {Palette} palette @param {?Set<number>} matches @param {State} state */
+  show(totals, palette, matches, state) {
+    const by = GROUPINGS.includes(state.by) ? state.by : "function";
+    const inputs = [totals, matches, by, state.sort, state.colour, isDark()];
+    if (inputs.some((input, index) => input !== this.inputs?.[index])) {
+      this.inputs = inputs;
+      this.allRows = totals.rows(by);
+      this.rows = this.allRows.filter((row) => !matches || row.functions.some((index) => matches.has(index)));
+      this.paint(this.columns(totals, palette, by), state.sort);
     }
-  }
-
-  /** @param {Chosen} chosen @param {?Set<number>} matches */
-  show(chosen, matches) {
-    this.rows = this.profile.totals(chosen).filter((row) => !matches || matches.has(row.index));
-    this.total = chosen.total;
-    this.paint();
-  }
-
-  /** @param {Frame & {self: number, total: number}} row @returns {HTMLElement} */
-  rowOf(row) {
-    const amount = (weight) => create("td",
-      `${percent(weight, this.total).padStart(6)}   ${spell(weight, this.profile.unit)}`,
-      {"--share": percent(weight, this.total)});
-    const name = create("td", row.name, {"--swatch": this.palette.colourOf(row)});
-    name.className = "named";
-    name.title = printable(row.name);
-    const notes = [row.package, sourceOf(row)].map((text) => Object.assign(create("td", text), {className: "faint"}));
-    const line = Object.assign(create("tr", ""), {tabIndex: 0});
-    line.append(amount(row.self), amount(row.total), name, ...notes);
-    line.addEventListener("click", () => this.choose(row));
-    line.addEventListener("keydown", (event) => event.key === "Enter" && this.choose(row));
-    return line;
-  }
-
-  paint() {
-    const value = (row) => row[this.key] ?? "";
-    this.rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (this.descends ? -1 : 1) || b.total - a.total);
-    for (const heading of this.table.querySelectorAll("th"))
-      heading.ariaSort = heading.dataset.sort !== this.key ? null : this.descends ? "descending" : "ascending";
-    this.table.tBodies[0].replaceChildren(...this.rows.slice(0, MOST_ROWS).map((row) => this.rowOf(row)));
+    const named = this.allRows.find(({name}) => name === state.row);
+    this.current = named ?? this.rows[0];
+    for (const line of this.table.tBodies[0].rows) line.ariaSelected = line.dataset.name === this.current?.name ? true : null;
+    element("panel").hidden = !this.current;
+    element("panel").classList.toggle("chosen", Boolean(named));
+    if (this.current) this.panel.show(totals, by, this.current);
     element("details").textContent = this.rows.length > MOST_ROWS ?
-      `The first ${MOST_ROWS} of ${spell(this.rows.length, "count")} functions; search to see others.` :
-      "Choose a row to find it in the flame graph.";
+      `The first ${MOST_ROWS} of ${spell(this.rows.length, "count")} ${by}s; search to see others.` :
+      "Choose a row to see its callers and callees.";
+  }
+
+  /** Amounts come largest first and names by the alphabet; a "-" before the key turns that round. @param {Array[]} columns @param {string} sort */
+  paint(columns, sort) {
+    const [key, , className, value] = columns.find(([own]) => own === sort.replace("-", "")) ?? columns[0];
+    const isReversed = sort.startsWith("-");
+    const descends = /share|number/.test(className) !== isReversed;
+    this.rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (descends ? -1 : 1) || b.total - a.total || (a.name < b.name ? -1 : 1));
+    const hadFocus = this.table.tHead.contains(document.activeElement);
+    this.table.tHead.rows[0].replaceChildren(...columns.map(([own, title, ownClass]) => {
+      const heading = wrap("th", ownClass, button(title, () => this.change({sort: own === key && !isReversed ? `-${own}` : own})));
+      heading.dataset.sort = own;
+      heading.ariaSort = own !== key ? null : descends ? "descending" : "ascending";
+      return heading;
+    }));
+    if (hadFocus) this.table.querySelector("[aria-sort] button").focus();
+    this.table.tBodies[0].replaceChildren(...withTabStop(this.rows.slice(0, MOST_ROWS).map((row) =>
+      choosableRow(columns.map((column) => column[4](row)), row.name, () => this.change({row: row.name})))));
   }
 }

@@ -49,6 +49,7 @@ def matched(text):
     find("search").clear()
     find("search").send_keys(text)
     settle()
+    shows("matches", "matched")
     return float(find("matches").text.split("%")[0])
 
 
@@ -77,16 +78,19 @@ def check_page(total):
     shows("details", "Work.spin")
     shows("details", "Work.hs:")
     press(Keys.ENTER)
+    settle()
     assert browser.execute_script("return flame.zoomed.depth") == 1
     press(Keys.ESCAPE, "f")
     ActionChains(browser).move_to_element_with_offset(find("flame"), -width // 4, 28 - find("flame").size["height"] // 2).click().perform()
+    settle()
     assert browser.execute_script("return flame.zoomed.depth") == 1
     shows("tooltip", "total")
 
     press("t")
-    names = lambda: [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, "td.named")[:5]]
+    names = lambda: [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, "#table td.named")[:5]]
     assert names()[0] == "Work.spin"
     browser.find_element(By.CSS_SELECTOR, "th[data-sort=name] button").click()
+    settle()
     assert names() == sorted(names()) and names()[0] != "Work.spin"
 
     Select(find("threads")).select_by_index(1)
@@ -94,6 +98,7 @@ def check_page(total):
     assert 0.9 * int(total) < browser.execute_script("return chosen.count") < int(total)
     before = brightness()
     find("theme").click()
+    settle()
     assert abs(brightness() - before) > 200
 
 
@@ -106,7 +111,7 @@ def check_awkward():
 def time_redrawing():
     print(round(browser.execute_script("""
         const start = performance.now();
-        for (let i = 0; i < 20; i++) { selection.from = profile.duration * i / 400; update(); }
+        for (let i = 0; i < 20; i++) { address.preview({from: secondsOf(data.end * (i + 1) / 400)}); update(); }
         return (performance.now() - start) / 20""")))
 
 
@@ -119,11 +124,12 @@ def read_with_speedscope(path):
     print(browser.find_element(By.TAG_NAME, "body").text)
 
 
-mode, page, *rest = sys.argv[1:]
-browser = start()
-try:
-    browser.get("file://" + os.path.abspath(page))
-    {"page": check_page, "awkward": check_awkward, "large": time_redrawing, "speedscope": read_with_speedscope}[mode](*rest)
-    assert mode == "speedscope" or not browser.get_log("browser"), "the page logged errors"
-finally:
-    browser.quit()
+if __name__ == "__main__":
+    mode, page, *rest = sys.argv[1:]
+    browser = start()
+    try:
+        browser.get("file://" + os.path.abspath(page))
+        {"page": check_page, "awkward": check_awkward, "large": time_redrawing, "speedscope": read_with_speedscope}[mode](*rest)
+        assert mode == "speedscope" or not browser.get_log("browser"), "the page logged errors"
+    finally:
+        browser.quit()

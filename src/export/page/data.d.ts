@@ -1,0 +1,108 @@
+// What src/export/html.c writes into the page. Moments are in microseconds since the recording
+// began, and lengths of time are in nanoseconds.
+
+type Unit = "nanoseconds" | "bytes" | "events";
+/** What the rows of a table stand for. */
+type Grouping = "function" | "owner" | "module" | "package";
+/** The numbers of some of `PageData.functions`. */
+type FunctionSet = Set<number>;
+
+interface Frame {
+  name: string;
+  kind: string;
+  quality: string;
+  /** These two are the rows that it counts towards; null if it is in none. */
+  module: string | null;
+  package: string | null;
+  /** The row by owner, unless that is its own name. */
+  owner?: string;
+  file?: string;
+  line?: number;
+}
+
+/** A function's number, and one of its source lines. The file is an index into `files`. */
+type Site = [func: number, file?: number, line?: number, text?: string];
+type Marker = [time: number, text: string];
+/** The counters say how much they grew since the process's previous row. */
+type Figures = [time: number, process: number, allocated: number, collections: number,
+  heap: number, live: number, peakHeap: number, peakLive: number];
+
+interface EventData {
+  name: string;
+  unit: Unit;
+  lost: number;
+  lostWeight: number;
+  losses: [time: number, count: number][];
+  /** The node of `[lost]` in each tree. */
+  lostNodes: [number, number];
+  notices: string[];
+  threads: string[];
+  /** Parent and site in turn: first as the report's tables charge stacks, then with every frame. */
+  trees: [number[], number[]];
+  /** profile.js lists the fields of each. A time counts from that of the sample before. */
+  samples: number[];
+  /** The report's own tables, where the trees had to be cut and no longer give them. */
+  tables?: Record<Grouping, [functionOrName: number | string, self: number, total: number][]>;
+}
+
+interface SpanRow {
+  label: string;
+  count: number;
+  total: number;
+  p50: number;
+  p99: number;
+  max: number;
+  unfinished: number;
+  parts: [name: string, time: number][];
+  /** The bits that mark the samples in these spans, and in their slowest 1%; 0 if none does. */
+  bit: number;
+  slowBit: number;
+}
+
+interface CapabilityData {
+  start: number;
+  /** In microseconds. */
+  step: number;
+  /** For each step and each activity, the thousandths of the step that it took. */
+  lanes: {name: string, cells: number[]}[];
+  /** Longest first. The waiting is the part that went on waiting for a thread to stop. */
+  pauses: [time: number, length: number, generation: number, waiting: number][];
+}
+
+interface Census {
+  time: number;
+  /** The name of its process, which the heap event has in place of a thread's. */
+  process: string;
+  /** An index into `names` and a number of bytes, in turn. */
+  bands: number[];
+  /** The rows of the metric topic "heap". */
+  figures: Record<string, number | undefined>;
+  /** Why it may be short, if it may. */
+  doubt: string | null;
+}
+
+interface PageData {
+  target: string;
+  date: string | null;
+  start: number;
+  end: number;
+  /** Less than `end - start` where several stretches were selected. */
+  length: number;
+  notices: string[];
+  findings: {id: string, problem: string, remedy: string}[];
+  functions: Frame[];
+  files: string[];
+  sites: Site[];
+  events: EventData[];
+  /** The index of the one that is shown first. */
+  event: number;
+  markers: Marker[];
+  figures: Figures[];
+  /** Over the whole page, as the report has them. */
+  runtime?: Figures;
+  spans: SpanRow[];
+  capabilities?: CapabilityData;
+  heap?: {names: string[], censuses: Census[], shown: number};
+  /** Of a differential page, whose samples have the time 0 before and 1 after. */
+  sides?: [string, string];
+}

@@ -1,0 +1,77 @@
+// The top of the page: what was recorded, the findings, and the figures of the chosen samples.
+
+/** @param {PageData} data @param {Change} change */
+function showFindings({findings}, change) {
+  element("findings").hidden = findings.length === 0;
+  element("findings-title").textContent = `${findings.length} finding${findings.length === 1 ? "" : "s"}`;
+  element("findings-title").addEventListener("click", (event) => {
+    event.preventDefault();
+    change({findings: element("findings").hasAttribute("open") ? "closed" : "open"});
+  });
+  element("findings-list").replaceChildren(...findings.map(({id, problem, remedy}) =>
+    wrap("li", "", create("code", id), " ", create("b", problem), " ", printable(remedy))));
+}
+
+/** Counters are summed, and sizes are each process's last. @param {Figures[]} figures @param {number} from @param {number} to @returns {?Figures} */
+function sumFigures(figures, from, to) {
+  const rows = figures.filter(([time]) => time >= from && time < to);
+  const latest = [...new Map(rows.map((row) => [row[1], row])).values()];
+  const sum = (/** @type {Figures[]} */ summed, /** @type {number} */ field) => summed.reduce((total, row) => total + row[field], 0);
+  return rows.length === 0 ? null :
+    [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6), sum(latest, 7)];
+}
+
+/** @param {?Figures} [figures] @returns {string} */
+function spellFigures(figures) {
+  if (!figures) return "";
+  const [, , allocated, collections, heap, live, peakHeap, peakLive] = figures;
+  const size = (/** @type {string} */ title, /** @type {number} */ last, /** @type {number} */ peak) =>
+    last ? [`${title} ${spell(last, "bytes")}${peak ? ` (peak ${spell(peak, "bytes")})` : ""}`] : [];
+  return [`allocated ${spell(allocated, "bytes")}`, `${spell(collections, "events")} collections`,
+    ...size("heap", heap, peakHeap), ...size("live", live, peakLive)].join(", ");
+}
+
+/** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */
+function showActivitiesAndNotices(profile, chosen, notices) {
+  const hasActivities = !profile.sides && profile.name !== "heap";
+  element("split").replaceChildren(...chosen.activities.flatMap((weight, activity) => weight && hasActivities ?
+    [create("li", `${ACTIVITIES[activity]} ${percent(weight, chosen.total)}`, {"--swatch": ACTIVITY_COLOURS[activity]})] : []));
+  element("notices").replaceChildren(...notices.map((notice) => create("li", notice)));
+}
+
+/** @param {Profile} profile @param {Chosen} chosen @param {number} from @param {number} to @returns {string} */
+function describeSamples(profile, chosen, from, to) {
+  const length = from <= profile.start && to >= profile.end ? profile.length : Math.max(to - from, 0) * 1000;
+  return `${spell(chosen.count, "events")} samples of ${profile.name} over ${spell(length, "nanoseconds")}: ` +
+    `${spell(chosen.total, profile.unit)}${profile.lost ? `; ${spell(profile.lost, "events")} lost in all` : ""}`;
+}
+
+/** @param {Profile} profile @param {Chosen} chosen @param {Moment} moment @param {number} count of moments @returns {string} */
+function describeCensus(profile, chosen, {time}, count) {
+  const moment = spellMoment(Math.round(time / 1000) * 1000, profile.end);
+  return `${spell(chosen.total, "bytes")} live${count > 1 ? ` at ${moment}; click the chart for another moment` : ""}`;
+}
+
+/** Where the rest of the process's memory is. @param {Moment} moment @returns {string} */
+function spellMemory({censuses}) {
+  const sumOf = (/** @type {string} */ name) => censuses.reduce((sum, {figures}) => sum + (figures[name] ?? 0), 0);
+  const parts = Object.entries({resident: "resident_bytes", nursery: "nursery_bytes", garbage: "garbage_bytes",
+    "unused in pinned blocks": "pinned_waste_bytes", free: "free_bytes", "outside the heap": "foreign_bytes", files: "file_bytes"});
+  const pause = sumOf("pause_nanoseconds");
+  return [...parts.flatMap(([title, name]) => sumOf(name) ? [`${title} ${spell(sumOf(name), "bytes")}`] : []),
+    ...pause ? [`paused for ${spell(pause, "nanoseconds")}`] : []].join(", ");
+}
+
+/** @param {Profile} profile @param {Chosen} before @param {Chosen} after @returns {string} */
+function describeDifference({name, unit}, before, after) {
+  const share = before.total ? `, ${after.total > before.total ? "+" : ""}${percent(after.total - before.total, before.total)}` : "";
+  return `${name} went from ${spell(before.total, unit)} to ${spell(after.total, unit)}: ` +
+    `${spellChange(before.total, after.total, unit)}${share}`;
+}
+
+/** Red for growth and blue for a fall, the stronger the greater. @param {number} before @param {number} after @returns {string} */
+function colourOfChange(before, after) {
+  const change = (after - before) / Math.max(before, after, 1);
+  const strength = Math.abs(change);
+  return `hsl(${change > 0 ? 5 : 215} ${Math.min(80, 300 * strength)}% ${isDark() ? 24 + 16 * strength : 88 - 20 * strength}%)`;
+}
