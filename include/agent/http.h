@@ -1,7 +1,7 @@
 // POST requests, through libcurl. TLS is always verified, and redirections are not followed.
 #pragma once
 
-#include "base/base.h"
+#include "base/bytes.h"
 
 #include <stdatomic.h>
 
@@ -19,6 +19,7 @@ typedef struct {
     long status; // 0 if there was no answer
     uint64_t retry_after;
     char problem[256]; // never holds a credential
+    Bytes body;        // lasts until the client's next request
 } HttpOutcome;
 
 // Fails unless `url` is one that we can post to. `flag` is the option that gave it.

@@ -13,5 +13,7 @@ extern const char *const secret_variables[];
 
 // Reads NAME=VALUE lines, which then come before the environment.
 bool settings_load(const char *path, GError **error);
+// Gives a notice for each variable of the environment that has the prefix, but that we do not read.
+void settings_check_environment(const char *prefix);
 // NULL if it is unset or empty.
 const char *setting_of(const char *variable);

@@ -1,8 +1,8 @@
 // Sums each interval's samples, and has a protocol turn them into requests.
 #pragma once
 
-#include "agent/courier.h"
 #include "agent/destination.h"
+#include "agent/sender.h"
 #include "export/message_builder.h"
 
 // What the user has said of the profiles and of the way to the server.
@@ -16,15 +16,18 @@ typedef struct Uploader Uploader;
 
 struct Uploader {
     Destination destination;
-    // Given one interval's stacks, of which there is at least one.
-    void (*upload)(Uploader *uploader, const ProfilePart *part);
-    GPtrArray *attributes; // keys and values in turn
+    GBytes *(*encode)(const Uploader *uploader, const ProfilePart *part);
+    char *(*query_for)(const Uploader *uploader, const ProfilePart *part); // may be NULL
+    bool separates_programs; // a request may hold only processes of one name
+    GPtrArray *attributes;   // keys and values in turn
     bool compresses;
-    Courier *courier;
+    Sender *sender;
 
     const ProfileInfo *info;
     Selector *selector;
     StackTable *tables[MAX_EVENTS];
+    uint32_t heap_event;  // past the last if there is none
+    GHashTable *censuses; // each process's latest, by its id
     uint64_t start;
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t start; // in nanoseconds since 1970
     uint64_t duration;
     size_t max_depth; // deeper stacks lose their root end; 0 for no limit
+    bool is_for_server;
 } ProfilePart;
 
 typedef struct {
@@ -38,8 +39,6 @@ uint32_t message_string(MessageBuilder *builder, const char *string);
 // Replaces `out` with a row's frames, leaf first, as uint32_t numbers from 1.
 void message_stack(MessageBuilder *builder, const ProfilePart *part, const StackRow *row,
                    GArray *out);
-// The usual name for the weights, such as "cpu" or "alloc_space".
-const char *measure_name(const EventInfo *event);
 
 GBytes *message_pack(const ProtobufCMessage *message);
 GBytes *bytes_gzipped(GBytes *plain);

@@ -10,6 +10,7 @@ typedef struct {
     Text label;
     uint64_t weight;
     uint64_t samples;
+    uint64_t count; // the sum of Sample.count
 } StackRow;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define USUAL_TIMEOUT (10 * SECOND)
+#define MAX_KEPT_ANSWER_BYTES (64 * KIB)
 #define HEADER_NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
 
 #ifdef WITHOUT_NETWORK
@@ -32,6 +33,7 @@ struct HttpClient {
     const HttpSettings *settings;
     CURL *handle;
     struct curl_slist *headers;
+    GByteArray *answer;
 };
 
 static bool start_library(const char *flag, GError **error) {
@@ -39,8 +41,10 @@ static bool start_library(const char *flag, GError **error) {
            fail(error, "libcurl does not start, so %s cannot work; reinstall it", flag);
 }
 
-// An answer may repeat what we sent, credentials too, so none is shown.
-static size_t discard(const char *data, size_t size, size_t count, void *context) {
+// An answer may repeat what we sent, credentials too, so it is never shown.
+static size_t keep_answer(const char *data, size_t size, size_t count, void *context) {
+    GByteArray *answer = context;
+    append_bytes(answer, data, MIN(size * count, MAX_KEPT_ANSWER_BYTES - answer->len));
     return size * count;
 }
 
@@ -51,7 +55,8 @@ static int is_cancelled(void *cancelled, curl_off_t to_receive, curl_off_t recei
 
 HttpClient *http_client_create(const HttpSettings *settings, const atomic_bool *cancelled) {
     HttpClient *client = g_new(HttpClient, 1);
-    *client = (HttpClient){settings, curl_easy_init(), curl_slist_append(NULL, "Expect:")};
+    *client = (HttpClient){settings, curl_easy_init(), curl_slist_append(NULL, "Expect:"),
+                           g_byte_array_new()};
     FOR_EACH (const char *, header, settings->headers)
         client->headers = curl_slist_append(client->headers, header);
     CURL *handle = client->handle;
@@ -59,7 +64,8 @@ HttpClient *http_client_create(const HttpSettings *settings, const atomic_bool *
     curl_easy_setopt(handle, CURLOPT_USERAGENT, "ghc-spy/" VERSION);
     curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(settings->timeout / MILLISECOND));
-    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer);
+    curl_easy_setopt(handle, CURLOPT_WRITEDATA, client->answer);
     curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, is_cancelled);
     curl_easy_setopt(handle, CURLOPT_XFERINFODATA, cancelled);
@@ -73,6 +79,7 @@ HttpClient *http_client_create(const HttpSettings *settings, const atomic_bool *
 void http_client_destroy(HttpClient *client) {
     curl_easy_cleanup(client->handle);
     curl_slist_free_all(client->headers);
+    g_byte_array_unref(client->answer);
     g_free(client);
 }
 
@@ -82,11 +89,15 @@ HttpOutcome http_post(HttpClient *client, const char *query, GBytes *body) {
     curl_easy_setopt(handle, CURLOPT_URL, url);
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, g_bytes_get_data(body, NULL));
     curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)g_bytes_get_size(body));
+    g_byte_array_set_size(client->answer, 0);
     CURLcode result = curl_easy_perform(handle);
-    // A status counts even if the rest of the answer is lost: the server has had the profile.
-    HttpOutcome outcome = {0};
+    HttpOutcome outcome = {.body = bytes_of_array(client->answer)};
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &outcome.status);
+    // A final status counts even if the rest of the answer is lost, for the server has had the
+    // profile. But one such as 100 Continue only says that an answer is to come.
+    if (outcome.status < 200)
+        outcome.status = 0;
     curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
     outcome.retry_after = (uint64_t)CLAMP(seconds, 0, 3600) * SECOND;
     if (outcome.status)

@@ -76,14 +76,16 @@ static bool set_up_transport(HttpSettings *http, const UploadOptions *options, b
     return true;
 }
 
-static void upload(Uploader *uploader, const ProfilePart *part) {
-    g_autoptr(GBytes) plain = otlp_encode(part, uploader->attributes);
-    courier_send(uploader->courier, NULL,
-                 uploader->compresses ? bytes_gzipped(plain) : g_bytes_ref(plain));
+static GBytes *encode(const Uploader *uploader, const ProfilePart *part) {
+    return otlp_encode(part, uploader->attributes);
 }
 
-static bool retries(long status) {
-    return status == 429 || (status >= 502 && status <= 504);
+// As the OTLP specification has it.
+static AnswerMeaning read_answer(const HttpOutcome *outcome) {
+    long status = outcome->status;
+    if (status / 100 == 2)
+        return otlp_answer_rejects(outcome->body) ? ANSWER_REJECTED : ANSWER_TAKEN;
+    return status == 429 || (status >= 502 && status <= 504) ? ANSWER_TRY_AGAIN : ANSWER_REFUSED;
 }
 
 Destination *otlp_delivery_create(const char *url, const UploadOptions *options,
@@ -96,9 +98,9 @@ Destination *otlp_delivery_create(const char *url, const UploadOptions *options,
         !set_up_transport(&http, options, compresses, error))
         return NULL;
     Uploader *uploader = uploader_create(info);
-    uploader->upload = upload;
+    uploader->encode = encode;
     uploader->compresses = compresses;
-    uploader->courier = courier_create(&http, retries);
+    uploader->sender = sender_create(&http, read_answer);
     uploader_set_attribute(uploader, "host.name", g_get_host_name());
     for (guint i = 0; i < attributes->len; i += 2)
         uploader_set_attribute(uploader, attributes->pdata[i], attributes->pdata[i + 1]);

@@ -2,12 +2,8 @@
 
 #include "agent/secrets.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "export/pprof.h"
-
-// The server's default limits for one profile.
-#define MAX_PROFILE_BYTES (4 * MIB)
-#define MAX_PROFILE_ROWS 16000
-#define MAX_DEPTH 1000
 
 #define SERVICE_KEY "service_name"
 #define NAME_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-"
@@ -35,47 +31,39 @@ static char *query_for(const Uploader *uploader, const ProfilePart *part) {
         part->start / SECOND, (part->start + part->duration + SECOND - 1) / SECOND);
 }
 
-// A profile that would be too large goes in parts, which the server adds up.
-static void upload_service(Uploader *uploader, ProfilePart whole) {
-    size_t size = MAX_PROFILE_ROWS;
-    for (size_t done = 0; done < whole.row_count;) {
-        ProfilePart part = whole;
-        part.rows += done;
-        part.row_count = MIN(size, whole.row_count - done);
-        g_autoptr(GBytes) plain = pprof_encode(&part);
-        if (g_bytes_get_size(plain) > MAX_PROFILE_BYTES && part.row_count > 1) {
-            size = part.row_count / 2;
-            continue;
-        }
-        courier_send(uploader->courier, query_for(uploader, &part), bytes_gzipped(plain));
-        done += part.row_count;
-    }
+static GBytes *encode(const Uploader *uploader, const ProfilePart *part) {
+    return pprof_encode(part);
 }
 
-static int compare_process_names(const void *a, const void *b) {
-    return g_strcmp0((*(StackRow *const *)a)->process->name,
-                     (*(StackRow *const *)b)->process->name);
+static AnswerMeaning read_answer(const HttpOutcome *outcome) {
+    long status = outcome->status;
+    if (status / 100 == 2)
+        return ANSWER_TAKEN;
+    return status == 408 || status == 429 || status / 100 == 5 ? ANSWER_TRY_AGAIN : ANSWER_REFUSED;
 }
 
-static void upload(Uploader *uploader, const ProfilePart *whole) {
-    bool is_one_service =
-        g_ptr_array_find_with_equal_func(uploader->attributes, SERVICE_KEY, g_str_equal, NULL);
-    g_autofree StackRow **rows = g_memdup2(whole->rows, whole->row_count * sizeof(void *));
-    qsort(rows, whole->row_count, sizeof(void *), compare_process_names);
-    ProfilePart part = *whole;
-    part.max_depth = MAX_DEPTH;
-    for (size_t first = 0, end = 0; first < whole->row_count; first = end) {
-        while (end < whole->row_count &&
-               (is_one_service || rows[end]->process->name == rows[first]->process->name))
-            end++;
-        part.rows = rows + first;
-        part.row_count = end - first;
-        upload_service(uploader, part);
-    }
+// systemd and docker --env-file take a comment at the end of a line for part of the value.
+static bool check_no_comment(const char *variable, GError **error) {
+    const char *value = or_empty(setting_of(variable));
+    return (!strstr(value, " #") && !strstr(value, "\t#")) ||
+           fail(error, "%s seems to end in a comment; put that on a line of its own", variable);
 }
 
-static bool retries(long status) {
-    return status == 408 || status == 429 || status / 100 == 5;
+static bool check_credentials(GError **error) {
+    bool has_user = setting_of(PYROSCOPE_USER_VARIABLE);
+    bool has_password = setting_of(PYROSCOPE_PASSWORD_VARIABLE);
+    if (has_password && !has_user)
+        return fail(error, PYROSCOPE_PASSWORD_VARIABLE
+                    " is set, but no user; set " PYROSCOPE_USER_VARIABLE " too");
+    if (has_user && !has_password)
+        log_notice(PYROSCOPE_USER_VARIABLE
+                   " goes with an empty password, since " PYROSCOPE_PASSWORD_VARIABLE
+                   " is not set");
+    if (!has_user && !setting_of(PYROSCOPE_TOKEN_VARIABLE))
+        settings_check_environment("PYROSCOPE_");
+    return check_no_comment(PYROSCOPE_USER_VARIABLE, error) &&
+           check_no_comment(PYROSCOPE_TOKEN_VARIABLE, error) &&
+           check_no_comment(PYROSCOPE_TENANT_VARIABLE, error);
 }
 
 static bool add_credentials(HttpSettings *http, GError **error) {
@@ -95,17 +83,23 @@ static bool add_credentials(HttpSettings *http, GError **error) {
 Destination *pyroscope_create(const char *url, const UploadOptions *options,
                               const ProfileInfo *info, GError **error) {
     g_auto(HttpSettings) http = {0};
-    if (!http_settings_init(&http, "--pyroscope", url, error) || !add_credentials(&http, error))
+    if (!http_settings_init(&http, "--pyroscope", url, error) || !check_credentials(error) ||
+        !add_credentials(&http, error))
         return NULL;
     http_settings_extend_path(&http, "/ingest");
     http_settings_add_header(&http, "Content-Type", "application/octet-stream", "", NULL);
     http.authority_file = g_strdup(options->authority_file);
     Uploader *uploader = uploader_create(info);
-    uploader->upload = upload;
-    uploader->courier = courier_create(&http, retries);
+    uploader->encode = encode;
+    uploader->query_for = query_for;
+    uploader->compresses = true;
+    uploader->sender = sender_create(&http, read_answer);
     uploader_set_attribute(uploader, "host", g_get_host_name());
     uploader_add_labels(uploader, options);
     if (options->service)
         uploader_set_attribute(uploader, SERVICE_KEY, options->service);
+    // A request names one service, which unless it is given is the program's name.
+    uploader->separates_programs =
+        !g_ptr_array_find_with_equal_func(uploader->attributes, SERVICE_KEY, g_str_equal, NULL);
     return &uploader->destination;
 }

@@ -1,6 +1,14 @@
 #include "agent/secrets.h"
 
+#include "base/log.h"
+#include "base/text.h"
+
 #include <stddef.h>
+
+#define KNOWN_NAMES                                                                                \
+    "^(PYROSCOPE_(BASIC_AUTH_(USER|PASSWORD)|AUTH_TOKEN|TENANT_ID)|OTEL_(SERVICE_NAME|RESOURCE_"   \
+    "ATTRIBUTES)|OTEL_EXPORTER_OTLP_(PROFILES_)?(ENDPOINT|HEADERS|PROTOCOL|COMPRESSION|TIMEOUT|"   \
+    "CERTIFICATE|CLIENT_CERTIFICATE|CLIENT_KEY))$"
 
 const char *const secret_variables[] = {
     PYROSCOPE_USER_VARIABLE,
@@ -14,6 +22,37 @@ const char *const secret_variables[] = {
 
 static GHashTable *loaded;
 
+// Other programs may share the file or the environment, so an unknown name is no error.
+static void check_name(const char *name) {
+    if (!g_regex_match_simple(KNOWN_NAMES, name, G_REGEX_RAW, 0))
+        log_notice(
+            "%s has no effect here; if it is misspelt, write %s", name,
+            g_str_has_prefix(name, "OTEL_")
+                ? "OTEL_EXPORTER_OTLP_HEADERS, or another name from continuous.md in the manual"
+                : PYROSCOPE_TOKEN_VARIABLE ", " PYROSCOPE_USER_VARIABLE
+                                           ", " PYROSCOPE_PASSWORD_VARIABLE
+                                           " or " PYROSCOPE_TENANT_VARIABLE);
+}
+
+void settings_check_environment(const char *prefix) {
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++) {
+        if (g_str_has_prefix(*name, prefix))
+            check_name(*name);
+    }
+}
+
+// A # starts a comment after white space, and outside quotes. NULL if the quotes are wrong.
+static char *value_of(const char *text) {
+    const char *start = text + strspn(text, " \t");
+    if (*start != '"' && *start != '\'') {
+        g_auto(GStrv) parts = g_regex_split_simple("\\s#", text, G_REGEX_RAW, 0);
+        return g_strstrip(g_strdup(or_empty(parts[0])));
+    }
+    g_auto(GStrv) words = NULL;
+    return g_shell_parse_argv(start, NULL, &words, NULL) ? g_strjoinv(" ", words) : NULL;
+}
+
 // As in a shell or a systemd environment file: comments, "export" and quotes are allowed.
 static bool load_line(char *line) {
     if (!*g_strstrip(line) || *line == '#')
@@ -23,10 +62,11 @@ static bool load_line(char *line) {
     if (!parts[0] || !parts[1])
         return false;
     const char *name = g_strstrip(parts[0]);
-    const char *text = g_strstrip(parts[1]);
+
     if (!g_str_has_prefix(name, "PYROSCOPE_") && !g_str_has_prefix(name, "OTEL_"))
         return false;
-    char *value = *text == '"' || *text == '\'' ? g_shell_unquote(text, NULL) : g_strdup(text);
+    char *value = value_of(parts[1]);
+    check_name(name);
     g_hash_table_insert(loaded, g_strdup(name), value);
     return value;
 }

@@ -5,11 +5,83 @@
 
 #define KEY_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_."
 
+// Pyroscope's default limits for one profile, which apply to OTLP too. It takes 2 MiB at once, but
+// counts the labels that it adds, and answers more with 429 however long one waits.
+#define MAX_PROFILE_BYTES MIB
+#define MAX_PROFILE_ROWS 16000
+#define MAX_DEPTH 1000
+
+typedef struct {
+    uint64_t time;
+    StackTable *table;
+} Census;
+
+static void census_destroy(void *census) {
+    stack_table_destroy(((Census *)census)->table);
+    g_free(census);
+}
+
+// Each census counts the whole heap, so a later one takes the place of an earlier.
+static StackTable *census_table(const Uploader *uploader, const Sample *sample) {
+    void *process = as_key(sample->process->id);
+    Census *census = g_hash_table_lookup(uploader->censuses, process);
+    if (!census || census->time != sample->time) {
+        census = g_new(Census, 1);
+        *census = (Census){sample->time, stack_table_create()};
+        g_hash_table_insert(uploader->censuses, process, census);
+    }
+    return census->table;
+}
+
 static void on_sample(void *context, const Sample *sample) {
     const Uploader *uploader = context;
-    Sink sink =
-        selector_sink(uploader->selector, stack_table_consumer(uploader->tables[sample->event]));
+    StackTable *table = sample->event == uploader->heap_event ? census_table(uploader, sample)
+                                                              : uploader->tables[sample->event];
+    Sink sink = selector_sink(uploader->selector, stack_table_consumer(table));
     sink.sample(sink.context, sample);
+}
+
+// A profile that would be too large goes in parts, which the server adds up. A single stack that is
+// too large loses frames at its root end.
+static void send_in_parts(Uploader *uploader, ProfilePart whole) {
+    size_t size = MAX_PROFILE_ROWS;
+    size_t depth = MAX_DEPTH;
+    for (size_t done = 0; done < whole.row_count;) {
+        ProfilePart part = whole;
+        part.rows += done;
+        part.row_count = MIN(size, whole.row_count - done);
+        part.max_depth = depth;
+        g_autoptr(GBytes) plain = uploader->encode(uploader, &part);
+        if (g_bytes_get_size(plain) > MAX_PROFILE_BYTES && depth > 1) {
+            size = MAX(part.row_count / 2, 1);
+            depth = part.row_count > 1 ? depth : depth / 2;
+            continue;
+        }
+        sender_send(uploader->sender,
+                    uploader->query_for ? uploader->query_for(uploader, &part) : NULL,
+                    uploader->compresses ? bytes_gzipped(plain) : g_bytes_ref(plain));
+        done += part.row_count;
+        depth = MAX_DEPTH;
+    }
+}
+
+static int compare_process_names(const void *a, const void *b) {
+    return g_strcmp0((*(StackRow *const *)a)->process->name,
+                     (*(StackRow *const *)b)->process->name);
+}
+
+static void upload(Uploader *uploader, uint32_t event, const StackTable *table, uint64_t end_time) {
+    g_ptr_array_sort(table->rows, compare_process_names);
+    StackRow *const *rows = (StackRow *const *)table->rows->pdata;
+    for (size_t first = 0, end = 0; first < table->rows->len; first = end) {
+        while (end < table->rows->len && (!uploader->separates_programs ||
+                                          rows[end]->process->name == rows[first]->process->name))
+            end++;
+        send_in_parts(uploader, (ProfilePart){uploader->info, &uploader->info->events[event],
+                                              table->tree, rows + first, end - first,
+                                              uploader->info->wall_start + uploader->start,
+                                              end_time - uploader->start, .is_for_server = true});
+    }
 }
 
 static void end_interval(Destination *destination, uint64_t time, const Losses *lost,
@@ -17,33 +89,33 @@ static void end_interval(Destination *destination, uint64_t time, const Losses *
     Uploader *uploader = (Uploader *)destination;
     for (uint32_t event = 0; event < uploader->info->event_count; event++) {
         g_autoptr(StackTable) table = uploader->tables[event];
-        if (table->rows->len > 0)
-            uploader->upload(uploader,
-                             &(ProfilePart){uploader->info, &uploader->info->events[event],
-                                            table->tree, (StackRow *const *)table->rows->pdata,
-                                            table->rows->len,
-                                            uploader->info->wall_start + uploader->start,
-                                            time - uploader->start});
+        upload(uploader, event, table, time);
         uploader->tables[event] = stack_table_create();
     }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, uploader->censuses);
+    for (const Census *census; g_hash_table_iter_next(&iterator, NULL, (void **)&census);)
+        upload(uploader, uploader->heap_event, census->table, time);
+    g_hash_table_remove_all(uploader->censuses);
     uploader->start = time;
     if (is_last)
-        courier_hurry(uploader->courier);
+        sender_hurry(uploader->sender);
 }
 
 static bool is_busy(Destination *destination) {
-    return courier_is_busy(((Uploader *)destination)->courier);
+    return sender_is_busy(((Uploader *)destination)->sender);
 }
 
 static bool has_failed(Destination *destination) {
-    return courier_has_failed(((Uploader *)destination)->courier);
+    return sender_has_failed(((Uploader *)destination)->sender);
 }
 
 static void destroy(Destination *destination) {
     Uploader *uploader = (Uploader *)destination;
-    g_clear_pointer(&uploader->courier, courier_destroy);
+    g_clear_pointer(&uploader->sender, sender_destroy);
     g_ptr_array_unref(uploader->attributes);
     selector_destroy(uploader->selector);
+    g_hash_table_unref(uploader->censuses);
     for (size_t event = 0; event < MAX_EVENTS; event++)
         stack_table_destroy(uploader->tables[event]);
     g_free(uploader);
@@ -55,7 +127,9 @@ Uploader *uploader_create(const ProfileInfo *info) {
         (Uploader){{{uploader, on_sample}, end_interval, NULL, is_busy, has_failed, destroy},
                    .attributes = g_ptr_array_new_with_free_func(g_free),
                    .info = info,
-                   selector_create(&(Selection){0}, NULL, false, NULL)};
+                   selector_create(&(Selection){0}, NULL, false, NULL),
+                   .heap_event = profile_info_find(info, "heap"),
+                   g_hash_table_new_full(NULL, NULL, NULL, census_destroy)};
     for (uint32_t event = 0; event < info->event_count; event++)
         uploader->tables[event] = stack_table_create();
     return uploader;

@@ -61,10 +61,6 @@ void message_stack(MessageBuilder *builder, const ProfilePart *part, const Stack
     }
 }
 
-const char *measure_name(const EventInfo *event) {
-    return event->unit == UNIT_BYTES ? "alloc_space" : or_empty(event->name);
-}
-
 GBytes *message_pack(const ProtobufCMessage *message) {
     size_t size = protobuf_c_message_get_packed_size(message);
     uint8_t *packed = g_malloc(size + 1);

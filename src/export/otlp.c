@@ -1,5 +1,7 @@
 #include "export/otlp.h"
 
+#include "export/profile_type.h"
+
 #include "otlp.pb-c.h"
 
 #define BASE(name) PROTOBUF_C_MESSAGE_INIT(&otlp__##name##__descriptor)
@@ -12,6 +14,8 @@ typedef struct {
     GPtrArray *attributes;
     GHashTable *stack_numbers;     // by node
     GHashTable *attribute_numbers; // by label
+    ProfileType type;
+    uint32_t argument_attribute; // 0 if the event has no argument
 } Encoder;
 
 static Otlp__Value *text_value(MessageBuilder *builder, const char *text) {
@@ -64,17 +68,36 @@ static uint32_t stack_number(Encoder *encoder, const StackRow *row) {
     return encoder->stacks->len - 1;
 }
 
+static uint32_t add_attribute(Encoder *encoder, const char *key, const char *text) {
+    MessageBuilder *builder = &encoder->builder;
+    g_ptr_array_add(encoder->attributes,
+                    MESSAGE_NEW(builder, Otlp__Attribute, BASE(attribute),
+                                message_string(builder, key), text_value(builder, text)));
+    return encoder->attributes->len - 1;
+}
+
 static uint32_t label_number(Encoder *encoder, Text label) {
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->attribute_numbers, label));
-    if (number || !label)
-        return number;
+    if (label && !number) {
+        number = add_attribute(encoder, "thread.name", label);
+        g_hash_table_insert(encoder->attribute_numbers, (void *)label, as_key(number));
+    }
+    return number;
+}
+
+static Otlp__Sample *sample_of(Encoder *encoder, const StackRow *row, uint64_t value) {
     MessageBuilder *builder = &encoder->builder;
-    g_hash_table_insert(encoder->attribute_numbers, (void *)label,
-                        as_key(encoder->attributes->len));
-    g_ptr_array_add(encoder->attributes, MESSAGE_NEW(builder, Otlp__Attribute, BASE(attribute),
-                                                     message_string(builder, "thread.name"),
-                                                     text_value(builder, label)));
-    return encoder->attributes->len - 1;
+    uint32_t attributes[] = {label_number(encoder, row->label), encoder->argument_attribute};
+    size_t count = (size_t)(attributes[0] != 0) + (attributes[1] != 0);
+    return MESSAGE_NEW(
+        builder, Otlp__Sample, BASE(sample), stack_number(encoder, row), count,
+        message_keep(builder, attributes + !attributes[0], count * sizeof *attributes), 1,
+        message_keep(builder, &value, sizeof value));
+}
+
+static Otlp__Measure *measure(MessageBuilder *builder, const char *name, const char *unit) {
+    return MESSAGE_NEW(builder, Otlp__Measure, BASE(measure), message_string(builder, name),
+                       message_string(builder, unit));
 }
 
 // CPU time goes as a count of samples with a period, which is the form that Pyroscope takes.
@@ -83,26 +106,17 @@ static Otlp__Profile *profile_of(Encoder *encoder, const GPtrArray *rows) {
     const EventInfo *info = encoder->part->event;
     bool counts = g_strcmp0(info->name, "cpu") == 0;
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
-    FOR_EACH (const StackRow *, row, rows) {
-        uint32_t label = label_number(encoder, row->label);
-        g_ptr_array_add(samples,
-                        MESSAGE_NEW(builder, Otlp__Sample, BASE(sample), stack_number(encoder, row),
-                                    label != 0, message_keep(builder, &label, sizeof label), 1,
-                                    message_keep(builder, counts ? &row->samples : &row->weight,
-                                                 sizeof(uint64_t))));
-    }
-    Otlp__Measure *weights = MESSAGE_NEW(builder, Otlp__Measure, BASE(measure),
-                                         message_string(builder, measure_name(info)),
-                                         message_string(builder, weight_unit_name(info->unit)));
-    Otlp__Measure *measure =
-        !counts ? weights
-                : MESSAGE_NEW(builder, Otlp__Measure, BASE(measure),
-                              message_string(builder, "samples"), message_string(builder, "count"));
+    FOR_EACH (const StackRow *, row, rows)
+        g_ptr_array_add(samples, sample_of(encoder, row, counts ? row->samples : row->weight));
+    const ProfileType *type = &encoder->type;
+    Otlp__Measure *values =
+        counts ? measure(builder, "samples", "count") : measure(builder, type->weight, type->unit);
+    Otlp__Measure *period = measure(builder, profile_type_period(type), type->unit);
     uint32_t id[PROFILE_ID_BYTES / 4] = {g_random_int(), g_random_int(), g_random_int(),
                                          g_random_int() | 1};
-    return MESSAGE_NEW(builder, Otlp__Profile, BASE(profile), measure, samples->len,
+    return MESSAGE_NEW(builder, Otlp__Profile, BASE(profile), values, samples->len,
                        keep_pointers(builder, samples), encoder->part->start,
-                       encoder->part->duration, weights, MAX(info->period, 1),
+                       encoder->part->duration, period, MAX(info->period, 1),
                        {sizeof id, message_keep(builder, id, sizeof id)});
 }
 
@@ -162,11 +176,18 @@ GBytes *otlp_encode(const ProfilePart *part, const GPtrArray *attributes) {
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
     g_autoptr(GHashTable) stack_numbers = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) attribute_numbers = g_hash_table_new(NULL, NULL);
-    Encoder encoder = {.part = part, stacks, labels, stack_numbers, attribute_numbers};
+    Encoder encoder = {.part = part,
+                       stacks,
+                       labels,
+                       stack_numbers,
+                       attribute_numbers,
+                       profile_type_of(part->event, true)};
     MessageBuilder *builder = &encoder.builder;
     message_builder_init(builder);
     g_ptr_array_add(stacks, MESSAGE_NEW(builder, Otlp__Stack, BASE(stack)));
     g_ptr_array_add(labels, MESSAGE_NEW(builder, Otlp__Attribute, BASE(attribute)));
+    if (encoder.type.argument)
+        encoder.argument_attribute = add_attribute(&encoder, "argument", encoder.type.argument);
     g_autoptr(GPtrArray) resources = resources_of(&encoder, attributes);
     add_frames(builder, locations, functions);
 
@@ -193,4 +214,13 @@ GBytes *otlp_encode(const ProfilePart *part, const GPtrArray *attributes) {
     GBytes *packed = message_pack(&request.base);
     message_builder_clear(builder);
     return packed;
+}
+
+bool otlp_answer_rejects(Bytes answer) {
+    Otlp__Response *response = otlp__response__unpack(NULL, answer.size, answer.data);
+    bool rejects =
+        response && response->partial_success && response->partial_success->rejected_profiles > 0;
+    if (response)
+        otlp__response__free_unpacked(response, NULL);
+    return rejects;
 }

@@ -59,6 +59,7 @@ static void add(void *context, const Sample *sample, const ShownStack *stack, si
     }
     row->weight += sample->weight;
     row->samples++;
+    row->count += sample->count;
 }
 
 StackConsumer stack_table_consumer(StackTable *table) {

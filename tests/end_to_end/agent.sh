@@ -120,7 +120,7 @@ test_otlp_variables() {
     send_otlp
     equal request "$(request '[.path, .headers."api-key", .headers."Content-Type", .headers."Content-Encoding"] | join(" ")')" \
         '/base/v1development/profiles a b application/x-protobuf gzip'
-    protoc -I "$PROJECT/proto" --decode otlp.Request otlp.proto <requests/1000.body | tr -d ' \n' >decoded
+    protoc -I "$PROJECT/src/export/schemas" --decode otlp.Request otlp.proto <requests/1000.body | tr -d ' \n' >decoded
     contains decoded 'key:"service.name"value\{text:"checkout"'
     contains decoded 'key:"team"value\{text:"payments"'
     contains decoded 'text:"worker1"'
@@ -156,7 +156,7 @@ test_output_directory() {
     local file sum=0
     for file in all/*; do sum=$((sum + $(figure .samples "$file" 2>>notices))); done
     equal samples $sum "$(kept_by_agent)"
-    lacks notices .
+    is_empty notices
     file=$(find all -type f | sort | sed -n 3p)
     leaf_has_its_callers 'a later file, alone' "$file"
     holds 'its seconds' "$(figure '.duration / 1e9' "$file")" 'x < 1'
@@ -220,5 +220,5 @@ CLIENT
     equal 'all that were kept' $((served + dropped)) "$(kept_by_agent)"
     equal 'stacks, to ghc-events' "$(ghc_events count ghc-spy.eventlog | cut -d' ' -f2)" "$served"
     holds 'lost, in the log' "$(figure .lost 2>notices)" "x >= $dropped"
-    lacks notices .
+    is_empty notices
 }

@@ -1,0 +1,30 @@
+// Delivers requests on a thread of its own, from a bounded queue, and retries.
+#pragma once
+
+#include "agent/http.h"
+
+typedef struct Sender Sender;
+
+typedef enum {
+    ANSWER_TAKEN,
+    ANSWER_REJECTED, // the status is a success, but the body says that profiles were turned down
+    ANSWER_REFUSED,
+    ANSWER_TRY_AGAIN,
+} AnswerMeaning;
+
+// A protocol's reading of an answer that has a status. It is called on the sender's thread.
+typedef AnswerMeaning AnswerReader(const HttpOutcome *outcome);
+
+// Takes over `settings`.
+Sender *sender_create(HttpSettings *settings, AnswerReader *read_answer);
+// Abandons what is left, and gives a notice of what was sent and dropped.
+void sender_destroy(Sender *sender);
+
+// Takes over both; `query` may be NULL. When the queue is full, the oldest requests are dropped.
+void sender_send(Sender *sender, char *query, GBytes *body);
+
+// From now on it waits only briefly between tries, unless the server asks for more.
+void sender_hurry(Sender *sender);
+bool sender_is_busy(Sender *sender);
+// Whether it has had requests, and delivered none.
+bool sender_has_failed(Sender *sender);
