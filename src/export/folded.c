@@ -8,7 +8,7 @@ typedef struct {
     GPtrArray *names; // by function
     GString *line;
     GArray *lengths; // of the line before each open frame
-} Folder;
+} FoldedWriter;
 
 // The format has no escapes.
 static char *folded_name(const Frame *frame) {
@@ -25,17 +25,17 @@ static uint64_t value_of(const EventInfo *event, const CallNode *node) {
 }
 
 static bool enter(void *context, uint32_t index, size_t depth) {
-    Folder *folder = context;
-    const CallNode *node = call_tree_node(folder->tree, index);
-    g_array_set_size(folder->lengths, (guint)depth + 1);
-    g_string_truncate(folder->line,
-                      depth > 0 ? g_array_index(folder->lengths, size_t, depth - 1) : 0);
+    FoldedWriter *writer = context;
+    const CallNode *node = call_tree_node(writer->tree, index);
+    g_array_set_size(writer->lengths, (guint)depth + 1);
+    g_string_truncate(writer->line,
+                      depth > 0 ? g_array_index(writer->lengths, size_t, depth - 1) : 0);
     if (depth > 0)
-        g_string_append_c(folder->line, ';');
-    g_string_append(folder->line, folder->names->pdata[node->function]);
-    g_array_index(folder->lengths, size_t, depth) = folder->line->len;
-    if (value_of(folder->event, node) > 0)
-        fprintf(folder->out, "%s %" PRIu64 "\n", folder->line->str, value_of(folder->event, node));
+        g_string_append_c(writer->line, ';');
+    g_string_append(writer->line, writer->names->pdata[node->function]);
+    g_array_index(writer->lengths, size_t, depth) = writer->line->len;
+    if (value_of(writer->event, node) > 0)
+        fprintf(writer->out, "%s %" PRIu64 "\n", writer->line->str, value_of(writer->event, node));
     return true;
 }
 
@@ -46,7 +46,7 @@ bool export_folded(const Source *source, const ExportOptions *options, FILE *out
         g_ptr_array_add(names, folded_name(call_tree_function(tree, i)));
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(size_t));
-    Folder folder = {tree, source_event(source), out, names, line, lengths};
-    call_tree_visit(tree, (TreeVisitor){&folder, enter});
+    FoldedWriter writer = {tree, source_event(source), out, names, line, lengths};
+    call_tree_visit(tree, (TreeVisitor){&writer, enter});
     return true;
 }

@@ -1,24 +1,26 @@
 // speedscope's own JSON: one profile for each thread, capability or process.
+#include "base/log.h"
 #include "export/formats.h"
 #include "export/json.h"
+#include "export/sample_merging.h"
+#include "profile/amounts.h"
 
 // Past this many, threads share one profile.
 #define MAX_PROFILES 1000
-
-typedef struct {
-    uint64_t weight;
-    uint32_t node;
-} Entry;
+// The format spells out the whole stack of each sample, and a browser must hold all of it.
+#define MAX_SAMPLE_BYTES 30000000
 
 typedef struct {
     Text name;
-    GArray *entries;
+    uint32_t number;
     uint64_t total;
+    const ListedSample *samples; // once all are known
+    size_t sample_count;
 } Profile;
 
 typedef struct {
     const Source *source;
-    CallTree *tree;
+    SampleList *list;
     GPtrArray *profiles;
     GHashTable *by_name;
 } Document;
@@ -26,7 +28,7 @@ typedef struct {
 static void profile_destroy(void *pointer) {
     Profile *profile = pointer;
     text_unref(profile->name);
-    g_array_unref(profile->entries);
+
     g_free(profile);
 }
 
@@ -50,13 +52,14 @@ static void add(void *context, const Sample *sample, const ShownStack *stack, si
     Profile *profile = g_hash_table_lookup(document->by_name, name);
     if (!profile) {
         profile = g_new(Profile, 1);
-        *profile = (Profile){text_ref(name), g_array_new(false, false, sizeof(Entry))};
+        *profile = (Profile){text_ref(name), document->profiles->len};
         g_ptr_array_add(document->profiles, profile);
         g_hash_table_insert(document->by_name, (void *)name, profile);
     }
-    Entry entry = {sample->weight, call_tree_add(document->tree, stack->frames + root_count,
-                                                 stack->depth - root_count, sample->weight)};
-    g_array_append_val(profile->entries, entry);
+    uint32_t node = call_tree_add(document->list->tree, stack->frames + root_count,
+                                  stack->depth - root_count, sample->weight);
+    sample_list_add(document->list,
+                    (ListedSample){sample->time, sample->weight, node, profile->number});
     profile->total += sample->weight;
 }
 
@@ -80,16 +83,15 @@ static void write_profile(const Document *document, const Profile *profile, FILE
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
             unit == UNIT_EVENTS ? "none" : weight_unit_name(unit), profile->total);
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(uint32_t));
-    for (guint i = 0; i < profile->entries->len; i++) {
-        call_tree_path(document->tree, g_array_index(profile->entries, Entry, i).node, path);
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        call_tree_path(document->list->tree, profile->samples[i].node, path);
         fputs(i ? ",[" : "[", out);
         for (guint j = path->len; j-- > 0;)
             fprintf(out, j ? "%u," : "%u]", g_array_index(path, uint32_t, j));
     }
     fputs("],\"weights\":[", out);
-    for (guint i = 0; i < profile->entries->len; i++)
-        fprintf(out, i ? ",%" PRIu64 : "%" PRIu64,
-                g_array_index(profile->entries, Entry, i).weight);
+    for (size_t i = 0; i < profile->sample_count; i++)
+        fprintf(out, i ? ",%" PRIu64 : "%" PRIu64, profile->samples[i].weight);
     fputs("]}", out);
 }
 
@@ -97,21 +99,53 @@ static int compare_heaviest_first(const void *a, const void *b) {
     return COMPARE((*(Profile *const *)b)->total, (*(Profile *const *)a)->total);
 }
 
+static void share_out_samples(const Document *document) {
+    const GArray *samples = document->list->samples;
+    for (guint i = 0; i < samples->len; i++) {
+        const ListedSample *sample = &g_array_index(samples, ListedSample, i);
+        Profile *profile = document->profiles->pdata[sample->profile];
+        if (profile->sample_count++ == 0)
+            profile->samples = sample;
+    }
+}
+
+// The title says so too, for those who get the file without the notice.
+static char *title_of(const Document *document) {
+    const SampleList *list = document->list;
+    const char *target = or_empty(document->source->recording->info.target);
+    if (list->window == 0)
+        return g_strdup(target);
+    g_autoptr(GString) change = g_string_new("equal stacks are merged");
+    if (list->window <= list->latest)
+        g_string_append_printf(change, " within each %s", spell_time(list->window).text);
+    if (list->threshold > 0)
+        g_string_append_printf(
+            change, ", and calls of under %s are charged to their callers",
+            spell_weight(list->threshold, source_event(document->source)->unit).text);
+    log_notice("to keep the samples within %s, %s; for every sample, export a shorter time with "
+               "--from and --to",
+               spell_bytes(MAX_SAMPLE_BYTES).text, change->str);
+    return g_strdup_printf("%s (%s)", target, change->str);
+}
+
 bool export_speedscope(const Source *source, const ExportOptions *options, FILE *out,
                        GError **error) {
-    g_autoptr(CallTree) tree = call_tree_create(MERGE_BY_FUNCTION);
+    g_auto(SampleList) list = sample_list_make();
     g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func(profile_destroy);
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
-    Document document = {source, tree, profiles, by_name};
+    Document document = {source, &list, profiles, by_name};
     source_replay(source, (StackConsumer){&document, add});
+    sample_list_finish(&list, MAX_SAMPLE_BYTES);
+    share_out_samples(&document);
     g_ptr_array_sort(profiles, compare_heaviest_first);
+    g_autofree char *title = title_of(&document);
 
     fputs("{\"$schema\":\"https://www.speedscope.app/"
           "file-format-schema.json\",\"exporter\":\"ghc-spy " VERSION "\",\"name\":",
           out);
-    json_write(json_text(or_empty(source->recording->info.target)), out, false);
+    json_write(json_text(title), out, false);
     fputs(",\"shared\":", out);
-    json_write(json_pack("{so}", "frames", frames_of(tree)), out, false);
+    json_write(json_pack("{so}", "frames", frames_of(list.tree)), out, false);
     fputs(",\"profiles\":[", out);
     for (guint i = 0; i < profiles->len; i++) {
         fputs(i ? ",\n" : "\n", out);
