@@ -7,6 +7,7 @@ typedef struct {
     const EventReader *reader;
     GHashTable *labels;       // Text by thread
     GHashTable *cost_centres; // Text by id
+    uint64_t marker_thread;   // what the previous event has said of a marker that follows it
 } EventDescriber;
 
 void event_describer_init(EventDescriber *describer, const EventReader *reader);

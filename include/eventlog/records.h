@@ -43,5 +43,15 @@ static inline unsigned record_kind(const LogEvent *event) {
 }
 
 static inline Bytes record_fields(const LogEvent *event) {
-    return (Bytes){event->payload.data + RECORD_HEAD_BYTES, event->payload.size - RECORD_HEAD_BYTES};
+    return (Bytes){event->payload.data + RECORD_HEAD_BYTES,
+                   event->payload.size - RECORD_HEAD_BYTES};
+}
+
+// If the event tells the source of the next marker: its Haskell thread. Else 0.
+static inline uint64_t record_marker_thread(const LogEvent *event) {
+    if (record_kind(event) != RECORD_MARKER_SOURCE)
+        return 0;
+    Cursor cursor = cursor_over(record_fields(event));
+    cursor_varint(&cursor);
+    return cursor_varint(&cursor);
 }

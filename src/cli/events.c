@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "base/log.h"
 #include "view/event_listing.h"
 
 #define USUAL_LOOKAHEAD 100
@@ -29,9 +30,17 @@ static int run(void *pointer, char **operands, GError **error) {
     settings->lookahead = settings->lookahead ? settings->lookahead - 1 : USUAL_LOOKAHEAD;
     if (settings->to && settings->to < settings->from)
         return fail_as(error, ERROR_USAGE, "--to is earlier than --from; swap or change them");
-    g_autoptr(EventReader) reader = event_reader_open(operands[0], error);
-    if (reader)
-        event_listing_print(reader, settings, error);
+    g_autoptr(EventReader) file = event_reader_open(operands[0], error);
+    for (size_t i = 0; file && i < event_reader_log_count(file); i++) {
+        g_autoptr(GError) unread = NULL;
+        g_autoptr(EventReader) log = event_reader_open_log(file, i, &unread);
+        if (!log)
+            log_notice("left out: %s", unread->message);
+        else if (i > 0)
+            log_notice("%s follows, with times from its own start", event_reader_name(log));
+        if (log && !event_listing_print(log, settings, error))
+            break;
+    }
     return 0;
 }
 

@@ -4,15 +4,13 @@
 #include "eventlog/records.h"
 #include "eventlog/stack_messages.h"
 
-#define STATUS_FINISHED 5
-#define STATUS_BLACK_HOLE 8
-
 // After a %: 1, 2, 4 or 8 is a number of that many bytes, and a, b, d or h skips as many.
 // t is a thread, w why it stopped, x an address, s a terminated string, l a list of those,
-// r the rest as text, c a stack of cost centres, and m a binary message.
+// r the rest as text, c a stack of cost centres, m a binary message, and z the block size of the
+// non-moving collector.
 static const char *const templates[] = {
     [EVENT_CREATE_THREAD] = "creating thread %t",
-    [1] = "running thread %t",
+    [EVENT_RUN_THREAD] = "running thread %t",
     [EVENT_STOP_THREAD] = "stopping thread %t (%w)",
     [3] = "thread %t is runnable",
     [4] = "migrating thread %t to cap %2",
@@ -69,6 +67,8 @@ static const char *const templates[] = {
     [EVENT_USER_BINARY] = "%m",
     [201] = "concurrent mark ended: %4 objects marked",
     [206] = "update remembered set flushed by cap %2",
+    [207] = "non-moving heap, blocks of %z bytes: %4 active segments, %4 filled, %4 live blocks",
+    [208] = "non-moving heap: %4 segments pruned, %4 free",
     [210] = "ticky counter %x: arity %2, kinds \"%s\", %s",
     [211] = "ticky counter %x: %8 entries, %8 words allocated by it, %8 as it",
 };
@@ -78,10 +78,10 @@ static const char *const stop_reasons[] = {
     [2] = "stack overflow",
     [3] = "thread yielding",
     [4] = "thread blocked",
-    [STATUS_FINISHED] = "thread finished",
+    [STOP_FINISHED] = "thread finished",
     [6] = "making a foreign call",
     [7] = "blocked on an MVar",
-    [STATUS_BLACK_HOLE] = "blocked on a black hole",
+    [STOP_BLACK_HOLE] = "blocked on a black hole",
     [9] = "blocked on I/O read",
     [10] = "blocked on I/O write",
     [11] = "blocked on threadDelay",
@@ -126,7 +126,7 @@ static void append_stop_reason(const EventDescriber *describer, Cursor *cursor, 
         g_string_append(out, stop_reasons[status]);
     else
         g_string_append_printf(out, "status %" PRIu64, status);
-    if (status == STATUS_BLACK_HOLE && owner) {
+    if (status == STOP_BLACK_HOLE && owner) {
         g_string_append(out, " owned by thread ");
         append_thread(describer, owner, out);
     }
@@ -148,8 +148,10 @@ static void append_cost_centres(const EventDescriber *describer, Cursor *cursor,
 }
 
 static void append_binary_message(Cursor *cursor, GString *out) {
-    static const char *const kinds[] = {"record",   "description", "file",     "process",
-                                        "location", "sample",      "progress", "figures"};
+    static const char *const kinds[] = {
+        "record",  "description",     "file",    "process",       "location",
+        "sample",  "progress",        "figures", "further event", "sample of a further event",
+        "metrics", "marker's source", "pause"};
     if (cursor->remaining >= RECORD_HEAD_BYTES &&
         memcmp(cursor->at, RECORD_MAGIC, RECORD_MAGIC_BYTES) == 0) {
         size_t kind = cursor->at[RECORD_HEAD_BYTES - 1] % RECORD_CONTINUES;
@@ -176,6 +178,13 @@ static void append_binary_message(Cursor *cursor, GString *out) {
     }
 }
 
+// The event has 13 bytes where this is a power of two, and in later runtimes 14, with the size
+// itself.
+static uint64_t read_block_size(Cursor *cursor) {
+    return cursor->remaining == 13 ? UINT64_C(1) << cursor_big_endian(cursor, 1) % 64
+                                   : cursor_big_endian(cursor, 2);
+}
+
 static void append_field(const EventDescriber *describer, char code, Cursor *cursor, GString *out) {
     if (g_ascii_isdigit(code))
         g_string_append_printf(out, "%" PRIu64, cursor_big_endian(cursor, (size_t)(code - '0')));
@@ -193,6 +202,8 @@ static void append_field(const EventDescriber *describer, char code, Cursor *cur
         append_rest(cursor, out);
     else if (code == 'c')
         append_cost_centres(describer, cursor, out);
+    else if (code == 'z')
+        g_string_append_printf(out, "%" PRIu64, read_block_size(cursor));
     else if (code == 'm')
         append_binary_message(cursor, out);
     while (code == 'l' && cursor->remaining > 0)
@@ -212,7 +223,7 @@ static void take_note(EventDescriber *describer, const LogEvent *event) {
     if (event->type == EVENT_THREAD_LABEL) {
         event_describer_label(describer, event);
     } else if (event->type == EVENT_STOP_THREAD) {
-        if (cursor_big_endian(&cursor, 2) == STATUS_FINISHED)
+        if (cursor_big_endian(&cursor, 2) == STOP_FINISHED)
             g_hash_table_remove(describer->labels, subject);
     } else if (event->type == EVENT_COST_CENTRE) {
         const char *label = cursor_string(&cursor);
@@ -234,5 +245,12 @@ void event_describe(EventDescriber *describer, const LogEvent *event, GString *o
     // The log's own header describes what we do not know, or know in another shape.
     if (!template || cursor.failed)
         g_string_assign(out, or_empty(event_reader_description(describer->reader, event->type)));
+    if (describer->marker_thread &&
+        (event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE)) {
+        g_string_append(out, " (thread ");
+        append_thread(describer, describer->marker_thread, out);
+        g_string_append_c(out, ')');
+    }
+    describer->marker_thread = record_marker_thread(event);
     take_note(describer, event);
 }

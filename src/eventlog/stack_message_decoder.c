@@ -2,6 +2,7 @@
 #include "eventlog/decoder.h"
 #include "eventlog/stack_messages.h"
 #include "names/spelling.h"
+#include "rts/layout.h"
 
 typedef struct {
     uint64_t file;
@@ -15,12 +16,27 @@ typedef struct {
     uint64_t source;
 } Entry;
 
+// An IPE event. Up to GHC 9.14 its id is the table's address.
+typedef struct {
+    uint64_t id;
+    GBytes *strings;
+    guint procedure; // the index of the table of the function or thunk whose code this is in
+} InfoTable;
+
+typedef struct {
+    const char *name;
+    bool is_return_frame;
+    const char *label;
+    const char *module;
+    const char *position;
+} InfoTableFields;
+
 typedef struct {
     Decoder decoder;
     GHashTable *strings;
     GHashTable *sources;
-    GHashTable *info_tables; // the event's payload, by id
-    GHashTable *locations;   // by Entry
+    GArray *info_tables;   // of InfoTable; by id once the log has been scanned
+    GHashTable *locations; // by Entry
     GPtrArray *stack;
     bool stack_is_complete;
 } StackMessageDecoder;
@@ -29,8 +45,9 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     if (event->type == EVENT_INFO_TABLE) {
-        void *id = as_key(cursor_big_endian(&cursor, 8));
-        g_hash_table_insert(self->info_tables, id, g_bytes_new(cursor.at, cursor.remaining));
+        InfoTable table = {cursor_big_endian(&cursor, 8)};
+        table.strings = g_bytes_new(cursor.at, cursor.remaining);
+        g_array_append_val(self->info_tables, table);
     }
     // Our own recordings have these messages too, but need none of them.
     if (event->type != EVENT_USER_BINARY || decoder->recording->info.sampler)
@@ -52,10 +69,38 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     return true;
 }
 
+static InfoTableFields fields_of(const InfoTable *table) {
+    Bytes bytes;
+    bytes.data = g_bytes_get_data(table->strings, &bytes.size);
+    Cursor cursor = cursor_over(bytes);
+    InfoTableFields fields = {cursor_string(&cursor)};
+    uint64_t type = g_ascii_strtoull(cursor_string(&cursor), NULL, 10);
+    fields.is_return_frame = type == TYPE_RET_SMALL || type == TYPE_RET_BIG;
+    cursor_string(&cursor);
+    fields.label = cursor_string(&cursor);
+    fields.module = cursor_string(&cursor);
+    fields.position = cursor_string(&cursor);
+    return fields;
+}
+
+// A stack is made of return frames, most of which have no label. But their code follows that of the
+// function or thunk that pushes them, so the nearest such table below names them.
+static void find_procedures(GArray *tables) {
+    g_array_sort(tables, compare_leading_key);
+    for (guint i = 0; i < tables->len; i++) {
+        InfoTable *table = &g_array_index(tables, InfoTable, i);
+        InfoTableFields fields = fields_of(table);
+        bool continues = i > 0 && fields.is_return_frame &&
+                         strcmp(fields.module, fields_of(table - 1).module) == 0;
+        table->procedure = continues ? table[-1].procedure : i;
+    }
+}
+
 static bool claim(Decoder *decoder) {
     ProfileInfo *info = &decoder->recording->info;
     if (decoder->sample_count == 0)
         return false;
+    find_procedures(((StackMessageDecoder *)decoder)->info_tables);
     info->events[info->event_count++] = (EventInfo){text_new("samples"), UNIT_EVENTS, 1};
     text_replace(&info->sampler, text_new("ghc-stack-profiler"));
     text_replace(&info->target, text_ref(decoder->recording->main_process.command));
@@ -63,28 +108,31 @@ static bool claim(Decoder *decoder) {
     return true;
 }
 
-static void name_by_info_table(GBytes *fields, Frame *frame) {
-    Bytes bytes;
-    bytes.data = g_bytes_get_data(fields, &bytes.size);
-    Cursor cursor = cursor_over(bytes);
-    const char *table = cursor_string(&cursor);
-    cursor_string(&cursor);
-    cursor_string(&cursor);
-    const char *label = cursor_string(&cursor);
-    const char *module = cursor_string(&cursor);
-    g_autofree char *binding = *label ? spell_binding(label) : NULL;
-    frame_name_haskell(frame, module, binding);
-    frame->symbol = text_new(table);
-    frame_set_ghc_position(frame, cursor_string(&cursor));
+static const InfoTable *info_table_of(const GArray *tables, uint64_t id) {
+    size_t below = count_at_or_below(tables, id);
+    const InfoTable *table = below ? &g_array_index(tables, InfoTable, below - 1) : NULL;
+    return table && table->id == id ? table : NULL;
+}
+
+static void name_by_info_table(const GArray *tables, const InfoTable *table, Frame *frame) {
+    InfoTableFields fields = fields_of(table);
+    frame->symbol = text_new(fields.name);
+    if (!*fields.label)
+        fields = fields_of(&g_array_index(tables, InfoTable, table->procedure));
+    g_autofree char *binding = *fields.label || !fields.is_return_frame
+                                   ? spell_info_table(fields.label, fields.name)
+                                   : NULL;
+    frame_name_haskell(frame, fields.module, binding);
+    frame_set_ghc_position(frame, fields.position);
 }
 
 static Frame frame_of(const StackMessageDecoder *self, Entry entry) {
     Frame frame = {0};
-    GBytes *info_table = g_hash_table_lookup(self->info_tables, as_key(entry.id));
+    const InfoTable *info_table = info_table_of(self->info_tables, entry.id);
     Text name = g_hash_table_lookup(self->strings, as_key(entry.id));
     const SourceLocation *source = g_hash_table_lookup(self->sources, as_key(entry.source));
     if (entry.kind == ENTRY_INFO_TABLE && info_table) {
-        name_by_info_table(info_table, &frame);
+        name_by_info_table(self->info_tables, info_table, &frame);
     } else if (entry.kind != ENTRY_INFO_TABLE && name) {
         frame = (Frame){text_ref(name), .quality = NAME_EXACT};
     } else {
@@ -152,7 +200,9 @@ static void destroy(Decoder *decoder) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     g_hash_table_unref(self->strings);
     g_hash_table_unref(self->sources);
-    g_hash_table_unref(self->info_tables);
+    for (guint i = 0; i < self->info_tables->len; i++)
+        g_bytes_unref(g_array_index(self->info_tables, InfoTable, i).strings);
+    g_array_unref(self->info_tables);
     g_hash_table_unref(self->locations);
     g_ptr_array_unref(self->stack);
     g_free(self);
@@ -172,7 +222,7 @@ Decoder *stack_message_decoder_create(Recording *recording) {
     self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
     self->strings = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     self->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    self->info_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
+    self->info_tables = g_array_new(false, false, sizeof(InfoTable));
     self->locations = g_hash_table_new_full(hash_entry, same_entry, g_free, NULL);
     self->stack = g_ptr_array_new();
     return &self->decoder;

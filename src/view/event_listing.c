@@ -6,18 +6,22 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "eventlog/event_text.h"
+
 #include "profile/selection.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #define NO_TIME UINT64_MAX
+// The time to the next event is measured within a lane. Each capability is one, and the markers of
+// no capability are another. Other events of no capability are in no order, and get no such time.
+#define MARKER_LANE (NO_BLOCK_CAPABILITY + 1U)
 
 // A sequence of events: all of them, or those that are shown.
 typedef struct {
     uint64_t count;
-    uint16_t last_capability;
-    GHashTable *latest; // the number of each capability's last event
+    uint32_t last_lane;
+    GHashTable *latest; // the number of each lane's last event
     GHashTable *gaps;   // by number, the time of a next event that does not follow directly
 } Sequence;
 
@@ -103,21 +107,24 @@ static void hold_line(Listing *listing, const LogEvent *event) {
 
 static void advance(Listing *listing, size_t which, const LogEvent *event) {
     Sequence *sequence = &listing->sequences[which];
-    bool follows_directly = sequence->count > 0 && sequence->last_capability == event->capability;
-    bool has_capability = event->capability != NO_BLOCK_CAPABILITY;
+    bool is_marker = event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE;
+    uint32_t lane =
+        is_marker && event->capability == NO_BLOCK_CAPABILITY ? MARKER_LANE : event->capability;
+    bool follows_directly = sequence->count > 0 && sequence->last_lane == lane;
+    bool has_lane = lane != NO_BLOCK_CAPABILITY;
     if (listing->is_printing) {
-        if (has_capability && follows_directly && listing->line.numbers[which] == sequence->count)
+        if (has_lane && follows_directly && listing->line.numbers[which] == sequence->count)
             listing->line.next_times[which] = event->time;
     } else if (!follows_directly) {
-        void *earlier = g_hash_table_lookup(sequence->latest, as_key(event->capability));
-        if (has_capability && earlier)
+        void *earlier = g_hash_table_lookup(sequence->latest, as_key(lane));
+        if (has_lane && earlier)
             g_hash_table_insert(sequence->gaps, earlier, as_key(event->time));
         if (sequence->count > 0)
-            g_hash_table_insert(sequence->latest, as_key(sequence->last_capability),
+            g_hash_table_insert(sequence->latest, as_key(sequence->last_lane),
                                 as_key(sequence->count));
     }
     sequence->count++;
-    sequence->last_capability = event->capability;
+    sequence->last_lane = lane;
 }
 
 static bool is_shown(const Listing *listing, const LogEvent *event) {
