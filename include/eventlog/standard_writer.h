@@ -10,7 +10,8 @@ typedef struct {
     WireFormat wire;
     bool omits_own_records;
     bool is_guest; // in a program's own log, which already describes the program and its threads
-    bool is_temporary; // only ghc-spy will read it, so it gets no stacks, timeline or heap profile
+    bool omits_stacks;
+    bool is_temporary; // only ghc-spy will read it, so it gets no timeline or heap profile
     HeapBreakdown heap_breakdown;
 } RecordingStyle;
 

@@ -11,6 +11,7 @@ typedef enum {
     EVENTLOG_STACKS_0_5,
     EVENTLOG_STACKS_0_4,
     EVENTLOG_COST_CENTRES,
+    EVENTLOG_TIMELINE, // no binary messages, on which ThreadScope's list of events fails
 } EventlogStyle;
 
 typedef struct {

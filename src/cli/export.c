@@ -14,9 +14,9 @@ static const Option options[] = {
      "folded, html, svg, speedscope, pprof, perf-script or eventlog"},
     {"output", 'o', "FILE", parse_string, offsetof(Settings, output),
      "write here; its suffix can choose the format"},
-    {"eventlog-format", 0, "0.5|0.4|cost-centres", parse_choice,
+    {"eventlog-format", 0, "0.5|0.4|cost-centres|threadscope", parse_choice,
      offsetof(Settings, export.eventlog_style),
-     "ghc-stack-profiler's version, or hs-speedscope's form"},
+     "ghc-stack-profiler's version, hs-speedscope's form, or no stacks"},
     {"heap-profile", 0, "hT|hi", parse_choice, offsetof(Settings, export.heap_breakdown),
      "an eventlog's heap censuses, as +RTS -hT or -hi has them (hT)"},
     {"merge", 0, "FILE", parse_string, offsetof(Settings, export.merge_into),
@@ -26,22 +26,29 @@ static const Option options[] = {
 
 static const Format *choose_format(const Settings *settings, GError **error) {
     const ExportOptions *export = &settings->export;
-    bool wants_eventlog = export->merge_into || export->eventlog_style != EVENTLOG_STACKS_0_5 || export->heap_breakdown != HEAP_BY_CLOSURE_TYPE;
-    if (export->heap_breakdown != HEAP_BY_CLOSURE_TYPE && (export->merge_into || export->eventlog_style == EVENTLOG_COST_CENTRES)) {
-        fail_as(error, ERROR_USAGE, "a merged log, or one of cost centres, gets no heap profile; leave out --heap-profile");
+    bool wants_eventlog = export->merge_into || export->eventlog_style != EVENTLOG_STACKS_0_5 ||
+                          export->heap_breakdown != HEAP_BY_CLOSURE_TYPE;
+    if (export->heap_breakdown != HEAP_BY_CLOSURE_TYPE &&
+        (export->merge_into || export->eventlog_style == EVENTLOG_COST_CENTRES)) {
+        fail_as(
+            error, ERROR_USAGE,
+            "a merged log, or one of cost centres, gets no heap profile; leave out --heap-profile");
         return NULL;
     }
     const char *name = settings->format ? settings->format : wants_eventlog ? "eventlog" : NULL;
     if (wants_eventlog && strcmp(name, "eventlog") != 0) {
-        fail_as(error, ERROR_USAGE,
-                "--merge, --heap-profile and --eventlog-format are for -f eventlog; leave them out");
+        fail_as(
+            error, ERROR_USAGE,
+            "--merge, --heap-profile and --eventlog-format are for -f eventlog; leave them out");
         return NULL;
     }
     if (name || !settings->output || strcmp(settings->output, "-") == 0)
         return format_named(name ? name : "folded", error);
     const Format *format = format_of_path(settings->output);
     if (!format && g_str_has_suffix(settings->output, "/"))
-        fail_as(error, ERROR_USAGE, "%s names a directory; give -o a file's name, such as %sprofile.html", settings->output, settings->output);
+        fail_as(error, ERROR_USAGE,
+                "%s names a directory; give -o a file's name, such as %sprofile.html",
+                settings->output, settings->output);
     else if (!format)
         fail_as(error, ERROR_USAGE, "the name %s does not tell a format; choose one with -f",
                 settings->output);

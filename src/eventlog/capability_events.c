@@ -34,7 +34,7 @@ typedef struct {
 struct CapabilityEvents {
     EventWriter *events;
     GArray *turns;
-    GArray *pauses; // of Turn, on no one capability
+    GArray *pauses; // of GcPause
     GArray *waiting;
     GHashTable *threads; // that have been announced
     bool has_exact_pauses;
@@ -45,7 +45,7 @@ CapabilityEvents *capability_events_create(EventWriter *events) {
     CapabilityEvents *self = g_new0(CapabilityEvents, 1);
     self->events = events;
     self->turns = g_array_new(false, false, sizeof(Turn));
-    self->pauses = g_array_new(false, false, sizeof(Turn));
+    self->pauses = g_array_new(false, false, sizeof(GcPause));
     self->waiting = g_array_new(false, false, sizeof(WaitingEvent));
     self->threads = g_hash_table_new(NULL, NULL);
     self->lanes[0].exists = true; // every log begins with it
@@ -83,12 +83,13 @@ void capability_events_add_sample(CapabilityEvents *self, const Sample *sample) 
         capability_events_flush(self, g_array_index(self->turns, Turn, self->turns->len / 2).start);
 }
 
-void capability_events_add_pause(CapabilityEvents *self, uint64_t start, uint64_t end) {
+void capability_events_add_pause(CapabilityEvents *self, const GcPause *pause) {
     self->has_exact_pauses = true;
-    g_array_append_vals(self->pauses, &(Turn){start, end, 0, COLLECTOR}, 1);
+    g_array_append_vals(self->pauses, pause, 1);
 }
 
-static void emit_thread_event(CapabilityEvents *self, const Turn *turn, uint16_t type, uint64_t time) {
+static void emit_thread_event(CapabilityEvents *self, const Turn *turn, uint16_t type,
+                              uint64_t time) {
     append_big_endian(self->events->payload, turn->thread, 4);
     // Samples do not tell why it stopped.
     if (type == EVENT_STOP_THREAD) {
@@ -115,9 +116,28 @@ static void place(CapabilityEvents *self, Turn turn) {
     capability_events_emit(self, turn.capability, EVENT_GC_END, turn.end);
 }
 
+// ThreadScope counts a collection only if one capability logs these two within it. Of the
+// statistics, we know only the generation.
+static void place_pause(CapabilityEvents *self, uint32_t capability, const GcPause *pause,
+                        bool leads) {
+    uint64_t start = MAX(pause->start, self->lanes[capability].busy_until);
+    place(self, (Turn){start, pause->end, capability, COLLECTOR});
+    if (!leads || start >= pause->end || pause->end - start < 2)
+        return;
+    capability_events_emit(self, capability, EVENT_GC_SYNC, start + 1);
+    GByteArray *payload = self->events->payload;
+    append_big_endian(payload, PROCESS_CAPSET, 4);
+    append_big_endian(payload, pause->generation < MAX_GENERATIONS ? pause->generation : 0, 2);
+    append_bytes(payload, (uint8_t[3 * 8]){0}, 3 * 8); // bytes copied, slop and fragmentation
+    append_big_endian(payload, 1, 4);                  // threads
+    while (payload->len < GC_STATISTICS_BYTES)
+        append_big_endian(payload, 0, 8);
+    capability_events_emit(self, capability, EVENT_GC_STATISTICS, start + 1);
+}
+
 // Places the turns of one capability, which the first `pause_count` pauses cut into.
 static void place_lane(CapabilityEvents *self, uint32_t capability, const Turn *turns, size_t count,
-                       size_t pause_count) {
+                       size_t pause_count, bool leads) {
     size_t next_pause = 0;
     for (size_t i = 0; i <= count; i++) {
         Turn turn = i < count ? turns[i] : (Turn){UINT64_MAX, UINT64_MAX, capability};
@@ -128,11 +148,11 @@ static void place_lane(CapabilityEvents *self, uint32_t capability, const Turn *
             turn.end = MAX(turn.end, turns[i].end);
         }
         for (; next_pause < pause_count; next_pause++) {
-            Turn pause = g_array_index(self->pauses, Turn, next_pause);
-            if (pause.start >= turn.end)
+            const GcPause *pause = &g_array_index(self->pauses, GcPause, next_pause);
+            if (pause->start >= turn.end)
                 break;
-            place(self, (Turn){turn.start, pause.start, capability, turn.thread});
-            place(self, (Turn){pause.start, pause.end, capability, COLLECTOR});
+            place(self, (Turn){turn.start, pause->start, capability, turn.thread});
+            place_pause(self, capability, pause, leads);
         }
         place(self, turn);
     }
@@ -141,16 +161,19 @@ static void place_lane(CapabilityEvents *self, uint32_t capability, const Turn *
 static int compare_turns(const void *left, const void *right) {
     const Turn *a = left;
     const Turn *b = right;
-    return a->capability != b->capability ? COMPARE(a->capability, b->capability) : COMPARE(a->start, b->start);
+    return a->capability != b->capability ? COMPARE(a->capability, b->capability)
+                                          : COMPARE(a->start, b->start);
 }
 
 static int compare_events(const void *left, const void *right) {
     const WaitingEvent *a = left;
     const WaitingEvent *b = right;
-    return a->capability != b->capability ? COMPARE(a->capability, b->capability) : COMPARE(a->time, b->time);
+    return a->capability != b->capability ? COMPARE(a->capability, b->capability)
+                                          : COMPARE(a->time, b->time);
 }
 
-// Moves the elements that begin by `time` to a new array, in the given order. Both sorts are stable.
+// Moves the elements that begin by `time` to a new array, in the given order. Both sorts are
+// stable.
 static GArray *take_due(GArray *from, uint64_t time, GCompareFunc order) {
     g_array_sort(from, compare_leading_key);
     guint count = (guint)count_at_or_below(from, time);
@@ -161,18 +184,20 @@ static GArray *take_due(GArray *from, uint64_t time, GCompareFunc order) {
     return due;
 }
 
-// A pause stops every capability, but is drawn only on those that ran lately, to keep the log small.
+// A pause stops every capability, but is drawn only on those that ran lately, to keep the log
+// small.
 static void place_turns(CapabilityEvents *self, uint64_t time) {
     g_autoptr(GArray) due = take_due(self->turns, time, compare_turns);
     const Turn *turns = (const Turn *)due->data;
     g_array_sort(self->pauses, compare_leading_key);
     size_t pause_count = count_at_or_below(self->pauses, time);
     if (due->len == 0)
-        place_lane(self, 0, NULL, 0, pause_count);
+        place_lane(self, 0, NULL, 0, pause_count, true);
     for (size_t first = 0, end = 0; first < due->len; first = end) {
         while (end < due->len && turns[end].capability == turns[first].capability)
             end++;
-        place_lane(self, turns[first].capability, turns + first, end - first, pause_count);
+        place_lane(self, turns[first].capability, turns + first, end - first, pause_count,
+                   first == 0);
     }
     g_array_remove_range(self->pauses, 0, (guint)pause_count);
 }
@@ -202,7 +227,8 @@ void capability_events_flush(CapabilityEvents *self, uint64_t time) {
         announce(self, &g_array_index(due, WaitingEvent, i));
     for (guint i = 0; i < due->len; i++) {
         const WaitingEvent *event = &g_array_index(due, WaitingEvent, i);
-        append_bytes(self->events->payload, g_bytes_get_data(event->payload, NULL), g_bytes_get_size(event->payload));
+        append_bytes(self->events->payload, g_bytes_get_data(event->payload, NULL),
+                     g_bytes_get_size(event->payload));
         event_writer_emit_on(self->events, event->capability, event->type, event->time);
         g_bytes_unref(event->payload);
     }

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 
-
 #define DRAIN_BYTES MIB
 
 enum { CAPSET_OF_PROCESS = 2, CAPSET_OF_CLOCK = 3 };
@@ -33,6 +32,8 @@ static const struct {
     {EVENT_HEAP_ALLOCATED, 12, "Total heap memory ever allocated"},
     {EVENT_HEAP_SIZE, 12, "Current heap size"},
     {EVENT_HEAP_LIVE, 12, "Current heap live data"},
+    {EVENT_GC_STATISTICS, GC_STATISTICS_BYTES, "GC statistics"},
+    {EVENT_GC_SYNC, 0, "Synchronise stop-the-world GC"},
     {EVENT_USER_MARKER, VARIABLE_SIZE, "User marker"},
     {EVENT_HEAP_PROFILE_BEGIN, VARIABLE_SIZE, "Start of heap profile"},
     {EVENT_COST_CENTRE, VARIABLE_SIZE, "Cost centre definition"},
@@ -105,7 +106,8 @@ static bool has_variable_size(uint16_t type) {
     return declared[i].size == VARIABLE_SIZE;
 }
 
-static void append_block_marker(const EventWriter *writer, GByteArray *out, uint64_t time, size_t size) {
+static void append_block_marker(const EventWriter *writer, GByteArray *out, uint64_t time,
+                                size_t size) {
     append_big_endian(out, EVENT_BLOCK_MARKER, 2);
     append_big_endian(out, time, 8);
     append_big_endian(out, size, 4);
@@ -146,7 +148,8 @@ void event_writer_end_block(EventWriter *writer) {
         return;
     uint8_t *marker = writer->output->data + writer->block_start;
     g_autoptr(GByteArray) whole = g_byte_array_new();
-    append_block_marker(writer, whole, GUINT64_FROM_BE(load_u64(marker + 2)), writer->output->len - writer->block_start);
+    append_block_marker(writer, whole, GUINT64_FROM_BE(load_u64(marker + 2)),
+                        writer->output->len - writer->block_start);
     memcpy(marker, whole->data, whole->len);
     writer->block_start = SIZE_MAX;
 }
@@ -163,5 +166,3 @@ void event_writer_drain(EventWriter *writer, FILE *out, bool is_last) {
     fwrite(writer->output->data, 1, writer->output->len, out);
     g_byte_array_set_size(writer->output, 0);
 }
-
-

@@ -134,7 +134,8 @@ static void copy_losses(Joiner *joiner, const Recording *part) {
         const LossesSoFar *change = &g_array_index(part->loss_history, LossesSoFar, i);
         for (size_t event = 0; event < MAX_EVENTS; event++)
             joiner->lost.by_event[event] = before.by_event[event] + change->lost.by_event[event];
-        recording_writer_progress(joiner->output->writer, joiner->shift + change->time, &joiner->lost);
+        recording_writer_progress(joiner->output->writer, joiner->shift + change->time,
+                                  &joiner->lost);
     }
 }
 
@@ -143,16 +144,18 @@ static void copy_part(Joiner *joiner, Recording *part) {
                         ? part->info.wall_start - joiner->info.wall_start
                         : joiner->duration;
     joiner->duration = MAX(joiner->duration, joiner->shift + part->duration);
-    g_array_append_vals(joiner->parts, &(RecordingPart){joiner->shift, joiner->shift + part->duration}, 1);
+    g_array_append_vals(joiner->parts,
+                        &(RecordingPart){joiner->shift, joiner->shift + part->duration}, 1);
     for (uint32_t event = 0; event < part->info.event_count; event++)
         recording_replay(part, event, &(Sink){joiner, copy_sample});
     copy_losses(joiner, part);
     for (guint i = 0; i < part->pauses->len; i++) {
         GcPause pause = g_array_index(part->pauses, GcPause, i);
-        recording_writer_pause(joiner->output->writer,
-                               &(GcPause){pause.start + joiner->shift, pause.end + joiner->shift,
-                                        pause.process ? copy_process(joiner, pause.process) : NULL,
-                                        pause.generation});
+        recording_writer_pause(
+            joiner->output->writer,
+            &(GcPause){pause.start + joiner->shift, pause.end + joiner->shift,
+                       pause.process ? copy_process(joiner, pause.process) : NULL,
+                       pause.generation});
     }
     for (guint i = 0; i < part->markers->len; i++) {
         Marker marker = g_array_index(part->markers, Marker, i);
@@ -180,9 +183,10 @@ static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
     if (fd < 0)
         return fail(error, "cannot join recordings in %s: %s; set TMPDIR to a directory with room",
                     g_get_tmp_dir(), g_strerror(errno));
-    
+
     joiner->info = profile_info_copy(info);
-    joiner->output = recording_file_create(fd, g_get_tmp_dir(), info, (RecordingStyle){.is_temporary = true});
+    joiner->output = recording_file_create(
+        fd, g_get_tmp_dir(), info, (RecordingStyle){.omits_stacks = true, .is_temporary = true});
     joiner->sink = recording_writer_sink(joiner->output->writer);
     return true;
 }
@@ -208,8 +212,8 @@ static bool add_part(Joiner *joiner, EventReader *events, GError **unread, GErro
     g_autofree char *own = event_list(&part->info);
     g_autofree char *earlier = event_list(&joiner->info);
     if (part->info.event_count != joiner->info.event_count || strcmp(own, earlier) != 0)
-        return fail(error, "%s measures %s, but those before it %s; name one eventlog", event_reader_name(events), own,
-                    earlier);
+        return fail(error, "%s measures %s, but those before it %s; name one eventlog",
+                    event_reader_name(events), own, earlier);
     copy_part(joiner, part);
     return true;
 }
@@ -238,12 +242,14 @@ static Joiner joiner_make(void) {
 static Recording *finish(Joiner *joiner, const char *name, GError **error) {
     if (!joiner->output) {
         fail(error,
-             "%s holds no recording that can be read; name an eventlog, or a directory of them", name);
+             "%s holds no recording that can be read; name an eventlog, or a directory of them",
+             name);
         return NULL;
     }
     if (!recording_file_finish(joiner->output, joiner->duration, &joiner->lost, error))
         return NULL;
-    Recording *whole = recording_read(event_reader_adopt(fd_steal(&joiner->output->fd), name, error), error);
+    Recording *whole =
+        recording_read(event_reader_adopt(fd_steal(&joiner->output->fd), name, error), error);
     if (whole)
         g_array_append_vals(whole->parts, joiner->parts->data, joiner->parts->len);
     return whole;

@@ -36,16 +36,17 @@ StandardWriter *standard_writer_create(EventWriter *events, const ProfileInfo *i
     uint32_t cpu = profile_info_find(info, "cpu");
     uint32_t heap = profile_info_find(info, "heap");
     StandardWriter *writer = g_new(StandardWriter, 1);
-    *writer = (StandardWriter){events,
-                               style,
-                               stack_message_writer_create(events, style.wire),
-                               capability_events_create(events),
-                               {style.heap_breakdown, heap < info->event_count ? info->events[heap].interval : 0},
-                               NO_PROCESS,
-                               cpu < info->event_count ? cpu : profile_info_find(info, "wall"),
-                               profile_info_find(info, PAUSE_EVENT),
-                               g_hash_table_new_full(NULL, NULL, NULL, text_destroy),
-                               .has_equal_weights = cpu == 0};
+    *writer = (StandardWriter){
+        events,
+        style,
+        style.omits_stacks ? NULL : stack_message_writer_create(events, style.wire),
+        capability_events_create(events),
+        {style.heap_breakdown, heap < info->event_count ? info->events[heap].interval : 0},
+        NO_PROCESS,
+        cpu < info->event_count ? cpu : profile_info_find(info, "wall"),
+        profile_info_find(info, PAUSE_EVENT),
+        g_hash_table_new_full(NULL, NULL, NULL, text_destroy),
+        .has_equal_weights = cpu == 0};
     return writer;
 }
 
@@ -73,9 +74,11 @@ static bool describes(const StandardWriter *writer, const SampledProcess *proces
     return process && process->id == writer->main_process && !writer->style.is_temporary;
 }
 
-// Only our own records tell a reader that the timeline was made from samples, and is not exact.
+// Only our own records tell a reader that the timeline was made from samples, and is not exact. So
+// a log without them has one only if that is all it is for.
 static bool has_timeline(const StandardWriter *writer, const SampledProcess *process) {
-    return describes(writer, process) && !writer->style.omits_own_records;
+    return describes(writer, process) &&
+           (!writer->style.omits_own_records || writer->style.omits_stacks);
 }
 
 void standard_writer_label(StandardWriter *writer, uint64_t thread, Text label) {
@@ -90,7 +93,7 @@ void standard_writer_label(StandardWriter *writer, uint64_t thread, Text label) 
 
 void standard_writer_pause(StandardWriter *writer, const GcPause *pause) {
     if (has_timeline(writer, pause->process))
-        capability_events_add_pause(writer->capabilities, pause->start, pause->end);
+        capability_events_add_pause(writer->capabilities, pause);
 }
 
 void standard_writer_sample(StandardWriter *writer, const Sample *sample) {
@@ -100,19 +103,22 @@ void standard_writer_sample(StandardWriter *writer, const Sample *sample) {
     if (sample->event == writer->timeline_event && has_timeline(writer, sample->process))
         capability_events_add_sample(writer->capabilities, sample);
     // A wait for a thread is not drawn as a collection, so that the thread is seen to run on.
-    else if (sample->event == writer->pause_event && pause_of_sample(sample, &pause) && !pause.waiting)
+    else if (sample->event == writer->pause_event && pause_of_sample(sample, &pause) &&
+             !pause.waiting)
         standard_writer_pause(writer, &pause);
 }
 
 void standard_writer_stack(StandardWriter *writer, const Sample *sample, const ShownStack *shown) {
-    stack_message_write(writer->stacks, sample, shown);
+    if (writer->stacks)
+        stack_message_write(writer->stacks, sample, shown);
 }
 
 void standard_writer_weighted_stack(StandardWriter *writer, const Sample *sample) {
     writer->weight_so_far += (double)sample->weight;
     double mean = writer->weight_so_far / (double)++writer->samples_so_far;
-    uint64_t copies = writer->has_equal_weights ? 1 : resampler_copies(&writer->resampler, sample->weight, mean);
-    if (copies == 0 || writer->style.is_temporary)
+    uint64_t copies =
+        writer->has_equal_weights ? 1 : resampler_copies(&writer->resampler, sample->weight, mean);
+    if (copies == 0 || !writer->stacks)
         return;
     writer->shown.depth = 0;
     fold_sample(sample, &(FoldRules){0}, &writer->shown);
@@ -122,13 +128,15 @@ void standard_writer_weighted_stack(StandardWriter *writer, const Sample *sample
 
 void standard_writer_at_marker(StandardWriter *writer, const Marker *marker, uint16_t type) {
     if (marker->capability_plus_one && describes(writer, marker->process))
-        capability_events_emit(writer->capabilities, marker->capability_plus_one - 1, type, marker->time);
+        capability_events_emit(writer->capabilities, marker->capability_plus_one - 1, type,
+                               marker->time);
     else
         event_writer_emit(writer->events, type, marker->time);
 }
 
 // ThreadScope fails on these unless they belong to a capability, so the first gets the process's.
-static void emit_figure(StandardWriter *writer, uint16_t type, const RuntimeFigures *figures, Figure figure) {
+static void emit_figure(StandardWriter *writer, uint16_t type, const RuntimeFigures *figures,
+                        Figure figure) {
     if (figures->values[figure] == 0 || !describes(writer, figures->process))
         return;
     append_big_endian(writer->events->payload, PROCESS_CAPSET, 4);
@@ -158,5 +166,6 @@ void standard_writer_finish(StandardWriter *writer, uint64_t end) {
     if (writer->style.is_guest)
         return;
     append_big_endian(writer->events->payload, 0, 2);
-    event_writer_emit(writer->events, EVENT_CAPABILITY_DELETE, MAX(end, writer->events->latest_time));
+    event_writer_emit(writer->events, EVENT_CAPABILITY_DELETE,
+                      MAX(end, writer->events->latest_time));
 }

@@ -28,10 +28,12 @@ static Sample as_exported(const Export *export, const Sample *sample) {
 }
 
 static Losses losses_as_exported(const Export *export, const Losses *lost) {
-    return export->options->only_chosen_event ? (Losses){{lost->by_event[export->source->event]}} : *lost;
+    return export->options->only_chosen_event ? (Losses){{lost->by_event[export->source->event]}}
+                                              : *lost;
 }
 
-static void write_record(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void write_record(void *context, const Sample *sample, const ShownStack *stack,
+                         size_t root_count) {
     Export *export = context;
     Sample copy = as_exported(export, sample);
     recording_writer_add(export->writer, &copy);
@@ -40,10 +42,11 @@ static void write_record(void *context, const Sample *sample, const ShownStack *
     event_writer_drain(&export->events, export->out, false);
 }
 
-// The converter of ghc-stack-profiler 0.4 makes a profile for each thread, and if there are several,
-// speedscope refuses its file. So a sample of no thread, such as the collector's, goes to the thread
-// before it, and a program with one thread has one profile.
-static void write_stack(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+// The converter of ghc-stack-profiler 0.4 makes a profile for each thread, and if there are
+// several, speedscope refuses its file. So a sample of no thread, such as the collector's, goes to
+// the thread before it, and a program with one thread has one profile.
+static void write_stack(void *context, const Sample *sample, const ShownStack *stack,
+                        size_t root_count) {
     Export *export = context;
     Sample copy = as_exported(export, sample);
     bool is_old = export->options->eventlog_style == EVENTLOG_STACKS_0_4;
@@ -58,12 +61,14 @@ static void write_stack(void *context, const Sample *sample, const ShownStack *s
 static void write_event(Export *export, uint32_t event) {
     Source each = source_with_event(export->source, event);
     if (!export->options->only_chosen_event || event == export->source->event)
-        (each.has_census_time ? source_replay : source_replay_all)(&each, (StackConsumer){export, write_record});
+        (each.has_census_time ? source_replay
+                              : source_replay_all)(&each, (StackConsumer){export, write_record});
 }
 
 static bool is_selected(const Export *export, uint64_t time, const SampledProcess *process) {
     const Selector *selector = export->source->selector;
-    return selector_holds_time(selector, time) && (!process || selector_holds_process(selector, process));
+    return selector_holds_time(selector, time) &&
+           (!process || selector_holds_process(selector, process));
 }
 
 // Markers of any time are kept, since a span or a phase may begin before the selection.
@@ -87,7 +92,8 @@ static void write_all_but_samples(const Export *export) {
     }
     for (guint i = 0; i < recording->metrics->len; i++) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if (is_selected(export, set->time, set->process) || recording_gap_length(set, "markers") > 0)
+        if (is_selected(export, set->time, set->process) ||
+            recording_gap_length(set, "markers") > 0)
             sink.metrics(sink.context, set);
     }
 }
@@ -100,7 +106,8 @@ static void write_ending(const Export *export) {
         recording_writer_progress(export->writer, time_shifted(change->time, export->shift), &lost);
     }
     Losses lost = losses_as_exported(export, &recording->lost);
-    recording_writer_finish(export->writer, time_shifted(recording->duration, export->shift), &lost);
+    recording_writer_finish(export->writer, time_shifted(recording->duration, export->shift),
+                            &lost);
 }
 
 static void write_recording(Export *export) {
@@ -114,9 +121,11 @@ static void write_recording(Export *export) {
     }
     // Our own records are left out of the older format, whose readers warn about them.
     bool is_old = options->eventlog_style == EVENTLOG_STACKS_0_4;
+    bool is_timeline = options->eventlog_style == EVENTLOG_TIMELINE;
     g_autoptr(RecordingWriter) writer = export->writer = recording_writer_create(
         &export->events, &info,
-        (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old, .is_guest = options->merge_into,
+        (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old || is_timeline,
+                         .is_guest = options->merge_into, .omits_stacks = is_timeline,
                          .heap_breakdown = options->heap_breakdown});
     if (!options->merge_into)
         write_all_but_samples(export);
@@ -128,17 +137,21 @@ static void write_recording(Export *export) {
         if (event != pauses)
             write_event(export, event);
     }
-    source_replay_equally(export->source, source_mean_weight(export->source), (StackConsumer){export, write_stack});
+    source_replay_equally(export->source, source_mean_weight(export->source),
+                          (StackConsumer){export, write_stack});
     write_ending(export);
     if (is_old && export->has_several_threads)
-        log_notice("the samples are of several threads; for ghc-stack-profiler-speedscope 0.4 to make a file that opens, give it or this command --no-aggregation");
+        log_notice("the samples are of several threads; for ghc-stack-profiler-speedscope 0.4 to "
+                   "make a file that opens, give it or this command --no-aggregation");
 }
 
 static bool copy_host_log(Export *export, const ExportOptions *options, GError **error) {
-    if (options->eventlog_style == EVENTLOG_COST_CENTRES)
-        return fail_as(
-            error, ERROR_USAGE,
-            "cost centres cannot be merged into a log; leave out --merge or --eventlog-format");
+    if (options->eventlog_style == EVENTLOG_COST_CENTRES ||
+        options->eventlog_style == EVENTLOG_TIMELINE)
+        return fail_as(error, ERROR_USAGE,
+                       "%s cannot be merged into a log; leave out --merge or --eventlog-format",
+                       options->eventlog_style == EVENTLOG_TIMELINE ? "a timeline"
+                                                                    : "cost centres");
     g_autoptr(Recording) host = recording_open(options->merge_into, error);
     if (!host || !recording_clock_shift(host, export->source->recording, &export->shift, error))
         return false;
@@ -153,12 +166,15 @@ static bool copy_host_log(Export *export, const ExportOptions *options, GError *
                 g_strerror(errno));
 }
 
-static bool check_heap_profile(const Recording *recording, const ExportOptions *options, GError **error) {
+static bool check_heap_profile(const Recording *recording, const ExportOptions *options,
+                               GError **error) {
     bool has_census = false;
     for (guint i = 0; i < recording->metrics->len; i++)
-        has_census |= heap_profile_takes(options->heap_breakdown, &g_array_index(recording->metrics, MetricSet, i));
+        has_census |= heap_profile_takes(options->heap_breakdown,
+                                         &g_array_index(recording->metrics, MetricSet, i));
     return has_census || options->heap_breakdown == HEAP_BY_CLOSURE_TYPE ||
-           fail(error, "%s holds no heap census; record with -e heap", event_reader_name(recording->events));
+           fail(error, "%s holds no heap census; record with -e heap",
+                event_reader_name(recording->events));
 }
 
 bool export_eventlog(const Source *source, const ExportOptions *options, FILE *out,
