@@ -48,7 +48,7 @@ $(BUILD)/%.o: %.c | $(GENERATED_FILES)
 $(BUILD)/src/export/html.o: $(GENERATED)/page.html
 
 $(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h include/arch/*.h include/arch/*/*.h) \
-		include/rts/layout.h
+		$(wildcard include/rts/*layout.h)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -Wall $(if $(WERROR),-Werror) -c -o $(@D)/sampler.full.o $<
 	$(BPFTOOL) gen object $(@D)/sampler.bpf.o $(@D)/sampler.full.o

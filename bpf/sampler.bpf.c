@@ -57,6 +57,7 @@ struct {
     __type(value, __u32);
 } cgroup SEC(".maps");
 
+#include "probe_trampoline.h"
 #include "stack_budget.h"
 
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
@@ -179,8 +180,10 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     snapshot->watched_address = is_watchpoint ? event->addr : 0;
     capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
     state->stack_budget = stack_budget(state);
-    if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs))
+    if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs)) {
+        leave_trampoline(task, snapshot);
         capture_user_stacks(state, task);
+    }
     stack_budget_charge(state);
     if (is_watchpoint) {
         capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);

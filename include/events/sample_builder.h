@@ -11,7 +11,7 @@ typedef struct {
     const Location **stack;
     size_t capacity;
     Text label;
-    Site *leaf; // of the last sample; NULL if that is in the kernel or a marker
+
 } SampleBuilder;
 
 void sample_builder_clear(SampleBuilder *builder);

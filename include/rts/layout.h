@@ -15,6 +15,7 @@ enum {
     CAPABILITY_CURRENT_TSO = CAPABILITY_REGISTERS + 872,
     CAPABILITY_NURSERY = CAPABILITY_REGISTERS + 880,
     CAPABILITY_CURRENT_NURSERY = CAPABILITY_REGISTERS + 888,
+    CAPABILITY_CURRENT_ALLOC = CAPABILITY_REGISTERS + 896, // the block for small arrays
     CAPABILITY_NUMBER = 944,
     CAPABILITY_RUNNING_TASK = 952,
     CAPABILITY_ALIGNMENT = 64,
@@ -70,6 +71,7 @@ enum {
     BLOCK_START = 0,
     BLOCK_FREE = 8,
     BLOCK_LINK = 16,
+    BLOCK_GROUP_LENGTH = 48, // 32 bits: how many blocks in a row this one is the first of
 
     // StgBCO: a function of the bytecode interpreter.
     BCO_FRAME_WORDS = 40,

@@ -4,6 +4,7 @@
 #include "capture/bpf_probes.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
+#include "process/procfs.h"
 
 #include "capture_state.h"
 #include "sampler.skel.h"
@@ -170,17 +171,18 @@ static bool select_cgroup(BpfSampler *sampler, const char *path, GError **error)
                 path);
 }
 
+static bool follow(void *context, pid_t pid, bool waits_for_exec) {
+    const BpfSampler *sampler = context;
+    uint32_t when = waits_for_exec ? FOLLOW_AFTER_EXEC : FOLLOW_NOW;
+    return bpf_map_update_elem(bpf_map__fd(sampler->program->maps.followed), &pid, &when,
+                               BPF_ANY) == 0;
+}
+
 static bool select_target(BpfSampler *sampler, const Target *target, GError **error) {
     if (target->kind == TARGET_CGROUP)
         return select_cgroup(sampler, target->cgroup, error);
-    uint32_t when = target->kind == TARGET_COMMAND ? FOLLOW_AFTER_EXEC : FOLLOW_NOW;
-    for (size_t i = 0; i < target->pid_count; i++) {
-        process_table_add(sampler->processes, target->pids[i], when == FOLLOW_AFTER_EXEC);
-        if (bpf_map_update_elem(bpf_map__fd(sampler->program->maps.followed), &target->pids[i],
-                                &when, BPF_ANY) != 0)
-            return fail(error, "cannot follow so many processes; use -a or --cgroup");
-    }
-    return true;
+    return process_table_add_target(sampler->processes, target, follow, sampler) ||
+           fail(error, "cannot follow so many processes; use -a or --cgroup");
 }
 
 static bool open_trigger(BpfSampler *sampler, const Trigger *trigger, uint32_t index,
@@ -226,7 +228,9 @@ static bool open_events(BpfSampler *sampler, const SamplerOptions *options, GErr
 // Stops early if the kernel produces as fast as we consume, so that what we hold stays bounded.
 static int keep_snapshot(void *context, void *data, size_t size) {
     BpfSampler *sampler = context;
-    g_ptr_array_add(sampler->snapshots, g_memdup2(data, size));
+    Snapshot *snapshot = g_memdup2(data, size);
+    snapshot->time += (uint64_t)kernel_clock_offset();
+    g_ptr_array_add(sampler->snapshots, snapshot);
     sampler->bytes_this_poll += size;
     if (sampler->queued_bytes + sampler->bytes_this_poll > BEHIND_BYTES)
         sampler->program->bss->reader_is_behind = true;

@@ -1,5 +1,8 @@
 #include "cli/live_options.h"
 
+#include "base/log.h"
+#include "process/procfs.h"
+
 #define FIELD(name) offsetof(LiveSettings, name)
 
 const Option target_options[] = {
@@ -18,7 +21,7 @@ const Option sampling_options[] = {
      MAX_FREQUENCY},
     {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
     {"event", 'e', "EVENT[,EVENT]", parse_strings, FIELD(events),
-     "cpu, wall, alloc, or a perf event; cpu@999 sets one's rate"},
+     "cpu, wall, alloc, heap, gc, exceptions, calls:FUNCTION or a perf event; cpu@999 sets a rate"},
     {"count", 'c', "N", parse_count, FIELD(collector.counter_period),
      "sample every Nth perf event, whatever the rate", 1, 1e15},
     MAX_STACK_OPTION(FIELD(collector.sampler.max_stack)),
@@ -56,11 +59,30 @@ static bool complete_target(LiveSettings *settings, char **command, GError **err
     return true;
 }
 
+// Past its limit the kernel skips samples without a word, and those left would weigh too little. It
+// counts them in each of its ticks, so a rate just below the limit can pass it too.
+static void keep_below_kernel_limit(GArray *events) {
+    double most =
+        MAX((double)system_setting("/proc/sys/kernel/perf_event_max_sample_rate", LONG_MAX) / 2, 1);
+    for (guint i = 0; i < events->len; i++) {
+        EventRequest *request = &g_array_index(events, EventRequest, i);
+        TriggerKind trigger = request->type->trigger;
+        if (request->frequency <= most || (trigger != TRIGGER_TIMER && trigger != TRIGGER_COUNTER))
+            continue;
+        log_notice("sampling %s at %.0f Hz, since the kernel would throttle %.0f; raise the sysctl "
+                   "kernel.perf_event_max_sample_rate",
+                   request->name, most, request->frequency);
+        request->frequency = most;
+    }
+}
+
 GArray *live_settings_complete(LiveSettings *settings, char **command, GError **error) {
     if (!complete_target(settings, command, error))
         return NULL;
     GArray *events = event_requests_parse(
         settings->events, settings->frequency > 0 ? settings->frequency : DEFAULT_FREQUENCY, error);
+    if (events && settings->collector.sampler.choice != SAMPLER_PTRACE)
+        keep_below_kernel_limit(events);
     settings->collector.events = events;
     return events;
 }

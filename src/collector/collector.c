@@ -14,6 +14,9 @@
 // A command may run for only a moment, and its runtime must be found within that.
 #define FIRST_TURNS_MS 3
 #define FIRST_TURNS_TIME (300 * MILLISECOND)
+// Naming a program's first samples can take long. They wait this long, so that the events can first
+// find its runtime and start watching it.
+#define EVENTS_START_TIME (60 * MILLISECOND)
 #define BATCH_INTERVAL (180 * MILLISECOND)
 #define EAGER_TIME SECOND
 // Timers and signals get their turn even if samples come faster than we can handle them.
@@ -39,6 +42,7 @@ struct Collector {
     bool is_enabled;
     bool saw_haskell;
     uint64_t stop_time;
+    uint64_t held_until;
     uint64_t next_batch;
     uint64_t next_sweep;
     uint64_t next_figures;
@@ -55,6 +59,8 @@ static void handle(Collector *collector, Capture *owned) {
     TrackedProcess *tracked = tracked_processes_note(&collector->processes, capture,
                                                      snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
     if (collector->processes.haskell->len > known) {
+        if (!collector->saw_haskell)
+            collector->held_until = clock_now() + EVENTS_START_TIME;
         collector->saw_haskell = true;
         if (sampler_uses_bpf(collector->sampler))
             bpf_sampler_copy_at_exit(sampler_backend(collector->sampler), tracked->process->pid,
@@ -70,7 +76,7 @@ static void handle(Collector *collector, Capture *owned) {
 
 void collector_drain(Collector *collector) {
     uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + LONGEST_TURN;
-    for (Capture *capture; clock_now() < deadline && (capture = sampler_take(collector->sampler));)
+    for (Capture *capture; clock_now() < deadline && (collector->stop_time || clock_until(collector->held_until) == 0) && (capture = sampler_take(collector->sampler));)
         handle(collector, capture);
 }
 
@@ -207,8 +213,7 @@ const char *collector_fallback_reason(const Collector *collector) {
 
 void collector_start(Collector *collector, Sink sink) {
     collector->emitter.sink = sink;
-    symbolizer_report_to(collector->symbolizer, &collector->emitter.sink,
-                         &collector->emitter.counts[0]);
+    symbolizer_report_to(collector->symbolizer, &collector->emitter.sink, NULL);
     collector->turn_timer =
         g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
                       take_turn, collector);

@@ -18,7 +18,6 @@ void emitter_send(Emitter *emitter, uint32_t event, Sample *sample, uint64_t tim
     sample->time = emitter_time(emitter, time);
     sample->weight = weight;
     sample_counts_add(&emitter->counts[event], sample);
-    if (event == 0 && emitter->builder.leaf)
-        symbolizer_count_leaf(emitter->builder.symbolizer, emitter->builder.leaf);
+
     emitter->sink.sample(emitter->sink.context, sample);
 }

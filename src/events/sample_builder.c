@@ -50,7 +50,7 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
     if (sample.depth == 0)
         builder->stack[sample.depth++] =
             symbolizer_pseudo_location(builder->symbolizer, PSEUDO_UNKNOWN_CODE);
-    builder->leaf = kernel.size == 0 && builder->sites.depth > 0 ? builder->sites.sites[0] : NULL;
+
     if (unwound.thread)
         set_thread(builder, unwound.thread, &sample);
     return sample;

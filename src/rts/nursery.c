@@ -8,6 +8,7 @@
 #define DESCRIPTOR_BYTES 64
 #define DESCRIPTOR_AREA_BYTES (16 * KIB)
 #define MAX_NURSERIES 65536
+#define MAX_LISTED_BLOCKS 65536
 
 static bool is_descriptor(uint64_t address) {
     return address >= MIB && address % DESCRIPTOR_BYTES == 0 &&
@@ -21,7 +22,8 @@ static uint64_t first_block(const Memory *memory, uint64_t nursery) {
     return is_descriptor(first) && count > 0 && count <= UINT32_MAX ? first : 0;
 }
 
-// Returns how many bytes are still wanted.
+// Returns how many bytes are still wanted. When code wants more than a block at once, the scheduler
+// adds a group of blocks to the nursery, which then stays (scheduleHandleHeapOverflow).
 static uint64_t follow(const Memory *memory, uint64_t block, uint64_t wanted, GHashTable *seen,
                        GArray *blocks) {
     for (; wanted > 0 && is_descriptor(block);
@@ -29,10 +31,39 @@ static uint64_t follow(const Memory *memory, uint64_t block, uint64_t wanted, GH
         if (!g_hash_table_add(seen, as_key(block / DESCRIPTOR_BYTES)))
             break;
         uint64_t start = block - block % MIB + block % MIB / DESCRIPTOR_BYTES * BLOCK_BYTES;
-        g_array_append_val(blocks, start);
-        wanted -= MIN(wanted, BLOCK_BYTES);
+        uint64_t length =
+            CLAMP(memory_field(memory, block + BLOCK_GROUP_LENGTH, 4), 1, MIB / BLOCK_BYTES) *
+            BLOCK_BYTES;
+        for (NurseryBlock part = {start, start + length}; part.start < part.group_end;
+             part.start += BLOCK_BYTES)
+            g_array_append_val(blocks, part);
+        wanted -= MIN(wanted, length);
     }
     return wanted;
+}
+
+// The list of full blocks is the field after that of the block in use.
+uint64_t nursery_full_pinned_blocks(const Runtime *runtime, const Memory *memory,
+                                    uint64_t capability) {
+    return memory_field(memory, runtime_pinned_block_field(runtime, capability) + WORD, WORD);
+}
+
+// allocate() moves each block that it takes to the front of the nursery, so the first is in use.
+uint64_t nursery_full_array_blocks(const Memory *memory, uint64_t capability) {
+    uint64_t nursery = memory_field(memory, capability + CAPABILITY_NURSERY, WORD);
+    return memory_field(memory, memory_field(memory, nursery, WORD) + BLOCK_LINK, WORD);
+}
+
+bool block_list_add_bytes(const Memory *memory, uint64_t block, uint64_t end, uint64_t *bytes) {
+    for (int count = 0; block != end; count++) {
+        uint64_t used = memory_field(memory, block + BLOCK_FREE, WORD) -
+                        memory_field(memory, block + BLOCK_START, WORD);
+        if (block == 0 || used > BLOCK_BYTES || count == MAX_LISTED_BLOCKS)
+            return false;
+        *bytes += used;
+        block = memory_field(memory, block + BLOCK_LINK, WORD);
+    }
+    return true;
 }
 
 void nursery_upcoming_blocks(const Runtime *runtime, const Memory *memory, const uint64_t *wanted,

@@ -33,3 +33,66 @@ each_allocation_of_large_and_pinned_objects() {
     near large "$(share largeBuffers)" 33 20
     near pinned "$(share pinnedBuffers)" 33 20
 }
+
+each_allocation_of_small_arrays() {
+    needs_bpf
+    named_program Scenarios -threaded
+    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" arrays 2
+    near 'small arrays' "$(share smallArrays)" 50 15
+}
+
+# The recording's figures, which are read apart from the profile, hold the runtime's own count.
+test_allocation_in_a_short_stretch() {
+    needs_bpf
+    named_program Scenarios -threaded
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" buffers 2
+    allocation-by-stretch ghc-spy.eventlog >stretches
+    holds stretches "$(wc -l <stretches)" 'x > 10'
+    holds 'the median error of 100 ms, in percent' "$(sort -n stretches | awk '{ all[NR] = $1 } END { print all[int(NR / 2)] }')" 'x < 3'
+}
+
+test_allocation_watched_twice_is_refused() {
+    needs_bpf
+    named_program Scenarios -threaded
+    start "$BINARY" allocate 60
+    local target=$PID
+    start ghc-spy record -e alloc -p "$target" -o first.eventlog
+    eventually has_samples first.eventlog
+    refuses 1 "cannot watch process $target allocate.*watchpoints are in use" record -e alloc -p "$target" -d 30
+}
+
+has_samples() { (($(figure .samples "$1" 2>/dev/null || echo 0) > 0)); }
+
+vm_rate_above_the_kernels_limit() {
+    named_program Scenarios
+    local limit=/proc/sys/kernel/perf_event_max_sample_rate usual
+    usual=$(<$limit)
+    echo 500 >$limit
+    ghc-spy record -F 2999 -- "${RUN[@]}" allocate 3 2>err || true
+    echo "$usual" >$limit
+    contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
+    within_percent 'CPU time' "$(figure .total)" "$(figure .runtime.cpu_nanoseconds)" 15
+}
+
+vm_totals_are_read_at_exit() {
+    named_program Scenarios -threaded
+    ghc-spy record -- "${RUN[@]}" allocate 2 +RTS -t --machine-readable 2>stats
+    equal allocated "$(figure .runtime.allocated_bytes)" "$(rts_figure allocated_bytes)"
+}
+
+# pandoc has code that allocates more than a block at once, which puts groups of blocks in its nursery.
+test_three_events_of_pandoc_agree_with_single_runs() {
+    needs_bpf
+    markdown 2000 >input.md
+    local event module=Text.Pandoc.Readers.Markdown
+    ghc-spy record -F 499 -e cpu,alloc -e wall -o all.eventlog -- pandoc input.md -o /dev/null -t html +RTS -t --machine-readable 2>stats
+    within_percent 'CPU time' "$(figure '.total / 1e9' -e cpu all.eventlog)" "$(rts_figure total_cpu_seconds)" 10
+    within_percent bytes "$(figure .total -e alloc all.eventlog)" "$(rts_figure allocated_bytes)" 10
+    holds 'bytes with a stack' "$(share '^stg_stop_thread|^\[truncated' -e alloc --raw all.eventlog)" 'x > 85'
+    # In wall time, only the thread that does the work is compared, and only while it runs Haskell.
+    for event in cpu alloc wall; do
+        ghc-spy record -F 499 -e $event -o one.eventlog -- pandoc input.md -o /dev/null -t html
+        near "$event in the reader" "$(share $module -e $event --focus '^~?Text.Pandoc' all.eventlog)" \
+            "$(share $module --focus '^~?Text.Pandoc' one.eventlog)" 10
+    done
+}

@@ -43,7 +43,7 @@ each_attaching_within_a_long_call() {
         for kind in Safe Unsafe; do
             start_until_ready "${RUN[@]}" "long-${kind,}-call"
             record -p "$PID" -d 300ms
-            holds "$kind $runtime" "$(share "Calls(.long${kind}Call| .local code.);c_outer")" 'x > 95'
+            holds "$kind $runtime" "$(share "Calls(.long${kind}Call| .private[^;]*);c_outer")" 'x > 95'
             few_are_broken
             kill "$PID"
         done

@@ -1,3 +1,4 @@
+{-# LANGUAGE MagicHash, UnboxedTuples #-}
 module Allocation where
 
 import Budget
@@ -5,6 +6,8 @@ import Control.Exception (evaluate)
 import Data.List (foldl')
 import qualified Data.Map.Strict as Map
 import Foreign
+import GHC.Exts (Int (..), newByteArray#, touch#)
+import GHC.IO (IO (..))
 import Work
 
 data Chain = End | Link !Int !Chain
@@ -46,6 +49,18 @@ takeBuffers count size = go count
 -- A third each of large, small pinned and ordinary objects.
 buffers :: IO ()
 buffers = forSeconds (\seed -> largeBuffers seed >>= pinnedBuffers >>= evaluate . allocatesLittle)
+
+smallArrays :: Int -> IO Int
+smallArrays seed = go (1200 :: Int) seed >>= \total -> return $! total + 3
+  where
+    go 0 total = return total
+    go n total = newArray (990 + n `rem` 21) >> (go (n - 1) $! spin 50 total)
+    newArray (I# size) = IO (\s -> case newByteArray# size s of (# s', array #) -> (# touch# array s', () #))
+{-# NOINLINE smallArrays #-}
+
+-- Half in small arrays that are never written, as Text's often are not, and half in ordinary objects.
+arrays :: IO ()
+arrays = forSeconds (\seed -> smallArrays seed >>= evaluate . allocatesLittle)
 
 fill :: Int -> Int
 fill seed = Map.size (foldl' (\table key -> Map.insert (key * 7919 `rem` 100003) (show key) table) Map.empty [seed .. seed + 30000])

@@ -15,6 +15,7 @@ main = do
   withArgs rest $ case name of
     "allocate" -> Allocation.split
     "buffers" -> Allocation.buffers
+    "arrays" -> Allocation.arrays
     "collect" -> Allocation.collect
     "calls" -> Calls.quarters
     "long-safe-call" -> Calls.longSafeCall

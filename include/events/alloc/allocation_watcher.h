@@ -5,22 +5,18 @@
 #include "capture/watchpoints.h"
 #include "events/alloc/allocation_mix.h"
 
-typedef enum {
-    WATCH_NURSERY, // a word that is about to be allocated
-    WATCH_LARGE,   // the count of words in new large objects
-    WATCH_PINNED,  // a capability's block for small pinned objects
-    WATCH_KIND_COUNT,
-} WatchKind;
-
-// One address, watched for a while.
+// One address, watched for a while: a word of the nursery that is about to be allocated, or for the
+// other kinds the runtime's counter.
 typedef struct {
-    WatchKind kind;
+    AllocationKind kind;
     uint64_t address;
     uint64_t start;
     uint64_t end;
-    double bytes_per_hit;   // WATCH_NURSERY
-    uint64_t first_value;   // the others: what the address held at the start
-    uint64_t whole_nursery; // WATCH_NURSERY: its size, if the watch was too brief to tell a rate by
+    uint64_t group_end;   // ALLOCATED_INLINE: see NurseryBlock
+    double bytes_per_hit; // ALLOCATED_INLINE
+    uint64_t first_value; // the others: what the address held at the start
+    uint64_t
+        whole_nursery; // ALLOCATED_INLINE: its size, if the watch was too brief to tell a rate by
 } Watch;
 
 typedef struct AllocationWatcher AllocationWatcher;
@@ -35,6 +31,6 @@ void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArra
 AllocationMix allocation_watcher_take_mix(AllocationWatcher *watcher);
 
 // How many hits the kind's watches had in how long a time, by which their length is adjusted.
-void allocation_watcher_report(AllocationWatcher *watcher, WatchKind kind, uint64_t hits,
+void allocation_watcher_report(AllocationWatcher *watcher, AllocationKind kind, uint64_t hits,
                                uint64_t watched_time);
 void allocation_watcher_update(AllocationWatcher *watcher, const Runtime *runtime);

@@ -2,7 +2,8 @@
 // window of a few periods' allocation. A small nursery is filled many times in a period, so there
 // the word is watched only for part of it. Neither choice depends on what the program is doing.
 //
-// Large and pinned objects bypass the nursery. The last watchpoint is on the runtime's own
+// Large, pinned and array objects are allocated by the runtime, and their words may never be
+// written. The last watchpoint is on the runtime's own
 // bookkeeping for them, which may be written very often, and so is watched for moments only.
 // That tells who allocates them. How much they do is seen at other moments, since a watched
 // program is slowed just while it allocates such objects.
@@ -18,6 +19,7 @@
 #include <math.h>
 
 #define NURSERY_WATCHPOINTS (WATCHPOINT_COUNT - 1)
+#define COUNTER_KINDS (ALLOCATION_KIND_COUNT - ALLOCATED_LARGE)
 #define WINDOW_PERIODS 3
 #define SMALLEST_WINDOW (64 * KIB)
 #define LARGEST_WINDOW (256 * MIB)
@@ -51,7 +53,7 @@ struct AllocationWatcher {
     GMutex lock; // for the rest
 
     Runtime next_runtime;
-    uint64_t lengths[WATCH_KIND_COUNT];
+    uint64_t lengths[ALLOCATION_KIND_COUNT];
     GArray *finished;
     AllocationMix mix;
 };
@@ -83,7 +85,7 @@ static GArray *choose_window(AllocationWatcher *watcher) {
     }
     g_autoptr(PageCache) cache = page_cache_create(watcher->memory);
     Memory memory = page_cache_memory(cache);
-    GArray *blocks = g_array_new(false, false, sizeof(uint64_t));
+    GArray *blocks = g_array_new(false, false, sizeof(NurseryBlock));
     nursery_upcoming_blocks(&watcher->runtime, &memory, wanted, blocks);
     return blocks;
 }
@@ -97,14 +99,15 @@ static uint64_t arm_nursery(AllocationWatcher *watcher, Watch *watches) {
                        ? NURSERY_WATCHPOINTS
                        : (size_t)MAX(round(1 / expected_hits), 1);
     for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
-        watches[i] = (Watch){WATCH_NURSERY, .bytes_per_hit = window / (double)count,
+        watches[i] = (Watch){ALLOCATED_INLINE, .bytes_per_hit = window / (double)count,
                              .whole_nursery = expected_hits > 1 ? (uint64_t)window : 0};
         if (i < count && window > 0) {
             uint64_t offset =
                 (uint64_t)(((double)i + g_rand_double(watcher->random)) * watches[i].bytes_per_hit);
             offset = MIN(offset, (uint64_t)window - 1);
-            watches[i].address = g_array_index(blocks, uint64_t, offset / BLOCK_BYTES) +
-                                 offset % BLOCK_BYTES / WORD * WORD;
+            NurseryBlock block = g_array_index(blocks, NurseryBlock, offset / BLOCK_BYTES);
+            watches[i].address = block.start + offset % BLOCK_BYTES / WORD * WORD;
+            watches[i].group_end = block.group_end;
         }
         watches[i].start = clock_now();
         watchpoints_set(watcher->watchpoints, i, watches[i].address);
@@ -162,12 +165,11 @@ static uint32_t pick_busy_capability(AllocationWatcher *watcher) {
     return picked;
 }
 
-static void watch_bookkeeping(AllocationWatcher *watcher, WatchKind kind, uint64_t length) {
+static void watch_bookkeeping(AllocationWatcher *watcher, AllocationKind kind, uint64_t length) {
     const Runtime *runtime = &watcher->runtime;
     uint32_t capability = pick_busy_capability(watcher);
-    Watch watch = {kind, kind == WATCH_LARGE ? runtime->generations + GENERATION_NEW_LARGE_WORDS
-                                             : runtime_pinned_block_field(
-                                                   runtime, runtime->capabilities[capability])};
+    Watch watch = {kind,
+                   allocation_counter_address(runtime, runtime->capabilities[capability], kind)};
     watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, watch.address);
     watch.start = clock_now();
     watch.first_value = memory_field(&watcher->memory, watch.address, WORD);
@@ -185,8 +187,8 @@ static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
     uint64_t wanted = MIN(watcher->survey_length, longest);
     alarm_sleep_until(&watcher->alarm, clock_now() + (uint64_t)(g_rand_double(watcher->random) *
                                                                 (double)(longest - wanted)));
-    AllocationBooks books;
-    allocation_books_read(&watcher->runtime, &watcher->memory, &books);
+    AllocationCounters counters;
+    allocation_counters_read(&watcher->runtime, &watcher->memory, &counters);
     uint64_t end = clock_now() + wanted;
     if (wanted > SHORTEST_SLEEP || watcher->shares_cpu)
         alarm_sleep_until(&watcher->alarm, end);
@@ -194,7 +196,8 @@ static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
         continue;
     g_mutex_lock(&watcher->lock);
     uint64_t seen = watcher->mix.total;
-    bool is_whole = allocation_mix_add(&watcher->mix, &watcher->runtime, &watcher->memory, &books);
+    bool is_whole =
+        allocation_mix_add(&watcher->mix, &watcher->runtime, &watcher->memory, &counters);
     watcher->shares_cpu = is_whole && watcher->mix.total == seen;
     g_mutex_unlock(&watcher->lock);
     uint64_t length = is_whole ? watcher->survey_length * 17 / 16 : watcher->survey_length / 2;
@@ -213,18 +216,18 @@ static void *run(void *context) {
         next_round =
             MAX(next_round, earliest) +
             (uint64_t)((double)watcher->period * g_rand_double_range(watcher->random, 0.6, 1.4));
-        WatchKind kind = round % 4 == 0   ? WATCH_LARGE
-                         : round % 4 == 2 ? WATCH_PINNED
-                                          : WATCH_NURSERY;
+        // Every other round watches a counter, each kind's in turn; the rest survey the mix.
+        uint64_t turn = round / 2;
+        AllocationKind kind =
+            round % 2 ? ALLOCATED_INLINE : (AllocationKind)(ALLOCATED_LARGE + turn % COUNTER_KINDS);
         g_mutex_lock(&watcher->lock);
         if (watcher->next_runtime.capability_count != watcher->runtime.capability_count)
             watcher->runtime = watcher->next_runtime;
         uint64_t bookkeeping_length = watcher->lengths[kind];
         // A watch costs the program more than a survey, so kinds that none has seen get few.
-        if ((kind == WATCH_LARGE ? watcher->mix.large : watcher->mix.pinned) * RARE_ONE_IN <=
-                watcher->mix.total &&
-            round / 4 % ROUNDS_PER_RARE_WATCH != 0)
-            kind = WATCH_NURSERY;
+        if (watcher->mix.bytes[kind] * RARE_ONE_IN <= watcher->mix.total &&
+            turn / COUNTER_KINDS % ROUNDS_PER_RARE_WATCH != 0)
+            kind = ALLOCATED_INLINE;
         g_mutex_unlock(&watcher->lock);
 
         // The cost varies with what else the machine is doing.
@@ -239,7 +242,7 @@ static void *run(void *context) {
         // More than one hit is expected, so only the first watchpoint is in use.
         if (length < watcher->period)
             watch_briefly(watcher, &nursery[0], MAX(length, SHORTEST_WATCH));
-        if (kind != WATCH_NURSERY)
+        if (kind != ALLOCATED_INLINE)
             watch_bookkeeping(watcher, kind, MIN(bookkeeping_length, clock_until(next_round)));
         else
             survey_mix(watcher, clock_until(next_round));
@@ -259,7 +262,8 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Runtime *runtime, 
     watcher->period = period;
     watcher->random = g_rand_new();
     watcher->next_runtime = *runtime;
-    watcher->lengths[WATCH_LARGE] = watcher->lengths[WATCH_PINNED] = 10 * SHORTEST_WATCH;
+    for (AllocationKind kind = ALLOCATED_LARGE; kind < ALLOCATION_KIND_COUNT; kind++)
+        watcher->lengths[kind] = 10 * SHORTEST_WATCH;
     watcher->finished = g_array_new(false, false, sizeof(Watch));
     watcher->thread = g_thread_new("allocation", run, watcher);
     return watcher;
@@ -290,12 +294,14 @@ void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArra
 AllocationMix allocation_watcher_take_mix(AllocationWatcher *watcher) {
     g_mutex_lock(&watcher->lock);
     AllocationMix mix = watcher->mix;
-    watcher->mix = (AllocationMix){mix.total / 2, mix.large / 2, mix.pinned / 2};
+    watcher->mix.total /= 2;
+    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)
+        watcher->mix.bytes[kind] /= 2;
     g_mutex_unlock(&watcher->lock);
     return mix;
 }
 
-void allocation_watcher_report(AllocationWatcher *watcher, WatchKind kind, uint64_t hits,
+void allocation_watcher_report(AllocationWatcher *watcher, AllocationKind kind, uint64_t hits,
                                uint64_t watched_time) {
     if (watched_time == 0)
         return;
