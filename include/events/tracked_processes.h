@@ -3,6 +3,7 @@
 
 #include "capture/capture_queue.h"
 #include "code/runtime_lookup.h"
+#include "rts/pending_collection.h"
 #include "rts/settings.h"
 #include "rts/statistics.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t next_settings;
     SparkCounts sparks; // the latest
     bool has_unsent_sparks;
+    StallWatch stalls;
     bool has_ended;
 } TrackedProcess;
 
