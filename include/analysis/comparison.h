@@ -1,33 +1,54 @@
-// Two profiles side by side, matched by name so that rebuilt binaries compare.
+// Two profiles side by side, matched by name so that rebuilt binaries compare. Each side is the mean
+// of one or more runs.
 #pragma once
 
+#include "analysis/noise.h"
 #include "analysis/source.h"
 #include "profile/totals.h"
 
-#include <stdio.h>
+typedef struct {
+    const Source *sources;
+    size_t count;
+} Runs;
 
-enum { BEFORE, AFTER, SIDE_COUNT };
+// What the two sides are made to have in common. A server that got faster serves more requests in
+// the same time, and so its total alone would not fall.
+typedef enum { BASIS_AUTOMATIC, PER_RUN, PER_SPAN, PER_SECOND } Basis;
+
+typedef enum { MEASURE_TOTAL, MEASURE_ALLOCATED, MEASURE_GC_TIME, MEASURE_PEAK_LIVE, MEASURE_COUNT } MeasureKind;
 
 typedef struct {
-    const char *name;
-    uint64_t self[SIDE_COUNT];
-    uint64_t total[SIDE_COUNT];
-} Change;
-
-typedef struct {
-    const Source *sources; // one for each side
-    CallTree *trees[SIDE_COUNT];
-    uint64_t weights[SIDE_COUNT];
+    bool is_known; // in every run
     WeightUnit unit;
+    double means[SIDE_COUNT]; // on the comparison's basis
+    double noise;             // a difference between them that may well be chance
+} Measure;
+
+typedef struct {
+    Runs sides[SIDE_COUNT];
+    const EventInfo *event;
+    Basis basis;
+    GArray *spans;            // of SpanChange: see analysis/span_changes.h
+    double units[SIDE_COUNT]; // the spans or seconds in a run, or 1
+    // What turns the sum of a side's runs into one run with as many units as one before.
+    double scales[SIDE_COUNT];
+    Measure measures[MEASURE_COUNT];
 } Comparison;
 
-// Fails if the two measure different things.
-bool comparison_prepare(Comparison *comparison, const Source *sources, GError **error);
+// Fails if the runs measure different things. BASIS_AUTOMATIC is per span if the sides have the same
+// spans in different numbers, and else `otherwise`.
+bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis, Basis otherwise, GError **error);
 void comparison_clear(Comparison *comparison);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 
-// Of Change, from the greatest growth in self weight to the greatest fall.
-GArray *comparison_changes(const Comparison *comparison, TotalsKey key);
+// Such as "old.eventlog" or "a.eventlog and 4 more".
+char *comparison_side_name(const Comparison *comparison, int side);
 
-// The later profile's flame graph, coloured by change.
-void comparison_write_flame_graph(const Comparison *comparison, FILE *out);
+// Both are percentages of the mean before. Growth from nothing counts as 100%.
+double measure_growth(const Measure *measure);
+double measure_noise(const Measure *measure);
+
+typedef enum { GATE_PASSED, GATE_WITHIN_NOISE, GATE_FAILED } Verdict;
+
+// Whether the total grew by more than `percent`, and by more than noise.
+Verdict comparison_verdict(const Comparison *comparison, double percent);

@@ -53,6 +53,10 @@ CallTree *source_tree(const Source *source, MergeRule rule);
 CallTree *source_tree_bounded(const Source *source, MergeRule rule);
 uint64_t source_duration(const Source *source);
 
+// What one sample weighs, where chance decides how many are taken. It is 0 for an event that is
+// counted exactly.
+uint64_t source_grain(const Source *source);
+
 // How many samples were lost in the selected time.
 uint64_t source_lost(const Source *source);
 // What those would have weighed. It is 0 where that is not known, or not whether they are selected.

@@ -1,8 +1,24 @@
-// What grew and what shrank, as text or as JSON.
+// What grew and what shrank, as text, JSON, a picture or a page.
 #pragma once
 
 #include "analysis/comparison.h"
 
-// A `limit` of 0 is the usual one.
-void comparison_print_text(const Comparison *comparison, TotalsKey key, uint64_t limit);
-void comparison_print_json(const Comparison *comparison, TotalsKey key, uint64_t limit);
+#include <stdio.h>
+
+typedef struct {
+    TotalsKey key;
+    uint64_t limit;    // rows that grew, and rows that shrank; 0 for the usual
+    bool has_gate;
+    double gate_percent; // by which the total may grow
+} ComparisonOptions;
+
+void comparison_print_text(const Comparison *comparison, const ComparisonOptions *options);
+void comparison_print_json(const Comparison *comparison, const ComparisonOptions *options);
+// The later side's flame graph, coloured by change.
+void comparison_write_svg(const Comparison *comparison, FILE *out);
+void comparison_write_page(const Comparison *comparison, const ComparisonOptions *options, FILE *out);
+
+// Sentences on the gate's verdict, the basis and the noise.
+GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options);
+// A mean as a weight.
+uint64_t rounded(double value);

@@ -1,124 +1,152 @@
 #include "analysis/comparison.h"
 
-#include "export/flame_graph.h"
+#include "analysis/productivity.h"
+#include "analysis/span_changes.h"
+#include "base/clock.h"
+#include "profile/runtime_totals.h"
 
-typedef struct {
-    CallTree *tree;
-    const Recording *other;
-    GHashTable *stand_ins; // Location by CodeFile; NULL where the other side has the same file
-    ShownStack stack;
-} Side;
-
-static bool has_file(const Recording *recording, const CodeFile *wanted) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, recording->files);
-    for (const CodeFile *file; g_hash_table_iter_next(&iterator, NULL, (void **)&file);) {
-        if (file->build_id == wanted->build_id)
-            return true;
-    }
-    return false;
-}
-
-// Offsets mean nothing from one build to the next, so such code becomes one function per file.
-static const Frame *comparable_frame(Side *side, const ShownFrame *shown) {
-    const CodeFile *file = shown->location ? shown->location->file : NULL;
-    if (shown->frame->quality != NAME_UNKNOWN || !file)
-        return shown->frame;
-    Location *stand_in;
-    if (!g_hash_table_lookup_extended(side->stand_ins, file, NULL, (void **)&stand_in)) {
-        g_autofree char *name = g_strdup_printf("%s (unnamed code)", or_empty(file->name));
-        stand_in = has_file(side->other, file) ? NULL : location_create_pseudo(0, name);
-        g_hash_table_insert(side->stand_ins, (void *)file, stand_in);
-    }
-    return stand_in ? &stand_in->frames[0] : shown->frame;
-}
-
-static void add(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
-    Side *side = context;
-    side->stack.depth = 0;
-    const Frame *last = NULL;
-    for (size_t i = 0; i < stack->depth; i++) {
-        const Frame *frame = comparable_frame(side, &stack->frames[i]);
-        if (frame != last || frame == stack->frames[i].frame)
-            shown_stack_push(&side->stack, frame, NULL);
-        last = frame;
-    }
-    call_tree_add(side->tree, side->stack.frames, side->stack.depth, sample->weight);
-}
-
-static CallTree *tree_of(const Source *source, const Source *other) {
-    g_autoptr(GHashTable) stand_ins =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
-    Side side = {call_tree_create(MERGE_BY_FUNCTION), other->recording, stand_ins};
-    source_replay(source, (StackConsumer){&side, add});
-    shown_stack_clear(&side.stack);
-    call_tree_finish(side.tree, BY_NAME);
-    return side.tree;
-}
-
-bool comparison_prepare(Comparison *comparison, const Source *sources, GError **error) {
-    const EventInfo *before = source_event(&sources[BEFORE]);
-    const EventInfo *after = source_event(&sources[AFTER]);
-    if (before->name != after->name || before->unit != after->unit)
-        return fail(error,
-                    "one recording is of '%s' and the other of '%s'; record both with one -e",
-                    or_empty(before->name), or_empty(after->name));
-    *comparison = (Comparison){sources, .unit = after->unit};
+static bool check_events(const Comparison *comparison, GError **error) {
     for (int side = 0; side < SIDE_COUNT; side++) {
-        comparison->trees[side] = tree_of(&sources[side], &sources[!side]);
-        comparison->weights[side] = call_tree_node(comparison->trees[side], ROOT_NODE)->total;
+        for (size_t i = 0; i < comparison->sides[side].count; i++) {
+            const EventInfo *event = source_event(&comparison->sides[side].sources[i]);
+            if (event->name != comparison->event->name || event->unit != comparison->event->unit)
+                return fail(error, "one recording is of '%s' and the other of '%s'; record both with one -e",
+                            or_empty(comparison->event->name), or_empty(event->name));
+        }
     }
     return true;
 }
 
-void comparison_clear(Comparison *comparison) {
-    for (int side = 0; side < SIDE_COUNT; side++)
-        g_clear_pointer(&comparison->trees[side], call_tree_destroy);
+static bool choose_basis(Comparison *comparison, Basis basis, Basis otherwise, GError **error) {
+    const Source *first = comparison->sides[BEFORE].sources;
+    double spans[SIDE_COUNT] = {0};
+    for (guint i = 0; i < comparison->spans->len; i++) {
+        for (int side = 0; side < SIDE_COUNT; side++)
+            spans[side] += g_array_index(comparison->spans, SpanChange, i).counts[side];
+    }
+    // A census is a size, and not work that adds up. The wall-clock time of all threads is mostly
+    // idle time, which says nothing about the spans.
+    bool is_size = source_is_of(first, "heap");
+    bool follows_spans = !source_is_of(first, "wall") || first->span || first->slower_than;
+    if (basis == BASIS_AUTOMATIC)
+        basis = is_size ? PER_RUN : follows_spans && spans[BEFORE] != spans[AFTER] ? PER_SPAN : otherwise;
+    comparison->basis = basis;
+    return basis != PER_SPAN || comparison->spans->len > 0 ||
+           fail(error, "the two sides have no span in common; record both with --markers, or leave out '--per span'");
 }
 
-static int compare_growth(const void *left, const void *right) {
-    const Change *a = left;
-    const Change *b = right;
-    int order = COMPARE((int64_t)(b->self[AFTER] - b->self[BEFORE]),
-                        (int64_t)(a->self[AFTER] - a->self[BEFORE]));
-    return order ? order : strcmp(a->name, b->name);
+static double units_in(const Comparison *comparison, const Source *source) {
+    if (comparison->basis == PER_SPAN)
+        return (double)span_changes_count_in(comparison->spans, source);
+    return comparison->basis == PER_SECOND ? seconds_of(source_duration(source)) : 1;
 }
 
-GArray *comparison_changes(const Comparison *comparison, TotalsKey key) {
-    GArray *changes = g_array_new(false, true, sizeof(Change));
-    g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
+static void add_weight(void *total, const Sample *sample, const ShownStack *stack, size_t root_count) {
+    *(uint64_t *)total += sample->weight;
+}
+
+// A figure of 0 from the runtime means that it is not known.
+static void measure_run(const Source *source, double factor, Series series[MEASURE_COUNT][SIDE_COUNT], int side) {
+    uint64_t total = source_lost_weight(source);
+    source_replay(source, (StackConsumer){&total, add_weight});
+    series_add(&series[MEASURE_TOTAL][side], (double)total * factor);
+    if (selector_picks_stacks(source->selector))
+        return;
+    RuntimeTotals runtime = runtime_totals_sum(source->recording->figures, source->selector);
+    Productivity productivity = productivity_of(source);
+    if (runtime.values[FIGURE_ALLOCATED_BYTES])
+        series_add(&series[MEASURE_ALLOCATED][side], (double)runtime.values[FIGURE_ALLOCATED_BYTES] * factor);
+    if (productivity.is_known)
+        series_add(&series[MEASURE_GC_TIME][side], (double)productivity.gc_time * factor);
+    if (runtime.values[FIGURE_PEAK_LIVE_BYTES])
+        series_add(&series[MEASURE_PEAK_LIVE][side], (double)runtime.values[FIGURE_PEAK_LIVE_BYTES]);
+}
+
+// Several runs show their scatter, of which the chance in sampling is a part. With one run on each
+// side, that part is all that can be known.
+static double noise_of(const Comparison *comparison, const Measure *measure, const Series *series, const char *event) {
+    if (series[BEFORE].count > 1 || series[AFTER].count > 1)
+        return noise_between(series);
+    double grains[SIDE_COUNT] = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
-        g_autoptr(GArray) rows = totals_by(comparison->trees[side], key);
-        for (guint i = 0; i < rows->len; i++) {
-            const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
-            if (!g_hash_table_contains(positions, row->name)) {
-                g_hash_table_insert(positions, (char *)row->name, as_key(changes->len));
-                g_array_append_vals(changes, &(Change){row->name}, 1);
-            }
-            Change *change = &g_array_index(
-                changes, Change, GPOINTER_TO_SIZE(g_hash_table_lookup(positions, row->name)));
-            change->self[side] += row->self;
-            change->total[side] += row->total;
+        Source sampled;
+        if (event && source_find_event(comparison->sides[side].sources, event, &sampled))
+            grains[side] = (double)source_grain(&sampled) * comparison->scales[side];
+    }
+    return noise_of_sampling(measure->means, grains);
+}
+
+static void take_measures(Comparison *comparison) {
+    Series series[MEASURE_COUNT][SIDE_COUNT] = {0};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < comparison->sides[side].count; i++) {
+            const Source *source = &comparison->sides[side].sources[i];
+            measure_run(source, comparison->units[BEFORE] / units_in(comparison, source), series, side);
         }
     }
-    g_array_sort(changes, compare_growth);
-    return changes;
+    const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS, UNIT_BYTES};
+    // The runtime counts bytes exactly.
+    const char *const sampled_by[MEASURE_COUNT] = {
+        [MEASURE_TOTAL] = comparison->event->unit == UNIT_BYTES ? NULL : comparison->event->name, [MEASURE_GC_TIME] = "cpu"};
+    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
+        const Series *both = series[kind];
+        Measure *measure = &comparison->measures[kind];
+        *measure = (Measure){both[BEFORE].count == comparison->sides[BEFORE].count && both[AFTER].count == comparison->sides[AFTER].count,
+                             units[kind], {both[BEFORE].mean, both[AFTER].mean}};
+        measure->noise = noise_of(comparison, measure, both, sampled_by[kind]);
+    }
 }
 
-void comparison_write_flame_graph(const Comparison *comparison, FILE *out) {
-    const CallTree *earlier = comparison->trees[BEFORE];
-    CallTree *later = comparison->trees[AFTER];
-    g_autofree uint32_t *counterparts = g_new0(uint32_t, earlier->nodes->len);
-    g_autofree uint64_t *before = g_new0(uint64_t, earlier->nodes->len + later->nodes->len);
-    for (uint32_t i = 1; i < earlier->nodes->len; i++) {
-        const CallNode *node = call_tree_node(earlier, i);
-        counterparts[i] = call_tree_child(later, counterparts[node->parent],
-                                          call_tree_intern(later, call_tree_frame(earlier, i)));
-        before[counterparts[i]] = node->total;
+static bool find_scales(Comparison *comparison, GError **error) {
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const Runs *runs = &comparison->sides[side];
+        double sum = 0;
+        for (size_t i = 0; i < runs->count; i++) {
+            double units = units_in(comparison, &runs->sources[i]);
+            if (units <= 0)
+                return fail(error, "the selection holds no %s of %s; widen it, or compare with '--per run'",
+                            comparison->basis == PER_SPAN ? "span" : "time", event_reader_name(runs->sources[i].recording->events));
+            sum += units;
+        }
+        comparison->units[side] = sum / (double)runs->count;
+        comparison->scales[side] = comparison->units[BEFORE] / sum;
     }
-    g_autofree char *title =
-        g_strdup_printf("Red grew and blue shrank, from %s to %s",
-                        event_reader_name(comparison->sources[BEFORE].recording->events),
-                        event_reader_name(comparison->sources[AFTER].recording->events));
-    flame_graph_write(later, before, title, comparison->unit, out);
+    return true;
+}
+
+bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis, Basis otherwise, GError **error) {
+    *comparison = (Comparison){{sides[BEFORE], sides[AFTER]}, source_event(sides[BEFORE].sources)};
+    if (!check_events(comparison, error))
+        return false;
+    comparison->spans = span_changes_find(sides);
+    if (!choose_basis(comparison, basis, otherwise, error) || !find_scales(comparison, error))
+        return false;
+    take_measures(comparison);
+    return true;
+}
+
+void comparison_clear(Comparison *comparison) {
+    g_clear_pointer(&comparison->spans, g_array_unref);
+}
+
+char *comparison_side_name(const Comparison *comparison, int side) {
+    const Runs *runs = &comparison->sides[side];
+    const char *first = event_reader_name(runs->sources->recording->events);
+    return runs->count > 1 ? g_strdup_printf("%s and %zu more", first, runs->count - 1) : g_strdup(first);
+}
+
+double measure_growth(const Measure *measure) {
+    const double *means = measure->means;
+    return means[BEFORE] > 0 ? 100 * (means[AFTER] / means[BEFORE] - 1) : means[AFTER] > 0 ? 100 : 0;
+}
+
+double measure_noise(const Measure *measure) {
+    return measure->means[BEFORE] > 0 ? 100 * measure->noise / measure->means[BEFORE] : 0;
+}
+
+Verdict comparison_verdict(const Comparison *comparison, double percent) {
+    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+    if (total->means[AFTER] <= total->means[BEFORE] * (1 + percent / 100))
+        return GATE_PASSED;
+    return total->means[AFTER] - total->means[BEFORE] > total->noise ? GATE_FAILED : GATE_WITHIN_NOISE;
 }

@@ -1,69 +1,165 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 
+#include "analysis/selection_check.h"
+#include "base/files.h"
+#include "cli/result.h"
 #include "view/comparison_view.h"
+
+#define EXIT_GREW 3
+#define MOST_RUNS 1000
+#define SEPARATOR "vs"
+// What `agent --output-dir` calls its files, which are intervals of one run.
+#define INTERVAL_PATTERN "ghc-spy-????????T??????.???Z*.eventlog"
 
 typedef struct {
     ReadingSettings reading;
-    TotalsKey key;
-    uint64_t limit;
+    ComparisonOptions shown;
+    Basis basis;
+    Moment from[SIDE_COUNT];
+    Moment to[SIDE_COUNT];
     bool json;
     const char *output;
 } Settings;
 
+static bool parse_gate(const Option *option, const char *text, void *field, GError **error) {
+    ComparisonOptions *shown = field;
+    shown->has_gate = true;
+    return parse_real(option, text, &shown->gate_percent, error);
+}
+
+#define FIELD(name) offsetof(Settings, name)
+
 static const Option options[] = {
-    {"by", 0, "function|module|package", parse_choice, offsetof(Settings, key),
-     "what to compare (function)", BY_FUNCTION},
-    {"limit", 'n', "ROWS", parse_count, offsetof(Settings, limit),
-     "show this many that grew, and that shrank", 1, 1e9},
-    {"json", 0, NULL, parse_flag, offsetof(Settings, json), "print JSON"},
-    {"output", 'o', "FILE.svg", parse_string, offsetof(Settings, output),
-     "also draw a differential flame graph"},
+    {"by", 0, "function|module|package|owner", parse_choice, FIELD(shown.key), "what to compare (function)", BY_FUNCTION},
+    {"limit", 'n', "ROWS", parse_count, FIELD(shown.limit), "show this many that grew, and that shrank", 1, 1e9},
+    {"fail-above", 0, "PERCENT", parse_gate, FIELD(shown), "exit 3 if the total grew by more, and beyond noise", 0, 1e6},
+    {"per", 0, "run|span|second", parse_choice, FIELD(basis), "compare the cost of each (span, if their counts differ)", PER_RUN},
+    {"before-from", 0, "TIME", parse_moment, FIELD(from[BEFORE]), "--from for the first side only"},
+    {"before-to", 0, "TIME", parse_moment, FIELD(to[BEFORE]), "--to for the first side only", 1},
+    {"after-from", 0, "TIME", parse_moment, FIELD(from[AFTER]), "--from for the second side only"},
+    {"after-to", 0, "TIME", parse_moment, FIELD(to[AFTER]), "--to for the second side only", 1},
+    {"json", 0, NULL, parse_flag, FIELD(json), "print JSON"},
+    {"output", 'o', "FILE", parse_string, FIELD(output), "also write a differential page (.html) or picture (.svg)"},
     {0},
 };
 
-static bool write_flame_graph(void *comparison, FILE *out, GError **error) {
-    comparison_write_flame_graph(comparison, out);
+static bool has_own_ranges(const Settings *settings) {
+    return settings->from[BEFORE].kind || settings->from[AFTER].kind || settings->to[BEFORE].kind || settings->to[AFTER].kind;
+}
+
+// A directory is otherwise read as one recording, but the gate needs to see how its runs differ.
+static void add_paths(GPtrArray *paths, const char *operand, bool wants_runs) {
+    guint earlier = paths->len;
+    if (wants_runs && g_file_test(operand, G_FILE_TEST_IS_DIR)) {
+        g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, operand);
+        FOR_EACH (const char *, name, names) {
+            if (g_pattern_match_simple("*.eventlog", name) && !g_pattern_match_simple(INTERVAL_PATTERN, name))
+                g_ptr_array_add(paths, g_build_filename(operand, name, NULL));
+        }
+    }
+    if (paths->len == earlier)
+        g_ptr_array_add(paths, g_strdup(operand));
+}
+
+// Gives the paths of both sides, and how many of them come before.
+static bool list_paths(const Settings *settings, char **operands, GPtrArray *paths, guint *before, GError **error) {
+    guint count = g_strv_length(operands);
+    guint separator = 1;
+    while (count > 2 && separator < count && strcmp(operands[separator], SEPARATOR) != 0)
+        separator++;
+    if (count == 1 && !has_own_ranges(settings))
+        return fail_as(error, ERROR_USAGE, "an argument is missing; use 'ghc-spy diff BEFORE AFTER', or give one "
+                                           "recording with --before-to and --after-from");
+    if (count > 2 && separator + 1 >= count)
+        return fail_as(error, ERROR_USAGE, "it is not clear which of the %u recordings come before; write "
+                                           "'BEFORE... " SEPARATOR " AFTER...'", count);
+    bool wants_runs = settings->shown.has_gate || count > 2;
+    for (guint i = 0; i < separator; i++)
+        add_paths(paths, operands[i], wants_runs);
+    *before = paths->len;
+    for (guint i = count > 2 ? separator + 1 : count - 1; i < count; i++)
+        add_paths(paths, operands[i], wants_runs);
     return true;
 }
 
-static void compare(const Settings *settings, const Source *sources, GError **error) {
+static bool open_run(const Settings *settings, const char *path, int side, GArray *sources, GError **error) {
+    ReadingSettings reading = settings->reading;
+    reading.symbols.may_not_apply = true;
+    reading.from = settings->from[side].kind ? settings->from[side] : reading.from;
+    reading.to = settings->to[side].kind ? settings->to[side] : reading.to;
+    g_array_set_size(sources, sources->len + 1);
+    Source *source = &g_array_index(sources, Source, sources->len - 1);
+    if (!reading_open_unchecked(&reading, path, source, error))
+        return false;
+    // The recordings may list the same events in different orders.
+    source_find_event(source, source_event(&g_array_index(sources, Source, 0))->name, source);
+    // A run that did not happen must not pass as a fast one. No throws at all is a true result.
+    return !settings->shown.has_gate || source->recording->sample_counts[source->event] > 0 ||
+           source_event(source)->unit == UNIT_EVENTS ||
+           fail(error, "%s has no samples, so the gate has nothing to judge; record a longer run", path);
+}
+
+typedef struct {
+    const Settings *settings;
+    const Comparison *comparison;
+} Drawing;
+
+static bool is_page(const char *path) {
+    const Format *format = format_of_path(path);
+    return format && format->write == export_html;
+}
+
+static bool draw(void *context, FILE *out, GError **error) {
+    const Drawing *drawing = context;
+    if (is_page(drawing->settings->output))
+        comparison_write_page(drawing->comparison, &drawing->settings->shown, out);
+    else
+        comparison_write_svg(drawing->comparison, out);
+    return true;
+}
+
+static int compare(const Settings *settings, const Runs *sides, GError **error) {
     g_auto(Comparison) comparison = {0};
-    if (!comparison_prepare(&comparison, sources, error) ||
-        (settings->output &&
-         !write_result(settings->output, false, write_flame_graph, &comparison, error)))
-        return;
+    if (!comparison_prepare(&comparison, sides, settings->basis, has_own_ranges(settings) ? PER_SECOND : PER_RUN, error) ||
+        (settings->output && !result_write(settings->output, false, draw, &(Drawing){settings, &comparison}, error)))
+        return 0;
     if (g_strcmp0(settings->output, "-") != 0)
-        (settings->json ? comparison_print_json : comparison_print_text)(&comparison, settings->key,
-                                                                         settings->limit);
+        (settings->json ? comparison_print_json : comparison_print_text)(&comparison, &settings->shown);
+    return settings->shown.has_gate && comparison_verdict(&comparison, settings->shown.gate_percent) == GATE_FAILED ? EXIT_GREW : 0;
 }
 
 static int run(void *pointer, char **operands, GError **error) {
-    Settings *settings = pointer;
+    const Settings *settings = pointer;
     const Format *format = settings->output ? format_of_path(settings->output) : NULL;
-    if (format && format->write != export_svg)
-        return fail_as(error, ERROR_USAGE, "diff draws only SVG; name the file FILE.svg");
+    if (format && format->write != export_svg && format->write != export_html)
+        return fail_as(error, ERROR_USAGE, "diff writes only a page or SVG; name the file FILE.html or FILE.svg");
     if (settings->reading.program_log)
-        return fail_as(error, ERROR_USAGE,
-                       "--eventlog fits only one run; give it to each 'ghc-spy record' instead");
-    settings->reading.symbols.may_not_apply = true;
-    Source sources[SIDE_COUNT] = {0};
-    if (reading_open(&settings->reading, operands[BEFORE], &sources[BEFORE], error) &&
-        reading_open(&settings->reading, operands[AFTER], &sources[AFTER], error))
-        compare(settings, sources, error);
-    for (int side = 0; side < SIDE_COUNT; side++)
-        source_clear(&sources[side]);
-    return 0;
+        return fail_as(error, ERROR_USAGE, "--eventlog fits only one run; give it to each 'ghc-spy record' instead");
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    guint before = 0;
+    if (!list_paths(settings, operands, paths, &before, error))
+        return 0;
+    g_autoptr(GArray) sources = g_array_new(false, true, sizeof(Source));
+    g_array_set_clear_func(sources, (GDestroyNotify)source_clear);
+    for (guint i = 0; i < paths->len; i++) {
+        if (!open_run(settings, paths->pdata[i], i < before ? BEFORE : AFTER, sources, error))
+            return 0;
+    }
+    const Source *all = (const Source *)sources->data;
+    selection_check(all, sources->len);
+    return compare(settings, (Runs[]){{all, before}, {all + before, sources->len - before}}, error);
 }
 
 const Command diff_command = {
     "diff",
-    "Say what grew and what shrank between two recordings",
-    "BEFORE AFTER",
-    "ghc-spy diff old.eventlog new.eventlog\nghc-spy diff ghc-spy.eventlog.old ghc-spy.eventlog -o "
-    "change.svg",
-    2,
-    2,
+    "Say what grew and what shrank between recordings",
+    "BEFORE AFTER | BEFORE... " SEPARATOR " AFTER...",
+    "ghc-spy diff old.eventlog new.eventlog -o change.html\n"
+    "ghc-spy diff --fail-above 5% old/*.eventlog " SEPARATOR " new/*.eventlog\n"
+    "ghc-spy diff /var/lib/ghc-spy --before-to 14:00 --after-from 14:05",
+    1,
+    MOST_RUNS,
     {{"Options", options}, READING_GROUPS(Settings, reading)},
     sizeof(Settings),
     run,

@@ -1,96 +1,147 @@
 #include "view/comparison_view.h"
 
-#include "export/json.h"
+#include "analysis/changes.h"
+#include "analysis/span_changes.h"
+#include "base/clock.h"
 #include "profile/amounts.h"
+#include "view/report_sections.h"
 #include "view/terminal.h"
 
 #include <math.h>
 
 #define USUAL_ROWS 12
-#define FIGURES_WIDTH 51
-// Counts of samples vary by their square root from run to run.
-#define NOISE_IN_STANDARD_ERRORS 2
 
-static Amount spell_difference(const uint64_t *weights, WeightUnit unit) {
-    bool grew = weights[AFTER] >= weights[BEFORE];
+uint64_t rounded(double value) {
+    return (uint64_t)CLAMP(value + 0.5, 0, 9e18);
+}
+
+static Amount spell_mean(double mean, WeightUnit unit) {
+    return spell_weight(rounded(mean), unit);
+}
+
+static Amount spell_difference(const double *means, WeightUnit unit) {
     Amount amount;
-    g_snprintf(amount.text, sizeof amount.text, "%c%s", grew ? '+' : '-',
-               spell_weight(weights[grew] - weights[!grew], unit).text);
+    g_snprintf(amount.text, sizeof amount.text, "%c%s", means[AFTER] >= means[BEFORE] ? '+' : '-',
+               spell_mean(fabs(means[AFTER] - means[BEFORE]), unit).text);
     return amount;
 }
 
-static bool may_be_noise(const Comparison *comparison, const Change *change) {
-    double variance = 0;
-    for (int side = 0; side < SIDE_COUNT; side++)
-        variance +=
-            (double)change->self[side] * (double)source_event(&comparison->sources[side])->period;
-    return fabs((double)change->self[AFTER] - (double)change->self[BEFORE]) <
-           NOISE_IN_STANDARD_ERRORS * sqrt(variance);
+static char *describe_verdict(const Comparison *comparison, double allowed) {
+    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+    Verdict verdict = comparison_verdict(comparison, allowed);
+    if (verdict == GATE_FAILED)
+        return g_strdup_printf("FAILED: it grew by %.1f%%, which is more than the %g%% allowed and than the noise of %.1f%%.",
+                               measure_growth(total), allowed, measure_noise(total));
+    if (verdict == GATE_WITHIN_NOISE)
+        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To tell, give more or longer runs.",
+                               measure_growth(total));
+    return g_strdup_printf("Passed: it did not grow by more than %g%%.", allowed);
+}
+
+GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options) {
+    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    const double *units = comparison->units;
+    if (options->has_gate)
+        g_ptr_array_add(notes, describe_verdict(comparison, options->gate_percent));
+    if (comparison->basis == PER_SPAN)
+        g_ptr_array_add(notes, g_strdup_printf("There were %s spans before and %s after, so the figures after are scaled to the "
+                                               "same number. '--per run' leaves them as they were.",
+                                               spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
+    if (comparison->basis == PER_SECOND)
+        g_ptr_array_add(notes, g_strdup_printf("The sides last %s and %s, so the figures after are scaled to the same length. "
+                                               "'--per run' leaves them as they were.",
+                                               spell_time(rounded(units[BEFORE] * SECOND)).text, spell_time(rounded(units[AFTER] * SECOND)).text));
+    if (options->has_gate && comparison->sides[BEFORE].count + comparison->sides[AFTER].count == 2)
+        g_ptr_array_add(notes, g_strdup("With one run on each side, the noise is only that of sampling. Give several, as in "
+                                        "'diff old/* vs new/*', to count how runs differ too."));
+    return notes;
+}
+
+static void print_head(const Comparison *comparison, const ComparisonOptions *options) {
+    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+    print_line(STYLE_HEADING, "%s -> %s: %s (%+.1f%%) of %s; noise %.1f%%", spell_mean(total->means[BEFORE], total->unit).text,
+               spell_mean(total->means[AFTER], total->unit).text, spell_difference(total->means, total->unit).text,
+               measure_growth(total), or_empty(comparison->event->name), measure_noise(total));
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const Source *source = comparison->sides[side].sources;
+        const ProfileInfo *info = &source->recording->info;
+        uint64_t start = info->wall_start + selector_extent(source->selector, source->recording->duration).start;
+        g_autofree char *name = comparison_side_name(comparison, side);
+        g_autofree char *note = g_strdup_printf("%s  %s", info->wall_start ? spell_date(start).text : "", or_empty(info->target));
+        print_name((size_t)printf(side == BEFORE ? "before: " : "after:  "), name, g_strstrip(note));
+    }
+    g_autoptr(GPtrArray) notes = comparison_notes(comparison, options);
+    FOR_EACH (const char *, note, notes)
+        print_line(g_str_has_prefix(note, "FAILED") ? STYLE_HOT : STYLE_PLAIN, "%s", note);
+}
+
+static void print_measures(const Comparison *comparison) {
+    static const char *const titles[MEASURE_COUNT] = {NULL, "allocated", "GC time", "peak live data"};
+    size_t printed = 0;
+    for (MeasureKind kind = MEASURE_TOTAL + 1; kind < MEASURE_COUNT; kind++) {
+        const Measure *measure = &comparison->measures[kind];
+        if (!measure->is_known)
+            continue;
+        if (printed++ == 0)
+            print_heading("%10s %9s %9s %7s  %s", "change", "before", "after", "noise", "the runtime's figures");
+        printf("%+9.1f%% %9s %9s %6.1f%%  %s\n", measure_growth(measure), spell_mean(measure->means[BEFORE], measure->unit).text,
+               spell_mean(measure->means[AFTER], measure->unit).text, measure_noise(measure), titles[kind]);
+    }
+}
+
+static void print_spans(const Comparison *comparison, size_t limit) {
+    GArray *spans = comparison->spans;
+    span_changes_add_costs(spans, comparison->sides, limit);
+    g_autofree char *cost = g_strdup_printf("%s per span", or_empty(comparison->event->name));
+    if (spans->len > 0)
+        print_heading("%18s %18s %18s  span", "count", cost, "p99");
+    for (guint i = 0; i < MIN(spans->len, limit); i++) {
+        const SpanChange *span = &g_array_index(spans, SpanChange, i);
+        const double *const columns[] = {span->counts, span->costs, span->p99};
+        const WeightUnit units[] = {UNIT_EVENTS, comparison->event->unit, UNIT_NANOSECONDS};
+        size_t used = 0;
+        for (size_t j = 0; j < G_N_ELEMENTS(columns); j++)
+            used += (size_t)printf("%7s -> %7s ", spell_mean(columns[j][BEFORE], units[j]).text, spell_mean(columns[j][AFTER], units[j]).text);
+        print_name(used + (size_t)printf(" "), span->label, NULL);
+    }
 }
 
 static void print_change(const Comparison *comparison, const Change *change, Style style) {
-    print_styled(style, "%10s", spell_difference(change->self, comparison->unit).text);
-    printf(" %9s %9s %5.1f%% -> %5.1f%%    ",
-           spell_weight(change->self[BEFORE], comparison->unit).text,
-           spell_weight(change->self[AFTER], comparison->unit).text,
-           percent_of(change->self[BEFORE], comparison->weights[BEFORE]),
-           percent_of(change->self[AFTER], comparison->weights[AFTER]));
-    print_name(FIGURES_WIDTH, change->name,
-               may_be_noise(comparison, change) ? "may be noise" : NULL);
+    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+    double grains[SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        grains[side] = (double)source_grain(comparison->sides[side].sources) * comparison->scales[side];
+    bool may_be_noise = fabs(change->self[AFTER] - change->self[BEFORE]) < noise_of_sampling(change->self, grains);
+    print_styled(style, "%10s", spell_difference(change->self, total->unit).text);
+    int used = 10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ", spell_mean(change->self[BEFORE], total->unit).text,
+           spell_mean(change->self[AFTER], total->unit).text,
+           percent_of(rounded(change->self[BEFORE]), rounded(total->means[BEFORE])),
+           percent_of(rounded(change->self[AFTER]), rounded(total->means[AFTER])));
+    print_name((size_t)used, change->name, may_be_noise ? "may be noise" : NULL);
 }
 
-static void print_changes(const Comparison *comparison, const GArray *changes, bool growth,
-                          uint64_t limit) {
-    for (guint i = 0; i < MIN(changes->len, limit); i++) {
+// Returns how many it printed.
+static size_t print_changes(const Comparison *comparison, const GArray *changes, bool growth, size_t limit) {
+    g_autofree char *title = g_strconcat("self ", unit_title(comparison->event->unit), NULL);
+    guint i = 0;
+    for (; i < MIN(changes->len, limit); i++) {
         const Change *change = &g_array_index(changes, Change, growth ? i : changes->len - 1 - i);
         if (change->self[growth] <= change->self[!growth])
-            return;
+            break;
         if (i == 0)
-            print_heading("%10s %9s %9s %16s    %s", "self", "before", "after", "share",
-                          growth ? "grew" : "shrank");
+            print_heading("%10s %9s %9s %16s    %s", title, "before", "after", "self", growth ? "grew" : "shrank");
         print_change(comparison, change, growth ? STYLE_HOT : STYLE_COOL);
     }
+    return i;
 }
 
-void comparison_print_text(const Comparison *comparison, TotalsKey key, uint64_t limit) {
-    const uint64_t *weights = comparison->weights;
-    print_line(STYLE_HEADING, "%s -> %s: %s (%+.1f%%)",
-               spell_weight(weights[BEFORE], comparison->unit).text,
-               spell_weight(weights[AFTER], comparison->unit).text,
-               spell_difference(weights, comparison->unit).text,
-               weights[BEFORE] ? percent_of(weights[AFTER], weights[BEFORE]) - 100 : 0);
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        const Recording *recording = comparison->sources[side].recording;
-        print_name((size_t)printf(side == BEFORE ? "before: " : "after:  "),
-                   event_reader_name(recording->events), recording->info.target);
-    }
-    g_autoptr(GArray) changes = comparison_changes(comparison, key);
-    bool differs = false;
-    for (guint i = 0; i < changes->len; i++)
-        differs |= g_array_index(changes, Change, i).self[BEFORE] !=
-                   g_array_index(changes, Change, i).self[AFTER];
-    if (!differs)
+void comparison_print_text(const Comparison *comparison, const ComparisonOptions *options) {
+    size_t limit = options->limit ? options->limit : USUAL_ROWS;
+    print_head(comparison, options);
+    print_measures(comparison);
+    print_spans(comparison, limit);
+    g_autoptr(GArray) changes = comparison_changes(comparison, options->key, true, comparison->scales);
+    size_t grew = print_changes(comparison, changes, true, limit);
+    if (grew + print_changes(comparison, changes, false, limit) == 0)
         print_heading("Nothing changed.");
-    print_changes(comparison, changes, true, limit ? limit : USUAL_ROWS);
-    print_changes(comparison, changes, false, limit ? limit : USUAL_ROWS);
-}
-
-static json_t *pair_of(const uint64_t *weights) {
-    return json_pack("{so so}", "before", json_count(weights[BEFORE]), "after",
-                     json_count(weights[AFTER]));
-}
-
-void comparison_print_json(const Comparison *comparison, TotalsKey key, uint64_t limit) {
-    g_autoptr(GArray) changes = comparison_changes(comparison, key);
-    json_t *list = json_array();
-    for (guint i = 0; i < changes->len; i++) {
-        const Change *change = &g_array_index(changes, Change, i);
-        if (!limit || i < limit || changes->len - i <= limit)
-            json_array_append_new(list, json_pack("{so so so}", "name", json_text(change->name),
-                                                  "self", pair_of(change->self), "total",
-                                                  pair_of(change->total)));
-    }
-    json_write(json_pack("{ss so so}", "unit", weight_unit_name(comparison->unit), "total",
-                         pair_of(comparison->weights), "changes", list),
-               stdout, true);
 }
