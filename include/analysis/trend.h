@@ -3,6 +3,9 @@
 
 #include "base/base.h"
 
+// Growth in fewer readings than this is never called steady.
+#define TREND_READINGS 4
+
 typedef struct {
     uint64_t time;
     uint64_t value;

@@ -15,6 +15,8 @@ typedef struct {
 RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector);
 // The growth of the counters between two readings of one process.
 RuntimeTotals runtime_totals_between(const RuntimeFigures *earlier, const RuntimeFigures *later);
+uint64_t runtime_major_collections(const RuntimeTotals *totals);
+uint64_t runtime_collection_count(const RuntimeTotals *totals);
 // The live data, which is never above its peak. 0 before the first major collection.
 uint64_t figures_live_bytes(const RuntimeFigures *figures);
 const char *figure_name(Figure figure);

@@ -11,16 +11,7 @@
 #define DEFAULT_NURSERY (4 * MIB)
 #define LARGE_NURSERY (64 * MIB)
 
-static uint64_t major_collections(const RuntimeTotals *totals) {
-    return totals->generation_count ? totals->collections[totals->generation_count - 1] : 0;
-}
 
-static uint64_t all_collections(const RuntimeTotals *totals) {
-    uint64_t count = 0;
-    for (uint32_t i = 0; i < totals->generation_count; i++)
-        count += totals->collections[i];
-    return count;
-}
 
 // Between two readings of the figures, allocation causes a major collection only after minor ones
 // have filled the old generation. One that comes alone, with the nursery far from full, was not
@@ -32,8 +23,8 @@ static uint64_t count_idle_collections(const Evidence *evidence) {
         RuntimeTotals step =
             runtime_totals_between(&g_array_index(evidence->figures, RuntimeFigures, i - 1),
                                    &g_array_index(evidence->figures, RuntimeFigures, i));
-        uint64_t majors = major_collections(&step);
-        if (majors == all_collections(&step) &&
+        uint64_t majors = runtime_major_collections(&step);
+        if (majors == runtime_collection_count(&step) &&
             step.values[FIGURE_ALLOCATED_BYTES] < majors * nursery)
             count += majors;
     }
@@ -45,7 +36,7 @@ static uint64_t count_idle_collections(const Evidence *evidence) {
 static bool find_idle_collections(const Evidence *evidence) {
     uint64_t delay = evidence_setting(evidence, "idle_gc_nanoseconds");
     uint64_t count = count_idle_collections(evidence);
-    uint64_t majors = major_collections(&evidence->totals);
+    uint64_t majors = runtime_major_collections(&evidence->totals);
     if (delay == 0 || count < 3 || count < majors / 4 || count > evidence->duration / delay + 1 ||
         fraction_of(evidence->gc_time, evidence->cpu_time) < 0.5)
         return false;
@@ -54,7 +45,7 @@ static bool find_idle_collections(const Evidence *evidence) {
     uint64_t copied = count * evidence->totals.values[FIGURE_LIVE_BYTES];
     double share = copied ? fraction_of(copied, evidence->totals.values[FIGURE_COPIED_BYTES]) : 0;
     uint64_t time = (uint64_t)((double)evidence->gc_time *
-                               MAX(share, fraction_of(count, all_collections(&evidence->totals))));
+                               MAX(share, fraction_of(count, runtime_collection_count(&evidence->totals))));
     if (time < LEAST_GC_TIME / 2 || fraction_of(time, evidence->duration) < 0.01)
         return false;
     g_autofree char *how = evidence_how_to_set(evidence, "-Iw60");
@@ -119,7 +110,7 @@ static double copying_saved(const RuntimeTotals *totals) {
 static void find_small_nursery(const Evidence *evidence) {
     const RuntimeTotals *totals = &evidence->totals;
     uint64_t nursery = evidence_setting(evidence, "nursery_bytes");
-    uint64_t count = all_collections(totals);
+    uint64_t count = runtime_collection_count(totals);
     // Each collection has a fixed cost too, which tells when the nursery is tiny.
     double saved = nursery < MIB / 2 ? MAX(copying_saved(totals), 0.5) : copying_saved(totals);
     if (nursery == 0 || nursery > DEFAULT_NURSERY || count < 50 || saved < 0.5 ||

@@ -14,21 +14,33 @@ static const RuntimeFigures *figures_at(const Evidence *evidence, guint index) {
 }
 
 static bool is_lasting(Trend trend) {
-    return trend.is_steady && trend.growth >= LEAST_GROWTH &&
-           trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
+    return trend.is_steady && trend.growth >= LEAST_GROWTH && trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
 }
 
 // The runtime measures live data only at major collections, and those grow rarer as the heap grows.
-// Since the last one, a leak shows as data that minor collections go on copying, or as a larger
-// heap.
-static bool still_grows(const Evidence *evidence, Trend trend) {
+// Between them, data that survives shows as bytes that minor collections copy. A major collection
+// copies all the live data, which is taken away here.
+static bool survives_steadily(const Evidence *evidence, Trend live) {
+    g_autoptr(GArray) readings = readings_create();
+    uint64_t sum = 0;
+    for (guint i = 1; i < evidence->figures->len; i++) {
+        const RuntimeFigures *now = figures_at(evidence, i);
+        RuntimeTotals step = runtime_totals_between(figures_at(evidence, i - 1), now);
+        uint64_t copied = step.values[FIGURE_COPIED_BYTES];
+        sum += copied - MIN(runtime_major_collections(&step) * figures_live_bytes(now), copied);
+        readings_add(readings, now->time, sum);
+    }
+    Trend survivors = trend_of(readings);
+    return is_lasting(survivors) && live.per_second >= survivors.per_second / 8;
+}
+
+// Large objects are never copied, so a leak of those shows only as a heap that is still growing.
+static bool heap_still_grows(const Evidence *evidence, Trend live) {
     const RuntimeFigures *last = figures_at(evidence, evidence->figures->len - 1);
     const RuntimeFigures *earlier = figures_at(evidence, evidence->figures->len * 3 / 4 - 1);
-    uint64_t copied = runtime_totals_between(earlier, last).values[FIGURE_COPIED_BYTES];
-    double added =
-        (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
-    return MAX((double)copied, added) >=
-           0.5 * (double)trend.per_second * seconds_of(last->time - earlier->time);
+    double added = (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
+    return live.is_steady && last->time - live.first.time >= LEAST_GROWTH_TIME &&
+           added >= 0.5 * (double)live.per_second * seconds_of(last->time - earlier->time);
 }
 
 // A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
@@ -42,8 +54,9 @@ static void find_growth_in_figures(const Evidence *evidence) {
     }
     Trend trend = trend_of(readings);
     // A recording without the settings is from a release that did not note exits either.
-    if (evidence->has_exited || !evidence_metrics(evidence, "settings") || !is_lasting(trend) ||
-        trend.growth < trend.first.value / 4 || !still_grows(evidence, trend))
+    if (evidence->has_exited || !evidence_metrics(evidence, "settings") || trend.growth < LEAST_GROWTH ||
+        trend.growth < trend.first.value / 2 || !(trend.is_steady || readings->len < TREND_READINGS) ||
+        !(survives_steadily(evidence, trend) || heap_still_grows(evidence, trend)))
         return;
     g_autofree char *how = evidence_how_to_record(evidence, "heap");
     evidence_add_finding(

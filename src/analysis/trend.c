@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define FEWEST_READINGS 4
+
 // How far a reading may lie from the line between the first and the last, as a share of the growth.
 #define TOLERANCE 0.15
 
@@ -17,7 +17,7 @@ void readings_add(GArray *readings, uint64_t time, uint64_t value) {
 }
 
 static Trend fit(const Reading *readings, size_t count) {
-    if (count < FEWEST_READINGS)
+    if (count == 0)
         return (Trend){0};
     Trend trend = {.first = readings[0], .last = readings[count - 1]};
     if (trend.last.value <= trend.first.value || trend.last.time <= trend.first.time)
@@ -25,7 +25,7 @@ static Trend fit(const Reading *readings, size_t count) {
     trend.growth = trend.last.value - trend.first.value;
     double slope = (double)trend.growth / (double)(trend.last.time - trend.first.time);
     trend.per_second = (uint64_t)MIN(slope * (double)SECOND, 1e18);
-    trend.is_steady = true;
+    trend.is_steady = count >= TREND_READINGS;
     for (size_t i = 0; i < count; i++) {
         double expected = (double)trend.first.value +
                           slope * ((double)readings[i].time - (double)trend.first.time);
@@ -38,7 +38,7 @@ static Trend fit(const Reading *readings, size_t count) {
 Trend trend_of(const GArray *readings) {
     const Reading *all = (const Reading *)readings->data;
     Trend whole = fit(all, readings->len);
-    if (whole.is_steady || readings->len < FEWEST_READINGS)
+    if (whole.is_steady || readings->len < TREND_READINGS)
         return whole;
     size_t skipped =
         count_at_or_below(readings, whole.first.time + (whole.last.time - whole.first.time) / 3);

@@ -25,6 +25,17 @@ RuntimeTotals runtime_totals_between(const RuntimeFigures *earlier, const Runtim
     return totals;
 }
 
+uint64_t runtime_major_collections(const RuntimeTotals *totals) {
+    return totals->generation_count ? totals->collections[totals->generation_count - 1] : 0;
+}
+
+uint64_t runtime_collection_count(const RuntimeTotals *totals) {
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < totals->generation_count; i++)
+        count += totals->collections[i];
+    return count;
+}
+
 // After a minor collection the runtime counts all of the old generation as live, garbage too, and
 // some recordings hold that figure. Its peak is taken at major collections only.
 uint64_t figures_live_bytes(const RuntimeFigures *figures) {

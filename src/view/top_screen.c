@@ -39,9 +39,7 @@ static void draw_runtime(const LiveWindow *window) {
     RuntimeTotals runtime = runtime_totals_sum(window->figures, NULL);
     if (!runtime.is_known)
         return;
-    uint64_t collections = 0;
-    for (uint32_t i = 0; i < runtime.generation_count; i++)
-        collections += runtime.collections[i];
+    uint64_t collections = runtime_collection_count(&runtime);
     double seconds = seconds_spanned(window->figures);
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(
