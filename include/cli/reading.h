@@ -15,6 +15,7 @@ typedef struct {
     Moment at;
     const char *span;
     uint64_t slower_than;
+    bool takes_spans_alone; // accepts a program's own log that has spans and no samples
 } ReadingSettings;
 
 extern const Option selection_options[]; // for ReadingSettings
@@ -30,10 +31,3 @@ bool reading_open(const ReadingSettings *settings, const char *path, Source *out
 // The same without the notices about selections that match nothing: see selection_check.
 bool reading_open_unchecked(const ReadingSettings *settings, const char *path, Source *out,
                             GError **error);
-// Calls `write` with a stream to `path`, or to standard output if that is NULL. An existing file
-// is replaced only once all has been written.
-bool write_result(const char *path, bool is_binary,
-                  bool (*write)(void *context, FILE *out, GError **error), void *context,
-                  GError **error);
-bool export_to_path(const Source *source, const Format *format, const ExportOptions *options,
-                    const char *path, GError **error);

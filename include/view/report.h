@@ -54,3 +54,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Report, report_clear)
 
 void report_print_text(const Report *report, const ReportOptions *options);
 void report_print_json(const Report *report, const ReportOptions *options);
+// For a program's own eventlog, which has spans and pauses but no samples.
+void report_print_log_text(const Source *source, const ReportOptions *options);
+void report_print_log_json(const Source *source, const ReportOptions *options);

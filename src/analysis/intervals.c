@@ -28,9 +28,11 @@ static uint64_t round_length(uint64_t whole, size_t most) {
 
 static void cut(GArray *intervals, const Source *source, size_t most) {
     Interval extent = selector_extent(source->selector, source->recording->duration);
-    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(Interval));
-    for (guint i = 0; i < parts->len; i++)
-        add_interval(intervals, g_array_index(parts, Interval, i), extent);
+    const GArray *parts = source->recording->parts;
+    for (guint i = 0; i < parts->len; i++) {
+        RecordingPart part = g_array_index(parts, RecordingPart, i);
+        add_interval(intervals, (Interval){part.start, part.end}, extent);
+    }
     if (parts->len > 1 && (most == 0 || intervals->len <= most))
         return;
     g_array_set_size(intervals, 0);

@@ -50,7 +50,8 @@ static void look_at_thread(void *context, const Sample *sample) {
 
 static bool has_thread(const Source *source, const char *word) {
     ThreadSearch search = {word};
-    recording_replay(source->recording, source->event, &(Sink){&search, look_at_thread});
+    if (source->recording->decoder)
+        recording_replay(source->recording, source->event, &(Sink){&search, look_at_thread});
     return search.is_found;
 }
 

@@ -137,7 +137,16 @@ uint64_t source_grain(const Source *source) {
 }
 
 uint64_t source_lost(const Source *source) {
-    return source->recording->lost.by_event[source->event];
+    const GArray *history = source->recording->loss_history;
+    uint64_t earlier = 0;
+    uint64_t selected = 0;
+    for (guint i = 0; i < history->len; i++) {
+        const LossesSoFar *entry = &g_array_index(history, LossesSoFar, i);
+        uint64_t now = MAX(entry->lost.by_event[source->event], earlier);
+        selected += selector_holds_time(source->selector, entry->time) ? now - earlier : 0;
+        earlier = now;
+    }
+    return selected;
 }
 
 // Nothing says which thread, process or stack a lost sample had. Samples of bytes are scaled to the

@@ -136,6 +136,7 @@ static int run(void *pointer, char **operands, GError **error) {
         return fail_as(error, ERROR_USAGE, "diff writes only a page or SVG; name the file FILE.html or FILE.svg");
     if (settings->reading.program_log)
         return fail_as(error, ERROR_USAGE, "--eventlog fits only one run; give it to each 'ghc-spy record' instead");
+    result_protect_symbols(&settings->reading.symbols);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     guint before = 0;
     if (!list_paths(settings, operands, paths, &before, error))

@@ -1,15 +1,12 @@
 #include "cli/reading.h"
 
 #include "analysis/selection_check.h"
-#include "base/files.h"
-#include "base/output.h"
+#include "analysis/spans.h"
 #include "binary/debug_server.h"
-#include "eventlog/joining.h"
+
 #include "names/late_naming.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+
 
 #define FIELD(name) offsetof(ReadingSettings, name)
 
@@ -22,6 +19,8 @@ const Option selection_options[] = {
      "start at markers that begin like this"},
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
      "end at markers that begin like this"},
+    {"span", 0, "LABEL", parse_string, FIELD(span), "only threads between their START and STOP LABEL"},
+    {"slower-than", 0, "TIME", parse_time, FIELD(slower_than), "only spans that took this long", 1},
     {"thread", 0, "ID|LABEL", parse_strings, FIELD(selection.threads),
      "only this Haskell or OS thread; repeatable"},
     {"pid", 'p', "PID|NAME", parse_comma_list, FIELD(selection.processes), "only these processes"},
@@ -87,27 +86,41 @@ static bool select_samples(const ReadingSettings *settings, Source *source, GErr
     return source->selector;
 }
 
+static bool select_spans(const ReadingSettings *settings, Source *source, GError **error) {
+    source->span = settings->span;
+    source->slower_than = settings->slower_than;
+    if (!source->span && !source->slower_than)
+        return true;
+    SpanFilter *filter = span_filter_create(source->recording, source->span, source->slower_than, error);
+    if (filter)
+        selector_set_filter(source->selector, (SampleFilter){span_filter_holds, filter, (GDestroyNotify)span_filter_destroy});
+    return filter;
+}
+
+static bool has_spans(const Recording *recording) {
+    g_autoptr(Spans) spans = spans_find(recording, NULL, NULL, 0);
+    return spans->labels->len > 0;
+}
+
 bool reading_open_unchecked(const ReadingSettings *settings, const char *path, Source *out,
                             GError **error) {
     path = path ? path : DEFAULT_RECORDING;
-    Recording *recording = out->recording = g_file_test(path, G_FILE_TEST_IS_DIR)
-                                                ? recording_open_joined(path, error)
-                                                : recording_open(path, error);
+    Recording *recording = out->recording = recording_open(path, error);
     if (!recording)
         return false;
-    if (!recording->decoder)
+    if (!recording->decoder && !(settings->takes_spans_alone && has_spans(recording)))
         return fail(error,
                     "%s holds no samples; make a recording with 'ghc-spy record', or list its "
                     "events with 'ghc-spy events'",
                     event_reader_name(recording->events));
-    if (!choose_event(settings, out, error))
+    if (recording->decoder && !choose_event(settings, out, error))
         return false;
     if (settings->program_log && !adopt_program_log(recording, settings->program_log, error))
         return false;
     if ((settings->symbols.paths || debug_server_is_configured()) &&
         !late_naming_apply(recording->files, recording->locations, &settings->symbols, error))
         return false;
-    return select_samples(settings, out, error);
+    return select_samples(settings, out, error) && select_spans(settings, out, error);
 }
 
 bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error) {
@@ -115,62 +128,4 @@ bool reading_open(const ReadingSettings *settings, const char *path, Source *out
         return false;
     selection_check(out, 1);
     return true;
-}
-
-static bool copy_out(FILE *finished, const char *path, GError **error) {
-    auto_fd fd = output_open(
-        path, g_str_has_suffix(path, ".eventlog") ? OUTPUT_KEEP_OLD : OUTPUT_REPLACE, error);
-    if (fd < 0)
-        return false;
-    rewind(finished);
-    char block[64 * KIB];
-    for (size_t size; (size = fread(block, 1, sizeof block, finished)) > 0;) {
-        if (!write_all(fd, block, size))
-            return output_failed(path, errno, error);
-    }
-    return true;
-}
-
-bool write_result(const char *path, bool is_binary,
-                  bool (*write)(void *context, FILE *out, GError **error), void *context,
-                  GError **error) {
-    if (!path && is_binary && isatty(STDOUT_FILENO))
-        return fail_as(error, ERROR_USAGE, "this format is not text; name a file with -o");
-    if (!path || strcmp(path, "-") == 0)
-        return write(context, stdout, error);
-    FILE *draft = tmpfile();
-    if (!draft) // as in a container that has no /tmp
-        draft = fdopen(memfd_create("draft", MFD_CLOEXEC), "w+");
-    if (!draft)
-        return output_failed("a temporary file", errno, error);
-    bool is_written = write(context, draft, error) &&
-                      ((fflush(draft) == 0 && !ferror(draft)) ||
-                       output_failed("a temporary file", errno, error)) &&
-                      copy_out(draft, path, error);
-    fclose(draft);
-    return is_written;
-}
-
-typedef struct {
-    const Source *source;
-    const Format *format;
-    const ExportOptions *options;
-} ExportCall;
-
-static bool write_export(void *context, FILE *out, GError **error) {
-    const ExportCall *call = context;
-    return call->format->write(call->source, call->options, out, error);
-}
-
-bool export_to_path(const Source *source, const Format *format, const ExportOptions *options,
-                    const char *path, GError **error) {
-    struct stat input;
-    struct stat output;
-    if (path && stat(path, &output) == 0 &&
-        stat(event_reader_name(source->recording->events), &input) == 0 &&
-        input.st_ino == output.st_ino && input.st_dev == output.st_dev)
-        return fail_as(error, ERROR_USAGE,
-                       "%s is the recording itself; choose another path with -o", path);
-    return write_result(path, format->is_binary, write_export,
-                        &(ExportCall){source, format, options}, error);
 }

@@ -26,14 +26,18 @@ static int run(void *pointer, char **operands, GError **error) {
     Settings *settings = pointer;
     ReportOptions *wanted = &settings->report;
     wanted->has_one_event = settings->reading.event;
+    settings->reading.takes_spans_alone = true;
     if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
         return fail_as(error, ERROR_USAGE,
                        "--by, --tree and --callers exclude each other; give one of them");
     g_auto(Source) source = {0};
     g_auto(Report) report = {0};
-    if (reading_open(&settings->reading, operands[0], &source, error) &&
-        report_prepare(&report, &source, &settings->report, error))
-        (wanted->is_json ? report_print_json : report_print_text)(&report, &settings->report);
+    if (!reading_open(&settings->reading, operands[0], &source, error))
+        return 0;
+    if (!source.recording->decoder)
+        (wanted->is_json ? report_print_log_json : report_print_log_text)(&source, wanted);
+    else if (report_prepare(&report, &source, wanted, error))
+        (wanted->is_json ? report_print_json : report_print_text)(&report, wanted);
     return 0;
 }
 

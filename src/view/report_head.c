@@ -122,7 +122,7 @@ static void print_runtime(const Report *report) {
 
 void report_print_head(const Report *report) {
     const Recording *recording = report->source->recording;
-    if (event_has_activities(source_event(report->source)))
+    if (event_has_activities(source_event(report->source)) && !recording->sees_only_haskell)
         print_split(report);
     print_name(0, recording->info.target ? recording->info.target : "profile",
                recording_process_count(recording) > 1 ? NULL : recording->main_process.runtime);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "export/json.h"
 #include "view/interval_listing.h"
+#include "view/spans_view.h"
 
 #define TREE_MIN_PERCENT 0.1
 
@@ -170,9 +171,20 @@ static json_t *head_of(const Report *report) {
     return head;
 }
 
+void report_print_log_json(const Source *source, const ReportOptions *options) {
+    json_t *root = json_object();
+    set(root, "target", json_text(source->recording->main_process.command));
+    set(root, "date", date_of(source));
+    set(root, "duration", json_count(source_duration(source)));
+    set(root, "samples", json_count(0));
+    set(root, "spans", spans_json(source));
+    json_write(root, stdout, true);
+}
+
 void report_print_json(const Report *report, const ReportOptions *options) {
     const Summary *summary = report->main.summary;
     json_t *root = head_of(report);
+    set(root, "spans", spans_json(report->source));
     set(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
     set(root, "modules", rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
     set(root, "packages", rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));

@@ -3,6 +3,7 @@
 
 #include "profile/amounts.h"
 #include "view/interval_listing.h"
+#include "view/spans_view.h"
 #include "view/terminal.h"
 
 #define TREE_MIN_PERCENT 1.0
@@ -12,6 +13,7 @@ enum {
     OVERVIEW_FINDINGS = 5,
     OVERVIEW_FUNCTIONS = 12,
     OVERVIEW_ROWS = 5,
+    OVERVIEW_SPANS = 8,
     OVERVIEW_CHAINS = 3,
     OVERVIEW_TREE_LINES = 20,
     FULL_ROWS = 40,
@@ -60,6 +62,7 @@ static void print_chains(const Summary *summary) {
 
 static void print_overview(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
+    spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
@@ -84,13 +87,22 @@ static const char *explain_emptiness(const Source *source) {
     return "There are no samples. Record for longer.";
 }
 
+void report_print_log_text(const Source *source, const ReportOptions *options) {
+    const Recording *recording = source->recording;
+    print_name(0, recording->main_process.command ? recording->main_process.command : "eventlog", recording->main_process.runtime);
+    print_line(STYLE_PLAIN, "The program's own log of %s. It has no samples; 'ghc-spy record --eventlog FILE' adds it to some.",
+               spell_time(source_duration(source)).text);
+    spans_print(source, options->limit ? options->limit : FULL_ROWS);
+}
+
 void report_print_text(const Report *report, const ReportOptions *options) {
     print_findings(report->findings);
     report_print_head(report);
     size_t limit = options->limit ? options->limit : FULL_ROWS;
-    if (report->main.summary->weight == 0)
+    if (report->main.summary->weight == 0) {
         print_line(STYLE_COOL, "%s", explain_emptiness(report->source));
-    else if (report->subject)
+        spans_print(report->source, limit);
+    } else if (report->subject)
         report_print_function(report, limit);
     else if (options->only_tree)
         report_print_tree(report,
