@@ -12,6 +12,7 @@ typedef struct {
 // The sum of a side's runs, finished. With `is_charged`, it has the stacks that tables show.
 CallTree *comparison_tree(const Comparison *comparison, int side, bool is_charged);
 
-// Of Change, from the greatest growth in self weight to the greatest fall. `scales` multiply the sum
-// of each side's runs.
-GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_charged, const double scales[SIDE_COUNT]);
+// Of Change, from the greatest growth in self weight to the greatest fall. `scales` multiply the
+// sum of each side's runs.
+GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_charged,
+                           const double scales[SIDE_COUNT]);

@@ -1,5 +1,5 @@
-// Two profiles side by side, matched by name so that rebuilt binaries compare. Each side is the mean
-// of one or more runs.
+// Two profiles side by side, matched by name so that rebuilt binaries compare. Each side is the
+// mean of one or more runs.
 #pragma once
 
 #include "analysis/noise.h"
@@ -15,7 +15,13 @@ typedef struct {
 // the same time, and so its total alone would not fall.
 typedef enum { BASIS_AUTOMATIC, PER_RUN, PER_SPAN, PER_SECOND } Basis;
 
-typedef enum { MEASURE_TOTAL, MEASURE_ALLOCATED, MEASURE_GC_TIME, MEASURE_PEAK_LIVE, MEASURE_COUNT } MeasureKind;
+typedef enum {
+    MEASURE_TOTAL,
+    MEASURE_ALLOCATED,
+    MEASURE_GC_TIME,
+    MEASURE_LIVE, // at its peak in a whole recording, or at the end of a stretch of one
+    MEASURE_COUNT
+} MeasureKind;
 
 typedef struct {
     bool is_known; // in every run
@@ -35,9 +41,10 @@ typedef struct {
     Measure measures[MEASURE_COUNT];
 } Comparison;
 
-// Fails if the runs measure different things. BASIS_AUTOMATIC is per span if the sides have the same
-// spans in different numbers, and else `otherwise`.
-bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis, Basis otherwise, GError **error);
+// Fails if the runs measure different things. BASIS_AUTOMATIC is per span if the sides have the
+// same spans in different numbers, and else `otherwise`.
+bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis,
+                        Basis otherwise, GError **error);
 void comparison_clear(Comparison *comparison);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Comparison, comparison_clear)
 

@@ -7,7 +7,7 @@
 
 typedef struct {
     TotalsKey key;
-    uint64_t limit;    // rows that grew, and rows that shrank; 0 for the usual
+    uint64_t limit; // rows that grew, and rows that shrank; 0 for the usual
     bool has_gate;
     double gate_percent; // by which the total may grow
 } ComparisonOptions;
@@ -16,7 +16,8 @@ void comparison_print_text(const Comparison *comparison, const ComparisonOptions
 void comparison_print_json(const Comparison *comparison, const ComparisonOptions *options);
 // The later side's flame graph, coloured by change.
 void comparison_write_svg(const Comparison *comparison, FILE *out);
-void comparison_write_page(const Comparison *comparison, const ComparisonOptions *options, FILE *out);
+void comparison_write_page(const Comparison *comparison, const ComparisonOptions *options,
+                           FILE *out);
 
 // Sentences on the gate's verdict, the basis and the noise.
 GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options);

@@ -48,8 +48,10 @@ static void add(void *context, const Sample *sample, const ShownStack *stack, si
 }
 
 CallTree *comparison_tree(const Comparison *comparison, int which, bool is_charged) {
-    g_autoptr(GHashTable) stand_ins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
-    Side side = {call_tree_create_bounded(MERGE_BY_FUNCTION), &comparison->sides[!which], stand_ins};
+    g_autoptr(GHashTable) stand_ins =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
+    Side side = {call_tree_create_bounded(MERGE_BY_FUNCTION), &comparison->sides[!which],
+                 stand_ins};
     for (size_t i = 0; i < comparison->sides[which].count; i++) {
         const Source *source = &comparison->sides[which].sources[i];
         (is_charged ? source_replay_charged : source_replay)(source, (StackConsumer){&side, add});
@@ -71,7 +73,8 @@ static void change_clear(void *change) {
     text_unref(((Change *)change)->name);
 }
 
-GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_charged, const double scales[SIDE_COUNT]) {
+GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_charged,
+                           const double scales[SIDE_COUNT]) {
     GArray *changes = g_array_new(false, true, sizeof(Change));
     g_array_set_clear_func(changes, change_clear);
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
@@ -85,7 +88,8 @@ GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_
                 g_hash_table_insert(positions, (char *)name, as_key(changes->len));
                 g_array_append_vals(changes, &(Change){text_ref(name)}, 1);
             }
-            Change *change = &g_array_index(changes, Change, GPOINTER_TO_SIZE(g_hash_table_lookup(positions, name)));
+            Change *change = &g_array_index(changes, Change,
+                                            GPOINTER_TO_SIZE(g_hash_table_lookup(positions, name)));
             change->self[side] += (double)row->self * scales[side];
             change->total[side] += (double)row->total * scales[side];
         }

@@ -10,8 +10,10 @@ static bool check_events(const Comparison *comparison, GError **error) {
         for (size_t i = 0; i < comparison->sides[side].count; i++) {
             const EventInfo *event = source_event(&comparison->sides[side].sources[i]);
             if (event->name != comparison->event->name || event->unit != comparison->event->unit)
-                return fail(error, "one recording is of '%s' and the other of '%s'; record both with one -e",
-                            or_empty(comparison->event->name), or_empty(event->name));
+                return fail(
+                    error,
+                    "one recording is of '%s' and the other of '%s'; record both with one -e",
+                    or_empty(comparison->event->name), or_empty(event->name));
         }
     }
     return true;
@@ -29,10 +31,13 @@ static bool choose_basis(Comparison *comparison, Basis basis, Basis otherwise, G
     bool is_size = source_is_of(first, "heap");
     bool follows_spans = !source_is_of(first, "wall") || first->span || first->slower_than;
     if (basis == BASIS_AUTOMATIC)
-        basis = is_size ? PER_RUN : follows_spans && spans[BEFORE] != spans[AFTER] ? PER_SPAN : otherwise;
+        basis = is_size                                          ? PER_RUN
+                : follows_spans && spans[BEFORE] != spans[AFTER] ? PER_SPAN
+                                                                 : otherwise;
     comparison->basis = basis;
     return basis != PER_SPAN || comparison->spans->len > 0 ||
-           fail(error, "the two sides have no span in common; record both with --markers, or leave out '--per span'");
+           fail(error, "the two sides have no span in common; record both with --markers, or leave "
+                       "out '--per span'");
 }
 
 static double units_in(const Comparison *comparison, const Source *source) {
@@ -41,12 +46,14 @@ static double units_in(const Comparison *comparison, const Source *source) {
     return comparison->basis == PER_SECOND ? seconds_of(source_duration(source)) : 1;
 }
 
-static void add_weight(void *total, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void add_weight(void *total, const Sample *sample, const ShownStack *stack,
+                       size_t root_count) {
     *(uint64_t *)total += sample->weight;
 }
 
 // A figure of 0 from the runtime means that it is not known.
-static void measure_run(const Source *source, double factor, Series series[MEASURE_COUNT][SIDE_COUNT], int side) {
+static void measure_run(const Source *source, double factor,
+                        Series series[MEASURE_COUNT][SIDE_COUNT], int side) {
     uint64_t total = source_lost_weight(source);
     source_replay(source, (StackConsumer){&total, add_weight});
     series_add(&series[MEASURE_TOTAL][side], (double)total * factor);
@@ -55,16 +62,21 @@ static void measure_run(const Source *source, double factor, Series series[MEASU
     RuntimeTotals runtime = runtime_totals_sum(source->recording->figures, source->selector);
     Productivity productivity = productivity_of(source);
     if (runtime.values[FIGURE_ALLOCATED_BYTES])
-        series_add(&series[MEASURE_ALLOCATED][side], (double)runtime.values[FIGURE_ALLOCATED_BYTES] * factor);
+        series_add(&series[MEASURE_ALLOCATED][side],
+                   (double)runtime.values[FIGURE_ALLOCATED_BYTES] * factor);
     if (productivity.is_known)
         series_add(&series[MEASURE_GC_TIME][side], (double)productivity.gc_time * factor);
-    if (runtime.values[FIGURE_PEAK_LIVE_BYTES])
-        series_add(&series[MEASURE_PEAK_LIVE][side], (double)runtime.values[FIGURE_PEAK_LIVE_BYTES]);
+    // The runtime's peak is since the program began, so it says nothing of a stretch of time.
+    bool is_whole = source_duration(source) == source->recording->duration;
+    uint64_t live = runtime.values[is_whole ? FIGURE_PEAK_LIVE_BYTES : FIGURE_LIVE_BYTES];
+    if (live)
+        series_add(&series[MEASURE_LIVE][side], (double)live);
 }
 
 // Several runs show their scatter, of which the chance in sampling is a part. With one run on each
 // side, that part is all that can be known.
-static double noise_of(const Comparison *comparison, const Measure *measure, const Series *series, const char *event) {
+static double noise_of(const Comparison *comparison, const Measure *measure, const Series *series,
+                       const char *event) {
     if (series[BEFORE].count > 1 || series[AFTER].count > 1)
         return noise_between(series);
     double grains[SIDE_COUNT] = {0};
@@ -81,18 +93,23 @@ static void take_measures(Comparison *comparison) {
     for (int side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < comparison->sides[side].count; i++) {
             const Source *source = &comparison->sides[side].sources[i];
-            measure_run(source, comparison->units[BEFORE] / units_in(comparison, source), series, side);
+            measure_run(source, comparison->units[BEFORE] / units_in(comparison, source), series,
+                        side);
         }
     }
-    const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS, UNIT_BYTES};
+    const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
+                                             UNIT_BYTES};
     // The runtime counts bytes exactly.
     const char *const sampled_by[MEASURE_COUNT] = {
-        [MEASURE_TOTAL] = comparison->event->unit == UNIT_BYTES ? NULL : comparison->event->name, [MEASURE_GC_TIME] = "cpu"};
+        [MEASURE_TOTAL] = comparison->event->unit == UNIT_BYTES ? NULL : comparison->event->name,
+        [MEASURE_GC_TIME] = "cpu"};
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
         const Series *both = series[kind];
         Measure *measure = &comparison->measures[kind];
-        *measure = (Measure){both[BEFORE].count == comparison->sides[BEFORE].count && both[AFTER].count == comparison->sides[AFTER].count,
-                             units[kind], {both[BEFORE].mean, both[AFTER].mean}};
+        *measure = (Measure){both[BEFORE].count == comparison->sides[BEFORE].count &&
+                                 both[AFTER].count == comparison->sides[AFTER].count,
+                             units[kind],
+                             {both[BEFORE].mean, both[AFTER].mean}};
         measure->noise = noise_of(comparison, measure, both, sampled_by[kind]);
     }
 }
@@ -104,8 +121,10 @@ static bool find_scales(Comparison *comparison, GError **error) {
         for (size_t i = 0; i < runs->count; i++) {
             double units = units_in(comparison, &runs->sources[i]);
             if (units <= 0)
-                return fail(error, "the selection holds no %s of %s; widen it, or compare with '--per run'",
-                            comparison->basis == PER_SPAN ? "span" : "time", event_reader_name(runs->sources[i].recording->events));
+                return fail(
+                    error, "the selection holds no %s of %s; widen it, or compare with '--per run'",
+                    comparison->basis == PER_SPAN ? "span" : "time",
+                    event_reader_name(runs->sources[i].recording->events));
             sum += units;
         }
         comparison->units[side] = sum / (double)runs->count;
@@ -114,7 +133,8 @@ static bool find_scales(Comparison *comparison, GError **error) {
     return true;
 }
 
-bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis, Basis otherwise, GError **error) {
+bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis,
+                        Basis otherwise, GError **error) {
     *comparison = (Comparison){{sides[BEFORE], sides[AFTER]}, source_event(sides[BEFORE].sources)};
     if (!check_events(comparison, error))
         return false;
@@ -132,12 +152,15 @@ void comparison_clear(Comparison *comparison) {
 char *comparison_side_name(const Comparison *comparison, int side) {
     const Runs *runs = &comparison->sides[side];
     const char *first = event_reader_name(runs->sources->recording->events);
-    return runs->count > 1 ? g_strdup_printf("%s and %zu more", first, runs->count - 1) : g_strdup(first);
+    return runs->count > 1 ? g_strdup_printf("%s and %zu more", first, runs->count - 1)
+                           : g_strdup(first);
 }
 
 double measure_growth(const Measure *measure) {
     const double *means = measure->means;
-    return means[BEFORE] > 0 ? 100 * (means[AFTER] / means[BEFORE] - 1) : means[AFTER] > 0 ? 100 : 0;
+    return means[BEFORE] > 0  ? 100 * (means[AFTER] / means[BEFORE] - 1)
+           : means[AFTER] > 0 ? 100
+                              : 0;
 }
 
 double measure_noise(const Measure *measure) {
@@ -148,5 +171,6 @@ Verdict comparison_verdict(const Comparison *comparison, double percent) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     if (total->means[AFTER] <= total->means[BEFORE] * (1 + percent / 100))
         return GATE_PASSED;
-    return total->means[AFTER] - total->means[BEFORE] > total->noise ? GATE_FAILED : GATE_WITHIN_NOISE;
+    return total->means[AFTER] - total->means[BEFORE] > total->noise ? GATE_FAILED
+                                                                     : GATE_WITHIN_NOISE;
 }

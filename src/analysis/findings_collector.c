@@ -11,8 +11,6 @@
 #define DEFAULT_NURSERY (4 * MIB)
 #define LARGE_NURSERY (64 * MIB)
 
-
-
 // Between two readings of the figures, allocation causes a major collection only after minor ones
 // have filled the old generation. One that comes alone, with the nursery far from full, was not
 // caused by allocation.
@@ -44,8 +42,9 @@ static bool find_idle_collections(const Evidence *evidence) {
     // work.
     uint64_t copied = count * evidence->totals.values[FIGURE_LIVE_BYTES];
     double share = copied ? fraction_of(copied, evidence->totals.values[FIGURE_COPIED_BYTES]) : 0;
-    uint64_t time = (uint64_t)((double)evidence->gc_time *
-                               MAX(share, fraction_of(count, runtime_collection_count(&evidence->totals))));
+    uint64_t time =
+        (uint64_t)((double)evidence->gc_time *
+                   MAX(share, fraction_of(count, runtime_collection_count(&evidence->totals))));
     if (time < LEAST_GC_TIME / 2 || fraction_of(time, evidence->duration) < 0.01)
         return false;
     g_autofree char *how = evidence_how_to_set(evidence, "-Iw60");

@@ -14,7 +14,8 @@ static const RuntimeFigures *figures_at(const Evidence *evidence, guint index) {
 }
 
 static bool is_lasting(Trend trend) {
-    return trend.is_steady && trend.growth >= LEAST_GROWTH && trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
+    return trend.is_steady && trend.growth >= LEAST_GROWTH &&
+           trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
 }
 
 // The runtime measures live data only at major collections, and those grow rarer as the heap grows.
@@ -38,7 +39,8 @@ static bool survives_steadily(const Evidence *evidence, Trend live) {
 static bool heap_still_grows(const Evidence *evidence, Trend live) {
     const RuntimeFigures *last = figures_at(evidence, evidence->figures->len - 1);
     const RuntimeFigures *earlier = figures_at(evidence, evidence->figures->len * 3 / 4 - 1);
-    double added = (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
+    double added =
+        (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
     return live.is_steady && last->time - live.first.time >= LEAST_GROWTH_TIME &&
            added >= 0.5 * (double)live.per_second * seconds_of(last->time - earlier->time);
 }
@@ -54,8 +56,9 @@ static void find_growth_in_figures(const Evidence *evidence) {
     }
     Trend trend = trend_of(readings);
     // A recording without the settings is from a release that did not note exits either.
-    if (evidence->has_exited || !evidence_metrics(evidence, "settings") || trend.growth < LEAST_GROWTH ||
-        trend.growth < trend.first.value / 2 || !(trend.is_steady || readings->len < TREND_READINGS) ||
+    if (evidence->has_exited || !evidence_metrics(evidence, "settings") ||
+        trend.growth < LEAST_GROWTH || trend.growth < trend.first.value / 2 ||
+        !(trend.is_steady || readings->len < TREND_READINGS) ||
         !(survives_steadily(evidence, trend) || heap_still_grows(evidence, trend)))
         return;
     g_autofree char *how = evidence_how_to_record(evidence, "heap");

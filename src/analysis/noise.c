@@ -31,8 +31,11 @@ double noise_between(const Series sides[SIDE_COUNT]) {
         return 0;
     double before = (double)sides[BEFORE].count - 1;
     double after = (double)sides[AFTER].count - 1;
-    double freedom = before > 0 && after > 0 ? error * error / (errors[BEFORE] * errors[BEFORE] / before + errors[AFTER] * errors[AFTER] / after)
-                                             : MAX(before, after);
+    double freedom =
+        before > 0 && after > 0
+            ? error * error /
+                  (errors[BEFORE] * errors[BEFORE] / before + errors[AFTER] * errors[AFTER] / after)
+            : MAX(before, after);
     return critical_value(freedom) * sqrt(error);
 }
 

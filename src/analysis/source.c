@@ -130,7 +130,8 @@ uint64_t source_duration(const Source *source) {
     return selector_duration(source->selector, source->recording->duration);
 }
 
-// Recordings of format 1 do not give the interval between samples, and all their events are sampled.
+// Recordings of format 1 do not give the interval between samples, and all their events are
+// sampled.
 uint64_t source_grain(const Source *source) {
     const EventInfo *event = source_event(source);
     return event->interval || event->period > 1 ? event->period : 0;

@@ -84,11 +84,13 @@ typedef struct {
     uint64_t count;
 } Cost;
 
-static void add_to_costs(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void add_to_costs(void *context, const Sample *sample, const ShownStack *stack,
+                         size_t root_count) {
     GArray *costs = context;
     for (guint i = 0; i < costs->len; i++) {
         Cost *cost = &g_array_index(costs, Cost, i);
-        cost->weight += cost->filter && span_filter_holds(cost->filter, sample) ? sample->weight : 0;
+        cost->weight +=
+            cost->filter && span_filter_holds(cost->filter, sample) ? sample->weight : 0;
     }
 }
 
@@ -113,7 +115,8 @@ void span_changes_add_costs(GArray *changes, const Runs sides[SIDE_COUNT], size_
             add_run(costs, changes, &sides[side].sources[i]);
         for (guint i = 0; i < costs->len; i++) {
             const Cost *cost = &g_array_index(costs, Cost, i);
-            g_array_index(changes, SpanChange, i).costs[side] = (double)cost->weight / (double)MAX(cost->count, 1);
+            g_array_index(changes, SpanChange, i).costs[side] =
+                (double)cost->weight / (double)MAX(cost->count, 1);
         }
     }
 }

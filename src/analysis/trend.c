@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-
 // How far a reading may lie from the line between the first and the last, as a share of the growth.
 #define TOLERANCE 0.15
 

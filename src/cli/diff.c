@@ -31,21 +31,27 @@ static bool parse_gate(const Option *option, const char *text, void *field, GErr
 #define FIELD(name) offsetof(Settings, name)
 
 static const Option options[] = {
-    {"by", 0, "function|module|package|owner", parse_choice, FIELD(shown.key), "what to compare (function)", BY_FUNCTION},
-    {"limit", 'n', "ROWS", parse_count, FIELD(shown.limit), "show this many that grew, and that shrank", 1, 1e9},
-    {"fail-above", 0, "PERCENT", parse_gate, FIELD(shown), "exit 3 if the total grew by more, and beyond noise", 0, 1e6},
-    {"per", 0, "run|span|second", parse_choice, FIELD(basis), "compare the cost of each (span, if their counts differ)", PER_RUN},
+    {"by", 0, "function|module|package|owner", parse_choice, FIELD(shown.key),
+     "what to compare (function)", BY_FUNCTION},
+    {"limit", 'n', "ROWS", parse_count, FIELD(shown.limit),
+     "show this many that grew, and that shrank", 1, 1e9},
+    {"fail-above", 0, "PERCENT", parse_gate, FIELD(shown),
+     "exit 3 if the total grew by more, and beyond noise", 0, 1e6},
+    {"per", 0, "run|span|second", parse_choice, FIELD(basis),
+     "compare the cost of each (span, if their counts differ)", PER_RUN},
     {"before-from", 0, "TIME", parse_moment, FIELD(from[BEFORE]), "--from for the first side only"},
     {"before-to", 0, "TIME", parse_moment, FIELD(to[BEFORE]), "--to for the first side only", 1},
     {"after-from", 0, "TIME", parse_moment, FIELD(from[AFTER]), "--from for the second side only"},
     {"after-to", 0, "TIME", parse_moment, FIELD(to[AFTER]), "--to for the second side only", 1},
     {"json", 0, NULL, parse_flag, FIELD(json), "print JSON"},
-    {"output", 'o', "FILE", parse_string, FIELD(output), "also write a differential page (.html) or picture (.svg)"},
+    {"output", 'o', "FILE", parse_string, FIELD(output),
+     "also write a differential page (.html) or picture (.svg)"},
     {0},
 };
 
 static bool has_own_ranges(const Settings *settings) {
-    return settings->from[BEFORE].kind || settings->from[AFTER].kind || settings->to[BEFORE].kind || settings->to[AFTER].kind;
+    return settings->from[BEFORE].kind || settings->from[AFTER].kind || settings->to[BEFORE].kind ||
+           settings->to[AFTER].kind;
 }
 
 // A directory is otherwise read as one recording, but the gate needs to see how its runs differ.
@@ -54,7 +60,8 @@ static void add_paths(GPtrArray *paths, const char *operand, bool wants_runs) {
     if (wants_runs && g_file_test(operand, G_FILE_TEST_IS_DIR)) {
         g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, operand);
         FOR_EACH (const char *, name, names) {
-            if (g_pattern_match_simple("*.eventlog", name) && !g_pattern_match_simple(INTERVAL_PATTERN, name))
+            if (g_pattern_match_simple("*.eventlog", name) &&
+                !g_pattern_match_simple(INTERVAL_PATTERN, name))
                 g_ptr_array_add(paths, g_build_filename(operand, name, NULL));
         }
     }
@@ -63,17 +70,21 @@ static void add_paths(GPtrArray *paths, const char *operand, bool wants_runs) {
 }
 
 // Gives the paths of both sides, and how many of them come before.
-static bool list_paths(const Settings *settings, char **operands, GPtrArray *paths, guint *before, GError **error) {
+static bool list_paths(const Settings *settings, char **operands, GPtrArray *paths, guint *before,
+                       GError **error) {
     guint count = g_strv_length(operands);
     guint separator = 1;
     while (count > 2 && separator < count && strcmp(operands[separator], SEPARATOR) != 0)
         separator++;
     if (count == 1 && !has_own_ranges(settings))
-        return fail_as(error, ERROR_USAGE, "an argument is missing; use 'ghc-spy diff BEFORE AFTER', or give one "
-                                           "recording with --before-to and --after-from");
+        return fail_as(error, ERROR_USAGE,
+                       "an argument is missing; use 'ghc-spy diff BEFORE AFTER', or give one "
+                       "recording with --before-to and --after-from");
     if (count > 2 && separator + 1 >= count)
-        return fail_as(error, ERROR_USAGE, "it is not clear which of the %u recordings come before; write "
-                                           "'BEFORE... " SEPARATOR " AFTER...'", count);
+        return fail_as(error, ERROR_USAGE,
+                       "it is not clear which of the %u recordings come before; write "
+                       "'BEFORE... " SEPARATOR " AFTER...'",
+                       count);
     bool wants_runs = settings->shown.has_gate || count > 2;
     for (guint i = 0; i < separator; i++)
         add_paths(paths, operands[i], wants_runs);
@@ -83,7 +94,8 @@ static bool list_paths(const Settings *settings, char **operands, GPtrArray *pat
     return true;
 }
 
-static bool open_run(const Settings *settings, const char *path, int side, GArray *sources, GError **error) {
+static bool open_run(const Settings *settings, const char *path, int side, GArray *sources,
+                     GError **error) {
     ReadingSettings reading = settings->reading;
     reading.symbols.may_not_apply = true;
     reading.from = settings->from[side].kind ? settings->from[side] : reading.from;
@@ -97,7 +109,8 @@ static bool open_run(const Settings *settings, const char *path, int side, GArra
     // A run that did not happen must not pass as a fast one. No throws at all is a true result.
     return !settings->shown.has_gate || source->recording->sample_counts[source->event] > 0 ||
            source_event(source)->unit == UNIT_EVENTS ||
-           fail(error, "%s has no samples, so the gate has nothing to judge; record a longer run", path);
+           fail(error, "%s has no samples, so the gate has nothing to judge; record a longer run",
+                path);
 }
 
 typedef struct {
@@ -121,21 +134,29 @@ static bool draw(void *context, FILE *out, GError **error) {
 
 static int compare(const Settings *settings, const Runs *sides, GError **error) {
     g_auto(Comparison) comparison = {0};
-    if (!comparison_prepare(&comparison, sides, settings->basis, has_own_ranges(settings) ? PER_SECOND : PER_RUN, error) ||
-        (settings->output && !result_write(settings->output, false, draw, &(Drawing){settings, &comparison}, error)))
+    if (!comparison_prepare(&comparison, sides, settings->basis,
+                            has_own_ranges(settings) ? PER_SECOND : PER_RUN, error) ||
+        (settings->output &&
+         !result_write(settings->output, false, draw, &(Drawing){settings, &comparison}, error)))
         return 0;
     if (g_strcmp0(settings->output, "-") != 0)
-        (settings->json ? comparison_print_json : comparison_print_text)(&comparison, &settings->shown);
-    return settings->shown.has_gate && comparison_verdict(&comparison, settings->shown.gate_percent) == GATE_FAILED ? EXIT_GREW : 0;
+        (settings->json ? comparison_print_json : comparison_print_text)(&comparison,
+                                                                         &settings->shown);
+    return settings->shown.has_gate &&
+                   comparison_verdict(&comparison, settings->shown.gate_percent) == GATE_FAILED
+               ? EXIT_GREW
+               : 0;
 }
 
 static int run(void *pointer, char **operands, GError **error) {
     const Settings *settings = pointer;
     const Format *format = settings->output ? format_of_path(settings->output) : NULL;
     if (format && format->write != export_svg && format->write != export_html)
-        return fail_as(error, ERROR_USAGE, "diff writes only a page or SVG; name the file FILE.html or FILE.svg");
+        return fail_as(error, ERROR_USAGE,
+                       "diff writes only a page or SVG; name the file FILE.html or FILE.svg");
     if (settings->reading.program_log)
-        return fail_as(error, ERROR_USAGE, "--eventlog fits only one run; give it to each 'ghc-spy record' instead");
+        return fail_as(error, ERROR_USAGE,
+                       "--eventlog fits only one run; give it to each 'ghc-spy record' instead");
     result_protect_symbols(&settings->reading.symbols);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     guint before = 0;

@@ -6,8 +6,6 @@
 
 #include "names/late_naming.h"
 
-
-
 #define FIELD(name) offsetof(ReadingSettings, name)
 
 const Option selection_options[] = {
@@ -19,7 +17,8 @@ const Option selection_options[] = {
      "start at markers that begin like this"},
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
      "end at markers that begin like this"},
-    {"span", 0, "LABEL", parse_string, FIELD(span), "only threads between their START and STOP LABEL"},
+    {"span", 0, "LABEL", parse_string, FIELD(span),
+     "only threads between their START and STOP LABEL"},
     {"slower-than", 0, "TIME", parse_time, FIELD(slower_than), "only spans that took this long", 1},
     {"thread", 0, "ID|LABEL", parse_strings, FIELD(selection.threads),
      "only this Haskell or OS thread; repeatable"},
@@ -91,9 +90,11 @@ static bool select_spans(const ReadingSettings *settings, Source *source, GError
     source->slower_than = settings->slower_than;
     if (!source->span && !source->slower_than)
         return true;
-    SpanFilter *filter = span_filter_create(source->recording, source->span, source->slower_than, error);
+    SpanFilter *filter =
+        span_filter_create(source->recording, source->span, source->slower_than, error);
     if (filter)
-        selector_set_filter(source->selector, (SampleFilter){span_filter_holds, filter, (GDestroyNotify)span_filter_destroy});
+        selector_set_filter(source->selector, (SampleFilter){span_filter_holds, filter,
+                                                             (GDestroyNotify)span_filter_destroy});
     return filter;
 }
 

@@ -30,10 +30,12 @@ static char *describe_verdict(const Comparison *comparison, double allowed) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     Verdict verdict = comparison_verdict(comparison, allowed);
     if (verdict == GATE_FAILED)
-        return g_strdup_printf("FAILED: it grew by %.1f%%, which is more than the %g%% allowed and than the noise of %.1f%%.",
+        return g_strdup_printf("FAILED: it grew by %.1f%%, which is more than the %g%% allowed and "
+                               "than the noise of %.1f%%.",
                                measure_growth(total), allowed, measure_noise(total));
     if (verdict == GATE_WITHIN_NOISE)
-        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To tell, give more or longer runs.",
+        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To "
+                               "tell, give more or longer runs.",
                                measure_growth(total));
     return g_strdup_printf("Passed: it did not grow by more than %g%%.", allowed);
 }
@@ -44,31 +46,44 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
     if (options->has_gate)
         g_ptr_array_add(notes, describe_verdict(comparison, options->gate_percent));
     if (comparison->basis == PER_SPAN)
-        g_ptr_array_add(notes, g_strdup_printf("There were %s spans before and %s after, so the figures after are scaled to the "
-                                               "same number. '--per run' leaves them as they were.",
-                                               spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
+        g_ptr_array_add(
+            notes,
+            g_strdup_printf(
+                "There were %s spans before and %s after, so the figures after are scaled to the "
+                "same number. '--per run' leaves them as they were.",
+                spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
     if (comparison->basis == PER_SECOND)
-        g_ptr_array_add(notes, g_strdup_printf("The sides last %s and %s, so the figures after are scaled to the same length. "
-                                               "'--per run' leaves them as they were.",
-                                               spell_time(rounded(units[BEFORE] * SECOND)).text, spell_time(rounded(units[AFTER] * SECOND)).text));
+        g_ptr_array_add(
+            notes,
+            g_strdup_printf(
+                "The sides last %s and %s, so the figures after are scaled to the same length. "
+                "'--per run' leaves them as they were.",
+                spell_time(rounded(units[BEFORE] * SECOND)).text,
+                spell_time(rounded(units[AFTER] * SECOND)).text));
     if (options->has_gate && comparison->sides[BEFORE].count + comparison->sides[AFTER].count == 2)
-        g_ptr_array_add(notes, g_strdup("With one run on each side, the noise is only that of sampling. Give several, as in "
+        g_ptr_array_add(notes, g_strdup("With one run on each side, the noise is only that of "
+                                        "sampling. Give several, as in "
                                         "'diff old/* vs new/*', to count how runs differ too."));
     return notes;
 }
 
 static void print_head(const Comparison *comparison, const ComparisonOptions *options) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
-    print_line(STYLE_HEADING, "%s -> %s: %s (%+.1f%%) of %s; noise %.1f%%", spell_mean(total->means[BEFORE], total->unit).text,
-               spell_mean(total->means[AFTER], total->unit).text, spell_difference(total->means, total->unit).text,
-               measure_growth(total), or_empty(comparison->event->name), measure_noise(total));
+    print_line(STYLE_HEADING, "%s -> %s: %s (%+.1f%%) of %s; noise %.1f%%",
+               spell_mean(total->means[BEFORE], total->unit).text,
+               spell_mean(total->means[AFTER], total->unit).text,
+               spell_difference(total->means, total->unit).text, measure_growth(total),
+               or_empty(comparison->event->name), measure_noise(total));
     for (int side = 0; side < SIDE_COUNT; side++) {
         const Source *source = comparison->sides[side].sources;
         const ProfileInfo *info = &source->recording->info;
-        uint64_t start = info->wall_start + selector_extent(source->selector, source->recording->duration).start;
+        uint64_t start =
+            info->wall_start + selector_extent(source->selector, source->recording->duration).start;
         g_autofree char *name = comparison_side_name(comparison, side);
-        g_autofree char *note = g_strdup_printf("%s  %s", info->wall_start ? spell_date(start).text : "", or_empty(info->target));
-        print_name((size_t)printf(side == BEFORE ? "before: " : "after:  "), name, g_strstrip(note));
+        g_autofree char *note = g_strdup_printf(
+            "%s  %s", info->wall_start ? spell_date(start).text : "", or_empty(info->target));
+        print_name((size_t)printf(side == BEFORE ? "before: " : "after:  "), name,
+                   g_strstrip(note));
     }
     g_autoptr(GPtrArray) notes = comparison_notes(comparison, options);
     FOR_EACH (const char *, note, notes)
@@ -76,16 +91,19 @@ static void print_head(const Comparison *comparison, const ComparisonOptions *op
 }
 
 static void print_measures(const Comparison *comparison) {
-    static const char *const titles[MEASURE_COUNT] = {NULL, "allocated", "GC time", "peak live data"};
+    static const char *const titles[MEASURE_COUNT] = {NULL, "allocated", "GC time", "live data"};
     size_t printed = 0;
     for (MeasureKind kind = MEASURE_TOTAL + 1; kind < MEASURE_COUNT; kind++) {
         const Measure *measure = &comparison->measures[kind];
         if (!measure->is_known)
             continue;
         if (printed++ == 0)
-            print_heading("%10s %9s %9s %7s  %s", "change", "before", "after", "noise", "the runtime's figures");
-        printf("%+9.1f%% %9s %9s %6.1f%%  %s\n", measure_growth(measure), spell_mean(measure->means[BEFORE], measure->unit).text,
-               spell_mean(measure->means[AFTER], measure->unit).text, measure_noise(measure), titles[kind]);
+            print_heading("%10s %9s %9s %7s  %s", "change", "before", "after", "noise",
+                          "the runtime's figures");
+        printf("%+9.1f%% %9s %9s %6.1f%%  %s\n", measure_growth(measure),
+               spell_mean(measure->means[BEFORE], measure->unit).text,
+               spell_mean(measure->means[AFTER], measure->unit).text, measure_noise(measure),
+               titles[kind]);
     }
 }
 
@@ -101,7 +119,8 @@ static void print_spans(const Comparison *comparison, size_t limit) {
         const WeightUnit units[] = {UNIT_EVENTS, comparison->event->unit, UNIT_NANOSECONDS};
         size_t used = 0;
         for (size_t j = 0; j < G_N_ELEMENTS(columns); j++)
-            used += (size_t)printf("%7s -> %7s ", spell_mean(columns[j][BEFORE], units[j]).text, spell_mean(columns[j][AFTER], units[j]).text);
+            used += (size_t)printf("%7s -> %7s ", spell_mean(columns[j][BEFORE], units[j]).text,
+                                   spell_mean(columns[j][AFTER], units[j]).text);
         print_name(used + (size_t)printf(" "), span->label, NULL);
     }
 }
@@ -110,18 +129,22 @@ static void print_change(const Comparison *comparison, const Change *change, Sty
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     double grains[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
-        grains[side] = (double)source_grain(comparison->sides[side].sources) * comparison->scales[side];
-    bool may_be_noise = fabs(change->self[AFTER] - change->self[BEFORE]) < noise_of_sampling(change->self, grains);
+        grains[side] =
+            (double)source_grain(comparison->sides[side].sources) * comparison->scales[side];
+    bool may_be_noise =
+        fabs(change->self[AFTER] - change->self[BEFORE]) < noise_of_sampling(change->self, grains);
     print_styled(style, "%10s", spell_difference(change->self, total->unit).text);
-    int used = 10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ", spell_mean(change->self[BEFORE], total->unit).text,
-           spell_mean(change->self[AFTER], total->unit).text,
-           percent_of(rounded(change->self[BEFORE]), rounded(total->means[BEFORE])),
-           percent_of(rounded(change->self[AFTER]), rounded(total->means[AFTER])));
+    int used = 10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ",
+                           spell_mean(change->self[BEFORE], total->unit).text,
+                           spell_mean(change->self[AFTER], total->unit).text,
+                           percent_of(rounded(change->self[BEFORE]), rounded(total->means[BEFORE])),
+                           percent_of(rounded(change->self[AFTER]), rounded(total->means[AFTER])));
     print_name((size_t)used, change->name, may_be_noise ? "may be noise" : NULL);
 }
 
 // Returns how many it printed.
-static size_t print_changes(const Comparison *comparison, const GArray *changes, bool growth, size_t limit) {
+static size_t print_changes(const Comparison *comparison, const GArray *changes, bool growth,
+                            size_t limit) {
     g_autofree char *title = g_strconcat("self ", unit_title(comparison->event->unit), NULL);
     guint i = 0;
     for (; i < MIN(changes->len, limit); i++) {
@@ -129,7 +152,8 @@ static size_t print_changes(const Comparison *comparison, const GArray *changes,
         if (change->self[growth] <= change->self[!growth])
             break;
         if (i == 0)
-            print_heading("%10s %9s %9s %16s    %s", title, "before", "after", "self", growth ? "grew" : "shrank");
+            print_heading("%10s %9s %9s %16s    %s", title, "before", "after", "self",
+                          growth ? "grew" : "shrank");
         print_change(comparison, change, growth ? STYLE_HOT : STYLE_COOL);
     }
     return i;
@@ -140,7 +164,8 @@ void comparison_print_text(const Comparison *comparison, const ComparisonOptions
     print_head(comparison, options);
     print_measures(comparison);
     print_spans(comparison, limit);
-    g_autoptr(GArray) changes = comparison_changes(comparison, options->key, true, comparison->scales);
+    g_autoptr(GArray) changes =
+        comparison_changes(comparison, options->key, true, comparison->scales);
     size_t grew = print_changes(comparison, changes, true, limit);
     if (grew + print_changes(comparison, changes, false, limit) == 0)
         print_heading("Nothing changed.");

@@ -89,8 +89,11 @@ static const char *explain_emptiness(const Source *source) {
 
 void report_print_log_text(const Source *source, const ReportOptions *options) {
     const Recording *recording = source->recording;
-    print_name(0, recording->main_process.command ? recording->main_process.command : "eventlog", recording->main_process.runtime);
-    print_line(STYLE_PLAIN, "The program's own log of %s. It has no samples; 'ghc-spy record --eventlog FILE' adds it to some.",
+    print_name(0, recording->main_process.command ? recording->main_process.command : "eventlog",
+               recording->main_process.runtime);
+    print_line(STYLE_PLAIN,
+               "The program's own log of %s. It has no samples; 'ghc-spy record --eventlog FILE' "
+               "adds it to some.",
                spell_time(source_duration(source)).text);
     spans_print(source, options->limit ? options->limit : FULL_ROWS);
 }
