@@ -13,8 +13,8 @@
 #include "profile/amounts.h"
 
 // For a whole page. A row takes about 40 bytes of it, and a node, in each of two trees, 12.
-#define MOST_ROWS 400000
-#define MOST_NODES 200000
+#define MOST_ROWS 300000
+#define MOST_NODES 150000
 #define MOST_THREADS 2000
 // While samples are still coming, they are merged whenever there are this many rows.
 #define MOST_ROWS_IN_MEMORY 2000000

@@ -61,7 +61,8 @@ static void emit(Maker *maker, Sample sample) {
     sample.process = &maker->process;
     sample.stack = (const Location *const *)maker->stack->pdata;
     sample.depth = maker->stack->len;
-    maker->sink.sample(maker->sink.context, &sample);
+    // Without the standard stack beside it, which only other tools read.
+    recording_writer_add(maker->file->writer, &sample);
     g_ptr_array_set_size(maker->stack, 0);
 }
 
@@ -193,7 +194,7 @@ static void make_long(Maker *maker, uint64_t count, uint64_t duration) {
         uint64_t time = duration / count * i;
         if (time >= next_figures) {
             add_figures(maker, time);
-            next_figures = time + 100 * MILLISECOND;
+            next_figures = time + duration / count * 10;
         }
         g_ptr_array_add(maker->stack, roots[time * 48 / duration == 40]);
         for (uint32_t depth = 0, at = 0; depth < 16; depth++) {
