@@ -8,6 +8,7 @@
 #define LEAST_GROWTH (16 * MIB)
 // Any program's memory grows for a moment.
 #define LEAST_GROWTH_TIME (1500 * MILLISECOND)
+#define LONG_GROWTH_TIME (30 * SECOND)
 
 static const RuntimeFigures *figures_at(const Evidence *evidence, guint index) {
     return &g_array_index(evidence->figures, RuntimeFigures, index);
@@ -21,7 +22,7 @@ static bool is_lasting(Trend trend) {
 // The runtime measures live data only at major collections, and those grow rarer as the heap grows.
 // Between them, data that survives shows as bytes that minor collections copy. A major collection
 // copies all the live data, which is taken away here.
-static bool survives_steadily(const Evidence *evidence, Trend live) {
+static Trend trend_of_survivors(const Evidence *evidence) {
     g_autoptr(GArray) readings = readings_create();
     uint64_t sum = 0;
     for (guint i = 1; i < evidence->figures->len; i++) {
@@ -31,8 +32,7 @@ static bool survives_steadily(const Evidence *evidence, Trend live) {
         sum += copied - MIN(runtime_major_collections(&step) * figures_live_bytes(now), copied);
         readings_add(readings, now->time, sum);
     }
-    Trend survivors = trend_of(readings);
-    return is_lasting(survivors) && live.per_second >= survivors.per_second / 8;
+    return trend_of(readings);
 }
 
 // Large objects are never copied, so a leak of those shows only as a heap that is still growing.
@@ -43,6 +43,15 @@ static bool heap_still_grows(const Evidence *evidence, Trend live) {
         (double)last->values[FIGURE_HEAP_BYTES] - (double)earlier->values[FIGURE_HEAP_BYTES];
     return live.is_steady && last->time - live.first.time >= LEAST_GROWTH_TIME &&
            added >= 0.5 * (double)live.per_second * seconds_of(last->time - earlier->time);
+}
+
+// Data that is leaked is copied twice on its way to the old generation, and never dies. In a program
+// that is at work on its input most survivors do die later, and its heap stops growing within
+// seconds. So a short recording shows a leak only if much of what survives stays.
+static bool looks_like_a_leak(const Evidence *evidence, Trend live) {
+    Trend survivors = trend_of_survivors(evidence);
+    return (is_lasting(survivors) || heap_still_grows(evidence, live)) &&
+           (live.per_second >= survivors.per_second / 3 || (live.is_steady && live.last.time - live.first.time >= LONG_GROWTH_TIME));
 }
 
 // A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
@@ -59,7 +68,7 @@ static void find_growth_in_figures(const Evidence *evidence) {
     if (evidence->has_exited || !evidence_metrics(evidence, "settings") ||
         trend.growth < LEAST_GROWTH || trend.growth < trend.first.value / 2 ||
         !(trend.is_steady || readings->len < TREND_READINGS) ||
-        !(survives_steadily(evidence, trend) || heap_still_grows(evidence, trend)))
+        !looks_like_a_leak(evidence, trend))
         return;
     g_autofree char *how = evidence_how_to_record(evidence, "heap");
     evidence_add_finding(
