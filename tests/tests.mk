@@ -5,6 +5,10 @@ FIXTURES := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fixtures/*.c))
 TOOLS := $(patsubst tests/tools/%.c,$(BUILD)/tests/%,$(wildcard tests/tools/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/tests/fuzz-%,$(wildcard tests/fuzz/*.c))
 
+# Units and replays. They need only the build's packages and CUnit.
+check: $(BUILD)/tests/units
+	$<
+
 test-programs: $(BUILD)/tests/units $(TOOLS)
 fuzzers: $(FUZZERS)
 
@@ -24,7 +28,9 @@ $(FUZZERS): $(BUILD)/tests/fuzz-%: $(BUILD)/tests/fuzz/%.o $(FIXTURES) $(CORE)
 generated: $(GENERATED_FILES)
 source-flags:
 	@echo $(SOURCE_FLAGS)
+libraries:
+	@echo $(LIBRARIES)
 bpf-flags:
 	@echo '$(BPF_FLAGS)'
 
-.PHONY: test-programs fuzzers sanitized generated source-flags bpf-flags
+.PHONY: check libraries test-programs fuzzers sanitized generated source-flags bpf-flags

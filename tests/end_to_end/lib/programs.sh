@@ -39,7 +39,8 @@ sources_of() {
 }
 
 # program [FOLDER/]MODULE FLAGS...: sets RUN, the command, and BINARY, the file. The flag "stripped"
-# strips it, and leaves TWIN. A flag that names a C file takes it from the module's folder.
+# strips it, and leaves TWIN. A flag that names a C file takes it from the module's folder, or
+# else from tests/programs.
 program() {
     local main=${1##*/} source=$PROJECT/tests/programs/$1.hs flags=() c_files=() sources flag
     local name=${main,,} directory
@@ -48,7 +49,10 @@ program() {
     for flag in "${@:2}"; do
         case $flag in
         stripped) name+=-stripped ;;
-        *.c) c_files+=("$flag") sources+=("${source%/*}/$flag") ;;
+        *.c)
+            c_files+=("$flag")
+            if [[ -e ${source%/*}/$flag ]]; then sources+=("${source%/*}/$flag"); else sources+=("$PROJECT/tests/programs/$flag"); fi
+            ;;
         *) flags+=("$flag") ;;
         esac
     done
