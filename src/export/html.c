@@ -7,6 +7,8 @@
 #include "export/page_writer.h"
 #include "profile/charge.h"
 
+#define FEW_PARTIAL_PERCENT 1
+
 // The build joins the files into one.
 __asm__(".section .rodata\n"
         ".globl page_template\n"
@@ -19,6 +21,7 @@ typedef struct {
     const PageAnalyses *analyses;
     bool is_raw;
     ShownStack charged;
+    SampleCounts counts;
 } Gathering;
 
 static void gather(void *context, const Sample *sample, const ShownStack *stack,
@@ -35,6 +38,7 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
         row.thread = page_threads_add(&samples->threads, sample, root_count > 0);
         row.spans = page_spans_of(gathering->analyses, sample);
     }
+    sample_counts_add(&gathering->counts, sample);
     charge_stack(stack, &gathering->charged);
     const ShownStack *stacks[PAGE_TREE_COUNT] = {
         [CHARGED_TREE] = gathering->is_raw ? stack : &gathering->charged, [FULL_TREE] = stack};
@@ -44,12 +48,25 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     page_samples_add(samples, row);
 }
 
+// A census that may be short marks its samples as truncated, and has a notice of its own.
+static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *counts) {
+    double truncated = percent_of(counts->by_status[STACK_TRUNCATED], counts->kept);
+    double broken = percent_of(counts->by_status[STACK_BROKEN], counts->kept);
+    if (truncated + broken >= FEW_PARTIAL_PERCENT && !samples->keeps_times)
+        g_ptr_array_add(
+            samples->notices,
+            g_strdup_printf("%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
+                            "their roots, so the totals of outer functions are too low.",
+                            truncated, broken));
+}
+
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
     g_autoptr(PageSamples) samples =
         page_samples_create(MERGE_BY_LINE, source_is_of(source, "heap"));
     Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);
+    warn_of_partial_stacks(samples, &gathering.counts);
     page_samples_reduce(samples, MAX(source->recording->info.event_count, 1));
     page_writer_add_event(writer, source_event(source), samples, source);
 }
@@ -61,6 +78,9 @@ bool export_html(const Source *source, const ExportOptions *options, FILE *out, 
         Source view = source_with_event(source, i);
         write_event(writer, &view, &analyses);
     }
+    const char *damage = event_reader_damage(source->recording->events);
+    if (damage)
+        page_add_notice(&analyses, "The recording %s; this page has what could be read.", damage);
     page_writer_end(writer, json_incref(analyses.description));
     return true;
 }

@@ -102,6 +102,9 @@ static void add_spans(PageAnalyses *analyses, const Source *source) {
         json_object_set_new(row, "slowBit", json_count(span_bit(i) << 1));
         json_array_append_new(list, row);
     }
+    if (spans->has_gaps)
+        page_add_notice(analyses, "To keep the probes' cost down, markers were watched only part "
+                                  "of the time, so some markers and spans are missing.");
     if (spans->labels->len > MOST_SPAN_LABELS)
         page_add_notice(analyses, "Of %s labels of spans, the %d that took longest are shown.",
                         spell_count(spans->labels->len).text, MOST_SPAN_LABELS);
@@ -115,8 +118,8 @@ PageAnalyses page_analyse(const Source *source) {
     PageAnalyses analyses = {
         json_pack("{so so so so so so so s[]}", "target",
                   json_text(or_empty(recording->info.target)), "date",
-                  json_text(wall_start ? spell_date(wall_start).text : NULL), "start",
-                  page_time(extent.start), "end", page_time(extent.end), "length",
+                  json_text(wall_start ? spell_date(wall_start + extent.start).text : NULL),
+                  "start", page_time(extent.start), "end", page_time(extent.end), "length",
                   json_count(source_duration(source)), "event", json_count(source->event),
                   "findings", findings_json(source), "notices"),
         spans_find(recording, source->selector, source->span, source->slower_than),
@@ -125,6 +128,8 @@ PageAnalyses page_analyse(const Source *source) {
     };
     if (selector_picks_stacks(source->selector))
         page_add_notice(&analyses, "This page was exported with only some threads or stacks.");
+    json_object_set_new(analyses.description, "seesOnlyHaskell",
+                        json_boolean(recording->sees_only_haskell));
     add_markers(&analyses, source);
     add_spans(&analyses, source);
     page_add_figures(&analyses, source);

@@ -2,6 +2,7 @@
 // stretch between two readings counts if its middle is in the range.
 #include "export/page_analyses.h"
 
+#include "analysis/productivity.h"
 #include "profile/runtime_totals.h"
 
 // With more readings than this, only every so many of each process are used.
@@ -77,6 +78,10 @@ void page_add_figures(PageAnalyses *analyses, const Source *source) {
     RuntimeTotals totals = runtime_totals_sum(figures, source->selector);
     json_object_set_new(analyses->description, "figures",
                         applies ? rows_of(figures, source->selector) : json_array());
-    if (applies && totals.is_known)
-        json_object_set_new(analyses->description, "runtime", row_of(0, 0, &totals));
+    if (!applies || !totals.is_known)
+        return;
+    json_object_set_new(analyses->description, "runtime", row_of(0, 0, &totals));
+    Productivity productivity = productivity_of(source);
+    if (productivity.is_known && !source->recording->sees_only_haskell)
+        json_object_set_new(analyses->description, "productivity", json_real(productivity.percent));
 }

@@ -168,7 +168,7 @@ static void add_source(json_t *site, const Frame *frame, SourceFiles *files) {
     json_array_append_new(site, json_count(GPOINTER_TO_SIZE(number)));
     json_array_append_new(site, json_count(frame->line));
     char **lines = files->texts->pdata[GPOINTER_TO_SIZE(number)];
-    if (lines && frame->line <= g_strv_length(lines) && files->quoted_lines++ < MOST_SOURCE_LINES) {
+    if (lines && files->quoted_lines++ < MOST_SOURCE_LINES && frame->line <= g_strv_length(lines)) {
         g_autofree char *text = text_fitted(
             g_strstrip(g_strdelimit(lines[frame->line - 1], "\t", ' ')), SOURCE_LINE_COLUMNS);
         json_array_append_new(site, json_text(text));

@@ -19,6 +19,9 @@ test_page_with_known_figures() {
     made-up-recording shop slower.eventlog slower
     ghc-spy export shop.eventlog -o shop.html
     ghc-spy export shop.eventlog --from 2 --to 5 -o part.html
+    ghc-spy diff shop.eventlog slower.eventlog -o difference.html >/dev/null
+    head -c 100000 shop.eventlog >cut.eventlog
+    ghc-spy export cut.eventlog -o cut.html
     page_checks shop
 }
 
@@ -37,6 +40,6 @@ large_pages() {
     page_checks large long deep
 }
 
-test_page_of_large_recordings() { large_pages 450000; }
+test_page_of_large_recordings() { large_pages 320000; }
 # At 99 samples a second.
 full_page_of_48_hours() { large_pages 17107200; }

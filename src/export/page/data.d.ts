@@ -100,6 +100,9 @@ interface PageData {
   figures: Figures[];
   /** Over the whole page, as the report has them. */
   runtime?: Figures;
+  productivity?: number;
+  /** Set where the samples tell nothing of collections or C code. */
+  seesOnlyHaskell?: boolean;
   spans: SpanRow[];
   capabilities?: CapabilityData;
   heap?: {names: string[], censuses: Census[], shown: number};

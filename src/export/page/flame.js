@@ -97,7 +97,7 @@ class FlameGraph {
         // The end of a qualified name says more than its start.
         const name = printable(frame.name);
         const isHaskell = frame.kind === "haskell";
-        const short = isHaskell && name.length > room ? name.replace(/ \((local code|private .*)\)$/, "") : name;
+        const short = isHaskell && name.length > room ? name.replace(/private \w+, /, "").replace(/ \((local code|private \w+)\)$/, "") : name;
         const label = short.length <= room ? short : isHaskell ? "…" + short.slice(1 - room) : short.slice(0, room - 1) + "…";
         context.fillText(label, x + 3, y + ROW_HEIGHT / 2, width - 6);
       }

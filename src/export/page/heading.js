@@ -21,19 +21,20 @@ function sumFigures(figures, from, to) {
     [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6), sum(latest, 7)];
 }
 
-/** @param {?Figures} [figures] @returns {string} */
-function spellFigures(figures) {
+/** @param {?Figures} [figures] @param {number} [productivity] @returns {string} */
+function spellFigures(figures, productivity) {
   if (!figures) return "";
   const [, , allocated, collections, heap, live, peakHeap, peakLive] = figures;
   const size = (/** @type {string} */ title, /** @type {number} */ last, /** @type {number} */ peak) =>
     last ? [`${title} ${spell(last, "bytes")}${peak ? ` (peak ${spell(peak, "bytes")})` : ""}`] : [];
   return [`allocated ${spell(allocated, "bytes")}`, `${spell(collections, "events")} collections`,
+    ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
     ...size("heap", heap, peakHeap), ...size("live", live, peakLive)].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */
 function showActivitiesAndNotices(profile, chosen, notices) {
-  const hasActivities = !profile.sides && profile.name !== "heap";
+  const hasActivities = !profile.sides && !profile.seesOnlyHaskell && profile.name !== "heap";
   element("split").replaceChildren(...chosen.activities.flatMap((weight, activity) => weight && hasActivities ?
     [create("li", `${ACTIVITIES[activity]} ${percent(weight, chosen.total)}`, {"--swatch": ACTIVITY_COLOURS[activity]})] : []));
   element("notices").replaceChildren(...notices.map((notice) => create("li", notice)));

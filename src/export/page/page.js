@@ -52,7 +52,7 @@ function showSummary(moment) {
     ...moment?.censuses.flatMap(({doubt}) => doubt === null ? [] : [`This census may be short: ${doubt}`]) ?? []]);
   // The runtime counts for a whole process.
   element("figures").textContent = moment ? spellMemory(moment) : spanBit || !threads.every(Boolean) ? "" :
-    spellFigures(chosen.isWhole ? data.runtime : sumFigures(data.figures, from, to));
+    chosen.isWhole ? spellFigures(data.runtime, data.productivity) : spellFigures(sumFigures(data.figures, from, to));
 }
 
 /** @param {State} state @param {Moment | undefined} moment */

@@ -34,7 +34,8 @@ class RowPanel {
 
   /** @param {string} title @param {Totals} totals @param {Grouping} by @param {Row[]} rows @returns {HTMLElement[]} */
   neighbours(title, {profile, chosen}, by, rows) {
-    const table = tableOf([["total", "share"], [title, ""]], rows.slice(0, MOST_PANEL_ROWS).map((row) => choosableRow([
+    const table = tableOf([profile.sides ? ["change", "number"] : ["total", "share"], [title, ""]],
+      rows.slice(0, MOST_PANEL_ROWS).map((row) => choosableRow([
       profile.sides ? changeCell(row.totalBefore, row.total, profile.unit) : shareCell(row.total, chosen.total, profile.unit),
       nameCell(row.name),
     ], row.name, () => this.change({by, row: row.name}))));

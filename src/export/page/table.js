@@ -12,7 +12,7 @@ class FunctionTable {
   columns({profile: {unit, sides}, chosen}, palette, by) {
     const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit)];
     const side = (title, key) => [title, title, "number wide-only", (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
-    const change = (key) => [key, `${key} change`, "number", (row) => row[key] - row[`${key}Before`],
+    const change = (key) => [key, `${key} change`, "number", (row) => Math.abs(row[key] - row[`${key}Before`]),
       (row) => changeCell(row[`${key}Before`], row[key], unit)];
     return [
       ...sides ? [change("self"), side("before", "selfBefore"), side("after", "self"), change("total")] : [amount("self"), amount("total")],

@@ -164,9 +164,10 @@ def check_figures():
     table_equals_report("")
     table_equals_report("event=alloc", "-e", "alloc", groupings=["function"])
     table_equals_report("thread=reaper", "--thread", "reaper", groupings=["function"])
+    table_equals_report("from=2&to=5", "--from", "2", "--to", "5", groupings=["function"])
     go()
-    shows("figures", "allocated 2.97 GB, 905 collections, heap 90.0 MB (peak 90.0 MB), live 20.0 MB (peak 20.0 MB)")
-    assert "Allocated 2.97 GB; collections: 891 of gen 0, 14 of gen 1" in report("shop.eventlog")
+    shows("figures", "allocated 2.97 GB, 905 collections, productivity 80.0%, heap 90.0 MB (peak 90.0 MB), live 20.0 MB (peak 20.0 MB)")
+    assert "Allocated 2.97 GB; collections: 891 of gen 0, 14 of gen 1; GC time 2.00 s, productivity 80.0%" in report("shop.eventlog")
     go("raw=1&view=table")
     assert row_named("evacuate") and row_named("stg_ap_p_fast")
     go("from=2&to=5")
@@ -174,7 +175,7 @@ def check_figures():
     assert in_range[0].startswith("3,000 samples of cpu over 3.00 s") and in_range[1].startswith("allocated 900 MB"), in_range
     assert "Allocated 900 MB" in report("shop.eventlog", "--from", "2", "--to", "5")
     load("part.html")
-    same([find("summary").text.split(";")[0], find("figures").text], in_range)
+    same([find("summary").text, re.sub("productivity [^ ]* ", "", find("figures").text)], in_range)
     same([find(end).get_attribute("value") for end in ("from", "to")], ["2", "5"])
 
 
@@ -350,11 +351,16 @@ def check_difference():
     screenshot("difference-table")
 
 
+def check_cut_recording():
+    load("cut.html")
+    shows("notices", "this page has what could be read")
+
+
 def check_shop():
     failures = 0
     for check in (check_address, check_search, check_figures, check_callers_and_lines, check_copying, check_widths,
                   check_threads_and_markers, check_zoom, check_keys, check_spans, check_heap, check_capabilities,
-                  check_hostile_text):
+                  check_hostile_text, check_difference):
         load("shop.html")
         try:
             check()
