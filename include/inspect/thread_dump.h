@@ -2,7 +2,8 @@
 #pragma once
 
 #include "names/symbolizer.h"
-#include "rts/threads.h"
+#include "rts/pending_collection.h"
+#include "rts/wait_queues.h"
 
 typedef struct {
     uint64_t id;
@@ -10,7 +11,10 @@ typedef struct {
     uint32_t capability;
     uint32_t os_thread; // 0 unless it runs, or is in a foreign call
     ThreadState state;
-    uint64_t waits_for; // as in HaskellThread
+    const WaitQueue *queue; // of the lock that it waits for, or NULL
+    uint64_t awaited;       // the id of that lock's holder, or of the thread it throws to; or 0
+    bool is_idle_manager;
+    bool is_doomed; // it runs a transaction that will have to start again
     StackStatus status;
     const Location **stack; // root first
     size_t depth;
@@ -18,9 +22,12 @@ typedef struct {
 
 typedef struct {
     Symbolizer *symbolizer; // owns the locations
+    GHashTable *queues;     // owns those
     SampledProcess process;
     GArray *threads; // by id
-    uint64_t pause;  // for how long the program was stopped
+    FinishedThreads finished;
+    PendingCollection pending;
+    uint64_t pause; // for how long the program was stopped
 } ThreadDump;
 
 typedef struct {
@@ -35,3 +42,10 @@ ThreadDump *thread_dump_take(pid_t pid, const char *core_path, const DumpOptions
                              GError **error);
 void thread_dump_destroy(ThreadDump *dump);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadDump, thread_dump_destroy)
+
+// NULL if there is none of that id.
+const DumpedThread *thread_dump_find(const ThreadDump *dump, uint64_t id);
+
+static inline Sample dumped_thread_sample(const DumpedThread *thread) {
+    return (Sample){.stack = thread->stack, .depth = thread->depth};
+}

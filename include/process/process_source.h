@@ -21,6 +21,8 @@ ProcessSource *process_source_open_core(const char *path, GError **error);
 void process_source_destroy(ProcessSource *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessSource, process_source_destroy)
 
+// Fails once a running process has exited, or has started another program.
+bool process_source_check(const ProcessSource *source, GError **error);
 // Of MemoryRegion, sorted.
 GArray *process_source_regions(const ProcessSource *source);
 

@@ -18,5 +18,7 @@ bool sleeper_read(int directory, Sleeper *out);
 bool sleeper_has_run(const Sleeper *sleeper, int directory);
 // Whether its call may have a timeout that the kernel, after a stop, would count from zero again.
 bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory);
+// Of any thread, asleep or not; 0 if it cannot be found.
+uint64_t thread_pointer_of(pid_t thread);
 // The instruction, stack and thread pointers. All other registers are unknown, and read as 0.
 ThreadRegisters sleeper_registers(const Sleeper *sleeper, pid_t thread);

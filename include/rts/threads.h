@@ -15,6 +15,7 @@ typedef enum {
     THREAD_DELAY,
     THREAD_FOREIGN,
     THREAD_THROW_TO,
+    THREAD_UNKNOWN, // blocked, for a reason that this runtime numbers in a way we do not know
     THREAD_STATE_COUNT,
 } ThreadState;
 
@@ -23,12 +24,40 @@ typedef struct {
     uint64_t tso;
     uint64_t capability;
     ThreadState state;
-    uint64_t waits_for; // an MVar's address; the id of a black hole's owner or a throw's target
+    bool is_masked;  // against asynchronous exceptions, as it is on its way into withMVar
+    bool is_bound;   // to an OS thread, as the main thread is
+    bool is_manager; // an I/O or timer manager; only a listing can tell
+    // The address of the MVar or black hole that it waits for, or of the last TVar that it read
+    // before it retried; or 0. A collection may move the object.
+    uint64_t lock;
+    uint64_t other_thread; // the id of a black hole's owner or of a throw's target, or 0
 } HaskellThread;
+
+// Threads that have finished are listed until a collection finds them unreachable.
+typedef struct {
+    uint64_t all;
+    uint64_t old; // those of them that have been through a collection
+} FinishedThreads;
 
 // Appends the unfinished threads. False if a collection was seen to be moving them.
 bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads);
-// The code of the innermost exception handler, if it is among the thread's top few frames; or 0.
-uint64_t thread_top_handler(const Runtime *runtime, const Memory *memory,
-                            const HaskellThread *thread);
+bool threads_list_and_count(const Runtime *runtime, const Memory *memory, GArray *threads,
+                            FinishedThreads *finished);
+// Reads a listed thread again. False if it has moved or finished since.
+bool thread_refresh(const Runtime *runtime, const Memory *memory, HaskellThread *thread);
 const char *thread_state_name(ThreadState state);
+
+static inline bool thread_is_blocked(const HaskellThread *thread) {
+    return thread->state != THREAD_RUNNING && thread->state != THREAD_RUNNABLE &&
+           thread->state != THREAD_FOREIGN;
+}
+
+// The OS thread that has a capability.
+typedef struct {
+    uint64_t task;           // 0 if none has
+    uint64_t thread_pointer; // 0 in the runtime without threads, where it is the main thread
+} CapabilityOwner;
+
+CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory, uint64_t capability);
+// Whether it runs a Haskell thread, be that in an unsafe foreign call.
+bool capability_runs_thread(const Memory *memory, uint64_t capability);

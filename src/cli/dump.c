@@ -10,12 +10,15 @@ typedef struct {
     const char *core;
     bool json;
     bool raw;
+    bool all;
 } Settings;
 
 static const Option options[] = {
     {"pid", 'p', "PID", parse_count, offsetof(Settings, pid), "the running program", 1, INT32_MAX},
     {"core", 0, "FILE", parse_string, offsetof(Settings, core), "a core dump of one"},
     {"json", 0, NULL, parse_flag, offsetof(Settings, json), "print JSON"},
+    {"all", 0, NULL, parse_flag, offsetof(Settings, all),
+     "list every thread and frame, however many"},
     {"raw", 0, NULL, parse_flag, offsetof(Settings, raw),
      "keep recursion and the runtime's own frames"},
     MAX_STACK_OPTION(offsetof(Settings, dump.max_stack)),
@@ -33,8 +36,10 @@ static int run(void *pointer, char **operands, GError **error) {
         return 0;
     g_autoptr(ThreadDump) dump =
         thread_dump_take((pid_t)settings->pid, settings->core, &settings->dump, error);
-    if (dump)
-        (settings->json ? dump_print_json : dump_print_text)(dump, settings->raw);
+    if (dump && settings->json)
+        dump_print_json(dump, settings->raw);
+    else if (dump)
+        dump_print_text(dump, settings->raw, settings->all);
     return 0;
 }
 

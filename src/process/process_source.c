@@ -63,6 +63,10 @@ static bool runs_same_program(const ProcessSource *source) {
     return pread(source->address_space, &byte, 1, 0) != 0;
 }
 
+bool process_source_check(const ProcessSource *source, GError **error) {
+    return source->core || runs_same_program(source) || has_left(source, error);
+}
+
 PauseOutcome process_source_pause(ProcessSource *source, uint64_t budget, PauseCopy *copy,
                                   void *context, uint64_t *length, GError **error) {
     *length = 0;

@@ -91,7 +91,7 @@ bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
 
 // The kernel tells where a thread keeps its list of robust mutexes, which the C library puts in
 // the thread's descriptor.
-static uint64_t find_thread_pointer(pid_t thread) {
+uint64_t thread_pointer_of(pid_t thread) {
     uint64_t list = 0;
     size_t list_size = 0;
     uint64_t words[THREAD_DESCRIPTOR_BYTES / sizeof(uint64_t)];
@@ -103,7 +103,7 @@ static uint64_t find_thread_pointer(pid_t thread) {
 }
 
 ThreadRegisters sleeper_registers(const Sleeper *sleeper, pid_t thread) {
-    ThreadRegisters registers = {.thread_pointer = find_thread_pointer(thread), .is_64_bit = true};
+    ThreadRegisters registers = {.thread_pointer = thread_pointer_of(thread), .is_64_bit = true};
     registers.general.values[REGISTER_PC] = sleeper->instruction_pointer;
     registers.general.values[REGISTER_SP] = sleeper->stack_pointer;
     return registers;

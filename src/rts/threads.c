@@ -1,104 +1,92 @@
+// Each generation keeps a list of the threads in it (`threads`, in GHC's
+// rts/include/rts/storage/GC.h), linked through the `global_link` of their StgTSO objects and ended
+// by a static constructor. A collection takes the lists of the generations that it collects aside,
+// moves the threads, and links them anew. So a listing is good only if no collection overlapped it.
 #include "rts/threads.h"
 
 #include "base/bytes.h"
 #include "base/page_cache.h"
-#include "rts/info_table.h"
-
-#define POINTER_TAG_BITS 7
-#define HANDLER_SEARCH_FRAMES 4
+#include "rts/thread_wait.h"
 
 enum { THREAD_KILLED = 3, THREAD_COMPLETE = 4 };
 
-// Where a message names its black hole, or its target; and where a blocking queue, its owner.
-enum { MESSAGE_SUBJECT = 24, BLACK_HOLE_OWNER = 8, QUEUE_OWNER = 24 };
+// In StgTSO (rts/include/rts/storage/TSO.h). `bound` lies just before the capability.
+enum { TSO_QUEUE_LINK = 8, TSO_FLAG_BITS = 36, FLAG_BLOCKS_EXCEPTIONS = 4 };
 
 typedef struct {
-    const Runtime *runtime;
-    Memory memory;
-    uint64_t tso_info; // once one has been seen
+    ObjectReader reader;
+    uint64_t tso_code; // once one has been seen
+    GArray *threads;
+    FinishedThreads *finished;
 } Lister;
 
-static uint64_t field_of(const Lister *lister, uint64_t object, uint64_t offset) {
-    uint64_t address =
-        (object & ~(uint64_t)POINTER_TAG_BITS) + lister->runtime->file.layout.header_extra + offset;
-    return memory_field(&lister->memory, address, WORD);
+typedef enum { FOUND_THREAD, FOUND_FINISHED_THREAD, FOUND_LIST_END, FOUND_NOTHING } Found;
+
+// A thread sets its reason for blocking a moment before it stops running. And whoever gives it an
+// MVar's value from another capability only unlinks it, and leaves the rest to a message that may
+// wait for a whole time slice (stg_putMVarzh, in rts/PrimOps.cmm).
+static void read_state(const ObjectReader *reader, const uint8_t *fields, HaskellThread *thread) {
+    const RtsLayout *layout = &reader->runtime->file.layout;
+    uint64_t link = load_u64(fields + TSO_QUEUE_LINK);
+    thread_wait_read(reader, (uint16_t)load_u32(fields + layout->tso_why_blocked),
+                     load_u64(fields + layout->tso_block_info), thread);
+    bool runs = thread->state != THREAD_FOREIGN &&
+                memory_field(reader->memory, thread->capability + CAPABILITY_CURRENT_TSO, WORD) ==
+                    thread->tso;
+    if (runs || (thread->state == THREAD_MVAR && may_be_in_runtime(reader, link) &&
+                 type_is_list_end(object_type(reader, link)))) {
+        thread->state = runs ? THREAD_RUNNING : THREAD_RUNNABLE;
+        thread->lock = thread->other_thread = 0;
+    }
 }
 
-static uint32_t type_of(const Lister *lister, uint64_t object) {
-    return info_type(&lister->memory,
-                     memory_field(&lister->memory, object & ~(uint64_t)POINTER_TAG_BITS, WORD));
-}
-
-static uint64_t id_of(const Lister *lister, uint64_t tso) {
-    return type_of(lister, tso) == TYPE_TSO
-               ? (uint32_t)field_of(lister, tso, lister->runtime->file.layout.tso_id)
-               : 0;
-}
-
-static ThreadState state_of(uint64_t why_blocked) {
-    static const ThreadState states[] = {
-        [1] = THREAD_MVAR,     [2] = THREAD_BLACK_HOLE, [3] = THREAD_IO,
-        [4] = THREAD_IO,       [5] = THREAD_DELAY,      [6] = THREAD_STM,
-        [10] = THREAD_FOREIGN, [11] = THREAD_FOREIGN,   [12] = THREAD_THROW_TO,
-        [14] = THREAD_MVAR,    [15] = THREAD_IO};
-    ThreadState state = why_blocked < G_N_ELEMENTS(states) ? states[why_blocked] : THREAD_RUNNING;
-    return state == THREAD_RUNNING ? THREAD_RUNNABLE : state;
-}
-
-static uint64_t subject_of_wait(const Lister *lister, ThreadState state, uint64_t block_info) {
-    if (state == THREAD_MVAR)
-        return block_info;
-    if (state == THREAD_THROW_TO)
-        return id_of(lister, field_of(lister, block_info, MESSAGE_SUBJECT));
-    if (state != THREAD_BLACK_HOLE)
-        return 0;
-    uint64_t owner =
-        field_of(lister, field_of(lister, block_info, MESSAGE_SUBJECT), BLACK_HOLE_OWNER);
-    return id_of(lister, type_of(lister, owner) == TYPE_BLOCKING_QUEUE
-                             ? field_of(lister, owner, QUEUE_OWNER)
-                             : owner);
-}
-
-static void add_thread(const Lister *lister, uint64_t tso, const uint8_t *fields, GArray *threads) {
+static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint64_t *next) {
+    const ObjectReader *reader = &lister->reader;
+    const RtsLayout *layout = &reader->runtime->file.layout;
+    uint64_t code = memory_field(reader->memory, tso, WORD);
+    uint32_t type = code && code == lister->tso_code ? TYPE_TSO : info_type(reader->memory, code);
+    if (type != TYPE_TSO)
+        return type_is_list_end(type) ? FOUND_LIST_END : FOUND_NOTHING;
+    uint8_t object[PROFILING_HEADER_BYTES + TSO_LABEL + WORD];
+    if (!memory_read(reader->memory, tso, object, sizeof object))
+        return FOUND_NOTHING;
+    lister->tso_code = code;
+    const uint8_t *fields = object + layout->header_extra;
+    *next = load_u64(fields + TSO_GLOBAL_LINK);
     uint16_t what_next = (uint16_t)load_u32(fields + TSO_WHAT_NEXT);
     if (what_next == THREAD_KILLED || what_next == THREAD_COMPLETE)
-        return;
-    const RtsLayout *layout = &lister->runtime->file.layout;
-    HaskellThread thread = {
+        return FOUND_FINISHED_THREAD;
+    *out = (HaskellThread){
         .id = load_u32(fields + layout->tso_id),
         .tso = tso,
         .capability = load_u64(fields + layout->tso_capability),
-        .state = state_of((uint16_t)load_u32(fields + layout->tso_why_blocked)),
+        .is_masked = load_u32(fields + TSO_FLAG_BITS) & FLAG_BLOCKS_EXCEPTIONS,
+        .is_bound = load_u64(fields + layout->tso_capability - WORD) != 0,
     };
-    if (thread.state == THREAD_RUNNABLE &&
-        memory_field(&lister->memory, thread.capability + CAPABILITY_CURRENT_TSO, WORD) == tso)
-        thread.state = THREAD_RUNNING;
-    thread.waits_for =
-        subject_of_wait(lister, thread.state, load_u64(fields + layout->tso_block_info));
-    g_array_append_val(threads, thread);
+    read_state(reader, fields, out);
+    return FOUND_THREAD;
 }
 
-// A list ends at a static constructor. Anything else there has been moved from under us.
-static bool list_generation(Lister *lister, uint64_t first, GArray *threads) {
+// A damaged list may run in a circle. That shows when the thread met at the latest step that was a
+// power of two comes again.
+static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
+    uint64_t landmark = 0;
     uint64_t tso = first;
-    for (size_t steps = 0; steps < MAX_LISTED_THREADS; steps++) {
-        uint8_t object[PROFILING_HEADER_BYTES + TSO_LABEL + WORD];
-        uint64_t info = memory_field(&lister->memory, tso, WORD);
-        uint32_t type =
-            info && info == lister->tso_info ? TYPE_TSO : info_type(&lister->memory, info);
-        if (type != TYPE_TSO)
-            return type >= TYPE_CONSTRUCTOR && type < TYPE_FUNCTION;
-        if (!memory_read(&lister->memory, tso, object, sizeof object))
-            return false;
-        lister->tso_info = info;
-        const uint8_t *fields = object + lister->runtime->file.layout.header_extra;
-        add_thread(lister, tso, fields, threads);
-        tso = load_u64(fields + TSO_GLOBAL_LINK);
+    for (size_t steps = 1; steps < MAX_LISTED_THREADS && tso != landmark; steps++) {
+        if ((steps & (steps - 1)) == 0)
+            landmark = tso;
+        HaskellThread thread;
+        Found found = read_thread(lister, tso, &thread, &tso);
+        if (found == FOUND_LIST_END || found == FOUND_NOTHING)
+            return found == FOUND_LIST_END;
+        if (found == FOUND_THREAD)
+            g_array_append_val(lister->threads, thread);
+        lister->finished->all += found == FOUND_FINISHED_THREAD;
+        lister->finished->old += found == FOUND_FINISHED_THREAD && is_old;
     }
     return false;
 }
 
-// A collection starts by setting aside the threads of each generation that it collects.
 static bool has_threads_set_aside(const Runtime *runtime, const Memory *memory,
                                   uint32_t generation) {
     if (runtime->generation_bytes == 0)
@@ -106,8 +94,7 @@ static bool has_threads_set_aside(const Runtime *runtime, const Memory *memory,
     uint64_t first = memory_field(
         memory, runtime_generation(runtime, generation + 1) - GENERATION_OLD_THREADS_FROM_END,
         WORD);
-    uint32_t type = info_type(memory, memory_field(memory, first, WORD));
-    return type < TYPE_CONSTRUCTOR || type >= TYPE_FUNCTION;
+    return !type_is_list_end(info_type(memory, memory_field(memory, first, WORD)));
 }
 
 static uint64_t collections_from(const Runtime *runtime, const Memory *memory,
@@ -118,9 +105,22 @@ static uint64_t collections_from(const Runtime *runtime, const Memory *memory,
     return count;
 }
 
+// Before `main`, the threaded runtime starts an I/O manager for each capability and a timer
+// manager, from a thread of id 1. Their labels tell them apart only from GHC 9.6 on.
+static void mark_managers(const Runtime *runtime, HaskellThread *threads, size_t count) {
+    uint64_t last_id = runtime->file.layout.is_threaded ? runtime->capability_count + 2 : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (threads[i].is_bound && threads[i].id > 0)
+            last_id = MIN(last_id, threads[i].id - 1);
+    }
+    for (size_t i = 0; i < count; i++)
+        threads[i].is_manager = threads[i].id <= last_id;
+}
+
 // The heads are read together, and each list is then checked only against collections of its own
 // generation: a long list of old threads outlasts many minor collections.
-bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads) {
+bool threads_list_and_count(const Runtime *runtime, const Memory *memory, GArray *threads,
+                            FinishedThreads *finished) {
     uint64_t before[MAX_GENERATIONS] = {0};
     uint64_t heads[MAX_GENERATIONS] = {0};
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
@@ -131,33 +131,51 @@ bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads)
     for (uint32_t i = 0; i < runtime->generation_count; i++)
         heads[i] = memory_field(memory, runtime_generation(runtime, i) + GENERATION_THREADS, WORD);
     g_autoptr(PageCache) cache = page_cache_create(*memory);
-    Lister lister = {runtime, page_cache_memory(cache)};
+    Memory cached = page_cache_memory(cache);
+    Lister lister = {{runtime, &cached}, .threads = threads, .finished = finished};
+    guint first = threads->len;
+    *finished = (FinishedThreads){0};
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
-        if (!list_generation(&lister, heads[i], threads) ||
+        if (!list_generation(&lister, heads[i], i > 0) ||
             has_threads_set_aside(runtime, memory, i) ||
             collections_from(runtime, memory, i) != before[i])
             return false;
     }
+    if (threads->len > first)
+        mark_managers(runtime, &g_array_index(threads, HaskellThread, first), threads->len - first);
     return true;
 }
 
-uint64_t thread_top_handler(const Runtime *runtime, const Memory *memory,
-                            const HaskellThread *thread) {
-    Lister lister = {runtime, *memory};
-    uint64_t sp = field_of(&lister, field_of(&lister, thread->tso, TSO_STACK), CHUNK_SP);
-    for (int i = 0; i < HANDLER_SEARCH_FRAMES; i++) {
-        FrameShape shape = info_frame_shape(memory, memory_field(memory, sp, WORD));
-        sp += (uint64_t)shape.words * WORD;
-        if (shape.type == TYPE_CATCH_FRAME) { // whose last word is the handler
-            uint64_t handler = memory_field(memory, sp - WORD, WORD);
-            return memory_field(memory, handler & ~(uint64_t)POINTER_TAG_BITS, WORD);
-        }
-    }
-    return 0;
+bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads) {
+    return threads_list_and_count(runtime, memory, threads, &(FinishedThreads){0});
+}
+
+bool thread_refresh(const Runtime *runtime, const Memory *memory, HaskellThread *thread) {
+    HaskellThread now;
+    uint64_t next;
+    if (read_thread(&(Lister){{runtime, memory}}, thread->tso, &now, &next) != FOUND_THREAD ||
+        now.id != thread->id)
+        return false;
+    now.is_manager = thread->is_manager;
+    *thread = now;
+    return true;
 }
 
 const char *thread_state_name(ThreadState state) {
     static const char *const names[THREAD_STATE_COUNT] = {
-        "running", "runnable", "mvar", "stm", "blackhole", "io", "delay", "foreign", "throwto"};
+        "running", "runnable", "mvar",    "stm",     "blackhole",
+        "io",      "delay",    "foreign", "throwto", "unknown"};
     return names[state];
+}
+
+CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory,
+                                 uint64_t capability) {
+    uint64_t task = memory_field(memory, capability + CAPABILITY_RUNNING_TASK, WORD);
+    bool has_thread_pointer = task && runtime->file.layout.is_threaded;
+    return (CapabilityOwner){
+        task, has_thread_pointer ? memory_field(memory, task + TASK_OS_THREAD, WORD) : 0};
+}
+
+bool capability_runs_thread(const Memory *memory, uint64_t capability) {
+    return memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD) != 0;
 }

@@ -1,31 +1,16 @@
-// Looks at all the Haskell threads of a running program once a period, without stopping it. It has
-// a thread of its own, since a late look would give one moment the weight of many.
+// Lists a running program's Haskell threads once a period. It has a thread of its own, since a late
+// listing would give one moment the weight of many.
 #pragma once
 
-#include "capture/capturer.h"
-#include "rts/threads.h"
-
-typedef struct {
-    Snapshot *snapshot;
-    HaskellThread thread;
-    double multiplier; // how many threads it stands for
-    uint64_t handler;  // of one that waits on an MVar: see thread_top_handler
-} ParkedThread;
+#include "events/wall/thread_lister.h"
 
 typedef struct {
     uint64_t time;
-    uint64_t elapsed; // since the last look
+    uint64_t elapsed;       // since the one before
+    ThreadListing *listing; // an earlier one, if a collection kept us from listing the threads
+} TimedListing;
 
-    // Both are those of an earlier look if a collection kept us from listing them.
-    GArray *parked;
-    GArray *running; // of HaskellThread; a runnable one would run but for the runtime
-} ThreadListing;
-
-void thread_listing_destroy(ThreadListing *listing);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ThreadListing, thread_listing_destroy)
-
-// NULL if the thread has moved since it was listed.
-Snapshot *thread_snapshot(Capturer *capturer, const Memory *memory, const HaskellThread *thread);
+void timed_listing_destroy(TimedListing *timed);
 
 typedef struct ThreadWatcher ThreadWatcher;
 
@@ -33,5 +18,5 @@ ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t
                                      size_t max_stack);
 void thread_watcher_destroy(ThreadWatcher *watcher);
 void thread_watcher_update(ThreadWatcher *watcher, const Runtime *runtime);
-// The oldest look, if it was made by `time`; or NULL.
-ThreadListing *thread_watcher_take(ThreadWatcher *watcher, uint64_t time);
+// The oldest, if it was made by `time`; or NULL.
+TimedListing *thread_watcher_take(ThreadWatcher *watcher, uint64_t time);

@@ -1,21 +1,25 @@
-// Each look at a program's Haskell threads gives them the time since the last. A waiting thread's
-// stack comes with the look. A running thread's cannot, so its time is put by for the next CPU
-// sample of its capability, which also tells whether it went to the thread or to the collector.
+// Each listing of a program's Haskell threads gives them the time since the last. A waiting
+// thread's stack comes with the listing. A running thread's cannot, so its time is owed to the next
+// CPU sample of its capability, which also tells whether it went to the thread or to the collector.
 #include "events/event.h"
 
 #include "base/clock.h"
 #include "events/wait_reason.h"
 #include "events/wall/thread_watcher.h"
 
-// A running thread with no CPU sample for so many periods is blocked in an unsafe call.
+// A running thread with no CPU sample for so many periods is off the CPU, though its C stack could
+// not be read: it waits for a page or for a CPU, or the process is stopped.
 #define PERIODS_BEFORE_OFF_CPU 25
 #define PERIODS_BEFORE_OVERDUE 3
 // By then a CPU sample has come through the sampler's queue.
 #define DELIVERY_TIME (60 * MILLISECOND)
+#define COUNTS_INTERVAL (500 * MILLISECOND)
 
 typedef struct {
     ThreadWatcher *watcher;
-    GHashTable *put_by; // running time by capability
+    GHashTable *owed; // running time by capability
+    ThreadListing *latest;
+    uint64_t next_counts;
 } WatchedProcess;
 
 typedef struct {
@@ -26,79 +30,124 @@ typedef struct {
     size_t max_stack;
     Capturer *capturer;
     GHashTable *processes; // by TrackedProcess
+    GArray *stack;         // of the sample being sent
 } WallEvent;
 
 static void watched_destroy(void *pointer) {
     WatchedProcess *watched = pointer;
     thread_watcher_destroy(watched->watcher);
-    g_hash_table_unref(watched->put_by);
+    g_hash_table_unref(watched->owed);
+    thread_listing_unref(watched->latest);
     g_free(watched);
 }
 
-static uint64_t time_put_by(const WatchedProcess *watched, uint64_t capability) {
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(watched->put_by, as_key(capability)));
+static uint64_t time_owed(const WatchedProcess *watched, uint64_t capability) {
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(watched->owed, as_key(capability)));
+}
+
+// The threaded runtime parks delays and I/O on MVars, which are no locks.
+static LockTag tag_of(const ParkedThread *parked, ThreadState state) {
+    return state == parked->thread.state ? parked->tag : parked->held;
 }
 
 static void send_parked(WallEvent *self, const TrackedProcess *tracked, const ParkedThread *parked,
-                        const ThreadListing *listing) {
+                        const TimedListing *timed) {
+    Symbolizer *symbolizer = self->emitter->builder.symbolizer;
     Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
-    ThreadState state = wait_reason_refine(self->emitter->builder.symbolizer, tracked->map,
-                                           parked->thread.state, parked->handler, &sample);
-    sample_builder_add_leaf(&self->emitter->builder, &sample, wait_reason_frame(state));
+    ThreadState state = wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
+                                           parked->waiting_code, &sample);
+    const Location *transaction =
+        wait_reason_transaction(symbolizer, tracked->map, state, parked->waiting_code);
+    const Location *reason = symbolizer_pseudo_location(symbolizer, wait_reason_frame(state));
+    g_array_set_size(self->stack, 0);
+    g_array_append_vals(self->stack, sample.stack, (guint)sample.depth);
+    g_array_append_vals(self->stack, &transaction, transaction ? 1 : 0);
+    g_array_append_val(self->stack, reason);
+    sample.stack = (const Location *const *)self->stack->data;
+    sample.depth = self->stack->len;
     sample.activity = ACTIVITY_WAITING;
-    emitter_send(self->emitter, self->index, &sample, listing->time,
-                 (uint64_t)((double)listing->elapsed * parked->multiplier));
+    sample.waits_for = lock_tag_pack(tag_of(parked, state));
+    emitter_send(self->emitter, self->index, &sample, timed->time,
+                 (uint64_t)((double)timed->elapsed * parked->multiplier));
 }
 
-// It has not run for long, so its saved stack is still the one that the look would have seen.
+// It has not run for long, so its saved stack is still the one that the listing would have seen.
 static void send_stalled(WallEvent *self, const TrackedProcess *tracked,
-                         const HaskellThread *thread, const ThreadListing *listing) {
+                         const RunningThread *running, const TimedListing *timed) {
     Memory memory = tracked_memory(tracked);
-    g_autofree Snapshot *snapshot = thread_snapshot(self->capturer, &memory, thread);
+    g_autofree Snapshot *snapshot = thread_snapshot(self->capturer, &memory, &running->thread);
     if (snapshot)
-        send_parked(self, tracked, &(ParkedThread){snapshot, *thread, 1}, listing);
+        send_parked(self, tracked,
+                    &(ParkedThread){snapshot, running->thread, 1, .tag = running->tag}, timed);
+}
+
+static void send_thread_counts(const WallEvent *self, const TrackedProcess *tracked,
+                               const TimedListing *timed) {
+    g_auto(MetricSet) counts =
+        metric_set_make("threads", &tracked->sampled, emitter_time(self->emitter, timed->time));
+    metric_set_add(&counts, "unfinished", timed->listing->unfinished_count, NULL);
+    metric_set_add(&counts, "blocked", timed->listing->blocked_count, NULL);
+    metric_set_add(&counts, "finished", timed->listing->finished.old, NULL);
+    emitter_send_metrics(self->emitter, &counts);
 }
 
 static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
-                        const ThreadListing *listing) {
+                        const TimedListing *timed) {
+    const ThreadListing *listing = timed->listing;
     for (guint i = 0; i < listing->running->len; i++) {
-        const HaskellThread *thread = &g_array_index(listing->running, HaskellThread, i);
-        uint64_t owed = time_put_by(watched, thread->capability);
-        if (owed > PERIODS_BEFORE_OFF_CPU * self->period + 2 * listing->elapsed)
-            send_stalled(self, tracked, thread, listing);
-        else if (owed > 0 || g_hash_table_size(watched->put_by) < MAX_CAPABILITIES)
-            g_hash_table_insert(watched->put_by, as_key(thread->capability),
-                                as_key(owed + listing->elapsed));
+        const RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        uint64_t owed = time_owed(watched, running->thread.capability);
+        if (owed > PERIODS_BEFORE_OFF_CPU * self->period + 2 * timed->elapsed)
+            send_stalled(self, tracked, running, timed);
+        else if (owed > 0 || g_hash_table_size(watched->owed) < MAX_CAPABILITIES)
+            g_hash_table_insert(watched->owed, as_key(running->thread.capability),
+                                as_key(owed + timed->elapsed));
     }
     for (guint i = 0; i < listing->parked->len; i++)
-        send_parked(self, tracked, &g_array_index(listing->parked, ParkedThread, i), listing);
+        send_parked(self, tracked, &g_array_index(listing->parked, ParkedThread, i), timed);
+    if (timed->time >= watched->next_counts) {
+        send_thread_counts(self, tracked, timed);
+        watched->next_counts = timed->time + COUNTS_INTERVAL;
+    }
 }
 
 static void catch_up(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                      uint64_t time) {
-    for (ThreadListing *listing; (listing = thread_watcher_take(watched->watcher, time));
-         thread_listing_destroy(listing))
-        account_for(self, tracked, watched, listing);
+    for (TimedListing *timed; (timed = thread_watcher_take(watched->watcher, time));
+         timed_listing_destroy(timed)) {
+        account_for(self, tracked, watched, timed);
+        thread_listing_unref(watched->latest);
+        watched->latest = thread_listing_ref(timed->listing);
+    }
+}
+
+// What the latest listing found of a thread, if it was running then too.
+static uint64_t tag_of_running(const WatchedProcess *watched, uint64_t thread) {
+    const GArray *running = watched->latest->running;
+    for (guint i = 0; i < running->len; i++) {
+        if (g_array_index(running, RunningThread, i).thread.id == thread)
+            return lock_tag_pack(g_array_index(running, RunningThread, i).tag);
+    }
+    return 0;
 }
 
 // Time is owed in lumps, so one CPU sample takes only its share.
 static uint64_t withdraw(const WallEvent *self, WatchedProcess *watched, uint64_t capability) {
-    uint64_t owed = time_put_by(watched, capability);
+    uint64_t owed = time_owed(watched, capability);
     uint64_t share = MAX(MIN(owed, self->period), owed / 2);
     if (share == owed)
-        g_hash_table_remove(watched->put_by, as_key(capability));
+        g_hash_table_remove(watched->owed, as_key(capability));
     else
-        g_hash_table_insert(watched->put_by, as_key(capability), as_key(owed - share));
+        g_hash_table_insert(watched->owed, as_key(capability), as_key(owed - share));
     return share;
 }
 
 // Capabilities that sit out a collection give no samples of it.
 static uint64_t withdraw_overdue(const WallEvent *self, WatchedProcess *watched) {
     uint64_t total = 0;
-    g_autoptr(GList) capabilities = g_hash_table_get_keys(watched->put_by);
+    g_autoptr(GList) capabilities = g_hash_table_get_keys(watched->owed);
     for (const GList *at = capabilities; at; at = at->next) {
-        if (time_put_by(watched, GPOINTER_TO_SIZE(at->data)) >
-            PERIODS_BEFORE_OVERDUE * self->period)
+        if (time_owed(watched, GPOINTER_TO_SIZE(at->data)) > PERIODS_BEFORE_OVERDUE * self->period)
             total += withdraw(self, watched, GPOINTER_TO_SIZE(at->data));
     }
     return total;
@@ -112,12 +161,13 @@ static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     if (!watched || !snapshot->capability || is_in_safe_call)
         return;
     catch_up(self, tracked, watched, snapshot->time);
-    if (g_hash_table_size(watched->put_by) == 0)
+    if (g_hash_table_size(watched->owed) == 0)
         return;
     Sample sample = emitter_build(self->emitter, tracked, snapshot, capture->map);
     uint64_t weight = withdraw(self, watched, snapshot->capability);
     if (sample.activity == ACTIVITY_GC)
         weight += withdraw_overdue(self, watched);
+    sample.waits_for = tag_of_running(watched, sample.haskell_thread);
     if (weight > 0)
         emitter_send(self->emitter, self->index, &sample, snapshot->time, weight);
 }
@@ -151,6 +201,7 @@ static void destroy(Event *event) {
     WallEvent *self = (WallEvent *)event;
     capturer_destroy(self->capturer);
     g_hash_table_unref(self->processes);
+    g_array_unref(self->stack);
     g_free(self);
 }
 
@@ -164,7 +215,8 @@ static Event *create(const EventSetup *setup, GError **error) {
                         period,
                         max_stack,
                         capturer_create(max_stack),
-                        g_hash_table_new_full(NULL, NULL, NULL, watched_destroy)};
+                        g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
+                        g_array_new(false, false, sizeof(Location *))};
     return &self->event;
 }
 

@@ -1,0 +1,19 @@
+// Time by the function in which threads spent it, with a stack for each function.
+#pragma once
+
+#include "analysis/locks.h"
+
+typedef struct {
+    uint64_t weight;
+    LockPlace place; // its stack is that of the first sample
+} PlaceTotal;
+
+// Of PlaceTotal, by function.
+GHashTable *place_totals_create(void);
+PlaceTotal *place_totals_add(GHashTable *totals, const ShownStack *stack, uint64_t weight);
+void place_totals_merge(GHashTable *into, GHashTable *from);
+// A copy of the heaviest, to be cleared. It is empty if there is none.
+LockPlace place_totals_heaviest(GHashTable *totals);
+
+LockPlace lock_place_copy(const LockPlace *place);
+void lock_place_clear(LockPlace *place);

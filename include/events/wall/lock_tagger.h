@@ -1,0 +1,19 @@
+// Works out each thread's part in the locks and transactions of one listing.
+#pragma once
+
+#include "profile/lock_tag.h"
+#include "rts/wait_queues.h"
+
+typedef struct LockTagger LockTagger;
+
+LockTagger *lock_tagger_create(void);
+void lock_tagger_destroy(LockTagger *tagger);
+
+// Takes a new listing, of HaskellThread.
+void lock_tagger_update(LockTagger *tagger, const ObjectReader *reader, const GArray *threads);
+bool lock_tagger_is_holder(const LockTagger *tagger, const HaskellThread *thread);
+// The lock that the thread holds, if others wait for it.
+LockTag lock_tagger_held(const LockTagger *tagger, const HaskellThread *thread);
+// What it waits for, or else what it holds or is in.
+LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
+                        const HaskellThread *thread);

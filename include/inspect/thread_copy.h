@@ -1,0 +1,37 @@
+// The part of a dump that is done while the program is stopped. It only copies: no file is opened,
+// and nothing is unwound or named.
+#pragma once
+
+#include "process/process_source.h"
+#include "rts/pending_collection.h"
+#include "rts/wait_queues.h"
+
+#include "snapshot.h"
+
+typedef struct {
+    Snapshot *snapshot;    // of its saved stack
+    uint64_t waiting_code; // see thread_waiting_code
+    bool is_doomed;        // see transaction_is_doomed
+} CopiedStack;
+
+typedef struct {
+    // Inputs.
+    const ProcessSource *source;
+    const Runtime *runtime;
+    size_t max_stack;          // 0 for the default, which shrinks once much has been copied
+    uint64_t pending_variable; // see pending_collection_read
+
+    bool is_listed;        // false if a collection was moving the threads
+    GPtrArray *os_threads; // of Snapshot
+    GArray *threads;       // of HaskellThread
+    GArray *stacks;        // of CopiedStack, one for each thread
+    GHashTable *queues;    // see wait_queues_create
+    FinishedThreads finished;
+    PendingCollection pending;
+} ThreadCopy;
+
+// A PauseCopy, whose context is a ThreadCopy.
+void thread_copy_take(const Pause *pause, void *context);
+// Frees what was copied, and keeps the inputs.
+void thread_copy_clear(ThreadCopy *copy);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ThreadCopy, thread_copy_clear)
