@@ -45,6 +45,21 @@ static bool heap_still_grows(const Evidence *evidence, Trend live) {
            added >= 0.5 * (double)live.per_second * seconds_of(last->time - earlier->time);
 }
 
+// One for each look at the runtime that followed a major collection. After several, the figure for
+// live data is their mean, while a new peak is that of the last.
+static GArray *live_readings(const Evidence *evidence) {
+    GArray *readings = readings_create();
+    for (guint i = 1; i < evidence->figures->len; i++) {
+        const RuntimeFigures *before = figures_at(evidence, i - 1);
+        const RuntimeFigures *now = figures_at(evidence, i);
+        if (now->values[FIGURE_PEAK_LIVE_BYTES] > before->values[FIGURE_PEAK_LIVE_BYTES])
+            readings_add(readings, now->time, now->values[FIGURE_PEAK_LIVE_BYTES]);
+        else if (figures_live_bytes(now) != figures_live_bytes(before))
+            readings_add(readings, now->time, figures_live_bytes(now));
+    }
+    return readings;
+}
+
 // Data that is leaked is copied twice on its way to the old generation, and never dies. In a program
 // that is at work on its input most survivors do die later, and its heap stops growing within
 // seconds. So a short recording shows a leak only if much of what survives stays.
@@ -57,12 +72,7 @@ static bool looks_like_a_leak(const Evidence *evidence, Trend live) {
 // A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
 // census to say what the data is, growth counts only in a program that runs on.
 static void find_growth_in_figures(const Evidence *evidence) {
-    g_autoptr(GArray) readings = readings_create();
-    for (guint i = 1; i < evidence->figures->len; i++) {
-        uint64_t live = figures_live_bytes(figures_at(evidence, i));
-        if (live != figures_live_bytes(figures_at(evidence, i - 1)))
-            readings_add(readings, figures_at(evidence, i)->time, live);
-    }
+    g_autoptr(GArray) readings = live_readings(evidence);
     Trend trend = trend_of(readings);
     // A recording without the settings is from a release that did not note exits either.
     if (evidence->has_exited || !evidence_metrics(evidence, "settings") ||

@@ -37,6 +37,16 @@ test_selection() {
     ghc-spy export -f folded --per-capability >out
     contains out '^capability 0;.*Main.leaf'
     equal 'another pid' "$(figure .samples --pid 1)" 0
+    equal 'pids as pidof gives them' "$(figure .samples -p "1 $(figure '.processes[0].pid')")" "$(figure .samples)"
+    equal 'a package by its name' "$(figure '[.functions[].package] | index("main")' --hide main)" null
+    equal 'only a module' "$(figure '[.functions[] | select(.kind != "marker") | .module] | unique | join(" ")' --only Budget)" Budget
+    local flag
+    for flag in --thread --pid --focus --hide --only; do
+        exits 0 ghc-spy report "$flag" nope
+        contains err "^ghc-spy: $flag 'nope' matches no .*; "
+    done
+    exits 0 ghc-spy report --thread "$thread" --focus Main --hide base --only main
+    is_empty err
     refuses 1 'has no markers' report --start x
     refuses 2 'focus: .*regular expression' report --focus '('
 }
@@ -104,10 +114,45 @@ test_diff_across_builds() {
     refuses 1 "one recording is of 'cpu'" diff before.eventlog wall.eventlog
 }
 
-test_runtime_figures_in_the_report() {
-    named_program Scenarios -threaded
-    record -- "${RUN[@]}" collect 0.5 +RTS -A256k
+test_time_and_allocation_side_by_side() {
+    needs_bpf
+    ailments
+    ghc-spy record -e cpu@999,alloc -- "${RUN[@]}" churn 0.8
     ghc-spy report >out
-    contains out '^Finding 1 \(small-nursery\)'
+    contains out '^ +self +total +self time +self +total +self bytes +function$'
+    contains out '^ +self +total +self time +self +total +self bytes +call tree'
+    contains out '^ *[0-9.]+% +[0-9.]+% +[0-9.]+ m?s +0.0% +0.0% +0 B  \[GC\]$'
+    contains out '^ *[0-9.]+% +[0-9.]+% +[0-9.]+ m?s +[0-9.]+% +[0-9.]+% +[0-9.]+ MB  (Main|Data.Map)'
     contains out '^Allocated [0-9.]+ [MG]B; collections: [0-9,]+ of gen 0'
+    lacks out 'evacuate|scavenge|stg_ap_'
+    ghc-spy report --raw >out
+    contains out evacuate
+    ghc-spy report -e alloc >out
+    lacks out 'self time'
+    equal events "$(figure '[.events[] | [.name, .unit, .lost, .samples > 0]] | tojson')" '[["cpu","nanoseconds",0,true],["alloc","bytes",0,true]]'
+    equal rate "$(figure '.events[0].rate | round')" 999
+    equal 'reasons add up' "$(figure '([.broken_reasons[]] | add // 0) == .broken')" true
+    # The kernel has one share, in the headline and in the tables.
+    ghc-spy report -e cpu --by package >out
+    equal 'the kernel' "$(awk '$NF == "[kernel]" { share = $1 } END { print share ? share : "0.0%" }' out)" "$(head -n 1 out | grep -oP 'kernel \K\S+')"
+}
+
+test_stacks_that_do_not_fold() {
+    ailments
+    ghc-spy record -F 199 -- "${RUN[@]}" jumble 0.8
+    # AddressSanitizer needs terabytes of address space.
+    [[ ${SANITIZED:-} ]] || ulimit -v 1000000
+    ghc-spy report --json >report.json
+    holds 'megabytes of JSON' "$(du -m report.json | cut -f 1)" 'x < 50'
+    equal 'self adds up' "$(jq '([.functions[].self] | add) == .total' report.json)" true
+    holds 'abridged stacks' "$(jq .abridged report.json)" 'x > 0'
+}
+
+test_chains_of_cut_stacks() {
+    named_program Scenarios
+    RATE=499 record --max-stack 32k -- "${RUN[@]}" deep 0.3 100000
+    ghc-spy report >out
+    contains out 'Depth.descend, up to [0-9,]+ deep, plain recursion; the rest of the stack is missing'
+    contains out 'of the stacks are cut short.*--max-stack'
+    lacks out 'forced by|^Finding'
 }

@@ -40,3 +40,20 @@ test_top() {
     equal 'alternate screen and cursor' "$(terminal display -p '#{alternate_on} #{cursor_flag}')" '0 1'
     refuses 2 'needs a terminal' top -- true
 }
+
+test_top_with_several_events() {
+    named_program Split
+    start "$BINARY" 120 +RTS -A512m
+    start_terminal
+    terminal send-keys "ghc-spy top -e cpu,page-faults,wall -p $PID" Enter
+    screen_shows 'event: \[cpu\] page-faults wall'
+    screen_shows '^allocating .*/s'
+    # It has not collected yet, so nothing is known of its heap.
+    lacks screen 'heap|live'
+    terminal send-keys e
+    screen_shows 'self count'
+    terminal send-keys e
+    screen_shows 'event: cpu page-faults \[wall\]'
+    screen_shows '[0-9] m?s +Main.leaf'
+    terminal send-keys q
+}

@@ -15,14 +15,20 @@ import Foreign (fillBytes, free, mallocBytes)
 import Foreign.C (CInt (..), CUInt (..))
 import GHC.Clock (getMonotonicTime)
 import GHC.Conc
+import System.CPUTime (getCPUTime)
 import System.Environment (getArgs)
 
 -- Runs the action with 1, 2, 3 and so on, until the time is up.
-rounds :: Double -> (Int -> IO ()) -> IO ()
-rounds seconds action = do
-  end <- (+ seconds) <$> getMonotonicTime
-  let go n = action n >> getMonotonicTime >>= \now -> when (now < end) (go (n + 1))
+roundsBy :: IO Double -> Double -> (Int -> IO ()) -> IO ()
+roundsBy clock seconds action = do
+  end <- (+ seconds) <$> clock
+  let go n = action n >> clock >>= \now -> when (now < end) (go (n + 1))
   go 1
+
+rounds, busy :: Double -> (Int -> IO ()) -> IO ()
+rounds = roundsBy getMonotonicTime
+-- By CPU time, which gives the same samples however busy the machine is.
+busy = roundsBy ((/ 1e12) . fromIntegral <$> getCPUTime)
 
 -- The same at a steady rate of 100 rounds a second, however busy the machine is.
 paced :: Double -> (Int -> IO ()) -> IO ()
@@ -148,11 +154,12 @@ strictSum count !value = strictSum (count - 1) (scramble value + 1)
 {-# NOINLINE strictSum #-}
 
 piling :: Bool -> Double -> IO ()
-piling cured seconds = rounds seconds $ \n -> case (if cured then strictSum else lazySum) 8000 n of
-  Total value -> void (evaluate value)
+piling cured seconds = busy seconds $ \n -> forM_ [n .. n + 20] $ \seed ->
+  case (if cured then strictSum else lazySum) 8000 seed of
+    Total value -> void (evaluate value)
 
 sparking :: Double -> IO ()
-sparking seconds = rounds seconds $ \n -> do
+sparking seconds = busy seconds $ \n -> do
   let parts = [length (concatMap show [n + part .. n + part + 2000]) | part <- [1 .. 100]]
   void (evaluate (foldr par () parts `pseq` sum parts))
 
@@ -180,7 +187,7 @@ main = do
       seconds = read duration
   case name of
     "doze" -> dozing seconds
-    "churn" -> rounds seconds (void . evaluate . table 30000)
+    "churn" -> busy seconds (void . evaluate . table 30000)
     "leak" -> leaking cured seconds
     "leak-in-c" -> leakingInC cured seconds
     "pin" -> pinning cured seconds
@@ -190,7 +197,7 @@ main = do
     "stall" -> stalling cured seconds
     "pile" -> piling cured seconds
     "spark" -> sparking seconds
-    "jumble" -> rounds seconds (void . evaluate . jumble 30000)
+    "jumble" -> busy seconds (void . evaluate . jumble 30000)
     -- A fixed amount of work, whatever time it takes.
     "work" -> forM_ [1 .. round seconds] (render 20000)
     _ -> error ("no ailment " ++ name)

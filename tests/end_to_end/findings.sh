@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Each finding fires on a program with that ailment, and its remedy removes it.
+
+ailments() { program report/Ailments -threaded; }
+
+finding_ids() { figure '[.findings[].id] | join(" ") | "(" + . + ")"' "$@"; }
+
+# finds ID PATTERN RECORDING: the report opens with findings, and one of them is this one.
+finds() {
+    ghc-spy report "$3" >"$3.txt"
+    contains <(head -n 1 "$3.txt") '^Finding 1 '
+    figure ".findings[] | select(.id == \"$1\") | .text" "$3" >"$3.finding"
+    [[ -s $3.finding ]] || die "no $1 in $(head -n 12 "$3.txt")"
+    contains "$3.finding" "$2"
+}
+
+does_not_find() { [[ $(finding_ids "$2") != *"$1"* ]] || die "$2 still has $1: $(ghc-spy report "$2" | head -n 12)"; }
+
+# with_and_without 'RECORD OPTIONS' 'ARGUMENTS' 'REMEDY': makes the recordings "ill" and "cured".
+with_and_without() {
+    local options arguments remedy
+    read -ra options <<<"$1"
+    read -ra arguments <<<"$2"
+    read -ra remedy <<<"$3"
+    ghc-spy record "${options[@]}" -o ill -- "${RUN[@]}" "${arguments[@]}" &
+    local first=$!
+    ghc-spy record "${options[@]}" -o cured -- "${RUN[@]}" "${arguments[@]}" "${remedy[@]}"
+    wait "$first"
+}
+
+test_finding_idle_collections() {
+    ailments
+    with_and_without '-F 999' 'doze 2 +RTS -I0.1' -Iw60
+    finds idle-gc 'falls idle.* Run it with \+RTS -Iw60' ill
+    equal 'other findings' "$(finding_ids ill)" '(idle-gc)'
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+test_finding_a_small_nursery() {
+    ailments
+    with_and_without '-F 999' 'churn 0.6' '+RTS -A64m'
+    finds small-nursery 'Run it with \+RTS -A64m' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+full_remedies_suit_a_program_without_rts_options() {
+    program report/Ailments -threaded -rtsopts=some
+    ghc-spy record -F 999 -o ill -- "${RUN[@]}" churn 0.6
+    finds small-nursery 'link it with -with-rtsopts=-A64m' ill
+    lacks ill.txt '\+RTS'
+    program report/Ailments -threaded -rtsopts=some -with-rtsopts=-A64m
+    ghc-spy record -F 999 -o cured -- "${RUN[@]}" churn 0.6
+    does_not_find small-nursery cured
+}
+
+test_finding_too_many_capabilities() {
+    ailments
+    RUN=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "${RUN[@]}")
+    with_and_without '-F 999' 'churn 0.6 +RTS -N8' -N1
+    finds too-many-capabilities 'with -N8 but may use only 1 CPU,.* Run it with \+RTS -N1' ill
+    lacks ill.txt leak
+    does_not_find too-many-capabilities cured
+}
+
+test_finding_unused_sparks() {
+    (($(nproc) > 1)) || skip "needs two CPUs"
+    ailments
+    with_and_without '' 'spark 0.5' '+RTS -N'
+    finds unused-sparks 'Run it with \+RTS -N\.' ill
+    does_not_find unused-sparks cured
+}
+
+test_finding_a_chain_of_thunks() {
+    ailments
+    with_and_without '-F 499' 'pile 0.4' cured
+    finds deep-chain 'chains of up to [78],[0-9]{3} thunks' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+test_finding_growth_without_a_census() {
+    ailments
+    with_and_without '-d 3' 'leak 3.2' cured
+    finds heap-growth "grows steadily.*'ghc-spy record -e heap -p [0-9]+'" ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+test_finding_foreign_memory() {
+    ailments
+    with_and_without '' 'leak-in-c 2.2' cured
+    finds foreign-memory 'outside the Haskell heap grows steadily' ill
+    equal 'other findings' "$(finding_ids ill)" '(foreign-memory)'
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
