@@ -1,0 +1,20 @@
+// What the runtime calls closures, and which of them change after they are made.
+#pragma once
+
+#include "rts/closure.h"
+
+typedef enum {
+    MUTATES_NEVER,  // but for a thunk's one update
+    MUTATES_RARELY, // a variable that has not been written to since the last collection
+    MUTATES_OFTEN,
+} Mutability;
+
+// As +RTS -hT has it: THUNK_1_0, MUT_VAR_CLEAN.
+const char *closure_type_name(uint32_t type);
+// Without what only matters to the collector: THUNK, MUT_VAR.
+const char *closure_family_name(uint32_t type);
+// As "unit:Module.Name", or NULL. It is kept in stripped programs too.
+char *closure_constructor_name(const Memory *memory, const RtsLayout *layout, uint64_t code);
+// The address by which +RTS -hi and the eventlog know the closures that start with `code`.
+uint64_t closure_profile_address(uint64_t code);
+Mutability closure_mutability(uint32_t type);
