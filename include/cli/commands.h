@@ -9,6 +9,7 @@ extern const Command diff_command;
 extern const Command dump_command;
 extern const Command events_command;
 extern const Command export_command;
+extern const Command heap_command;
 extern const Command help_command;
 extern const Command inspect_command;
 extern const Command record_command;

@@ -12,9 +12,19 @@
 enum { EXIT_USAGE = 2 };
 
 const Command *const commands[] = {
-    &record_command, &report_command, &export_command,   &top_command,
-    &dump_command,   &diff_command,   &annotate_command, &inspect_command,
-    &events_command, &agent_command,  &help_command,     NULL,
+    &record_command,
+    &report_command,
+    &export_command,
+    &top_command,
+    &dump_command,
+    &heap_command,
+    &diff_command,
+    &annotate_command,
+    &inspect_command,
+    &events_command,
+    &agent_command,
+    &help_command,
+    NULL,
 };
 
 static int run_command(const Command *command, char **arguments, GError **error) {

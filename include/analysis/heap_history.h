@@ -1,0 +1,54 @@
+// What the censuses of a recording say over time: what grows, how fast, and who holds it.
+#pragma once
+
+#include "profile/sample.h"
+
+#define FEWEST_TELLING_CENSUSES 4
+
+typedef struct HeapHistory HeapHistory;
+
+// A figure over the censuses.
+typedef struct {
+    uint64_t first;
+    uint64_t last;
+    double per_second; // the slope of the line that fits them best
+    bool is_growing;   // steadily, and by enough to matter: not a sawtooth, and not one step
+} Growth;
+
+typedef struct {
+    char *name;
+    Growth bytes;
+    char *holder; // the path to it that grew most, as "root > ... > name"; or NULL
+} BandTrend;
+
+typedef struct {
+    uint32_t process_id;
+    uint32_t pid;
+    size_t censuses;
+    size_t short_censuses; // that may be short, and are left out of the figures unless all may be
+    uint64_t first_time;
+    uint64_t last_time;
+    Growth live;
+    Growth foreign;
+    Growth pinned_waste;
+    Growth sliced_buffers;
+    Growth threads;
+    GArray *bands;    // of BandTrend: those that rose, fastest first
+    MetricSet latest; // the topics HEAP_TOPIC and HEAP_THREADS_TOPIC of the last census
+    MetricSet latest_threads;
+    uint64_t longest_pause;
+} HeapTrend;
+
+HeapHistory *heap_history_create(void);
+void heap_history_destroy(HeapHistory *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapHistory, heap_history_destroy)
+
+// Takes any set, and keeps those of censuses. Each process's must come in order of time.
+void heap_history_add_metrics(HeapHistory *history, const MetricSet *metrics);
+// For the samples of the heap event, of all censuses, in order of time.
+void heap_history_add_sample(HeapHistory *history, const Sample *sample);
+// Of HeapTrend, one for each process, largest heap first.
+GPtrArray *heap_history_trends(const HeapHistory *history);
+
+// `times` are in nanoseconds, ascending.
+Growth growth_of(const uint64_t *times, const uint64_t *values, size_t count);

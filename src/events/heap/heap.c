@@ -1,0 +1,256 @@
+// Censuses of the heap over time. A census can take seconds, so its long parts run on a thread of
+// their own, while the main thread goes on with the other events. Only the main thread may make
+// names, so the work passes back and forth:
+//
+//   take the snapshot (worker), name its kinds (main), fold the retainers (worker), send it (main)
+//
+// There is one census at a time, whatever the number of processes, since each holds a whole heap.
+#include "events/event.h"
+
+#include "base/log.h"
+#include "heap/census.h"
+#include "profile/heap_topics.h"
+
+#define POLL_INTERVAL (20 * MILLISECOND)
+#define NAMING_SLICE (5 * MILLISECOND)
+#define DEFAULT_INTERVAL SECOND
+#define FIRST_DELAY (100 * MILLISECOND) // for a program that has only just started
+#define LONGEST_RETRY (60 * SECOND)
+
+// The time from one census to the next is at least these multiples of what the last one cost.
+typedef struct {
+    uint64_t cpu;
+    uint64_t pause;
+} Spacing;
+
+static const Spacing default_spacing = {10, 100};
+static const Spacing spacing_with_interval = {2, 10};
+
+typedef enum { STAGE_TAKING, STAGE_NAMING, STAGE_FOLDING } Stage;
+
+typedef struct {
+    TrackedProcess *tracked;
+    HeapTarget *target;
+    SnapshotOptions options;
+    uint64_t started;
+    Stage stage;
+    GThread *worker;
+    atomic_bool worker_is_done;
+    atomic_bool is_cancelled;
+    uint64_t cpu_time; // of the workers
+    HeapSnapshot *snapshot;
+    GError *error;
+    HeapLabels *labels;
+    GArray *groups;
+} Job;
+
+typedef struct {
+    uint64_t next_census;
+    uint64_t censuses;
+    unsigned failures; // in a row
+    bool lacked_room_for_paths;
+} Schedule;
+
+typedef struct {
+    Event event;
+    const EventSetup *setup;
+    GHashTable *schedules; // by TrackedProcess
+    Job *job;              // or NULL
+    uint64_t next_job;     // bounds our CPU time over all processes
+} HeapEvent;
+
+static void *work(void *context) {
+    Job *job = context;
+    if (job->stage == STAGE_TAKING)
+        job->snapshot = heap_snapshot_take(job->target, &job->options, &job->error);
+    else
+        job->groups = retainers_fold(&job->snapshot->live, job->labels);
+    job->cpu_time += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    job->worker_is_done = true;
+    return NULL;
+}
+
+static void start_worker(Job *job, Stage stage) {
+    job->stage = stage;
+    job->worker_is_done = false;
+    job->worker = g_thread_new("heap", work, job);
+}
+
+static void job_destroy(Job *job) {
+    job->is_cancelled = true;
+    g_clear_pointer(&job->worker, g_thread_join);
+    g_clear_pointer(&job->groups, g_array_unref);
+    heap_labels_destroy(job->labels);
+    heap_snapshot_destroy(job->snapshot);
+    heap_target_destroy(job->target);
+    g_clear_error(&job->error);
+    g_free(job);
+}
+
+static Symbolizer *symbolizer_of(const HeapEvent *self) {
+    return self->setup->emitter->builder.symbolizer;
+}
+
+static Schedule *schedule_of(const HeapEvent *self, TrackedProcess *tracked) {
+    Schedule *schedule = g_hash_table_lookup(self->schedules, tracked);
+    if (!schedule) {
+        schedule = g_new(Schedule, 1);
+        *schedule = (Schedule){clock_now() + (self->setup->command ? FIRST_DELAY : 0)};
+        g_hash_table_insert(self->schedules, tracked, schedule);
+    }
+    return schedule;
+}
+
+static void start_job(HeapEvent *self, TrackedProcess *tracked) {
+    ProcessSource *source = process_source_attach(tracked->process->pid, NULL);
+    HeapTarget *target =
+        source ? heap_target_create(symbolizer_images(symbolizer_of(self)), source) : NULL;
+    if (!target) { // it is ending, or has become another program
+        schedule_of(self, tracked)->next_census = clock_now() + DEFAULT_INTERVAL;
+        return;
+    }
+    Job *job = self->job = g_new(Job, 1);
+    *job = (Job){
+        tracked,
+        target,
+        {PATHS_DOMINATORS, self->setup->sampling->max_pause, .is_cancelled = &job->is_cancelled},
+        clock_now()};
+    start_worker(job, STAGE_TAKING);
+}
+
+static void forward_sample(void *context, const Sample *sample) {
+    Emitter *emitter = context;
+    sample_counts_add(&emitter->counts[sample->event], sample);
+    emitter->sink.sample(emitter->sink.context, sample);
+}
+
+static void forward_metrics(void *emitter, const MetricSet *metrics) {
+    emitter_send_metrics(emitter, metrics);
+}
+
+static void send_census(HeapEvent *self, const Job *job, Schedule *schedule) {
+    Emitter *emitter = self->setup->emitter;
+    Retainer *retainers = retainers_name(job->groups, job->labels);
+    if (!retainers && !schedule->lacked_room_for_paths)
+        log_notice("there is no room to find who holds the heap of process %d, so only its census "
+                   "is recorded; give ghc-spy more memory",
+                   job->tracked->process->pid);
+    schedule->lacked_room_for_paths |= !retainers;
+    HeapCensus census = {job->snapshot, job->labels, &job->tracked->sampled, retainers};
+    heap_census_send(&census, &(Sink){emitter, forward_sample, .metrics = forward_metrics},
+                     self->setup->index, emitter_time(emitter, job->snapshot->time));
+    retainer_destroy(retainers);
+    schedule->censuses++;
+    schedule->failures = 0;
+}
+
+// One program that cannot be read should not end the profile of others, or of other events.
+static void note_failure(HeapEvent *self, Job *job, Schedule *schedule) {
+    bool has_ended = !tracked_runtime(job->tracked) || job->is_cancelled;
+    bool is_all_there_is = g_hash_table_size(self->schedules) == 1 && schedule->censuses == 0 &&
+                           self->setup->sampling->trigger_count == 0 && !self->setup->command;
+    if (!has_ended && is_all_there_is && job->error->code != ERROR_UNAVAILABLE)
+        self->event.failure = g_steal_pointer(&job->error);
+    else if (!has_ended && schedule->failures == 0)
+        log_notice("no census of the heap was taken: %s", job->error->message);
+    schedule->failures++;
+}
+
+static void end_job(HeapEvent *self) {
+    Job *job = self->job;
+    Schedule *schedule = schedule_of(self, job->tracked);
+    uint64_t asked = self->setup->options->heap_interval;
+    Spacing spacing = asked ? spacing_with_interval : default_spacing;
+    uint64_t wait = asked ? asked : DEFAULT_INTERVAL;
+    if (job->error) {
+        uint64_t retry = DEFAULT_INTERVAL << MIN(schedule->failures, 8);
+        wait = MAX(wait, MIN(retry, LONGEST_RETRY));
+        note_failure(self, job, schedule);
+    } else {
+        send_census(self, job, schedule);
+        wait = MAX(wait, spacing.pause * job->snapshot->pause);
+    }
+    schedule->next_census = job->started + wait;
+    self->next_job = job->started + spacing.cpu * job->cpu_time;
+    g_clear_pointer(&self->job, job_destroy);
+}
+
+// Takes the job as far as it can go now; with `waits`, through its present stage in any case.
+static void advance(HeapEvent *self, bool waits) {
+    Job *job = self->job;
+    if (job->worker && !waits && !job->worker_is_done)
+        return;
+    g_clear_pointer(&job->worker, g_thread_join);
+    if (job->snapshot && job->is_cancelled && job->snapshot->live.is_cut_short) {
+        g_clear_pointer(&self->job, job_destroy);
+        return;
+    }
+    if (job->error || job->stage == STAGE_FOLDING) {
+        end_job(self);
+        return;
+    }
+    if (job->stage == STAGE_TAKING)
+        job->labels = heap_labels_create(symbolizer_of(self), job->target->source->map,
+                                         job->snapshot->live.kinds);
+    job->stage = STAGE_NAMING;
+    if (waits)
+        heap_labels_finish(job->labels);
+    if (heap_labels_advance(job->labels, clock_now() + NAMING_SLICE))
+        start_worker(job, STAGE_FOLDING);
+}
+
+// The process that has waited longest goes first.
+static bool is_due(const HeapEvent *self, const Schedule *schedule) {
+    GHashTableIter others;
+    g_hash_table_iter_init(&others, self->schedules);
+    for (void *other; g_hash_table_iter_next(&others, NULL, &other);) {
+        if (((Schedule *)other)->next_census < schedule->next_census)
+            return false;
+    }
+    return clock_until(MAX(schedule->next_census, self->next_job)) == 0;
+}
+
+static void poll_process(Event *event, TrackedProcess *tracked) {
+    HeapEvent *self = (HeapEvent *)event;
+    if (self->job && self->job->tracked == tracked)
+        advance(self, false);
+    Schedule *schedule = schedule_of(self, tracked);
+    if (self->job || self->event.failure || !is_due(self, schedule))
+        return;
+    if (tracked_runtime(tracked))
+        start_job(self, tracked);
+    else
+        schedule->next_census = clock_now() + POLL_INTERVAL;
+}
+
+// A recording should have at least one census, however long that takes.
+static void forget(Event *event, TrackedProcess *tracked) {
+    HeapEvent *self = (HeapEvent *)event;
+    if (self->job && self->job->tracked == tracked) {
+        self->job->is_cancelled = tracked->has_ended || schedule_of(self, tracked)->censuses > 0;
+        while (self->job)
+            advance(self, true);
+    }
+    g_hash_table_remove(self->schedules, tracked);
+}
+
+static void destroy(Event *event) {
+    HeapEvent *self = (HeapEvent *)event;
+    g_clear_pointer(&self->job, job_destroy);
+    g_hash_table_unref(self->schedules);
+    g_free(self);
+}
+
+static Event *create(const EventSetup *setup, GError **error) {
+    HeapEvent *self = g_new(HeapEvent, 1);
+    uint64_t asked = setup->options->heap_interval;
+    *self = (HeapEvent){{.poll = poll_process,
+                         .forget = forget,
+                         .destroy = destroy,
+                         .poll_interval = asked ? MIN(asked / 4, POLL_INTERVAL) : POLL_INTERVAL},
+                        setup,
+                        g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return &self->event;
+}
+
+DEFINE_EVENT(heap, HEAP_EVENT, UNIT_BYTES, TRIGGER_NONE, create, .needs_chosen_programs = true)

@@ -1,0 +1,169 @@
+#include "heap/block_map.h"
+
+#include "rts/info_table.h"
+
+#define LONGEST_READ_BLOCKS 1024
+#define EVERY_BYTE UINT64_C(0x0101010101010101)
+
+static uint8_t flags_of(const HeapCopy *copy, const BlockDescriptor *group) {
+    uint32_t oldest = copy->runtime->generation_count - 1;
+    return (uint8_t)(BLOCK_USED |
+                     (oldest > 0 && group->generation_number == oldest ? BLOCK_OLD : 0) |
+                     (group->flags & BF_PINNED ? BLOCK_PINNED : 0) |
+                     (group->flags & BF_COMPACT ? BLOCK_COMPACT : 0) |
+                     (group_is_nursery(group) ? BLOCK_NURSERY : 0));
+}
+
+// Of a byte array or a compact region only the size matters, and that is in the first block.
+static bool has_pointers_throughout(const BlockDescriptor *group, const Memory *memory) {
+    if (group->flags & (BF_PINNED | BF_COMPACT))
+        return false;
+    return !(group->flags & BF_LARGE) ||
+           info_type(memory, memory_field(memory, group->start, WORD)) != TYPE_BYTE_ARRAY;
+}
+
+static void note_group(HeapCopy *copy, const Memory *memory, size_t head, size_t count) {
+    const BlockDescriptor *group = block_map_descriptor(copy, head);
+    uint8_t flags = flags_of(copy, group);
+    copy->is_nonmoving |= group->flags & BF_NONMOVING;
+    if (flags & (BLOCK_OLD | BLOCK_COMPACT) && copy->early_fill[head] == group_fill(group)) {
+        for (size_t i = head; i < head + count; i++)
+            copy->blocks[i] = flags | (copy->early_blocks[i] & (BLOCK_COPIED | BLOCK_WANTED));
+    } else {
+        if (count > 1)
+            memset(copy->blocks + head + 1,
+                   flags | (has_pointers_throughout(group, memory) ? BLOCK_WANTED : 0), count - 1);
+        copy->blocks[head] = flags | BLOCK_WANTED;
+    }
+    copy->blocks[head] |= BLOCK_HEAD;
+}
+
+// Half of the heap is often free, so a megablock that was empty is asked with a small read first.
+static bool read_descriptors(HeapCopy *copy, const Memory *memory, size_t megablock) {
+    uint64_t address = copy->base + megablock * MEGABLOCK_BYTES;
+    uint64_t first_block = address + DESCRIPTOR_BLOCKS * BLOCK_BYTES;
+    BlockDescriptor first;
+    if (copy->megablocks[megablock] == MEGABLOCK_EMPTY &&
+        (!memory_read(memory, descriptor_address(first_block), &first, sizeof first) ||
+         first.start != first_block ||
+         (first.free == UINT64_MAX && first.blocks >= MEGABLOCK_BLOCKS - DESCRIPTOR_BLOCKS)))
+        return false;
+    return memory_read(memory, address, copy->bytes + megablock * MEGABLOCK_BYTES,
+                       DESCRIPTOR_BLOCKS * BLOCK_BYTES);
+}
+
+// Returns the block after the last group. A descriptor is trusted only if it names its own block:
+// what looks like one may be left over from an earlier use of the memory.
+static size_t survey_megablock(HeapCopy *copy, const Memory *memory, size_t megablock) {
+    size_t block = megablock * MEGABLOCK_BLOCKS + DESCRIPTOR_BLOCKS;
+    size_t end = (megablock + 1) * MEGABLOCK_BLOCKS;
+    bool has_groups = read_descriptors(copy, memory, megablock);
+    copy->megablocks[megablock] = MEGABLOCK_EMPTY;
+    while (has_groups && block < end) {
+        const BlockDescriptor *group = block_map_descriptor(copy, block);
+        size_t count = group->blocks;
+        if (group->start != copy->base + block * BLOCK_BYTES || count == 0 ||
+            count > block_map_count(copy) - block) {
+            count = 1;
+        } else if (group_holds_closures(group)) {
+            note_group(copy, memory, block, count);
+            copy->megablocks[megablock] = MEGABLOCK_IN_USE;
+        } else {
+            count = MIN(count, end - block);
+        }
+        block += count;
+    }
+    return MAX(block, end);
+}
+
+bool block_map_survey(HeapCopy *copy, const Memory *memory) {
+    copy->size =
+        blocks_heap_end(memory, copy->base + copy->size, copy->base + copy->capacity) - copy->base;
+    if (copy->size >= copy->capacity)
+        return false;
+    memset(copy->blocks, 0, block_map_count(copy));
+    for (size_t megablock = 0; megablock < copy->size / MEGABLOCK_BYTES;) {
+        size_t first = megablock * MEGABLOCK_BLOCKS;
+        size_t end = first + MEGABLOCK_BLOCKS;
+        if (copy->megablocks[megablock] == MEGABLOCK_SETTLED)
+            memcpy(copy->blocks + first, copy->early_blocks + first, MEGABLOCK_BLOCKS);
+        else
+            end = survey_megablock(copy, memory, megablock);
+        megablock = (end + MEGABLOCK_BLOCKS - 1) / MEGABLOCK_BLOCKS;
+    }
+    return true;
+}
+
+// Such blocks still hold the closures of an earlier round, and do not say so themselves.
+void block_map_skip_unused_nursery(HeapCopy *copy, const Memory *memory) {
+    const uint8_t unskipped = BLOCK_NURSERY | BLOCK_HEAD | BLOCK_WANTED;
+    g_autoptr(GArray) lists = blocks_unused_nursery(copy->runtime, memory);
+    for (guint i = 0; i < lists->len; i++) {
+        uint64_t link = g_array_index(lists, uint64_t, i);
+        for (;;) {
+            size_t block = (described_block(link) - copy->base) / BLOCK_BYTES;
+            if (block >= block_map_count(copy) || (copy->blocks[block] & unskipped) != unskipped)
+                break;
+            copy->blocks[block] &= (uint8_t)~BLOCK_WANTED;
+            link = block_map_descriptor(copy, block)->link;
+        }
+    }
+}
+
+// In a short pause nearly no block is wanted, so they are passed over eight at a time.
+static size_t next_wanted(const HeapCopy *copy, size_t block) {
+    size_t count = block_map_count(copy);
+    while (block < count && !(copy->blocks[block] & BLOCK_WANTED)) {
+        bool has_none =
+            block % WORD == 0 && !(load_u64(copy->blocks + block) & BLOCK_WANTED * EVERY_BYTE);
+        block += has_none ? WORD : 1;
+    }
+    return block;
+}
+
+bool block_map_fetch(HeapCopy *copy, const Memory *memory, const Pause *pause) {
+    size_t count = block_map_count(copy);
+    for (size_t first = next_wanted(copy, 0), end; first < count; first = next_wanted(copy, end)) {
+        for (end = first;
+             end < MIN(count, first + LONGEST_READ_BLOCKS) && copy->blocks[end] & BLOCK_WANTED;
+             end++)
+            copy->blocks[end] |= BLOCK_COPIED;
+        if ((pause && pause_is_over(pause)) ||
+            !memory_read(memory, copy->base + first * BLOCK_BYTES,
+                         copy->bytes + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES))
+            return false;
+    }
+    return true;
+}
+
+void block_map_touch(HeapCopy *copy) {
+    for (size_t i = next_wanted(copy, 0); i < block_map_count(copy); i = next_wanted(copy, i + 1))
+        __atomic_fetch_or((volatile uint8_t *)copy->bytes + i * BLOCK_BYTES, 0, __ATOMIC_RELAXED);
+}
+
+BlockTotals block_map_totals(const HeapCopy *copy) {
+    BlockTotals totals = {0};
+    for (size_t i = 0; i < block_map_count(copy); i++) {
+        totals.used_bytes += copy->blocks[i] & BLOCK_USED ? BLOCK_BYTES : 0;
+        totals.nursery_bytes += copy->blocks[i] & BLOCK_NURSERY ? BLOCK_BYTES : 0;
+        totals.copied_bytes += copy->blocks[i] & (BLOCK_COPIED | BLOCK_WANTED) ? BLOCK_BYTES : 0;
+    }
+    return totals;
+}
+
+static bool is_tail(uint8_t flags) {
+    return (flags & (BLOCK_USED | BLOCK_HEAD)) == BLOCK_USED;
+}
+
+// A closure starts in the first megablock of its group, since it must have a descriptor.
+size_t block_map_group_start(const HeapCopy *copy, size_t block) {
+    while (block % MEGABLOCK_BLOCKS > 0 && is_tail(copy->blocks[block]))
+        block--;
+    return block;
+}
+
+size_t block_map_group_end(const HeapCopy *copy, size_t block) {
+    for (block++; block < block_map_count(copy) && is_tail(copy->blocks[block]);)
+        block++;
+    return block;
+}

@@ -1,0 +1,257 @@
+#include "heap/labels.h"
+
+#include "base/clock.h"
+#include "names/spelling.h"
+#include "rts/closure_names.h"
+#include "rts/info_table.h"
+
+#define MANY_THREAD_LABELS 64
+
+static const char *const base_packages[] = {"base", "ghc-internal", "ghc-prim", NULL};
+static const char *const container_packages[] = {
+    "array", "bytestring",           "containers", "primitive", "stm",
+    "text",  "unordered-containers", "vector",     NULL};
+
+static void label_clear(void *label) {
+    frame_clear(&((HeapLabel *)label)->frame);
+}
+
+static void kind_name_clear(void *pointer) {
+    KindName *name = pointer;
+    text_unref(name->type);
+    text_unref(name->source);
+    text_unref(name->binding);
+}
+
+HeapLabels *heap_labels_create(Symbolizer *symbolizer, const CodeMap *map, const HeapKinds *kinds) {
+    HeapLabels *labels = g_new(HeapLabels, 1);
+    *labels = (HeapLabels){symbolizer,
+                           map,
+                           kinds,
+                           g_array_new(false, false, sizeof(HeapLabel)),
+                           g_array_new(false, false, sizeof(KindName)),
+                           g_hash_table_new(NULL, NULL)};
+    g_array_set_clear_func(labels->labels, label_clear);
+    g_array_set_clear_func(labels->kind_names, kind_name_clear);
+    size_t labelled = 0;
+    FOR_EACH (const HeapKind *, kind, kinds->all)
+        labelled += kind->sites && kind->name;
+    labels->merges_numbers = labelled > MANY_THREAD_LABELS;
+    return labels;
+}
+
+void heap_labels_destroy(HeapLabels *labels) {
+    if (!labels)
+        return;
+    g_array_unref(labels->labels);
+    g_array_unref(labels->kind_names);
+    g_hash_table_unref(labels->by_name);
+    g_free(labels);
+}
+
+// Takes over `frame`.
+static uint32_t add_label(HeapLabels *labels, Frame frame, bool is_transparent) {
+    void *known;
+    if (g_hash_table_lookup_extended(labels->by_name, frame.name, NULL, &known)) {
+        frame_clear(&frame);
+        return GPOINTER_TO_UINT(known);
+    }
+    const char *package = or_empty(frame.package);
+    HeapLabel label = {frame,
+                       frame.kind == FRAME_RUNTIME || g_strv_contains(base_packages, package) ||
+                           g_strv_contains(container_packages, package),
+                       is_transparent};
+    g_hash_table_insert(labels->by_name, (void *)frame.name, as_key(labels->labels->len));
+    g_array_append_val(labels->labels, label);
+    return labels->labels->len - 1;
+}
+
+uint32_t heap_labels_pseudo(HeapLabels *labels, const char *name) {
+    return add_label(labels, (Frame){text_new(name), .kind = FRAME_PSEUDO, .quality = NAME_EXACT},
+                     false);
+}
+
+static Frame runtime_frame(const char *name) {
+    return (Frame){text_new(name), .package = text_new("rts"), .kind = FRAME_RUNTIME,
+                   .quality = NAME_EXACT};
+}
+
+// `code` with a word before its name. NULL is code in no file, such as GHCi's.
+static Frame prefixed_frame(const char *prefix, const Frame *code, const char *suffix) {
+    Frame frame = code ? frame_copy(code) : (Frame){0};
+    text_replace(&frame.name,
+                 text_format("%s %s%s", prefix, code ? code->name : "(unknown code)", suffix));
+    text_replace(&frame.symbol, NULL);
+    frame.kind = frame.kind == FRAME_RUNTIME ? FRAME_RUNTIME : FRAME_HASKELL;
+    return frame;
+}
+
+static Image *image_at(const HeapLabels *labels, uint64_t address, uint64_t *linked) {
+    Image *image =
+        image_cache_resolve(symbolizer_images(labels->symbolizer), labels->map, address, linked);
+    return image && image->index ? image : NULL;
+}
+
+static const Frame *frame_of_code(const HeapLabels *labels, uint64_t code) {
+    uint64_t linked;
+    Image *image = image_at(labels, code, &linked);
+    if (!image)
+        return NULL;
+    symbolizer_wait_for(labels->symbolizer, image);
+    return &symbolizer_code_location(labels->symbolizer, image, linked)->frames[0];
+}
+
+static bool is_of_runtime(const Frame *frame) {
+    return frame && frame->kind == FRAME_RUNTIME;
+}
+
+// "containers-0.7:Data.Map.Internal.Bin". An operator may have dots of its own, but no part of a
+// module's name starts with a symbol. The runtime's few constructors have neither unit nor module.
+static Frame constructor_frame(const char *name) {
+    const char *colon = strchr(name, ':');
+    if (!colon)
+        return runtime_frame(name);
+    const char *qualified = colon + 1;
+    const char *module_end = qualified;
+    for (const char *part = qualified; g_unichar_isalpha(g_utf8_get_char(part));) {
+        const char *dot = strchr(part, '.');
+        if (!dot || !dot[1])
+            break;
+        module_end = dot;
+        part = dot + 1;
+    }
+    g_autofree char *unit = g_strndup(name, (size_t)(colon - name));
+    return (Frame){text_new(qualified),
+                   text_from_bytes(qualified, (size_t)(module_end - qualified)),
+                   spell_package(unit), .kind = FRAME_HASKELL, .quality = NAME_EXACT};
+}
+
+static Frame closure_frame(const HeapLabels *labels, const HeapKind *kind) {
+    uint32_t type = kind->info.type;
+    if (type_is_constructor(type) && kind->name)
+        return constructor_frame(kind->name);
+    if (type_is_function(type))
+        return prefixed_frame("function", frame_of_code(labels, kind->code), "");
+    if (type == CLOSURE_PAP && kind->detail)
+        return prefixed_frame("function", frame_of_code(labels, kind->detail), " (partly applied)");
+    if (!type_is_thunk(type) || type == TYPE_SELECTOR_THUNK)
+        return runtime_frame(closure_family_name(type));
+    const Frame *own = frame_of_code(labels, kind->code);
+    return is_of_runtime(own) && kind->detail
+               ? prefixed_frame("thunk", frame_of_code(labels, kind->detail), " (applied)")
+               : prefixed_frame("thunk", own, "");
+}
+
+// The outermost of the program's own frames says what the thread was started to do. If it has none,
+// the innermost that it has of the base library says more than the handler that every thread has.
+static const Frame *thread_site(const HeapLabels *labels, const HeapKind *kind) {
+    const Frame *innermost = NULL;
+    for (int i = 0; i < THREAD_SITES && kind->sites[i]; i++) {
+        const Frame *frame = frame_of_code(labels, kind->sites[i]);
+        if (!frame || is_of_runtime(frame))
+            continue;
+        if (!g_strv_contains(base_packages, or_empty(frame->package)))
+            return frame;
+        innermost = frame;
+    }
+    return innermost;
+}
+
+static Frame thread_frame(const HeapLabels *labels, const HeapKind *kind) {
+    g_autoptr(GString) prefix =
+        g_string_new(kind->role == KIND_DEADLOCKED_THREAD ? "deadlocked thread" : "thread");
+    if (kind->name) {
+        g_string_append(prefix, " \"");
+        for (const char *at = kind->name; *at; at++) {
+            if (!labels->merges_numbers || !g_ascii_isdigit(*at))
+                g_string_append_c(prefix, *at);
+            else if (!g_ascii_isdigit(at[1]))
+                g_string_append_c(prefix, '#');
+        }
+        g_string_append_c(prefix, '"');
+    }
+    const Frame *site = thread_site(labels, kind);
+    if (!site)
+        return (Frame){text_new(prefix->str), .kind = FRAME_PSEUDO, .quality = NAME_EXACT};
+    return prefixed_frame(g_string_append(prefix, " in")->str, site, "");
+}
+
+static uint32_t label_kind(HeapLabels *labels, const HeapKind *kind) {
+    if (kind->role == KIND_STABLE_POINTERS || kind->role == KIND_WEAK_POINTERS)
+        return heap_labels_pseudo(labels, kind->role == KIND_WEAK_POINTERS ? "[weak pointers]"
+                                                                           : "[stable pointers]");
+    if (kind->sites)
+        return add_label(labels, thread_frame(labels, kind), false);
+    if (kind_is_object(kind))
+        return add_label(labels, closure_frame(labels, kind),
+                         kind->info.type == TYPE_TSO || kind->info.type == TYPE_STACK);
+    const Frame *code = frame_of_code(labels, kind->code);
+    return add_label(labels, prefixed_frame("frame", code, ""), is_of_runtime(code));
+}
+
+static KindName name_kind(HeapLabels *labels, const HeapKind *kind) {
+    KindName name = {label_kind(labels, kind)};
+    uint64_t linked;
+    Image *image = kind_is_object(kind) ? image_at(labels, kind->code, &linked) : NULL;
+    IpeEntry entry;
+    if (image && symbolizer_info_table_entry(labels->symbolizer,
+                                             image_site(image, linked, SITE_STG), &entry)) {
+        name.type = text_new(entry.haskell_type);
+        name.binding = text_new(entry.label);
+        if (entry.file.size > 0)
+            name.source = text_format("%.*s:%s", (int)entry.file.size,
+                                      (const char *)entry.file.data, entry.span);
+    } else if (image && (type_is_function(kind->info.type) || type_is_thunk(kind->info.type))) {
+        g_autofree char *position = frame_source_position(frame_of_code(labels, kind->code));
+        name.source = text_new(position);
+    }
+    return name;
+}
+
+static bool needs_label(const HeapKind *kind) {
+    if (kind->role == KIND_CLOSURE)
+        return kind_is_object(kind) ? kind->objects > 0 : kind->has_taken_srt;
+    return kind->role != KIND_CAF;
+}
+
+static bool is_searching_at(const HeapLabels *labels, uint64_t code) {
+    uint64_t linked;
+    Image *image = image_at(labels, code, &linked);
+    return image && symbolizer_namer(labels->symbolizer, image) &&
+           symbolizer_is_searching(labels->symbolizer, image);
+}
+
+static bool must_wait(const HeapLabels *labels, const HeapKind *kind) {
+    for (int i = 0; kind->sites && i < THREAD_SITES; i++) {
+        if (is_searching_at(labels, kind->sites[i]))
+            return true;
+    }
+    return !kind->sites &&
+           (is_searching_at(labels, kind->code) || is_searching_at(labels, kind->detail));
+}
+
+static void name_next(HeapLabels *labels) {
+    const HeapKind *kind = heap_kinds_at(labels->kinds, labels->kind_names->len);
+    KindName name = needs_label(kind) ? name_kind(labels, kind) : (KindName){NO_LABEL};
+    g_array_append_val(labels->kind_names, name);
+}
+
+// A band must keep its name from one census to the next, so no name is taken that may yet improve.
+bool heap_labels_advance(HeapLabels *labels, uint64_t deadline) {
+    while (labels->kind_names->len < labels->kinds->all->len) {
+        const HeapKind *kind = heap_kinds_at(labels->kinds, labels->kind_names->len);
+        if (needs_label(kind) && (clock_until(deadline) == 0 || must_wait(labels, kind)))
+            return false;
+        name_next(labels);
+    }
+    return true;
+}
+
+void heap_labels_finish(HeapLabels *labels) {
+    while (labels->kind_names->len < labels->kinds->all->len)
+        name_next(labels);
+}
+
+uint32_t heap_labels_name_caf(HeapLabels *labels, const HeapKind *kind) {
+    return add_label(labels, prefixed_frame("CAF", frame_of_code(labels, kind->code), ""), false);
+}

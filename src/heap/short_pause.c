@@ -1,0 +1,259 @@
+// Between two major collections, the closures of the oldest generation stay where they are, and
+// most never change. So the heap at the instant of the pause can be put together from three reads:
+//
+// 1. Before it, all old blocks. Those that hold mutable closures are noted.
+// 2. In it, the young blocks, the old ones that are new or were noted, and those on the runtime's
+//    own list of old closures that point to young ones.
+// 3. After it, the other old blocks again, for what changed between 1 and 2: thunks that were
+//    updated, and pointers whose targets were promoted.
+//
+// The third read also sees what changed after the pause. A closure that was not on the runtime's
+// list pointed only to old closures then, so a new pointer to anything else is of a later time, and
+// the word from the first read is kept.
+#include "heap/short_pause.h"
+
+#include "heap/block_map.h"
+#include "rts/closure_names.h"
+#include "rts/info_table.h"
+
+#define MAX_ROUNDS 4
+#define FEW_BLOCKS 256
+#define MERGED_BLOCKS 64
+#define BLOCK_WORDS (BLOCK_BYTES / WORD)
+// Blocks whose only mutable closures are variables at rest are read in the pause unless there are
+// more than this. The third read then has to do for them.
+#define MAX_RESTING_BLOCKS 1024
+// The runtime's closures are defined in one file, so their code lies within this of a thread's.
+#define RUNTIME_CODE_REACH (64 * KIB)
+
+// The closure types of the words that may be the header of one of the runtime's own closures.
+typedef struct {
+    const Memory *memory;
+    uint64_t start;
+    uint8_t types[2 * RUNTIME_CODE_REACH / WORD]; // one more than the type; 0 if not yet read
+} RuntimeHeaders;
+
+static RuntimeHeaders *runtime_headers_create(const HeapCopy *copy) {
+    RuntimeHeaders *headers = g_new0(RuntimeHeaders, 1);
+    headers->memory = &copy->target->source->memory;
+    // A capability starts with the code of a black hole, which is in that file too.
+    headers->start = untag(memory_field(headers->memory, copy->runtime->capabilities[0], WORD)) -
+                     RUNTIME_CODE_REACH;
+    return headers;
+}
+
+static inline uint32_t runtime_header_type(RuntimeHeaders *headers, uint64_t word) {
+    uint64_t index = (word - headers->start) / WORD;
+    if (G_LIKELY(index >= sizeof headers->types) || word % WORD != 0)
+        return 0;
+    if (headers->types[index] == 0) {
+        uint32_t type = info_type(headers->memory, word);
+        headers->types[index] = (uint8_t)(type < CLOSURE_TYPE_COUNT ? type + 1 : 1);
+    }
+    return headers->types[index] - 1U;
+}
+
+// Every word is tried as a header, since an updated thunk leaves words behind that no parse could
+// step over. A false alarm only has the block read twice.
+static Mutability scan_group(const HeapCopy *copy, RuntimeHeaders *headers, size_t head,
+                             size_t end) {
+    const BlockDescriptor *group = block_map_descriptor(copy, head);
+    const uint64_t *words = (const void *)(copy->bytes + head * BLOCK_BYTES);
+    size_t count = MIN((end - head) * BLOCK_WORDS, (group->free - group->start) / WORD);
+    if (group->flags & BF_PINNED)
+        count = 0;
+    else if (group->flags & BF_COMPACT)
+        count = MIN(count, WORD);
+    else if (group->flags & BF_LARGE)
+        count = 1;
+    Mutability most = MUTATES_NEVER;
+    for (size_t i = 0; i < count && most != MUTATES_OFTEN; i++) {
+        uint32_t type = runtime_header_type(headers, words[i]);
+        if (type >= TYPE_BLOCKING_QUEUE && type != TYPE_BLACKHOLE)
+            most = MAX(most, closure_mutability(type));
+    }
+    return most;
+}
+
+static void want_copied(uint8_t *blocks, size_t head, size_t end) {
+    for (size_t i = head; i < end && blocks[i] & BLOCK_COPIED; i++)
+        blocks[i] |= BLOCK_WANTED;
+}
+
+static void settle_megablocks(HeapCopy *copy) {
+    for (size_t head = DESCRIPTOR_BLOCKS; head < block_map_count(copy);) {
+        size_t first = head / MEGABLOCK_BLOCKS;
+        size_t block = head;
+        bool is_settled = copy->megablocks[first] == MEGABLOCK_IN_USE;
+        while (is_settled && block < (first + 1) * MEGABLOCK_BLOCKS) {
+            const uint8_t wanted = BLOCK_HEAD | BLOCK_OLD | BLOCK_COPIED;
+            is_settled = (copy->blocks[block] & wanted) == wanted &&
+                         !group_may_grow(block_map_descriptor(copy, block));
+            block = block_map_group_end(copy, block);
+        }
+        size_t end = MAX(first + 1, (block + MEGABLOCK_BLOCKS - 1) / MEGABLOCK_BLOCKS);
+        if (is_settled)
+            memset(copy->megablocks + first, MEGABLOCK_SETTLED, end - first);
+        head = end * MEGABLOCK_BLOCKS + DESCRIPTOR_BLOCKS;
+    }
+}
+
+// Copies the old blocks that are new since the last round, and returns how many there were; or -1.
+// The blocks of a compact region claim to be young, but never move or change.
+static ssize_t copy_round(HeapCopy *copy, RuntimeHeaders *headers, GArray *resting) {
+    if (!block_map_survey(copy, headers->memory))
+        return -1;
+    for (size_t i = 0; i < block_map_count(copy); i++) {
+        if (copy->blocks[i] & BLOCK_COPIED || !(copy->blocks[i] & (BLOCK_OLD | BLOCK_COMPACT)))
+            copy->blocks[i] &= (uint8_t)~BLOCK_WANTED;
+    }
+    if (!block_map_fetch(copy, headers->memory, NULL))
+        return -1;
+    size_t count = 0;
+    for (size_t head = 0; head < block_map_count(copy); head++) {
+        if (!(copy->blocks[head] & BLOCK_WANTED) || !(copy->blocks[head] & BLOCK_HEAD))
+            continue;
+        size_t end = block_map_group_end(copy, head);
+        for (size_t i = head; i < end; i++)
+            copy->early_blocks[i] = copy->blocks[i] & (uint8_t)~BLOCK_WANTED;
+        copy->early_fill[head] = group_fill(block_map_descriptor(copy, head));
+        Mutability mutability = scan_group(copy, headers, head, end);
+        if (mutability == MUTATES_OFTEN)
+            want_copied(copy->early_blocks, head, end);
+        else if (mutability == MUTATES_RARELY)
+            g_array_append_val(resting, head);
+        count += end - head;
+    }
+    settle_megablocks(copy);
+    return (ssize_t)count;
+}
+
+bool short_pause_prepare(HeapCopy *copy) {
+    const Memory *memory = &copy->target->source->memory;
+    if (!copy->is_prepared) {
+        copy->major_collections =
+            runtime_collections(copy->runtime, memory, copy->runtime->generation_count - 1);
+        copy->is_prepared = true;
+        if (!short_pause_is_valid(copy, memory) || !heap_copy_read_statics(copy, memory))
+            return false;
+    }
+    g_autofree RuntimeHeaders *headers = runtime_headers_create(copy);
+    g_autoptr(GArray) resting = g_array_new(false, false, sizeof(size_t));
+    ssize_t count = FEW_BLOCKS;
+    for (int round = 0; round < MAX_ROUNDS && count >= FEW_BLOCKS; round++)
+        count = short_pause_is_valid(copy, memory) ? copy_round(copy, headers, resting) : -1;
+    for (guint i = 0; resting->len <= MAX_RESTING_BLOCKS && i < resting->len; i++) {
+        size_t head = g_array_index(resting, size_t, i);
+        want_copied(copy->early_blocks, head, block_map_group_end(copy, head));
+    }
+    if (count < 0 || !block_map_survey(copy, memory))
+        return false;
+    block_map_touch(copy);
+    return short_pause_is_valid(copy, memory);
+}
+
+// A collection is counted before it has tidied its generation, so asking in this order misses none.
+bool short_pause_is_valid(const HeapCopy *copy, const Memory *memory) {
+    uint32_t oldest = copy->runtime->generation_count - 1;
+    return !gc_is_collecting(copy->runtime, memory, oldest) &&
+           runtime_collections(copy->runtime, memory, oldest) == copy->major_collections;
+}
+
+bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory) {
+    g_autoptr(GArray) closures = g_array_new(false, false, WORD);
+    if (!gc_roots_remembered(copy->runtime, memory, closures))
+        return false;
+    size_t caf_bytes = (size_t)CAF_WORDS * WORD + copy->runtime->file.layout.header_extra;
+    for (guint i = 0; i < closures->len; i++) {
+        uint64_t address = untag(g_array_index(closures, uint64_t, i));
+        size_t block = (address - copy->base) / BLOCK_BYTES;
+        uint8_t *caf =
+            block < block_map_count(copy) ? NULL : heap_copy_static(copy, address, caf_bytes);
+        if (caf && !memory_read(memory, address, caf, caf_bytes))
+            return false;
+        if (block < block_map_count(copy) && !(copy->blocks[block] & BLOCK_WANTED))
+            want_copied(copy->blocks, block_map_group_start(copy, block),
+                        block_map_group_end(copy, block));
+    }
+    return true;
+}
+
+// Whether the word could have been in an old closure that the runtime did not remember.
+static bool was_possible(const HeapCopy *copy, uint64_t word) {
+    uint64_t offset = word - copy->base;
+    if (offset >= copy->size)
+        return offset >= copy->capacity;
+    uint8_t flags = copy->blocks[offset / BLOCK_BYTES];
+    if (flags & BLOCK_COMPACT || !(flags & BLOCK_OLD))
+        return flags & BLOCK_COMPACT;
+    size_t head = block_map_group_start(copy, offset / BLOCK_BYTES);
+    return word < block_map_descriptor(copy, head)->free;
+}
+
+// A thunk that is only under evaluation now may not have been at the pause, when what it holds was
+// still alive. If it was, its thread's stack will say so.
+static bool was_updated(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t target) {
+    uint64_t offset = target - copy->base;
+    return was_possible(copy, target) &&
+           (target != untag(target) || offset >= copy->size ||
+            !type_owns_black_holes(runtime_header_type(headers, load_u64(copy->bytes + offset))));
+}
+
+static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
+                  const uint64_t *later, size_t count) {
+    size_t target = FIELD_FIRST + closure_extra_words(&copy->runtime->file.layout);
+    for (size_t i = 0; i < count; i++) {
+        if (G_LIKELY(kept[i] == later[i]))
+            continue;
+        uint32_t type = runtime_header_type(headers, later[i]);
+        if (type == TYPE_BLACKHOLE || type == CLOSURE_IND_STATIC || type == CLOSURE_IND) {
+            if (i + target < count && was_updated(copy, headers, later[i + target])) {
+                kept[i] = later[i];
+                kept[i + target] = later[i + target];
+            }
+            i += target;
+        } else if (type != CLOSURE_WHITEHOLE && was_possible(copy, later[i])) {
+            kept[i] = later[i];
+        }
+    }
+}
+
+static bool needs_merge(uint8_t flags) {
+    return (flags & (BLOCK_COPIED | BLOCK_WANTED | BLOCK_PINNED | BLOCK_COMPACT)) == BLOCK_COPIED;
+}
+
+// Pieces overlap by a few words, so that no closure's header is parted from its first field.
+static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const CopiedRange *range,
+                        uint8_t *scratch) {
+    const size_t piece = (size_t)MERGED_BLOCKS * BLOCK_BYTES;
+    const size_t overlap = (size_t)CAF_WORDS * WORD;
+    for (uint64_t at = 0, size = range->end - range->start; at < size; at += piece) {
+        size_t length = MIN(piece + overlap, size - at);
+        if (!memory_read(headers->memory, range->start + at, scratch, length))
+            return false;
+        for (size_t i = 0; i < MIN(length, piece); i += BLOCK_BYTES) {
+            uint8_t *kept = range->bytes + at + i;
+            if (memcmp(kept, scratch + i, MIN(BLOCK_BYTES, length - i)) != 0)
+                merge(copy, headers, (void *)kept, (void *)(scratch + i),
+                      MIN(BLOCK_BYTES + overlap, length - i) / WORD);
+        }
+    }
+    return true;
+}
+
+bool short_pause_finish(HeapCopy *copy) {
+    g_autofree RuntimeHeaders *headers = runtime_headers_create(copy);
+    g_autofree uint8_t *scratch = g_malloc((MERGED_BLOCKS + 1) * (size_t)BLOCK_BYTES);
+    bool is_read = true;
+    for (guint i = 0; is_read && i < copy->statics->len; i++)
+        is_read =
+            merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
+    for (size_t first = 0, end; is_read && first < block_map_count(copy); first = end + 1) {
+        for (end = first; end < block_map_count(copy) && needs_merge(copy->blocks[end]);)
+            end++;
+        CopiedRange run = {copy->base + first * BLOCK_BYTES, copy->base + end * BLOCK_BYTES,
+                           copy->bytes + first * BLOCK_BYTES};
+        is_read = merge_range(copy, headers, &run, scratch);
+    }
+    return is_read && short_pause_is_valid(copy, headers->memory);
+}

@@ -1,0 +1,281 @@
+// The heap can be copied only between collections, and when each running thread's registers can be
+// told. A stop that finds otherwise ends at once, and is tried again. A short pause is spoiled by a
+// major collection at any time from its preparation to its end, and then starts over.
+#include "heap/snapshot.h"
+
+#include "heap/block_map.h"
+#include "heap/short_pause.h"
+#include "process/procfs.h"
+#include "profile/amounts.h"
+
+#define PATIENCE (60 * SECOND)
+#define START_UP_PATIENCE (2 * SECOND)
+#define POLL_MICROSECONDS 100
+#define LONG_POLL_MICROSECONDS 2000
+#define STOPS_BEFORE_INSISTING 12
+#define STOPS_BETWEEN_PREPARATIONS 16
+#define SHORT_PAUSE_TRIES 4
+#define WALK_TRIES 3
+#define SLOW_BYTES_PER_NANOSECOND 2 // at which a full stop is expected to copy
+#define LARGE_NURSERY (8 * MIB)
+#define NURSERY_PATIENCE (250 * MILLISECOND)
+
+typedef struct {
+    const HeapTarget *target;
+    const SnapshotOptions *options;
+    HeapSnapshot *snapshot;
+    char *name;
+    Runtime runtime;
+    uint64_t deadline;
+    unsigned spoiled; // short pauses
+    HeapCopy *copy;
+    bool insists;
+    CopyOutcome outcome;
+} Taker;
+
+// A core, or a process that was stopped by a signal, will be no different at the next try.
+static bool is_frozen(const Taker *taker) {
+    const ProcessSource *source = taker->target->source;
+    auto_fd directory = source->core_path ? -1 : procfs_open(source->process->pid);
+    ProcessStat status;
+    return source->core_path || (procfs_stat(directory, &status) && status.state == 'T');
+}
+
+static bool fail_as_gone(const Taker *taker, GError **error) {
+    if (taker->target->source->core_path)
+        return fail(error,
+                    "%s does not hold the whole heap; dump it again, with no limit on its size",
+                    taker->name);
+    return fail_as(error, ERROR_UNAVAILABLE,
+                   "%s ended while its heap was being read; use 'ghc-spy record -e heap' to follow "
+                   "a program to its end",
+                   taker->name);
+}
+
+// To be called after finding a collection under way.
+static bool may_wait(const Taker *taker, GError **error) {
+    if (!runtime_is_alive(&taker->runtime, &taker->target->source->memory))
+        return fail_as_gone(taker, error);
+    if (is_frozen(taker))
+        return fail_as(
+            error, ERROR_UNAVAILABLE,
+            "%s was stopped during a garbage collection, when the heap cannot be read; %s",
+            taker->name,
+            taker->target->source->core_path ? "take another dump"
+                                             : "let it run with 'kill -CONT'");
+    return (clock_until(taker->deadline) > 0 &&
+            !(taker->options->is_cancelled && *taker->options->is_cancelled)) ||
+           fail_as(error, ERROR_UNAVAILABLE,
+                   "%s was collecting garbage at every look for %s; try again later", taker->name,
+                   spell_time(PATIENCE).text);
+}
+
+// The number of capabilities can change, so this is done for each copy.
+static bool find_runtime(Taker *taker, GError **error) {
+    const Memory *memory = &taker->target->source->memory;
+    for (uint64_t deadline = clock_now() + START_UP_PATIENCE;
+         !runtime_find(memory, &taker->target->file, &taker->runtime);
+         g_usleep(LONG_POLL_MICROSECONDS)) {
+        uint64_t word;
+        if (!memory_word(memory, taker->target->file.variables.start, &word))
+            return fail_as_gone(taker, error);
+        if (clock_until(deadline) == 0 || is_frozen(taker) ||
+            (taker->options->is_cancelled && *taker->options->is_cancelled))
+            return fail_as(
+                error, ERROR_UNAVAILABLE,
+                "the GHC runtime of %s has not started, or has shut down; try while it runs",
+                taker->name);
+    }
+    while (gc_is_collecting(&taker->runtime, memory, taker->runtime.generation_count - 1)) {
+        if (!may_wait(taker, error))
+            return false;
+        g_usleep(taker->runtime.generation_count > 1 ? LONG_POLL_MICROSECONDS : POLL_MICROSECONDS);
+    }
+    return true;
+}
+
+static bool create_copy(Taker *taker, GError **error) {
+    Room room = room_measure();
+    uint64_t needed;
+    taker->snapshot->allowance = room.bytes;
+    taker->copy =
+        heap_copy_create(taker->target, &taker->runtime, &taker->snapshot->allowance, &needed);
+    if (!taker->copy && needed == 0)
+        return fail_as_gone(taker, error);
+    if (!taker->copy && needed <= room.bytes)
+        return fail(error,
+                    "there is no address space for a copy of the heap of %s; raise 'ulimit -v'",
+                    taker->name);
+    if (!taker->copy)
+        return fail(error,
+                    "a copy of the heap of %s needs %s, and %s has only %s to spare; give ghc-spy "
+                    "more memory, or dump a core with gcore and read it elsewhere with --core",
+                    taker->name, spell_bytes(needed).text, room.limit,
+                    spell_bytes(room.bytes).text);
+    return !taker->copy->is_nonmoving ||
+           fail(error,
+                "%s uses the non-moving collector, whose heap cannot be read from outside; run it "
+                "without --nonmoving-gc (-xn) to look for a leak",
+                taker->name);
+}
+
+// NULL if a short pause will do.
+static const char *full_stop_reason(const Taker *taker) {
+    uint64_t budget = taker->options->max_pause ? taker->options->max_pause : DEFAULT_MAX_PAUSE;
+    if (taker->target->source->core_path)
+        return "it is a core";
+    if (taker->options->wants_full_stop)
+        return "that was asked for";
+    if (taker->runtime.generation_count == 1)
+        return "with -G1 every collection moves everything";
+    if (taker->spoiled >= SHORT_PAUSE_TRIES &&
+        block_map_totals(taker->copy).copied_bytes / SLOW_BYTES_PER_NANOSECOND < budget)
+        return "major collections came too often for a short pause";
+    return NULL;
+}
+
+// Looking from outside costs the program nothing, and spares most stops that would be too early. A
+// large nursery is nearly empty just after a collection, so then there is little of it to copy.
+static void await_good_moment(const Taker *taker, bool has_large_nursery) {
+    const Memory *memory = &taker->target->source->memory;
+    uint32_t before = runtime_all_collections(&taker->runtime, memory);
+    for (uint64_t deadline = clock_now() + NURSERY_PATIENCE; clock_until(deadline) > 0;
+         g_usleep(POLL_MICROSECONDS)) {
+        if (!(has_large_nursery && runtime_all_collections(&taker->runtime, memory) == before) &&
+            !gc_is_collecting_any(&taker->runtime, memory))
+            return;
+    }
+}
+
+static void copy_in_pause(const Pause *pause, void *context) {
+    Taker *taker = context;
+    taker->snapshot->time = clock_now();
+    taker->outcome = heap_copy_take(taker->copy, pause, taker->insists);
+}
+
+static bool stop_once(Taker *taker, GError **error) {
+    HeapSnapshot *snapshot = taker->snapshot;
+    uint64_t length = 0;
+    g_autoptr(GError) refusal = NULL;
+    PauseOutcome outcome = process_source_pause(taker->target->source, taker->options->max_pause,
+                                                copy_in_pause, taker, &length, &refusal);
+    snapshot->pause += length;
+    snapshot->longest_pause = MAX(snapshot->longest_pause, length);
+    snapshot->stops += !snapshot->is_of_core;
+    if (outcome == PAUSE_GONE || (outcome == PAUSE_DONE && taker->outcome == COPY_UNREADABLE))
+        return fail_as_gone(taker, error);
+    return outcome == PAUSE_DONE ||
+           fail_as(error, outcome == PAUSE_OVER_BUDGET ? ERROR_UNAVAILABLE : ERROR_FAILED, "%s",
+                   refusal->message);
+}
+
+// Leaves COPY_DONE or COPY_OUTDATED in `taker->outcome`.
+static bool fill_copy(Taker *taker, GError **error) {
+    bool is_short = !taker->snapshot->full_stop_reason;
+    bool stands_still = is_frozen(taker);
+    bool has_large_nursery = block_map_totals(taker->copy).nursery_bytes > LARGE_NURSERY;
+    if (!is_short && !stands_still)
+        block_map_touch(taker->copy);
+    for (unsigned stops = 0;; stops++) {
+        taker->outcome = COPY_OUTDATED;
+        if (is_short && stops % STOPS_BETWEEN_PREPARATIONS == 0 &&
+            !short_pause_prepare(taker->copy))
+            return true;
+        if (!stands_still)
+            await_good_moment(taker, has_large_nursery && stops < STOPS_BEFORE_INSISTING / 2);
+        if (is_short && !short_pause_is_valid(taker->copy, &taker->target->source->memory))
+            return true;
+        taker->insists = stands_still || stops >= STOPS_BEFORE_INSISTING;
+        if (!stop_once(taker, error))
+            return false;
+        if (taker->outcome == COPY_DONE && is_short && !short_pause_finish(taker->copy))
+            taker->outcome = COPY_OUTDATED;
+        if (taker->outcome != COPY_TOO_EARLY)
+            return true;
+        if (!may_wait(taker, error))
+            return false;
+        // At random, so as not to keep in step with a loop of the program's.
+        g_usleep((gulong)g_random_int_range(POLL_MICROSECONDS,
+                                            POLL_MICROSECONDS * (2 + (gint32)MIN(stops, 200))));
+    }
+}
+
+static bool copy_heap(Taker *taker, GError **error) {
+    for (;; taker->spoiled++) {
+        g_clear_pointer(&taker->copy, heap_copy_destroy);
+        if (!find_runtime(taker, error) || !create_copy(taker, error))
+            return false;
+        taker->snapshot->full_stop_reason = full_stop_reason(taker);
+        if (!fill_copy(taker, error))
+            return false;
+        if (taker->outcome == COPY_DONE)
+            return true;
+        if (!may_wait(taker, error))
+            return false;
+    }
+}
+
+static const char *find_doubt(const HeapCopy *copy, const LiveHeap *live) {
+    if (live->is_cut_short)
+        return "the walk could not be finished, for lack of memory or because the heap is damaged";
+    if (live->totals.unfollowed > 0)
+        return "some pointers could not be followed";
+    if (!copy->variables.stable_table)
+        return "the table of stable pointers was not found";
+    if (copy->running.has_lost_thread)
+        return "the registers of a running thread were not found";
+    return NULL;
+}
+
+static uint64_t lap(uint64_t *since) {
+    uint64_t before = *since;
+    *since = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    return *since - before;
+}
+
+// A bad pointer is most often the trace of an unlucky instant, such as a closure that was locked.
+static bool take(Taker *taker, GError **error) {
+    HeapSnapshot *snapshot = taker->snapshot;
+    uint64_t since = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    for (int tries = 1;; tries++) {
+        if (!copy_heap(taker, error))
+            return false;
+        snapshot->copy_time += lap(&since);
+        live_heap_find(taker->copy, snapshot->paths, &snapshot->allowance,
+                       taker->options->is_cancelled, &snapshot->live);
+        snapshot->walk_time += lap(&since);
+        snapshot->doubt = find_doubt(taker->copy, &snapshot->live);
+        if (snapshot->doubt && !runtime_is_alive(&taker->runtime, &taker->target->source->memory))
+            return fail_as_gone(taker, error);
+        if (snapshot->live.totals.unfollowed == 0 || snapshot->live.is_cut_short ||
+            tries == WALK_TRIES || is_frozen(taker))
+            break;
+        live_heap_clear(&snapshot->live, &snapshot->allowance);
+    }
+    snapshot->parts = memory_parts_measure(taker->copy, &snapshot->live.totals);
+    g_clear_pointer(&taker->copy, heap_copy_destroy);
+    snapshot->allowance = room_measure().bytes;
+    if (!heap_graph_find_dominators(&snapshot->live.graph, &snapshot->allowance))
+        heap_graph_clear(&snapshot->live.graph, &snapshot->allowance);
+    snapshot->dominator_time = lap(&since);
+    return true;
+}
+
+HeapSnapshot *heap_snapshot_take(const HeapTarget *target, const SnapshotOptions *options,
+                                 GError **error) {
+    g_autoptr(HeapSnapshot) snapshot = g_new0(HeapSnapshot, 1);
+    snapshot->paths = options->paths;
+    snapshot->is_of_core = target->source->core_path;
+    g_autofree char *name = heap_target_name(target);
+    Taker taker = {target, options, snapshot, name, .deadline = clock_now() + PATIENCE};
+    bool is_taken = take(&taker, error);
+    heap_copy_destroy(taker.copy);
+    return is_taken ? g_steal_pointer(&snapshot) : NULL;
+}
+
+void heap_snapshot_destroy(HeapSnapshot *snapshot) {
+    if (!snapshot)
+        return;
+    live_heap_clear(&snapshot->live, &snapshot->allowance);
+    g_free(snapshot);
+}
