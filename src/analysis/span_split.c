@@ -97,10 +97,11 @@ static void set_parts(SpanLabel *label, const Tally *tally) {
     uint64_t weight_left = tally->sampled;
     g_array_set_size(label->parts, 0);
     add_part(label, COLLECTING, label->total - time_left);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally->weights);
-    for (void *name, *value; weight_left > 0 && g_hash_table_iter_next(&iterator, &name, &value);) {
-        uint64_t weight = GPOINTER_TO_SIZE(value);
+    // In order of name, so that the rounding is the same in every run.
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(tally->weights), (GCompareFunc)strcmp);
+    for (const GList *at = names; at && weight_left > 0; at = at->next) {
+        const char *name = at->data;
+        uint64_t weight = GPOINTER_TO_SIZE(g_hash_table_lookup(tally->weights, name));
         uint64_t time = (uint64_t)((unsigned __int128)time_left * weight / weight_left);
         add_part(label, name, time);
         time_left -= time;
