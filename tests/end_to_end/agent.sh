@@ -84,6 +84,66 @@ test_refused_profiles_are_counted_and_not_sent_again() {
     lacks err secret
 }
 
+test_answers_that_only_look_final() {
+    named_program Split
+    start "$BINARY" 60
+    local target=$PID
+    start_server continue
+    exits 0 ghc-spy agent -F 999 -d 0.3 --otlp "$URL" -p "$target"
+    contains err ': 1 profile delivered, 0 refused, 0 dropped'
+    equal answers "$(cut -d' ' -f2 requests/answers | xargs)" 'continue 200'
+    start_server partial
+    exits 1 ghc-spy agent -F 999 -d 0.3 --otlp "$URL" -p "$target"
+    contains err 'it has rejected profiles; '
+    contains err ': 0 profiles delivered, 1 refused, 0 dropped'
+}
+
+test_credentials_as_people_write_them() {
+    named_program Split
+    start "$BINARY" 60
+    local target=$PID line number=1000
+    start_server
+    for line in 'PYROSCOPE_AUTH_TOKEN=a#b # prod' 'PYROSCOPE_AUTH_TOKEN = "a#b"	# prod' $'\xef\xbb\xbfexport PYROSCOPE_AUTH_TOKEN=\'a#b\'\r'; do
+        echo "$line" >credentials
+        exits 0 ghc-spy agent -F 999 -d 0.2 --pyroscope "$URL" --credentials credentials -p "$target"
+        equal "the header from $line" "$(jq -r .headers.Authorization requests/$((number++)).json)" 'Bearer a#b'
+    done
+    echo PYROSCOPE_AUTH_TOKN=secret >credentials
+    exits 0 ghc-spy agent --pyroscope "$URL" --credentials credentials -- true
+    contains err 'PYROSCOPE_AUTH_TOKN has no effect here; .* PYROSCOPE_AUTH_TOKEN'
+    lacks err secret
+    PYROSCOPE_TOKEN=secret exits 0 ghc-spy agent --pyroscope "$URL" -- true
+    contains err 'PYROSCOPE_TOKEN has no effect here'
+    PYROSCOPE_BASIC_AUTH_PASSWORD=secret refuses 1 'is set, but no user' agent --pyroscope "$URL" -- true
+    PYROSCOPE_AUTH_TOKEN='secret # prod' refuses 1 'seems to end in a comment' agent --pyroscope "$URL" -- true
+    lacks err secret
+}
+
+test_each_event_has_its_profile_type() {
+    named_program formats/Requests -threaded
+    start_server
+    exits 0 ghc-spy agent -F 499 -e cpu,wall,alloc --pyroscope "$URL" --output-dir kept -- "$BINARY" 5
+    local number=1000 pair
+    for pair in cpu:cpu wall:wall alloc:alloc_space; do
+        contains err "^ghc-spy: ${pair%:*}: [0-9,]+ samples taken in .* at 499 Hz: .* in all$"
+        pprof -raw requests/$((number++)).body >raw
+        contains raw "^samples/count ${pair#*:}/(nanoseconds|bytes)"
+        equal "the total of $pair" "$(awk '/^ *[0-9]+ +[0-9]+:/ { sum += $2 } END { printf "%.0f", sum }' raw)" "$(figure .total -e "${pair%:*}" kept)"
+    done
+    contains <(metrics kept/*.eventlog) capabilities
+}
+
+# Files that are dated in the future are what a clock that is set back leaves behind.
+test_newest_recordings_outlast_a_step_of_the_clock() {
+    named_program Split
+    mkdir kept
+    local second
+    for second in 1 2 3; do head -c 40000 /dev/zero >"kept/ghc-spy-29990101T00000$second.000Z.eventlog"; done
+    ghc-spy agent -F 999 --interval 200ms --output-dir kept --max-size 150k -- "$BINARY" 1.5
+    equal 'files from before the step' "$(find kept -name '*-2999*' | wc -l)" 0
+    holds 'files from after it' "$(find kept -type f | wc -l)" 'x >= 2'
+}
+
 test_one_bad_profile_holds_up_no_other() {
     named_program Split
     start_server 500 500 500 500 500 500 200 500 500 500 500 500 500

@@ -134,6 +134,20 @@ UNIT_TEST(a_log_cut_anywhere_gives_its_whole_samples) {
     CU_ASSERT(earlier >= SAMPLE_COUNT - 1);
 }
 
+UNIT_TEST(a_log_that_follows_one_cut_anywhere_is_read_whole) {
+    g_auto(Log) log;
+    write_log(&log, 3, 20, (RecordingStyle){WIRE_0_5});
+    const GByteArray *whole = log.events.output;
+    for (size_t size = 5000; size < 5080; size++) {
+        g_autoptr(GPtrArray) first = read_log((Bytes){whole->data, size});
+        g_autoptr(GByteArray) joined = g_byte_array_new();
+        append_bytes(joined, whole->data, size);
+        append_bytes(joined, whole->data, whole->len);
+        g_autoptr(GPtrArray) both = read_log(bytes_of_array(joined));
+        CU_ASSERT_EQUAL(both->len, first->len + SAMPLE_COUNT);
+    }
+}
+
 UNIT_TEST(a_later_name_overrides_an_earlier) {
     g_auto(EventWriter) events;
     event_writer_init(&events);
@@ -160,7 +174,8 @@ static void append_event(GByteArray *out, uint16_t type, const char *payload, si
     append_bytes(out, payload, size);
 }
 
-// The table comes last, as in a short run, and with the length that GHC 9.6 declares.
+// The tables come last, as in a short run, and with the length that GHC 9.6 declares. The frame has
+// no label, so it gets that of the function before it.
 UNIT_TEST(info_table_frames_of_the_other_profiler_are_named) {
     static const char header[] = "hdrbhetb"
                                  "etb\0\0\xa9\xff\xff\0\0\0\1i\0\0\0\0ete\0"
@@ -168,12 +183,15 @@ UNIT_TEST(info_table_frames_of_the_other_profiler_are_named) {
     static const char old_stack[] = "\xff\xca\0\0\0\0\0\0\0\7\0\1\1\0\0\0\0\0\0\0\x09";
     static const char new_stack[] = "\xff\xca\0\0\0\0\0\0\0\0\0\0\0\7\0\1\1\0\0\0\0\0\0\0\x09";
     static const char table[] = "\0\0\0\0\0\0\0\x09sat_info\0"
-                                "30\0\0go\0Main\0Main.hs:3:1-9";
+                                "30\0\0\0Main\0:";
+    static const char function[] = "\0\0\0\0\0\0\0\x05go_info\0"
+                                   "14\0\0go\0Main\0Main.hs:3:1-9";
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     append_bytes(bytes, header, sizeof header - 1);
     append_event(bytes, EVENT_USER_BINARY, old_stack, sizeof old_stack - 1, sizeof old_stack - 1);
     append_event(bytes, EVENT_USER_BINARY, new_stack, sizeof new_stack - 1, sizeof new_stack - 1);
     append_event(bytes, EVENT_INFO_TABLE, table, sizeof table, sizeof table + 1);
+    append_event(bytes, EVENT_INFO_TABLE, function, sizeof function, sizeof function + 1);
     append_big_endian(bytes, EVENT_END_OF_DATA, 2);
     g_autoptr(GPtrArray) read = read_log(bytes_of_array(bytes));
     CU_ASSERT_EQUAL(read->len, 2);

@@ -1,7 +1,8 @@
 """An HTTP server on loopback that keeps what it acknowledges, for the tests of delivery.
 
 usage: server.py DIRECTORY [--certificate FILE] [--port PORT] [ANSWER]...
-POSTs get the answers in turn, and 200 after those. An answer is a status, or "hang".
+POSTs get the answers in turn, and 200 after those. An answer is a status; "hang";
+"continue", which is 100 Continue and a closed connection; or "partial", OTLP's partial success.
 An acknowledged request becomes N.body and N.json in the directory. GET serves the directory.
 """
 
@@ -33,6 +34,12 @@ class Handler(SimpleHTTPRequestHandler):
             print(time.monotonic(), answer, file=log)
         if answer == "hang":
             time.sleep(600)
+        if answer == "continue":
+            self.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            return
+        if answer == "partial":
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 4\r\n\r\n\x0a\x02\x08\x01")
+            return
         if answer == "200":
             self.keep(body)
         self.send_response(int(answer))
