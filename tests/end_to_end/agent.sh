@@ -247,9 +247,9 @@ test_socket_with_a_ghc_events_client() {
     "${RUN[@]}" socket "$INSIDE" >visits
     equal visits "$(wc -l <visits)" 2
     while read -r running stopped resumed; do
-        holds 'while running' "$running" 'x > 10'
+        holds 'while running' "$running" 'x > 50'
         equal 'while stopped' "$stopped" 0
-        holds 'after a restart' "$resumed" 'x > 10'
+        holds 'after a restart' "$resumed" 'x > 50'
     done <visits
     kill -TERM "$PID"
     wait "$PID"
