@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings.h"
+#include "analysis/locks.h"
 #include "profile/runtime_totals.h"
 
 typedef struct {
@@ -38,6 +39,9 @@ void evidence_add_finding(const Evidence *evidence, const char *id, double cost,
 char *evidence_how_to_set(const Evidence *evidence, const char *option);
 // The command that records `events` of this program.
 char *evidence_how_to_record(const Evidence *evidence, const char *events);
+
+// Both a wall profile and heap censuses can show this one.
+void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
 // The rules.
 void find_collector_trouble(const Evidence *evidence);

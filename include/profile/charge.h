@@ -9,6 +9,10 @@
 // operation such as stg_takeMVarzh is not, since the program asked for it by name.
 bool is_charged_to_caller(const ShownFrame *shown);
 
+// Whether the sample is of one of the runtime's I/O or timer managers, waiting for something to
+// happen. Tables leave those out: every threaded program has them, and they wait all the time.
+bool is_left_out_of_tables(const Sample *sample);
+
 // Replaces `out` with `in`, cut after any [GC] frame, and without those frames that are charged to
 // their caller and have a Haskell frame nearer the root.
 void charge_stack(const ShownStack *in, ShownStack *out);

@@ -95,6 +95,8 @@ typedef struct {
 static void charge(void *context, const Sample *sample, const ShownStack *stack,
                    size_t root_count) {
     Charging *charging = context;
+    if (is_left_out_of_tables(sample))
+        return;
     charge_stack(stack, &charging->stack);
     charging->consumer.take(charging->consumer.context, sample, &charging->stack, root_count);
 }

@@ -1,5 +1,14 @@
 #include "profile/charge.h"
 
+#include "profile/lock_tag.h"
+
+bool is_left_out_of_tables(const Sample *sample) {
+    return sample->activity == ACTIVITY_WAITING &&
+           (lock_tag_unpack(sample->waits_for).role == LOCK_ROLE_IDLE_MANAGER ||
+            g_str_has_prefix(or_empty(sample->label), "IOManager on cap ") ||
+            g_strcmp0(sample->label, "TimerManager") == 0);
+}
+
 // GHC spells the # that ends the name of a primitive operation as "zh".
 bool is_charged_to_caller(const ShownFrame *shown) {
     return shown->frame->kind == FRAME_RUNTIME && shown->location && shown->location->is_stg &&

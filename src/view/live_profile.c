@@ -88,6 +88,8 @@ static void add_to_windows(void *context, const Sample *sample, const ShownStack
 static void on_sample(void *context, const Sample *sample) {
 
     LiveProfile *profile = context;
+    if (is_left_out_of_tables(sample))
+        return;
     // A function that got a better name would have two rows, one under each, so counting restarts.
     if (profile->names_have_changed)
         live_profile_reset(profile);

@@ -67,7 +67,9 @@ static void describe_weight(GString *line, const ReportColumn *column) {
         g_string_append_printf(line, "of CPU time, %.1f%% of one core",
                                percent_of(summary->weight, duration));
     else if (source_is_of(source, "wall"))
-        g_string_append(line, "of wall-clock time in all threads");
+        g_string_append_printf(
+            line, "of wall-clock time in all threads%s",
+            selector_selection(source->selector)->raw ? "" : " but idle I/O and timer managers");
     else if (source_is_of(source, "gc"))
         g_string_append(line, "of pauses");
     else if (g_str_has_prefix(name, "calls:"))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "export/json.h"
 #include "view/interval_listing.h"
+#include "view/locks_view.h"
 #include "view/spans_view.h"
 
 #define TREE_MIN_PERCENT 0.1
@@ -185,6 +186,7 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     const Summary *summary = report->main.summary;
     json_t *root = head_of(report);
     set(root, "spans", spans_json(report->source));
+    set(root, "locks", locks_json(report->source));
     set(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
     set(root, "modules", rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
     set(root, "packages", rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));

@@ -3,6 +3,7 @@
 
 #include "profile/amounts.h"
 #include "view/interval_listing.h"
+#include "view/locks_view.h"
 #include "view/spans_view.h"
 #include "view/terminal.h"
 
@@ -14,6 +15,7 @@ enum {
     OVERVIEW_FUNCTIONS = 12,
     OVERVIEW_ROWS = 5,
     OVERVIEW_SPANS = 8,
+    OVERVIEW_LOCKS = 3,
     OVERVIEW_CHAINS = 3,
     OVERVIEW_TREE_LINES = 20,
     FULL_ROWS = 40,
@@ -66,6 +68,7 @@ static void print_overview(const Report *report, const ReportOptions *options) {
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
+    locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
     report_print_table(report, BY_MODULE, rows, true);
     report_print_table(report, BY_PACKAGE, rows, true);
     report_print_owners(report, true, rows, 3);

@@ -11,8 +11,8 @@ work_runs() {
 
 test_gate() {
     ailments
-    work_runs old 250 3
-    work_runs new 750 3
+    work_runs old 500 3
+    work_runs new 1500 3
     exits 3 ghc-spy diff --fail-above 5% old/*.eventlog vs new/*.eventlog
     contains out '^FAILED: it grew by'
     contains out '^ +\+[12][0-9]{2}\.[0-9]% .* allocated$'

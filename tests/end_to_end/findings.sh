@@ -91,3 +91,29 @@ test_finding_foreign_memory() {
     equal 'other findings' "$(finding_ids ill)" '(foreign-memory)'
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
 }
+
+test_finding_a_lock_convoy() {
+    ailments
+    with_and_without '-e wall' 'queue 1' cured
+    finds lock-convoy 'queue for one MVar in Main.*: 1[2-6] at a time' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+    # Text leaves out the idle managers, which wait in foreign calls.
+    lacks ill.txt 'waiting: foreign call'
+    ghc-spy report --raw ill >raw.txt
+    contains raw.txt 'waiting: foreign call'
+}
+
+test_finding_restarted_transactions() {
+    ailments
+    RUN+=(+RTS -N2 -qg -RTS)
+    with_and_without '-e wall' 'restart 1.5' cured
+    finds stm-restarts 'transaction in .* keeps starting again' ill
+    does_not_find stm-restarts cured
+}
+
+test_finding_leaked_threads() {
+    ailments
+    with_and_without '-e wall' 'spawn 3' cured
+    finds thread-leak 'grows steadily.* Most wait in Main.awaitReply' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
