@@ -19,9 +19,9 @@ static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *tota
     for (uint32_t i = 0; i < totals->generation_count; i++)
         collections += totals->collections[i];
     const uint64_t *values = totals->values;
-    return json_pack("[o o o o o o o o]", page_time(time), json_count(process),
+    return json_pack("[o o o o o o o]", page_time(time), json_count(process),
                      json_count(values[FIGURE_ALLOCATED_BYTES]), json_count(collections),
-                     json_count(values[FIGURE_HEAP_BYTES]), json_count(values[FIGURE_LIVE_BYTES]),
+                     json_count(values[FIGURE_HEAP_BYTES]),
                      json_count(values[FIGURE_PEAK_HEAP_BYTES]),
                      json_count(values[FIGURE_PEAK_LIVE_BYTES]));
 }

@@ -15,7 +15,7 @@ class CapabilityView {
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, null));
     element("lanes-note").textContent = [
-      "Sampled: the lanes are estimated from samples, so they miss what is shorter than the time between two. A gap is idle time.",
+      "Sampled: the lanes are estimated from samples, so they miss what is shorter than the time between two. In a gap it was idle, or had no CPU.",
       this.pauseLanes ? "Exact: the pauses for collection, and any markers." :
         "Exact: any markers. To see every collection exactly, record with -e cpu,gc.",
     ].join(" ");

@@ -25,7 +25,7 @@ type Site = [func: number, file?: number, line?: number, text?: string];
 type Marker = [time: number, text: string];
 /** The counters say how much they grew since the process's previous row. */
 type Figures = [time: number, process: number, allocated: number, collections: number,
-  heap: number, live: number, peakHeap: number, peakLive: number];
+  heap: number, peakHeap: number, peakLive: number];
 
 interface EventData {
   name: string;

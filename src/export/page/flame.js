@@ -120,7 +120,7 @@ class FlameGraph {
       `(${spellChange(before, after, this.profile.unit)})` : amount(box.total);
     return [frame.name, start !== box ? `${weight} of the ${measure} of ${this.frameOf(start).name} came this way` :
       `${measure} ${weight}${isInverted || this.sidesOf ? "" : `, self ${amount(box.self)}`}`,
-      [frame.package, doubt].filter(Boolean).join(", "), sourceOf(frame)];
+      [frame.package !== frame.name && frame.package, doubt].filter(Boolean).join(", "), sourceOf(frame)];
   }
 
   /** @param {MouseEvent} event @returns {?Box} */

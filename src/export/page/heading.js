@@ -18,18 +18,16 @@ function sumFigures(figures, from, to) {
   const latest = [...new Map(rows.map((row) => [row[1], row])).values()];
   const sum = (/** @type {Figures[]} */ summed, /** @type {number} */ field) => summed.reduce((total, row) => total + row[field], 0);
   return rows.length === 0 ? null :
-    [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6), sum(latest, 7)];
+    [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6)];
 }
 
 /** @param {?Figures} [figures] @param {number} [productivity] @returns {string} */
 function spellFigures(figures, productivity) {
   if (!figures) return "";
-  const [, , allocated, collections, heap, live, peakHeap, peakLive] = figures;
-  const size = (/** @type {string} */ title, /** @type {number} */ last, /** @type {number} */ peak) =>
-    last ? [`${title} ${spell(last, "bytes")}${peak ? ` (peak ${spell(peak, "bytes")})` : ""}`] : [];
+  const [, , allocated, collections, , peakHeap, peakLive] = figures;
   return [`allocated ${spell(allocated, "bytes")}`, `${spell(collections, "events")} collections`,
     ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
-    ...size("heap", heap, peakHeap), ...size("live", live, peakLive)].join(", ");
+    ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [], ...peakLive ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */

@@ -71,7 +71,7 @@ function showControls(state, moment) {
   element("search").hidden = view === "spans" || view === "capabilities";
   element("copy").hidden = element("legend").hidden = !isGraph();
   element("focus").hidden = !isGraph() || !state.focus;
-  element("focus").textContent = printable(`From ${state.focus.replace(/^\w+:/, "")} ✕`);
+  element("focus").textContent = printable(`From ${state.focus === "matches" ? "the matches" : state.focus.replace(/^\w+:/, "")} ✕`);
   element("raw").checked = Boolean(state.raw);
   for (const [id, value] of [["search", state.search], ["grouping", state.by], ["colouring", state.colour], ["side", state.side]]) showValue(id, value);
   element("findings").open = state.findings !== "closed";
@@ -89,7 +89,7 @@ function showGraph(state, matches) {
   const sides = data.sides && state.side === "before" ? [totals.before, chosen] : [chosen, totals.before];
   flame.sidesOf = data.sides && ((box) => sides[0] === chosen ? [box.other, box.total] : [box.total, box.other]);
   flame.matches = matches;
-  flame.show(new Tree(profile, sides[0], view === "inverted", by ? functionsOfRow(data.functions, by, name) : null, sides[1]),
+  flame.show(new Tree(profile, sides[0], view === "inverted", by ? functionsOfRow(data.functions, by, name) : state.focus === "matches" ? matches : null, sides[1]),
     palette, view === "inverted" ? state.izoom : state.zoom);
 }
 
@@ -114,6 +114,7 @@ function update() {
   const {matches, note} = search.find(state.search);
   element("matches").textContent = element("search").hidden ? "" :
     printable([matches && `${percent(profile.weightUnder(chosen, matches), chosen.total)} matched`, note].filter(Boolean).join(": "));
+  element("join").hidden = !isGraph() || !matches?.size || state.focus === "matches";
   element("legend").replaceChildren(...data.sides ? [["grew", 0, 1], ["the same", 1, 1], ["shrank", 1, 0]].map(([name, before, after]) =>
     create("li", name, {"--swatch": colourOfChange(before, after)})) : palette.legend());
   element("empty").textContent = explainEmptiness(matches);
@@ -206,6 +207,7 @@ function listen() {
   element("raw").addEventListener("change", ({target}) => change({raw: target.checked ? "1" : ""}));
   element("search").addEventListener("input", ({target}) => change({search: target.value}, "search"));
   element("focus").addEventListener("click", () => change({focus: "", zoom: "", izoom: ""}));
+  element("join").addEventListener("click", () => change({focus: "matches", zoom: "", izoom: ""}));
   element("copy").addEventListener("click", copyName);
   element("reset").addEventListener("click", reset);
   element("theme").addEventListener("click", toggleTheme);

@@ -19,7 +19,7 @@ class RowPanel {
     const hadFocus = this.panel.contains(document.activeElement);
     this.panel.replaceChildren(
       create("h2", row.name),
-      wrap("p", "faint", isFunction ? printable([row.frame.package, sourceOf(row.frame)].filter(Boolean).join("  ·  ")) : grouping),
+      wrap("p", "faint", isFunction ? printable([row.frame.package !== row.name && row.frame.package, sourceOf(row.frame)].filter(Boolean).join("  ·  ")) : grouping),
       wrap("p", "controls",
         button("Flame graph from here", () => this.change({view: "flame", focus, zoom: "", izoom: ""})),
         button("Paths to here", () => this.change({view: "inverted", focus, zoom: "", izoom: ""})),

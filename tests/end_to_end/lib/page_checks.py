@@ -158,6 +158,9 @@ def check_search():
     shows("matches", "takes too long")
     same(matched("floor79"), 9.9)
     assert "Tower.floor79" in in_sight()
+    same(matched("attic"), 9.9)
+    find("join").click()
+    same(in_sight(), ["all", "Tower.attic"])
 
 
 def check_figures():
@@ -166,7 +169,7 @@ def check_figures():
     table_equals_report("thread=reaper", "--thread", "reaper", groupings=["function"])
     table_equals_report("from=2&to=5", "--from", "2", "--to", "5", groupings=["function"])
     go()
-    shows("figures", "allocated 2.97 GB, 905 collections, productivity 80.0%, heap 90.0 MB (peak 90.0 MB), live 20.0 MB (peak 20.0 MB)")
+    shows("figures", "allocated 2.97 GB, 905 collections, productivity 80.0%, peak heap 90.0 MB, peak live 20.0 MB")
     assert "Allocated 2.97 GB; collections: 891 of gen 0, 14 of gen 1; GC time 2.00 s, productivity 80.0%" in report("shop.eventlog")
     go("raw=1&view=table")
     assert row_named("evacuate") and row_named("stg_ap_p_fast")
