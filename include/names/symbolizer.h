@@ -13,7 +13,7 @@ void symbolizer_destroy(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_destroy)
 
 ImageCache *symbolizer_images(const Symbolizer *symbolizer);
-// Valid until a sweep drops the site's image. After symbolizer_report_to, this never waits for a
+// Valid until a sweep drops the site's image. After symbolizer_set_sink, this never waits for a
 // module to be read, so the name may be provisional.
 const Location *symbolizer_location(Symbolizer *symbolizer, const Site *site);
 // For the info pointer of a closure or frame, as linked. The name is not a provisional one.
@@ -27,8 +27,7 @@ Text symbolizer_closure_type(Symbolizer *symbolizer, Image *image, uint64_t code
 bool symbolizer_info_table_entry(Symbolizer *symbolizer, const Site *site, IpeEntry *out);
 // A location with no file and a copy of `frame`. Frames with equal names get the same one.
 const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *frame);
-// Notes that a counted sample ended at `site`, so that a better name for it corrects the counts.
-void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site);
+
 // Forgets the images that have not been used for `idle_time`.
 void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time);
 const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name);
@@ -36,7 +35,8 @@ const Location *symbolizer_kernel_location(Symbolizer *symbolizer, uint64_t addr
 // Starts the search for the image's names, if it has not begun. NULL if the file is unreadable.
 Namer *symbolizer_namer(Symbolizer *symbolizer, Image *image);
 
-// From now on `sink` is told of each location that is renamed, and `counts` follows the leaves.
+// From now on `sink` is told of each location that is renamed.
+void symbolizer_set_sink(Symbolizer *symbolizer, const Sink *sink);
 void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts);
 // Takes up the results of finished searches.
 // Returns a file still being searched, or NULL.

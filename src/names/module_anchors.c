@@ -23,7 +23,7 @@ typedef struct {
     GArray *pending; // seen in the data since the last function, and not yet placed
     GArray *references;
     uint64_t last_code;
-    bool records_come_early;
+    GHashTable *with_record; // module names
 } Finder;
 
 // The length of the module name that `text` starts with. A qualifier has more after a dot.
@@ -105,6 +105,7 @@ static void try_record(const Finder *finder, uint64_t closure) {
         ModuleAnchor anchor = {0, keep(finder, unit, strlen(unit)),
                                keep(finder, module, strlen(module)), ANCHOR_RECORD};
         g_array_append_val(finder->pending, anchor);
+        g_hash_table_add(finder->with_record, (char *)anchor.module);
     }
 }
 
@@ -136,8 +137,8 @@ static const GArray *addresses_in(const Finder *finder, uint64_t code, uint64_t 
     return references;
 }
 
-// What lies between two functions' closures belongs with one of them. Constructors between their
-// code say which.
+// What lies between two functions' closures is anchored between their code, unless constructors
+// of its module are there already.
 static void place_pending(Finder *finder, uint64_t next_code) {
     size_t below = count_at_or_below(finder->constructors, finder->last_code);
     size_t end = count_at_or_below(finder->constructors, next_code);
@@ -147,9 +148,8 @@ static void place_pending(Finder *finder, uint64_t next_code) {
         for (size_t at = below; at < end && !is_known; at++)
             is_known =
                 g_array_index(finder->constructors, ModuleAnchor, at).module == anchor.module;
-        bool goes_with_next = below < end || !finder->last_code || finder->records_come_early ||
-                              anchor.kind == ANCHOR_SOURCE_FILE;
-        anchor.address = goes_with_next ? next_code : finder->last_code;
+        anchor.address = next_code ? next_code : finder->last_code;
+        anchor.is_below = next_code;
         if (!is_known && anchor.address)
             g_array_append_val(finder->found->anchors, anchor);
     }
@@ -175,12 +175,14 @@ static void read_data(Finder *finder, const Segment *segment) {
          at < segment->address + segment->bytes.size; at += WORD) {
         uint64_t info;
         uint32_t type = type_of_closure(finder, at, &info);
-        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK && info < end_of_haskell)
+        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK && info < end_of_haskell) {
             place_pending(finder, info);
-        else if ((type && type < TYPE_FUNCTION) || pointers_import(finder->pointers, at))
+            g_array_append_vals(finder->found->closures, (&(StaticClosure){at, info}), 1);
+        } else if ((type && type < TYPE_FUNCTION) || pointers_import(finder->pointers, at)) {
             try_record(finder, at);
-        else
+        } else {
             try_source_file(finder, info, 0);
+        }
         const GArray *strings = type == TYPE_STATIC_THUNK && info < end_of_haskell
                                     ? addresses_in(finder, info, THUNK_CODE_BYTES)
                                     : NULL;
@@ -258,21 +260,33 @@ static void settle_source_files(const Finder *finder) {
     g_array_set_size(all, kept);
 }
 
-ModuleAnchors *module_anchors_find(const Binary *binary, const RtsLayout *layout) {
+// An anchor of another kind whose module has no record shows that records were dropped.
+static void mark_complete_units(const Finder *finder) {
+    GArray *anchors = finder->found->anchors;
+    g_autoptr(GHashTable) incomplete = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < anchors->len; i++) {
+        const ModuleAnchor *anchor = &g_array_index(anchors, ModuleAnchor, i);
+        if (anchor->kind == ANCHOR_END &&
+            !g_hash_table_contains(finder->with_record, anchor->module))
+            g_hash_table_add(incomplete, (char *)anchor->unit);
+    }
+    for (guint i = 0; i < anchors->len; i++) {
+        ModuleAnchor *anchor = &g_array_index(anchors, ModuleAnchor, i);
+        anchor->has_all_records = !g_hash_table_contains(incomplete, anchor->unit);
+    }
+}
+
+ModuleAnchors *module_anchors_find(const Binary *binary) {
     ModuleAnchors *found = g_new(ModuleAnchors, 1);
     *found = (ModuleAnchors){g_array_new(false, false, sizeof(ModuleAnchor)),
-                             g_string_chunk_new(4 * KIB)};
-    g_autoptr(Pointers) pointers = pointers_create(binary);
+                             g_array_new(false, false, sizeof(StaticClosure)),
+                             pointers_create(binary), g_string_chunk_new(4 * KIB)};
+    g_autoptr(GHashTable) with_record = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) constructors = g_array_new(false, false, sizeof(ModuleAnchor));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(ModuleAnchor));
     g_autoptr(GArray) references = g_array_new(false, false, sizeof(Reference));
-    Finder finder = {binary,
-                     pointers,
-                     found,
-                     constructors,
-                     pending,
-                     references,
-                     .records_come_early = layout->module_records_come_early};
+    Finder finder = {binary,     found->pointers,           found, constructors, pending,
+                     references, .with_record = with_record};
     const GArray *segments = binary_segments(binary);
     for (guint i = 0; i < segments->len; i++) {
         const Segment *segment = &g_array_index(segments, Segment, i);
@@ -285,6 +299,7 @@ ModuleAnchors *module_anchors_find(const Binary *binary, const RtsLayout *layout
     g_array_append_vals(found->anchors, constructors->data, constructors->len);
     g_array_sort(found->anchors, compare_leading_key);
     settle_source_files(&finder);
+    mark_complete_units(&finder);
     binary_release_pages(binary);
     return found;
 }
@@ -293,6 +308,8 @@ void module_anchors_destroy(ModuleAnchors *anchors) {
     if (!anchors)
         return;
     g_array_unref(anchors->anchors);
+    g_array_unref(anchors->closures);
+    pointers_destroy(anchors->pointers);
     g_string_chunk_free(anchors->strings);
     g_free(anchors);
 }

@@ -11,7 +11,7 @@
 typedef struct {
     const Site *site;
     Location *location; // NULL until it is named
-    uint64_t leaf_samples;
+
     bool is_provisional;
 } NamedSite;
 
@@ -34,7 +34,6 @@ struct Symbolizer {
     SearchJobs *jobs;
     GPtrArray *searching; // of ImageNames
     const Sink *sink;
-    SampleCounts *counts;
     uint32_t last_location;
     uint32_t last_file;
     KernelNames *kernel_names;
@@ -153,14 +152,10 @@ static void name_location(ImageNames *names, NamedSite *named, bool may_wait) {
 
 static void rename_site(ImageNames *names, NamedSite *site, bool may_wait) {
     const Sink *sink = names->symbolizer->sink;
-    SampleCounts *counts = names->symbolizer->counts;
+
     Frame before = frame_copy(location_innermost(site->location));
     name_location(names, site, may_wait);
     const Frame *after = location_innermost(site->location);
-    if (counts) {
-        counts->by_leaf_quality[before.quality] -= site->leaf_samples;
-        counts->by_leaf_quality[after->quality] += site->leaf_samples;
-    }
     if (sink && sink->renamed &&
         (before.name != after->name || before.source != after->source ||
          before.package != after->package))
@@ -233,10 +228,6 @@ const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *f
     return location;
 }
 
-void symbolizer_count_leaf(Symbolizer *symbolizer, const Site *site) {
-    named_site(symbolizer, site)->leaf_samples++;
-}
-
 const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name) {
     return symbolizer_location(symbolizer, image_cache_pseudo_site(symbolizer->images, name));
 }
@@ -258,8 +249,11 @@ const Location *symbolizer_kernel_location(Symbolizer *symbolizer, uint64_t addr
 }
 
 void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts) {
+    symbolizer_set_sink(symbolizer, sink);
+}
+
+void symbolizer_set_sink(Symbolizer *symbolizer, const Sink *sink) {
     symbolizer->sink = sink;
-    symbolizer->counts = counts;
 }
 
 static void rename_all(ImageNames *names) {

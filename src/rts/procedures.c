@@ -12,7 +12,7 @@
 #include "rts/info_table.h"
 
 #define TABLE_BYTES 16
-#define TYPE_STATIC_FUNCTION 14
+
 // A function whose arguments fit no usual pattern has a bitmap for them, and "slow" entry code
 // that loads them from the stack. Its table then starts with the distance to that code.
 #define LAST_GENERIC_ARGUMENT_PATTERN 1
@@ -27,10 +27,6 @@ typedef struct {
 
 static uint64_t profiling_bytes(const CodeIndex *index) {
     return code_index_is_profiled(index) ? PROFILING_HEADER_BYTES : 0;
-}
-
-static bool type_is_top_level(uint32_t type) {
-    return type < TYPE_FUNCTION || type == TYPE_STATIC_FUNCTION || type == TYPE_STATIC_THUNK;
 }
 
 static uint32_t field_at(const Binary *binary, uint64_t address) {
@@ -50,7 +46,7 @@ static Procedure describe_table(const CodeIndex *index, uint64_t entry, bool *ha
     if (procedure.type < TYPE_FUNCTION || type_is_thunk(procedure.type))
         return procedure;
     // A static function's pointers are its SRT, which depends on the code that it calls.
-    if (procedure.type == TYPE_STATIC_FUNCTION)
+    if (procedure.type == TYPE_OF_STATIC_FUNCTION)
         procedure.table_hash = procedure.type;
     uint32_t pattern = field_at(binary, procedure.start);
     uint32_t arity = field_at(binary, procedure.start + 4);

@@ -14,14 +14,15 @@ each_info_table_map_equals_the_programs_own() {
     # GHC 9.2 spells a missing source location without the colon.
     ghc_events tables own.eventlog | sed 's/ :$/ /' | sort -u >expected
     info-tables "$BINARY" | sed 's/ :$/ /' | sort -u >actual
+    # This only guards against comparing nothing. The count depends on the compiler, and GHC 9.12 emits the fewest.
     holds tables "$(wc -l <expected)" 'x > 300'
     diff expected actual | head -n 10 >differences || true
     lacks differences .
 }
 
-# agrees_with_twin ARGUMENTS...: adds the two shares of right guesses to "guesses".
+# agrees_with_twin ARGUMENTS...: adds the shares of right packages and of shown modules to "guesses".
 agrees_with_twin() {
-    local same wrong module package
+    local same wrong module package shown
     mkdir -p objects
     cp "$(dirname "$TWIN")"/*.o objects
     record --symbols objects -- "${RUN[@]}" "$@"
@@ -30,10 +31,11 @@ agrees_with_twin() {
     holds 'the same name, from archives' "$same" 'x >= 95'
     holds 'a wrong name' "$wrong" 'x <= 0.1'
     record --no-archive-search -- "${RUN[@]}" "$@"
-    read -r _ wrong module package < <(twin-agreement ghc-spy.eventlog "$TWIN")
-    holds 'the right module, guessed' "$module" 'x >= 60'
+    read -r _ wrong module package shown < <(twin-agreement ghc-spy.eventlog "$TWIN")
+    # With none shown, none is wrong.
+    holds 'the right module, of those shown' "$([[ $shown == 0.00 ]] && echo 100 || echo "$module")" 'x >= 95'
     holds 'the right package' "$package" 'x >= 94'
-    echo "$module $package" >>guesses
+    echo "$shown $package" >>guesses
     holds 'a wrong name that is not marked as a guess' "$wrong" 'x <= 0.1'
 }
 
@@ -51,27 +53,44 @@ test_names_agree_with_twins() {
         holds megabytes "$(($(stat -c %s "$BINARY") >> 20))" 'x >= 20'
         agrees_with_twin 150 "$(compiler --print-libdir)"
     done
-    holds 'right modules, on average' "$(awk '{ sum += $1 } END { print sum / NR }' guesses)" "x >= ${FULL:+5 +} 80"
+    # These programs are small, or run GHC's own libraries, from which the linker drops most anchors.
+    holds 'modules shown, on average' "$(awk '{ sum += $1 } END { print sum / NR }' guesses)" 'x >= 25'
     holds 'right packages, on average' "$(awk '{ sum += $2 } END { print sum / NR }' guesses)" 'x >= 97'
+}
+
+# debian_libraries PACKAGE: prints a directory with its static libraries and its dependencies'. They
+# are not installed, since other tests must find no libraries for these programs.
+debian_libraries() {
+    local directory=$CACHE/libraries/$1 file
+    if [[ ! -e $directory/complete ]]; then
+        mkdir -p "$directory/debs/partial"
+        quietly as_root apt-get install -y --download-only --no-install-recommends -o Dir::Cache::archives="$directory/debs" "$1"
+        for file in "$directory"/debs/libghc*.deb; do
+            [[ ! -e $file ]] || dpkg-deb --fsys-tarfile "$file" | tar -x -C "$directory" --wildcards '*.a'
+        done
+        touch "$directory/complete"
+    fi
+    echo "$directory"
 }
 
 # guesses_are_right BINARY ARCHIVES...
 guesses_are_right() {
-    local module package
-    read -r _ _ module package < <(twin-agreement ghc-spy.eventlog "$@")
-    holds "the right module in ${1##*/}" "$module" 'x >= 70'
+    local module package shown
+    read -r _ _ module package shown < <(twin-agreement ghc-spy.eventlog "$@")
+    holds "the right module in ${1##*/}, of those shown" "$module" 'x >= 95'
+    holds 'the right module, of all' "$(awk "BEGIN { print $module * $shown / 100 }")" 'x >= 85'
     holds 'the right package' "$package" 'x >= 97'
 }
 
-# The rule for guessing was not fitted to these two.
+
 full_guesses_hold_for_other_programs() {
     agda_command Data/Nat/Base
     RATE=999 record --no-archive-search -- "${RUN[@]}"
     guesses_are_right "$ROOT/usr/bin/agda" "$ROOT/usr/lib/ghc" "$ROOT/usr/lib/haskell-packages"
-    install_packages hledger libghc-hledger-dev
+    install_packages hledger
     awk 'BEGIN { for (i = 0; i < 20000; i++) printf "2020-01-%02d item %d\n  food:%d  %d.50 EUR\n  bank\n\n", 1 + i % 28, i, i % 50, i }' >journal
     RATE=999 record --no-archive-search -- hledger -f journal register >/dev/null
-    guesses_are_right /usr/bin/hledger /usr/lib/ghc /usr/lib/haskell-packages
+    guesses_are_right /usr/bin/hledger /usr/lib/ghc /usr/lib/haskell-packages "$(debian_libraries libghc-hledger-dev)"
 }
 
 recovered_symbols() { ghc-spy inspect --json --no-archive-search "$BINARY" "$@" | jq .sources.recovered_symbols; }

@@ -1,8 +1,9 @@
 // twin-agreement RECORDING TWIN [ARCHIVES]...: judges the recording's names by those of the
 // unstripped twin, or by those that the archives give a stripped one.
 // Each frame that a view shows counts once for each sample that it is in. Prints percentages: of
-// the frames that the twin names, those named the same and those named otherwise; and of all its
-// Haskell frames, those with the right module and those with the right package.
+// the frames that the twin names, those named the same and those named otherwise; of its
+// Haskell frames that are given a module and not only a package, those with the right one; and of
+// all its Haskell frames, those with the right package and those that are given a module.
 #include "analysis/source.h"
 #include "base/files.h"
 #include "names/named_code.h"
@@ -16,6 +17,7 @@ typedef struct {
     uint64_t same;
     uint64_t wrong;
     uint64_t haskell;
+    uint64_t with_module;
     uint64_t right_module;
     uint64_t right_package;
 } Judge;
@@ -50,6 +52,8 @@ static void judge_sample(void *context, const Sample *sample, const ShownStack *
         if (truth->kind != FRAME_HASKELL || truth->quality < NAME_MODULE)
             continue;
         judge->haskell++;
+        judge->with_module +=
+            strcmp(given->module + (given->module[0] == '~'), given->package) != 0;
         judge->right_module +=
             strcmp(given->module + (given->module[0] == '~'), truth->module) == 0;
         judge->right_package += given->package == truth->package;
@@ -70,8 +74,9 @@ int main(int count, char **arguments) {
                              selector_create(&(Selection){0}, NULL, false, NULL)};
     Judge judge = {twin, truths};
     source_replay(&source, (StackConsumer){&judge, judge_sample});
-    printf("%.2f %.3f %.2f %.2f\n", percent_of(judge.same, judge.named),
-           percent_of(judge.wrong, judge.named), percent_of(judge.right_module, judge.haskell),
-           percent_of(judge.right_package, judge.haskell));
+    printf("%.2f %.3f %.2f %.2f %.2f\n", percent_of(judge.same, judge.named),
+           percent_of(judge.wrong, judge.named), percent_of(judge.right_module, judge.with_module),
+           percent_of(judge.right_package, judge.haskell),
+           percent_of(judge.with_module, judge.haskell));
     return 0;
 }
