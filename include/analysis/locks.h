@@ -59,5 +59,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Locks, locks_destroy)
 
 // "MVar", "TVar" or "black hole".
 const char *lock_kind_name(LockKind kind);
-// Whether it is of one of the runtime's I/O or timer managers, waiting for something to happen.
-bool is_idle_manager(const Sample *sample);

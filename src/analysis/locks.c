@@ -5,6 +5,7 @@
 #include "analysis/place_totals.h"
 #include "analysis/thread_growth.h"
 #include "events/wait_reason.h"
+#include "profile/charge.h"
 #include "profile/lock_tag.h"
 
 // Shares of the selected time.
@@ -88,7 +89,7 @@ static void take(void *context, const Sample *sample, const ShownStack *stack, s
     Sums *sums = context;
     LockTag tag = lock_tag_unpack(sample->waits_for);
     bool is_contended = tag.queue > 1 || tag.holding != HELD_BY_UNKNOWN;
-    if (sample->depth == 0 || is_idle_manager(sample))
+    if (sample->depth == 0 || is_left_out_of_tables(sample))
         return;
     if (sample->activity == ACTIVITY_WAITING)
         place_totals_add(sums->blocked, stack, sample->weight);
@@ -224,13 +225,4 @@ void locks_destroy(Locks *locks) {
 const char *lock_kind_name(LockKind kind) {
     static const char *const names[LOCK_KIND_COUNT] = {"MVar", "TVar", "black hole"};
     return names[kind];
-}
-
-// The managers of capabilities that were added later, and those in older recordings, have no tag.
-bool is_idle_manager(const Sample *sample) {
-    if (sample->activity != ACTIVITY_WAITING)
-        return false;
-    return lock_tag_unpack(sample->waits_for).role == LOCK_ROLE_IDLE_MANAGER ||
-           g_str_has_prefix(or_empty(sample->label), "IOManager on cap ") ||
-           g_strcmp0(sample->label, "TimerManager") == 0;
 }

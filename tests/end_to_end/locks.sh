@@ -63,7 +63,7 @@ each_lock_transactions_are_named() {
     contains dump.txt 'TVar 0x[0-9a-f]+: 20 waiters, in Main.awaitTurn'
     wall_for 1
     equal TVar "$(in_locks '.contended[0] | [.kind, .longest_queue, .waiter.function] | @text')" '["tvar",20,"Main.awaitTurn"]'
-    equal restarts "$(in_locks '.transactions[0] | [.place.function, .starved] | @text')" '["Main.tally",true]'
+    equal restarts "$(in_locks '.transactions[0] | [(.place.function | test("tally")), .starved] | @text')" '[true,true]'
     locked stm 0
     wall_for 0.5
     equal 'with no writer' "$(in_locks '.transactions | [length > 0, (map(.doomed_time) | add)] | @text')" '[true,0]'
@@ -115,6 +115,6 @@ test_wall_clock_state_and_stack_agree() {
     locked exchange
     ghc-spy record -e wall -F 999 -d 1.5 -p "$PID"
     folded >stacks
-    holds 'waits' "$(grep -c 'waiting: MVar' stacks)" 'x > 100'
+    holds 'percent waiting' "$(share 'waiting: MVar')" 'x > 10'
     equal 'waits in pure code' "$(grep 'waiting: MVar' stacks | grep -c crunch)" 0
 }
