@@ -20,6 +20,7 @@ typedef struct {
     GHashTable *chains;   // see profile/deep_chains.h
 
     GArray *findings;
+    guint first_finding; // those before it are of other processes
 } Evidence;
 
 // Calls `judge` for each selected Haskell process.
@@ -40,12 +41,14 @@ char *evidence_how_to_set(const Evidence *evidence, const char *option);
 // The command that records `events` of this program.
 char *evidence_how_to_record(const Evidence *evidence, const char *events);
 
-// Both a wall profile and heap censuses can show this one.
+// Both a wall profile and heap censuses can show this one. Only the first to add it counts.
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
 // The rules.
 void find_collector_trouble(const Evidence *evidence);
 void find_memory_trouble(const Evidence *evidence);
+// Returns whether there were enough censuses to tell if the heap grows.
+bool find_in_censuses(const Evidence *evidence);
 void find_thread_trouble(const Evidence *evidence);
 void find_laziness_trouble(const Evidence *evidence);
 

@@ -117,7 +117,12 @@ void evidence_for_each(const Source *source, GArray *findings, void (*judge)(con
         g_autoptr(GArray) figures = g_array_new(false, false, sizeof(RuntimeFigures));
         g_autoptr(GHashTable) chains = deep_chains_create();
         Source whole = {source->recording, selector};
-        Evidence evidence = {&whole, process, figures, .chains = chains, .findings = findings};
+        Evidence evidence = {&whole,
+                             process,
+                             figures,
+                             .chains = chains,
+                             .findings = findings,
+                             .first_finding = findings->len};
         gather(&evidence);
         judge(&evidence);
     }

@@ -39,8 +39,8 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events) {
 
 static void judge(const Evidence *evidence) {
     find_collector_trouble(evidence);
-    find_memory_trouble(evidence);
     find_thread_trouble(evidence);
+    find_memory_trouble(evidence);
     find_laziness_trouble(evidence);
 }
 

@@ -1,4 +1,4 @@
-// Findings about memory that grows, or that is held and not used.
+// Findings about memory that grows, from the figures that every recording has.
 #include "analysis/evidence.h"
 
 #include "analysis/trend.h"
@@ -60,13 +60,14 @@ static GArray *live_readings(const Evidence *evidence) {
     return readings;
 }
 
-// Data that is leaked is copied twice on its way to the old generation, and never dies. In a program
-// that is at work on its input most survivors do die later, and its heap stops growing within
-// seconds. So a short recording shows a leak only if much of what survives stays.
+// Data that is leaked is copied twice on its way to the old generation, and never dies. In a
+// program that is at work on its input most survivors do die later, and its heap stops growing
+// within seconds. So a short recording shows a leak only if much of what survives stays.
 static bool looks_like_a_leak(const Evidence *evidence, Trend live) {
     Trend survivors = trend_of_survivors(evidence);
     return (is_lasting(survivors) || heap_still_grows(evidence, live)) &&
-           (live.per_second >= survivors.per_second / 3 || (live.is_steady && live.last.time - live.first.time >= LONG_GROWTH_TIME));
+           (live.per_second >= survivors.per_second / 3 ||
+            (live.is_steady && live.last.time - live.first.time >= LONG_GROWTH_TIME));
 }
 
 // A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
@@ -77,8 +78,7 @@ static void find_growth_in_figures(const Evidence *evidence) {
     // A recording without the settings is from a release that did not note exits either.
     if (evidence->has_exited || !evidence_metrics(evidence, "settings") ||
         trend.growth < LEAST_GROWTH || trend.growth < trend.first.value / 2 ||
-        !(trend.is_steady || readings->len < TREND_READINGS) ||
-        !looks_like_a_leak(evidence, trend))
+        !(trend.is_steady || readings->len < TREND_READINGS) || !looks_like_a_leak(evidence, trend))
         return;
     g_autofree char *how = evidence_how_to_record(evidence, "heap");
     evidence_add_finding(
@@ -125,6 +125,7 @@ static void find_foreign_growth(const Evidence *evidence) {
 }
 
 void find_memory_trouble(const Evidence *evidence) {
-    find_growth_in_figures(evidence);
+    if (!find_in_censuses(evidence))
+        find_growth_in_figures(evidence);
     find_foreign_growth(evidence);
 }

@@ -56,6 +56,18 @@ static void take(void *intervals, const Sample *sample, const ShownStack *stack,
     tally_add(interval->functions, stack->frames[stack->depth - 1].frame->name, sample->weight);
 }
 
+// Censuses do not add up, so each replaces the one before it in its interval.
+static void take_census(void *intervals, const Sample *sample, const ShownStack *stack,
+                        size_t root_count) {
+    IntervalSummary *interval = interval_at(intervals, sample->time);
+    if (interval->census_time != sample->time) {
+        interval->census_time = sample->time;
+        interval->weight = 0;
+        g_hash_table_remove_all(interval->functions);
+    }
+    take(intervals, sample, stack, root_count);
+}
+
 // Each interval gets its own figures, led by each process's last ones from before it.
 static void add_figures(GArray *intervals, const Source *source) {
     const GArray *all = source->recording->figures;
@@ -86,7 +98,10 @@ GArray *intervals_of(const Source *source, size_t most) {
     cut(intervals, source, most);
     g_array_sort(intervals, compare_leading_key);
     if (intervals->len > 0) {
-        source_replay_charged(source, (StackConsumer){intervals, take});
+        if (source_is_of(source, "heap"))
+            source_replay_all(source, (StackConsumer){intervals, take_census});
+        else
+            source_replay_charged(source, (StackConsumer){intervals, take});
         add_figures(intervals, source);
     }
     return intervals;

@@ -46,7 +46,11 @@ static void warn(Report *report) {
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
     double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);
-    if (cut > MANY_CUT_PERCENT && summary->counts.kept >= FEWEST_SAMPLES_FOR_ADVICE)
+    if (source_is_of(report->source, "heap") && cut > 0)
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup("This census may be short of some objects; choose another with --at TIME."));
+    else if (cut > MANY_CUT_PERCENT && summary->counts.kept >= FEWEST_SAMPLES_FOR_ADVICE)
         g_ptr_array_add(
             report->warnings,
             g_strdup_printf(
@@ -73,7 +77,7 @@ static void warn(Report *report) {
 
 static void advise(Report *report) {
     const Summary *summary = report->main.summary;
-    if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE)
+    if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE || source_is_of(report->source, "heap"))
         return;
     g_autofree char *names = name_shares_describe(&summary->names);
     if (names && name_shares_percent(&summary->names, NAMED_BY_SOURCE) < LOW_NAMED_PERCENT)

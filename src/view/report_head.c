@@ -85,7 +85,7 @@ static void print_extent(const ReportColumn *column) {
     const uint64_t faults[] = {source_lost(&column->source), counts->by_status[STACK_TRUNCATED],
                                counts->by_status[STACK_BROKEN]};
     const char *const names[] = {"lost", "truncated", "broken"};
-    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++) {
+    for (size_t i = 0; !source_is_of(&column->source, "heap") && i < G_N_ELEMENTS(faults); i++) {
         if (faults[i])
             g_string_append_printf(line, "; %s %s", spell_count(faults[i]).text, names[i]);
     }

@@ -1,7 +1,9 @@
 #include "view/report.h"
 
+#include "analysis/censuses.h"
 #include "base/clock.h"
 #include "export/json.h"
+#include "view/heap_growth_view.h"
 #include "view/interval_listing.h"
 #include "view/locks_view.h"
 #include "view/spans_view.h"
@@ -187,6 +189,8 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     json_t *root = head_of(report);
     set(root, "spans", spans_json(report->source));
     set(root, "locks", locks_json(report->source));
+    g_autoptr(HeapHistory) history = censuses_of(report->source);
+    set(root, "heap", heap_growth_json(history));
     set(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
     set(root, "modules", rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
     set(root, "packages", rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));

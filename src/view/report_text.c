@@ -1,7 +1,9 @@
 // Puts the parts of a text report in order: findings, what was recorded, and then the tables.
 #include "view/report_sections.h"
 
+#include "analysis/censuses.h"
 #include "profile/amounts.h"
+#include "view/heap_growth_view.h"
 #include "view/interval_listing.h"
 #include "view/locks_view.h"
 #include "view/spans_view.h"
@@ -62,13 +64,22 @@ static void print_chains(const Summary *summary) {
     }
 }
 
+static void print_heap(const Source *source) {
+    g_autoptr(HeapHistory) history = censuses_of(source);
+    heap_growth_print(history);
+}
+
 static void print_overview(const Report *report, const ReportOptions *options) {
+    // With several events, what the others tell is shown too unless one was asked for.
+    if (!options->has_one_event || source_is_of(report->source, "heap"))
+        print_heap(report->source);
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
     spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
-    locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
+    if (!options->has_one_event || source_is_of(report->source, "wall"))
+        locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
     report_print_table(report, BY_MODULE, rows, true);
     report_print_table(report, BY_PACKAGE, rows, true);
     report_print_owners(report, true, rows, 3);

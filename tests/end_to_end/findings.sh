@@ -117,3 +117,57 @@ test_finding_leaked_threads() {
     finds thread-leak 'grows steadily.* Most wait in Main.awaitReply' ill
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
 }
+
+test_finding_growth_in_censuses() {
+    ailments
+    with_and_without '-e heap --heap-interval 200ms' 'leak 2' cured
+    finds heap-growth 'of the growth is thunk Main.*, held by .*MUT_VAR.* never evaluated' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+    contains ill.txt '^Heap of process [0-9]+: .* growing by'
+    equal 'the default census' "$(figure '.total == .heap[0].live_bytes.last' ill)" true
+    equal 'the first census' "$(figure '.total == .heap[0].live_bytes.first' ill --at 0)" true
+    equal 'in an export' "$(folded ill --at 0 | awk '{ sum += $NF } END { print sum }')" "$(figure .total ill --at 0)"
+}
+
+test_finding_pinned_memory() {
+    ailments
+    with_and_without '-e heap --heap-interval 300ms' 'pin 1' cured
+    finds pinned-memory 'of pinned data.* keeps [0-9.]+ MB' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+full_finding_sliced_buffers() {
+    ailments
+    with_and_without '-e heap --heap-interval 300ms' 'slice 1' cured
+    finds sliced-buffers 'Slices that use' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+full_finding_leaked_threads_in_censuses() {
+    ailments
+    with_and_without '-e heap --heap-interval 300ms' 'spawn 3' cured
+    finds thread-leak 'grows steadily' ill
+    equal 'findings after the remedy' "$(finding_ids cured)" '()'
+}
+
+# is_healthy NAME COMMAND...: ShellCheck exits with 1 when it has remarks.
+is_healthy() {
+    ghc-spy record -e cpu@299,wall,heap --heap-interval 300ms -o "$1.eventlog" -- "${@:2}" >/dev/null || [[ $1 == shellcheck ]]
+    holds "samples of $1" "$(figure .samples "$1.eventlog")" 'x > 100'
+    equal "findings in $1" "$(finding_ids "$1.eventlog")" '()'
+}
+
+full_healthy_programs_have_no_findings() {
+    install_packages hledger
+    markdown 2000 >book.md
+    is_healthy pandoc pandoc book.md -o book.html
+    shell_script 500 >script.sh
+    is_healthy shellcheck shellcheck script.sh
+    awk 'BEGIN { for (i = 0; i < 20000; i++)
+        printf "2020-%02d-%02d shop %d\n  expenses:kind%d  $%d\n  assets:bank\n\n", i % 12 + 1, i % 28 + 1, i, i % 17, i % 100 }' >books.journal
+    is_healthy hledger hledger -f books.journal balance --monthly
+    cp "$PROJECT/tests/programs/report/Ailments.hs" .
+    is_healthy ghc ghc -O -c Ailments.hs
+    agda_command Data/Nat/Base
+    is_healthy agda "${RUN[@]}"
+}

@@ -83,6 +83,14 @@ pinning cured seconds = do
   paced seconds (render 100)
   readIORef keys >>= void . evaluate . length
 
+slicing :: Bool -> Double -> IO ()
+slicing cured seconds = do
+  headers <- forM [1 .. 500 :: Int] $ \n -> do
+    body <- evaluate (Bytes.replicate 100000 (fromIntegral n))
+    evaluate ((if cured then Bytes.copy else id) (Bytes.take 20 body))
+  paced seconds (render 100)
+  void (evaluate (Bytes.concat headers))
+
 awaitReply :: MVar () -> IO ()
 awaitReply reply = takeMVar reply >> render 1 1
 {-# NOINLINE awaitReply #-}
@@ -191,6 +199,7 @@ main = do
     "leak" -> leaking cured seconds
     "leak-in-c" -> leakingInC cured seconds
     "pin" -> pinning cured seconds
+    "slice" -> slicing cured seconds
     "spawn" -> spawning cured seconds
     "queue" -> queueing cured seconds
     "restart" -> restarting cured seconds
