@@ -23,6 +23,9 @@ static inline Bytes bytes_of_array(const GByteArray *array) {
     return (Bytes){array->data, array->len};
 }
 
+// Empty unless all of it lies in `whole`.
+Bytes bytes_part(Bytes whole, uint64_t offset, uint64_t size);
+
 Bytes cursor_bytes(Cursor *cursor, uint64_t size);
 Bytes cursor_rest(Cursor *cursor);
 uint64_t cursor_big_endian(Cursor *cursor, size_t width);

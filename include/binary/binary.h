@@ -5,6 +5,9 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <sys/stat.h>
+
+#define MAX_BUILD_ID_BYTES 64
 
 typedef struct Binary Binary;
 
@@ -23,13 +26,17 @@ typedef struct {
     Elf_Scn *handle;
 } Section;
 
-// NULL unless the file is 64-bit little-endian ELF, for a CPU that has a Machine.
+// NULL unless the file is 64-bit little-endian ELF, for a CPU that has a Machine, and within the
+// limits of file_limits.h.
 Binary *binary_open(int fd);
 Binary *binary_from_bytes(Bytes bytes);
 void binary_destroy(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)
 
 const Machine *binary_machine(const Binary *binary);
+// Of the file that it was opened from; -1 and all zeros if it was made from bytes.
+int binary_descriptor(const Binary *binary);
+const struct stat *binary_status(const Binary *binary);
 Elf *binary_elf(const Binary *binary);
 Bytes binary_contents(const Binary *binary);
 // The build id in hexadecimal, else a hash of the code. A stripped file and its twin agree.
@@ -68,5 +75,7 @@ int binary_richness(const Binary *binary);
 // Takes over a debug file or unstripped twin, as the source of symbols and DWARF.
 void binary_adopt_debug_file(Binary *binary, Binary *debug_file);
 const Binary *binary_debug_file(const Binary *binary);
+// Takes over the file that holds what its DWARF shares with other binaries', as dwz makes it.
+void binary_adopt_alternate(Binary *binary, Binary *alternate);
 // NULL if neither it nor its debug file has DWARF.
 Dwarf *binary_dwarf(Binary *binary);

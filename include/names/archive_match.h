@@ -4,9 +4,6 @@
 #include "binary/binary.h"
 #include "names/recovered_names.h"
 
-#include <stdatomic.h>
-
-// `objects` are Objects. Stops early, with a part of the names, once `cancelled` is set.
+// `objects` are Objects.
 // Returns how many bytes of code it placed. `out` may be NULL.
-uint64_t archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
-                       NameList *out);
+uint64_t archive_match(const Binary *binary, const GArray *objects, NameList *out);

@@ -6,15 +6,17 @@
 typedef struct {
     int root;
     char *path;
+    bool is_targets; // in the target's root or its owner's home, and so opened with the owner's
+                     // rights
 } FoundFile;
 
 typedef struct {
     const char *version; // of GHC; either may be NULL
     const char *way;
-    GHashTable *units;      // that the binary mentions
-    int root;               // the target's
-    uid_t owner;            // of the binary, in whose home to look as well
-    const GPtrArray *given; // files and directories, or NULL
+    GHashTable *units;        // that the binary mentions
+    int root;                 // the target's
+    uid_t owner;              // of the binary, in whose home to look as well
+    const char *const *given; // files and directories, up to a NULL
     bool only_given;
 } ArchiveQuery;
 

@@ -1,9 +1,11 @@
-// Recovered names, kept by build id in the user's XDG cache.
+// Recovered names, kept in the user's XDG cache. Anyone can give a file any build id, so an entry
+// is also for one owner only. Containers often share an owner, so what is found for a binary that
+// `is_contained` in another root directory is kept for that very file.
 #pragma once
 
 #include "names/recovered_names.h"
 
 // NULL if there are none.
-RecoveredNames *name_cache_load(const char *build_id);
+RecoveredNames *name_cache_load(Binary *binary, bool is_contained);
 // A cache that cannot be written is done without.
-void name_cache_store(const char *build_id, GBytes *encoded);
+void name_cache_store(Binary *binary, bool is_contained, GBytes *encoded);

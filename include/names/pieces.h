@@ -20,7 +20,8 @@ typedef struct {
     GArray *first_pieces;
     GArray *pieces;
     GHashTable *globals; // by name
-    GByteArray *mask;
+    uint8_t *mask;
+    size_t mask_size;
 } Pieces;
 
 // That one piece lies at some address, as a relocation in another implies.
@@ -44,8 +45,9 @@ static inline uint32_t first_piece_of(const Pieces *pieces, uint32_t object) {
 Elf64_Shdr piece_header(const Pieces *pieces, uint32_t piece);
 Bytes piece_bytes(const Pieces *pieces, uint32_t piece);
 bool piece_is_code(const Pieces *pieces, uint32_t piece);
-// Nonzero for each byte that the linker may have changed. Valid until the next call.
-const uint8_t *piece_mask(Pieces *pieces, uint32_t piece);
+// Nonzero for each of the first `size` bytes that the linker may have changed. Valid until the next
+// call.
+const uint8_t *piece_mask(Pieces *pieces, uint32_t piece, size_t size);
 // Whether the binary has the piece's bytes there, and the strings that it points to. If so,
 // appends the Placements that its relocations then imply.
 bool piece_fits(Pieces *pieces, Placement placement, GArray *implied);

@@ -2,9 +2,9 @@
 // They are always passed around in the form in which they are cached.
 #pragma once
 
+#include "base/text.h"
 #include "binary/functions.h"
 #include "binary/symbols.h"
-#include "profile/frame.h"
 
 typedef struct NameList NameList;
 
@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameList, name_list_destroy)
 
 // The symbol's name must last until the list is encoded.
 void name_list_add_symbol(NameList *list, Symbol symbol);
+// Adds those of `symbols` that lie where the list has none yet.
+void name_list_fill_gaps(NameList *list, const GArray *symbols);
 // `unit` is NULL for the main one.
 void name_list_add_module(NameList *list, Extent code, const char *unit, const char *module,
                           bool is_guess);
@@ -38,7 +40,3 @@ typedef struct {
 RecoveredNames *recovered_names_decode(GBytes *encoded);
 void recovered_names_destroy(RecoveredNames *names);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecoveredNames, recovered_names_destroy)
-
-// Both leave alone a frame that has as good a name already.
-void recovered_name_module(const RecoveredNames *names, uint64_t address, Frame *frame);
-void recovered_guess_module(const RecoveredNames *names, uint64_t address, Frame *frame);

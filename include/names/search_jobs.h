@@ -1,4 +1,4 @@
-// Runs searches for names in the background, one at a time and at a low priority.
+// Runs searches for names in the background, a few at a time and at a low priority.
 #pragma once
 
 #include "code/image.h"

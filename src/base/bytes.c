@@ -81,3 +81,9 @@ char *bytes_to_hex(Bytes bytes) {
         g_string_append_printf(hex, "%02x", bytes.data[i]);
     return g_string_free(hex, false);
 }
+
+Bytes bytes_part(Bytes whole, uint64_t offset, uint64_t size) {
+    Cursor cursor = cursor_over(whole);
+    cursor_bytes(&cursor, offset);
+    return cursor_bytes(&cursor, size);
+}

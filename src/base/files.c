@@ -5,12 +5,17 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <signal.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE_BYTES ((uintptr_t)4096)
+#define PAGE_BYTES ((uintptr_t)getpagesize())
+#define STAT_BLOCK_BYTES 512
+// A file system that compresses also stores less than a file's size, but not this much less.
+#define MAX_SIZE_PER_STORED_BYTE 32
+#define ALWAYS_READ_BYTES (256 * MIB)
 
 int open_in_root(int root, const char *path, int flags) {
     if (root == OWN_ROOT)
@@ -54,6 +59,20 @@ GPtrArray *list_directory(int root, const char *path) {
     return names;
 }
 
+uid_t files_act_as(uid_t user) {
+    return (uid_t)setfsuid(user);
+}
+
+bool file_is_trusted_by(const struct stat *status, uid_t owner) {
+    return status->st_uid == owner || status->st_uid == 0 || status->st_uid == getuid();
+}
+
+bool file_is_mostly_holes(const struct stat *status) {
+    return (uint64_t)status->st_size > ALWAYS_READ_BYTES + MAX_SIZE_PER_STORED_BYTE *
+                                                               STAT_BLOCK_BYTES *
+                                                               (uint64_t)status->st_blocks;
+}
+
 static void replace_lost_page(int number, siginfo_t *fault, void *context) {
     void *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % PAGE_BYTES;
     if (fault->si_code != BUS_ADRERR ||
@@ -70,18 +89,37 @@ bool map_file(int fd, Bytes *out) {
     if (sigaction(SIGBUS, &action, NULL) != 0 || fstat(fd, &status) != 0)
         return false;
     // Writable, because libelf edits section headers in place when it decompresses.
-    void *data = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+    int protection = PROT_READ | PROT_WRITE;
+    int flags = MAP_PRIVATE | MAP_NORESERVE;
+    size_t size = (size_t)status.st_size;
+    void *data = mmap(NULL, size + PAGE_BYTES, protection, flags | MAP_ANONYMOUS, -1, 0);
     if (data == MAP_FAILED)
         return false;
-    *out = (Bytes){data, (size_t)status.st_size};
+    if (mmap(data, size, protection, flags | MAP_FIXED, fd, 0) == MAP_FAILED) {
+        munmap(data, size + PAGE_BYTES);
+        return false;
+    }
+    *out = (Bytes){data, size};
     return true;
 }
 
 void unmap_file(Bytes *mapped) {
     if (mapped->data)
-        munmap((void *)mapped->data, mapped->size);
+        munmap((void *)mapped->data, mapped->size + PAGE_BYTES);
     *mapped = (Bytes){0};
+}
+
+// The copy is shared memory, because release_pages would empty private memory.
+bool freeze_pages(Bytes part) {
+    uint8_t *start = (uint8_t *)part.data - (uintptr_t)part.data % PAGE_BYTES;
+    size_t size = (size_t)(part.data - start) + part.size;
+    size += -size % PAGE_BYTES;
+    g_autofree void *copy = g_memdup2(start, size);
+    if (mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+        MAP_FAILED)
+        return false;
+    memcpy(start, copy, size);
+    return true;
 }
 
 void release_pages(Bytes mapped) {

@@ -2,7 +2,11 @@
 
 #include "base/files.h"
 
+#include "binary/debug_file.h"
+#include "binary/file_limits.h"
+
 #include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <xxhash.h>
 
 #define SEARCH_BLOCK_BYTES MIB
@@ -10,11 +14,14 @@
 struct Binary {
     Bytes contents;
     bool is_mapped;
+    int fd;
+    struct stat status;
     Elf *elf;
     const Machine *machine;
     GArray *segments;
     char *id;
     Binary *debug_file;
+    Binary *alternate;
     Dwarf *dwarf;
     bool dwarf_tried;
 };
@@ -46,11 +53,22 @@ static void read_segments(Binary *binary) {
     g_array_sort(binary->segments, compare_leading_key);
 }
 
+// libelf checks a header once, and later reads it again from the file, which may have changed.
+static bool freeze_headers(Bytes file) {
+    if (!freeze_pages(slice(file, 0, sizeof(Elf64_Ehdr))))
+        return false;
+    Bytes sections = elf_section_headers(file);
+    return sections.size == 0 || freeze_pages(sections);
+}
+
 static Binary *binary_create(Bytes contents, bool is_mapped) {
     g_autoptr(Binary) binary = g_new0(Binary, 1);
     binary->contents = contents;
     binary->is_mapped = is_mapped;
+    binary->fd = -1;
     binary->segments = g_array_new(false, false, sizeof(Segment));
+    if ((is_mapped && !freeze_headers(contents)) || !elf_is_within_limits(contents))
+        return NULL;
     elf_version(EV_CURRENT);
     binary->elf = elf_memory((char *)contents.data, contents.size);
     GElf_Ehdr header;
@@ -66,7 +84,15 @@ static Binary *binary_create(Bytes contents, bool is_mapped) {
 
 Binary *binary_open(int fd) {
     Bytes contents;
-    return map_file(fd, &contents) ? binary_create(contents, true) : NULL;
+    struct stat status;
+    if (fstat(fd, &status) != 0 || file_is_mostly_holes(&status) || !map_file(fd, &contents))
+        return NULL;
+    Binary *binary = binary_create(contents, true);
+    if (binary) {
+        binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+        binary->status = status;
+    }
+    return binary;
 }
 
 Binary *binary_from_bytes(Bytes bytes) {
@@ -78,7 +104,9 @@ void binary_destroy(Binary *binary) {
         return;
     dwarf_end(binary->dwarf);
     binary_destroy(binary->debug_file);
+    binary_destroy(binary->alternate);
     elf_end(binary->elf);
+    fd_close(&binary->fd);
     if (binary->is_mapped)
         unmap_file(&binary->contents);
     else
@@ -92,6 +120,14 @@ const Machine *binary_machine(const Binary *binary) {
     return binary->machine;
 }
 
+int binary_descriptor(const Binary *binary) {
+    return binary->fd;
+}
+
+const struct stat *binary_status(const Binary *binary) {
+    return &binary->status;
+}
+
 Elf *binary_elf(const Binary *binary) {
     return binary->elf;
 }
@@ -103,7 +139,7 @@ Bytes binary_contents(const Binary *binary) {
 static Bytes build_id(const Binary *binary) {
     const void *id = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
-    return size > 0 && size <= 64 ? (Bytes){id, (size_t)size} : (Bytes){0};
+    return size > 0 && size <= MAX_BUILD_ID_BYTES ? (Bytes){id, (size_t)size} : (Bytes){0};
 }
 
 bool binary_has_build_id(const Binary *binary) {
@@ -166,7 +202,8 @@ char *binary_locate_needed(const Binary *binary, const char *path, const char *p
         for (char **directory = directories; g_str_has_prefix(library, prefix) && *directory;
              directory++) {
             g_autofree char *candidate = g_build_filename(*directory, library, NULL);
-            if (g_file_test(candidate, G_FILE_TEST_IS_REGULAR))
+            auto_fd fd = open_regular_file(OWN_ROOT, candidate);
+            if (fd >= 0)
                 return g_steal_pointer(&candidate);
         }
     }
@@ -272,13 +309,46 @@ const Binary *binary_debug_file(const Binary *binary) {
     return binary->debug_file;
 }
 
-Dwarf *binary_dwarf(Binary *binary) {
-    if (!binary->dwarf_tried) {
-        binary->dwarf_tried = true;
-        const Binary *source = binary->debug_file ? binary->debug_file : binary;
-        if (binary_section(source, ".debug_info").handle)
-            binary->dwarf = dwarf_begin_elf(source->elf, DWARF_C_READ, NULL);
+void binary_adopt_alternate(Binary *binary, Binary *alternate) {
+    if (binary->alternate || binary->dwarf)
+        binary_destroy(alternate);
+    else
+        binary->alternate = alternate;
+}
+
+// libdw would open the path in these sections by itself, whatever it leads to, so it must not
+// find them. It takes several spellings of their names.
+static Dwarf *open_dwarf_alone(Elf *elf) {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *handle = NULL; (handle = elf_nextscn(elf, handle));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(handle, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (!name || !(strstr(name, "debugaltlink") || strstr(name, "debug_sup")))
+            continue;
+        header.sh_type = SHT_NOBITS;
+        if (!gelf_update_shdr(handle, &header))
+            return NULL;
     }
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+Dwarf *binary_dwarf(Binary *binary) {
+    Binary *source = binary->debug_file ? binary->debug_file : binary;
+    if (binary->dwarf_tried)
+        return binary->dwarf;
+    binary->dwarf_tried = true;
+    if (!binary_section(source, ".debug_info").handle)
+        return NULL;
+    if (!source->alternate)
+        source->alternate = debug_file_find_alternate(source, OWN_ROOT, "/");
+    Binary *alternate = source->alternate;
+    if (alternate && !alternate->dwarf)
+        alternate->dwarf = open_dwarf_alone(alternate->elf);
+    binary->dwarf = open_dwarf_alone(source->elf);
+    if (binary->dwarf && alternate && alternate->dwarf)
+        dwarf_setalt(binary->dwarf, alternate->dwarf);
     return binary->dwarf;
 }
 

@@ -107,11 +107,11 @@ static bool is_only_code_of_object(const Pieces *pieces, uint32_t piece) {
 }
 
 // A unique place is believed if the piece is large, or another of its object's bears it out.
-static void place_landmarks(Matcher *matcher, const atomic_bool *cancelled) {
+static void place_landmarks(Matcher *matcher) {
     Pieces *pieces = matcher->pieces;
     g_autoptr(GArray) places = landmarks_find(pieces);
     g_autofree Placement *unconfirmed = g_new0(Placement, pieces->objects->len + 1);
-    for (guint i = 0; i < places->len && !*cancelled;) {
+    for (guint i = 0; i < places->len;) {
         Placement found = {g_array_index(places, Placement, i).piece};
         size_t count = 0;
         for (; i < places->len && g_array_index(places, Placement, i).piece == found.piece; i++) {
@@ -184,10 +184,10 @@ static GHashTable *placed_ends(const Pieces *pieces) {
     return ends;
 }
 
-static void fill_gaps(Matcher *matcher, const atomic_bool *cancelled) {
+static void fill_gaps(Matcher *matcher) {
     const Pieces *pieces = matcher->pieces;
     g_autoptr(GHashTable) ends = placed_ends(pieces);
-    for (uint32_t i = 0; i < pieces->pieces->len && !*cancelled; i++) {
+    for (uint32_t i = 0; i < pieces->pieces->len; i++) {
         uint64_t address = piece_at(pieces, i)->address;
         if (!address || !piece_is_code(pieces, i))
             continue;
@@ -240,17 +240,16 @@ static void list_names(const Pieces *pieces, uint32_t index, NameList *out) {
     }
 }
 
-uint64_t archive_match(const Binary *binary, const GArray *objects, const atomic_bool *cancelled,
-                       NameList *out) {
+uint64_t archive_match(const Binary *binary, const GArray *objects, NameList *out) {
     g_autoptr(Pieces) pieces = pieces_create(binary, objects);
     g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Placement));
     Matcher matcher = {pieces, starts, pending};
-    place_landmarks(&matcher, cancelled);
+    place_landmarks(&matcher);
     for (size_t round = 0, before = 0; round < MAX_FILLING_ROUNDS && before < matcher.placed_count;
          round++) {
         before = matcher.placed_count;
-        fill_gaps(&matcher, cancelled);
+        fill_gaps(&matcher);
     }
     for (uint32_t i = 0; out && i < objects->len; i++)
         list_names(pieces, i, out);

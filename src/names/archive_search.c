@@ -34,6 +34,7 @@ typedef struct {
     const void *context;
     GArray *files;
     size_t visited;
+    bool is_targets; // of the place that is being searched
 } TreeSearch;
 
 static void found_file_clear(void *file) {
@@ -70,7 +71,9 @@ static void search_tree(TreeSearch *search, int root, const char *path, int dept
         if (S_ISDIR(status.st_mode) && depth < MAX_DEPTH)
             search_tree(search, root, child, depth + 1, only_libraries);
         else if (!S_ISDIR(status.st_mode) && search->accepts(search->context, name))
-            g_array_append_vals(search->files, &(FoundFile){root, g_steal_pointer(&child)}, 1);
+            g_array_append_vals(search->files,
+                                (&(FoundFile){root, g_steal_pointer(&child), search->is_targets}),
+                                1);
     }
 }
 
@@ -128,13 +131,6 @@ static bool is_wanted_in_given_directory(const void *query, const char *name) {
     return is_wanted_library(query, name) || g_str_has_suffix(name, ".o");
 }
 
-static void add_home(GPtrArray *homes, uid_t user) {
-    char *home = NULL;
-    g_free(invoker_name((Invoker){user}, &home));
-    if (home)
-        g_ptr_array_add(homes, home);
-}
-
 static void search_place(TreeSearch *search, int root, const char *directory, const char *place) {
     const ArchiveQuery *query = search->context;
     g_autoptr(GString) pattern = g_string_new(place);
@@ -156,34 +152,53 @@ static void search_configured_places(TreeSearch *search) {
         search_place(search, OWN_ROOT, prefix, "lib/ghc-%s*");
 }
 
-static void search_usual_places(TreeSearch *search, const ArchiveQuery *query, int root) {
+static char *home_of(uid_t user) {
+    char *home = NULL;
+    g_free(invoker_name((Invoker){user}, &home));
+    return home;
+}
+
+// Each home once: `searched` is the set of those that have been.
+static void search_home(TreeSearch *search, int root, const char *home, GHashTable *searched) {
+    if (!home || !g_hash_table_add(searched, g_strdup_printf("%d %s", root, home)))
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(home_places); i++)
+        search_place(search, root, home, home_places[i]);
+}
+
+static void search_usual_places(TreeSearch *search, int root, GHashTable *searched) {
     for (size_t i = 0; i < G_N_ELEMENTS(system_places); i++)
         search_place(search, root, "/", system_places[i]);
-    g_autoptr(GPtrArray) homes = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(homes, g_strdup(g_get_home_dir()));
-    add_home(homes, query->owner);
+    search_home(search, root, g_get_home_dir(), searched);
     Invoker invoker;
-    if (invoker_find(&invoker))
-        add_home(homes, invoker.uid);
-    g_autoptr(GHashTable) searched = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (char *, home, homes) {
-        if (!g_hash_table_add(searched, home))
-            continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(home_places); i++)
-            search_place(search, root, home, home_places[i]);
-    }
+    g_autofree char *home = invoker_find(&invoker) ? home_of(invoker.uid) : NULL;
+    search_home(search, root, home, searched);
+}
+
+// Whoever owns the binary controls these places, so they are read with that user's rights alone.
+static void search_targets_places(TreeSearch *search, int root, GHashTable *searched) {
+    const ArchiveQuery *query = search->context;
+    g_autofree char *home = home_of(query->owner);
+    uid_t self = files_act_as(query->owner);
+    search->is_targets = true;
+    if (root != OWN_ROOT)
+        search_usual_places(search, root, searched);
+    search_home(search, root, home, searched);
+    search->is_targets = false;
+    files_act_as(self);
 }
 
 GArray *archive_search(const ArchiveQuery *query) {
     TreeSearch search = {is_wanted_library, query, found_files_create()};
-    for (guint i = 0; query->given && i < query->given->len; i++)
-        files_under(OWN_ROOT, query->given->pdata[i], is_wanted_in_given_directory, query,
-                    search.files);
-    if (!query->only_given && query->root != OWN_ROOT)
-        search_usual_places(&search, query, query->root);
-    if (!query->only_given) {
-        search_usual_places(&search, query, OWN_ROOT);
-        search_configured_places(&search);
-    }
+    for (const char *const *path = query->given; *path; path++)
+        files_under(OWN_ROOT, *path, is_wanted_in_given_directory, query, search.files);
+    if (query->only_given)
+        return search.files;
+    g_autoptr(GHashTable) searched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (query->root != OWN_ROOT)
+        search_targets_places(&search, query->root, searched);
+    search_usual_places(&search, OWN_ROOT, searched);
+    search_targets_places(&search, OWN_ROOT, searched);
+    search_configured_places(&search);
     return search.files;
 }

@@ -9,6 +9,7 @@
 #include "names/objects.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define SIGNATURE_SEARCH_BYTES (2 * MIB)
@@ -45,15 +46,24 @@ static void candidate_clear(void *candidate) {
     unmap_file(&((Candidate *)candidate)->contents);
 }
 
-Archives archives_open(const GArray *files, const char *version) {
+static int open_archive(const FoundFile *file, uid_t owner, struct stat *status) {
+    uid_t self = files_act_as(file->is_targets ? owner : geteuid());
+    auto_fd fd = open_regular_file(file->root, file->path);
+    files_act_as(self);
+    bool is_usable = fd >= 0 && fstat(fd, status) == 0 && !file_is_mostly_holes(status) &&
+                     (!file->is_targets || file_is_trusted_by(status, owner));
+    return is_usable ? fd_steal(&fd) : -1;
+}
+
+Archives archives_open(const GArray *files, const char *version, uid_t owner) {
     Archives archives = {g_array_new(false, false, sizeof(Candidate))};
     g_array_set_clear_func(archives.candidates, candidate_clear);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < files->len; i++) {
         Candidate candidate = {&g_array_index(files, FoundFile, i)};
-        auto_fd fd = open_regular_file(candidate.file->root, candidate.file->path);
         struct stat status;
-        if (fd < 0 || fstat(fd, &status) != 0 ||
+        auto_fd fd = open_archive(candidate.file, owner, &status);
+        if (fd < 0 ||
             !g_hash_table_add(seen, g_strdup_printf("%lu %lu", status.st_dev, status.st_ino)) ||
             !map_file(fd, &candidate.contents))
             continue;
@@ -88,8 +98,7 @@ static bool is_installed_with(const FoundFile *file, const FoundFile *runtime) {
            strncmp(file->path, runtime->path, length) == 0;
 }
 
-static const FoundFile *find_own_runtime(const GArray *candidates, const Binary *binary,
-                                         const atomic_bool *cancelled) {
+static const FoundFile *find_own_runtime(const GArray *candidates, const Binary *binary) {
     const FoundFile *best = NULL;
     uint64_t most = CONVINCING_RUNTIME_BYTES;
     for (guint i = 0; i < candidates->len; i++) {
@@ -98,7 +107,7 @@ static const FoundFile *find_own_runtime(const GArray *candidates, const Binary 
             continue;
         g_autoptr(GArray) objects = g_array_new(false, false, sizeof(Object));
         objects_read(candidate->contents, objects);
-        uint64_t bytes = archive_match(binary, objects, cancelled, NULL);
+        uint64_t bytes = archive_match(binary, objects, NULL);
         if (bytes > most) {
             best = candidate->file;
             most = bytes;
@@ -107,10 +116,9 @@ static const FoundFile *find_own_runtime(const GArray *candidates, const Binary 
     return best;
 }
 
-GArray *archives_choose(const Archives *archives, const Binary *binary,
-                        const atomic_bool *cancelled) {
+GArray *archives_choose(const Archives *archives, const Binary *binary) {
     const GArray *candidates = archives->candidates;
-    const FoundFile *own = find_own_runtime(candidates, binary, cancelled);
+    const FoundFile *own = find_own_runtime(candidates, binary);
     g_autoptr(GPtrArray) foreign = g_ptr_array_new();
     for (guint i = 0; i < candidates->len; i++) {
         const FoundFile *file = g_array_index(candidates, Candidate, i).file;

@@ -54,17 +54,16 @@ static uint32_t sighting_for(Survey *survey, uint64_t hash) {
 }
 
 static void add_landmark(Survey *survey, Pieces *pieces, Landmark landmark) {
-    const uint8_t *bytes = piece_bytes(pieces, landmark.piece).data;
-    const uint8_t *mask = piece_mask(pieces, landmark.piece);
+    Bytes bytes = piece_bytes(pieces, landmark.piece);
+    const uint8_t *mask = piece_mask(pieces, landmark.piece, bytes.size);
     size_t spacing = landmark.size / PROBES_PER_PIECE / PROBE_ALIGNMENT * PROBE_ALIGNMENT;
-    for (size_t at = 0;
-         at + PROBE_BYTES <= landmark.size && landmark.probe_count < PROBES_PER_PIECE;
+    for (size_t at = 0; at + PROBE_BYTES <= bytes.size && landmark.probe_count < PROBES_PER_PIECE;
          at += PROBE_ALIGNMENT) {
         if (load_u64(mask + at) || load_u64(mask + at + 8))
             continue;
         landmark.probes[landmark.probe_count].offset = (uint32_t)at;
         landmark.probes[landmark.probe_count++].sighting =
-            sighting_for(survey, hash_probe(bytes + at));
+            sighting_for(survey, hash_probe(bytes.data + at));
         at += spacing / 2 / PROBE_ALIGNMENT * PROBE_ALIGNMENT;
     }
     g_array_append_val(survey->landmarks, landmark);

@@ -1,5 +1,6 @@
 #include "names/name_cache.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/invoker.h"
 
@@ -41,9 +42,18 @@ static void release_mapping(void *mapped) {
     g_free(mapped);
 }
 
-RecoveredNames *name_cache_load(const char *build_id) {
+static char *entry_path(const char *directory, Binary *binary, bool is_contained) {
+    const struct stat *status = binary_status(binary);
+    g_autofree char *file = is_contained
+                                ? g_strdup_printf("-%ju-%" PRIu64, (uintmax_t)status->st_ino,
+                                                  nanoseconds_of(status->st_ctim))
+                                : g_strdup("");
+    return g_strdup_printf("%s/%s-%u%s" SUFFIX, directory, binary_id(binary), status->st_uid, file);
+}
+
+static RecoveredNames *load(Binary *binary, bool is_contained) {
     g_autofree char *directory = cache_directory();
-    g_autofree char *path = g_strconcat(directory, "/", build_id, SUFFIX, NULL);
+    g_autofree char *path = entry_path(directory, binary, is_contained);
     auto_fd fd = open_regular_file(OWN_ROOT, path);
     Bytes mapped;
     if (fd < 0 || !map_file(fd, &mapped))
@@ -53,6 +63,11 @@ RecoveredNames *name_cache_load(const char *build_id) {
     RecoveredNames *names = recovered_names_decode(encoded);
     release_pages(mapped);
     return names;
+}
+
+RecoveredNames *name_cache_load(Binary *binary, bool is_contained) {
+    RecoveredNames *names = is_contained ? load(binary, true) : NULL;
+    return names ? names : load(binary, false);
 }
 
 static void remove_oldest(const char *directory) {
@@ -77,9 +92,9 @@ static void remove_oldest(const char *directory) {
     }
 }
 
-void name_cache_store(const char *build_id, GBytes *encoded) {
+void name_cache_store(Binary *binary, bool is_contained, GBytes *encoded) {
     g_autofree char *directory = cache_directory();
-    g_autofree char *path = g_strconcat(directory, "/", build_id, SUFFIX, NULL);
+    g_autofree char *path = entry_path(directory, binary, is_contained);
     size_t size;
     const char *data = g_bytes_get_data(encoded, &size);
     if (g_mkdir_with_parents(directory, 0700) == 0 &&

@@ -1,12 +1,11 @@
 #include "names/name_search.h"
 
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "binary/debug_server.h"
-#include "names/archive_match.h"
-#include "names/archive_search.h"
-#include "names/archives.h"
-#include "names/module_guesses.h"
 #include "names/name_cache.h"
-#include "rts/runtime_code.h"
+#include "names/name_search_steps.h"
 
 void found_names_clear(FoundNames *found) {
     binary_destroy(found->debug_file);
@@ -14,9 +13,14 @@ void found_names_clear(FoundNames *found) {
     *found = (FoundNames){0};
 }
 
+static bool is_shared_runtime(const Binary *binary) {
+    return g_str_has_prefix(or_empty(binary_soname(binary)), "libHSrts");
+}
+
+// Other shared Haskell libraries export all the symbols that stripping would remove.
 static bool is_stripped_haskell(const NameQuery *query) {
-    const char *soname = binary_soname(query->binary);
-    return query->version && !(soname && g_str_has_prefix(soname, "libHS")) &&
+    bool is_library = g_str_has_prefix(or_empty(binary_soname(query->binary)), "libHS");
+    return query->version && (!is_library || is_shared_runtime(query->binary)) &&
            binary_richness(query->binary) == 1 && !binary_debug_file(query->binary);
 }
 
@@ -27,63 +31,50 @@ bool name_search_may_help(const NameQuery *query, const SymbolSources *sources) 
            (!has_dwarf && (sources->paths || debug_server_is_configured()));
 }
 
-static GArray *find_archives(const NameQuery *query, const SymbolSources *sources,
-                             const GArray *anchors) {
-    g_autoptr(GHashTable) units = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; query->way && i < anchors->len; i++)
-        g_hash_table_add(units, (char *)g_array_index(anchors, ModuleSpan, i).unit);
-    return archive_search(&(ArchiveQuery){query->version, query->way, units, query->root,
-                                          query->owner, sources->paths,
-                                          sources->only_given || !query->way});
-}
-
-static RecoveredNames *encode(NameList *list, uint64_t identity) {
-    g_autoptr(GBytes) encoded = name_list_encode(list, identity);
-    return recovered_names_decode(encoded);
-}
-
-static RecoveredNames *guess_modules(const NameQuery *query) {
-    g_autoptr(NameList) list = name_list_create();
-    RtsLayout layout = rts_layout(query->version, query->way);
-    module_guesses_make(query->binary, &layout, list);
-    return encode(list, 0);
-}
-
-static RecoveredNames *match(const Binary *binary, const Archives *archives,
-                             const RecoveredNames *earlier, const atomic_bool *cancelled) {
-    g_autoptr(GArray) objects = archives_choose(archives, binary, cancelled);
-    g_autoptr(NameList) list = name_list_create();
-    archive_match(binary, objects, cancelled, list);
-    for (guint i = 0; i < earlier->guesses->len; i++) {
-        const ModuleSpan *guess = &g_array_index(earlier->guesses, ModuleSpan, i);
-        name_list_add_module(list, guess->code, guess->unit, guess->module, true);
+static uint64_t code_bytes(const RecoveredNames *names) {
+    uint64_t bytes = 0;
+    for (guint i = 0; i < names->modules->len; i++) {
+        Extent code = g_array_index(names->modules, ModuleSpan, i).code;
+        bytes += code.end - code.start;
     }
-    return encode(list, archives->identity);
+    return bytes;
 }
 
-// The guesses tell which units the binary has, and so which archives to look for.
+static void report(const NameQuery *query, const char *step, const GError *error,
+                   const atomic_bool *cancelled) {
+    if (error && !*cancelled)
+        log_notice("%s of the binary with id %s %s; it has fewer names, unless you give its "
+                   "unstripped copy with --symbols",
+                   step, binary_id(query->binary), error->message);
+}
+
 static void recover(const NameQuery *query, const SymbolSources *sources,
                     const atomic_bool *cancelled, FoundNames *found) {
-    const char *id = binary_id(query->binary);
-    g_autoptr(RecoveredNames) known = sources->only_given ? NULL : name_cache_load(id);
-    bool is_cached = known;
-    if (!known)
-        known = guess_modules(query);
-    g_autoptr(GArray) files = find_archives(query, sources, known->guesses);
-    g_auto(Archives) archives = archives_open(files, query->version);
-    found->archive_count = archives.candidates->len;
+    g_autoptr(GError) error = NULL;
+    bool is_contained = query->root != OWN_ROOT;
+    found->recovered = sources->only_given ? NULL : name_cache_load(query->binary, is_contained);
+    bool is_cached = found->recovered;
+    if (!is_cached)
+        found->recovered = names_recover_alone(query, cancelled, &error);
+    report(query, "the analysis", error, cancelled);
+    if (!found->recovered)
+        return;
 
-    if (archives.candidates->len > 0 && archives.identity != known->sources) {
-        found->recovered = match(query->binary, &archives, known, cancelled);
+    bool may_have_archives =
+        !is_shared_runtime(query->binary) && (sources->paths || !sources->only_given);
+    g_autoptr(RecoveredNames) matched =
+        may_have_archives ? names_recover_from_archives(query, sources, found->recovered, cancelled,
+                                                        &found->archive_count, &error)
+                          : NULL;
+    report(query, "the search for the libraries", error, cancelled);
+    // What other archives once gave may be more than today's do.
+    if (matched && code_bytes(matched) >= code_bytes(found->recovered)) {
+        recovered_names_destroy(found->recovered);
+        found->recovered = g_steal_pointer(&matched);
         is_cached = false;
     }
-    // What other archives once gave may be more than today's do.
-    if (!found->recovered || found->recovered->symbols->len < known->symbols->len) {
-        recovered_names_destroy(found->recovered);
-        found->recovered = g_steal_pointer(&known);
-    }
     if (!is_cached && !sources->only_given && !*cancelled)
-        name_cache_store(id, found->recovered->encoded);
+        name_cache_store(query->binary, is_contained, found->recovered->encoded);
 }
 
 FoundNames name_search(const NameQuery *query, const SymbolSources *sources,

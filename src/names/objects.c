@@ -8,12 +8,9 @@
 #define MEMBER_HEADER_BYTES 60
 #define MEMBER_SIZE_OFFSET 48
 #define MEMBER_SIZE_DIGITS 10
-
-static Bytes part_of(Bytes whole, uint64_t offset, uint64_t size) {
-    Cursor cursor = cursor_over(whole);
-    cursor_bytes(&cursor, offset);
-    return cursor_bytes(&cursor, size);
-}
+#define MEMBER_HEADER_END "`\n"
+// So that every size and offset within an object fits 32 bits. Compiled code cannot span more.
+#define MAX_OBJECT_BYTES ((size_t)INT32_MAX)
 
 Elf64_Shdr object_section(const Object *object, uint32_t index) {
     Elf64_Shdr header = {0};
@@ -26,7 +23,7 @@ Bytes object_section_bytes(const Object *object, uint32_t index) {
     Elf64_Shdr header = object_section(object, index);
     return header.sh_type == SHT_NOBITS
                ? (Bytes){0}
-               : part_of(object->contents, header.sh_offset, header.sh_size);
+               : bytes_part(object->contents, header.sh_offset, header.sh_size);
 }
 
 ObjectSymbol object_symbol(const Object *object, uint64_t index) {
@@ -46,15 +43,15 @@ ObjectSymbol object_symbol(const Object *object, uint64_t index) {
 
 static void read_object(Bytes contents, GArray *objects) {
     Elf64_Ehdr header;
-    if (contents.size < sizeof header)
+    if (contents.size < sizeof header || contents.size > MAX_OBJECT_BYTES)
         return;
     memcpy(&header, contents.data, sizeof header);
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_type != ET_REL || !machine_find(header.e_machine))
         return;
-    Object object = {contents, part_of(contents, header.e_shoff, sizeof(Elf64_Shdr))};
+    Object object = {contents, bytes_part(contents, header.e_shoff, sizeof(Elf64_Shdr))};
     uint64_t count = header.e_shnum ? header.e_shnum : (uint32_t)object_section(&object, 0).sh_size;
-    object.headers = part_of(contents, header.e_shoff, count * sizeof(Elf64_Shdr));
+    object.headers = bytes_part(contents, header.e_shoff, count * sizeof(Elf64_Shdr));
     object.section_count = (uint32_t)(object.headers.size / sizeof(Elf64_Shdr));
     // The symbol table is among the last few.
     for (uint32_t i = object.section_count; i-- > 0 && !object.symbols.data;) {
@@ -79,9 +76,11 @@ void objects_read(Bytes file, GArray *objects) {
         return;
     }
     while (cursor.remaining >= MEMBER_HEADER_BYTES) {
+        const uint8_t *header = cursor_bytes(&cursor, MEMBER_HEADER_BYTES).data;
+        if (memcmp(header + MEMBER_SIZE_OFFSET + MEMBER_SIZE_DIGITS, MEMBER_HEADER_END, 2) != 0)
+            return;
         char digits[MEMBER_SIZE_DIGITS + 1] = {0};
-        memcpy(digits, cursor_bytes(&cursor, MEMBER_HEADER_BYTES).data + MEMBER_SIZE_OFFSET,
-               MEMBER_SIZE_DIGITS);
+        memcpy(digits, header + MEMBER_SIZE_OFFSET, MEMBER_SIZE_DIGITS);
         uint64_t size = g_ascii_strtoull(digits, NULL, 10);
         read_object(cursor_bytes(&cursor, size), objects);
         cursor_bytes(&cursor, size % 2);

@@ -43,8 +43,7 @@ Pieces *pieces_create(const Binary *binary, const GArray *objects) {
                        objects,
                        g_array_new(false, false, sizeof(uint32_t)),
                        g_array_new(false, true, sizeof(Piece)),
-                       g_hash_table_new(g_str_hash, g_str_equal),
-                       g_byte_array_new()};
+                       g_hash_table_new(g_str_hash, g_str_equal)};
     for (uint32_t i = 0; i < objects->len; i++) {
         const Object *object = &g_array_index(objects, Object, i);
         uint32_t first = pieces->pieces->len;
@@ -69,7 +68,7 @@ void pieces_destroy(Pieces *pieces) {
     g_array_unref(pieces->first_pieces);
     g_array_unref(pieces->pieces);
     g_hash_table_unref(pieces->globals);
-    g_byte_array_unref(pieces->mask);
+    g_free(pieces->mask);
     g_free(pieces);
 }
 
@@ -90,19 +89,22 @@ static Cursor relocations_of(const Pieces *pieces, uint32_t piece) {
                                : (Bytes){0});
 }
 
-const uint8_t *piece_mask(Pieces *pieces, uint32_t piece) {
-    size_t size = piece_bytes(pieces, piece).size;
-    g_byte_array_set_size(pieces->mask, (guint)size + 1);
-    memset(pieces->mask->data, 0, size);
+// The caller gives the size, since the file may have been rewritten since it read that.
+const uint8_t *piece_mask(Pieces *pieces, uint32_t piece, size_t size) {
+    if (size >= pieces->mask_size) {
+        pieces->mask_size = size + 1;
+        pieces->mask = g_realloc(pieces->mask, pieces->mask_size);
+    }
+    memset(pieces->mask, 0, size);
     Cursor table = relocations_of(pieces, piece);
     for (Elf64_Rela entry; next_relocation(&table, &entry);) {
         RelocationEffect effect = effect_of(pieces, &entry);
         uint64_t start = entry.r_offset - MIN(effect.bytes_before, entry.r_offset);
         if (entry.r_offset < size)
-            memset(pieces->mask->data + start, 0xff,
+            memset(pieces->mask + start, 0xff,
                    MIN(entry.r_offset + effect.bytes_after, size) - start);
     }
-    return pieces->mask->data;
+    return pieces->mask;
 }
 
 // The address that the linker gave the relocation's symbol, or 0 if that cannot be told.
@@ -173,7 +175,7 @@ bool piece_fits(Pieces *pieces, Placement placement, GArray *implied) {
     const uint8_t *linked = binary_at(pieces->binary, placement.address, own.size);
     if (!linked || !own.data || placement.address % MAX(header.sh_addralign, 1) != 0)
         return false;
-    const uint8_t *mask = piece_mask(pieces, placement.piece);
+    const uint8_t *mask = piece_mask(pieces, placement.piece, own.size);
     for (size_t i = 0; i < own.size; i++) {
         if ((own.data[i] ^ linked[i]) & ~mask[i])
             return false;

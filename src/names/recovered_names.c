@@ -1,10 +1,7 @@
 #include "names/recovered_names.h"
 
-#include "base/files.h"
-#include "names/spelling.h"
-
 // The last byte changes with the encoding, and when matching improves.
-#define MAGIC "GSpyNam\2"
+#define MAGIC "GSpyNam\3"
 #define LARGEST_PADDING 15
 
 struct NameList {
@@ -34,6 +31,18 @@ void name_list_destroy(NameList *list) {
 
 void name_list_add_symbol(NameList *list, Symbol symbol) {
     g_array_append_val(list->symbols, symbol);
+}
+
+void name_list_fill_gaps(NameList *list, const GArray *symbols) {
+    symbols_sort(list->symbols);
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(Symbol));
+    for (guint i = 0; i < symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+        const Symbol *below = symbols_at_or_below(list->symbols, symbol->address);
+        if (!below || symbol->address - below->address >= MAX(below->size, 1))
+            g_array_append_vals(missing, symbol, 1);
+    }
+    g_array_append_vals(list->symbols, missing->data, missing->len);
 }
 
 void name_list_add_module(NameList *list, Extent code, const char *unit, const char *module,
@@ -128,28 +137,4 @@ void recovered_names_destroy(RecoveredNames *names) {
     g_array_unref(names->guesses);
     g_bytes_unref(names->encoded);
     g_free(names);
-}
-
-static const ModuleSpan *span_holding(const GArray *spans, uint64_t address) {
-    size_t below = count_at_or_below(spans, address);
-    const ModuleSpan *span = below > 0 ? &g_array_index(spans, ModuleSpan, below - 1) : NULL;
-    return span && address < span->code.end ? span : NULL;
-}
-
-void recovered_name_module(const RecoveredNames *names, uint64_t address, Frame *frame) {
-    const ModuleSpan *span = span_holding(names->modules, address);
-    if (span && frame->quality < NAME_MODULE)
-        frame_name_haskell(frame, span->module, NULL);
-    if (span && !frame->package && g_strcmp0(frame->module, span->module) == 0)
-        frame->package = spell_package(*span->unit ? span->unit : NULL);
-}
-
-void recovered_guess_module(const RecoveredNames *names, uint64_t address, Frame *frame) {
-    const ModuleSpan *span = span_holding(names->guesses, address);
-    if (!span || frame->quality > NAME_UNKNOWN)
-        return;
-    text_replace(&frame->name, text_format("~%s", span->module));
-    text_replace(&frame->module, text_ref(frame->name));
-    text_replace(&frame->package, spell_package(span->unit));
-    frame->quality = NAME_GUESSED;
 }

@@ -5,6 +5,9 @@
 
 #include <malloc.h>
 
+// More than one, so that a search that stalls does not hold up those of other programs.
+#define CONCURRENT_SEARCHES 3
+
 struct SearchJob {
     MappedFile *file;
     char *version;
@@ -44,7 +47,8 @@ static void run(void *pointer, void *sources) {
 
 SearchJobs *search_jobs_create(const SymbolSources *sources) {
     SearchJobs *jobs = g_new(SearchJobs, 1);
-    *jobs = (SearchJobs){sources, g_thread_pool_new(run, (void *)sources, 1, true, NULL)};
+    *jobs = (SearchJobs){sources,
+                         g_thread_pool_new(run, (void *)sources, CONCURRENT_SEARCHES, true, NULL)};
     return jobs;
 }
 

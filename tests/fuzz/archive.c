@@ -6,7 +6,6 @@
 #include "names/objects.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const atomic_bool never;
     g_autoptr(GArray) objects = g_array_new(false, false, sizeof(Object));
     objects_read((Bytes){data, size}, objects);
     if (objects->len == 0)
@@ -17,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GByteArray) file = fake_link(&program);
     g_autoptr(Binary) binary = binary_from_bytes(bytes_of_array(file));
     g_autoptr(NameList) list = name_list_create();
-    archive_match(binary, objects, &never, list);
+    archive_match(binary, objects, list);
     g_bytes_unref(name_list_encode(list, 0));
     return 0;
 }

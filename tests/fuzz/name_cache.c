@@ -7,11 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GBytes) encoded = g_bytes_new(data, size);
     g_autoptr(RecoveredNames) names = recovered_names_decode(encoded);
     for (uint64_t address = 1; names && address; address <<= 1) {
-        Frame frame = {0};
         symbols_covering(names->symbols, address);
-        recovered_guess_module(names, address, &frame);
-        recovered_name_module(names, address, &frame);
-        frame_clear(&frame);
+        count_at_or_below(names->modules, address);
     }
     return 0;
 }
