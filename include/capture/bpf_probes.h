@@ -1,14 +1,38 @@
-// Uprobes: breakpoints that the kernel places in a target's code, and that run our BPF programs.
+// Uprobes: breakpoints that the kernel places in a target's code, and that run our BPF program.
+// Each lasts as long as a descriptor of ours, so none outlives us, however we end.
 #pragma once
 
 #include "capture/backend.h"
+#include "capture/snapshot_view.h"
+
+#include "probe_types.h"
 
 struct sampler_bpf;
 
-// Before the programs are loaded: chooses and sizes those that the probe triggers need.
+typedef struct {
+    MappedFile *file;
+    uint64_t offset; // in the file
+    ProbeKind kind;
+    bool is_stepped; // see ProbeCookie
+} ProbePoint;
+
+typedef struct PlacedProbes PlacedProbes;
+
+// Before the programs are loaded: chooses and sizes what the probe triggers need.
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options);
-// Reports each time `pid` reaches `offset` in the file, as a snapshot of `trigger` with `flag`.
-// Returns the probe, or NULL.
-void *bpf_probe_place(Backend *backend, pid_t pid, int file, uint64_t offset, uint32_t trigger,
-                      uint32_t flag, GError **error);
-void bpf_probe_remove(void *probe);
+
+// All MAX_PROBE_METERS of them, shared with the program; or NULL.
+ProbeMeter *bpf_probes_map_meters(const Backend *backend);
+void bpf_probes_unmap_meters(ProbeMeter *meters);
+
+// Of ProbePoint; it holds a reference to each point's file.
+GArray *probe_points_create(void);
+// Each time that `pid` reaches one of the points, there is a snapshot of `trigger`, which is
+// charged to the meter. Any thread may place and remove probes.
+PlacedProbes *bpf_probes_place(const Backend *backend, pid_t pid, const GArray *points,
+                               uint32_t trigger, uint32_t meter, GError **error);
+// The breakpoints go at once, but the kernel then keeps the caller for some milliseconds.
+void bpf_probes_remove(PlacedProbes *probes);
+
+// False unless the snapshot is of a probe.
+bool probe_hit_read(const SnapshotView *view, ProbeHit *out);

@@ -1,0 +1,60 @@
+// Copies the heap objects nearest to a thrown exception, for probes.h. Its type is worked out from
+// them later, when a collection may have moved the originals. Only their code addresses and
+// pointers are copied, so no text and no numbers of the program's are.
+#pragma once
+
+#include "probe_types.h"
+#include "rts/probe_layout.h"
+
+enum {
+    MAX_EXCEPTION_OBJECTS = 16,
+    MAX_EXCEPTION_FIELDS = 6,
+    // The search is breadth first. Its queue is the state's `words`, with the length after it.
+    EXCEPTION_QUEUE_LENGTH = MAX_EXCEPTION_OBJECTS,
+    EXCEPTION_FIELDS,
+};
+
+static __attribute__((noinline)) int queue_object(CaptureState *state, __u64 pointer) {
+    __u64 length = state->words[EXCEPTION_QUEUE_LENGTH];
+    pointer &= ~(__u64)POINTER_TAG_BITS;
+    if (length >= MAX_EXCEPTION_OBJECTS || !may_share_heap(pointer, state->chunk))
+        return 0;
+    KEEP_CHECKED(length);
+    state->words[length % MAX_EXCEPTION_OBJECTS] = pointer;
+    state->words[EXCEPTION_QUEUE_LENGTH]++;
+    return 1;
+}
+
+static long copy_exception_object(__u64 index, CaptureLoop *loop) {
+    CaptureState *state = loop->state;
+    if (index >= state->words[EXCEPTION_QUEUE_LENGTH])
+        return LOOP_STOP;
+    __u64 object = state->words[index % MAX_EXCEPTION_OBJECTS];
+    __u64 code = peek(state, object);
+    __u32 type = closure_type(state, code);
+    __u64 fields = object + WORD + state->snapshot.header_extra;
+    if (type >= TYPE_THUNK && type <= TYPE_SELECTOR_THUNK)
+        fields += WORD; // the place for its result
+    else if (type > TYPE_SELECTOR_THUNK && type != TYPE_BLACKHOLE && type != TYPE_INDIRECTION)
+        return LOOP_GO_ON;
+    __u64 count =
+        type == TYPE_SELECTOR_THUNK ? 1 : peek_half(state, code - INFO_POINTER_COUNT_BELOW_CODE);
+    __u64 size = (count < MAX_EXCEPTION_FIELDS ? count : MAX_EXCEPTION_FIELDS) * WORD;
+    __u64 *pointers = &state->words[EXCEPTION_FIELDS];
+    __builtin_memset(pointers, 0, MAX_EXCEPTION_FIELDS * WORD);
+    KEEP_CHECKED(size);
+    if (size > MAX_EXCEPTION_FIELDS * WORD || !capture_read(state, fields, pointers, size))
+        return LOOP_GO_ON;
+    for (int i = 0; i < MAX_EXCEPTION_FIELDS; i++)
+        queue_object(state, pointers[i]);
+    capture_range(state, object, fields + size);
+    return LOOP_GO_ON;
+}
+
+// After its thread's stack, whose chunk tells where the heap is.
+CAPTURE_INLINE void capture_exception(CaptureState *state, __u64 exception) {
+    CaptureLoop loop = {state};
+    state->words[EXCEPTION_QUEUE_LENGTH] = 0;
+    queue_object(state, exception);
+    capture_loop(MAX_EXCEPTION_OBJECTS, copy_exception_object, &loop);
+}

@@ -1,0 +1,20 @@
+// Where in a function a breakpoint goes, so that it is hit once for each call, and cheaply.
+#pragma once
+
+#include "rts/code_index.h"
+
+typedef enum {
+    BREAK_AT_ENTRY,   // the arguments must still be in their registers
+    BREAK_IN_C,       // anywhere that each call passes once
+    BREAK_IN_HASKELL, // likewise, but a call that fails its stack or heap check comes again
+} BreakRule;
+
+typedef struct {
+    uint64_t offset; // in the file
+    bool is_stepped; // the kernel cannot emulate the instruction there
+} BreakpointSite;
+
+// Of BreakpointSite: the place for the function at `entry`, and then its echoes. An echo is a place
+// that is reached only from the site before it, or from the first, and within a few instructions.
+// Empty unless an instruction lies at `entry`.
+GArray *breakpoint_sites_choose(const CodeIndex *index, uint64_t entry, BreakRule rule);

@@ -1,0 +1,239 @@
+// The probes have a credit of the target's time. It grows at the budget's rate up to a limit, and
+// each hit spends some. So a burst is counted in full, and so is any rate within the budget.
+//
+// When the credit is gone, the BPF program stops taking snapshots by itself, and this thread
+// removes the probes. That ends a window and starts a gap. They return when there is credit for
+// another window, and the rate in that window tells what the gap missed.
+#include "capture/probe_budget.h"
+
+#include "base/clock.h"
+#include "base/scheduling.h"
+#include "capture/probe_rate.h"
+#include "process/procfs.h"
+#include "rts/layout.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+// Amounts of credit, as the time in which the budget earns them.
+#define MOST_CREDIT (4 * SECOND)
+#define LONG_WINDOW (2 * SECOND)
+#define SHORT_WINDOW (25 * MILLISECOND)
+// Gaps are longer than the budget requires, to pay for the burst that came before them, and for
+// placing and removing the probes.
+#define EARNED_IN_GAPS 0.6
+#define TIMING_LENGTH MILLISECOND
+#define SHORTEST_SLEEP (200 * MICROSECOND)
+#define LONGEST_SLEEP (200 * MILLISECOND)
+
+struct ProbeBudget {
+    ProbeCosts *costs;
+    ProbePlan plan;
+    ProbeMeter *meter;
+    uint32_t meter_index;
+    GThread *thread;
+    int stop_signal;
+    int process; // readable once it has exited
+    GMutex lock; // for the gaps
+    GQueue gaps;
+
+    // The thread's own.
+    PlacedProbes *probes;
+    double credit; // of the current window, at its start and since; in nanoseconds
+    uint64_t armed_at;
+    uint64_t gap_start; // of a gap that has yet to be measured, or 0
+    KnownLane known[PROBE_LANES];
+    ProbeRate rate; // of the last window
+    double timed[2];
+};
+
+// False if the budget has been stopped, or the process has exited.
+static bool sleep_for(const ProbeBudget *budget, uint64_t time) {
+    struct pollfd ends[] = {{budget->stop_signal, POLLIN}, {budget->process, POLLIN}};
+    struct timespec timeout = timespec_of(time);
+    return ppoll(ends, G_N_ELEMENTS(ends), &timeout, NULL) <= 0;
+}
+
+static double whole_share(const ProbeBudget *budget) {
+    return budget->plan.percent / 100;
+}
+
+static uint64_t delay_of_thread(pid_t tid) {
+    auto_fd directory = procfs_open(tid);
+    g_autofree char *figures = procfs_read(directory, "schedstat", NULL);
+    const char *second = figures ? strchr(figures, ' ') : NULL;
+    return second ? g_ascii_strtoull(second, NULL, 10) : 0;
+}
+
+// Of the threads that were busy before the gap, as it ends.
+static void read_clocks(ProbeBudget *budget) {
+    Memory memory = process_memory(budget->plan.pid);
+    for (KnownLane *known = budget->known; known < budget->known + PROBE_LANES; known++) {
+        if (!known->tid)
+            continue;
+        uint64_t capability = known->gap_start.capability;
+        uint64_t words = memory_field(&memory, capability + budget->plan.allocation_counter, WORD);
+        known->gap_end = (ProbeMoment){clock_now(), delay_of_thread((pid_t)known->tid), capability,
+                                       words * WORD};
+    }
+}
+
+static bool arm(ProbeBudget *budget, GError **error) {
+    *budget->meter =
+        (ProbeMeter){budget->plan.allocation_counter,
+                     .limit = budget->plan.percent < 100 ? (uint64_t)budget->credit : UINT64_MAX};
+    // Echoes double the cost, so they come only once there is a gap to estimate.
+    bool has_echoes = budget->gap_start && !budget->plan.wants_long_windows;
+    g_autoptr(GArray) points = g_array_new(false, false, sizeof(ProbePoint));
+    for (guint i = 0; i < budget->plan.points->len; i++) {
+        const ProbePoint *point = &g_array_index(budget->plan.points, ProbePoint, i);
+        if (has_echoes || point->kind != PROBE_ECHO)
+            g_array_append_vals(points, point, 1);
+    }
+    budget->probes = bpf_probes_place(probe_costs_backend(budget->costs), budget->plan.pid, points,
+                                      budget->plan.trigger, budget->meter_index, error);
+    read_clocks(budget);
+    budget->armed_at = clock_now();
+    if (budget->meter->first.time)
+        budget->armed_at = MIN(budget->armed_at, budget->meter->first.time);
+    return budget->probes;
+}
+
+static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t measured_until) {
+    if (!budget->gap_start)
+        return;
+    ProbeGap gap = {budget->gap_start, MAX(end, budget->gap_start), 0, measured_until,
+                    budget->rate.is_rough};
+    gap.missed = rate * (double)(gap.end - gap.start);
+    budget->gap_start = 0;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    g_queue_push_tail(&budget->gaps, g_memdup2(&gap, sizeof gap));
+}
+
+static void measure(ProbeBudget *budget, uint64_t end) {
+    ProbeWindow window = {budget->meter, budget->armed_at, end, probe_costs_of_traps(budget->costs),
+                          budget->known, budget->timed};
+    budget->rate = probe_rate_of(&window);
+    budget->timed[1] = budget->timed[0];
+    budget->timed[0] = budget->rate.is_rough ? 0 : budget->rate.timed;
+    add_gap(budget, budget->armed_at, budget->rate.per_nanosecond, end);
+}
+
+// Adds credit while the probes are armed. True when it has run out.
+static bool watch_window(ProbeBudget *budget) {
+    volatile ProbeMeter *meter = budget->meter;
+    uint64_t last_time = clock_now();
+    double last_spent = 0;
+    while (!meter->closed_at) {
+        double left = budget->credit - (double)meter->spent;
+        if (!sleep_for(budget, (uint64_t)CLAMP(left, SHORTEST_SLEEP, LONGEST_SLEEP)))
+            return false;
+        uint64_t now = clock_now();
+        double spent = (double)meter->spent;
+        double elapsed = (double)(now - last_time);
+        double share = probe_costs_share(budget->costs, budget->meter_index,
+                                         (spent - last_spent) / elapsed, whole_share(budget));
+        budget->credit =
+            MIN(budget->credit + share * elapsed, spent + whole_share(budget) * MOST_CREDIT);
+        meter->limit = MAX(meter->limit, (uint64_t)budget->credit);
+        last_time = now;
+        last_spent = spent;
+        // A window that has lasted as long as the gap before it is enough to judge that by.
+        if (budget->gap_start && !meter->closed_at &&
+            now - budget->armed_at > budget->armed_at - budget->gap_start)
+            measure(budget, now);
+    }
+    return true;
+}
+
+static void end_window(ProbeBudget *budget) {
+    const ProbeMeter *meter = budget->meter;
+    if (meter->closed_at && !budget->plan.wants_long_windows)
+        sleep_for(budget, clock_until(meter->closed_at + TIMING_LENGTH));
+    uint64_t end = meter->closed_at ? meter->closed_at : clock_now();
+    g_clear_pointer(&budget->probes, bpf_probes_remove);
+    // A window that was cut short may have seen too little to judge the gap before it by.
+    if (meter->closed_at || !budget->gap_start || meter->hits > 0)
+        measure(budget, end);
+    add_gap(budget, budget->armed_at, 0, end);
+    budget->gap_start = meter->closed_at;
+    for (size_t i = 0; i < PROBE_LANES; i++)
+        budget->known[i] = (KnownLane){meter->lanes[i].tid, meter->lanes[i].last};
+    budget->credit = MIN(budget->credit - (double)meter->spent, 0);
+    for (const ProbeLane *lane = meter->lanes; lane < meter->lanes + PROBE_LANES; lane++)
+        budget->credit -= probe_lane_trap_time(lane, probe_costs_of_traps(budget->costs));
+}
+
+// Its length varies, so that a program's own rhythm cannot match ours.
+static bool sit_out_gap(ProbeBudget *budget) {
+    bool is_long = budget->plan.wants_long_windows;
+    double share = probe_costs_share(budget->costs, budget->meter_index, 1, whole_share(budget));
+    double window = whole_share(budget) * (double)(is_long ? LONG_WINDOW : SHORT_WINDOW);
+    double length = (window - budget->credit) / (share * (is_long ? 1 : EARNED_IN_GAPS));
+    budget->credit = window;
+    return sleep_for(budget, clock_until(budget->gap_start +
+                                         (uint64_t)(length * g_random_double_range(0.8, 1.2))));
+}
+
+static void *run(void *context) {
+    ProbeBudget *budget = context;
+    thread_wake_promptly();
+    bool goes_on;
+    do {
+        goes_on = watch_window(budget);
+        end_window(budget);
+    } while (goes_on && sit_out_gap(budget) && arm(budget, NULL));
+    // If the probes could not be placed again, the gap lasts to the end.
+    while (sleep_for(budget, LONGEST_SLEEP))
+        continue;
+    uint64_t end = clock_now();
+    add_gap(budget, end, budget->rate.while_busy, end);
+    return NULL;
+}
+
+ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError **error) {
+    ProbeBudget *budget = g_new(ProbeBudget, 1);
+    *budget = (ProbeBudget){costs, *plan, .stop_signal = eventfd(0, EFD_CLOEXEC),
+                            .process = process_handle_open(plan->pid)};
+    g_array_ref(plan->points);
+    budget->credit = whole_share(budget) * MOST_CREDIT;
+    budget->meter = probe_costs_claim(costs, plan->pid, &budget->meter_index);
+    if (!budget->meter)
+        fail(error, "there are probes in too many processes already; choose fewer with -p");
+    if (!budget->meter || !arm(budget, error)) {
+        probe_budget_destroy(budget);
+        return NULL;
+    }
+    budget->thread = g_thread_new("probes", run, budget);
+    return budget;
+}
+
+void probe_budget_stop(ProbeBudget *budget) {
+    if (!budget->thread)
+        return;
+    eventfd_write(budget->stop_signal, 1);
+    g_thread_join(g_steal_pointer(&budget->thread));
+}
+
+void probe_budget_destroy(ProbeBudget *budget) {
+    if (!budget)
+        return;
+    probe_budget_stop(budget);
+    if (budget->meter)
+        probe_costs_release(budget->costs, budget->meter_index);
+    g_queue_clear_full(&budget->gaps, g_free);
+    g_array_unref(budget->plan.points);
+    fd_close(&budget->stop_signal);
+    fd_close(&budget->process);
+    g_free(budget);
+}
+
+bool probe_budget_take_gap(ProbeBudget *budget, uint64_t time, ProbeGap *out) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    const ProbeGap *oldest = g_queue_peek_head(&budget->gaps);
+    if (!oldest || oldest->measured_until >= time)
+        return false;
+    *out = *oldest;
+    g_free(g_queue_pop_head(&budget->gaps));
+    return true;
+}
