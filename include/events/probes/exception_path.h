@@ -1,0 +1,19 @@
+// The way that an exception takes from handler to handler.
+#pragma once
+
+#include "unwind/walk.h"
+
+// What a stack says of the exception that is being raised on it.
+typedef struct {
+    // Fingerprints of the top of the stack: whole, and without a first frame of the runtime's.
+    uint64_t whole;
+    uint64_t without_first;
+    uint64_t below_handler; // and of what remains while the nearest handler runs
+    uint64_t from_handler;  // the same with its frame, for an asynchronous exception; or 0
+    bool handler_masks;     // asynchronous exceptions; those of STM do not
+    bool is_uncaught;       // the nearest handler is the one that reports it and ends the thread
+} RaisePlace;
+
+RaisePlace raise_place_of(const SiteStack *stack, bool is_asynchronous);
+// Whether a raise at `later`, in the same thread, is the handler of `earlier` passing it on.
+bool raise_is_rethrow(const RaisePlace *earlier, const RaisePlace *later, bool is_masked);
