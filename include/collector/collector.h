@@ -2,19 +2,11 @@
 // It does its work from GLib's default main context.
 #pragma once
 
-#include "events/event.h"
+#include "collector/options.h"
 
 typedef struct Collector Collector;
 
-typedef struct {
-    SamplerOptions sampler; // without triggers, which the collector adds
-    const GArray *events;   // of EventRequest
-    EventOptions event_options;
-    uint64_t counter_period; // a perf counter's events for each sample, in place of a rate; or 0
-    bool markers;
-    SymbolSources symbols;
-    char *const *command; // of a TARGET_COMMAND
-} CollectorOptions;
+
 
 // `options` must outlive it.
 Collector *collector_create(const CollectorOptions *options, GError **error);

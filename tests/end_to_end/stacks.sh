@@ -132,15 +132,21 @@ each_runtime_flags_keep_stacks_whole() {
     holds 'marking in [GC]' "$(share '^\[GC\].*nonmovingMark')" 'x > 1'
 }
 
+# way_keeps_stacks_whole FLAG...
+way_keeps_stacks_whole() {
+    program Scenarios -threaded "$@"
+    stress_is_whole -N1
+    holds "in a Haskell thread, $*" "$(figure '100 * ([.threads[] | select(.id) | .total] | add) / .total')" 'x > 40'
+}
+
 each_ways_keep_stacks_whole() {
-    local way
-    for way in '-O0 -g' '-prof' '-dynamic -pie -fPIC'; do
-        [[ $way != -prof ]] || has_profiling_libraries || continue
-        # shellcheck disable=SC2086 # several flags
-        program Scenarios -threaded $way
-        stress_is_whole -N1
-        holds "in a Haskell thread, $way" "$(figure '100 * ([.threads[] | select(.id) | .total] | add) / .total')" 'x > 40'
-    done
+    way_keeps_stacks_whole -O0 -g
+    way_keeps_stacks_whole -dynamic -pie -fPIC
+}
+
+each_profiled_way_keeps_stacks_whole() {
+    has_profiling_libraries || skip "needs the compiler's profiling libraries"
+    way_keeps_stacks_whole -prof
 }
 
 each_interpreted_code() {
