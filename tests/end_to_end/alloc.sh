@@ -22,8 +22,7 @@ each_allocation_split() {
     named_program Scenarios -threaded stripped
     allocation_is_split 3 5
     allocation_is_split 3 5 -A64m -N2
-    # In a small nursery, hits come in clusters and slow the program, which skews the split.
-    allocation_is_split 6 8 -A256k
+    allocation_is_split 6 5 -A256k
 }
 
 each_allocation_of_large_and_pinned_objects() {
