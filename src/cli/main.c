@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
+#include "names/name_search_steps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,6 +63,7 @@ static void occupy_standard_descriptors(void) {
 }
 
 int main(int count, char **arguments) {
+    name_search_serve(arguments);
     occupy_standard_descriptors();
     signal(SIGXFSZ, SIG_IGN);
     g_autoptr(GError) error = NULL;
