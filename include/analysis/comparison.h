@@ -2,14 +2,8 @@
 // mean of one or more runs.
 #pragma once
 
-#include "analysis/noise.h"
-#include "analysis/source.h"
+#include "analysis/runs.h"
 #include "profile/totals.h"
-
-typedef struct {
-    const Source *sources;
-    size_t count;
-} Runs;
 
 // What the two sides are made to have in common. A server that got faster serves more requests in
 // the same time, and so its total alone would not fall.

@@ -1,7 +1,7 @@
 // What the rules in findings_*.c know of one Haskell process, and how they report a finding.
 #pragma once
 
-#include "analysis/findings.h"
+#include "analysis/finding.h"
 #include "analysis/locks.h"
 #include "profile/runtime_totals.h"
 
@@ -10,8 +10,9 @@ typedef struct {
     const SampledProcess *process;
     GArray *figures; // its RuntimeFigures in the selected time
     RuntimeTotals totals;
-    uint64_t duration; // of the selected time in which it ran
-    bool has_exited;   // before the recording ended
+    const MetricSet *settings; // NULL if they were not recorded
+    uint64_t duration;         // of the selected time in which it ran
+    bool has_exited;           // before the recording ended
 
     // From the samples of -e cpu. Without those, the first two are the runtime's if it keeps them.
     uint64_t cpu_time;
@@ -26,10 +27,6 @@ typedef struct {
 // Calls `judge` for each selected Haskell process.
 void evidence_for_each(const Source *source, GArray *findings, void (*judge)(const Evidence *));
 
-// The process's latest metrics of that topic up to the end of the selection, or NULL.
-const MetricSet *evidence_metrics(const Evidence *evidence, const char *topic);
-// 0 if `set` is NULL or has no such row.
-uint64_t metric_value(const MetricSet *set, const char *name);
 // One of the runtime's settings, or 0 if it was not recorded.
 uint64_t evidence_setting(const Evidence *evidence, const char *name);
 
@@ -46,6 +43,7 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
 
 // The rules.
 void find_collector_trouble(const Evidence *evidence);
+void find_stalls(const Evidence *evidence);
 void find_memory_trouble(const Evidence *evidence);
 // Returns whether there were enough censuses to tell if the heap grows.
 bool find_in_censuses(const Evidence *evidence);

@@ -2,14 +2,8 @@
 // is worse than none, so each needs clear evidence. docs/profiling.md lists them.
 #pragma once
 
+#include "analysis/finding.h"
 #include "analysis/source.h"
-
-typedef struct {
-    const char *id; // such as "idle-gc"
-    char *problem;  // sentences that say what is wrong, with the figures that show it
-    char *remedy;
-    double cost; // from 0 to 1: the share of the time, or of the memory, that it takes
-} Finding;
 
 // Of Finding, costliest first. They are about whole processes in the selected time, and draw on
 // every event of the recording, whichever is chosen.

@@ -53,6 +53,10 @@ CallTree *source_tree(const Source *source, MergeRule rule);
 CallTree *source_tree_bounded(const Source *source, MergeRule rule);
 uint64_t source_duration(const Source *source);
 
+// The last metrics of that topic up to the end of the selection. NULL if there are none, or if
+// several selected processes have some.
+const MetricSet *source_latest_metrics(const Source *source, const char *topic);
+
 // What one sample weighs, where chance decides how many are taken. It is 0 for an event that is
 // counted exactly.
 uint64_t source_grain(const Source *source);

@@ -1,7 +1,7 @@
 // How the spans that two sides of a comparison have in common have changed.
 #pragma once
 
-#include "analysis/comparison.h"
+#include "analysis/runs.h"
 
 // Each figure is a mean over the runs that have the label.
 typedef struct {

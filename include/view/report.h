@@ -42,6 +42,9 @@ typedef struct {
     const TotalsRow *subject; // of `function`
     RuntimeTotals runtime;
     Productivity productivity;
+    const MetricSet *settings; // these two are NULL unless one Haskell process is selected
+    const MetricSet *sparks;
+    bool is_estimated;   // since a probe was off for part of the time
     GArray *findings;    // empty unless everything is shown
     GPtrArray *warnings; // about what the figures leave out
     GPtrArray *advice;   // on how to see more

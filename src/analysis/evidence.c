@@ -65,6 +65,7 @@ static void gather(Evidence *evidence) {
         evidence->has_exited |=
             set->process == evidence->process && strcmp(set->topic, "exit") == 0;
     }
+    evidence->settings = source_latest_metrics(source, "settings");
     Source cpu;
     if (source_find_event(source, "cpu", &cpu)) {
         source_replay(&cpu, (StackConsumer){evidence, take_cpu_sample});
@@ -128,23 +129,35 @@ void evidence_for_each(const Source *source, GArray *findings, void (*judge)(con
     }
 }
 
-const MetricSet *evidence_metrics(const Evidence *evidence, const char *topic) {
-    const Recording *recording = evidence->source->recording;
-    uint64_t end = selector_extent(evidence->source->selector, recording->duration).end;
-    const MetricSet *latest = NULL;
-    for (guint i = 0; i < recording->metrics->len; i++) {
-        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if (set->process == evidence->process && set->time <= end && strcmp(set->topic, topic) == 0)
-            latest = set;
-    }
-    return latest;
-}
-
-uint64_t metric_value(const MetricSet *set, const char *name) {
-    const Metric *metric = set ? metric_set_find(set, name) : NULL;
-    return metric ? metric->value : 0;
-}
-
 uint64_t evidence_setting(const Evidence *evidence, const char *name) {
-    return metric_value(evidence_metrics(evidence, "settings"), name);
+    return metric_set_value(evidence->settings, name);
+}
+
+void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
+                          char *remedy) {
+    Finding finding = {id, problem, remedy, cost};
+    if (recording_process_count(evidence->source->recording) > 1) {
+        finding.problem = g_strdup_printf("%s (pid %u): %s", or_empty(evidence->process->name),
+                                          evidence->process->pid, problem);
+        g_free(problem);
+    }
+    g_array_append_val(evidence->findings, finding);
+}
+
+// Unless it was linked with -rtsopts, a program refuses nearly every RTS option, and exits.
+char *evidence_how_to_set(const Evidence *evidence, const char *option) {
+    const MetricSet *settings = evidence->settings;
+    const Metric *allowed = settings ? metric_set_find(settings, "rts_options") : NULL;
+    if (!allowed)
+        return g_strdup_printf("Link it with -with-rtsopts=%s", option);
+    if (g_strcmp0(allowed->text, "all") == 0)
+        return g_strdup_printf("Run it with +RTS %s", option);
+    return g_strdup_printf("It was linked without -rtsopts, so link it with -with-rtsopts=%s",
+                           option);
+}
+
+char *evidence_how_to_record(const Evidence *evidence, const char *events) {
+    if (evidence->has_exited)
+        return g_strdup_printf("'ghc-spy record -e %s -- COMMAND'", events);
+    return g_strdup_printf("'ghc-spy record -e %s -p %u'", events, evidence->process->pid);
 }

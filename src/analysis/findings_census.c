@@ -58,9 +58,9 @@ static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
 }
 
 static void find_waste(const Evidence *evidence, const MetricSet *census) {
-    uint64_t live = metric_value(census, HEAP_LIVE);
-    uint64_t waste = metric_value(census, HEAP_PINNED_WASTE);
-    uint64_t pinned = metric_value(census, HEAP_PINNED_LIVE);
+    uint64_t live = metric_set_value(census, HEAP_LIVE);
+    uint64_t waste = metric_set_value(census, HEAP_PINNED_WASTE);
+    uint64_t pinned = metric_set_value(census, HEAP_PINNED_LIVE);
     if (waste >= LEAST_WASTE && waste >= live / 2)
         evidence_add_finding(
             evidence, "pinned-memory", fraction_of(waste, waste + live),
@@ -71,8 +71,8 @@ static void find_waste(const Evidence *evidence, const MetricSet *census) {
             g_strdup("Keep small values that live long as ShortByteString or Text. 'ghc-spy report "
                      "-e heap --focus ARR_WORDS "
                      "--tree' shows who holds them."));
-    uint64_t buffers = metric_value(census, HEAP_SLICED_BUFFERS);
-    uint64_t unused = buffers - MIN(metric_value(census, HEAP_SLICED_USED), buffers);
+    uint64_t buffers = metric_set_value(census, HEAP_SLICED_BUFFERS);
+    uint64_t unused = buffers - MIN(metric_set_value(census, HEAP_SLICED_USED), buffers);
     if (unused >= LEAST_WASTE && unused >= live / 2)
         evidence_add_finding(evidence, "sliced-buffers", fraction_of(unused, live),
                              g_strdup_printf("Slices that use %s keep %s of buffers alive. A part "
@@ -86,7 +86,7 @@ static void find_waste(const Evidence *evidence, const MetricSet *census) {
 }
 
 static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend) {
-    uint64_t finished = metric_value(&trend->latest_threads, HEAP_FINISHED_THREADS);
+    uint64_t finished = metric_set_value(&trend->latest_threads, HEAP_FINISHED_THREADS);
     if (!(trend->threads.is_growing && rise_of(trend->threads) >= FEWEST_LEAKED_THREADS) &&
         finished < FEWEST_FINISHED_THREADS)
         return false;

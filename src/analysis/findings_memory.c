@@ -76,8 +76,8 @@ static void find_growth_in_figures(const Evidence *evidence) {
     g_autoptr(GArray) readings = live_readings(evidence);
     Trend trend = trend_of(readings);
     // A recording without the settings is from a release that did not note exits either.
-    if (evidence->has_exited || !evidence_metrics(evidence, "settings") ||
-        trend.growth < LEAST_GROWTH || trend.growth < trend.first.value / 2 ||
+    if (evidence->has_exited || !evidence->settings || trend.growth < LEAST_GROWTH ||
+        trend.growth < trend.first.value / 2 ||
         !(trend.is_steady || readings->len < TREND_READINGS) || !looks_like_a_leak(evidence, trend))
         return;
     g_autofree char *how = evidence_how_to_record(evidence, "heap");

@@ -86,9 +86,9 @@ static void find_in_wall_profile(const Evidence *evidence) {
 }
 
 static void find_wasted_sparks(const Evidence *evidence) {
-    const MetricSet *sparks = evidence_metrics(evidence, "sparks");
-    uint64_t converted = metric_value(sparks, "converted");
-    uint64_t all = metric_value(sparks, "created") + metric_value(sparks, "overflowed");
+    const MetricSet *sparks = source_latest_metrics(evidence->source, "sparks");
+    uint64_t converted = metric_set_value(sparks, "converted");
+    uint64_t all = metric_set_value(sparks, "created") + metric_set_value(sparks, "overflowed");
     uint64_t cpus = evidence_setting(evidence, "cpus");
     if (all < FEWEST_SPARKS || evidence_setting(evidence, "capabilities") != 1 || cpus < 2 ||
         converted > all / 10)

@@ -1,5 +1,6 @@
 #include "analysis/productivity.h"
 
+#include "analysis/pauses.h"
 #include "profile/runtime_totals.h"
 
 typedef struct {
@@ -28,6 +29,9 @@ Productivity productivity_of(const Source *source) {
         result.gc_time = runtime.values[FIGURE_GC_TIME];
     }
     result.is_known = runtime.is_known && result.cpu_time > 0;
-    result.percent = 100 - MIN(percent_of(result.gc_time, result.cpu_time), 100);
+    // The thread that holds a collection up may use CPU time, but all the others stand still.
+    result.stalled_time = MIN(pauses_stalled_time(source, NULL), runtime.duration);
+    result.percent = (100 - MIN(percent_of(result.gc_time, result.cpu_time), 100)) *
+                     (1 - percent_of(result.stalled_time, runtime.duration) / 100);
     return result;
 }

@@ -132,6 +132,22 @@ uint64_t source_duration(const Source *source) {
     return selector_duration(source->selector, source->recording->duration);
 }
 
+const MetricSet *source_latest_metrics(const Source *source, const char *topic) {
+    const GArray *sets = source->recording->metrics;
+    uint64_t end = selector_extent(source->selector, UINT64_MAX).end;
+    const MetricSet *latest = NULL;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (set->time > end || strcmp(set->topic, topic) != 0 ||
+            !selector_holds_process(source->selector, set->process))
+            continue;
+        if (latest && latest->process != set->process)
+            return NULL;
+        latest = set;
+    }
+    return latest;
+}
+
 // Recordings of format 1 do not give the interval between samples, and all their events are
 // sampled.
 uint64_t source_grain(const Source *source) {

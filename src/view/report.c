@@ -1,5 +1,6 @@
 #include "view/report.h"
 
+#include "analysis/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
 
@@ -42,6 +43,10 @@ static void warn_of_losses(Report *report, const ReportColumn *column) {
 
 static void warn(Report *report) {
     const Summary *summary = report->main.summary;
+    char *estimate = probe_estimate_note(report->source);
+    report->is_estimated = estimate;
+    if (estimate)
+        g_ptr_array_add(report->warnings, estimate);
     warn_of_losses(report, &report->main);
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
@@ -127,6 +132,8 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
         report->runtime = runtime_totals_sum(source->recording->figures, source->selector);
         report->productivity = productivity_of(source);
     }
+    report->settings = source_latest_metrics(source, "settings");
+    report->sparks = source_latest_metrics(source, "sparks");
     bool is_overview = !options->table && !options->only_tree && !options->function;
     report->findings = options->is_json || is_overview ? findings_of(source)
                                                        : g_array_new(false, false, sizeof(Finding));

@@ -109,10 +109,14 @@ static void print_runtime(const Report *report) {
     for (uint32_t i = 0; i < runtime->generation_count; i++)
         g_string_append_printf(line, "%s %s of gen %u", i ? "," : "",
                                spell_count(runtime->collections[i]).text, i);
-    if (report->productivity.is_known)
-        g_string_append_printf(line, "; GC time %s, productivity %.1f%%",
-                               spell_time(report->productivity.gc_time).text,
-                               report->productivity.percent);
+    const Productivity *productivity = &report->productivity;
+    if (productivity->is_known)
+        g_string_append_printf(line, "; GC time %s", spell_time(productivity->gc_time).text);
+    if (productivity->is_known && productivity->stalled_time)
+        g_string_append_printf(line, ", and %s waiting for threads to stop",
+                               spell_time(productivity->stalled_time).text);
+    if (productivity->is_known)
+        g_string_append_printf(line, ", productivity %.1f%%", productivity->percent);
     if (runtime->values[FIGURE_PEAK_HEAP_BYTES])
         g_string_append_printf(line, "; peak heap %s",
                                spell_bytes(runtime->values[FIGURE_PEAK_HEAP_BYTES]).text);
@@ -120,6 +124,47 @@ static void print_runtime(const Report *report) {
         g_string_append_printf(line, ", peak live %s",
                                spell_bytes(runtime->values[FIGURE_PEAK_LIVE_BYTES]).text);
     print_line(STYLE_PLAIN, "%s", line->str);
+}
+
+// As the options that would give them.
+static void print_settings(const Report *report) {
+    const MetricSet *settings = report->settings;
+    if (!settings)
+        return;
+    const Metric *collector = metric_set_find(settings, "collector");
+    const Metric *allowed = metric_set_find(settings, "rts_options");
+    g_autoptr(GString) line = g_string_new("Runtime:");
+    uint64_t nursery = metric_set_value(settings, "nursery_bytes");
+    if (metric_set_value(settings, "threaded"))
+        g_string_append_printf(line, " -N%" PRIu64 " -I%g",
+                               metric_set_value(settings, "capabilities"),
+                               seconds_of(metric_set_value(settings, "idle_gc_nanoseconds")));
+    g_string_append_printf(line, " -A%" PRIu64 "%c", nursery / (nursery % MIB ? KIB : MIB),
+                           nursery % MIB ? 'k' : 'm');
+    if (metric_set_value(settings, "cpus"))
+        g_string_append_printf(line, " on %" PRIu64 " CPU%s", metric_set_value(settings, "cpus"),
+                               plural(metric_set_value(settings, "cpus")));
+    g_string_append(line, metric_set_value(settings, "threaded") ? "" : ", not threaded");
+    if (collector)
+        g_string_append_printf(line, ", %s%s collector",
+                               metric_set_value(settings, "parallel_gc") ? "parallel " : "",
+                               or_empty(collector->text));
+    if (allowed)
+        g_string_append_printf(line, ", -rtsopts=%s", or_empty(allowed->text));
+    print_line(STYLE_PLAIN, "%s", line->str);
+}
+
+static void print_sparks(const MetricSet *sparks) {
+    g_autoptr(GString) line = g_string_new("Sparks since the program began:");
+    uint64_t sum = 0;
+    for (guint i = 0; sparks && i < sparks->rows->len; i++) {
+        const Metric *row = &g_array_index(sparks->rows, Metric, i);
+        g_string_append_printf(line, "%s %s %s", i ? "," : "", spell_count(row->value).text,
+                               g_strcmp0(row->name, "gcd") == 0 ? "GC'd" : or_empty(row->name));
+        sum |= row->value;
+    }
+    if (sum)
+        print_line(STYLE_PLAIN, "%s", line->str);
 }
 
 void report_print_head(const Report *report) {
@@ -133,6 +178,8 @@ void report_print_head(const Report *report) {
     if (report->beside.summary)
         print_extent(&report->beside);
     print_runtime(report);
+    print_settings(report);
+    print_sparks(report->sparks);
     FOR_EACH (const char *, warning, report->warnings)
         print_line(STYLE_HOT, "%s", warning);
 }

@@ -6,12 +6,13 @@
 #include "view/heap_growth_view.h"
 #include "view/interval_listing.h"
 #include "view/locks_view.h"
+#include "view/probes_view.h"
 #include "view/spans_view.h"
 
 #define TREE_MIN_PERCENT 0.1
 
 static void set(json_t *object, const char *key, json_t *value) {
-    json_object_set_new(object, key, value);
+    json_object_set_new(object, key, value ? value : json_null());
 }
 
 static json_t *rows_of(GArray *owned, uint64_t limit) {
@@ -92,6 +93,7 @@ static json_t *runtime_of(const Report *report) {
         set(runtime, figure_name(figure),
             json_count(figure == FIGURE_GC_TIME ? report->productivity.gc_time
                                                 : report->runtime.values[figure]));
+    set(runtime, "stalled_nanoseconds", json_count(report->productivity.stalled_time));
     return runtime;
 }
 
@@ -143,6 +145,15 @@ static json_t *date_of(const Source *source) {
     return json_text(text);
 }
 
+static json_t *object_of(const MetricSet *metrics) {
+    json_t *object = metrics ? json_object() : NULL;
+    for (guint i = 0; metrics && i < metrics->rows->len; i++) {
+        const Metric *row = &g_array_index(metrics->rows, Metric, i);
+        set(object, or_empty(row->name), row->text ? json_text(row->text) : json_count(row->value));
+    }
+    return object;
+}
+
 static json_t *head_of(const Report *report) {
     const Source *source = report->source;
     const Summary *summary = report->main.summary;
@@ -170,7 +181,10 @@ static json_t *head_of(const Report *report) {
                              : json_null());
     set(head, "total", json_count(summary->weight));
     set(head, "split", split);
+    set(head, "estimated", json_boolean(report->is_estimated));
     set(head, "runtime", runtime_of(report));
+    set(head, "settings", object_of(report->settings));
+    set(head, "sparks", object_of(report->sparks));
     return head;
 }
 
@@ -181,6 +195,7 @@ void report_print_log_json(const Source *source, const ReportOptions *options) {
     set(root, "duration", json_count(source_duration(source)));
     set(root, "samples", json_count(0));
     set(root, "spans", spans_json(source));
+    set(root, "pauses", pauses_json(source));
     json_write(root, stdout, true);
 }
 
@@ -188,6 +203,8 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     const Summary *summary = report->main.summary;
     json_t *root = head_of(report);
     set(root, "spans", spans_json(report->source));
+    set(root, "pauses", pauses_json(report->source));
+    set(root, "exceptions", exceptions_json(report->source));
     set(root, "locks", locks_json(report->source));
     g_autoptr(HeapHistory) history = censuses_of(report->source);
     set(root, "heap", heap_growth_json(history));

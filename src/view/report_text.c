@@ -6,6 +6,7 @@
 #include "view/heap_growth_view.h"
 #include "view/interval_listing.h"
 #include "view/locks_view.h"
+#include "view/probes_view.h"
 #include "view/spans_view.h"
 #include "view/terminal.h"
 
@@ -69,16 +70,31 @@ static void print_heap(const Source *source) {
     heap_growth_print(history);
 }
 
-static void print_overview(const Report *report, const ReportOptions *options) {
-    // With several events, what the others tell is shown too unless one was asked for.
-    if (!options->has_one_event || source_is_of(report->source, "heap"))
-        print_heap(report->source);
+// With several events, what each of them tells is shown, unless one was asked for.
+static bool shows(const Report *report, const ReportOptions *options, const char *event) {
+    return !options->has_one_event ||
+           g_str_has_prefix(or_empty(source_event(report->source)->name), event);
+}
+
+// What a recording tells beside its stacks.
+static void print_analyses(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
+    if (shows(report, options, "heap"))
+        print_heap(report->source);
     spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
+    if (shows(report, options, "gc") && !selector_picks_stacks(report->source->selector))
+        pauses_print(report->source, rows);
+    if (shows(report, options, "exceptions"))
+        exceptions_print(report->source, rows);
+}
+
+static void print_overview(const Report *report, const ReportOptions *options) {
+    size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
+    print_analyses(report, options);
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
-    if (!options->has_one_event || source_is_of(report->source, "wall"))
+    if (shows(report, options, "wall"))
         locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
     report_print_table(report, BY_MODULE, rows, true);
     report_print_table(report, BY_PACKAGE, rows, true);
@@ -98,7 +114,9 @@ static const char *explain_emptiness(const Source *source) {
         return "The selection holds no samples; widen it.";
     if (source_is_of(source, "cpu") || source_is_of(source, "alloc"))
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
-    return "There are no samples. Record for longer.";
+    return source_event(source)->interval || source_is_of(source, "heap")
+               ? "There are no samples. Record for longer."
+               : "It did not happen while the program was recorded.";
 }
 
 void report_print_log_text(const Source *source, const ReportOptions *options) {
@@ -110,6 +128,7 @@ void report_print_log_text(const Source *source, const ReportOptions *options) {
                "adds it to some.",
                spell_time(source_duration(source)).text);
     spans_print(source, options->limit ? options->limit : FULL_ROWS);
+    pauses_print(source, OVERVIEW_ROWS);
 }
 
 void report_print_text(const Report *report, const ReportOptions *options) {
@@ -118,7 +137,7 @@ void report_print_text(const Report *report, const ReportOptions *options) {
     size_t limit = options->limit ? options->limit : FULL_ROWS;
     if (report->main.summary->weight == 0) {
         print_line(STYLE_COOL, "%s", explain_emptiness(report->source));
-        spans_print(report->source, limit);
+        print_analyses(report, options);
     } else if (report->subject)
         report_print_function(report, limit);
     else if (options->only_tree)

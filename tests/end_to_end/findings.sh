@@ -171,3 +171,26 @@ full_healthy_programs_have_no_findings() {
     agda_command Data/Nat/Base
     is_healthy agda "${RUN[@]}"
 }
+
+test_finding_stalled_collections() {
+    ailments
+    RUN+=(+RTS -N2 -qg -RTS)
+    with_and_without '' 'stall 1.5' cured
+    finds gc-stall "stood still.*'ghc-spy record -e gc " ill
+    holds productivity "$(figure '.runtime.productivity_percent // 0' ill)" 'x < 50'
+    does_not_find gc-stall cured
+    needs_bpf
+    with_and_without '-e gc' 'stall 1.5' cured
+    finds gc-stall 'an unsafe call of .*usleep from Main.*Make that foreign import safe' ill
+    does_not_find gc-stall cured
+}
+
+full_finding_a_loop_that_stalls_collections() {
+    needs_bpf
+    ailments
+    ghc-spy record -e gc -o ill -- "${RUN[@]}" spin 2 +RTS -N2 -qg
+    finds gc-stall 'a loop that does not allocate, in Main.*-fno-omit-yields' ill
+    program report/Ailments -threaded -fno-omit-yields
+    ghc-spy record -e gc -o cured -- "${RUN[@]}" spin 2 +RTS -N2 -qg
+    does_not_find gc-stall cured
+}

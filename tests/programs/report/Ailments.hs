@@ -140,9 +140,14 @@ pollDevice :: Bool -> IO ()
 pollDevice cured = (if cured then safeSleep else unsafeSleep) 150000 >> render 1 1
 {-# NOINLINE pollDevice #-}
 
-stalling :: Bool -> Double -> IO ()
-stalling cured seconds = do
-  _ <- forkOn 1 (forever (pollDevice cured >> threadDelay 20000))
+search :: Int -> Int -> Int
+search 0 !found = found
+search steps !found = search (steps - 1) ((found * 31 + steps) `rem` 1000003)
+{-# NOINLINE search #-}
+
+stalling :: (Int -> IO ()) -> Double -> IO ()
+stalling obstacle seconds = do
+  _ <- forkOn 1 (rounds 1e6 (\n -> obstacle n >> threadDelay 20000))
   done <- newEmptyMVar
   _ <- forkOn 0 (rounds seconds (\n -> render 5000 n >> threadDelay 1000) >> putMVar done ())
   takeMVar done
@@ -203,7 +208,8 @@ main = do
     "spawn" -> spawning cured seconds
     "queue" -> queueing cured seconds
     "restart" -> restarting cured seconds
-    "stall" -> stalling cured seconds
+    "stall" -> stalling (const (pollDevice cured)) seconds
+    "spin" -> stalling (void . evaluate . search 40000000) seconds
     "pile" -> piling cured seconds
     "spark" -> sparking seconds
     "jumble" -> busy seconds (void . evaluate . jumble 30000)

@@ -1,0 +1,9 @@
+// One thing that is wrong with a program, and what to change.
+#pragma once
+
+typedef struct {
+    const char *id; // such as "idle-gc"
+    char *problem;  // sentences that say what is wrong, with the figures that show it
+    char *remedy;
+    double cost; // from 0 to 1: the share of the time, or of the memory, that it takes
+} Finding;

@@ -1,0 +1,10 @@
+// One side of a comparison: recordings of the same work, made one or more times.
+#pragma once
+
+#include "analysis/noise.h"
+#include "analysis/source.h"
+
+typedef struct {
+    const Source *sources;
+    size_t count;
+} Runs;

@@ -1,0 +1,90 @@
+// The finding about collections that cannot start. Each needs every Haskell thread to stop, and a
+// thread notices that only when it allocates, or returns from an unsafe foreign call. Meanwhile all
+// the others have stopped already.
+#include "analysis/evidence.h"
+
+#include "analysis/pauses.h"
+#include "base/clock.h"
+#include "profile/amounts.h"
+#include "profile/probe_frames.h"
+
+#define LEAST_SHARE 0.1
+// On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
+// collections wait for that too, through no fault of the program's.
+#define LONG_WAIT (50 * MILLISECOND)
+#define LONG_SAMPLED_WAIT (100 * MILLISECOND)
+
+// Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
+// collection waiting stands for the time since the look before.
+static uint64_t longest_sampled_wait(const Evidence *evidence) {
+    const GArray *sets = evidence->source->recording->metrics;
+    const MetricSet *previous = NULL;
+    uint64_t longest = 0;
+    uint64_t current = 0;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (set->process != evidence->process || strcmp(set->topic, TOPIC_STALLS) != 0 ||
+            !selector_holds_time(evidence->source->selector, set->time))
+            continue;
+        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
+        bool goes_on =
+            previous && set->time <= previous->time + waiting + MILLISECOND &&
+            metric_set_value(set, METRIC_THREAD) == metric_set_value(previous, METRIC_THREAD);
+        // The first look says nothing of how long the wait had lasted.
+        current = goes_on ? current + waiting : 0;
+        longest = MAX(longest, current);
+        previous = set;
+    }
+    return longest;
+}
+
+static char *describe_culprit(const PauseCulprit *culprit, uint64_t thread) {
+    if (!culprit && !thread)
+        return g_strdup("a thread that does not stop");
+    if (!culprit)
+        return g_strdup_printf("thread %" PRIu64 ", which does not stop", thread);
+    const char *function = culprit->function ? culprit->function : "unknown code";
+    return culprit->call ? g_strdup_printf("an unsafe call of %s from %s", culprit->call, function)
+                         : g_strdup_printf("a loop that does not allocate, in %s", function);
+}
+
+static char *remedy_for(const Evidence *evidence, const PauseCulprit *culprit) {
+    if (culprit)
+        return g_strdup(culprit->call ? "Make that foreign import safe."
+                                      : "Compile its module with -fno-omit-yields.");
+    g_autofree char *how = evidence_how_to_record(evidence, "gc");
+    return g_strdup_printf("It is in an unsafe foreign call, which should be safe, or in a loop "
+                           "that does not allocate, "
+                           "which needs -fno-omit-yields. %s names it.",
+                           how);
+}
+
+void find_stalls(const Evidence *evidence) {
+    uint64_t thread = 0;
+    uint64_t stalled = pauses_stalled_time(evidence->source, &thread);
+    g_auto(PauseSummary) pauses = {0};
+    bool knows_pauses = pauses_summarise(evidence->source, &pauses);
+    // With more capabilities than CPUs, waits for different collections follow each other so
+    // closely that the looks cannot tell them from one.
+    uint64_t collections = runtime_collection_count(&evidence->totals);
+    bool is_crowded =
+        evidence_setting(evidence, "capabilities") > evidence_setting(evidence, "cpus") &&
+        stalled / MAX(collections, 1) < LONG_WAIT / 2;
+    bool is_long = knows_pauses
+                       ? pauses.longest_wait >= LONG_WAIT
+                       : !is_crowded && longest_sampled_wait(evidence) >= LONG_SAMPLED_WAIT;
+    if (!is_long || fraction_of(stalled, evidence->duration) < LEAST_SHARE)
+        return;
+    const PauseCulprit *culprit = knows_pauses && pauses.culprits->len > 0
+                                      ? &g_array_index(pauses.culprits, PauseCulprit, 0)
+                                      : NULL;
+    if (culprit && culprit->longest < LONG_WAIT)
+        culprit = NULL;
+    g_autofree char *cause = describe_culprit(culprit, thread);
+    evidence_add_finding(
+        evidence, "gc-stall", fraction_of(stalled, evidence->duration),
+        g_strdup_printf("For %s of %s, the program stood still while a collection waited for %s.",
+                        spell_time(MIN(stalled, evidence->duration)).text,
+                        spell_time(evidence->duration).text, cause),
+        remedy_for(evidence, culprit));
+}
