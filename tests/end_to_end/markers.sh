@@ -1,9 +1,10 @@
 # shellcheck shell=bash
 # Markers, from probes and from the program's own eventlog.
 
-# Setting a marker takes time too, which on an emulated CPU is a few samples in a hundred.
+# Setting a marker takes time too, which on an emulated CPU is a few samples in a hundred. The
+# runtime's ticker is left out: it ticks by the clock, so its share grows on a busy machine.
 only_the_middle_phase() {
-    near "middle phase, $*" "$(share middlePhase --start 'middle b' --end last "$@")" 100
+    near "middle phase, $*" "$(share middlePhase --start 'middle b' --end last --focus '^stg_stop_thread$' "$@")" 100
     holds others "$(share '(first|last)Phase' --start middle --end last "$@")" 'x < 1'
 }
 
