@@ -2,8 +2,9 @@
 // Each lasts as long as a descriptor of ours, so none outlives us, however we end.
 #pragma once
 
-#include "capture/backend.h"
 #include "capture/snapshot_view.h"
+#include "capture/target.h"
+#include "process/mapped_file.h"
 
 #include "probe_types.h"
 
@@ -22,14 +23,14 @@ typedef struct PlacedProbes PlacedProbes;
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options);
 
 // All MAX_PROBE_METERS of them, shared with the program; or NULL.
-ProbeMeter *bpf_probes_map_meters(const Backend *backend);
+ProbeMeter *bpf_probes_map_meters(const struct sampler_bpf *loaded);
 void bpf_probes_unmap_meters(ProbeMeter *meters);
 
 // Of ProbePoint; it holds a reference to each point's file.
 GArray *probe_points_create(void);
 // Each time that `pid` reaches one of the points, there is a snapshot of `trigger`, which is
 // charged to the meter. Any thread may place and remove probes.
-PlacedProbes *bpf_probes_place(const Backend *backend, pid_t pid, const GArray *points,
+PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, const GArray *points,
                                uint32_t trigger, uint32_t meter, GError **error);
 // The breakpoints go at once, but the kernel then keeps the caller for some milliseconds.
 void bpf_probes_remove(PlacedProbes *probes);

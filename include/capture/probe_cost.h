@@ -1,6 +1,7 @@
 // What a hit of a probe costs on this machine, and what the probes of all events are spending.
 #pragma once
 
+#include "capture/backend.h"
 #include "capture/bpf_probes.h"
 
 // Counted. There is one for each backend, and any thread may use it.
@@ -9,7 +10,7 @@ typedef struct ProbeCosts ProbeCosts;
 // Fails if the kernel allows us no probes.
 ProbeCosts *probe_costs_open(const Backend *backend, GError **error);
 void probe_costs_unref(ProbeCosts *costs);
-const Backend *probe_costs_backend(const ProbeCosts *costs);
+const struct sampler_bpf *probe_costs_program(const ProbeCosts *costs);
 
 // Roughly the nanoseconds that an emulated and a stepped hit take, if they are only timed.
 const double *probe_costs_of_traps(const ProbeCosts *costs);

@@ -4,8 +4,6 @@
 // them first. A budget needs prompt removal, so the newer is used where it exists.
 #include "capture/bpf_probes.h"
 
-#include "capture/bpf_sampler.h"
-
 #include "capture_state.h"
 #include "sampler.skel.h"
 
@@ -81,9 +79,9 @@ void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *opt
                              MAX(bpf_map__max_entries(program->maps.snapshots), RING_BYTES));
 }
 
-ProbeMeter *bpf_probes_map_meters(const Backend *backend) {
+ProbeMeter *bpf_probes_map_meters(const struct sampler_bpf *loaded) {
     void *meters = mmap(NULL, METERS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        bpf_map__fd(bpf_sampler_program(backend)->maps.probe_meters), 0);
+                        bpf_map__fd(loaded->maps.probe_meters), 0);
     return meters == MAP_FAILED ? NULL : meters;
 }
 
@@ -142,9 +140,9 @@ static PlacedProbes *refused(PlacedProbes *probes, int code, GError **error) {
     return NULL;
 }
 
-PlacedProbes *bpf_probes_place(const Backend *backend, pid_t pid, const GArray *points,
+PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, const GArray *points,
                                uint32_t trigger, uint32_t meter, GError **error) {
-    const struct bpf_program *program = bpf_sampler_program(backend)->progs.on_probe;
+    const struct bpf_program *program = loaded->progs.on_probe;
     PlacedProbes *probes = g_new(PlacedProbes, 1);
     *probes = (PlacedProbes){g_array_new(false, false, sizeof(int)),
                              g_ptr_array_new_with_free_func(link_destroy)};

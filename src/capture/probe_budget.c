@@ -90,7 +90,7 @@ static bool arm(ProbeBudget *budget, GError **error) {
         if (has_echoes || point->kind != PROBE_ECHO)
             g_array_append_vals(points, point, 1);
     }
-    budget->probes = bpf_probes_place(probe_costs_backend(budget->costs), budget->plan.pid, points,
+    budget->probes = bpf_probes_place(probe_costs_program(budget->costs), budget->plan.pid, points,
                                       budget->plan.trigger, budget->meter_index, error);
     read_clocks(budget);
     budget->armed_at = clock_now();

@@ -22,7 +22,7 @@ typedef struct {
 } Claim;
 
 struct ProbeCosts {
-    const Backend *backend;
+    struct sampler_bpf *program;
     ProbeMeter *meters;
     PlacedProbes *own_probes; // kept, since removing them takes a while
     double traps[2];
@@ -85,7 +85,7 @@ static void measure(ProbeCosts *costs, bool is_stepped) {
     }
     qsort(times, ROUNDS, sizeof *times, compare_times);
     uint64_t median = times[ROUNDS / 2];
-    bpf_sampler_program(costs->backend)->bss->probe_trap_cost[is_stepped] = median / HITS_IN_ROUND;
+    costs->program->bss->probe_trap_cost[is_stepped] = median / HITS_IN_ROUND;
     costs->traps[is_stepped] = (double)median / HITS_IN_ROUND;
 }
 
@@ -100,7 +100,7 @@ static bool place_own_probes(ProbeCosts *costs, GError **error) {
         !add_own_point(points, map, stepped_target, true))
         return fail(error, "ghc-spy cannot read its own executable; check that /proc is mounted");
     costs->meters[OWN_METER].closed_at = 1;
-    costs->own_probes = bpf_probes_place(costs->backend, getpid(), points, 0, OWN_METER, error);
+    costs->own_probes = bpf_probes_place(costs->program, getpid(), points, 0, OWN_METER, error);
     return costs->own_probes;
 }
 
@@ -108,8 +108,8 @@ ProbeCosts *probe_costs_open(const Backend *backend, GError **error) {
     if (current)
         return g_rc_box_acquire(current);
     ProbeCosts *costs = current = g_rc_box_new0(ProbeCosts);
-    costs->backend = backend;
-    costs->meters = bpf_probes_map_meters(backend);
+    costs->program = bpf_sampler_program(backend);
+    costs->meters = bpf_probes_map_meters(costs->program);
     if (!place_own_probes(costs, error)) {
         probe_costs_unref(costs);
         return NULL;
@@ -131,8 +131,8 @@ void probe_costs_unref(ProbeCosts *costs) {
         g_rc_box_release_full(costs, costs_clear);
 }
 
-const Backend *probe_costs_backend(const ProbeCosts *costs) {
-    return costs->backend;
+const struct sampler_bpf *probe_costs_program(const ProbeCosts *costs) {
+    return costs->program;
 }
 
 ProbeMeter *probe_costs_claim(ProbeCosts *costs, pid_t pid, uint32_t *index) {

@@ -12,6 +12,7 @@
 #include "arch/breakpoints.h"
 #include "binary/instructions.h"
 #include "rts/info_table.h"
+#include "rts/probe_layout.h"
 
 #define LONGEST_BLOCK 256
 #define ECHO_DISTANCE 12
@@ -39,7 +40,8 @@ static uint64_t skip_checks(const Binary *binary, uint64_t entry) {
             at = instruction.target;
         } else if (instruction_branches(&instruction))
             break;
-        follows_check = instruction_checks_limit(&instruction);
+        follows_check =
+            instruction_checks_limit(&instruction, CAPABILITY_HEAP_LIMIT - CAPABILITY_REGISTERS);
     }
     return body;
 }

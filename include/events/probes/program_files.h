@@ -16,6 +16,11 @@ MappedFile *program_files_runtime(ImageCache *images, const GPtrArray *files);
 
 RtsLayout program_files_layout(ImageCache *images, const GPtrArray *files);
 
+// Whether a process has `mapped` another runtime than was `expected`, or another copy of a library
+// that holds one of the points, which may be NULL.
+bool program_files_are_displaced(ImageCache *images, const GPtrArray *expected,
+                                 const GArray *points, const GPtrArray *mapped);
+
 // Adds the point for the function at `entry` and its echoes, unless it is there already.
 bool probe_points_add(GArray *points, MappedFile *file, const CodeIndex *index, uint64_t entry,
                       ProbeKind kind, BreakRule rule);

@@ -3,7 +3,6 @@
 #include "arch/breakpoints.h"
 
 #include "arch/x86_64/instruction.h"
-#include "rts/probe_layout.h"
 
 static const cs_insn *decode(const Instruction *instruction) {
     return x86_64_disassemble((Bytes){instruction->code, instruction->size}, instruction->address);
@@ -16,14 +15,14 @@ bool instruction_is_emulated(const Instruction *instruction) {
                                    decoded->detail->x86.operands[0].type == X86_OP_REG);
 }
 
-bool instruction_checks_limit(const Instruction *instruction) {
+bool instruction_checks_limit(const Instruction *instruction, int64_t heap_limit) {
     const cs_insn *decoded = decode(instruction);
     if (!decoded || decoded->id != X86_INS_CMP)
         return false;
     const cs_x86_op *limit = &decoded->detail->x86.operands[0];
     return (limit->type == X86_OP_REG && limit->reg == X86_REG_R15) ||
            (limit->type == X86_OP_MEM && limit->mem.base == X86_REG_R13 &&
-            limit->mem.disp == CAPABILITY_HEAP_LIMIT - CAPABILITY_REGISTERS);
+            limit->mem.disp == heap_limit);
 }
 
 bool instruction_jumps_if_room(const Instruction *instruction) {

@@ -17,6 +17,7 @@ typedef struct {
     GArray *points;          // NULL while the files' names are being searched for
     ProbeBudget *budget;     // NULL unless the probes have been placed
     TrackedProcess *tracked; // NULL until the collector knows the process, and after it forgets it
+    uint64_t checked_map;
     Estimator estimator;
 } Attachment;
 
@@ -145,21 +146,32 @@ static void fill_gaps(ProbeEvent *self, Attachment *attachment, uint64_t time) {
     }
 }
 
-static bool is_same_file(const MappedFile *a, const MappedFile *b) {
-    return a && b && a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
+// The files of a command were a guess, and a process may since have run another program.
+static void check_files(ProbeEvent *self, Attachment *attachment) {
+    const CodeMap *map = attachment->tracked->map;
+    if (attachment->checked_map == map->serial)
+        return;
+    attachment->checked_map = map->serial;
+    g_autoptr(GPtrArray) files = program_files_of_map(map);
+    if (!program_files_are_displaced(symbolizer_images(self->symbolizer), attachment->files,
+                                     attachment->points, files))
+        return;
+    g_clear_pointer(&attachment->budget, probe_budget_destroy);
+    g_clear_pointer(&attachment->points, g_array_unref);
+    g_ptr_array_unref(attachment->files);
+    attachment->files = g_steal_pointer(&files);
 }
 
 static void attach(Event *event, TrackedProcess *tracked) {
     ProbeEvent *self = (ProbeEvent *)event;
     if (!self->costs)
         return;
-    ImageCache *images = symbolizer_images(self->symbolizer);
-    g_autoptr(GPtrArray) files = program_files_of_map(tracked->map);
-    Attachment *attachment = attachment_of(self, tracked->process->pid);
-    if (!attachment || !is_same_file(program_files_runtime(images, attachment->files),
-                                     program_files_runtime(images, files)))
-        attachment = add_attachment(self, tracked->process->pid, g_steal_pointer(&files));
+    pid_t pid = tracked->process->pid;
+    Attachment *attachment = attachment_of(self, pid);
+    if (!attachment)
+        attachment = add_attachment(self, pid, program_files_of_map(tracked->map));
     attachment->tracked = tracked;
+    check_files(self, attachment);
     place_when_named(self, attachment);
 }
 
@@ -195,10 +207,13 @@ void probe_event_update(Event *event) {
     g_hash_table_iter_init(&iterator, self->attachments);
     for (Attachment *attachment; g_hash_table_iter_next(&iterator, NULL, (void **)&attachment);) {
         fill_gaps(self, attachment, clock_now() - SNAPSHOT_DELAY);
-        if (kill(attachment->pid, 0) == 0 || errno != ESRCH)
+        if (kill(attachment->pid, 0) == 0 || errno != ESRCH) {
+            if (attachment->tracked)
+                check_files(self, attachment);
             place_when_named(self, attachment);
-        else if (!attachment->tracked)
+        } else if (!attachment->tracked) {
             g_hash_table_iter_remove(&iterator);
+        }
     }
 }
 

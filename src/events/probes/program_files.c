@@ -30,16 +30,18 @@ RtsLayout program_files_layout(ImageCache *images, const GPtrArray *files) {
 }
 
 // The system's libraries lie beside the dynamic linker.
-static char *locate_library(const Binary *program, const char *path, const char *library) {
-    char *own = binary_locate_needed(program, path, library);
+static char *locate_library(const Binary *program, const char *root, const char *path,
+                            const char *library) {
+    char *own = *root ? NULL : binary_locate_needed(program, path, library);
     Section interpreter = binary_section(program, ".interp");
     const char *linker = interpreter.handle ? binary_string_at(program, interpreter.address) : NULL;
-    g_autofree char *real = linker && !own ? realpath(linker, NULL) : NULL;
+    g_autofree char *rooted = g_strconcat(root, linker, NULL);
+    g_autofree char *real = linker && !own ? realpath(rooted, NULL) : NULL;
     g_autofree char *directory = real ? g_path_get_dirname(real) : NULL;
     return directory ? g_build_filename(directory, library, NULL) : own;
 }
 
-static GPtrArray *files_of_program(ImageCache *images, const char *path) {
+static GPtrArray *files_of_program(ImageCache *images, const char *root, const char *path) {
     if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
         !g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
         return NULL;
@@ -51,7 +53,7 @@ static GPtrArray *files_of_program(ImageCache *images, const char *path) {
         return NULL;
     g_autoptr(GPtrArray) libraries = binary_needed(index->binary);
     FOR_EACH (const char *, library, libraries) {
-        g_autofree char *located = locate_library(index->binary, path, library);
+        g_autofree char *located = locate_library(index->binary, root, path, library);
         if (located && g_file_test(located, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(files, mapped_file_open_path(located));
     }
@@ -74,7 +76,7 @@ GPtrArray *program_files_of_command(ImageCache *images, char *const *command) {
                          g_file_test(word[-1], G_FILE_TEST_IS_DIR);
         g_autofree char *path =
             is_rooted ? g_build_filename(word[-1], *word, NULL) : g_find_program_in_path(*word);
-        files = files_of_program(images, path);
+        files = files_of_program(images, is_rooted ? word[-1] : "", path);
     }
     return files;
 }
@@ -83,6 +85,35 @@ static bool has_point(const GArray *points, const MappedFile *file, uint64_t off
     for (guint i = 0; i < points->len; i++) {
         const ProbePoint *known = &g_array_index(points, ProbePoint, i);
         if (known->file == file && known->offset == offset && known->kind != PROBE_ECHO)
+            return true;
+    }
+    return false;
+}
+
+static bool is_same_file(const MappedFile *a, const MappedFile *b) {
+    return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
+}
+
+static const char *soname_of(ImageCache *images, MappedFile *file) {
+    const CodeIndex *index = image_cache_image(images, file)->index;
+    return index ? binary_soname(index->binary) : NULL;
+}
+
+bool program_files_are_displaced(ImageCache *images, const GPtrArray *expected,
+                                 const GArray *points, const GPtrArray *mapped) {
+    const MappedFile *runtime = program_files_runtime(images, expected);
+    const MappedFile *real_runtime = program_files_runtime(images, mapped);
+    if (!runtime || !real_runtime || !is_same_file(runtime, real_runtime))
+        return true;
+    g_autoptr(GHashTable) by_soname = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (MappedFile *, file, mapped) {
+        if (soname_of(images, file))
+            g_hash_table_insert(by_soname, (char *)soname_of(images, file), file);
+    }
+    for (guint i = 0; points && i < points->len; i++) {
+        MappedFile *file = g_array_index(points, ProbePoint, i).file;
+        const MappedFile *real = g_hash_table_lookup(by_soname, or_empty(soname_of(images, file)));
+        if (real && !is_same_file(real, file))
             return true;
     }
     return false;
