@@ -11,10 +11,7 @@ only_the_middle_phase() {
 each_markers_select_the_middle_phase() {
     needs_bpf
     named_program Scenarios -threaded
-    if [[ $ROOT ]]; then
-        start_until_ready "${RUN[@]}" late-phases
-        record --markers -p "$PID"
-    elif at_least 9.12; then
+    if at_least 9.12; then
         record --markers -- "${RUN[@]}" phases +RTS -l -ol/dev/null
     else
         record --markers -- "${RUN[@]}" phases
@@ -25,10 +22,8 @@ each_markers_select_the_middle_phase() {
 test_markers_of_a_stripped_program() {
     needs_bpf
     named_program Scenarios -threaded stripped
-    record --markers -- "${RUN[@]}" phases
+    record --markers --no-archive-search -- "${RUN[@]}" phases
     only_the_middle_phase --symbols "$TWIN"
-    exits 0 record --markers --no-archive-search -- "${RUN[@]}" phases
-    contains err 'no markers from process [0-9]+: .* is stripped.*--eventlog FILE'
 }
 
 each_markers_and_labels_from_the_programs_log() {

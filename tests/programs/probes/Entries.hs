@@ -1,0 +1,82 @@
+-- Calls functions known numbers of times.
+{-# LANGUAGE BangPatterns #-}
+module Main (main, visit, descend, countDown, often, seldom, askParent, churn, mix, hot) where
+
+import Control.Exception
+import Control.Monad
+import Debug.Trace
+import Foreign.C
+import GHC.Clock
+import System.CPUTime
+import System.Environment
+import System.IO
+
+foreign import ccall unsafe "getppid" parentId :: IO CInt
+
+-- It allocates enough for its heap check to fail every few calls.
+{-# NOINLINE visit #-}
+visit :: Int -> [Int]
+visit n = [n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7, n + 8, n + 9]
+
+-- Deep enough for its stack check to fail.
+{-# NOINLINE descend #-}
+descend :: Int -> Int
+descend n = if n == 0 then 0 else 1 + descend (n - 1) `rem` 7
+
+-- Calls itself last, which is a jump.
+{-# NOINLINE countDown #-}
+countDown :: Int -> Int -> Int
+countDown 0 !total = total
+countDown n !total = countDown (n - 1) (total + n)
+
+{-# NOINLINE often #-}
+{-# NOINLINE seldom #-}
+{-# NOINLINE askParent #-}
+often, seldom, askParent :: Int -> IO ()
+often n = case visit n of [] -> putStrLn "often"; _ -> pure ()
+seldom n = case visit (n * 2) of [] -> putStrLn "seldom"; _ -> pure ()
+askParent n = parentId >>= \parent -> when (fromIntegral parent == negate n) (print n)
+
+visitAll :: Int -> IO ()
+visitAll count = forM_ [1 .. count] $ \n -> often n >> when (n `mod` 3 == 0) (seldom n)
+
+{-# INLINE inlined #-}
+inlined :: Int -> Int
+inlined n = n + 1
+
+-- About 100 ns of work.
+{-# NOINLINE churn #-}
+churn :: Int -> Int
+churn seed = if seed < 0 then 0 else go (20 :: Int) seed
+  where go 0 !value = value
+        go n !value = go (n - 1) ((value * 31 + n) `rem` 1000003)
+
+-- It has no branch, so the kernel must step through whichever instruction has the breakpoint.
+{-# NOINLINE mix #-}
+mix :: Int -> Int
+mix value = value * 3 + 1
+
+{-# NOINLINE hot #-}
+hot :: Int -> Int -> Int
+hot 0 !value = value
+hot n !value = hot (n - 1) (churn (mix value))
+
+-- Prints the seconds that it took, by the clock and of CPU time.
+timed :: IO a -> IO ()
+timed action = do
+  (start, used) <- (,) <$> getMonotonicTime <*> getCPUTime
+  _ <- action
+  (end, usedAfter) <- (,) <$> getMonotonicTime <*> getCPUTime
+  putStrLn (show (end - start) ++ " " ++ show (fromIntegral (usedAfter - used) / 1e12 :: Double))
+
+main :: IO ()
+main = getArgs >>= \arguments -> case arguments of
+  ["hot", count] -> timed (evaluate (hot (read count) 1))
+  ["lists", count] -> timed (visitAll (read count * 3 `div` 4))
+  ["markers", count] -> timed (replicateM_ (read count) (traceEventIO "tick"))
+  ["forever"] -> putStrLn "ready" >> hFlush stdout >> forM_ [1 ..] (\n -> often n >> hFlush stdout)
+  _ -> do
+    let scale = length arguments + 1
+    visitAll 3000
+    forM_ [1 .. 250] askParent
+    print (descend (499 * scale) + countDown (inlined 698 * scale) 0)

@@ -1,0 +1,47 @@
+-- Collects often. With an argument, and +RTS -N2, one thread keeps collections from starting.
+{-# LANGUAGE BangPatterns #-}
+module Main where
+
+import Control.Concurrent
+import Control.Exception
+import Control.Monad
+import Data.IORef
+import Foreign.C
+import System.Environment
+import System.IO
+
+foreign import ccall unsafe "usleep" sleepUnsafely :: CUInt -> IO CInt
+
+-- Keeps the latest few lists alive, so that each collection has something to copy.
+{-# NOINLINE allocate #-}
+allocate :: Int -> IO ()
+allocate rounds = do
+  kept <- newIORef []
+  forM_ [1 .. rounds] $ \n -> do
+    let fresh = [n .. n + 5000]
+    _ <- evaluate (sum fresh)
+    older <- take 8 <$> readIORef kept
+    length older `seq` writeIORef kept (fresh : older)
+
+{-# NOINLINE grind #-}
+grind :: Int -> Int -> Int
+grind 0 !value = value
+grind n !value = grind (n - 1) ((value * 17 + n) `rem` 999983)
+
+{-# NOINLINE doze #-}
+doze :: CUInt -> IO ()
+doze time = sleepUnsafely time >>= \result -> when (result > 0) (print result)
+
+main :: IO ()
+main = getArgs >>= \arguments -> case arguments of
+  [] -> allocate 400
+  [how] -> do
+    _ <- forkOn 1 $ forM_ [1 ..] $ \n -> do
+      threadDelay 20000
+      case how of
+        "loop" -> void (evaluate (grind 30000000 n))
+        "call" -> doze 150000
+        _ -> doze 600000000
+    _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> threadDelay 1000))
+    threadDelay 600000000
+  _ -> pure ()
