@@ -117,8 +117,7 @@ static void push_shop_stack(Maker *maker, uint64_t tick) {
         "Main.serve;Pricing.quote:3",
         "Main.serve;Cart.total:1234;Data.Map.lookup",
         "Main.serve;Cart.total:1234;Cart.||;Cart.total:1240",
-        "Main.serve;Cart.aFunctionWhoseNameGoesOnForLongerThanMostNamesDo;Cart.<img src=x "
-        "onerror=alert(1)>",
+        "Main.serve;Cart.aFunctionWhoseNameGoesOnForLongerThanMostNamesDo;Cart.<img src=x>",
     };
     if (tick % 10 < G_N_ELEMENTS(stacks)) {
         push(maker, stacks[tick % 10]);

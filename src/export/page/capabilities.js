@@ -96,7 +96,8 @@ class CapabilityView {
     if (event.offsetX < scale.left) showTooltip(event, lane?.name ?? null);
     else scale.showTooltip(event, [
       lane ? `${lane.name}, sampled: ${spellActivities(this.sharesOf(lane.cells, this.barAt(event.offsetX)), 1) || "idle"}` : "",
-      ...pauses.slice(0, 3).map(([, length, generation, waiting]) => `pause of ${spell(length, "nanoseconds")}, generation ${generation}` +
+      ...pauses.slice(0, 3).map(([, length, generation, waiting]) =>
+        `pause of ${spell(length, "nanoseconds")}, generation ${generation}` +
         (waiting ? `; ${spell(waiting, "nanoseconds")} of it waiting for a thread to stop` : ""))]);
   }
 }

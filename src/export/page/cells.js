@@ -18,7 +18,10 @@ function button(text, action) {
 /** @param {string} text @param {string} [className] @returns {HTMLElement} */
 const textCell = (text, className = "number") => wrap("td", className, printable(text));
 
-/** A share, the amount itself, and a bar behind them. @param {number} weight @param {number} whole @param {Unit} unit @returns {HTMLElement} */
+/**
+ * A share, the amount itself, and a bar behind them.
+ * @param {number} weight @param {number} whole @param {Unit} unit @returns {HTMLElement}
+ */
 function shareCell(weight, whole, unit) {
   const cell = wrap("td", "share", create("span", percent(weight, whole)), " ", wrap("span", "amount", spell(weight, unit)));
   cell.style.setProperty("--share", percent(weight, whole));

@@ -12,7 +12,10 @@ function showFindings({findings}, change) {
     wrap("li", "", create("code", id), " ", create("b", problem), " ", printable(remedy))));
 }
 
-/** Counters are summed, and sizes are each process's last. @param {Figures[]} figures @param {number} from @param {number} to @returns {?Figures} */
+/**
+ * Counters are summed, and sizes are each process's last.
+ * @param {Figures[]} figures @param {number} from @param {number} to @returns {?Figures}
+ */
 function sumFigures(figures, from, to) {
   const rows = figures.filter(([time]) => time >= from && time < to);
   const latest = [...new Map(rows.map((row) => [row[1], row])).values()];
@@ -27,7 +30,8 @@ function spellFigures(figures, productivity) {
   const [, , allocated, collections, , peakHeap, peakLive] = figures;
   return [`allocated ${spell(allocated, "bytes")}`, `${spell(collections, "events")} collections`,
     ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
-    ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [], ...peakLive ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
+    ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [], ...peakLive ?
+      [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */

@@ -138,6 +138,7 @@ class HeapView {
           name, () => this.change({view: "flame", search: name}));
       });
     element("census").replaceChildren(hasHistory ?
-      tableOf([["live", "share"], ["since the first", "number"], ["what", ""]], rows) : tableOf([["live", "share"], ["what", ""]], rows));
+      tableOf([["live", "share"], ["since the first", "number"], ["what", ""]], rows) :
+        tableOf([["live", "share"], ["what", ""]], rows));
   }
 }

@@ -32,8 +32,10 @@ function select(state) {
   const threads = chosenThreads(profile.threads, state.thread);
   const moment = event.name === "heap" ? heap?.select(state.at, profile.threads.filter((_, index) => threads[index])) : undefined;
   if (data.sides) selection = {...everything, from: 1};
-  else if (moment) selection = {...everything, threads, censusTimes: profile.threads.map((name) => moment.censuses.find(({process}) => process === name)?.time)};
-  else selection = {from: Math.max(timeOf(state.from, 0), data.start), to: timeOf(state.to, Infinity), threads, spanBit: chosenSpanBit(data.spans, state)};
+  else if (moment) selection = {...everything, threads, censusTimes: profile.threads.map((name) =>
+    moment.censuses.find(({process}) => process === name)?.time)};
+  else selection = {from: Math.max(timeOf(state.from, 0), data.start), to: timeOf(state.to, Infinity), threads,
+    spanBit: chosenSpanBit(data.spans, state)};
   if (selectionKey !== (selectionKey = key + JSON.stringify(selection))) {
     chosen = profile.select(selection);
     totals = new Totals(profile, chosen, data.sides && profile.select({...everything, to: 1}));
@@ -47,7 +49,8 @@ function select(state) {
 function showSummary(moment) {
   const {from, to, threads, spanBit} = selection;
   element("summary").textContent = printable(data.sides ? describeDifference(profile, totals.before, chosen) :
-    moment ? describeCensus(profile, chosen, moment, heap.moments.length) : describeSamples(profile, chosen, from, Math.min(to, data.end)));
+    moment ? describeCensus(profile, chosen, moment, heap.moments.length) :
+      describeSamples(profile, chosen, from, Math.min(to, data.end)));
   showActivitiesAndNotices(profile, chosen, [...data.notices, ...profile.notices,
     ...moment?.censuses.flatMap(({doubt}) => doubt === null ? [] : [`This census may be short: ${doubt}`]) ?? []]);
   // The runtime counts for a whole process.
@@ -73,7 +76,8 @@ function showControls(state, moment) {
   element("focus").hidden = !isGraph() || !state.focus;
   element("focus").textContent = printable(`From ${state.focus === "matches" ? "the matches" : state.focus.replace(/^\w+:/, "")} ✕`);
   element("raw").checked = Boolean(state.raw);
-  for (const [id, value] of [["search", state.search], ["grouping", state.by], ["colouring", state.colour], ["side", state.side]]) showValue(id, value);
+  for (const [id, value] of [["search", state.search], ["grouping", state.by], ["colouring", state.colour], ["side",
+    state.side]]) showValue(id, value);
   element("findings").open = state.findings !== "closed";
   element("time").hidden = Boolean(data.sides);
   element("timeline").hidden = Boolean(moment);
@@ -89,7 +93,8 @@ function showGraph(state, matches) {
   const sides = data.sides && state.side === "before" ? [totals.before, chosen] : [chosen, totals.before];
   flame.sidesOf = data.sides && ((box) => sides[0] === chosen ? [box.other, box.total] : [box.total, box.other]);
   flame.matches = matches;
-  flame.show(new Tree(profile, sides[0], view === "inverted", by ? functionsOfRow(data.functions, by, name) : state.focus === "matches" ? matches : null, sides[1]),
+  flame.show(new Tree(profile, sides[0], view === "inverted", by ?
+    functionsOfRow(data.functions, by, name) : state.focus === "matches" ? matches : null, sides[1]),
     palette, view === "inverted" ? state.izoom : state.zoom);
 }
 
@@ -99,14 +104,17 @@ function explainEmptiness(matches) {
   if (selection.from >= selection.to) return "From is not earlier than To, so the range is empty; change one of them, or press Reset.";
   if (view === "capabilities") return "";
   if (!selection.threads.some(Boolean) && address.state.thread) return "No thread of this event has that name; choose another, or press Reset.";
-  if (chosen.total === 0 && !data.sides) return chosen.isWhole ? "This event has no samples." : "No samples are in this selection; widen it, or press Reset.";
-  return view === "table" && matches && totals.rows("function").every((row) => !matches.has(row.functions[0])) ? "Nothing matches the search." : "";
+  if (chosen.total === 0 && !data.sides) return chosen.isWhole ?
+    "This event has no samples." : "No samples are in this selection; widen it, or press Reset.";
+  return view === "table" && matches && totals.rows("function").every((row) => !matches.has(row.functions[0])) ?
+    "Nothing matches the search." : "";
 }
 
 function update() {
   isUpdateDue = false;
   const {state} = address;
-  document.documentElement.classList.toggle("dark", state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
+  document.documentElement.classList.toggle("dark", state.theme ?
+    state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
   const moment = select(state);
   const shownView = view;
   showControls(state, moment);
@@ -115,7 +123,8 @@ function update() {
   element("matches").textContent = element("search").hidden ? "" :
     printable([matches && `${percent(profile.weightUnder(chosen, matches), chosen.total)} matched`, note].filter(Boolean).join(": "));
   element("join").hidden = !isGraph() || !matches?.size || state.focus === "matches";
-  element("legend").replaceChildren(...data.sides ? [["grew", 0, 1], ["the same", 1, 1], ["shrank", 1, 0]].map(([name, before, after]) =>
+  element("legend").replaceChildren(...data.sides ?
+    [["grew", 0, 1], ["the same", 1, 1], ["shrank", 1, 0]].map(([name, before, after]) =>
     create("li", name, {"--swatch": colourOfChange(before, after)})) : palette.legend());
   element("empty").textContent = explainEmptiness(matches);
   if (view !== shownView) element("main").scrollTop = flame.path = 0;

@@ -19,7 +19,8 @@ class RowPanel {
     const hadFocus = this.panel.contains(document.activeElement);
     this.panel.replaceChildren(
       create("h2", row.name),
-      wrap("p", "faint", isFunction ? printable([row.frame.package !== row.name && row.frame.package, sourceOf(row.frame)].filter(Boolean).join("  ·  ")) : grouping),
+      wrap("p", "faint", isFunction ? printable([row.frame.package !== row.name &&
+        row.frame.package, sourceOf(row.frame)].filter(Boolean).join("  ·  ")) : grouping),
       wrap("p", "controls",
         button("Flame graph from here", () => this.change({view: "flame", focus, zoom: "", izoom: ""})),
         button("Paths to here", () => this.change({view: "inverted", focus, zoom: "", izoom: ""})),
@@ -48,7 +49,8 @@ class RowPanel {
     const {profile: {files, unit, sides}, chosen} = totals;
     const lines = sides ? [] : totals.lines(functions);
     if (lines.length === 0) return [];
-    const shown = lines.slice(0, MOST_PANEL_ROWS).sort((a, b) => Number(a.site[1]) - Number(b.site[1]) || Number(a.site[2]) - Number(b.site[2]));
+    const shown = lines.slice(0, MOST_PANEL_ROWS).sort((a, b) => Number(a.site[1]) - Number(b.site[1]) ||
+      Number(a.site[2]) - Number(b.site[2]));
     const table = tableOf([["self", "share"], ["total", "share"], ["Source lines", ""]],
       shown.map(({site: [, file = 0, line, text], self, total}) => wrap("tr", "",
         shareCell(self, chosen.total, unit), shareCell(total, chosen.total, unit),

@@ -24,7 +24,10 @@ function fillPicker(id, entries, value) {
 /** @type {Map<string, string>} */
 const shownEntries = new Map();
 
-/** The thread of that name, or else all whose names have that text. @param {string[]} threads @param {string} wanted @returns {boolean[]} */
+/**
+ * The thread of that name, or else all whose names have that text.
+ * @param {string[]} threads @param {string} wanted @returns {boolean[]}
+ */
 function chosenThreads(threads, wanted) {
   const isName = threads.includes(wanted);
   return threads.map((name) => isName ? name === wanted : name.toLowerCase().includes(wanted.trim().toLowerCase()));

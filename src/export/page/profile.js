@@ -21,7 +21,8 @@ class Profile {
     // The call tree. Node 0 is its root, and a parent comes before its children.
     const nodes = event.trees[+isRaw];
     const count = nodes.length / 2;
-    [this.parents, this.frames, this.nodeSites, this.firstChildren, this.nextSiblings] = [0, 1, 2, 3, 4].map(() => new Uint32Array(count));
+    [this.parents, this.frames, this.nodeSites, this.firstChildren, this.nextSiblings] = [0, 1, 2, 3, 4].map(() =>
+      new Uint32Array(count));
     for (let node = 1; node < count; node++) {
       const parent = this.parents[node] = nodes[2 * node];
       this.frames[node] = data.sites[this.nodeSites[node] = nodes[2 * node + 1]][0];
@@ -125,7 +126,10 @@ class Tree {
     return [...byFrame.values()];
   }
 
-  /** `stacks` has a node and its weight on both sides in turn, for what is left of each stack. @param {Box & {stacks: number[]}} box @returns {Box[]} */
+  /**
+   * `stacks` has a node and its weight on both sides in turn, for what is left of each stack.
+   * @param {Box & {stacks: number[]}} box @returns {Box[]}
+   */
   callersOf(box) {
     const {frames, parents} = this.profile;
     const byFrame = new Map();

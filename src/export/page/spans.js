@@ -11,7 +11,8 @@ function spanPartsCell({parts, total, unfinished}) {
   const colourOf = (/** @type {string} */ name) =>
     ACTIVITY_COLOURS[ACTIVITIES.indexOf({running: "Haskell", collecting: "GC", runnable: "runtime"}[name] ?? "waiting")];
   return wrap("td", "parts",
-    wrap("div", "bar", ...parts.map(([name, time]) => create("span", "", {"width": percent(time, total), "background": colourOf(name)}))),
+    wrap("div", "bar", ...parts.map(([name, time]) =>
+      create("span", "", {"width": percent(time, total), "background": colourOf(name)}))),
     printable([...parts.filter(([, time]) => time >= total / 200).map(([name, time]) => `${name} ${percent(time, total)}`),
       ...unfinished ? [`${spell(unfinished, "events")} more never finished`] : []].join(", ")));
 }
@@ -21,7 +22,8 @@ function showSpans(spans, change) {
   const rows = spans.map((span) => {
     const cells = [nameCell(span.label), textCell(spell(span.count, "events")),
       ...[span.p50, span.p99, span.max, span.total].map((time) => textCell(spell(time, "nanoseconds"))), spanPartsCell(span)];
-    return span.bit ? choosableRow(cells, span.label, () => change({view: "flame", span: span.label, slowest: ""})) : wrap("tr", "", ...cells);
+    return span.bit ? choosableRow(cells, span.label, () => change({view: "flame", span: span.label, slowest: ""})) :
+      wrap("tr", "", ...cells);
   });
   element("spans").replaceChildren(tableOf([["span", ""], ["count", "number"], ["p50", "number"], ["p99", "number"],
     ["max", "number"], ["total", "number"], [spans.some(({parts}) => parts.length) ? "of which" : "", "parts"]], rows));

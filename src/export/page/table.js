@@ -11,18 +11,25 @@ class FunctionTable {
   /** Each has a key to sort by, a title, a class, a row's value and its cell. @returns {Array[]} */
   columns({profile: {unit, sides}, chosen}, palette, by) {
     const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit)];
-    const side = (title, key) => [title, title, "number wide-only", (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
+    const side = (title, key) => [title, title, "number wide-only",
+      (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
     const change = (key) => [key, `${key} change`, "number", (row) => Math.abs(row[key] - row[`${key}Before`]),
       (row) => changeCell(row[`${key}Before`], row[key], unit)];
     return [
-      ...sides ? [change("self"), side("before", "selfBefore"), side("after", "self"), change("total")] : [amount("self"), amount("total")],
+      ...sides ? [change("self"), side("before", "selfBefore"), side("after", "self"), change("total")] :
+        [amount("self"), amount("total")],
       ["name", by, "", (row) => row.name, (row) => nameCell(row.name, palette.colourOf(row.frame))],
-      ...by === "package" ? [] : [["package", "package", "package wide-only", (row) => row.frame.package ?? "", (row) => textCell(row.frame.package, "faint wide-only")]],
-      ...by === "function" && !sides && this.rows.some(({frame}) => frame.file) ? [["file", "source", "source", (row) => row.frame.file ?? "", (row) => sourceCell(row.frame)]] : [],
+      ...by === "package" ? [] : [["package", "package", "package wide-only",
+        (row) => row.frame.package ?? "", (row) => textCell(row.frame.package, "faint wide-only")]],
+      ...by === "function" && !sides && this.rows.some(({frame}) => frame.file) ?
+        [["file", "source", "source", (row) => row.frame.file ?? "", (row) => sourceCell(row.frame)]] : [],
     ];
   }
 
-  /** Choosing a row leaves the others in place, and with them the focus and any selected text. @param {Totals} totals @param {Palette} palette @param {?Set<number>} matches @param {State} state */
+  /**
+   * Choosing a row leaves the others in place, and with them the focus and any selected text.
+   * @param {Totals} totals @param {Palette} palette @param {?Set<number>} matches @param {State} state
+   */
   show(totals, palette, matches, state) {
     const by = GROUPINGS.includes(state.by) ? state.by : "function";
     const inputs = [totals, matches, by, state.sort, state.colour, isDark()];
@@ -43,12 +50,16 @@ class FunctionTable {
       "Choose a row to see its callers and callees.";
   }
 
-  /** Amounts come largest first and names by the alphabet; a "-" before the key turns that round. @param {Array[]} columns @param {string} sort */
+  /**
+   * Amounts come largest first and names by the alphabet; a "-" before the key turns that round.
+   * @param {Array[]} columns @param {string} sort
+   */
   paint(columns, sort) {
     const [key, , className, value] = columns.find(([own]) => own === sort.replace("-", "")) ?? columns[0];
     const isReversed = sort.startsWith("-");
     const descends = /share|number/.test(className) !== isReversed;
-    this.rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (descends ? -1 : 1) || b.total - a.total || (a.name < b.name ? -1 : 1));
+    this.rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (descends ?
+      -1 : 1) || b.total - a.total || (a.name < b.name ? -1 : 1));
     const hadFocus = this.table.tHead.contains(document.activeElement);
     this.table.tHead.rows[0].replaceChildren(...columns.map(([own, title, ownClass]) => {
       const heading = wrap("th", ownClass, button(title, () => this.change({sort: own === key && !isReversed ? `-${own}` : own})));
