@@ -1,11 +1,13 @@
 // One self-contained page, of every event in a recording or of the difference between two.
 #include "export/html.h"
 
+#include "analysis/probe_gaps.h"
 #include "base/clock.h"
 #include "export/formats.h"
 #include "export/page_analyses.h"
 #include "export/page_writer.h"
 #include "profile/charge.h"
+#include "profile/heap_topics.h"
 
 #define FEW_PARTIAL_PERCENT 1
 
@@ -22,6 +24,7 @@ typedef struct {
     bool is_raw;
     ShownStack charged;
     SampleCounts counts;
+    bool leaves_some_out; // of the charged tree
 } Gathering;
 
 static void gather(void *context, const Sample *sample, const ShownStack *stack,
@@ -39,12 +42,17 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
         row.spans = page_spans_of(gathering->analyses, sample);
     }
     sample_counts_add(&gathering->counts, sample);
-    charge_stack(stack, &gathering->charged);
-    const ShownStack *stacks[PAGE_TREE_COUNT] = {
-        [CHARGED_TREE] = gathering->is_raw ? stack : &gathering->charged, [FULL_TREE] = stack};
-    for (int i = 0; i < PAGE_TREE_COUNT; i++)
-        row.nodes[i] =
-            call_tree_add(samples->trees[i], stacks[i]->frames, stacks[i]->depth, sample->weight);
+    row.nodes[FULL_TREE] =
+        call_tree_add(samples->trees[FULL_TREE], stack->frames, stack->depth, sample->weight);
+    if (!gathering->is_raw) {
+        charge_stack(stack, &gathering->charged);
+        stack = &gathering->charged;
+    }
+    if (!gathering->is_raw && is_left_out_of_tables(sample))
+        gathering->leaves_some_out = true;
+    else
+        row.nodes[CHARGED_TREE] = call_tree_add(samples->trees[CHARGED_TREE], stack->frames,
+                                                stack->depth, sample->weight);
     page_samples_add(samples, row);
 }
 
@@ -62,10 +70,18 @@ static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *cou
 
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
     g_autoptr(PageSamples) samples =
-        page_samples_create(MERGE_BY_LINE, source_is_of(source, "heap"));
+        page_samples_create(MERGE_BY_LINE, source_is_of(source, HEAP_EVENT));
     Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);
+    char *estimates = probe_estimate_note(source);
+    if (estimates)
+        g_ptr_array_add(samples->notices, estimates);
+    if (gathering.leaves_some_out)
+        g_ptr_array_add(
+            samples->notices,
+            g_strdup(
+                "The runtime's idle I/O and timer managers show only with \"Runtime frames\"."));
     warn_of_partial_stacks(samples, &gathering.counts);
     page_samples_reduce(samples, MAX(source->recording->info.event_count, 1));
     page_writer_add_event(writer, source_event(source), samples, source);

@@ -1,6 +1,8 @@
 // The timeline of capabilities, for the page.
 #include "export/page_analyses.h"
 
+#include "analysis/pauses.h"
+#include "analysis/probe_gaps.h"
 #include "analysis/timeline.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
@@ -46,6 +48,16 @@ static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
     return list;
 }
 
+static json_t *pause_figures_json(const Source *source) {
+    g_auto(PauseSummary) summary = {0};
+    if (!pauses_summarise(source, &summary))
+        return json_null();
+    const PauseFigures *all = &summary.all;
+    return json_pack("{so so so so so}", "count", json_count(all->count), "total",
+                     json_count(all->total), "p50", json_count(all->p50), "p99",
+                     json_count(all->p99), "max", json_count(all->max));
+}
+
 void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
     g_autoptr(Timeline) timeline = timeline_create(source, MOST_STEPS);
     guint count = timeline->lanes->len;
@@ -60,8 +72,13 @@ void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
     for (guint i = 0; i < count; i++)
         json_array_append_new(
             list, lane_json(timeline, &lanes[i], lanes[0].process != lanes[count - 1].process));
+    Source gc;
+    g_autofree char *estimates =
+        source_find_event(source, "gc", &gc) ? probe_estimate_note(&gc) : NULL;
     json_object_set_new(analyses->description, "capabilities",
-                        json_pack("{so sf so so}", "start", page_time(timeline->start), "step",
+                        json_pack("{so so so sf so so}", "estimates", json_text(estimates),
+                                  "pauseFigures", pause_figures_json(source), "start",
+                                  page_time(timeline->start), "step",
                                   (double)timeline->step / (double)MICROSECOND, "lanes", list,
                                   "pauses", pauses_json(analyses, timeline->pauses)));
 }

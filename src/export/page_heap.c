@@ -3,6 +3,7 @@
 
 #include "export/page_threads.h"
 #include "profile/amounts.h"
+#include "profile/heap_topics.h"
 
 // A census has up to 200 bands and about as many paths. With more than this, only every so many of
 // each process are kept, and its last.
@@ -13,7 +14,7 @@ typedef struct {
     GHashTable *numbers; // by name
 } BandNames;
 
-static json_t *bands_json(const MetricSet *set, BandNames *names) {
+static json_t *bands_json(const MetricSet *set, const MetricSet *objects, BandNames *names) {
     json_t *bands = json_array();
     for (guint i = 0; i < set->rows->len; i++) {
         const Metric *band = &g_array_index(set->rows, Metric, i);
@@ -25,6 +26,8 @@ static json_t *bands_json(const MetricSet *set, BandNames *names) {
         }
         json_array_append_new(bands, json_count(GPOINTER_TO_SIZE(number)));
         json_array_append_new(bands, json_count(band->value));
+        const Metric *count = objects ? metric_set_find(objects, or_empty(band->name)) : NULL;
+        json_array_append_new(bands, json_count(count ? count->value : 0));
     }
     return bands;
 }
@@ -38,13 +41,16 @@ static json_t *metrics_json(const MetricSet *set) {
     return object;
 }
 
-// `summary` is the census's set of the topic "heap", or NULL.
-static json_t *census_json(const MetricSet *bands, const MetricSet *summary, BandNames *names) {
+// The tables have the sets of HEAP_TOPIC and of HEAP_OBJECTS_TOPIC, by time.
+static json_t *census_json(const MetricSet *bands, GHashTable *summaries, GHashTable *objects,
+                           BandNames *names) {
+    const MetricSet *summary = g_hash_table_lookup(summaries, as_key(bands->time));
     g_auto(Text) process = page_process_name(bands->process);
-    const Metric *doubt = summary ? metric_set_find(summary, "may_be_short") : NULL;
+    const Metric *doubt = summary ? metric_set_find(summary, HEAP_MAY_BE_SHORT) : NULL;
     return json_pack("{so so so so so}", "time", page_time(bands->time), "process",
-                     json_text(process), "bands", bands_json(bands, names), "figures",
-                     metrics_json(summary), "doubt",
+                     json_text(process), "bands",
+                     bands_json(bands, g_hash_table_lookup(objects, as_key(bands->time)), names),
+                     "figures", metrics_json(summary), "doubt",
                      json_text(doubt && doubt->value ? or_empty(doubt->text) : NULL));
 }
 
@@ -67,6 +73,14 @@ static GPtrArray *sets_of(const Source *source, const char *topic) {
     return sets;
 }
 
+static GHashTable *sets_by_time(const Source *source, const char *topic) {
+    GHashTable *table = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) sets = sets_of(source, topic);
+    FOR_EACH (const MetricSet *, set, sets)
+        g_hash_table_insert(table, as_key(set->time), (void *)set);
+    return table;
+}
+
 // The one that --at asks for, or else the last.
 static const MetricSet *first_shown(const Source *source, const GPtrArray *censuses) {
     uint64_t wanted = source->has_census_time ? source->census_time : UINT64_MAX;
@@ -80,13 +94,11 @@ static const MetricSet *first_shown(const Source *source, const GPtrArray *censu
 }
 
 void page_add_heap(PageAnalyses *analyses, const Source *source) {
-    g_autoptr(GPtrArray) censuses = sets_of(source, "heap.bands");
+    g_autoptr(GPtrArray) censuses = sets_of(source, HEAP_BANDS_TOPIC);
     if (censuses->len == 0)
         return;
-    g_autoptr(GPtrArray) summary_sets = sets_of(source, "heap");
-    g_autoptr(GHashTable) summaries = g_hash_table_new(NULL, NULL);
-    FOR_EACH (const MetricSet *, set, summary_sets)
-        g_hash_table_insert(summaries, as_key(set->time), (void *)set);
+    g_autoptr(GHashTable) summaries = sets_by_time(source, HEAP_TOPIC);
+    g_autoptr(GHashTable) objects = sets_by_time(source, HEAP_OBJECTS_TOPIC);
     const MetricSet *shown = first_shown(source, censuses);
     guint stride = (censuses->len - 1) / MOST_CENSUSES + 1;
     g_autoptr(GHashTable) later_counts = g_hash_table_new(NULL, NULL); // by process
@@ -100,8 +112,7 @@ void page_add_heap(PageAnalyses *analyses, const Source *source) {
         if (later % stride != 0 && set != shown)
             continue;
         g_hash_table_add(analyses->census_times, as_key(set->time));
-        json_array_insert_new(
-            list, 0, census_json(set, g_hash_table_lookup(summaries, as_key(set->time)), &names));
+        json_array_insert_new(list, 0, census_json(set, summaries, objects, &names));
     }
     if (stride > 1)
         page_add_notice(analyses,

@@ -25,6 +25,20 @@ test_page_with_known_figures() {
     page_checks shop
 }
 
+test_page_of_real_events() {
+    program page/Shop -threaded -g
+    start_until_ready "${RUN[@]}" 6000
+    # Censuses are spaced by their cost, so how long two take depends on the machine.
+    for seconds in 2 8 30; do
+        ghc-spy record -F 499 -e cpu,wall,heap --heap-interval 300ms -p "$PID" -d $seconds -o leak.eventlog
+        (($(figure .total -e heap leak.eventlog --at 0) == $(figure .total -e heap leak.eventlog))) || break
+    done
+    ghc-spy export leak.eventlog -o leak.html
+    ghc-spy heap -p "$PID" --json -o snapshot.html >snapshot.json
+    kill "$PID"
+    page_checks real
+}
+
 # large_pages SAMPLES: of 48 hours.
 large_pages() {
     made-up-recording long long.eventlog "$1"

@@ -15,10 +15,21 @@ class CapabilityView {
     this.canvas.addEventListener("mousemove", (event) => this.hover(event));
     this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, null));
     element("lanes-note").textContent = [
-      "Sampled: the lanes are estimated from samples, so they miss what is shorter than the time between two. In a gap it was idle, or had no CPU.",
-      this.pauseLanes ? "Exact: the pauses for collection, and any markers." :
+      timeline.lanes.length === 0 ? "To get a lane for each capability, record with -e cpu,gc." :
+        "Sampled: the lanes are estimated from samples, so they miss what is shorter than the time between two. " +
+        "In a gap the capability was idle, or had no CPU.",
+      this.pauseLanes ? "Exact: the pauses for collection (grey while waiting for a thread to stop), and any markers." :
         "Exact: any markers. To see every collection exactly, record with -e cpu,gc.",
+      timeline.estimates ?? "",
+      CapabilityView.describePauses(timeline.pauseFigures),
     ].join(" ");
+  }
+
+  /** @param {CapabilityData["pauseFigures"]} figures @returns {string} */
+  static describePauses(figures) {
+    if (!figures) return "";
+    const [total, p50, p99, max] = [figures.total, figures.p50, figures.p99, figures.max].map((time) => spell(time, "nanoseconds"));
+    return `In all, ${counted(figures.count, "pause")} took ${total}: p50 ${p50}, p99 ${p99}, max ${max}.`;
   }
 
   /** @param {number} lane counting that of the pauses @returns {number} */
@@ -59,11 +70,14 @@ class CapabilityView {
       context.fillStyle = themeColour("--faint");
       context.fillText(lane < this.pauseLanes ? "exact" : "sampled", 0, top + 22);
     });
-    context.fillStyle = ACTIVITY_COLOURS[ACTIVITIES.indexOf("GC")];
-    for (const [time, length] of pauses) {
-      const x = Math.max(scale.xOf(time), scale.left);
-      const end = scale.xOf(time + length / 1000);
-      if (end >= x) context.fillRect(x, CapabilityView.topOf(0), Math.max(end - x, 0.3), LANE_HEIGHT);
+    for (const [time, length, , waiting] of pauses) {
+      for (const [activity, part] of Object.entries({GC: length, waiting})) {
+        const x = Math.max(scale.xOf(time), scale.left);
+        const end = scale.xOf(time + part / 1000);
+        context.fillStyle = ACTIVITY_COLOURS[ACTIVITIES.indexOf(activity)];
+        // However short a pause is, it leaves a trace.
+        if (end >= x) context.fillRect(x, CapabilityView.topOf(0), Math.max(end - x, activity === "GC" ? 0.3 : 0), LANE_HEIGHT);
+      }
     }
     lanes.forEach(({cells}, lane) => this.paintLane(context, cells, CapabilityView.topOf(lane + this.pauseLanes)));
     scale.paintAxis(context, MARKER_NAME_HEIGHT);

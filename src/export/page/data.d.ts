@@ -65,6 +65,9 @@ interface CapabilityData {
   step: number;
   /** For each step and each activity, the thousandths of the step that it took. */
   lanes: {name: string, cells: number[]}[];
+  /** Says so if some pauses were not seen. */
+  estimates: string | null;
+  pauseFigures: {count: number, total: number, p50: number, p99: number, max: number} | null;
   /** Longest first. The waiting is the part that went on waiting for a thread to stop. */
   pauses: [time: number, length: number, generation: number, waiting: number][];
 }
@@ -73,7 +76,7 @@ interface Census {
   time: number;
   /** The name of its process, which the heap event has in place of a thread's. */
   process: string;
-  /** An index into `names` and a number of bytes, in turn. */
+  /** An index into `names`, a number of bytes and one of objects, in turn. */
   bands: number[];
   /** The rows of the metric topic "heap". */
   figures: Record<string, number | undefined>;

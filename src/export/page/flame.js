@@ -88,8 +88,8 @@ class FlameGraph {
         const frame = this.frameOf(box);
         const isMatch = this.matches?.has(box.frame);
         context.globalAlpha = (this.matches && !isMatch) || box.depth < this.zoomed.depth ? 0.5 : 1;
-        context.fillStyle = isMatch ? MATCH_COLOUR : this.sidesOf ?
-          colourOfChange(...this.sidesOf(box)) : this.palette.colourOf(frame);
+        context.fillStyle = isMatch ? MATCH_COLOUR :
+          this.sidesOf ? colourOfChange(...this.sidesOf(box)) : this.palette.colourOf(frame);
         context.fillRect(x, y, Math.max(width - 1, 0.5), ROW_HEIGHT - 1);
         context.fillStyle = context.strokeStyle = ink;
         if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);

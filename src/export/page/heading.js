@@ -1,9 +1,12 @@
 // The top of the page: what was recorded, the findings, and the figures of the chosen samples.
 
+/** @param {number} count @param {string} noun @returns {string} */
+const counted = (count, noun) => `${spell(count, "events")} ${noun}${count === 1 ? "" : "s"}`;
+
 /** @param {PageData} data @param {Change} change */
 function showFindings({findings}, change) {
   element("findings").hidden = findings.length === 0;
-  element("findings-title").textContent = `${findings.length} finding${findings.length === 1 ? "" : "s"}`;
+  element("findings-title").textContent = counted(findings.length, "finding");
   element("findings-title").addEventListener("click", (event) => {
     event.preventDefault();
     change({findings: element("findings").hasAttribute("open") ? "closed" : "open"});
@@ -28,10 +31,10 @@ function sumFigures(figures, from, to) {
 function spellFigures(figures, productivity) {
   if (!figures) return "";
   const [, , allocated, collections, , peakHeap, peakLive] = figures;
-  return [`allocated ${spell(allocated, "bytes")}`, `${spell(collections, "events")} collections`,
+  return [`allocated ${spell(allocated, "bytes")}`, counted(collections, "collection"),
     ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
-    ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [], ...peakLive ?
-      [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
+    ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [],
+    ...peakLive ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */
@@ -45,7 +48,7 @@ function showActivitiesAndNotices(profile, chosen, notices) {
 /** @param {Profile} profile @param {Chosen} chosen @param {number} from @param {number} to @returns {string} */
 function describeSamples(profile, chosen, from, to) {
   const length = from <= profile.start && to >= profile.end ? profile.length : Math.max(to - from, 0) * 1000;
-  return `${spell(chosen.count, "events")} samples of ${profile.name} over ${spell(length, "nanoseconds")}: ` +
+  return `${counted(chosen.count, "sample")} of ${profile.name} over ${spell(length, "nanoseconds")}: ` +
     `${spell(chosen.total, profile.unit)}${profile.lost ? `; ${spell(profile.lost, "events")} lost in all` : ""}`;
 }
 
@@ -77,4 +80,10 @@ function colourOfChange(before, after) {
   const change = (after - before) / Math.max(before, after, 1);
   const strength = Math.abs(change);
   return `hsl(${change > 0 ? 5 : 215} ${Math.min(80, 300 * strength)}% ${isDark() ? 24 + 16 * strength : 88 - 20 * strength}%)`;
+}
+
+/** @returns {HTMLElement[]} */
+function legendOfChange() {
+  return Object.entries({"grew": [0, 1], "the same": [1, 1], "shrank": [1, 0]})
+    .map(([name, [before, after]]) => create("li", name, {"--swatch": colourOfChange(before, after)}));
 }

@@ -2,6 +2,8 @@
 
 /** Further bands share one grey band. */
 const BAND_HUES = [32, 205, 135, 350, 265, 55, 175, 315, 95, 230];
+/** So do those with less than this share of the chart, which could not be seen. */
+const THINNEST_BAND = 0.003;
 const MOST_CENSUS_ROWS = 400;
 
 /**
@@ -9,6 +11,7 @@ const MOST_CENSUS_ROWS = 400;
  * @property {number} time
  * @property {Census[]} censuses the latest of each process
  * @property {Map<number, number>} bytes by band
+ * @property {Map<number, number>} objects by band
  * @property {number} total
  */
 
@@ -58,16 +61,19 @@ class HeapView {
     this.moments = censuses.map((census) => {
       latest.set(census.process, census);
       /** @type {Moment} */
-      const moment = {time: census.time, censuses: [...latest.values()], bytes: new Map(), total: 0};
+      const moment = {time: census.time, censuses: [...latest.values()], bytes: new Map(), objects: new Map(), total: 0};
       for (const {bands} of moment.censuses) {
-        for (let at = 0; at < bands.length; at += 2) {
+        for (let at = 0; at < bands.length; at += 3) {
           for (const sums of [moment.bytes, areas]) sums.set(bands[at], (sums.get(bands[at]) ?? 0) + bands[at + 1]);
+          moment.objects.set(bands[at], (moment.objects.get(bands[at]) ?? 0) + bands[at + 2]);
           moment.total += bands[at + 1];
         }
       }
       return moment;
     });
-    this.bands = [...areas].sort((a, b) => b[1] - a[1]).slice(0, BAND_HUES.length).map(([band]) => band);
+    const wholeArea = this.moments.reduce((sum, {total}) => sum + total, 0);
+    this.bands = [...areas].filter(([, area]) => area >= wholeArea * THINNEST_BAND).sort((a, b) => b[1] - a[1])
+      .slice(0, BAND_HUES.length).map(([band]) => band);
   }
 
   /** @param {string} at @param {string[]} processes @returns {Moment | undefined} */
@@ -128,17 +134,18 @@ class HeapView {
 
   /** @param {string} wanted text that a band's name must have */
   showCensus(wanted) {
-    const {bytes, total} = this.moments[this.index];
+    const {bytes, objects, total} = this.moments[this.index];
     const hasHistory = this.moments.length > 1;
     const rows = [...bytes].filter(([band]) => this.heap.names[band].toLowerCase().includes(wanted.trim().toLowerCase()))
       .sort((a, b) => b[1] - a[1]).slice(0, MOST_CENSUS_ROWS).map(([band, size]) => {
         const name = this.heap.names[band];
         const growth = hasHistory ? [changeCell(this.moments[0].bytes.get(band) ?? 0, size, "bytes")] : [];
-        return choosableRow([shareCell(size, total, "bytes"), ...growth, nameCell(name, HeapView.colourOf(this.bands.indexOf(band)))],
+        const count = textCell(objects.get(band) ? spell(objects.get(band) ?? 0, "events") : "", "number wide-only");
+        return choosableRow([shareCell(size, total, "bytes"), ...growth, count, nameCell(name, HeapView.colourOf(this.bands.indexOf(band)))],
           name, () => this.change({view: "flame", search: name}));
       });
-    element("census").replaceChildren(hasHistory ?
-      tableOf([["live", "share"], ["since the first", "number"], ["what", ""]], rows) :
-        tableOf([["live", "share"], ["what", ""]], rows));
+    /** @type {[string, string][]} */
+    const growthColumn = hasHistory ? [["since the first", "number"]] : [];
+    element("census").replaceChildren(tableOf([["live", "share"], ...growthColumn, ["objects", "number wide-only"], ["what", ""]], rows));
   }
 }

@@ -76,8 +76,8 @@ function showControls(state, moment) {
   element("focus").hidden = !isGraph() || !state.focus;
   element("focus").textContent = printable(`From ${state.focus === "matches" ? "the matches" : state.focus.replace(/^\w+:/, "")} ✕`);
   element("raw").checked = Boolean(state.raw);
-  for (const [id, value] of [["search", state.search], ["grouping", state.by], ["colouring", state.colour], ["side",
-    state.side]]) showValue(id, value);
+  for (const [id, value] of Object.entries({search: state.search, grouping: state.by, colouring: state.colour, side: state.side}))
+    showValue(id, value);
   element("findings").open = state.findings !== "closed";
   element("time").hidden = Boolean(data.sides);
   element("timeline").hidden = Boolean(moment);
@@ -93,8 +93,8 @@ function showGraph(state, matches) {
   const sides = data.sides && state.side === "before" ? [totals.before, chosen] : [chosen, totals.before];
   flame.sidesOf = data.sides && ((box) => sides[0] === chosen ? [box.other, box.total] : [box.total, box.other]);
   flame.matches = matches;
-  flame.show(new Tree(profile, sides[0], view === "inverted", by ?
-    functionsOfRow(data.functions, by, name) : state.focus === "matches" ? matches : null, sides[1]),
+  const focus = by ? functionsOfRow(data.functions, by, name) : state.focus === "matches" ? matches : null;
+  flame.show(new Tree(profile, sides[0], view === "inverted", focus, sides[1]),
     palette, view === "inverted" ? state.izoom : state.zoom);
 }
 
@@ -113,8 +113,8 @@ function explainEmptiness(matches) {
 function update() {
   isUpdateDue = false;
   const {state} = address;
-  document.documentElement.classList.toggle("dark", state.theme ?
-    state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches);
+  const wantsDark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  document.documentElement.classList.toggle("dark", wantsDark);
   const moment = select(state);
   const shownView = view;
   showControls(state, moment);
@@ -123,9 +123,7 @@ function update() {
   element("matches").textContent = element("search").hidden ? "" :
     printable([matches && `${percent(profile.weightUnder(chosen, matches), chosen.total)} matched`, note].filter(Boolean).join(": "));
   element("join").hidden = !isGraph() || !matches?.size || state.focus === "matches";
-  element("legend").replaceChildren(...data.sides ?
-    [["grew", 0, 1], ["the same", 1, 1], ["shrank", 1, 0]].map(([name, before, after]) =>
-    create("li", name, {"--swatch": colourOfChange(before, after)})) : palette.legend());
+  element("legend").replaceChildren(...data.sides ? legendOfChange() : palette.legend());
   element("empty").textContent = explainEmptiness(matches);
   if (view !== shownView) element("main").scrollTop = flame.path = 0;
   if (!isGraph()) element("details").textContent = {spans: "Choose a span to profile only its threads while they are in it.",

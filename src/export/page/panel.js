@@ -16,18 +16,19 @@ class RowPanel {
     const isFunction = grouping === "function";
     const parts = isFunction ? this.lines(totals, functions) : this.neighbours("Functions", totals, "function",
       totals.rows("function").filter((inner) => functions.has(inner.functions[0])));
+    const place = [row.frame.package !== row.name && row.frame.package, sourceOf(row.frame)];
+    const isHeap = totals.profile.name === "heap";
     const hadFocus = this.panel.contains(document.activeElement);
     this.panel.replaceChildren(
       create("h2", row.name),
-      wrap("p", "faint", isFunction ? printable([row.frame.package !== row.name &&
-        row.frame.package, sourceOf(row.frame)].filter(Boolean).join("  ·  ")) : grouping),
+      wrap("p", "faint", isFunction ? printable(place.filter(Boolean).join("  ·  ")) : grouping),
       wrap("p", "controls",
         button("Flame graph from here", () => this.change({view: "flame", focus, zoom: "", izoom: ""})),
         button("Paths to here", () => this.change({view: "inverted", focus, zoom: "", izoom: ""})),
         button("Copy name", () => copyText(row.name)),
         Object.assign(button("Close", () => this.change({row: ""})), {className: "narrow-only"})),
-      ...this.neighbours("Callers", totals, grouping, totals.callers(grouping, row.name)),
-      ...this.neighbours("Callees", totals, grouping, totals.callees(grouping, row.name)),
+      ...this.neighbours(isHeap ? "Holders" : "Callers", totals, grouping, totals.callers(grouping, row.name)),
+      ...this.neighbours(isHeap ? "Contents" : "Callees", totals, grouping, totals.callees(grouping, row.name)),
       ...parts);
     this.panel.scrollTop = 0;
     if (hadFocus) this.panel.focus();
@@ -49,8 +50,8 @@ class RowPanel {
     const {profile: {files, unit, sides}, chosen} = totals;
     const lines = sides ? [] : totals.lines(functions);
     if (lines.length === 0) return [];
-    const shown = lines.slice(0, MOST_PANEL_ROWS).sort((a, b) => Number(a.site[1]) - Number(b.site[1]) ||
-      Number(a.site[2]) - Number(b.site[2]));
+    const shown = lines.slice(0, MOST_PANEL_ROWS)
+      .sort((a, b) => Number(a.site[1]) - Number(b.site[1]) || Number(a.site[2]) - Number(b.site[2]));
     const table = tableOf([["self", "share"], ["total", "share"], ["Source lines", ""]],
       shown.map(({site: [, file = 0, line, text], self, total}) => wrap("tr", "",
         shareCell(self, chosen.total, unit), shareCell(total, chosen.total, unit),

@@ -37,7 +37,7 @@ class Pickers {
   /** @param {PageData} data @param {Change} change */
   constructor(data, change) {
     this.data = data;
-    /** @type {Map<string, number[]>} by event */
+    /** @type {Map<Profile, number[]>} */
     this.threadWeights = new Map();
     /** Each marker's phase lasts until the next. */
     this.phases = data.markers.map(([time], index) => rangeState(data, time, data.markers[index + 1]?.[0] ?? Infinity));
@@ -78,11 +78,14 @@ class Pickers {
   static entry(text, value) { return [text, value]; }
 
   /** @param {Profile} profile @returns {number[]} */
-  weighThreads({name, threads, samples}) {
-    let weights = this.threadWeights.get(name);
+  weighThreads(profile) {
+    const {threads, samples, nodeField} = profile;
+    let weights = this.threadWeights.get(profile);
     if (!weights) {
-      this.threadWeights.set(name, weights = threads.map(() => 0));
-      for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) weights[samples[at + THREAD]] += samples[at + WEIGHT];
+      this.threadWeights.set(profile, weights = threads.map(() => 0));
+      for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
+        if (samples[at + nodeField] !== 0) weights[samples[at + THREAD]] += samples[at + WEIGHT];
+      }
     }
     return weights;
   }

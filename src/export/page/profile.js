@@ -14,15 +14,15 @@ const NO_FRAME = -1;
 class Profile {
   /** @param {PageData} data @param {EventData} event @param {boolean} isRaw */
   constructor(data, event, isRaw) {
-    Object.assign(this, data, event, {isRaw});
+    Object.assign(this, data, event, {isRaw, nodeField: isRaw ? RAW_NODE : NODE});
     this.samples = new Float64Array(event.samples);
     for (let at = SAMPLE_FIELDS; at < this.samples.length; at += SAMPLE_FIELDS)
       this.samples[at + TIME] += this.samples[at + TIME - SAMPLE_FIELDS];
     // The call tree. Node 0 is its root, and a parent comes before its children.
     const nodes = event.trees[+isRaw];
     const count = nodes.length / 2;
-    [this.parents, this.frames, this.nodeSites, this.firstChildren, this.nextSiblings] = [0, 1, 2, 3, 4].map(() =>
-      new Uint32Array(count));
+    [this.parents, this.frames, this.nodeSites, this.firstChildren, this.nextSiblings] =
+      [0, 1, 2, 3, 4].map(() => new Uint32Array(count));
     for (let node = 1; node < count; node++) {
       const parent = this.parents[node] = nodes[2 * node];
       this.frames[node] = data.sites[this.nodeSites[node] = nodes[2 * node + 1]][0];
@@ -48,7 +48,7 @@ class Profile {
     const isWhole = from <= this.start && to >= this.end && threads.every(Boolean) && !spanBit;
     const chosen = {weights, count: 0, total: 0, activities: ACTIVITIES.map(() => 0), isWhole};
     const samples = this.samples;
-    const node = this.isRaw ? RAW_NODE : NODE;
+    const node = this.nodeField;
     for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
       if (samples[at + TIME] < from || samples[at + TIME] >= to) continue;
       if (!threads[samples[at + THREAD]] || (samples[at + SPANS] & spanBit) !== spanBit) continue;

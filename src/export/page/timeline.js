@@ -21,7 +21,7 @@ class Timeline {
 
   /** @param {Profile} profile @param {Selection} selection */
   show(profile, selection) {
-    const key = [profile.name, this.canvas.clientWidth, selection.threads, selection.spanBit].join();
+    const key = [profile.name, profile.isRaw, this.canvas.clientWidth, selection.threads, selection.spanBit].join();
     Object.assign(this, {profile, selection, scale: new TimeScale(profile, profile.start, profile.end, 0, this.canvas.clientWidth)});
     if (key !== this.key) this.count();
     this.key = key;
@@ -73,12 +73,14 @@ class Timeline {
   count() {
     const {samples} = this.profile;
     const width = this.canvas.clientWidth;
-    const count = Math.max(1, Math.floor(Math.min(width / BAR_WIDTH, samples.length / SAMPLE_FIELDS / 8)));
+    const isSampled = !/^(gc|exceptions|calls)\b/.test(this.profile.name);
+    const count = Math.max(1, Math.floor(Math.min(width / BAR_WIDTH, isSampled ? samples.length / SAMPLE_FIELDS / 8 : Infinity)));
     this.barWidth = width / count;
     this.bars = Array.from({length: count}, () => ACTIVITIES.map(() => 0));
     const {threads, spanBit} = this.selection;
     for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
       if (!threads[samples[at + THREAD]] || (samples[at + SPANS] & spanBit) !== spanBit) continue;
+      if (samples[at + this.profile.nodeField] === 0) continue;
       const bar = this.bars[Math.max(0, Math.min(count - 1, Math.floor(this.xOf(samples[at + TIME]) / this.barWidth)))];
       bar[samples[at + ACTIVITY]] += samples[at + WEIGHT];
     }

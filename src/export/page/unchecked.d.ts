@@ -29,6 +29,8 @@ interface Chosen {
 interface Profile extends PageData, Omit<EventData, "samples"> {
   isRaw: boolean;
   samples: Float64Array;
+  /** The field of a sample that has its node, which is 0 if this tree leaves the sample out. */
+  nodeField: number;
   parents: Uint32Array;
   firstChildren: Uint32Array;
   nextSiblings: Uint32Array;

@@ -1,8 +1,8 @@
 """Uses the page as a person would, in one session of headless Chromium.
 
-usage: page_checks.py shop          in a folder with the files that test_page_* in page.sh makes
+usage: page_checks.py shop          in a folder with the files that test_page_with_known_figures makes
        page_checks.py large NAME... NAME.html, against the report of NAME.eventlog
-       page_checks.py leak FILE     a page of a real program's heap
+       page_checks.py real          in a folder with the files of test_page_of_real_events
 
 With SCREENSHOTS set to a folder, it saves pictures of the views there.
 """
@@ -111,12 +111,12 @@ def screenshot(name):
 def table_equals_report(state, *selection, recording="shop.eventlog", groupings=("function", "module", "package")):
     for grouping in groupings:
         go(f"view=table&by={grouping}&{state}")
-        shown = {name: (own.split(" ", 1), total.split()[0]) for own, total, name, *_ in rows("#table")}
+        shown = [(*own.split(" ", 1), total.split()[0], name) for own, total, name, *_ in rows("#table")]
         text = report(recording, "--by", grouping, "-n", "8", *selection).replace(" us", " µs")
         lines = re.findall(r"^ *([\d.]+%) +([\d.]+%) +([\d.]+ \S+) +(?:[\d.]+% +[\d.]+% +[\d.]+ \S+ +)?(\S.*?)(?:  \S+)?$", text, re.M)
         assert lines, text
         for own, total, amount, name in lines:
-            same((name, shown[name]), (name, ([own, amount], total)))
+            assert (own, amount, total, name) in shown, (own, amount, total, name, shown[:10])
 
 
 def check_address():
@@ -316,13 +316,14 @@ def check_heap():
     find("bands").send_keys(Keys.LEFT)
     shows("notices", "may be short: a block was unreadable")
     press("h")
-    same(rows("#census")[0], ["80.0% 20.0 MB", "+10.0 MB", "Data.Map.Bin"])
+    same(rows("#census")[0], ["80.0% 20.0 MB", "+10.0 MB", "", "Data.Map.Bin"])
 
 
 def check_capabilities():
     go("view=capabilities&from=2.8&to=3.2")
     shows("lanes-note", "Sampled: the lanes")
     shows("lanes-note", "Exact: the pauses")
+    shows("lanes-note", "100 pauses took 200 ms: p50 2.00 ms, p99 2.00 ms, max 2.00 ms")
     at("lanes", run("return Math.round(capabilities.scale.xOf(3.001e6))")).move_by_offset(0, 17).perform()
     shows("tooltip", "capability 0, sampled")
     shows("tooltip", "pause of 2.00 ms, generation 1")
@@ -363,7 +364,7 @@ def check_shop():
     failures = 0
     for check in (check_address, check_search, check_figures, check_callers_and_lines, check_copying, check_widths,
                   check_threads_and_markers, check_zoom, check_keys, check_spans, check_heap, check_capabilities,
-                  check_hostile_text, check_difference):
+                  check_findings, check_hostile_text, check_difference):
         load("shop.html")
         try:
             check()
@@ -390,11 +391,25 @@ def check_large(*names):
             assert matched("Main.night") == 0
 
 
+def check_real():
+    load("leak.html")
+    for event in ("cpu", "wall", "heap"):
+        table_equals_report(f"event={event}", "-e", event, recording="leak.eventlog", groupings=["function", "package"])
+    shows("band-legend", "thunk Main.")
+    at("bands", 2).click().perform()
+    same(run("return chosen.total"), json.loads(report("leak.eventlog", "--json", "-e", "heap", "--at", "0"))["total"])
+    load("snapshot.html#view=census")
+    largest = json.load(open("snapshot.json"))["census"][0]
+    same(rows("#census")[0][1:], [f"{largest['objects']:,}", largest["name"]])
+    press(Keys.DOWN, Keys.ENTER)
+    assert float(find("matches").text.split("%")[0]) > 30 and "Data.Map.Internal.Bin" in in_sight()
+
+
 if __name__ == "__main__":
     driver.browser = driver.start()
     try:
         size(1280)
-        {"shop": check_shop, "large": check_large}[sys.argv[1]](*sys.argv[2:])
+        {"shop": check_shop, "large": check_large, "real": check_real}[sys.argv[1]](*sys.argv[2:])
         errors = driver.browser.get_log("browser")
         assert not errors, errors
     finally:
