@@ -50,6 +50,7 @@ typedef struct {
     GArray *sampled_pauses;      // those of the event gc, once recording_pauses has read them
     GArray *loss_history;        // of LossesSoFar, one for each change
     GArray *parts;               // of RecordingPart; empty unless it was joined
+    char *damage; // such as "is cut short at byte 99970"; NULL if the log, or each part, is whole
     bool sees_only_haskell; // ghc-stack-profiler's samples tell nothing of collections or C code
 } Recording;
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "eventlog/contents.h"
-
-#define PAUSE_EVENT "gc"
+#include "profile/probe_frames.h"
 
 // False for an estimate that stands for several pauses, which has no true time.
 bool pause_of_sample(const Sample *sample, GcPause *out);

@@ -3,6 +3,8 @@
 // apart spans that are open at once, and is no part of their name.
 #include "analysis/span_pairing.h"
 
+#include "profile/probe_frames.h"
+
 typedef struct {
     const SampledProcess *process;
     uint64_t thread;
@@ -92,10 +94,11 @@ static GHashTable *find_gaps(const Recording *recording) {
     GHashTable *gaps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < recording->metrics->len; i++) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if (recording_gap_length(set, "markers") == 0)
+        if (recording_gap_length(set, EVENT_MARKERS) == 0)
             continue;
         if (!g_hash_table_contains(gaps, set->process))
-            g_hash_table_insert(gaps, (void *)set->process, g_array_new(false, false, sizeof(uint64_t)));
+            g_hash_table_insert(gaps, (void *)set->process,
+                                g_array_new(false, false, sizeof(uint64_t)));
         GArray *starts = g_hash_table_lookup(gaps, set->process);
         g_array_insert_val(starts, (guint)count_at_or_below(starts, set->time), set->time);
     }

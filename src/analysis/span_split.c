@@ -2,7 +2,7 @@
 // spent collecting is too. Wall samples of each span's thread share out the rest.
 #include "analysis/spans.h"
 
-#include "eventlog/pause_samples.h"
+#include "profile/probe_frames.h"
 
 #define COLLECTING "collecting"
 // What is left of a label's time if no wall sample fell in it.
@@ -28,7 +28,7 @@ static void tally_destroy(void *tally) {
 
 static bool has_every_pause(const Recording *recording) {
     for (guint i = 0; recording->pauses->len == 0 && i < recording->metrics->len; i++) {
-        if (recording_gap_length(&g_array_index(recording->metrics, MetricSet, i), PAUSE_EVENT) > 0)
+        if (recording_gap_length(&g_array_index(recording->metrics, MetricSet, i), EVENT_GC) > 0)
             return false;
     }
     return true;
@@ -38,7 +38,8 @@ static void index_pauses(Split *split, const GArray *pauses) {
     for (guint i = 0; i < pauses->len; i++) {
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
         if (!g_hash_table_contains(split->pauses, pause->process))
-            g_hash_table_insert(split->pauses, (void *)pause->process, g_array_new(false, false, sizeof *pause));
+            g_hash_table_insert(split->pauses, (void *)pause->process,
+                                g_array_new(false, false, sizeof *pause));
         g_array_append_vals(g_hash_table_lookup(split->pauses, pause->process), pause, 1);
     }
 }
@@ -51,7 +52,8 @@ static uint64_t time_paused(const Split *split, const Span *span, uint64_t from,
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
         if (pause->end <= from)
             break;
-        uint64_t start = pause->start + (pause->awaited_thread == span->haskell_thread ? pause->waiting : 0);
+        uint64_t start =
+            pause->start + (pause->awaited_thread == span->haskell_thread ? pause->waiting : 0);
         total += MAX(MIN(pause->end, to), MAX(start, from)) - MAX(start, from);
     }
     return total;
@@ -62,7 +64,8 @@ static Text part_of(const Sample *sample) {
     if (sample->activity != ACTIVITY_WAITING)
         return text_new(sample->activity == ACTIVITY_GC ? COLLECTING : "running");
     const char *leaf = location_innermost(sample->stack[sample->depth - 1])->name;
-    return leaf[0] == '[' && strlen(leaf) > 2 ? text_from_bytes(leaf + 1, strlen(leaf) - 2) : text_new("waiting");
+    return leaf[0] == '[' && strlen(leaf) > 2 ? text_from_bytes(leaf + 1, strlen(leaf) - 2)
+                                              : text_new("waiting");
 }
 
 static void add_sample(void *context, const Sample *sample) {
@@ -70,7 +73,8 @@ static void add_sample(void *context, const Sample *sample) {
     spans_at(split->spans, sample, split->found);
     FOR_EACH (const Span *, span, split->found) {
         bool is_counted_exactly = g_hash_table_contains(split->pauses, span->process) &&
-                                  (sample->activity == ACTIVITY_GC || time_paused(split, span, sample->time, sample->time + 1) > 0);
+                                  (sample->activity == ACTIVITY_GC ||
+                                   time_paused(split, span, sample->time, sample->time + 1) > 0);
         if (span->extent != SPAN_WHOLE || !span->haskell_thread || is_counted_exactly)
             continue;
         Tally *tally = g_hash_table_lookup(split->tallies, span->label);
@@ -98,7 +102,8 @@ static void set_parts(SpanLabel *label, const Tally *tally) {
     g_array_set_size(label->parts, 0);
     add_part(label, COLLECTING, label->total - time_left);
     // In order of name, so that the rounding is the same in every run.
-    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(tally->weights), (GCompareFunc)strcmp);
+    g_autoptr(GList) names =
+        g_list_sort(g_hash_table_get_keys(tally->weights), (GCompareFunc)strcmp);
     for (const GList *at = names; at && weight_left > 0; at = at->next) {
         const char *name = at->data;
         uint64_t weight = GPOINTER_TO_SIZE(g_hash_table_lookup(tally->weights, name));
@@ -112,7 +117,8 @@ static void set_parts(SpanLabel *label, const Tally *tally) {
 }
 
 void spans_split(Spans *spans, Recording *recording) {
-    g_autoptr(GHashTable) pauses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) pauses =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_destroy);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     Split split = {spans, pauses, tallies, found};

@@ -32,6 +32,7 @@ void contents_clear(Recording *recording) {
     g_clear_pointer(&recording->sampled_pauses, g_array_unref);
     g_array_unref(recording->loss_history);
     g_array_unref(recording->parts);
+    g_free(recording->damage);
 }
 
 const Location *contents_add_named_location(Recording *recording, Frame frame) {
@@ -68,7 +69,8 @@ void pauses_merge(GArray *pauses) {
             earlier->generation = MIN(earlier->generation, pause.generation);
         } else {
             g_array_index(pauses, GcPause, kept) = pause;
-            g_hash_table_insert(latest, (void *)pause.process, &g_array_index(pauses, GcPause, kept++));
+            g_hash_table_insert(latest, (void *)pause.process,
+                                &g_array_index(pauses, GcPause, kept++));
         }
     }
     g_array_set_size(pauses, kept);

@@ -1,7 +1,9 @@
-// A heap profile (rts/ProfHeap.c, rts/eventlog/EventLog.c) is one HEAP_PROF_BEGIN, and then for each
-// census a SAMPLE_BEGIN, a SAMPLE_STRING for each band, and a SAMPLE_END. By info table, a band's
-// label is the address of a table that an IPE event describes.
+// A heap profile (rts/ProfHeap.c, rts/eventlog/EventLog.c) is one HEAP_PROF_BEGIN, and then for
+// each census a SAMPLE_BEGIN, a SAMPLE_STRING for each band, and a SAMPLE_END. By info table, a
+// band's label is the address of a table that an IPE event describes.
 #include "eventlog/heap_profile.h"
+
+#include "profile/heap_topics.h"
 
 enum { CODE_OF_CLOSURE_TYPE = 7, CODE_OF_INFO_TABLE = 8 };
 // By module, description, type, cost centre, stack, retainer and biography. We use none.
@@ -17,15 +19,17 @@ void heap_profile_clear(HeapProfile *profile) {
 }
 
 bool heap_profile_takes(HeapBreakdown breakdown, const MetricSet *set) {
-    return g_strcmp0(set->topic, breakdown == HEAP_BY_INFO_TABLE ? "heap.hi" : "heap.hT") == 0;
+    return g_strcmp0(set->topic, breakdown == HEAP_BY_INFO_TABLE ? HEAP_HI_TOPIC : HEAP_HT_TOPIC) ==
+           0;
 }
 
 static void begin(HeapProfile *profile, EventWriter *events) {
     profile->defined = g_hash_table_new(NULL, NULL);
     append_big_endian(events->payload, 0, 1);
     append_big_endian(events->payload, profile->interval, 8);
-    append_big_endian(events->payload,
-                      profile->breakdown == HEAP_BY_INFO_TABLE ? CODE_OF_INFO_TABLE : CODE_OF_CLOSURE_TYPE, 4);
+    append_big_endian(
+        events->payload,
+        profile->breakdown == HEAP_BY_INFO_TABLE ? CODE_OF_INFO_TABLE : CODE_OF_CLOSURE_TYPE, 4);
     for (int i = 0; i < FILTER_COUNT; i++)
         append_terminated(events->payload, "");
     event_writer_emit(events, EVENT_HEAP_PROFILE_BEGIN, 0);
@@ -40,7 +44,8 @@ static void define_info_table(HeapProfile *profile, EventWriter *events, const M
     append_big_endian(events->payload, address, 8);
     for (guint i = 0; i < INFO_TABLE_FIELDS; i++) {
         const char *field = i < g_strv_length(fields) ? fields[i] : "";
-        if (i == CLOSURE_TYPE_FIELD && !g_ascii_string_to_unsigned(field, 10, 0, LAST_CLOSURE_TYPE, NULL, NULL))
+        if (i == CLOSURE_TYPE_FIELD &&
+            !g_ascii_string_to_unsigned(field, 10, 0, LAST_CLOSURE_TYPE, NULL, NULL))
             field = "0";
         append_terminated(events->payload, field);
     }

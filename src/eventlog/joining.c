@@ -17,6 +17,7 @@ typedef struct {
     uint64_t duration;
     Losses lost;
     GArray *parts;
+    char *damage;      // of the first part that has any
     GHashTable *files; // these three by a text that is the same in every part
     GHashTable *locations;
     GHashTable *processes;
@@ -30,6 +31,7 @@ static void joiner_clear(Joiner *joiner) {
     recording_file_destroy(joiner->output);
     profile_info_clear(&joiner->info);
     g_array_unref(joiner->parts);
+    g_free(joiner->damage);
     g_hash_table_unref(joiner->files);
     g_hash_table_unref(joiner->locations);
     g_hash_table_unref(joiner->processes);
@@ -180,9 +182,11 @@ static void copy_part(Joiner *joiner, Recording *part) {
 
 static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
     int fd = temporary_file_open();
-    if (fd < 0)
-        return fail(error, "cannot join recordings in %s: %s; set TMPDIR to a directory with room",
-                    g_get_tmp_dir(), g_strerror(errno));
+    if (fd < 0) {
+        fail(error, "cannot join recordings in %s: %s; set TMPDIR to a directory with room",
+             g_get_tmp_dir(), g_strerror(errno));
+        return false;
+    }
 
     joiner->info = profile_info_copy(info);
     joiner->output = recording_file_create(
@@ -201,6 +205,9 @@ static char *event_list(const ProfileInfo *info) {
 // Takes over `events`, which is NULL if `*unread` says why.
 static bool add_part(Joiner *joiner, EventReader *events, GError **unread, GError **error) {
     g_autoptr(Recording) part = recording_read(events, unread);
+    if (!joiner->damage && (!part || part->damage))
+        joiner->damage =
+            g_strconcat("has a part that ", part ? part->damage : "cannot be read", NULL);
     if (!part)
         log_notice("left out: %s", (*unread)->message);
     else if (!part->decoder)
@@ -250,8 +257,10 @@ static Recording *finish(Joiner *joiner, const char *name, GError **error) {
         return NULL;
     Recording *whole =
         recording_read(event_reader_adopt(fd_steal(&joiner->output->fd), name, error), error);
-    if (whole)
+    if (whole) {
         g_array_append_vals(whole->parts, joiner->parts->data, joiner->parts->len);
+        whole->damage = whole->damage ? whole->damage : g_steal_pointer(&joiner->damage);
+    }
     return whole;
 }
 

@@ -7,8 +7,9 @@ Recording *recording_open(const char *path, GError **error) {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return recording_open_joined(path, error);
     g_autoptr(EventReader) events = event_reader_open(path, error);
-    return events && event_reader_log_count(events) > 1 ? recording_join_logs(events, error)
-                                                        : recording_read(g_steal_pointer(&events), error);
+    return events && event_reader_log_count(events) > 1
+               ? recording_join_logs(events, error)
+               : recording_read(g_steal_pointer(&events), error);
 }
 
 bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *out,
@@ -18,7 +19,7 @@ bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *
         return fail(error, "%s has no wall-clock time to align by; write it with +RTS -l",
                     event_reader_name(from->events));
     // The log of a program that still runs lags behind, so it may well end before ours begins.
-    bool has_ended = !event_reader_damage(from->events);
+    bool has_ended = !from->damage;
     if (*out > 0 ? (uint64_t)*out > to->duration : has_ended && -(uint64_t)*out > from->duration)
         return fail(error,
                     "%s is from another time than the recording; give the eventlog of the same run",
@@ -27,7 +28,8 @@ bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *
 }
 
 uint64_t recording_gap_length(const MetricSet *set, const char *probe) {
-    const Metric *gap = g_strcmp0(set->topic, "probe-gap") == 0 ? metric_set_find(set, probe) : NULL;
+    const Metric *gap =
+        g_strcmp0(set->topic, TOPIC_PROBE_GAP) == 0 ? metric_set_find(set, probe) : NULL;
     return gap ? gap->value : 0;
 }
 
@@ -43,7 +45,8 @@ static const SampledProcess *process_of_log(const Recording *recording, uint32_t
     size_t count = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, recording->processes);
-    for (const SampledProcess *process; g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
+    for (const SampledProcess *process;
+         g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
         if (!process->runtime)
             continue;
         any = process;
@@ -57,7 +60,7 @@ static const SampledProcess *process_of_log(const Recording *recording, uint32_t
 static void forget_marker_gaps(Recording *recording, const SampledProcess *process) {
     for (guint i = recording->metrics->len; i-- > 0;) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if (set->process == process && recording_gap_length(set, "markers") > 0)
+        if (set->process == process && recording_gap_length(set, EVENT_MARKERS) > 0)
             g_array_remove_index(recording->metrics, i);
     }
 }
@@ -98,7 +101,7 @@ bool recording_adopt(Recording *recording, const Recording *program, GError **er
     for (guint i = 0; i < program->pauses->len; i++) {
         GcPause pause = g_array_index(program->pauses, GcPause, i);
         pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process,
-                        pause.generation};
+                          pause.generation};
         if (pause.start > 0 && pause.start < recording->duration)
             g_array_append_val(recording->pauses, pause);
     }
@@ -115,11 +118,11 @@ bool recording_adopt(Recording *recording, const Recording *program, GError **er
 static void add_pause(void *pauses, const Sample *sample) {
     GcPause pause;
     if (pause_of_sample(sample, &pause))
-    g_array_append_val(pauses, pause);
+        g_array_append_val(pauses, pause);
 }
 
 const GArray *recording_pauses(Recording *recording) {
-    uint32_t event = profile_info_find(&recording->info, PAUSE_EVENT);
+    uint32_t event = profile_info_find(&recording->info, EVENT_GC);
     if (recording->pauses->len > 0 || event == recording->info.event_count)
         return recording->pauses;
     if (!recording->sampled_pauses) {

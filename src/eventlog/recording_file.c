@@ -11,7 +11,7 @@
 
 // A reader that is this far behind, or at the end takes nothing for this long, is given up.
 #define MAX_BACKLOG_BYTES (256 * MIB)
-#define PATIENCE_MS 3000
+#define PATIENCE_MS 2000
 #define READER_STALLED EAGAIN
 
 RecordingFile *recording_file_create(int fd, const char *path, const ProfileInfo *info,
@@ -73,7 +73,9 @@ static bool write_out(RecordingFile *file, int timeout_ms, GError **error) {
     else if (!file->writable_watch)
         file->writable_watch = g_unix_fd_add(file->fd, G_IO_OUT, on_writable, file);
     if (file->failure == READER_STALLED)
-        return fail(error, "cannot write %s: its reader has stopped reading, so the recording is cut short; write to a file with -o",
+        return fail(error,
+                    "cannot write %s: its reader has stopped reading, so the recording is cut "
+                    "short; write to a file with -o",
                     strcmp(file->path, "-") == 0 ? "standard output" : file->path);
     return !file->failure || output_failed(file->path, file->failure, error);
 }

@@ -41,9 +41,9 @@ Recording *recording_read(EventReader *events, GError **error) {
     if (!recording->events || !scan(recording, error))
         return NULL;
     const char *name = event_reader_name(recording->events);
-    if (event_reader_damage(recording->events))
-        log_notice("%s %s; reading the whole samples before that", name,
-                   event_reader_damage(recording->events));
+    recording->damage = g_strdup(event_reader_damage(recording->events));
+    if (recording->damage)
+        log_notice("%s %s; reading the whole samples before that", name, recording->damage);
     if (recording->markers->len == MAX_MARKERS)
         log_notice("%s has more than %d markers; reading the first of them", name, MAX_MARKERS);
     return g_steal_pointer(&recording);

@@ -44,7 +44,7 @@ StandardWriter *standard_writer_create(EventWriter *events, const ProfileInfo *i
         {style.heap_breakdown, heap < info->event_count ? info->events[heap].interval : 0},
         NO_PROCESS,
         cpu < info->event_count ? cpu : profile_info_find(info, "wall"),
-        profile_info_find(info, PAUSE_EVENT),
+        profile_info_find(info, EVENT_GC),
         g_hash_table_new_full(NULL, NULL, NULL, text_destroy),
         .has_equal_weights = cpu == 0};
     return writer;

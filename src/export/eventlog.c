@@ -2,10 +2,10 @@
 #include "export/formats.h"
 
 #include "base/log.h"
-#include "eventlog/pause_samples.h"
 #include "eventlog/recording_writer.h"
 #include "export/cost_centres.h"
 #include "export/equal_weights.h"
+#include "profile/probe_frames.h"
 
 #include <errno.h>
 
@@ -93,7 +93,7 @@ static void write_all_but_samples(const Export *export) {
     for (guint i = 0; i < recording->metrics->len; i++) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
         if (is_selected(export, set->time, set->process) ||
-            recording_gap_length(set, "markers") > 0)
+            recording_gap_length(set, EVENT_MARKERS) > 0)
             sink.metrics(sink.context, set);
     }
 }
@@ -130,7 +130,7 @@ static void write_recording(Export *export) {
     if (!options->merge_into)
         write_all_but_samples(export);
     // The timeline is written as its samples come, so it must have the pauses by then.
-    uint32_t pauses = profile_info_find(all, PAUSE_EVENT);
+    uint32_t pauses = profile_info_find(all, EVENT_GC);
     if (pauses < all->event_count)
         write_event(export, pauses);
     for (uint32_t event = 0; event < all->event_count; event++) {
