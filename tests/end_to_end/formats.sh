@@ -54,6 +54,66 @@ test_svg_and_perf_script() {
     equal samples "$(ghc-spy export -f perf-script | grep -cE '^split [0-9]+/[0-9]+ [0-9]+\.[0-9]{6}: [0-9]+ cpu-clock:$')" "$SAMPLES"
 }
 
+test_eventlog_export_keeps_every_event_or_the_chosen_one() {
+    local file=$RECORDINGS/several-events.eventlog event
+    ghc-spy export "$file" -o all.eventlog
+    for event in cpu wall alloc heap gc; do
+        equal "$event, among all" "$(settled_figures -e $event all.eventlog)" "$(settled_figures -e $event "$file")"
+        ghc-spy export "$file" -e $event -o one.eventlog
+        equal "$event, alone" "$(settled_figures one.eventlog)" "$(settled_figures -e $event "$file")"
+    done
+    refuses 1 "has no one event 'cpu'" report -e cpu one.eventlog
+    equal metrics "$(metrics all.eventlog)" "$(metrics "$file")"
+}
+
+test_pprof_types() {
+    local pair
+    for pair in 'cpu samples/count cpu/nanoseconds' 'wall samples/count wall/nanoseconds' 'alloc samples/count alloc_space/bytes' \
+        'heap inuse_objects/count inuse_space/bytes' 'gc samples/count gc_pause/nanoseconds'; do
+        ghc-spy export "$RECORDINGS/several-events.eventlog" -e "${pair%% *}" -o profile.pb.gz
+        pprof -raw profile.pb.gz >raw
+        contains raw "^${pair#* }"
+        equal "the total of $pair" "$(awk '/^ *[0-9]+ +[0-9]+:/ { sum += $2 } END { printf "%.0f", sum }' raw)" \
+            "$(figure .total -e "${pair%% *}" "$RECORDINGS/several-events.eventlog")"
+    done
+}
+
+# In this recording a few samples of `build` weigh more than many others.
+test_formats_without_weights_are_resampled() {
+    local file=$RECORDINGS/format-1-alloc.eventlog style expected
+    expected=$(share Main.build "$file")
+    holds 'points by which counting samples would be wrong' \
+        "$(awk "BEGIN { print 100 * $(figure .samples --focus Main.build "$file") / $(figure .samples "$file") - $expected }")" 'x > 5 || x < -5'
+    for style in 0.4 cost-centres; do
+        ghc-spy export "$file" --eventlog-format $style -o "$style.eventlog"
+        near "Main.build in $style" "$(share Main.build "$style.eventlog")" "$expected" 3
+    done
+    near 'Main.build in perf-script' "$(ghc-spy export "$file" -f perf-script | awk -v RS= '/Main.build/ { n++ } END { print 100 * n / NR }')" "$expected" 3
+}
+
+test_older_readers_get_markers_and_one_thread() {
+    local file=$RECORDINGS/format-1.eventlog
+    ghc-spy export "$file" --eventlog-format cost-centres -o centres.eventlog
+    equal 'the middle phase' "$(share middlePhase --start middle --end last centres.eventlog)" 100
+    named_program Scenarios -threaded
+    record -- "$BINARY" collect 0.2
+    holds 'ns of the collector, which is in no thread' "$(figure '[.threads[] | select(.id == null) | .gc] | add')" 'x > 0'
+    exits 0 ghc-spy export --focus '^(Allocation\.collect|\[GC\])$' --eventlog-format 0.4 -o one.eventlog
+    is_empty err
+    equal threads "$(figure '.threads | length' one.eventlog)" 1
+    exits 0 ghc-spy export "$RECORDINGS/format-1-wall.eventlog" --eventlog-format 0.4 -o several.eventlog
+    contains err 'several threads; .* --no-aggregation'
+    ghc-spy export "$RECORDINGS/format-1-wall.eventlog" --eventlog-format 0.4 --no-aggregation -o one.eventlog
+    equal 'threads, with no aggregation' "$(figure '.threads | length' one.eventlog)" 1
+}
+
+test_census_events_of_the_nonmoving_collector_are_listed() {
+    named_program formats/Requests -threaded
+    "$BINARY" 2 +RTS --nonmoving-gc -ln -olown.eventlog
+    ghc-spy events own.eventlog --match non-moving >out
+    contains out 'non-moving heap, blocks of 32 bytes: [0-9]+ active segments, [0-9]+ filled, [0-9]+ live blocks'
+}
+
 is_plain_text() {
     iconv -f UTF-8 -t UTF-8 "$1" >/dev/null
     lacks "$1" $'\033'
