@@ -50,9 +50,21 @@ typedef struct {
     double rank; // the greater of its two shares
 } Pair;
 
+// A row such as [waiting: MVar] has no source position, but it does have a place in the program.
+static char *describe_place(const Report *report, const TotalsRow *row) {
+    if (row->frame->kind != FRAME_PSEUDO || *row->name != '[')
+        return frame_source_position(row->frame);
+    g_autoptr(GArray) callers = totals_callers(report->main.summary->tree, BY_FUNCTION, row->name);
+    const TotalsRow *caller = callers->len > 0 ? &g_array_index(callers, TotalsRow, 0) : NULL;
+    return caller && caller->frame->kind != FRAME_PSEUDO
+               ? g_strdup_printf("%.0f%% in %s", percent_of(caller->total, row->total),
+                                 caller->name)
+               : NULL;
+}
+
 static void print_pair(const Report *report, const Pair *pair) {
     const Frame *frame = pair->main.frame;
-    g_autofree char *position = frame ? frame_source_position(frame) : NULL;
+    g_autofree char *position = frame ? describe_place(report, &pair->main) : NULL;
     size_t used = print_figures(&report->main, pair->main.self, pair->main.total);
     used += print_figures(&report->beside, pair->beside.self, pair->beside.total);
     print_name(used, pair->main.name, frame && frame->kind == FRAME_KERNEL ? "kernel" : position);

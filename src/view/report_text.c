@@ -88,6 +88,12 @@ static void print_analyses(const Report *report, const ReportOptions *options) {
         exceptions_print(report->source, rows);
 }
 
+// Then tables by module and by package would only repeat rows such as [waiting: MVar].
+static bool has_reasons_as_leaves(const Source *source) {
+    return source_is_of(source, "wall") || source_is_of(source, "gc") ||
+           g_str_has_prefix(or_empty(source_event(source)->name), "exceptions");
+}
+
 static void print_overview(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
     print_analyses(report, options);
@@ -96,8 +102,10 @@ static void print_overview(const Report *report, const ReportOptions *options) {
                        true);
     if (shows(report, options, "wall"))
         locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
-    report_print_table(report, BY_MODULE, rows, true);
-    report_print_table(report, BY_PACKAGE, rows, true);
+    if (!has_reasons_as_leaves(report->source)) {
+        report_print_table(report, BY_MODULE, rows, true);
+        report_print_table(report, BY_PACKAGE, rows, true);
+    }
     report_print_owners(report, true, rows, 3);
     print_chains(report->main.summary);
     report_print_tree(report,
