@@ -58,26 +58,12 @@ typedef struct {
     RunningThreads running;
 } HeapCopy;
 
-typedef enum {
-    COPY_DONE,
-    COPY_TOO_EARLY, // a collection is under way, or a thread is between two states: try again
-    COPY_OUTDATED,  // the heap has changed since this copy was made ready: start a new one
-    COPY_UNREADABLE,
-} CopyOutcome;
-
-// Finds the heap and its roots, and takes the memory for them from `*allowance`. If that is too
-// little, `*needed` says how much, and the result is NULL; as it is, with 0, if there is no heap.
-HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uint64_t *allowance,
-                           uint64_t *needed);
 void heap_copy_destroy(HeapCopy *copy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapCopy, heap_copy_destroy)
-
-// Copies all that has not been copied ahead. It may be called again, for another pause. With
-// `insists`, a running thread whose registers cannot be found is guessed at.
-CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists);
 
 // Reads the copy where it has the address, and otherwise the target: code never changes.
 Memory heap_copy_memory(const HeapCopy *copy);
 // The copy of the static data at `address`, or NULL unless it has all `size` bytes.
 uint8_t *heap_copy_static(const HeapCopy *copy, uint64_t address, size_t size);
-bool heap_copy_read_statics(HeapCopy *copy, const Memory *memory);
+// Fills an array of CopiedRange.
+bool copied_ranges_read(const GArray *ranges, const Memory *memory);

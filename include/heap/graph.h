@@ -10,6 +10,12 @@
 // through which it was reached.
 #define SHARED_BY_ROOTS MAX_NODES
 
+typedef enum {
+    PATHS_DOMINATORS, // each closure is under what alone keeps it alive
+    PATHS_SHORTEST,   // under the nearest way to it from a root
+    PATHS_NONE,
+} PathKind;
+
 typedef struct {
     uint32_t parent;
     uint32_t kind;

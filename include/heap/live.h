@@ -4,31 +4,7 @@
 #include "heap/copy.h"
 #include "heap/graph.h"
 #include "heap/kinds.h"
-#include "rts/threads.h"
-
-typedef enum {
-    PATHS_DOMINATORS, // each closure is under what alone keeps it alive
-    PATHS_SHORTEST,   // under the nearest way to it from a root
-    PATHS_NONE,
-} PathKind;
-
-// All sizes are in bytes.
-typedef struct {
-    uint64_t live;
-    uint64_t objects;
-    uint64_t live_in_nursery;
-    uint64_t stacks;
-    uint64_t deadlocked;
-    uint64_t pinned_live;
-    uint64_t pinned_blocks;      // that hold any of it
-    uint64_t pinned_as_profiled; // what +RTS -hT counts in place of `pinned_live`
-    uint64_t sliced_buffers;     // of which slices use under a quarter
-    uint64_t sliced_used;
-    uint64_t unfollowed; // pointers
-    uint64_t threads[THREAD_STATE_COUNT];
-    uint64_t deadlocked_threads;
-    uint64_t finished_threads;
-} LiveTotals;
+#include "heap/live_totals.h"
 
 typedef struct {
     HeapKinds *kinds;

@@ -2,7 +2,10 @@
 // follows pointers, live.c says where from, and byte_arrays.c accounts for buffers.
 #pragma once
 
-#include "heap/live.h"
+#include "heap/copy.h"
+#include "heap/graph.h"
+#include "heap/kinds.h"
+#include "heap/live_totals.h"
 
 #define STATIC_CACHE_SLOTS 4096
 
@@ -18,6 +21,7 @@ typedef struct {
     HeapCopy *copy;
     const RtsLayout *layout;
     uint32_t extra; // words in each header of a profiled build
+    bool old_indirections_last;
     Memory memory;
     HeapKinds *kinds;
     HeapGraph *graph;

@@ -26,6 +26,8 @@ GArray *gc_roots_structures(const Runtime *runtime);
 // False if the lists cannot be read.
 bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, GArray *closures);
 
+// Whether the oldest generation is marked where it lies, as with +RTS -c, rather than copied.
+bool gc_marks_in_place(const Runtime *runtime, const Memory *memory);
 // Whether a collection of the generation has begun to move its closures, and not finished.
 bool gc_is_collecting(const Runtime *runtime, const Memory *memory, uint32_t generation);
 bool gc_is_collecting_any(const Runtime *runtime, const Memory *memory);

@@ -184,7 +184,8 @@ static uint32_t label_kind(HeapLabels *labels, const HeapKind *kind) {
         return add_label(labels, thread_frame(labels, kind), false);
     if (kind_is_object(kind))
         return add_label(labels, closure_frame(labels, kind),
-                         kind->info.type == TYPE_TSO || kind->info.type == TYPE_STACK);
+                         kind->info.type == TYPE_TSO || kind->info.type == TYPE_STACK ||
+                             kind->info.type == TYPE_BLACKHOLE);
     const Frame *code = frame_of_code(labels, kind->code);
     return add_label(labels, prefixed_frame("frame", code, ""), is_of_runtime(code));
 }

@@ -230,11 +230,13 @@ void live_heap_find(HeapCopy *copy, PathKind paths, uint64_t *allowance,
         start_graph(&out->graph, allowance);
     for (size_t i = 0; i < block_map_count(copy); i++)
         copy->blocks[i] &= (uint8_t)~BLOCK_WANTED;
+    Memory memory = heap_copy_memory(copy);
     g_autofree HeapWalk *walk = g_new(HeapWalk, 1);
     *walk = (HeapWalk){copy,
                        layout,
                        closure_extra_words(layout),
-                       heap_copy_memory(copy),
+                       gc_marks_in_place(copy->runtime, &memory),
+                       memory,
                        out->kinds,
                        &out->graph,
                        &out->totals,

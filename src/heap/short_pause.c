@@ -134,7 +134,7 @@ bool short_pause_prepare(HeapCopy *copy) {
         copy->major_collections =
             runtime_collections(copy->runtime, memory, copy->runtime->generation_count - 1);
         copy->is_prepared = true;
-        if (!short_pause_is_valid(copy, memory) || !heap_copy_read_statics(copy, memory))
+        if (!short_pause_is_valid(copy, memory) || !copied_ranges_read(copy->statics, memory))
             return false;
     }
     g_autofree RuntimeHeaders *headers = runtime_headers_create(copy);

@@ -4,6 +4,7 @@
 #include "heap/snapshot.h"
 
 #include "heap/block_map.h"
+#include "heap/copying.h"
 #include "heap/short_pause.h"
 #include "process/procfs.h"
 #include "profile/amounts.h"

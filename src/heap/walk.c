@@ -2,7 +2,8 @@
 //
 // A closure is marked by writing over its header in the copy: its kind and its number in the graph
 // take the place of its code. An evaluated thunk has become an indirection to its value, which the
-// next collection will remove, so it is passed through and not counted.
+// next collection will remove, so it is passed through and not counted. Only the compacting
+// collector leaves those of the oldest generation in place for good.
 //
 // The heap may be damaged or hostile. Every pointer must lead to a block in use and a header in
 // code, and every closure must fit; one that does not is counted, and left.
@@ -162,7 +163,7 @@ static Closure locate(HeapWalk *walk, uint64_t pointer) {
 // What the closure is an indirection to, or 0.
 static uint64_t indirection_target(HeapWalk *walk, const Closure *closure) {
     uint32_t type = closure->kind ? closure->kind->info.type : 0;
-    if ((type != TYPE_BLACKHOLE && type != CLOSURE_IND) || !closure->words || closure->is_reached ||
+    if ((type != TYPE_BLACKHOLE && type != CLOSURE_IND) || !closure->words ||
         closure->available <= FIELD_FIRST + walk->extra)
         return 0;
     uint64_t target = closure->words[FIELD_FIRST + walk->extra];
@@ -172,14 +173,20 @@ static uint64_t indirection_target(HeapWalk *walk, const Closure *closure) {
     return owner && type_owns_black_holes(owner->info.type) ? 0 : target;
 }
 
-Closure walk_peek(HeapWalk *walk, uint64_t pointer) {
+static Closure resolve(HeapWalk *walk, uint64_t pointer, bool stops_at_lasting) {
     for (int i = 0; i < MAX_INDIRECTIONS; i++) {
         Closure closure = locate(walk, pointer);
         pointer = indirection_target(walk, &closure);
-        if (!pointer)
+        if (!pointer ||
+            (stops_at_lasting &&
+             walk->copy->blocks[(closure.address - walk->copy->base) / BLOCK_BYTES] & BLOCK_OLD))
             return closure;
     }
     return (Closure){0};
+}
+
+Closure walk_peek(HeapWalk *walk, uint64_t pointer) {
+    return resolve(walk, pointer, false);
 }
 
 bool walk_argument_bitmap(HeapWalk *walk, const Closure *function, Bitmap *out) {
@@ -306,7 +313,7 @@ static void count_special(HeapWalk *walk, const Closure *closure, const ClosureS
 }
 
 static void visit_special(HeapWalk *walk, uint64_t pointer, uint32_t parent) {
-    Closure closure = walk_peek(walk, pointer);
+    Closure closure = resolve(walk, pointer, walk->old_indirections_last);
     ClosureShape shape;
     if (closure.kind && !closure.words)
         walk_note_static(walk, closure.address);

@@ -16,6 +16,7 @@
 enum {
     GENERATION_WEAK_POINTERS = 112,
     // Counted from the end of the structure, as GENERATION_OLD_THREADS_FROM_END is.
+    GENERATION_MARK_FROM_END = 88,
     GENERATION_OLD_BLOCKS_FROM_END = 80,
     GENERATION_SCAVENGED_LARGE_FROM_END = 56,
 
@@ -176,6 +177,11 @@ bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, GArray *c
         }
     }
     return true;
+}
+
+bool gc_marks_in_place(const Runtime *runtime, const Memory *memory) {
+    uint64_t end = generation_end(runtime, runtime->generation_count - 1);
+    return memory_field(memory, end - GENERATION_MARK_FROM_END, 4) != 0;
 }
 
 // A collection starts by setting aside the generation's blocks and threads

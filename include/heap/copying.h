@@ -1,0 +1,19 @@
+// Making a copy of the heap: what comes before the pause, and what is done in it.
+#pragma once
+
+#include "heap/copy.h"
+
+typedef enum {
+    COPY_DONE,
+    COPY_TOO_EARLY, // a collection is under way, or a thread is between two states: try again
+    COPY_OUTDATED,  // the heap has changed since this copy was made ready: start a new one
+    COPY_UNREADABLE,
+} CopyOutcome;
+
+// Finds the heap and its roots, and takes the memory for them from `*allowance`. If that is too
+// little, `*needed` says how much, and the result is NULL; as it is, with 0, if there is no heap.
+HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uint64_t *allowance,
+                           uint64_t *needed);
+// Copies all that has not been copied ahead. It may be called again, for another pause. With
+// `insists`, a running thread whose registers cannot be found is guessed at.
+CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists);

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# The census of the heap against the program's own, at the same instant.
+
+is_stopped_by_signal() { [[ $(ps -o stat= -p "$1") == T* ]]; }
+
+# zoo_at_census RTS_OPTIONS...: runs RUN until it stops itself at a census. Leaves that census in
+# "own", as "BYTES LABEL" lines.
+zoo_at_census() {
+    local directory
+    directory=$(mktemp -d "$ROOT/tmp/ghc-spy-test-XXXXXX")
+    # The limit keeps a dump from holding the terabyte that the runtime reserves.
+    start prlimit --as=4000000000 "${ENTER[@]}" env -C "${directory#"$ROOT"}" "${RUN[-1]}" +RTS -i0.01 -L100 "$@"
+    eventually is_stopped_by_signal "$PID"
+    awk -F '\t' '/^BEGIN_SAMPLE/ { census = "" } NF == 2 { census = census $2 " " $1 "\n" }
+        END { printf "%s", census }' "$directory"/*.hp | sort >own
+    rm -r "$directory"
+}
+
+# census_is_own WHAT TABLE ARGUMENTS...: -hT counts pinned arrays in a way of its own, which the JSON
+# gives beside the truth.
+census_is_own() {
+    ghc-spy heap --json "${@:3}" >heap.json
+    equal "$1: doubts" "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
+    jq -r --arg table "$2" '(.as_hT[] | select(.name == "ARR_WORDS")) as $arrays |
+        (.pinned_as_profiled_bytes - .pinned_live_bytes) as $pinned | .[$table][] |
+        "\(.bytes + if [.bytes, .objects] == [$arrays.bytes, $arrays.objects] then $pinned else 0 end) \(.name)"' heap.json | sort >ours
+    holds "$1: bands" "$(wc -l <own)" 'x > 30'
+    diff own ours >&2 || die "$1: the census differs from the program's own"
+    equal "$1: the retainers' sum" "$(jq '[.retainers[].own_bytes] | add' heap.json)" "$(jq .live_bytes heap.json)"
+}
+
+zoo() {
+    local flags=(-package ghc-compact)
+    at_least 9.2 && flags+=(-finfo-table-map -fdistinct-constructor-tables)
+    program heap/Zoo stop_at_census.c stripped "${flags[@]}" "$@"
+}
+
+each_heap_census_equals_the_programs_own() {
+    zoo -threaded
+    zoo_at_census -hT
+    census_is_own 'short pause' as_hT -p "$PID"
+    local type
+    for type in AP_STACK BLACKHOLE BLOCKING_QUEUE COMPACT_NFDATA PAP SMALL_MUT_ARR_PTRS THUNK_SELECTOR TREC_CHUNK WEAK Main.Stable Main.WeakValue; do
+        contains own "[ :]$type"
+    done
+    equal threads "$(jq -c '.threads | [.stm, .blackhole, .throwto, .finished >= 30, .deadlocked]' heap.json)" '[20,2,1,true,null]'
+    census_is_own 'full stop' as_hT -p "$PID" --full-stop --paths shortest
+    gcore -o core "$PID" >/dev/null 2>&1
+    census_is_own core as_hT --core "core.$PID"
+    zoo_at_census -hT -N4
+    census_is_own -N4 as_hT -p "$PID"
+    zoo_at_census -hT -c
+    census_is_own -c as_hT -p "$PID"
+    at_least 9.2 || return 0
+    zoo_at_census -hi
+    census_is_own -hi as_hi -p "$PID"
+    holds 'bytes of the type Tree' "$(jq '.by_type[] | select(.name == "Tree") | .bytes' heap.json)" 'x > 10000'
+    holds 'bytes with a source position' "$(jq '[.by_source[] | select(.name | test("Zoo.hs:")) | .bytes] | add' heap.json)" 'x > 100000'
+}
+
+full_each_heap_census_in_other_ways() {
+    local option
+    zoo -threaded
+    for option in -G1 -G3 -A64m; do
+        zoo_at_census -hT "$option"
+        census_is_own "$option" as_hT -p "$PID"
+    done
+    zoo
+    zoo_at_census -hT
+    census_is_own 'not threaded' as_hT -p "$PID"
+    zoo -threaded -dynamic
+    zoo_at_census -hT
+    census_is_own dynamic as_hT -p "$PID"
+    has_profiling_libraries || return 0
+    zoo -threaded -prof
+    zoo_at_census -hT
+    census_is_own profiled as_hT -p "$PID"
+}

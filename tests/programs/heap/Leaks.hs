@@ -1,0 +1,69 @@
+{-# LANGUAGE BangPatterns #-}
+
+-- Five space leaks, chosen by the first argument. Each takes the given number of rounds, a
+-- hundredth of a second apart, then prints "ready" and keeps what it has leaked.
+module Main (main, remember, tally, keepHeader, squares, attend) where
+
+import Control.Concurrent
+import Control.Monad
+import qualified Data.ByteString as B
+import Data.IORef
+import qualified Data.Map as M
+import System.Environment
+import System.IO
+
+data Visits = Visits {byUser :: IORef (M.Map Int Int), site :: String}
+
+data Totals = Totals Int Int
+
+data Request = Request {number :: !Int, header :: B.ByteString}
+
+-- The map's values are never evaluated, so each is a chain of additions.
+remember :: Visits -> Int -> IO ()
+remember visits n = modifyIORef' (byUser visits) (M.alter (\old -> Just (maybe 0 (+ n) old)) (n `mod` 500))
+{-# NOINLINE remember #-}
+
+-- The record is evaluated, but its fields are not.
+tally :: Totals -> Int -> Totals
+tally (Totals count total) n = Totals (count + 1) (total + n)
+{-# NOINLINE tally #-}
+
+-- Sixteen bytes keep the whole buffer.
+keepHeader :: Int -> Request
+keepHeader n = let !kept = B.take 16 (B.replicate 50000 (fromIntegral n)) in Request n kept
+{-# NOINLINE keepHeader #-}
+
+squares :: [Integer]
+squares = [n * n | n <- [1 ..]]
+{-# NOINLINE squares #-}
+
+-- Nobody ever answers.
+attend :: MVar () -> Int -> IO ()
+attend answer n = takeMVar answer >> print n
+{-# NOINLINE attend #-}
+
+rounds :: Int -> a -> (a -> Int -> IO a) -> (a -> IO ()) -> IO ()
+rounds count start step use = do
+  end <- foldM (\ !state n -> threadDelay 10000 >> step state n) start [1 .. count]
+  end `seq` putStrLn "ready" >> hFlush stdout
+  threadDelay 1000000000
+  use end
+{-# NOINLINE rounds #-}
+
+main :: IO ()
+main = do
+  [leak, countText] <- getArgs
+  let count = read countText
+  case leak of
+    "map" -> do
+      visits <- (`Visits` leak) <$> newIORef M.empty
+      rounds count visits (\v n -> v <$ forM_ [1 .. 5000] (remember v . (+ n))) (\v -> readIORef (byUser v) >>= print . (,) (site v))
+    "accumulator" ->
+      rounds count (Totals 0 0) (\t n -> pure $! foldl tally t [n .. n + 4999]) (\(Totals a b) -> print (a, b))
+    "slices" ->
+      rounds count [] (\kept n -> foldM (\rest i -> let !r = keepHeader i in pure (r : rest)) kept [n .. n + 9]) (mapM_ (\r -> print (number r, header r)))
+    "caf" ->
+      rounds count 0 (\_ n -> pure $! sum (take (5000 * n) squares)) (\n -> print (squares !! fromInteger n))
+    _ -> do
+      answer <- newEmptyMVar
+      rounds count () (\_ n -> replicateM_ 200 (forkIO (attend answer n))) (\_ -> putMVar answer ())
