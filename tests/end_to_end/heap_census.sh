@@ -1,7 +1,11 @@
 # shellcheck shell=bash
 # The census of the heap against the program's own, at the same instant.
 
-is_stopped_by_signal() { [[ $(ps -o stat= -p "$1") == T* ]]; }
+is_stopped_by_signal() {
+    local state
+    state=$(ps -o stat= -p "$1") || die "process $1 has ended"
+    [[ $state == T* ]]
+}
 
 # zoo_at_census RTS_OPTIONS...: runs RUN until it stops itself at a census. Leaves that census in
 # "own", as "BYTES LABEL" lines.
@@ -9,7 +13,7 @@ zoo_at_census() {
     local directory
     directory=$(mktemp -d "$ROOT/tmp/ghc-spy-test-XXXXXX")
     # The limit keeps a dump from holding the terabyte that the runtime reserves.
-    start prlimit --as=4000000000 "${ENTER[@]}" env -C "${directory#"$ROOT"}" "${RUN[-1]}" +RTS -i0.01 -L100 "$@"
+    start prlimit --as=4000000000 "${ENTER[@]}" env -C "${directory#"$ROOT"}" "${RUN[-1]}" +RTS -i0.01 "$@"
     eventually is_stopped_by_signal "$PID"
     awk -F '\t' '/^BEGIN_SAMPLE/ { census = "" } NF == 2 { census = census $2 " " $1 "\n" }
         END { printf "%s", census }' "$directory"/*.hp | sort >own

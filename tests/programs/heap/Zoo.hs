@@ -31,7 +31,7 @@ data WeakValue = WeakValue Int
 data Kept = forall a. Kept a
 
 grow :: Int -> Tree
-grow 0 = Leaf
+grow n | n <= 0 = Leaf
 grow n = let l = grow (n - 1); r = grow (n - 1 - n `mod` 2) in l `seq` r `seq` Node l n (fromIntegral n) r
 
 table :: M.Map Int String

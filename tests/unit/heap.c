@@ -1,0 +1,205 @@
+#include "../fixtures/heap.h"
+#include "units.h"
+
+#include "analysis/heap_history.h"
+#include "profile/heap_topics.h"
+
+#include <glib/gstdio.h>
+
+typedef void Change(FakeHeap *heap, FakeMoment moment, void *context);
+
+static LiveTotals totals_of(FakeHeap *heap, Change *change, void *context, PathKind paths) {
+    uint64_t allowance = 64 * MIB;
+    LiveHeap live = {0};
+    CU_ASSERT(fake_heap_walk(heap, change, context, paths, &allowance, &live));
+    CU_ASSERT_FALSE(live.is_cut_short);
+    LiveTotals totals = live.totals;
+    live_heap_clear(&live, &allowance);
+    return totals;
+}
+
+UNIT_TEST(every_shape_of_closure_is_followed) {
+    for (PathKind paths = 0; paths <= PATHS_NONE; paths++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        LiveTotals totals = totals_of(heap, NULL, NULL, paths);
+        CU_ASSERT_EQUAL(totals.objects, heap->objects);
+        CU_ASSERT_EQUAL(totals.unfollowed, 0);
+    }
+}
+
+UNIT_TEST(a_pointer_to_a_free_block_is_counted_as_not_followed) {
+    g_autoptr(FakeHeap) heap = fake_heap_create();
+    fake_heap_word(heap, heap->thunk)[2] += (uint64_t)100 * BLOCK_BYTES;
+    LiveTotals totals = totals_of(heap, NULL, NULL, PATHS_DOMINATORS);
+    CU_ASSERT_EQUAL(totals.objects, heap->objects - 1);
+    CU_ASSERT_EQUAL(totals.unfollowed, 1);
+}
+
+UNIT_TEST(what_only_a_register_holds_is_alive) {
+    g_autoptr(FakeHeap) heap = fake_heap_create();
+    *fake_heap_word(heap, heap->runtime.capabilities[0] + CAPABILITY_CURRENT_TSO) =
+        *fake_heap_word(heap, runtime_generation(&heap->runtime, 1) + GENERATION_THREADS);
+    CU_ASSERT_EQUAL(totals_of(heap, NULL, NULL, PATHS_DOMINATORS).objects, heap->objects + 1);
+}
+
+// Before the pause the thunk gets an old value, and after it a young one.
+static void update_thunk(FakeHeap *heap, FakeMoment moment, void *when) {
+    if (moment != *(FakeMoment *)when)
+        return;
+    fake_heap_word(heap, heap->thunk)[0] = fake_heap_code(TYPE_BLACKHOLE);
+    fake_heap_word(heap, heap->thunk)[1] = 1 + (moment == BEFORE_PAUSE ? heap->old : heap->young);
+}
+
+UNIT_TEST(a_short_pause_sees_the_updates_before_it_and_not_those_after) {
+    for (FakeMoment when = BEFORE_PAUSE; when <= AFTER_PAUSE; when++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        LiveTotals totals = totals_of(heap, update_thunk, &when, PATHS_NONE);
+        CU_ASSERT_EQUAL(totals.objects, heap->objects - (when == BEFORE_PAUSE ? 2 : 0));
+        CU_ASSERT_EQUAL(totals.unfollowed, 0);
+    }
+}
+
+static void collect_everything(FakeHeap *heap, FakeMoment moment, void *when) {
+    *fake_heap_word(heap, runtime_generation(&heap->runtime, 1) + GENERATION_COLLECTIONS) +=
+        moment == *(FakeMoment *)when;
+}
+
+UNIT_TEST(a_major_collection_spoils_a_short_pause) {
+    for (FakeMoment when = BEFORE_PAUSE; when <= AFTER_PAUSE; when++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        uint64_t allowance = 64 * MIB;
+        CU_ASSERT_FALSE(fake_heap_walk(heap, collect_everything, &when, PATHS_NONE, &allowance,
+                                       &(LiveHeap){0}));
+    }
+}
+
+#define NODES 60
+
+// As a set of nodes: those that can be reached without passing through `avoided`.
+static uint64_t reachable(const uint64_t *successors, uint32_t avoided) {
+    uint64_t reached = 1;
+    for (uint64_t before = 0; before != reached;) {
+        before = reached;
+        for (uint32_t node = 0; node < NODES; node++)
+            reached |= before >> node & 1 && node != avoided ? successors[node] : 0;
+    }
+    return reached;
+}
+
+// A random depth-first tree, with edges that leave it one: each goes to an earlier node, or down.
+static HeapGraph random_graph(GRand *random, uint64_t *successors, uint64_t *allowance) {
+    HeapGraph graph = {.node_count = NODES, .roots = g_array_new(false, false, sizeof(uint32_t))};
+    big_array_reserve(&graph.nodes, NODES * sizeof(HeapNode), allowance);
+    big_array_reserve(&graph.edges, NODES * sizeof(HeapEdge), allowance);
+    HeapNode *nodes = heap_graph_nodes(&graph);
+    uint64_t ancestors[NODES] = {0};
+    for (uint32_t node = 1; node < NODES; node++) {
+        uint32_t parent = node - 1;
+        while (parent > 0 && g_rand_int_range(random, 0, 5) < 2)
+            parent = nodes[parent].parent;
+        nodes[node].parent = parent;
+        successors[parent] |= UINT64_C(1) << node;
+        ancestors[node] = ancestors[parent] | UINT64_C(1) << parent;
+        if (parent == 0)
+            g_array_append_val(graph.roots, node);
+    }
+    for (int tries = g_rand_int_range(random, 0, NODES); tries > 0; tries--) {
+        HeapEdge edge = {(uint32_t)g_rand_int_range(random, 1, NODES),
+                         (uint32_t)g_rand_int_range(random, 1, NODES)};
+        if (edge.to > edge.from && !(ancestors[edge.to] >> edge.from & 1))
+            continue;
+        successors[edge.from] |= UINT64_C(1) << edge.to;
+        ((HeapEdge *)graph.edges.data)[graph.edge_count++] = edge;
+    }
+    return graph;
+}
+
+UNIT_TEST(dominators_are_those_of_the_definition) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 200; round++) {
+        uint64_t successors[NODES] = {0};
+        uint64_t allowance = 64 * MIB;
+        HeapGraph graph = random_graph(random, successors, &allowance);
+        uint32_t expected[NODES] = {0};
+        for (uint32_t avoided = 1; avoided < NODES; avoided++) {
+            uint64_t reached = reachable(successors, avoided);
+            for (uint32_t node = avoided + 1; node < NODES; node++)
+                expected[node] = reached >> node & 1 ? expected[node] : avoided;
+        }
+        CU_ASSERT(heap_graph_find_dominators(&graph, &allowance));
+        for (uint32_t node = 1; node < NODES; node++) {
+            uint32_t parent = heap_graph_nodes(&graph)[node].parent;
+            CU_ASSERT_EQUAL(parent & SHARED_BY_ROOTS ? 0 : parent, expected[node]);
+        }
+        heap_graph_clear(&graph, &allowance);
+        CU_ASSERT_EQUAL(allowance, 64 * MIB);
+    }
+}
+
+UNIT_TEST(room_is_the_least_that_the_machine_and_any_cgroup_above_us_have) {
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+    static const char *const folders[] = {"self", "pod", "pod/own"};
+    static const char *const files[][2] = {
+        {"meminfo", "MemTotal: 9999999 kB\nMemAvailable:  819200 kB\n"},
+        {"self/cgroup", "0::/pod/own\n"},
+        {"pod/own/memory.max", "max\n"},
+        {"pod/memory.current", "300000000\n"},
+        {"pod/memory.stat", "anon 1\ninactive_file 60000000\nactive_file 40000000\n"},
+        {"pod/memory.max", "600000000\n"}};
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_ptr_array_insert(made, 0, g_build_filename(root, folders[i], NULL));
+        g_mkdir(made->pdata[0], 0700);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        if (i + 1 == G_N_ELEMENTS(files))
+            CU_ASSERT_EQUAL(room_measure_in(root, root).bytes, 700 * MIB - 16 * MIB);
+        g_ptr_array_insert(made, 0, g_build_filename(root, files[i][0], NULL));
+        g_file_set_contents(made->pdata[0], files[i][1], -1, NULL);
+    }
+    Room room = room_measure_in(root, root);
+    CU_ASSERT_EQUAL(room.bytes, 350000000 - 16 * MIB);
+    CHECK_TEXT(room.limit, "ghc-spy's cgroup");
+    FOR_EACH (const char *, path, made)
+        g_remove(path);
+    g_remove(root);
+}
+
+static bool grows(const uint64_t values[8]) {
+    uint64_t times[8];
+    for (size_t i = 0; i < 8; i++)
+        times[i] = i * SECOND;
+    return growth_of(times, values, 8).is_growing;
+}
+
+UNIT_TEST(only_a_rising_floor_is_growth) {
+    CU_ASSERT(grows((uint64_t[]){10, 20, 30, 40, 50, 60, 70, 80}));
+    CU_ASSERT(grows((uint64_t[]){10, 90, 30, 110, 50, 130, 70, 150}));
+    CU_ASSERT_FALSE(grows((uint64_t[]){10, 50, 90, 10, 50, 90, 10, 50}));
+    CU_ASSERT_FALSE(grows((uint64_t[]){10, 10, 10, 10, 90, 90, 90, 90}));
+    CU_ASSERT_FALSE(grows((uint64_t[]){10, 50, 80, 90, 91, 91, 92, 92}));
+    CU_ASSERT_FALSE(grows((uint64_t[]){1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007}));
+}
+
+UNIT_TEST(a_long_history_keeps_its_ends_and_its_rate_and_leaves_out_short_censuses) {
+    g_autoptr(HeapHistory) history = heap_history_create();
+    SampledProcess process = {1, 42};
+    for (uint64_t i = 1; i <= 5001; i++) {
+        bool is_short = i % 100 == 17;
+        g_auto(MetricSet) figures = metric_set_make(HEAP_TOPIC, &process, i * SECOND);
+        g_auto(MetricSet) bands = metric_set_make(HEAP_BANDS_TOPIC, &process, i * SECOND);
+        metric_set_add(&figures, HEAP_LIVE, is_short ? 1 : 500 + 1000 * i, NULL);
+        metric_set_add(&figures, HEAP_MAY_BE_SHORT, is_short, NULL);
+        metric_set_add(&bands, "Leak", is_short ? 1 : 1000 * i, NULL);
+        metric_set_add(&bands, "Steady", 500, NULL);
+        heap_history_add_metrics(history, &figures);
+        heap_history_add_metrics(history, &bands);
+    }
+    g_autoptr(GPtrArray) trends = heap_history_trends(history);
+    const HeapTrend *trend = trends->pdata[0];
+    CU_ASSERT(trend->censuses == 5001 && trend->short_censuses == 50);
+    CU_ASSERT(trend->live.first == 1500 && trend->live.last == 5001500 && trend->live.is_growing);
+    CU_ASSERT_DOUBLE_EQUAL(trend->live.per_second, 1000, 0.001);
+    CU_ASSERT_EQUAL_FATAL(trend->bands->len, 1);
+    CHECK_TEXT(g_array_index(trend->bands, BandTrend, 0).name, "Leak");
+}
