@@ -1,6 +1,6 @@
 // What reading a file's code needs to know about its CPU. The file's ELF header chooses the
 // Machine, so a file can be read on any other CPU. To add one, fill in a Machine in a folder of
-// its own under src/arch, and list it in machine.c.
+// its own under src/arch, and list it in machines.c.
 #pragma once
 
 #include "arch/instruction.h"
