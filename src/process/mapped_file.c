@@ -19,6 +19,9 @@ static GMutex lock;
 static GHashTable *open_files;
 static uint64_t last_serial;
 
+// Files are told apart by the device that stat gives. A mapping's own device is that of the whole
+// file system, within which inode numbers repeat: on btrfs in each subvolume, and on overlayfs in
+// each layer.
 static guint hash_identity(const void *file) {
     return (guint)((const MappedFile *)file)->inode;
 }
@@ -26,7 +29,7 @@ static guint hash_identity(const void *file) {
 static gboolean same_identity(const void *left, const void *right) {
     const MappedFile *a = left;
     const MappedFile *b = right;
-    return a->inode == b->inode && a->device == b->device;
+    return a->inode == b->inode && a->status.st_dev == b->status.st_dev;
 }
 
 // Every 64-bit process has the same vDSO as we do. Its section headers come last.
@@ -105,6 +108,7 @@ static void locate(MappedFile *file, pid_t pid, const MappingReport *mapping) {
         file->fd = open_by_path(OWN_ROOT, mapping);
 }
 
+// A new reference to the open file with this identity, unless that has been rewritten.
 static MappedFile *find_open(const MappedFile *identity) {
     g_mutex_lock(&lock);
     if (!open_files)
@@ -113,18 +117,38 @@ static MappedFile *find_open(const MappedFile *identity) {
     if (file)
         file->references++;
     g_mutex_unlock(&lock);
+    if (file && mapped_file_changed(file))
+        g_clear_pointer(&file, mapped_file_unref);
     return file;
+}
+
+static gboolean is_at_same_path(void *open, void *unused, void *wanted) {
+    const MappedFile *a = open;
+    const MappedFile *b = wanted;
+    return a->inode == b->inode && a->device == b->device && strcmp(a->path, b->path) == 0;
+}
+
+// For a process that has gone, whose root directory and files can no longer be reached.
+static MappedFile *find_by_path(MappedFile *wanted) {
+    g_mutex_lock(&lock);
+    const MappedFile *file = g_hash_table_find(open_files, is_at_same_path, wanted);
+    MappedFile identity = file ? *file : (MappedFile){0};
+    g_mutex_unlock(&lock);
+    return file ? find_open(&identity) : NULL;
 }
 
 MappedFile *mapped_file_open(pid_t pid, const MappingReport *mapping) {
     bool is_vdso = strcmp(mapping->path, VDSO) == 0 && mapping->start > UINT32_MAX;
     if (mapping->inode == 0 && !is_vdso)
         return NULL;
-    MappedFile identity = {.device = mapping->device, .inode = mapping->inode, .root = OWN_ROOT};
+    MappedFile identity = {.device = mapping->device,
+                           .inode = mapping->inode,
+                           .root = OWN_ROOT,
+                           .status.st_dev = mapping->device,
+                           .references = 1};
     MappedFile *file = find_open(&identity);
-    if (file && !mapped_file_changed(file))
+    if (file)
         return file;
-    mapped_file_unref(file);
 
     file = g_memdup2(&identity, sizeof identity);
     if (is_vdso) {
@@ -133,10 +157,17 @@ MappedFile *mapped_file_open(pid_t pid, const MappingReport *mapping) {
     } else {
         locate(file, pid, mapping);
     }
+    bool is_open = file->fd >= 0 && fstat(file->fd, &file->status) == 0;
+    if (is_vdso)
+        file->status.st_dev = mapping->device; // not that of our copy
+    MappedFile *known = is_open ? find_open(file) : find_by_path(file);
+    if (known) {
+        mapped_file_unref(file);
+        return known;
+    }
     g_mutex_lock(&lock);
     file->serial = ++last_serial;
-    file->references = 1;
-    if (file->fd >= 0 && fstat(file->fd, &file->status) == 0)
+    if (is_open)
         g_hash_table_add(open_files, file);
     g_mutex_unlock(&lock);
     return file;
