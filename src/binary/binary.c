@@ -10,6 +10,8 @@
 #include <xxhash.h>
 
 #define SEARCH_BLOCK_BYTES MIB
+#define LONGEST_STRING (64 * KIB)
+#define MAX_DYNAMIC_BYTES (256 * KIB)
 
 struct Binary {
     Bytes contents;
@@ -170,7 +172,8 @@ static GPtrArray *dynamic_strings(const Binary *binary, Elf64_Sxword tag) {
     GPtrArray *strings = g_ptr_array_new();
     Section dynamic = binary_section(binary, ".dynamic");
     uint64_t table = binary_section(binary, ".dynstr").address;
-    for (size_t at = 0; at + sizeof(Elf64_Dyn) <= dynamic.bytes.size; at += sizeof(Elf64_Dyn)) {
+    for (size_t at = 0; at + sizeof(Elf64_Dyn) <= MIN(dynamic.bytes.size, MAX_DYNAMIC_BYTES);
+         at += sizeof(Elf64_Dyn)) {
         Elf64_Dyn entry;
         memcpy(&entry, dynamic.bytes.data + at, sizeof entry);
         const char *string =
@@ -253,7 +256,7 @@ const uint8_t *binary_at(const Binary *binary, uint64_t address, uint64_t size) 
 }
 
 const char *binary_string_at(const Binary *binary, uint64_t address) {
-    Cursor cursor = cursor_over(binary_from(binary, address));
+    Cursor cursor = cursor_over(slice(binary_from(binary, address), 0, LONGEST_STRING));
     const char *string = cursor_string(&cursor);
     return cursor.failed ? NULL : string;
 }

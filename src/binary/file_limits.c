@@ -1,6 +1,6 @@
 // Our parsers take time in proportion to what they read. A file can multiply that in three ways:
-// with very many headers, with segments that all cover the same bytes, and with compressed
-// sections, which libelf and libdw unpack unasked.
+// with very many headers, with segments or sections that all cover the same bytes, and with
+// compressed sections, which libelf and libdw unpack unasked.
 #include "binary/file_limits.h"
 
 #include <elf.h>
@@ -41,26 +41,38 @@ static uint64_t unpacked_size(Bytes file, const Elf64_Shdr *section) {
                : 0;
 }
 
-static bool unpacks_within_limits(Bytes file) {
+// For each name that it looks up, libelf searches such a table backwards for a terminator.
+static bool is_unterminated_table(Bytes file, const Elf64_Shdr *section) {
+    Bytes table = bytes_part(file, section->sh_offset, section->sh_size);
+    return section->sh_type == SHT_STRTAB && table.size > 0 &&
+           (table.data[table.size - 1] != '\0' || section->sh_flags & SHF_COMPRESSED);
+}
+
+static bool sections_are_within_limits(Bytes file) {
     uint64_t allowance = ALWAYS_UNPACKED_BYTES + MAX_COMPRESSION_RATIO * file.size;
+    uint64_t stored = 0;
     Bytes headers = elf_section_headers(file);
     Elf64_Shdr section;
     for (size_t at = 0; read_at(headers, at, &section, sizeof section); at += sizeof section) {
-        if (unpacked_size(file, &section) > allowance)
+        uint64_t unpacked = unpacked_size(file, &section);
+        if (unpacked > allowance || is_unterminated_table(file, &section))
             return false;
-        allowance -= unpacked_size(file, &section);
+        allowance -= unpacked;
+        if (section.sh_type != SHT_NOBITS)
+            stored += bytes_part(file, section.sh_offset, section.sh_size).size;
     }
-    return true;
+    return stored <= 2 * file.size;
 }
 
 // Two segments may share a page, so twice the file leaves room for any real layout.
-static bool loads_within_limits(Bytes file, const Elf64_Ehdr *header) {
+static bool segments_are_within_limits(Bytes file, const Elf64_Ehdr *header) {
     uint64_t loaded = 0;
     Elf64_Phdr segment;
     for (size_t i = 0; i < header->e_phnum && read_at(file, header->e_phoff + i * sizeof segment,
                                                       &segment, sizeof segment);
          i++) {
-        if (segment.p_type == PT_LOAD && segment.p_offset < file.size)
+        if ((segment.p_type == PT_LOAD || segment.p_type == PT_NOTE) &&
+            segment.p_offset < file.size)
             loaded += MIN(segment.p_filesz, file.size - segment.p_offset);
     }
     return loaded <= 2 * file.size + ALWAYS_UNPACKED_BYTES;
@@ -73,5 +85,5 @@ bool elf_is_within_limits(Bytes file) {
     // A count of 0 means that the real one, of over 65,000, is in the first section's header.
     bool has_countless_sections = header.e_shnum == 0 && header.e_shoff != 0;
     return !has_countless_sections && header.e_phnum <= MAX_PROGRAM_HEADERS &&
-           loads_within_limits(file, &header) && unpacks_within_limits(file);
+           segments_are_within_limits(file, &header) && sections_are_within_limits(file);
 }

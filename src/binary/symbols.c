@@ -1,5 +1,10 @@
 #include "binary/symbols.h"
 
+#include "base/text.h"
+
+// Any order of aliases will do, and a hostile file can make all of them megabytes long.
+#define COMPARED_NAME_BYTES 256
+
 typedef struct {
     Elf *elf;
     Elf_Data *entries;
@@ -19,7 +24,7 @@ static SymbolSection fullest_table(const Binary *binary) {
     if (!entries)
         return (SymbolSection){0};
     return (SymbolSection){binary_elf(owner), entries, header.sh_link,
-                           entries->d_size / sizeof(Elf64_Sym)};
+                           MIN(entries->d_size / sizeof(Elf64_Sym), INT_MAX)};
 }
 
 // NULL unless the entry defines something.
@@ -46,7 +51,9 @@ static int compare_symbols(const void *left, const void *right) {
     const Symbol *b = right;
     if (a->address != b->address)
         return COMPARE(a->address, b->address);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : g_strcmp0(a->name, b->name);
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
+    return strncmp(or_empty(a->name), or_empty(b->name), COMPARED_NAME_BYTES);
 }
 
 void symbols_sort(GArray *symbols) {

@@ -134,8 +134,13 @@ GArray *archives_choose(const Archives *archives, const Binary *binary) {
             is_foreign |=
                 candidate->file == runtime || (is_installed_with(candidate->file, runtime) &&
                                                !(own && is_installed_with(candidate->file, own)));
-        if (!is_foreign && g_hash_table_add(taken, library_name(candidate->file)))
+        g_autofree char *name = library_name(candidate->file);
+        guint before = objects->len;
+        if (!is_foreign && !g_hash_table_contains(taken, name))
             objects_read(candidate->contents, objects);
+        // A damaged copy of a library must not keep a sound one out.
+        if (objects->len > before)
+            g_hash_table_add(taken, g_steal_pointer(&name));
     }
     return objects;
 }

@@ -1,5 +1,7 @@
-// The runtime's error messages survive stripping, and each belongs to one known function.
-// From those functions, calls and address references lead to the others that matter.
+// Finds the few parts of the runtime that unwinding needs, before any name is known. StgRun is
+// assembly (GHC's rts/StgCRun.c), so its bytes give it away. The runtime's error messages survive
+// stripping, and each belongs to one known function, mostly in rts/sm. From those functions, calls
+// and address references lead to the others that matter.
 #include "rts/runtime_code.h"
 
 #include "binary/instructions.h"
@@ -13,11 +15,18 @@
 #define LONGEST_GAP_BETWEEN_PANICS (128 * KIB)
 #define CMM_AFTER_LAST_PANIC (32 * KIB)
 #define MAX_FUNCTION_PADDING 64
+#define LONGEST_VERSION_OR_WAY 32
+// This runs while samples wait, so a file that only poses as a runtime must not take long. Each
+// bound is at least four times what a real one needs.
+#define MAX_SCANNED_BYTES (4 * MIB)
+#define MAX_DECODED_INSTRUCTIONS 400000
+#define MAX_CALL_DEPTH 24
 
 typedef struct {
     const Binary *binary;
     const GArray *functions;
     GArray *references;
+    size_t *decoded; // how many instructions have been, so far
 } CallGraph;
 
 // A set of `const Extent *` into `functions`.
@@ -40,13 +49,17 @@ static const Extent *holder_of(const CallGraph *graph, const Reference *referenc
 static void scan_runtime(CallGraph *graph, Extent window) {
     g_autoptr(GHashTable) scanned = g_hash_table_new(NULL, NULL);
     references_scan(graph->binary, window, graph->references);
+    uint64_t allowance = MAX_SCANNED_BYTES;
     for (guint i = 0; i < graph->references->len; i++) {
         const Reference *reference = &g_array_index(graph->references, Reference, i);
         if (reference->kind == REFERENCE_ADDRESS || extent_holds(window, reference->target))
             continue;
         const Extent *function = functions_covering(graph->functions, reference->target);
-        if (function && holder_of(graph, reference) && g_hash_table_add(scanned, (void *)function))
-            references_scan(graph->binary, *function, graph->references);
+        if (!function || function->end - function->start > allowance ||
+            !holder_of(graph, reference) || !g_hash_table_add(scanned, (void *)function))
+            continue;
+        allowance -= function->end - function->start;
+        references_scan(graph->binary, *function, graph->references);
     }
 }
 
@@ -66,6 +79,8 @@ static bool is_instruction(const CallGraph *graph, const Extent *holder,
     Instruction instruction;
     for (uint64_t at = holder->start; instruction_at(graph->binary, at, &instruction);
          at += instruction.size) {
+        if (++*graph->decoded > MAX_DECODED_INSTRUCTIONS)
+            return false;
         if (instruction_end(&instruction) <= reference->site)
             continue;
         if (reference->kind != REFERENCE_ADDRESS)
@@ -139,7 +154,8 @@ static void find_copying_collectors(const CallGraph *graph, RuntimeCode *runtime
 static void find_concurrent_collectors(const CallGraph *graph, RuntimeCode *runtime) {
     GArray *collectors = runtime->collectors;
     g_autoptr(GHashTable) markers = functions_saying(graph, "mark_closure: unimplemented");
-    for (guint known = 0; known < g_hash_table_size(markers);) {
+    for (guint known = 0, depth = 0; known < g_hash_table_size(markers) && depth < MAX_CALL_DEPTH;
+         depth++) {
         known = g_hash_table_size(markers);
         add_referrers(graph, markers, REFERENCE_CALL, markers);
         for (guint i = 0; i < collectors->len; i++) {
@@ -201,16 +217,18 @@ static Extent find_extent(const CallGraph *graph, Extent window, Extent stg_run)
 
 // Both are among the strings of the function behind `+RTS --info`.
 static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
+    g_autoptr(GRegex) version = g_regex_new("^[0-9]+(\\.[0-9]+){1,3}$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) way = g_regex_new("^rts(_[a-z]+)+$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) holders = functions_saying(graph, "GHC version");
     FOR_EACH_REFERENCE (reference, graph) {
         if (!g_hash_table_contains(holders, holder_of(graph, reference)))
             continue;
         const char *string = string_named_by(graph, reference, "");
-        if (!string || !g_str_is_ascii(string))
+        if (!string || strnlen(string, LONGEST_VERSION_OR_WAY) == LONGEST_VERSION_OR_WAY)
             continue;
-        if (!runtime->version && g_regex_match_simple("^\\d+(\\.\\d+){1,3}$", string, 0, 0))
+        if (!runtime->version && g_regex_match(version, string, 0, NULL))
             runtime->version = g_strdup(string);
-        if (!runtime->way && g_regex_match_simple("^rts(_[a-z]+)+$", string, 0, 0))
+        if (!runtime->way && g_regex_match(way, string, 0, NULL))
             runtime->way = g_strdup(string);
     }
 }
@@ -236,7 +254,7 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     Extent window = {stg_run.start - MIN(SEARCH_RADIUS, stg_run.start - text->address),
                      stg_run.start + SEARCH_RADIUS};
     g_autoptr(GArray) references = g_array_sized_new(false, false, sizeof(Reference), 4 * KIB);
-    CallGraph graph = {binary, functions, references};
+    CallGraph graph = {binary, functions, references, &(size_t){0}};
     scan_runtime(&graph, window);
 
     RuntimeCode *runtime = g_new0(RuntimeCode, 1);
