@@ -4,6 +4,7 @@
 //   capture_read(state, address, out, size)  true on success; zeroes `out` on failure
 //   capture_loop(count, step, loop)          calls step(i, loop) until it returns LOOP_STOP
 //   capture_max_stack(state)                 the largest budget for Haskell stacks, in bytes
+//   share_below(state, chunk)                true if the chunks below this one need no copying
 //
 // An OS thread that has entered the runtime has a Task. The Task's InCall is its latest entry
 // into Haskell, and holds the Haskell thread that is suspended in a safe call, if one is.
@@ -106,7 +107,9 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->stack_budget = capture_max_stack(state);
     state->budget_end = used + state->stack_budget;
     state->in_haskell = state->is_cut = state->was_called_from_c = 0;
-    state->snapshot.thunk_code = 0;
+    state->snapshot.thunk_code = state->snapshot.shared_below = state->snapshot.saved_chunks = 0;
+    state->sharing.is_allowed = state->sharing.is_found = 0;
+    state->sharing.count = 0;
     state->region_end = 1;
     state->faults = state->chunks = 0;
     state->held_capability.address = state->held_task.address = state->held_incall.address = 0;

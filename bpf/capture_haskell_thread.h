@@ -68,7 +68,10 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
     __u64 before_stop_frame = word_before_end(state, 2 * WORD + extra);
     __u64 chunk = state->chunk;
     if (may_share_heap(next, chunk) && load_chunk(state, next, extra))
-        return LOOP_GO_ON;
+        return state->chunk_end - state->chunk_sp >= SMALLEST_SHARED_BYTES &&
+                       share_below(state, chunk)
+                   ? LOOP_STOP
+                   : LOOP_GO_ON;
     // A thread that C has started has a bare code address there, that of stg_forceIO. Others have
     // the tagged pointer of an exception handler.
     state->was_called_from_c =
@@ -146,9 +149,14 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     __u64 sp = state->chunk_sp;
     __u64 end = state->chunk_end;
     state->is_cut = state->was_called_from_c = 0;
+    // While a thread runs no collection does, so the counts of collections can be trusted. A thread
+    // with others outside it on the C stack is rare, and is always copied whole.
+    state->sharing.is_allowed &=
+        is_running && count == 0 && state->snapshot.flags & SNAPSHOT_IN_HASKELL;
     capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
     // Only a thread that runs has update frames that no pause has touched.
-    if (state->in_haskell && count == 0 && (state->is_cut || state->used > SHALLOWEST_CHAIN_BYTES))
+    if (state->in_haskell && count == 0 &&
+        (state->is_cut || state->sharing.is_found || state->used > SHALLOWEST_CHAIN_BYTES))
         find_chain_thunk(state, sp, end);
     thread->is_cut = state->is_cut;
     return 1;

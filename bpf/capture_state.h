@@ -17,6 +17,8 @@ enum {
     // These two bound the time that a forged stack can keep us in an interrupt.
     MAX_FAULTS = 96,
     SMALLEST_CHUNK_BYTES = 512,
+    // A thread's first chunk is smaller than this, and is quicker to copy than to look up.
+    SMALLEST_SHARED_BYTES = 2048,
 };
 
 enum { LOOP_GO_ON, LOOP_STOP };
@@ -46,6 +48,23 @@ typedef struct {
     __u64 reads;
 } ChainSearch;
 
+// What user space has been sent of the stack below one chunk.
+typedef struct {
+    __u64 bytes;
+    __u64 is_cut;
+} SentBelow;
+
+// See shared_chunks.h.
+typedef struct {
+    __u8 is_allowed;
+    __u8 is_found; // the last key is one that is known
+    __u32 count;
+    SentBelow found;
+    __u64 end; // how much of the snapshot was used when its last chunk had been copied
+    __u64 used_at[MAX_NEW_CHUNK_KEYS + 1];
+    ChunkKey keys[MAX_NEW_CHUNK_KEYS + 1];
+} Sharing;
+
 typedef struct {
     // Inputs.
     __u64 thread_pointer;
@@ -54,7 +73,7 @@ typedef struct {
     __u64 known_owner; // which thread that is, for a sampler that keeps it between samples
 
     __u64 stack_budget; // for the Haskell stacks of this snapshot
-    __u64 credit;       // see stack_budget.h
+    __s64 credit;       // see stack_budget.h
     __u64 credit_time;
 
     Held held_capability;
@@ -74,6 +93,7 @@ typedef struct {
     __u8 is_cut;
     __u8 was_called_from_c; // the Haskell thread that was copied last
     ChainSearch chain;
+    Sharing sharing;
 
     __u64 copy_from;
     __u64 copy_to;

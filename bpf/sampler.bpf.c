@@ -24,6 +24,7 @@ static inline int capture_read(CaptureState *state, __u64 address, void *out, __
 }
 #define capture_loop(count, step, loop) bpf_loop(count, step, loop, 0)
 #define capture_max_stack(state) max_stack
+static int share_below(CaptureState *state, __u64 chunk);
 #include "capture.h"
 
 struct {
@@ -58,6 +59,7 @@ struct {
 } cgroup SEC(".maps");
 
 #include "probe_trampoline.h"
+#include "shared_chunks.h"
 #include "stack_budget.h"
 
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
@@ -150,15 +152,17 @@ CAPTURE_INLINE void capture_user_stacks(CaptureState *state, struct task_struct 
 
 // The snapshot is copied into the ring in one call, so this is safe in a program that can be
 // preempted.
-CAPTURE_INLINE void send_snapshot(CaptureState *state) {
+CAPTURE_INLINE int send_snapshot(CaptureState *state) {
     Snapshot *snapshot = &state->snapshot;
     __u64 wakeup = wakeup_after(state->used);
     __u64 size = sizeof *snapshot + state->used;
     snapshot->size = (__u32)size;
     KEEP_CHECKED(size);
-    if (size > sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) ||
-        bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) != 0)
-        count_loss(snapshot->trigger);
+    if (size <= sizeof *snapshot + CAPTURE_DATA_BYTES(max_stack) &&
+        bpf_ringbuf_output(&snapshots, snapshot, size, wakeup) == 0)
+        return 1;
+    count_loss(snapshot->trigger);
+    return 0;
 }
 
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
@@ -180,17 +184,20 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     snapshot->watched_address = is_watchpoint ? event->addr : 0;
     capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
     state->stack_budget = stack_budget(state);
+    state->sharing.is_allowed = 1;
     if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs)) {
         leave_trampoline(task, snapshot);
         capture_user_stacks(state, task);
     }
     stack_budget_charge(state);
+    sharing_finish(state);
     if (is_watchpoint) {
         capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);
         capture_range(state, snapshot->capability + CAPABILITY_ALLOCATED_EARLIEST,
                       snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
     }
-    send_snapshot(state);
+    if (send_snapshot(state))
+        sharing_remember(state);
     return 0;
 }
 

@@ -19,10 +19,11 @@ enum {
     SNAPSHOT_HAS_REGISTERS = 1,
     SNAPSHOT_IN_HASKELL = 2, // in Haskell code that is no callback, so there is no C stack
     SNAPSHOT_C_STACK_CUT = 4,
-    SNAPSHOT_MARKER = 8,        // no sample: its one region is the text of a traceMarker
-    SNAPSHOT_MESSAGE = 16,      // the same for a traceEvent
-    SNAPSHOT_ANNOUNCEMENT = 32, // no sample: a target is new, or has new mappings
+    SNAPSHOT_HAS_CHUNK_KEYS = 8, // in the region at CHUNK_KEYS_ADDRESS, from the top down
+    SNAPSHOT_SHARES_CHUNKS = 16, // all below the last of those was sent earlier, and is left out
+    SNAPSHOT_ANNOUNCEMENT = 32,  // no sample: a target is new, or has new mappings
     SNAPSHOT_EXIT = 64, // no sample: its one region is memory as it was when the process exited
+    SNAPSHOT_CHECKS_SHARING = 128, // what could have been left out was copied all the same
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.
@@ -35,6 +36,21 @@ typedef struct {
     __u8 is_cut;
     __u32 unused;
 } SnapshotThread;
+
+// Tells one stack chunk from all others, past and future. See shared_chunks.h.
+typedef struct {
+    __u64 program; // with `pid`, which one
+    __u64 chunk;
+    __u64 generation;
+    __u32 pid;
+    __u32 collections;
+} ChunkKey;
+
+enum {
+    CHUNK_KEYS_ADDRESS = 2048, // nothing is ever mapped there
+    MAX_NEW_CHUNK_KEYS = 7,    // in one snapshot
+    MAX_SAVED_CHUNK_KEYS = 2048,
+};
 
 // Its bytes follow, padded to a whole word.
 typedef struct {
@@ -56,6 +72,8 @@ typedef struct {
     __u64 registers[REGISTER_COUNT];
     __u64 watched_address; // whose watchpoint was hit, or 0
     __u64 thunk_code; // the first word of the objects that a deep stack's update frames hold, or 0
+    __u64 shared_below; // these two are set in user space: the chunk below which
+    __u64 saved_chunks; // these take over; see capture/saved_chunks.h
     __u64 capability;
     __u16 capability_number;
     __u16 header_extra; // 0, or PROFILING_HEADER_BYTES

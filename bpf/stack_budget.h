@@ -11,7 +11,10 @@ enum {
     // 500 MB a second on each CPU, which takes about a twentieth of its time.
     NANOSECONDS_PER_COPIED_BYTE = 2,
     // Credit is saved up for at most this many of the deepest stacks.
-    SAVED_STACKS = 16,
+    SAVED_STACKS = 4,
+    // A stack that is cut even at the limit is dear and tells little, so it is copied seldom.
+    COST_OF_COPYING_IN_VAIN = 16,
+    LARGEST_PARTIAL_BUDGET = 512 * 1024,
 };
 
 // Set by user space while it has more snapshots waiting than it should.
@@ -21,19 +24,28 @@ __u64 cut_under_pressure;
 // Time earns credit, which copying spends. Without enough for a whole stack, a sample spends half
 // of what has been earned since the last, so that a whole one can be afforded again in a while.
 CAPTURE_INLINE __u64 stack_budget(CaptureState *state) {
-    __u64 earned = (state->snapshot.time - state->credit_time) / NANOSECONDS_PER_COPIED_BYTE;
-    __u64 credit = state->credit + earned;
-    state->credit = credit < SAVED_STACKS * max_stack ? credit : SAVED_STACKS * max_stack;
+    __u64 elapsed = state->snapshot.time - state->credit_time;
+    __u64 earned = (elapsed < 1ULL << 32 ? elapsed : 1ULL << 32) / NANOSECONDS_PER_COPIED_BYTE;
+    __s64 credit = state->credit + (__s64)earned;
+    __s64 most = (__s64)(SAVED_STACKS * max_stack);
+    state->credit = credit < most ? credit : most;
     state->credit_time = state->snapshot.time;
     if (reader_is_behind || bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) > 2 * wakeup_bytes)
         return SMALLEST_STACK_BUDGET;
-    if (state->credit >= max_stack)
+    __u64 partial =
+        earned / 2 < LARGEST_PARTIAL_BUDGET ? earned / 2 & -(__u64)WORD : LARGEST_PARTIAL_BUDGET;
+    if (state->credit >= (__s64)max_stack || partial >= max_stack)
         return max_stack;
-    return earned / 2 > SMALLEST_STACK_BUDGET ? earned / 2 & -(__u64)WORD : SMALLEST_STACK_BUDGET;
+    return partial > SMALLEST_STACK_BUDGET ? partial : SMALLEST_STACK_BUDGET;
 }
 
 CAPTURE_INLINE void stack_budget_charge(CaptureState *state) {
-    state->credit -= state->used < state->credit ? state->used : state->credit;
-    if (state->is_cut && state->stack_budget < max_stack)
+    int is_cut_here = state->is_cut && !state->sharing.is_found;
+    int is_in_vain = is_cut_here && state->used > LARGEST_PARTIAL_BUDGET + MAX_C_STACK_BYTES;
+    state->credit -= (__s64)(state->used * (is_in_vain ? COST_OF_COPYING_IN_VAIN : 1));
+    // C stacks are charged but cannot be cut, so the debt needs a bound.
+    __s64 least = -(__s64)(COST_OF_COPYING_IN_VAIN * max_stack);
+    state->credit = state->credit > least ? state->credit : least;
+    if (is_cut_here && state->stack_budget < max_stack)
         __sync_fetch_and_add(&cut_under_pressure, 1);
 }

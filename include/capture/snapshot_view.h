@@ -21,5 +21,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotView, snapshot_view_clear)
 // From `address` to the end of what was copied with it.
 Bytes snapshot_view_from(const SnapshotView *view, uint64_t address);
 Memory snapshot_view_memory(const SnapshotView *view);
-// The text of a SNAPSHOT_MARKER or SNAPSHOT_MESSAGE.
-Bytes snapshot_view_marker(const SnapshotView *view);
+// Where a stack chunk has its frames.
+typedef struct {
+    uint64_t address;
+    uint64_t first;
+    uint64_t saved_sp;
+    uint64_t end;
+} StackChunk;
+
+// False unless the snapshot has a plausible header of a chunk there.
+bool snapshot_view_chunk(const SnapshotView *view, uint64_t address, StackChunk *out);

@@ -61,6 +61,8 @@ typedef struct {
 // The first of that kind, or NULL.
 const Trigger *trigger_find(const SamplerOptions *options, TriggerKind kind);
 
+// The default for samples, which is more than for a dump of every thread.
+size_t usual_max_stack(void);
 // The time between samples. A rate that common timers would lock step with is moved off.
 uint64_t sampling_period(double frequency);
 

@@ -11,10 +11,19 @@ typedef struct {
     const Location **stack;
     size_t capacity;
     Text label;
+    // `stack` starts with the frames of these saved chunks, which the next sample may share too.
+    uint64_t saved_serial;
+    size_t saved_depth;
+    uint64_t checked_stacks; // with GHC_SPY_CHECK_STACKS
+    uint64_t unequal_stacks;
 
 } SampleBuilder;
 
 void sample_builder_clear(SampleBuilder *builder);
+// To be called when locations may have been dropped.
+static inline void sample_builder_forget(SampleBuilder *builder) {
+    builder->saved_serial = 0;
+}
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SampleBuilder, sample_builder_clear)
 
 // All but its time, weight and process. It is valid until the next is built.

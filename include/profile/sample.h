@@ -111,7 +111,7 @@ typedef struct {
     uint64_t lost;
     uint64_t by_status[STACK_STATUS_COUNT];
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
-    uint64_t by_leaf_quality[NAME_QUALITY_COUNT];
+
     uint64_t haskell; // samples with a Haskell thread
 } SampleCounts;
 

@@ -71,6 +71,7 @@ enum {
     BLOCK_START = 0,
     BLOCK_FREE = 8,
     BLOCK_LINK = 16,
+    BLOCK_GENERATION = 32,
     BLOCK_GROUP_LENGTH = 48, // 32 bits: how many blocks in a row this one is the first of
 
     // StgBCO: a function of the bytecode interpreter.
@@ -79,6 +80,9 @@ enum {
     // StgInfoTable, which lies just below the code that frames and closures point to.
     INFO_TYPE_BELOW_CODE = 8,
 };
+
+// The heap is made of megablocks of 1 MiB, each of which starts with its blocks' descriptors.
+#define BLOCK_DESCRIPTOR(address) (((address) & ~0xfffffULL) + (((address)&0xff000) >> 6))
 
 typedef enum {
     TYPE_CONSTRUCTOR = 1,

@@ -18,6 +18,10 @@ typedef struct {
     Site **sites; // innermost first
     size_t depth;
     size_t capacity;
+    // How many of the outermost frames came from the snapshot's saved chunks, if they ended the
+    // stack.
+    size_t saved_depth;
+    bool has_skipped_saved; // they are those of `known_saved_chunks`, and were not pushed
 } SiteStack;
 
 // How a walk ended.
@@ -36,6 +40,8 @@ typedef struct {
     const SnapshotView *view;
     Memory heap; // the process as it is now; may have no reader
     SiteStack *stack;
+    uint64_t known_saved_chunks; // the serial of those whose frames the caller has already; or 0
+    bool ignores_saved_chunks;
 } Walk;
 
 static inline void site_stack_push(SiteStack *stack, Site *site) {

@@ -6,6 +6,7 @@
 #include "capture/process_table.h"
 #include "process/procfs.h"
 
+#include "capture/saved_chunks.h"
 #include "capture_state.h"
 #include "sampler.skel.h"
 
@@ -47,6 +48,7 @@ typedef struct {
     GArray *events; // the descriptors of every timer and counter, on every CPU
     GArray *links;  // and of the links from those to the program
 
+    SavedChunks *saved_chunks;
     ProcessTable *processes;
     int sideband_wakeup;
     bool may_rest;
@@ -121,6 +123,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     const Trigger *watchpoint = trigger_find(options, TRIGGER_WATCHPOINT);
     sampler->ring_bytes = choose_ring_bytes(options);
     program->rodata->max_stack = options->max_stack;
+    program->rodata->checks_sharing = g_getenv("GHC_SPY_CHECK_STACKS") != NULL;
     program->rodata->wakeup_bytes = sampler->ring_bytes / 4;
     program->rodata->watchpoint_trigger =
         (uint16_t)(watchpoint ? watchpoint - options->triggers : 0);
@@ -270,6 +273,7 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
         if (snapshot->time > settled)
             break;
         sampler->snapshots->pdata[done] = NULL;
+        saved_chunks_link(sampler->saved_chunks, snapshot);
         capture_queue_push(queue, process_table_capture(sampler->processes, snapshot));
     }
     g_ptr_array_remove_range(sampler->snapshots, 0, done);
@@ -301,6 +305,7 @@ static void destroy(Backend *backend) {
     ring_buffer__free(sampler->ring);
     sampler_bpf__destroy(sampler->program);
     process_table_destroy(sampler->processes);
+    saved_chunks_destroy(sampler->saved_chunks);
     g_ptr_array_unref(sampler->snapshots);
     g_free(sampler);
 }
@@ -324,10 +329,15 @@ static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **e
     return sampler->ring || load_failed(errno, error);
 }
 
+static void forget_chunk(void *sampler, const ChunkKey *key) {
+    bpf_map_delete_elem(bpf_map__fd(((BpfSampler *)sampler)->program->maps.sent_chunks), key);
+}
+
 Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     BpfSampler *sampler = g_new0(BpfSampler, 1);
     sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
 
+    sampler->saved_chunks = saved_chunks_create(forget_chunk, sampler);
     sampler->events = descriptors_create();
     sampler->links = descriptors_create();
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);

@@ -1,5 +1,7 @@
 #include "capture/capture_queue.h"
 
+#include "capture/saved_chunks.h"
+
 #include <stdatomic.h>
 
 // Seconds' worth at 1 kHz: enough to ride out reading a large program's debug information.
@@ -33,6 +35,7 @@ Capture *capture_ref(Capture *capture) {
 
 static void capture_clear(void *pointer) {
     Capture *capture = pointer;
+    saved_chunk_unref(snapshot_saved_chunks(capture->snapshot));
     g_free(capture->snapshot);
     process_unref(capture->process);
     code_map_unref(capture->map);
@@ -53,6 +56,13 @@ void capture_queue_destroy(CaptureQueue *queue) {
     g_free(queue);
 }
 
+// Shared chunks take no room of their own, but their frames still take time to record. Counting a
+// part of them makes a reader that cannot keep up look as far behind as it is.
+static size_t cost_of(const Capture *capture) {
+    const SavedChunk *shared = snapshot_saved_chunks(capture->snapshot);
+    return capture->snapshot->size + (shared ? shared->size_to_bottom / 16 : 0);
+}
+
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
         queue->lost[capture->snapshot->trigger] +=
@@ -60,7 +70,7 @@ void capture_queue_push(CaptureQueue *queue, Capture *capture) {
         capture_destroy(capture);
         return;
     }
-    queue->bytes += capture->snapshot->size;
+    queue->bytes += cost_of(capture);
     g_mutex_lock(&queue->lock);
     *(queue->first ? &queue->last->next : &queue->first) = capture;
     queue->last = capture;
@@ -73,7 +83,7 @@ Capture *capture_queue_pop(CaptureQueue *queue) {
     queue->first = capture ? capture->next : NULL;
     g_mutex_unlock(&queue->lock);
     if (capture)
-        queue->bytes -= capture->snapshot->size;
+        queue->bytes -= cost_of(capture);
     return capture;
 }
 

@@ -26,6 +26,11 @@ static size_t capture_max_stack(CaptureState *state) {
     return owner_of(state)->max_stack;
 }
 
+// A process that is read from user space is stopped, or is read seldom.
+static bool share_below(CaptureState *state, uint64_t chunk) {
+    return false;
+}
+
 #include "capture.h"
 
 Capturer *capturer_create(size_t max_stack) {

@@ -56,9 +56,13 @@ Memory snapshot_view_memory(const SnapshotView *view) {
     return (Memory){read_view, (void *)view};
 }
 
-Bytes snapshot_view_marker(const SnapshotView *view) {
-    if (view->regions->len == 0)
-        return (Bytes){0};
-    Bytes text = g_array_index(view->regions, Region, 0).bytes;
-    return (Bytes){text.data, strnlen((const char *)text.data, text.size)};
+bool snapshot_view_chunk(const SnapshotView *view, uint64_t address, StackChunk *out) {
+    uint64_t fields = address + view->snapshot->header_extra;
+    Bytes header = snapshot_view_from(view, fields);
+    if (header.size < CHUNK_FRAMES)
+        return false;
+    uint64_t first = fields + CHUNK_FRAMES;
+    *out = (StackChunk){address, first, load_u64(header.data + CHUNK_SP),
+                        first + (uint64_t)WORD * load_u32(header.data + CHUNK_SIZE_IN_WORDS)};
+    return out->saved_sp >= out->first && out->saved_sp <= out->end;
 }

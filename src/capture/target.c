@@ -3,6 +3,7 @@
 #include "base/clock.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define LOCK_STEP_SHIFT 0.99
 
@@ -12,6 +13,13 @@ const Trigger *trigger_find(const SamplerOptions *options, TriggerKind kind) {
             return &options->triggers[i];
     }
     return NULL;
+}
+
+// The BPF program needs room for one such stack on every CPU, so on a large machine it is less.
+size_t usual_max_stack(void) {
+    size_t share = 64 * MIB / (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) / DEFAULT_MAX_STACK *
+                   DEFAULT_MAX_STACK;
+    return CLAMP(share, DEFAULT_MAX_STACK, 4 * MIB);
 }
 
 // Kernels tick at 100, 250, 300 or 1000 Hz, and GHC's runtime at 100.

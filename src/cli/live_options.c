@@ -55,7 +55,7 @@ static bool complete_target(LiveSettings *settings, char **command, GError **err
                        "--markers needs the BPF sampler; leave out '--sampler ptrace', or use "
                        "--eventlog FILE");
 
-    sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : DEFAULT_MAX_STACK;
+    sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : usual_max_stack();
     return true;
 }
 

@@ -28,11 +28,15 @@ void image_cache_destroy(ImageCache *cache) {
     g_free(cache);
 }
 
-// The size tells a stripped file from its twin.
+// Anyone can give a file any build id, but not another's inode and change time. Containers of one
+// image share those, and differ only in the device.
 static char *image_key(const MappedFile *file, Binary *binary) {
     if (!binary)
         return g_strdup_printf("unread %s", file->path);
-    return g_strdup_printf("%s %zu", binary_id(binary), binary_contents(binary).size);
+    const struct stat *status = binary_status(binary);
+    return g_strdup_printf("%s %zu %u %ju %" PRIu64, binary_id(binary),
+                           binary_contents(binary).size, status->st_uid, (uintmax_t)status->st_ino,
+                           nanoseconds_of(status->st_ctim));
 }
 
 static Image *open_image(ImageCache *cache, MappedFile *file) {

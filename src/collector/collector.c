@@ -6,6 +6,7 @@
 #include "collector/event_set.h"
 #include "collector/target_check.h"
 #include "events/figures.h"
+#include "events/probes/stalls.h"
 #include "events/runtime_metrics.h"
 #include "profile/amounts.h"
 
@@ -76,7 +77,9 @@ static void handle(Collector *collector, Capture *owned) {
 
 void collector_drain(Collector *collector) {
     uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + LONGEST_TURN;
-    for (Capture *capture; clock_now() < deadline && (collector->stop_time || clock_until(collector->held_until) == 0) && (capture = sampler_take(collector->sampler));)
+    for (Capture *capture; clock_now() < deadline &&
+                           (collector->stop_time || clock_until(collector->held_until) == 0) &&
+                           (capture = sampler_take(collector->sampler));)
         handle(collector, capture);
 }
 
@@ -97,6 +100,7 @@ static void poll_figures(Collector *collector) {
         figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL,
                      target_of(collector)->kind == TARGET_COMMAND);
         runtime_metrics_poll(tracked, &collector->emitter);
+        stalls_poll(tracked, &collector->emitter);
     }
 }
 
@@ -117,6 +121,7 @@ static gboolean take_turn(void *context) {
         tracked_processes_sweep(&collector->processes,
                                 is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX, forget_process,
                                 collector);
+        sample_builder_forget(&collector->emitter.builder);
         symbolizer_sweep(collector->symbolizer, is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
         collector->next_sweep = clock_now() + SWEEP_INTERVAL;
     }
@@ -213,7 +218,7 @@ const char *collector_fallback_reason(const Collector *collector) {
 
 void collector_start(Collector *collector, Sink sink) {
     collector->emitter.sink = sink;
-    symbolizer_report_to(collector->symbolizer, &collector->emitter.sink, NULL);
+    symbolizer_set_sink(collector->symbolizer, &collector->emitter.sink);
     collector->turn_timer =
         g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
                       take_turn, collector);
@@ -250,6 +255,12 @@ void collector_stop(Collector *collector) {
     collector_set_enabled(collector, false);
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
     g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
+    const SampleBuilder *builder = &collector->emitter.builder;
+    if (builder->checked_stacks > 0)
+        log_notice("%" PRIu64
+                   " stacks that share chunks were checked against whole copies: %" PRIu64
+                   " differ",
+                   builder->checked_stacks, builder->unequal_stacks);
     uint64_t cut = sampler_uses_bpf(collector->sampler)
                        ? bpf_sampler_cut_under_pressure(sampler_backend(collector->sampler))
                        : 0;

@@ -53,10 +53,8 @@ void runtime_metrics_poll(TrackedProcess *tracked, const Emitter *emitter) {
     // The flags are fixed at the start, but a program may add capabilities later.
     bool is_outdated = tracked->settings.capabilities != runtime->capability_count;
     bool is_due = is_outdated || clock_until(tracked->next_settings) == 0;
-    // Most programs never make a spark, and are then asked only rarely.
     SparkCounts sparks;
-    if ((is_due || tracked->sparks.counts[0] > 0 || clock_now() - tracked->first_seen < SECOND) &&
-        runtime_sparks_read(runtime, &memory, &sparks)) {
+    if (runtime_sparks_read(runtime, &memory, &sparks)) {
         tracked->has_unsent_sparks |=
             is_due || memcmp(&sparks, &tracked->sparks, sizeof sparks) != 0;
         tracked->sparks = sparks;

@@ -1,5 +1,7 @@
 #include "events/sample_builder.h"
 
+#include "capture/saved_chunks.h"
+
 void sample_builder_clear(SampleBuilder *builder) {
     snapshot_view_clear(&builder->view);
     g_free(builder->sites.sites);
@@ -17,14 +19,55 @@ static void set_thread(SampleBuilder *builder, const SnapshotThread *thread, Sam
     sample->label = builder->label;
 }
 
+// Unwinds the snapshot's own copy of the stack, and compares that with the sample. Of a stack that
+// either has cut, only the frames that both have count.
+static void check_sharing(SampleBuilder *builder, Walk walk, const Sample *sample,
+                          size_t user_depth) {
+    SiteStack own = {0};
+    walk.stack = &own;
+    walk.ignores_saved_chunks = true;
+    StackStatus status = unwind_snapshot(&walk).status;
+    bool is_cut = status == STACK_TRUNCATED || sample->status == STACK_TRUNCATED;
+    bool is_equal = is_cut || (status == sample->status && own.depth == user_depth);
+    for (size_t i = 0; is_equal && i + is_cut < MIN(own.depth, user_depth); i++)
+        is_equal = symbolizer_location(builder->symbolizer, own.sites[i]) ==
+                   sample->stack[user_depth - 1 - i];
+    builder->checked_stacks++;
+    builder->unequal_stacks += !is_equal;
+    g_free(own.sites);
+}
+
+// Deep stacks repeat a few sites, so the last one's location is often the next one's too.
+static size_t add_locations(SampleBuilder *builder, size_t depth) {
+    const Site *last = NULL;
+    const Location *location = NULL;
+    for (size_t i = builder->sites.depth; i-- > 0;) {
+        if (builder->sites.sites[i] != last) {
+            last = builder->sites.sites[i];
+            location = symbolizer_location(builder->symbolizer, last);
+        }
+        builder->stack[depth++] = location;
+    }
+    return depth;
+}
+
 Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, const CodeMap *map,
                             Memory heap) {
     snapshot_view_load(&builder->view, snapshot);
-    Walk walk = {symbolizer_images(builder->symbolizer), map, &builder->view, heap,
-                 &builder->sites};
+    Walk walk = {symbolizer_images(builder->symbolizer),
+                 map,
+                 &builder->view,
+                 heap,
+                 &builder->sites,
+                 builder->saved_serial};
     Unwound unwound = unwind_snapshot(&walk);
     Bytes kernel = builder->view.kernel_frames;
-    size_t needed = builder->sites.depth + kernel.size / WORD + 2;
+    size_t kept = builder->sites.has_skipped_saved ? builder->saved_depth : 0;
+    if (!kept) {
+        builder->saved_depth = builder->sites.saved_depth;
+        builder->saved_serial = builder->saved_depth ? snapshot_saved_chunks(snapshot)->serial : 0;
+    }
+    size_t needed = kept + builder->sites.depth + kernel.size / WORD + 2;
     if (needed > builder->capacity) {
         builder->capacity = 2 * needed;
         builder->stack = g_renew(const Location *, builder->stack, builder->capacity);
@@ -41,9 +84,9 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
         .broken_reason = unwound.broken_reason,
         .thunk = unwound.thunk ? symbolizer_location(builder->symbolizer, unwound.thunk) : NULL,
     };
-    for (size_t i = builder->sites.depth; i-- > 0;)
-        builder->stack[sample.depth++] =
-            symbolizer_location(builder->symbolizer, builder->sites.sites[i]);
+    sample.depth = add_locations(builder, kept);
+    if (snapshot->flags & SNAPSHOT_CHECKS_SHARING)
+        check_sharing(builder, walk, &sample, sample.depth);
     for (size_t i = kernel.size / WORD; i-- > 0;)
         builder->stack[sample.depth++] = symbolizer_kernel_location(
             builder->symbolizer, load_u64(kernel.data + i * WORD) - (i > 0));

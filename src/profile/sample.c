@@ -87,8 +87,4 @@ void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->by_status[sample->status]++;
     counts->by_broken_reason[sample->broken_reason] += sample->status == STACK_BROKEN;
     counts->haskell += sample->haskell_thread != 0;
-    // The reason for waiting is no code.
-    size_t depth = sample->depth - (sample->activity == ACTIVITY_WAITING && sample->depth > 1);
-    const Location *leaf = depth > 0 ? sample->stack[depth - 1] : NULL;
-    counts->by_leaf_quality[leaf ? location_innermost(leaf)->quality : NAME_UNKNOWN]++;
 }

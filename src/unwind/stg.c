@@ -7,6 +7,8 @@
 // in place, so Sp may point into the middle of a frame, or at one that belongs to the running code.
 #include "unwind/stg.h"
 
+#include "capture/saved_chunks.h"
+
 #define MAX_SCAN_WORDS 256
 // So many frames do not follow one another by chance.
 #define CONVINCING_FRAMES 8
@@ -15,32 +17,15 @@
 #define MAX_INTERPRETED_FRAME_WORDS 4096
 
 typedef struct {
-    uint64_t first;
-    uint64_t saved_sp;
-    uint64_t end;
-} Chunk;
-
-typedef struct {
     const Walk *walk;
     const SnapshotThread *thread;
-    Chunk top;
+    StackChunk top;
     size_t base; // the depth of the walk's stack before this thread's frames
 } ThreadWalk;
 
-static bool read_chunk(const Walk *walk, uint64_t address, Chunk *out) {
-    address += walk->view->snapshot->header_extra;
-    Bytes header = snapshot_view_from(walk->view, address);
-    if (header.size < CHUNK_FRAMES)
-        return false;
-    out->first = address + CHUNK_FRAMES;
-    out->saved_sp = load_u64(header.data + CHUNK_SP);
-    out->end = out->first + (uint64_t)WORD * load_u32(header.data + CHUNK_SIZE_IN_WORDS);
-    return out->saved_sp >= out->first && out->saved_sp <= out->end;
-}
-
 uint64_t stg_saved_sp(const Walk *walk, const SnapshotThread *thread) {
-    Chunk top;
-    return read_chunk(walk, thread->chunk, &top) ? top.saved_sp : 0;
+    StackChunk top;
+    return snapshot_view_chunk(walk->view, thread->chunk, &top) ? top.saved_sp : 0;
 }
 
 static Bytes frames_from(const Walk *walk, uint64_t sp, uint64_t end) {
@@ -148,10 +133,36 @@ static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint
     return frames.size < length && offset <= length ? CHUNK_RUNS_OUT : CHUNK_IS_BROKEN;
 }
 
+static WalkEnd ran_out(const ThreadWalk *thread_walk) {
+    return thread_walk->thread->is_cut && thread_walk->walk->stack->depth > thread_walk->base
+               ? (WalkEnd){STACK_TRUNCATED}
+               : broken_by(BROKEN_NO_CHUNK);
+}
+
+// A collection may have moved chunks since they were saved, so their own links are not followed.
+static WalkEnd walk_saved(const ThreadWalk *thread_walk, const SavedChunk *chunk) {
+    const Walk *walk = thread_walk->walk;
+    size_t depth = walk->stack->depth;
+    if (chunk->serial == walk->known_saved_chunks) {
+        walk->stack->has_skipped_saved = true;
+        return (WalkEnd){STACK_WHOLE};
+    }
+    ChunkEnd end = CHUNK_UNDERFLOWS;
+    for (uint64_t next, reached; chunk && end == CHUNK_UNDERFLOWS; chunk = chunk->next)
+        end = walk_chunk(walk, (Bytes){chunk->frames, chunk->size}, chunk->length, &next, &reached);
+    if (end == CHUNK_IS_BROKEN)
+        return broken_by(BROKEN_BAD_FRAME);
+    // With GHC_SPY_CHECK_STACKS the thread is marked as cut only if its own copy was.
+    if (end != CHUNK_STOPS)
+        return (WalkEnd){STACK_TRUNCATED};
+    walk->stack->saved_depth = walk->stack->depth - depth;
+    return (WalkEnd){STACK_WHOLE};
+}
+
 static WalkEnd walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
     const Walk *walk = thread_walk->walk;
     walk->stack->depth = thread_walk->base;
-    Chunk chunk = thread_walk->top;
+    StackChunk chunk = thread_walk->top;
     // Chunks that lead in a circle cannot yield more frames than the snapshot has words.
     while (walk->stack->depth - thread_walk->base <= walk->view->snapshot->size / WORD) {
         uint64_t next = 0;
@@ -162,10 +173,12 @@ static WalkEnd walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
             return (WalkEnd){STACK_WHOLE};
         if (end == CHUNK_IS_BROKEN)
             return broken_by(BROKEN_BAD_FRAME);
-        if (end == CHUNK_RUNS_OUT || !read_chunk(walk, next, &chunk))
-            return thread_walk->thread->is_cut && walk->stack->depth > thread_walk->base
-                       ? (WalkEnd){STACK_TRUNCATED}
-                       : broken_by(BROKEN_NO_CHUNK);
+        const SavedChunk *saved =
+            walk->ignores_saved_chunks ? NULL : snapshot_saved_chunks(walk->view->snapshot);
+        if (end == CHUNK_UNDERFLOWS && saved && chunk.address == walk->view->snapshot->shared_below)
+            return walk_saved(thread_walk, saved);
+        if (end == CHUNK_RUNS_OUT || !snapshot_view_chunk(walk->view, next, &chunk))
+            return ran_out(thread_walk);
         sp = chunk.saved_sp;
     }
     return broken_by(BROKEN_CHUNK_CYCLE);
@@ -176,7 +189,7 @@ static bool is_convincing(const ThreadWalk *thread_walk, WalkEnd end) {
            thread_walk->walk->stack->depth - thread_walk->base >= CONVINCING_FRAMES;
 }
 
-static bool holds(Chunk chunk, uint64_t sp) {
+static bool holds(StackChunk chunk, uint64_t sp) {
     return sp % WORD == 0 && sp >= chunk.first && sp <= chunk.end;
 }
 
@@ -272,7 +285,7 @@ WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
     if (leaf)
         site_stack_push(walk->stack, leaf);
     ThreadWalk thread_walk = {walk, thread, .base = walk->stack->depth};
-    if (!read_chunk(walk, thread->chunk, &thread_walk.top))
+    if (!snapshot_view_chunk(walk->view, thread->chunk, &thread_walk.top))
         return broken_by(BROKEN_NO_CHUNK);
     uint64_t sp = thread->is_running ? sp_register : thread_walk.top.saved_sp;
     // The last frame has been popped.

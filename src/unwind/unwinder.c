@@ -169,7 +169,8 @@ Unwound unwind_snapshot(const Walk *walk) {
     const Snapshot *snapshot = walk->view->snapshot;
     Join join = {walk, .result = {.thunk = chain_thunk(walk), ACTIVITY_HASKELL}};
     memcpy(join.cursor.registers.values, snapshot->registers, sizeof snapshot->registers);
-    walk->stack->depth = 0;
+    walk->stack->depth = walk->stack->saved_depth = 0;
+    walk->stack->has_skipped_saved = false;
 
     NativeEnd end = REACHED_HASKELL;
     if (!(snapshot->flags & SNAPSHOT_HAS_REGISTERS)) {

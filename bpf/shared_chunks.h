@@ -1,0 +1,114 @@
+// Spares a sample the copying of stack chunks that an earlier one has sent, for sampler.bpf.c.
+//
+// A thread changes only the top chunk of its stack. To reach a lower one it must first pop the
+// chunks above, and a chunk that has been popped is garbage (threadStackUnderflow, in
+// rts/Threads.c). So for as long as one chunk stays on the stack, the frames in all chunks below it
+// stay the same.
+//
+// A chunk is a large object, which is never moved, and whose address can be reused only after a
+// collection of its generation. Its address, its generation and the count of such collections
+// therefore tell it from every other chunk, and are its key. A table remembers the keys below which
+// user space has been sent everything (src/capture/saved_chunks.c).
+#pragma once
+
+const volatile __u8 checks_sharing; // copy everything anyway, so that user space can compare
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_SAVED_CHUNK_KEYS);
+    __type(key, ChunkKey);
+    __type(value, SentBelow);
+} sent_chunks SEC(".maps");
+
+// False unless the chunk is a large object in a heap of at most three generations.
+CAPTURE_INLINE int read_chunk_key(CaptureState *state, __u64 chunk, ChunkKey *key) {
+    __u64 descriptor[BLOCK_GENERATION / WORD + 1];
+    if (!capture_read(state, BLOCK_DESCRIPTOR(chunk), descriptor, sizeof descriptor) ||
+        descriptor[BLOCK_START / WORD] != chunk)
+        return 0;
+    __u64 generation = descriptor[BLOCK_GENERATION / WORD];
+    *key = (ChunkKey){state->snapshot.start_time + state->snapshot.exec_count, chunk, generation,
+                      state->snapshot.pid};
+    // The runtime counts a collection only for the oldest generation that it takes in.
+    for (int i = 0; i < 3; i++) {
+        __u64 fields[2];
+        _Static_assert(GENERATION_COLLECTIONS == GENERATION_NEXT + WORD, "they are read together");
+        if (!capture_read(state, generation + GENERATION_NEXT, fields, sizeof fields))
+            return 0;
+        key->collections += (__u32)fields[1];
+        if (fields[0] == generation)
+            return 1;
+        generation = fields[0];
+    }
+    return 0;
+}
+
+// A stack that was cut is worth copying again once it has become much shallower, and none may grow
+// far past the limit by sharing.
+CAPTURE_INLINE int is_worth_sharing(const CaptureState *state, const SentBelow *sent) {
+    __u64 total = state->used + sent->bytes;
+    return sent->is_cut ? total >= max_stack / 2 && total <= max_stack + max_stack / 4
+                        : total <= max_stack;
+}
+
+// Called when `chunk` has been copied and more lie below it. True if those need not be.
+static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chunk) {
+    Sharing *sharing = &state->sharing;
+    __u64 count = sharing->count;
+    KEEP_CHECKED(count);
+    if (!sharing->is_allowed || sharing->is_found || count > MAX_NEW_CHUNK_KEYS)
+        return 0;
+    ChunkKey *key = &sharing->keys[count];
+    if (!read_chunk_key(state, chunk, key))
+        return 0;
+    const SentBelow *sent = bpf_map_lookup_elem(&sent_chunks, key);
+    if (sent && is_worth_sharing(state, sent)) {
+        sharing->is_found = 1;
+        sharing->found = *sent;
+        sharing->used_at[count] = state->used;
+        sharing->count++;
+        state->is_cut = sent->is_cut && !checks_sharing;
+        return !checks_sharing;
+    }
+    // The last place is kept for the key that ends the search.
+    if (count < MAX_NEW_CHUNK_KEYS) {
+        sharing->used_at[count] = state->used;
+        sharing->count++;
+    }
+    return 0;
+}
+
+// Adds the keys to the snapshot. What lies below new ones is kept only if a later sample could have
+// no more of it, and needs no host's frames beside it.
+CAPTURE_INLINE void sharing_finish(CaptureState *state) {
+    Sharing *sharing = &state->sharing;
+    if (sharing->count == 0)
+        return;
+    ChunkKey *place = (ChunkKey *)place_for(state, CHUNK_KEYS_ADDRESS);
+    if (!place || (!sharing->is_found && (state->faults > 0 || state->was_called_from_c ||
+                                          (state->is_cut && state->stack_budget < max_stack)))) {
+        sharing->count = 0;
+        return;
+    }
+    if (!sharing->is_found) {
+        sharing->found = (SentBelow){0, state->is_cut};
+        sharing->end = state->used;
+    } else {
+        sharing->end = sharing->used_at[(sharing->count - 1) % (MAX_NEW_CHUNK_KEYS + 1)];
+        state->snapshot.flags |=
+            SNAPSHOT_SHARES_CHUNKS | (checks_sharing ? SNAPSHOT_CHECKS_SHARING : 0);
+    }
+    state->snapshot.flags |= SNAPSHOT_HAS_CHUNK_KEYS;
+    __builtin_memcpy(place, sharing->keys, sizeof sharing->keys);
+    keep_placed(state, CHUNK_KEYS_ADDRESS, sharing->count * sizeof(ChunkKey));
+}
+
+// Once the snapshot has been sent.
+CAPTURE_INLINE void sharing_remember(CaptureState *state) {
+    const Sharing *sharing = &state->sharing;
+    for (__u32 i = 0; i < MAX_NEW_CHUNK_KEYS && i + sharing->is_found < sharing->count; i++) {
+        SentBelow sent = {sharing->found.bytes + sharing->end - sharing->used_at[i],
+                          sharing->found.is_cut};
+        bpf_map_update_elem(&sent_chunks, &sharing->keys[i], &sent, BPF_ANY);
+    }
+}
