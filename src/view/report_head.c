@@ -120,7 +120,10 @@ static void print_runtime(const Report *report) {
     if (runtime->values[FIGURE_PEAK_HEAP_BYTES])
         g_string_append_printf(line, "; peak heap %s",
                                spell_bytes(runtime->values[FIGURE_PEAK_HEAP_BYTES]).text);
-    if (runtime->values[FIGURE_PEAK_LIVE_BYTES])
+    // The runtime measures live data only at major collections, so a later census can find more.
+    Source heap;
+    if (runtime->values[FIGURE_PEAK_LIVE_BYTES] &&
+        !source_find_event(report->source, "heap", &heap))
         g_string_append_printf(line, ", peak live %s",
                                spell_bytes(runtime->values[FIGURE_PEAK_LIVE_BYTES]).text);
     print_line(STYLE_PLAIN, "%s", line->str);
