@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     bool is_known; // in every run
     WeightUnit unit;
-    double means[SIDE_COUNT]; // on the comparison's basis
+    double means[SIDE_COUNT]; // on the comparison's basis, and trimmed: see Estimate
     double noise;             // a difference between them that may well be chance
 } Measure;
 

@@ -51,34 +51,37 @@ static void add_weight(void *total, const Sample *sample, const ShownStack *stac
     *(uint64_t *)total += sample->weight;
 }
 
-// A figure of 0 from the runtime means that it is not known.
-static void measure_run(const Source *source, double factor,
-                        Series series[MEASURE_COUNT][SIDE_COUNT], int side) {
+static void add_value(GArray *values, double value) {
+    g_array_append_val(values, value);
+}
+
+// Adds to each measure's doubles. A figure of 0 from the runtime means that it is not known.
+static void measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
     uint64_t total = source_lost_weight(source);
     source_replay(source, (StackConsumer){&total, add_weight});
-    series_add(&series[MEASURE_TOTAL][side], (double)total * factor);
+    add_value(values[MEASURE_TOTAL], (double)total * factor);
     if (selector_picks_stacks(source->selector))
         return;
     RuntimeTotals runtime = runtime_totals_sum(source->recording->figures, source->selector);
     Productivity productivity = productivity_of(source);
     if (runtime.values[FIGURE_ALLOCATED_BYTES])
-        series_add(&series[MEASURE_ALLOCATED][side],
-                   (double)runtime.values[FIGURE_ALLOCATED_BYTES] * factor);
+        add_value(values[MEASURE_ALLOCATED],
+                  (double)runtime.values[FIGURE_ALLOCATED_BYTES] * factor);
     if (productivity.is_known)
-        series_add(&series[MEASURE_GC_TIME][side], (double)productivity.gc_time * factor);
+        add_value(values[MEASURE_GC_TIME], (double)productivity.gc_time * factor);
     // The runtime's peak is since the program began, so it says nothing of a stretch of time.
     bool is_whole = source_duration(source) == source->recording->duration;
     uint64_t live = runtime.values[is_whole ? FIGURE_PEAK_LIVE_BYTES : FIGURE_LIVE_BYTES];
     if (live)
-        series_add(&series[MEASURE_LIVE][side], (double)live);
+        add_value(values[MEASURE_LIVE], (double)live);
 }
 
 // Several runs show their scatter, of which the chance in sampling is a part. With one run on each
 // side, that part is all that can be known.
-static double noise_of(const Comparison *comparison, const Measure *measure, const Series *series,
-                       const char *event) {
-    if (series[BEFORE].count > 1 || series[AFTER].count > 1)
-        return noise_between(series);
+static double noise_of(const Comparison *comparison, const Measure *measure,
+                       const Estimate *estimates, const char *event) {
+    if (estimates[BEFORE].count > 1 || estimates[AFTER].count > 1)
+        return noise_between(estimates);
     double grains[SIDE_COUNT] = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         Source sampled;
@@ -88,15 +91,27 @@ static double noise_of(const Comparison *comparison, const Measure *measure, con
     return noise_of_sampling(measure->means, grains);
 }
 
-static void take_measures(Comparison *comparison) {
-    Series series[MEASURE_COUNT][SIDE_COUNT] = {0};
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < comparison->sides[side].count; i++) {
-            const Source *source = &comparison->sides[side].sources[i];
-            measure_run(source, comparison->units[BEFORE] / units_in(comparison, source), series,
-                        side);
-        }
+// A measure that some run lacks gets an empty estimate.
+static void estimate_side(const Comparison *comparison, int side,
+                          Estimate out[MEASURE_COUNT][SIDE_COUNT]) {
+    const Runs *runs = &comparison->sides[side];
+    GArray *values[MEASURE_COUNT];
+    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++)
+        values[kind] = g_array_new(false, false, sizeof(double));
+    for (size_t i = 0; i < runs->count; i++)
+        measure_run(&runs->sources[i],
+                    comparison->units[BEFORE] / units_in(comparison, &runs->sources[i]), values);
+    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
+        out[kind][side] =
+            values[kind]->len == runs->count ? estimate_of(values[kind]) : (Estimate){0};
+        g_array_unref(values[kind]);
     }
+}
+
+static void take_measures(Comparison *comparison) {
+    Estimate estimates[MEASURE_COUNT][SIDE_COUNT];
+    for (int side = 0; side < SIDE_COUNT; side++)
+        estimate_side(comparison, side, estimates);
     const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
                                              UNIT_BYTES};
     // The runtime counts bytes exactly.
@@ -104,10 +119,9 @@ static void take_measures(Comparison *comparison) {
         [MEASURE_TOTAL] = comparison->event->unit == UNIT_BYTES ? NULL : comparison->event->name,
         [MEASURE_GC_TIME] = "cpu"};
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
-        const Series *both = series[kind];
+        const Estimate *both = estimates[kind];
         Measure *measure = &comparison->measures[kind];
-        *measure = (Measure){both[BEFORE].count == comparison->sides[BEFORE].count &&
-                                 both[AFTER].count == comparison->sides[AFTER].count,
+        *measure = (Measure){both[BEFORE].count > 0 && both[AFTER].count > 0,
                              units[kind],
                              {both[BEFORE].mean, both[AFTER].mean}};
         measure->noise = noise_of(comparison, measure, both, sampled_by[kind]);

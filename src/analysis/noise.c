@@ -2,10 +2,27 @@
 
 #include <math.h>
 
-void series_add(Series *series, double value) {
-    double step = value - series->mean;
-    series->mean += step / (double)++series->count;
-    series->squares += step * (value - series->mean);
+static int compare_values(const void *a, const void *b) {
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+// For the variance, each value that is left out counts as the nearest one that is not.
+Estimate estimate_of(GArray *values) {
+    g_array_sort(values, compare_values);
+    const double *sorted = (const double *)values->data;
+    size_t all = values->len;
+    size_t cut = all / 5;
+    Estimate estimate = {all - 2 * cut};
+    double kept = (double)estimate.count;
+    for (size_t i = cut; i < all - cut; i++)
+        estimate.mean += sorted[i] / kept;
+    double middle = 0;
+    for (size_t i = 0; i < all; i++)
+        middle += sorted[CLAMP(i, cut, all - cut - 1)] / (double)all;
+    for (size_t i = 0; kept > 1 && i < all; i++)
+        estimate.variance +=
+            pow(sorted[CLAMP(i, cut, all - cut - 1)] - middle, 2) / (kept * (kept - 1));
+    return estimate;
 }
 
 // Student's t for 95%, both sides, by degrees of freedom.
@@ -15,17 +32,12 @@ static double critical_value(double freedom) {
     return whole <= G_N_ELEMENTS(table) ? table[whole - 1] : 1.96 + 2.6 / freedom;
 }
 
-static double variance_of(const Series *series) {
-    return series->count > 1 ? series->squares / (double)(series->count - 1) : 0;
-}
-
-double noise_between(const Series sides[SIDE_COUNT]) {
+double noise_between(const Estimate sides[SIDE_COUNT]) {
     double errors[SIDE_COUNT];
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        // A single run is taken to scatter as the other side's do.
-        const Series *known = sides[side].count > 1 ? &sides[side] : &sides[!side];
-        errors[side] = variance_of(known) / (double)MAX(sides[side].count, 1);
-    }
+    // A single run is taken to scatter as each of the other side's does.
+    for (int side = 0; side < SIDE_COUNT; side++)
+        errors[side] = sides[side].count > 1 ? sides[side].variance
+                                             : sides[!side].variance * (double)sides[!side].count;
     double error = errors[BEFORE] + errors[AFTER];
     if (error <= 0)
         return 0;

@@ -3,10 +3,8 @@
 #include "analysis/spans.h"
 
 typedef struct {
-    SpanChange change;
-    Series counts[SIDE_COUNT];
-    Series p50[SIDE_COUNT];
-    Series p99[SIDE_COUNT];
+    SpanChange change; // with sums in place of means
+    double runs[SIDE_COUNT];
 } Gathered;
 
 static Spans *spans_of(const Source *source) {
@@ -29,9 +27,10 @@ static void gather(GPtrArray *order, GHashTable *by_label, const Source *source,
             g_hash_table_insert(by_label, (void *)label->label, gathered);
             g_ptr_array_add(order, gathered);
         }
-        series_add(&gathered->counts[side], (double)label->count);
-        series_add(&gathered->p50[side], (double)label->p50);
-        series_add(&gathered->p99[side], (double)label->p99);
+        gathered->runs[side]++;
+        gathered->change.counts[side] += (double)label->count;
+        gathered->change.p50[side] += (double)label->p50;
+        gathered->change.p99[side] += (double)label->p99;
     }
 }
 
@@ -47,9 +46,10 @@ GArray *span_changes_find(const Runs sides[SIDE_COUNT]) {
     FOR_EACH (Gathered *, gathered, order) {
         SpanChange *change = &gathered->change;
         for (int side = 0; side < SIDE_COUNT; side++) {
-            change->counts[side] = gathered->counts[side].mean;
-            change->p50[side] = gathered->p50[side].mean;
-            change->p99[side] = gathered->p99[side].mean;
+            double runs = MAX(gathered->runs[side], 1);
+            change->counts[side] /= runs;
+            change->p50[side] /= runs;
+            change->p99[side] /= runs;
         }
         if (change->counts[BEFORE] > 0 && change->counts[AFTER] > 0)
             g_array_append_vals(changes, change, 1);

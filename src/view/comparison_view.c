@@ -125,7 +125,9 @@ static void print_spans(const Comparison *comparison, size_t limit) {
     }
 }
 
-static void print_change(const Comparison *comparison, const Change *change, Style style) {
+// `sums` are those of all the changes' self weights.
+static void print_change(const Comparison *comparison, const Change *change, const double *sums,
+                         Style style) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     double grains[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
@@ -137,8 +139,8 @@ static void print_change(const Comparison *comparison, const Change *change, Sty
     int used = 10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ",
                            spell_mean(change->self[BEFORE], total->unit).text,
                            spell_mean(change->self[AFTER], total->unit).text,
-                           percent_of(rounded(change->self[BEFORE]), rounded(total->means[BEFORE])),
-                           percent_of(rounded(change->self[AFTER]), rounded(total->means[AFTER])));
+                           percent_of(rounded(change->self[BEFORE]), rounded(sums[BEFORE])),
+                           percent_of(rounded(change->self[AFTER]), rounded(sums[AFTER])));
     print_name((size_t)used, change->name, may_be_noise ? "may be noise" : NULL);
 }
 
@@ -146,6 +148,11 @@ static void print_change(const Comparison *comparison, const Change *change, Sty
 static size_t print_changes(const Comparison *comparison, const GArray *changes, bool growth,
                             size_t limit) {
     g_autofree char *title = g_strconcat("self ", unit_title(comparison->event->unit), NULL);
+    double sums[SIDE_COUNT] = {0};
+    for (guint i = 0; i < changes->len; i++) {
+        sums[BEFORE] += g_array_index(changes, Change, i).self[BEFORE];
+        sums[AFTER] += g_array_index(changes, Change, i).self[AFTER];
+    }
     guint i = 0;
     for (; i < MIN(changes->len, limit); i++) {
         const Change *change = &g_array_index(changes, Change, growth ? i : changes->len - 1 - i);
@@ -154,7 +161,7 @@ static size_t print_changes(const Comparison *comparison, const GArray *changes,
         if (i == 0)
             print_heading("%10s %9s %9s %16s    %s", title, "before", "after", "self",
                           growth ? "grew" : "shrank");
-        print_change(comparison, change, growth ? STYLE_HOT : STYLE_COOL);
+        print_change(comparison, change, sums, growth ? STYLE_HOT : STYLE_COOL);
     }
     return i;
 }

@@ -254,6 +254,13 @@ UNIT_TEST(the_gate_needs_growth_beyond_both_the_limit_and_the_noise) {
     CU_ASSERT_EQUAL(verdict_on((int[]){199, 200, 201}, (int[]){219, 220, 221}, 3), GATE_FAILED);
     CU_ASSERT_EQUAL(verdict_on((int[]){170, 200, 230}, (int[]){190, 220, 250}, 3),
                     GATE_WITHIN_NOISE);
+    // One slow run neither fails the gate nor hides a regression.
+    CU_ASSERT_EQUAL(
+        verdict_on((int[]){199, 200, 201, 202, 400}, (int[]){219, 220, 221, 222, 223}, 5),
+        GATE_FAILED);
+    CU_ASSERT_EQUAL(
+        verdict_on((int[]){199, 200, 201, 202, 203}, (int[]){199, 200, 201, 202, 400}, 5),
+        GATE_PASSED);
     CU_ASSERT_EQUAL(verdict_on((int[]){219, 220, 221}, (int[]){99, 100, 101}, 3), GATE_PASSED);
 }
 
@@ -275,10 +282,16 @@ UNIT_TEST(chance_exceeds_the_noise_one_time_in_twenty) {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     int exceeded = 0;
     for (int trial = 0; trial < 4000; trial++) {
-        Series sides[SIDE_COUNT] = {0};
-        for (int run = 0; run < 10; run++)
-            series_add(&sides[run % 2],
-                       g_rand_double(random) + g_rand_double(random) + g_rand_double(random));
+        Estimate sides[SIDE_COUNT];
+        for (int side = 0; side < SIDE_COUNT; side++) {
+            g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+            while (values->len < 10)
+                g_array_append_vals(values,
+                                    &(double){g_rand_double(random) + g_rand_double(random) +
+                                              g_rand_double(random)},
+                                    1);
+            sides[side] = estimate_of(values);
+        }
         exceeded += fabs(sides[AFTER].mean - sides[BEFORE].mean) > noise_between(sides);
     }
     CU_ASSERT(exceeded > 120 && exceeded < 240);
