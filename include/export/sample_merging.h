@@ -16,8 +16,10 @@ typedef struct {
     GArray *samples;
     size_t size_after_merge;
     uint64_t latest;
-    uint64_t window;    // the samples of one stack within each such time are merged; 0 if none are
-    uint64_t threshold; // frames of less weight than this are charged to their callers; or 0
+    uint64_t window; // the samples of one stack within each such time are merged; 0 if none are
+    // A call that has less weight than this for each byte of its stack is charged to its caller; or
+    // 0.
+    double threshold;
 } SampleList;
 
 SampleList sample_list_make(void);

@@ -94,10 +94,12 @@ static gboolean on_writable(int fd, GIOCondition condition, void *context) {
 }
 
 static bool has_room(const Server *server) {
-    return server->client && !server->client->has_ended && server->client->events.output->len < MAX_BACKLOG_BYTES;
+    return server->client && !server->client->has_ended &&
+           server->client->events.output->len < MAX_BACKLOG_BYTES;
 }
 
-// What the client has missed: the samples that the sampler lost, and those that it was too slow for.
+// What the client has missed: the samples that the sampler lost, and those that it was too slow
+// for.
 static Losses client_losses(const Server *server) {
     const Client *client = server->client;
     Losses now = collector_losses(server->collector);
@@ -110,7 +112,7 @@ static Losses client_losses(const Server *server) {
 static gboolean on_flush(void *context) {
     Server *server = context;
     Losses lost = client_losses(server);
-    if (has_room(server) && !server->client->is_stopped)
+    if (has_room(server))
         recording_writer_progress(server->client->writer, collector_time(server->collector), &lost);
     send_backlog(server);
     return G_SOURCE_CONTINUE;

@@ -130,6 +130,9 @@ void standard_writer_at_marker(StandardWriter *writer, const Marker *marker, uin
     if (marker->capability_plus_one && describes(writer, marker->process))
         capability_events_emit(writer->capabilities, marker->capability_plus_one - 1, type,
                                marker->time);
+    else if (writer->style.is_temporary) // our own reader needs no order, and no one process
+        event_writer_emit_on(writer->events, (uint16_t)(marker->capability_plus_one - 1), type,
+                             marker->time);
     else
         event_writer_emit(writer->events, type, marker->time);
 }

@@ -1,5 +1,6 @@
 // A list shrinks first by giving up the order of samples within ever longer windows of time, which
-// changes no total. Only if the distinct stacks alone are too many does it give up light frames.
+// changes no total. Only if the distinct stacks alone are too many does it give up the calls that
+// tell least for their size: light ones, and very deep ones.
 #include "export/sample_merging.h"
 
 #include "base/clock.h"
@@ -85,12 +86,14 @@ static size_t size_of(const SampleList *list, const size_t *stack_sizes) {
 }
 
 // A stack keeps at least its root frame.
-static void drop_light_frames(SampleList *list) {
+static void drop_light_frames(SampleList *list, const size_t *stack_sizes) {
     g_autofree uint32_t *kept = g_new0(uint32_t, list->tree->nodes->len);
     for (uint32_t i = ROOT_NODE + 1; i < list->tree->nodes->len; i++) {
         const CallNode *node = call_tree_node(list->tree, i);
-        kept[i] =
-            node->total >= list->threshold || node->parent == ROOT_NODE ? i : kept[node->parent];
+        kept[i] = (double)node->total >= list->threshold * (double)stack_sizes[i] ||
+                          node->parent == ROOT_NODE
+                      ? i
+                      : kept[node->parent];
     }
     for (guint i = 0; i < list->samples->len; i++) {
         ListedSample *sample = &g_array_index(list->samples, ListedSample, i);
@@ -104,10 +107,11 @@ void sample_list_finish(SampleList *list, size_t max_bytes) {
     merge(list);
     while (size_of(list, sizes) > max_bytes && widen(list))
         continue;
-    call_tree_finish(list->tree, BY_NAME);
-    uint64_t total = call_tree_node(list->tree, ROOT_NODE)->total;
-    while (size_of(list, sizes) > max_bytes && list->threshold <= total / 2) {
-        list->threshold = MAX(2 * list->threshold, total / MAX_SAMPLES + 1);
-        drop_light_frames(list);
+    if (size_of(list, sizes) > max_bytes)
+        call_tree_finish(list->tree, HEAVIEST_FIRST);
+    double total = (double)call_tree_node(list->tree, ROOT_NODE)->total;
+    while (size_of(list, sizes) > max_bytes && list->threshold < total) {
+        list->threshold = MAX(2 * list->threshold, total / (double)max_bytes / 2);
+        drop_light_frames(list, sizes);
     }
 }

@@ -119,9 +119,8 @@ static char *title_of(const Document *document) {
     if (list->window <= list->latest)
         g_string_append_printf(change, " within each %s", spell_time(list->window).text);
     if (list->threshold > 0)
-        g_string_append_printf(
-            change, ", and calls of under %s are charged to their callers",
-            spell_weight(list->threshold, source_event(document->source)->unit).text);
+        g_string_append(change,
+                        ", and the lightest and deepest calls are charged to their callers");
     log_notice("to keep the samples within %s, %s; for every sample, export a shorter time with "
                "--from and --to",
                spell_bytes(MAX_SAMPLE_BYTES).text, change->str);

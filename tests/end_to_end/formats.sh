@@ -47,6 +47,26 @@ test_speedscope() {
     equal 'samples in heavyCaller' "$(grep -B 2 -m 1 '^Main.heavyCaller' out | head -n 1 | sed 's/,//; s/ .*//')" "$(figure .samples --focus heavyCaller)"
 }
 
+# speedscope_stays_small RECORDING
+speedscope_stays_small() {
+    exits 0 ghc-spy export "$1" -o merged.json
+    contains err 'to keep the samples within 30.* MB, equal stacks are merged'
+    holds "MB for $1" "$(($(stat -c %s merged.json) / 1000000))" 'x <= 31'
+    contains <(head -c 400 merged.json) '"name":"[^"]* \(equal stacks are merged'
+    equal 'its total' "$(grep -o '"weights":[^]]*' merged.json | tr -c '0-9' '\n' | awk '{ sum += $1 } END { printf "%.0f", sum }')" \
+        "$(ghc-spy export "$1" -f perf-script --hide . | awk '/cpu-clock:$/ { sum += $(NF - 1) } END { printf "%.0f", sum }')"
+}
+
+full_deep_recording_is_merged_for_speedscope() {
+    made-up-recording deep deep.eventlog
+    speedscope_stays_small deep.eventlog
+}
+
+full_long_recording_is_merged_for_speedscope() {
+    made-up-recording long long.eventlog 2000000
+    speedscope_stays_small long.eventlog
+}
+
 test_svg_and_perf_script() {
     record_split
     ghc-spy export -o profile.svg

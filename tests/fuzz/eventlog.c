@@ -20,16 +20,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!source.recording)
         return 0;
     uint64_t frames = 0;
-    if (source.recording->decoder)
-        recording_replay(source.recording, 0, &(Sink){&frames, count_frames});
+    for (uint32_t event = 0; event < source.recording->info.event_count; event++)
+        recording_replay(source.recording, event, &(Sink){&frames, count_frames});
     if (source.recording->decoder && frames < MAX_EXPORTED_FRAMES) {
+        source.event = (uint32_t)(size / 7 % source.recording->info.event_count);
         source.selector =
             selector_create(&(Selection){0}, source.recording->markers, size % 2, NULL);
         g_auto(Report) report = {0};
         report_prepare(&report, &source, &(ReportOptions){0}, NULL);
         (size % 3 ? report_print_text : report_print_json)(&report, &(ReportOptions){0});
         format_named(formats[size % G_N_ELEMENTS(formats)], NULL)
-            ->write(&source, &(ExportOptions){size % 3}, stdout, NULL);
+            ->write(&source, &(ExportOptions){size % 4, NULL, size % 5 == 0, size % 11 == 0},
+                    stdout, NULL);
     }
     event_reader_rewind(source.recording->events);
     event_listing_print(source.recording->events, &(ListingOptions){.lookahead = 10}, NULL);
