@@ -94,9 +94,9 @@ bool export_html(const Source *source, const ExportOptions *options, FILE *out, 
         Source view = source_with_event(source, i);
         write_event(writer, &view, &analyses);
     }
-    const char *damage = event_reader_damage(source->recording->events);
-    if (damage)
-        page_add_notice(&analyses, "The recording %s; this page has what could be read.", damage);
+    if (source->recording->damage)
+        page_add_notice(&analyses, "The recording %s; this page has what could be read.",
+                        source->recording->damage);
     page_writer_end(writer, json_incref(analyses.description));
     return true;
 }

@@ -126,7 +126,8 @@ function update() {
   element("legend").replaceChildren(...data.sides ? legendOfChange() : palette.legend());
   element("empty").textContent = explainEmptiness(matches);
   if (view !== shownView) element("main").scrollTop = flame.path = 0;
-  if (!isGraph()) element("details").textContent = {spans: "Choose a span to profile only its threads while they are in it.",
+  if (!isGraph()) element("details").textContent = {spans:
+    "These figures are of the whole page. Choose a span to profile only the threads that are in it.",
     census: "Choose a row to see what holds it.", capabilities: "Drag on the timeline above to look closer."}[view];
   if (moment) heap.paint();
   else if (!data.sides) timeline.show(profile, selection);
@@ -154,6 +155,11 @@ function chooseView(name) {
   change({view: name});
   update();
   element(isGraph() ? "flame" : "main").focus({preventScroll: true});
+}
+
+/** The heap has processes where the other events have threads. @param {string} event */
+function chooseEvent(event) {
+  change((event === "heap") === (profile.name === "heap") ? {event} : {event, thread: ""});
 }
 
 function reset() {
@@ -196,7 +202,7 @@ function pressShortcut(event) {
     h: () => chooseView("census"),
     s: () => chooseView("spans"),
     l: () => chooseView("capabilities"),
-    e: () => change({event: data.events[(data.events.findIndex(({name}) => name === profile.name) + 1) % data.events.length].name}),
+    e: () => chooseEvent(data.events[(data.events.findIndex(({name}) => name === profile.name) + 1) % data.events.length].name),
     b: () => change({view: "table", by: GROUPINGS[(GROUPINGS.indexOf(address.state.by) + 1) % GROUPINGS.length]}),
     c: copyName,
     d: toggleTheme,
@@ -227,7 +233,7 @@ element("target").textContent = element("target").title = title;
 element("date").textContent = data.date ?? "";
 document.title = `${title} - ghc-spy`;
 element("events").hidden = data.events.length < 2;
-element("events").append(...data.events.map(({name}) => Object.assign(button(name, () => change({event: name})), {value: name})));
+element("events").append(...data.events.map(({name}) => Object.assign(button(name, () => chooseEvent(name)), {value: name})));
 showFindings(data, change);
 showSpans(data.spans, change);
 listen();

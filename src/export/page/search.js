@@ -71,6 +71,7 @@ class Search {
         matches: null, note: "this regular expression takes too long; avoid a repeat inside a repeat, as in (a+)+",
       }), SEARCH_TIME_LIMIT);
     };
+    this.worker.onerror = () => this.finish({matches: null, note: "regular expressions need a worker, which this site forbids"});
     this.worker.postMessage({pattern, texts: this.texts});
   }
 

@@ -32,7 +32,7 @@ def find(name):
 
 def shows(name, text):
     try:
-        WebDriverWait(browser, 30).until(lambda _: text in find(name).text)
+        WebDriverWait(browser, 30, poll_frequency=0.05).until(lambda _: text in find(name).text)
     except Exception:
         sys.exit(f"#{name} reads {find(name).text!r}, without {text!r}")
 

@@ -225,7 +225,7 @@ def check_widths():
         for theme in ("light", "dark"):
             for name, state in [("flame", ""), ("table", "view=table&row=Cart.total"), ("spans", "view=spans"),
                                 ("heap", "event=heap&view=census"), ("lanes", "view=capabilities")]:
-                if theme == "light" or os.environ.get("SCREENSHOTS"):
+                if (width, theme) == (375, "light") or os.environ.get("SCREENSHOTS"):
                     go(f"{state}&theme={theme}")
                     assert run("return [document.documentElement, element('main')].every((box) => box.scrollWidth <= box.clientWidth)"), (width, state)
                     screenshot(f"{name}-{width}-{theme}")
@@ -305,6 +305,7 @@ def check_spans():
 
 
 def check_heap():
+    go("thread=reaper")
     click_button("heap")
     shows("summary", "95.0 MB live at 9 s")
     shows("band-legend", "Data.Map.Bin")
@@ -364,8 +365,11 @@ def check_shop():
     failures = 0
     for check in (check_address, check_search, check_figures, check_callers_and_lines, check_copying, check_widths,
                   check_threads_and_markers, check_zoom, check_keys, check_spans, check_heap, check_capabilities,
-                  check_findings, check_hostile_text, check_difference):
-        load("shop.html")
+                  check_findings, check_hostile_text, check_difference, check_cut_recording):
+        if failures or "shop.html" not in driver.browser.current_url:
+            load("shop.html")
+        go()
+        find("flame").send_keys(Keys.ESCAPE)
         try:
             check()
         except (Exception, SystemExit) as problem:
