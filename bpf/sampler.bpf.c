@@ -175,6 +175,7 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     Snapshot *snapshot = &state->snapshot;
     identify(snapshot, task, pid);
     snapshot->flags = 0;
+    snapshot->cpu = cpu;
     snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
     snapshot->weight = event->sample_period;
     int in_kernel = !registers_are_users(&event->regs);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "capture/bpf_sampler.h"
 #include "collector/event_set.h"
+#include "collector/placement.h"
 #include "collector/target_check.h"
 #include "events/figures.h"
 #include "events/probes/stalls.h"
@@ -37,6 +38,7 @@ struct Collector {
     Sampler *sampler;
     Emitter emitter;
     EventSet *events;
+    CpuPlacement placement;
     guint turn_timer;
     guint first_turns_timer;
     guint poll_timer;
@@ -51,6 +53,14 @@ struct Collector {
 
 static const Target *target_of(const Collector *collector) {
     return &collector->options->sampler.target;
+}
+
+static void note_cpu(Collector *collector, const Snapshot *snapshot) {
+    const Trigger *timer = trigger_find(&collector->sampling, TRIGGER_TIMER);
+    if (timer == &collector->sampling.triggers[snapshot->trigger] &&
+        snapshot->flags & SNAPSHOT_HAS_REGISTERS && sampler_uses_bpf(collector->sampler) &&
+        !target_is_everything(target_of(collector)))
+        placement_note(&collector->placement, snapshot->cpu, snapshot->weight);
 }
 
 static void handle(Collector *collector, Capture *owned) {
@@ -68,6 +78,7 @@ static void handle(Collector *collector, Capture *owned) {
                                      figures_exit_address(tracked));
         event_set_attach(collector->events, tracked);
     }
+    note_cpu(collector, snapshot);
     if (snapshot->flags & SNAPSHOT_EXIT)
         figures_finish(tracked, &collector->emitter, snapshot,
                        target_of(collector)->kind == TARGET_COMMAND);
@@ -113,6 +124,7 @@ static gboolean take_turn(void *context) {
         sampler_is_backed_up(collector->sampler)) {
         collector->next_batch = clock_now() + BATCH_INTERVAL;
         collector_drain(collector);
+        placement_update(&collector->placement);
     }
     bool is_searching = collector_update_names(collector);
     event_set_update(collector->events);
@@ -184,6 +196,7 @@ static bool set_up(Collector *collector, GError **error) {
 Collector *collector_create(const CollectorOptions *options, GError **error) {
     Collector *collector = g_new0(Collector, 1);
     collector->options = options;
+    placement_init(&collector->placement);
     collector->symbolizer = symbolizer_create(&options->symbols);
     collector->emitter.builder.symbolizer = collector->symbolizer;
     tracked_processes_init(&collector->processes, symbolizer_images(collector->symbolizer));
@@ -250,6 +263,7 @@ void collector_stop(Collector *collector) {
     poll_figures(collector);
     sampler_set_enabled(collector->sampler, false);
     collector->stop_time = clock_now();
+    placement_release(&collector->placement);
     sampler_stop(collector->sampler);
     collector_drain(collector);
     collector_set_enabled(collector, false);

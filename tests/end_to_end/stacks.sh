@@ -288,3 +288,15 @@ full_each_overload_at_every_rate() {
     local rate
     for rate in 999 2999 4999 10000; do deep_half_is_half $rate 3; done
 }
+
+is_kept_off() { ! grep -hE "^Cpus_allowed_list:\s*$2([,-]|$)" "/proc/$1"/task/*/status; }
+
+test_collector_keeps_off_the_targets_cpu() {
+    needs_bpf
+    (($(nproc) > 1)) || skip "needs two CPUs"
+    named_program Scenarios
+    start nice -n -10 taskset -c 0 "$BINARY" allocate 60
+    start ghc-spy record -p "$PID"
+    eventually is_kept_off "$PID" 0
+    contains "/proc/$PID/status" '^Cpus_allowed_list:\s*1'
+}
