@@ -9,7 +9,7 @@
 #include "snapshot.h"
 
 typedef struct {
-    Snapshot *snapshot;    // of its saved stack
+    uint8_t *packed;       // the snapshot of its saved stack: see copied_stack_snapshot
     uint64_t waiting_code; // see thread_waiting_code
     bool is_doomed;        // see transaction_is_doomed
 } CopiedStack;
@@ -29,6 +29,9 @@ typedef struct {
     FinishedThreads finished;
     PendingCollection pending;
 } ThreadCopy;
+
+// A new one.
+Snapshot *copied_stack_snapshot(const CopiedStack *stack);
 
 // A PauseCopy, whose context is a ThreadCopy.
 void thread_copy_take(const Pause *pause, void *context);

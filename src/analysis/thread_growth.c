@@ -1,34 +1,49 @@
 #include "analysis/thread_growth.h"
 
 #include "analysis/trend.h"
-#include "base/clock.h"
 
 // A healthy server's threads come and go by the hundred.
 #define LEAST_LEAKED 500
-#define LEAST_KEPT_FINISHED 10000
+#define CROWD 10000
 
 static uint64_t value_of(const MetricSet *set, const char *name) {
     const Metric *metric = metric_set_find(set, name);
     return metric ? metric->value : 0;
 }
 
-// Threads that are only runnable are a backlog of work, and no leak.
+// Listing a crowd takes long, so there may be too few readings to fit a line to.
+static bool has_grown_at_every_step(const GArray *readings) {
+    const Reading *all = (const Reading *)readings->data;
+    for (guint i = 1; i < readings->len; i++) {
+        if (all[i].value < all[i - 1].value + LEAST_LEAKED)
+            return false;
+    }
+    return readings->len > 2 && all[readings->len - 1].value >= CROWD;
+}
+
+// Threads that are only runnable are a backlog of work, and no leak. Finished ones pile up in any
+// busy program until a major collection frees them, so they count only if there was one, or if the
+// program is too idle for their number to change.
 static ThreadGrowth growth_of(const GPtrArray *sets) {
+    const MetricSet *first = sets->pdata[0];
+    const MetricSet *last = sets->pdata[sets->len - 1];
+    bool counts_finished =
+        value_of(first, "major_collections") != value_of(last, "major_collections") ||
+        value_of(first, "finished") == value_of(last, "finished");
     g_autoptr(GArray) idle = readings_create();
     uint64_t fewest_finished = UINT64_MAX;
     FOR_EACH (const MetricSet *, set, sets) {
-        readings_add(idle, set->time, value_of(set, "blocked") + value_of(set, "finished"));
-        fewest_finished = MIN(fewest_finished, value_of(set, "finished"));
+        uint64_t finished = counts_finished ? value_of(set, "finished") : 0;
+        readings_add(idle, set->time, value_of(set, "blocked") + finished);
+        fewest_finished = MIN(fewest_finished, finished);
     }
-    const MetricSet *first = sets->pdata[0];
-    const MetricSet *last = sets->pdata[sets->len - 1];
     Trend trend = trend_of(idle);
-    uint64_t duration = last->time - first->time;
     return (ThreadGrowth){value_of(first, "unfinished") + value_of(first, "finished"),
                           value_of(last, "unfinished") + value_of(last, "finished"),
-                          value_of(last, "finished"), duration,
+                          value_of(last, "finished"), last->time - first->time,
                           (trend.is_steady && trend.growth >= LEAST_LEAKED) ||
-                              (fewest_finished >= LEAST_KEPT_FINISHED && duration >= SECOND)};
+                              has_grown_at_every_step(idle) ||
+                              (fewest_finished >= CROWD && sets->len > 1)};
 }
 
 ThreadGrowth thread_growth_of(const Source *source) {

@@ -1,9 +1,10 @@
 #include "events/wait_reason.h"
 
 #include "rts/info_table.h"
+#include "rts/procedures.h"
 
 #define FRAMES_EXAMINED 4
-#define LONGEST_FORWARDING 10
+#define REMEMBERED_TRANSACTIONS 64
 
 static bool is_in_event_module(const Frame *frame) {
     return frame->quality >= NAME_MODULE && g_str_has_prefix(or_empty(frame->module), "GHC.") &&
@@ -35,22 +36,51 @@ ThreadState wait_reason_refine(Symbolizer *symbolizer, const CodeMap *map, Threa
         namer_symbol_above(symbolizer_namer(symbolizer, handler->image), handler->address)));
 }
 
-// For `atomically (transfer a b)` GHC makes a closure that only loads the arguments and jumps to
-// `transfer`, which is the better name.
-static uint64_t forwarded_to(const Binary *binary, uint64_t code) {
-    Memory file = binary_memory(binary);
-    Instruction instruction = {.address = code};
-    for (int i = 0; i < LONGEST_FORWARDING; i++) {
-        uint64_t at = instruction_end(&instruction);
-        if (!binary_machine(binary)->decode(binary_from(binary, at), at, &instruction))
-            break;
-        uint32_t type = instruction.target ? info_type(&file, instruction.target) : 0;
-        if (instruction.kind == INSTRUCTION_JUMP && type >= TYPE_FUNCTION && type < TYPE_THUNK)
-            return instruction.target;
-        if (instruction_branches(&instruction))
-            break;
+typedef struct {
+    const Procedure *procedure;
+    uint64_t target; // of a jump that leaves the procedure
+    bool has_other_target;
+} Exits;
+
+static void note_exit(void *context, uint64_t address, const Outline *outline) {
+    Exits *exits = context;
+    uint64_t target = outline->is_jump && outline->address_count > 0 ? outline->addresses[0] : 0;
+    if (!target || (target >= exits->procedure->start && target < exits->procedure->end))
+        return;
+    exits->has_other_target |= exits->target && exits->target != target;
+    exits->target = target;
+}
+
+// For `atomically (transfer a b)` GHC makes a closure that evaluates the arguments and jumps to
+// `transfer`, which is the better name. A transaction that does anything itself also jumps to the
+// runtime, to read a TVar or to retry.
+static uint64_t forwarded_to(const CodeIndex *index, uint64_t code) {
+    g_auto(ProcedureTable) table = procedure_table_read(index, (Extent){code, code + 1});
+    uint32_t found = procedure_entered_at(&table, code);
+    if (found == NO_PROCEDURE || type_is_top_level(procedure_at(&table, found)->type))
+        return code;
+    Exits exits = {procedure_at(&table, found)};
+    procedure_visit(index, exits.procedure, note_exit, &exits);
+    Memory file = binary_memory(index->binary);
+    bool forwards =
+        !exits.has_other_target && info_type(&file, exits.target) == TYPE_OF_STATIC_FUNCTION;
+    return forwards ? exits.target : code;
+}
+
+// A wall profile asks about the same few many times a second.
+static uint64_t transaction_code(const Image *image, uint64_t code) {
+    static struct {
+        uint64_t file;
+        uint64_t code;
+        uint64_t result;
+    } answers[REMEMBERED_TRANSACTIONS];
+    size_t slot = code / WORD % REMEMBERED_TRANSACTIONS;
+    if (answers[slot].file != image->file->serial || answers[slot].code != code) {
+        answers[slot].file = image->file->serial;
+        answers[slot].code = code;
+        answers[slot].result = forwarded_to(image->index, code);
     }
-    return code;
+    return answers[slot].result;
 }
 
 const Location *wait_reason_transaction(Symbolizer *symbolizer, const CodeMap *map,
@@ -61,8 +91,7 @@ const Location *wait_reason_transaction(Symbolizer *symbolizer, const CodeMap *m
             ? image_cache_resolve(symbolizer_images(symbolizer), map, waiting_code, &linked)
             : NULL;
     return image && image->index
-               ? symbolizer_code_location(symbolizer, image,
-                                          forwarded_to(image->index->binary, linked))
+               ? symbolizer_code_location(symbolizer, image, transaction_code(image, linked))
                : NULL;
 }
 

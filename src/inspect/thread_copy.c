@@ -12,8 +12,30 @@
 #define SHORT_STACK_BYTES (8 * KIB)
 #define STACKS_SEARCHED_FOR_HOLDERS 1000
 
+#define READ_AHEAD_BYTES (32 * KIB)
+#define READ_AHEAD_SLOTS 16
+
+// A snapshot has room for many threads, which is larger than most stacks. Fresh memory is what
+// costs most in the pause, so all but the first thread's room is cut out.
+#define HEAD_BYTES (offsetof(Snapshot, threads) + sizeof(SnapshotThread))
+
+static uint8_t *pack(const Snapshot *snapshot) {
+    uint8_t *packed = g_malloc(HEAD_BYTES + snapshot->size - sizeof *snapshot);
+    memcpy(packed, snapshot, HEAD_BYTES);
+    memcpy(packed + HEAD_BYTES, snapshot + 1, snapshot->size - sizeof *snapshot);
+    return packed;
+}
+
+Snapshot *copied_stack_snapshot(const CopiedStack *stack) {
+    uint32_t size = load_u32(stack->packed + offsetof(Snapshot, size));
+    Snapshot *snapshot = g_malloc0(size);
+    memcpy(snapshot, stack->packed, HEAD_BYTES);
+    memcpy(snapshot + 1, stack->packed + HEAD_BYTES, size - sizeof *snapshot);
+    return snapshot;
+}
+
 static void stack_clear(void *stack) {
-    g_free(((CopiedStack *)stack)->snapshot);
+    g_free(((CopiedStack *)stack)->packed);
 }
 
 void thread_copy_clear(ThreadCopy *copy) {
@@ -48,19 +70,44 @@ static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *whole,
         const HaskellThread *thread = &g_array_index(copy->threads, HaskellThread, i);
         Capturer *capturer =
             copy->max_stack || deep_bytes < BYTES_OF_WHOLE_STACKS ? whole : shortened;
-        CopiedStack stack = {
-            capturer_take_haskell_thread(capturer, reader->memory, thread->tso, thread->capability),
-            thread_waiting_code(reader, thread),
-            thread->state == THREAD_RUNNING && transaction_is_doomed(reader, thread)};
-        deep_bytes += stack.snapshot->size > SHORT_STACK_BYTES ? stack.snapshot->size : 0;
+        g_autofree Snapshot *snapshot =
+            capturer_take_haskell_thread(capturer, reader->memory, thread->tso, thread->capability);
+        CopiedStack stack = {pack(snapshot), thread_waiting_code(reader, thread),
+                             thread->state == THREAD_RUNNING &&
+                                 transaction_is_doomed(reader, thread)};
+        deep_bytes += snapshot->size > SHORT_STACK_BYTES ? snapshot->size : 0;
         g_array_append_val(copy->stacks, stack);
     }
 }
 
+// Threads that were made together lie together, and one long read costs less than many short ones.
+// So the second read from a stretch of memory fetches all of it.
+typedef struct {
+    const Pause *pause;
+    struct {
+        uint64_t start;
+        bool is_fetched;
+        uint8_t bytes[READ_AHEAD_BYTES];
+    } stretches[READ_AHEAD_SLOTS];
+} ReadAhead;
+
 // Once the pause is over every read fails, which ends any walk that is under way.
 static bool read_in_pause(void *context, uint64_t address, void *out, size_t size) {
-    const Pause *pause = context;
-    return !pause_is_over(pause) && memory_read(&pause->memory, address, out, size);
+    ReadAhead *ahead = context;
+    const Memory *memory = &ahead->pause->memory;
+    uint64_t offset = address % READ_AHEAD_BYTES;
+    __auto_type stretch = &ahead->stretches[address / READ_AHEAD_BYTES % READ_AHEAD_SLOTS];
+    if (pause_is_over(ahead->pause))
+        return false;
+    if (size > READ_AHEAD_BYTES - offset)
+        return memory_read(memory, address, out, size);
+    stretch->is_fetched = stretch->start == address - offset &&
+                          (stretch->is_fetched ||
+                           memory_read(memory, stretch->start, stretch->bytes, READ_AHEAD_BYTES));
+    stretch->start = address - offset;
+    if (stretch->is_fetched)
+        memcpy(out, stretch->bytes + offset, size);
+    return stretch->is_fetched || memory_read(memory, address, out, size);
 }
 
 void thread_copy_take(const Pause *pause, void *context) {
@@ -71,7 +118,9 @@ void thread_copy_take(const Pause *pause, void *context) {
     copy->stacks = g_array_new(false, false, sizeof(CopiedStack));
     g_array_set_clear_func(copy->stacks, stack_clear);
 
-    g_autoptr(PageCache) cache = page_cache_create((Memory){read_in_pause, (void *)pause});
+    g_autofree ReadAhead *ahead = g_new0(ReadAhead, 1);
+    ahead->pause = pause;
+    g_autoptr(PageCache) cache = page_cache_create((Memory){read_in_pause, ahead});
     Memory memory = page_cache_memory(cache);
     ObjectReader reader = {copy->runtime, &memory};
     copy->is_listed =

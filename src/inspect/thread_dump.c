@@ -83,9 +83,9 @@ static DumpedThread build_thread(Dumper *dumper, const HaskellThread *thread,
         thread->state == THREAD_RUNNING || thread->state == THREAD_FOREIGN
             ? g_hash_table_lookup(dumper->on_os_threads, as_key(thread->id))
             : NULL;
-    Sample sample =
-        sample_builder_build(&dumper->builder, on_os_thread ? on_os_thread : copied->snapshot, map,
-                             dumper->source->memory);
+    g_autofree Snapshot *saved = copied_stack_snapshot(copied);
+    Sample sample = sample_builder_build(&dumper->builder, on_os_thread ? on_os_thread : saved, map,
+                                         dumper->source->memory);
     const WaitQueue *queue = wait_queue_of(dumper->copy.queues, thread);
     DumpedThread dumped = {.id = thread->id,
                            .label = text_ref(sample.label),

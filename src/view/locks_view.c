@@ -47,11 +47,10 @@ void locks_print(const Source *source, size_t limit) {
         if (transaction->doomed_time == 0)
             break;
         if (i == 0)
-            print_heading("STM transactions that had to start again");
-        g_autofree char *note =
-            g_strdup_printf("%.0f%% of its %s, since a TVar that it had read had changed",
-                            percent_of(transaction->doomed_time, transaction->time),
-                            spell_time(transaction->time).text);
+            print_heading("STM transactions that had to start again, since a TVar had changed");
+        g_autofree char *note = g_strdup_printf(
+            "%.0f%% of its %s", percent_of(transaction->doomed_time, transaction->time),
+            spell_time(transaction->time).text);
         print_name((size_t)printf("%10s wasted  ", spell_time(transaction->doomed_time).text),
                    transaction->place.function ? transaction->place.function : "(unknown)", note);
     }

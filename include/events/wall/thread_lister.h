@@ -28,6 +28,7 @@ typedef struct {
     uint64_t unfinished_count;
     uint64_t blocked_count;
     FinishedThreads finished;
+    uint32_t major_collections; // so far
 } ThreadListing;
 
 ThreadListing *thread_listing_ref(ThreadListing *listing);

@@ -215,6 +215,8 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     ThreadListing *listing = thread_listing_create();
     listing->unfinished_count = threads->len;
     listing->finished = finished;
+    listing->major_collections =
+        runtime_collections(runtime, &memory, runtime->generation_count - 1);
     sort_out(lister, &reader, threads, listing);
     return listing;
 }

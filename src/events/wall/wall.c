@@ -88,6 +88,7 @@ static void send_thread_counts(const WallEvent *self, const TrackedProcess *trac
     metric_set_add(&counts, "unfinished", timed->listing->unfinished_count, NULL);
     metric_set_add(&counts, "blocked", timed->listing->blocked_count, NULL);
     metric_set_add(&counts, "finished", timed->listing->finished.old, NULL);
+    metric_set_add(&counts, "major_collections", timed->listing->major_collections, NULL);
     emitter_send_metrics(self->emitter, &counts);
 }
 
