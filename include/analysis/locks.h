@@ -1,15 +1,10 @@
 // What a wall profile tells of locks, of STM transactions, and of the number of threads.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/place_totals.h"
+#include "analysis/thread_growth.h"
 
 typedef enum { LOCK_MVAR, LOCK_TVAR, LOCK_BLACK_HOLE, LOCK_KIND_COUNT } LockKind;
-
-// Where threads spent most of some time.
-typedef struct {
-    Text function;    // see waiting_place; NULL if it is not known
-    GPtrArray *stack; // of Text, innermost first; NULL if there were no such threads
-} LockPlace;
 
 // A collection moves locks, so one cannot be followed through a recording. All those of one kind
 // whose waiters are mostly in one function count as one.
@@ -33,16 +28,6 @@ typedef struct {
     uint64_t doomed_time; // of that, after a TVar that it had read had changed
     bool is_starved;      // most of its time is doomed, and that is much of the recording
 } Transaction;
-
-// Of the process that ends with the most.
-typedef struct {
-    uint64_t first; // unfinished threads, and finished ones that outlived a collection
-    uint64_t last;
-    uint64_t finished; // how many of `last`
-    uint64_t duration;
-    bool is_leak;
-    Text function; // where most wait, or NULL
-} ThreadGrowth;
 
 typedef struct {
     GArray *locks;        // those that had several waiters or a holder, the most waited for first

@@ -1,7 +1,13 @@
 // Time by the function in which threads spent it, with a stack for each function.
 #pragma once
 
-#include "analysis/locks.h"
+#include "profile/fold.h"
+
+// Where threads spent most of some time.
+typedef struct {
+    Text function;    // see waiting_place; NULL if it is not known
+    GPtrArray *stack; // of Text, innermost first; NULL if there were no such threads
+} LockPlace;
 
 typedef struct {
     uint64_t weight;

@@ -17,6 +17,8 @@ typedef struct {
 
 // For the main thread to call once, before any other thread is started.
 void signals_catch(SignalHooks hooks);
+// Has a main thread that is stuck past `time` end ghc-spy too, with no signal. 0 takes it back.
+void signals_watch_deadline(uint64_t time);
 unsigned signals_received(void);
 // What a shell would report of a program that the latest one killed.
 int signals_exit_status(void);

@@ -1,7 +1,8 @@
 // What the collector does with its target before sampling starts.
 #pragma once
 
-#include "collector/collector.h"
+#include "code/image_cache.h"
+#include "collector/options.h"
 
 // Fails unless the chosen processes can be profiled, and the files of --symbols are of use to them.
 bool target_check(const CollectorOptions *options, ImageCache *images, GError **error);

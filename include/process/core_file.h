@@ -3,7 +3,7 @@
 
 #include "binary/binary.h"
 #include "process/code_map.h"
-#include "process/pause.h"
+#include "process/paused_thread.h"
 
 #include "base/memory.h"
 

@@ -1,19 +1,14 @@
 // Stops all threads of a process, so that its memory can be copied as it is at one instant.
 #pragma once
 
-#include "arch/thread_registers.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "process/paused_thread.h"
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
 #define DEFAULT_MAX_PAUSE SECOND
-
-typedef struct {
-    pid_t tid;
-    ThreadRegisters registers; // only some, of a thread that was left asleep: see sleeper.h
-} PausedThread;
 
 typedef struct {
     const GArray *threads; // of PausedThread

@@ -3,7 +3,7 @@
 // is the only way to let go of a thread that has yet to stop.
 #pragma once
 
-#include "process/pause.h"
+#include "process/paused_thread.h"
 
 typedef struct TraceeSet TraceeSet;
 

@@ -1,8 +1,8 @@
 // What the frames at the top of a waiting thread's stack tell of its wait.
 #pragma once
 
+#include "rts/haskell_thread.h"
 #include "rts/object_fields.h"
-#include "rts/threads.h"
 
 // The part of a thread's topmost stack chunk that is in use, as of when the thread last stopped.
 typedef struct {

@@ -1,8 +1,8 @@
 // The STM transaction that a thread is in.
 #pragma once
 
+#include "rts/haskell_thread.h"
 #include "rts/object_fields.h"
-#include "rts/threads.h"
 
 bool transaction_is_open(const ObjectReader *reader, const HaskellThread *thread);
 // The TVar that it came to last, which is mostly the one that made it retry; or 0.

@@ -2,8 +2,6 @@
 // only until a collection moves it. Those sums are then merged by where their waiters are.
 #include "analysis/locks.h"
 
-#include "analysis/place_totals.h"
-#include "analysis/thread_growth.h"
 #include "events/wait_reason.h"
 #include "profile/charge.h"
 #include "profile/lock_tag.h"

@@ -14,11 +14,15 @@
 #define PATIENCE_IF_COMPUTING (20 * SECOND)
 #define PATIENCE_AFTER_SECOND_SIGNAL SECOND
 
+// Nobody is waiting at a keyboard then, so only what looks like a dead file system is given up on.
+#define PATIENCE_AFTER_DEADLINE (30 * SECOND)
+
 static sigset_t caught;
 static SignalHooks hooks;
 static clockid_t main_thread_clock;
 static atomic_uint received;
 static atomic_int latest;
+static atomic_uint_fast64_t deadline;
 static atomic_bool awaits_answer;
 
 // Counted in checks and not by the clock, so that time spent suspended is left out.
@@ -43,6 +47,8 @@ static bool is_stuck(Stall *stall) {
     stall->unanswered += CHECK_INTERVAL;
     stall->blocked = cpu_time == stall->cpu_time ? stall->blocked + CHECK_INTERVAL : 0;
     stall->cpu_time = cpu_time;
+    if (!received)
+        return stall->unanswered >= PATIENCE_AFTER_DEADLINE;
     return stall->blocked >= PATIENCE_IF_BLOCKED ||
            stall->unanswered >=
                (received > 1 ? PATIENCE_AFTER_SECOND_SIGNAL : PATIENCE_IF_COMPUTING);
@@ -50,24 +56,28 @@ static bool is_stuck(Stall *stall) {
 
 // Not through the log: the main thread may hold its lock, or be stuck on standard error itself.
 static G_GNUC_NORETURN void give_up(void) {
-    static const char message[] = "ghc-spy: ended by a signal before it could finish; its output "
-                                  "may be cut short\n";
+    const char *message =
+        received
+            ? "ghc-spy: ended by a signal before it could finish; its output may be cut short\n"
+            : "ghc-spy: stuck long after the end of -d, probably on a file that does not "
+              "answer; its output may be cut short\n";
     if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) == 1) {
-        G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+        G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, strlen(message));
     }
-    _exit(signals_exit_status());
+    _exit(received ? signals_exit_status() : 1);
 }
 
 static void *take_signals(void *unused) {
-    const struct timespec interval = timespec_of(CHECK_INTERVAL);
     for (Stall stall = {0};;) {
+        bool is_watching = received || (deadline && clock_until(deadline) == 0);
+        struct timespec interval = timespec_of(is_watching ? CHECK_INTERVAL : SECOND);
         siginfo_t signal;
-        int number = sigtimedwait(&caught, &signal, received ? &interval : NULL);
+        int number = sigtimedwait(&caught, &signal, &interval);
         if (number > 0 && (!hooks.on_signal || hooks.on_signal(hooks.context, &signal))) {
             latest = number;
             received++;
             g_main_context_wakeup(NULL);
-        } else if (number < 0 && received && is_stuck(&stall) &&
+        } else if (number < 0 && is_watching && is_stuck(&stall) &&
                    !(hooks.must_stay && hooks.must_stay(hooks.context))) {
             give_up();
         }
@@ -88,6 +98,10 @@ void signals_catch(SignalHooks given) {
     sigaddset(&blocked, SIGCHLD); // which a thread that traces waits for
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     g_thread_unref(g_thread_new("signals", take_signals, NULL));
+}
+
+void signals_watch_deadline(uint64_t time) {
+    deadline = time;
 }
 
 unsigned signals_received(void) {

@@ -178,11 +178,13 @@ bool live_run(Live *live, Sink sink, bool starts_paused, GError **error) {
     uint64_t deadline = duration ? clock_now() + duration : UINT64_MAX;
     guint timer = g_timeout_add(
         duration ? (guint)MIN(duration / MILLISECOND + 1, G_MAXINT) : G_MAXINT, wake, NULL);
+    signals_watch_deadline(duration ? deadline : 0);
     while (!live->has_quit && !signals_received() && !live_target_has_ended(live) &&
            clock_now() < deadline && !collector_failure(live->collector))
         g_main_context_iteration(NULL, true);
     g_source_remove(timer);
     collector_stop(live->collector);
+    signals_watch_deadline(0);
     tell_of_survivor(live);
     const GError *failure = collector_failure(live->collector);
     return !failure || fail(error, "%s", failure->message);

@@ -1,5 +1,7 @@
 #include "collector/target_check.h"
 
+#include "code/runtime_lookup.h"
+
 static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *ids) {
     for (guint i = 0; i < map->mappings->len; i++) {
         MappedFile *file = g_array_index(map->mappings, Mapping, i).file;

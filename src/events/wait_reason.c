@@ -37,15 +37,26 @@ ThreadState wait_reason_refine(Symbolizer *symbolizer, const CodeMap *map, Threa
 }
 
 typedef struct {
+    Memory file;
     const Procedure *procedure;
-    uint64_t target; // of a jump that leaves the procedure
+    bool has_loaded_constant; // since the last jump
+    uint64_t target;          // of a jump that leaves the procedure
     bool has_other_target;
 } Exits;
 
+// A way out that only evaluates a constant is left out: it is the error of a partial function.
 static void note_exit(void *context, uint64_t address, const Outline *outline) {
     Exits *exits = context;
-    uint64_t target = outline->is_jump && outline->address_count > 0 ? outline->addresses[0] : 0;
-    if (!target || (target >= exits->procedure->start && target < exits->procedure->end))
+    uint64_t target = outline->address_count > 0 ? outline->addresses[0] : 0;
+    if (!outline->is_jump) {
+        uint64_t code = target ? memory_field(&exits->file, target, WORD) : 0;
+        exits->has_loaded_constant |= info_type(&exits->file, code) == TYPE_STATIC_THUNK;
+        return;
+    }
+    bool evaluates_constant = exits->has_loaded_constant;
+    exits->has_loaded_constant = false;
+    if (!target || (target >= exits->procedure->start && target < exits->procedure->end) ||
+        (evaluates_constant && info_type(&exits->file, target) != TYPE_OF_STATIC_FUNCTION))
         return;
     exits->has_other_target |= exits->target && exits->target != target;
     exits->target = target;
@@ -59,11 +70,10 @@ static uint64_t forwarded_to(const CodeIndex *index, uint64_t code) {
     uint32_t found = procedure_entered_at(&table, code);
     if (found == NO_PROCEDURE || type_is_top_level(procedure_at(&table, found)->type))
         return code;
-    Exits exits = {procedure_at(&table, found)};
+    Exits exits = {binary_memory(index->binary), procedure_at(&table, found)};
     procedure_visit(index, exits.procedure, note_exit, &exits);
-    Memory file = binary_memory(index->binary);
     bool forwards =
-        !exits.has_other_target && info_type(&file, exits.target) == TYPE_OF_STATIC_FUNCTION;
+        !exits.has_other_target && info_type(&exits.file, exits.target) == TYPE_OF_STATIC_FUNCTION;
     return forwards ? exits.target : code;
 }
 

@@ -1,5 +1,6 @@
 #include "process/tracee_set.h"
 
+#include "base/clock.h"
 #include "process/sleeper.h"
 #include "process/suspension.h"
 #include "process/tracee.h"

@@ -98,6 +98,8 @@ full_memory_stays_bounded_with_many_processes() {
         kill \$spy; wait \$spy"
     holds 'peak MB' "$(tail -n 1 sizes | cut -d' ' -f1)" 'x < 150'
     holds 'growth in MB' "$(awk 'NR == 2 { first = $2 } END { print $2 - first }' sizes)" 'x < 5'
+    # Each copy that is deleted stays open until it has been idle for 30 s, and that can be more than
+    # a round of a hundred. A leak would leave all 500.
     holds descriptors "$(tail -n 1 sizes | cut -d' ' -f3)" 'x < 300'
 }
 

@@ -2,7 +2,7 @@
 # What a target must not suffer from being stopped, and from the signals that ghc-spy gets.
 
 lives() { program process/Lives -threaded lives.c "$@"; }
-has_exited() { ! kill -0 "$1" 2>/dev/null; }
+
 
 test_stop_survives_an_exec() {
     lives
@@ -19,7 +19,7 @@ torment() {
 }
 
 test_stop_under_random_signals() { torment 30 dump && torment 16 ptrace; }
-full_stop_two_thousand_times() { TIME_LIMIT=1800 torment 2000 dump; }
+full_stop_two_thousand_times() { torment 2000 dump; }
 full_stop_for_samples_under_random_signals() { torment 200 ptrace; }
 
 # Each call waits twice for a second. If dumps restarted them, they would last as long as the dumps.
