@@ -10,6 +10,9 @@ typedef struct {
     Capture *capture; // gives the thread, and the stack unless `has_no_stack`
     Capture *thrower; // whose stack comes first; or NULL
     bool has_no_stack;
+    // If set, the function that the top frame called is added, in case it has made a tail call.
+    // This table, of the event's, remembers those functions.
+    GHashTable *callees;
     uint64_t last_code; // the address of Haskell code that goes on top of the stack, or 0
     // Frames that stand for no code: constant or interned, or NULL.
     const char *root;      // before the capture's stack

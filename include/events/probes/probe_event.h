@@ -26,6 +26,7 @@ struct ProbeEvent {
     Symbolizer *symbolizer;
     ProbeCosts *costs;       // NULL if there can be no probes
     GHashTable *attachments; // by pid
+    GHashTable *callees;     // see Occurrence
     GError *last_refusal;
     bool is_enabled;
     bool has_placed;

@@ -38,6 +38,7 @@ static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GErro
 
 static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit) {
     g_autoptr(Occurrence) call = occurrence_create(capture);
+    call->callees = self->callees;
     probe_event_send(self, tracked, call);
 }
 

@@ -112,8 +112,9 @@ static void set_type(Occurrence *raise, const char *type) {
 
 static void note_uncaught(ExceptionsEvent *self, const TrackedProcess *tracked,
                           ThreadThrows *thread, Occurrence *raise, bool is_bound) {
-    // That is how a program asks to exit.
-    if (g_strcmp0(thread->type, "ExitCode") == 0 && is_bound)
+    // These are how a program asks to exit, and how killThread ends a thread. The last handler
+    // expects them.
+    if (g_strcmp0(thread->type, is_bound ? "ExitCode" : "AsyncException") == 0)
         return;
     Occurrence *first = thread->first ? thread->first : raise;
     first->leaves[0] = FRAME_UNCAUGHT;
@@ -154,12 +155,14 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
     Memory heap = snapshot_view_memory(&builder->view);
     const char *type = exception_type(process->graph, &heap, hit->values[0]);
     g_autoptr(Occurrence) raise = occurrence_create(capture);
+    raise->callees = probes->callees;
     set_type(raise, type);
     if (is_asynchronous) {
         raise->root = FRAME_THROWN_TO;
         raise->thrower = g_steal_pointer(&thread->thrower);
     } else {
-        // A throw is a tail call, so the thrower has no frame. But the thunk's code is its own.
+        // A throw is a tail call, so the thrower has no frame. But the thunk's code is mostly its
+        // own.
         GraphObject value = closure_graph_object(process->graph, &heap, hit->values[0]);
         raise->last_code = type_is_thunk(value.type) ? value.code : 0;
     }

@@ -1,5 +1,7 @@
 #include "events/probes/occurrence.h"
 
+#include "code/callee.h"
+
 Occurrence *occurrence_create(Capture *capture) {
     Occurrence *occurrence = g_rc_box_new(Occurrence);
     *occurrence = (Occurrence){capture->snapshot->time, 1, capture_ref(capture)};
@@ -42,6 +44,27 @@ static void add_thrower(GPtrArray *stack, SampleBuilder *builder, const Capture 
     add_frames(stack, &sample, sample.depth - skipped);
 }
 
+// `stack` ends with the builder's sites. The top frame is below the code that runs, if that is
+// among them, and below any thunks that it is evaluating.
+static void add_callee(GPtrArray *stack, const SampleBuilder *builder, GHashTable *callees) {
+    const SiteStack *sites = &builder->sites;
+    size_t top = 0;
+    while (top < sites->depth &&
+           (!sites->sites[top]->shape.type || sites->sites[top]->shape.type == TYPE_UPDATE_FRAME))
+        top++;
+    if (top == sites->depth || (top > 0 && sites->sites[top - 1]->kind != SITE_STG))
+        return;
+    const Site *frame = sites->sites[top];
+    void *key = as_key(symbolizer_location(builder->symbolizer, frame)->id);
+    if (!g_hash_table_contains(callees, key))
+        g_hash_table_insert(callees, key, as_key(frame_callee(frame)));
+    uint64_t callee = GPOINTER_TO_SIZE(g_hash_table_lookup(callees, key));
+    if (callee && (top == 0 || sites->sites[top - 1]->procedure != callee))
+        g_ptr_array_insert(stack, (gint)(stack->len - top),
+                           (void *)symbolizer_location(builder->symbolizer,
+                                                       image_site(frame->image, callee, SITE_STG)));
+}
+
 static Sample sample_without_stack(const Snapshot *snapshot) {
     return (Sample){.os_thread = snapshot->tid,
                     .capability = snapshot->capability_number == NO_CAPABILITY_NUMBER
@@ -60,6 +83,8 @@ Sample occurrence_sample(const Occurrence *occurrence, SampleBuilder *builder, M
                         ? sample_without_stack(capture->snapshot)
                         : sample_builder_build(builder, capture->snapshot, capture->map, heap);
     add_frames(stack, &sample, sample.depth);
+    if (occurrence->callees && sample.depth == builder->sites.depth)
+        add_callee(stack, builder, occurrence->callees);
     const Site *last = occurrence->last_code
                            ? image_cache_find(symbolizer_images(symbolizer), capture->map,
                                               occurrence->last_code, SITE_STG)

@@ -247,6 +247,7 @@ static void set_enabled(Event *event, bool enabled) {
 void probe_event_destroy(Event *event) {
     ProbeEvent *self = (ProbeEvent *)event;
     g_hash_table_unref(self->attachments);
+    g_hash_table_unref(self->callees);
     probe_costs_unref(self->costs);
     g_clear_error(&self->last_refusal);
     g_free(self);
@@ -307,6 +308,7 @@ Event *probe_event_start(ProbeEvent *self, const EventSetup *setup, const ProbeT
     self->type = type;
     self->symbolizer = setup->emitter->builder.symbolizer;
     self->attachments = g_hash_table_new_full(NULL, NULL, NULL, attachment_destroy);
+    self->callees = g_hash_table_new(NULL, NULL);
     if (open_probes(self, error))
         return event;
     event->destroy(event);
