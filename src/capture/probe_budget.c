@@ -22,7 +22,8 @@
 // Gaps are longer than the budget requires, to pay for the burst that came before them, and for
 // placing and removing the probes.
 #define EARNED_IN_GAPS 0.6
-#define TIMING_LENGTH MILLISECOND
+#define TIMING_COST (600 * MICROSECOND)
+#define LONGEST_TIMING (40 * MILLISECOND)
 #define SHORTEST_SLEEP (200 * MICROSECOND)
 #define LONGEST_SLEEP (200 * MILLISECOND)
 
@@ -146,10 +147,26 @@ static bool watch_window(ProbeBudget *budget) {
     return true;
 }
 
+static double timing_cost(const ProbeBudget *budget) {
+    double cost = 0;
+    for (size_t i = 0; i < PROBE_LANES; i++)
+        cost += probe_lane_trap_time(&budget->meter->lanes[i], probe_costs_of_traps(budget->costs));
+    return cost;
+}
+
+// Leaves the probes in place until the hits that are only timed have cost enough. On a busy machine
+// the target may not be running, and we may even have taken its CPU.
+static void await_timed_hits(const ProbeBudget *budget) {
+    const ProbeMeter *meter = budget->meter;
+    while (clock_until(meter->closed_at + LONGEST_TIMING) > 0 &&
+           timing_cost(budget) < TIMING_COST && sleep_for(budget, TIMING_COST))
+        continue;
+}
+
 static void end_window(ProbeBudget *budget) {
     const ProbeMeter *meter = budget->meter;
     if (meter->closed_at && !budget->plan.wants_long_windows)
-        sleep_for(budget, clock_until(meter->closed_at + TIMING_LENGTH));
+        await_timed_hits(budget);
     uint64_t end = meter->closed_at ? meter->closed_at : clock_now();
     g_clear_pointer(&budget->probes, bpf_probes_remove);
     // A window that was cut short may have seen too little to judge the gap before it by.
@@ -159,9 +176,7 @@ static void end_window(ProbeBudget *budget) {
     budget->gap_start = meter->closed_at;
     for (size_t i = 0; i < PROBE_LANES; i++)
         budget->known[i] = (KnownLane){meter->lanes[i].tid, meter->lanes[i].last};
-    budget->credit = MIN(budget->credit - (double)meter->spent, 0);
-    for (const ProbeLane *lane = meter->lanes; lane < meter->lanes + PROBE_LANES; lane++)
-        budget->credit -= probe_lane_trap_time(lane, probe_costs_of_traps(budget->costs));
+    budget->credit = MIN(budget->credit - (double)meter->spent, 0) - timing_cost(budget);
 }
 
 // Its length varies, so that a program's own rhythm cannot match ours.

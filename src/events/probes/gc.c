@@ -94,7 +94,9 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
         wait->is_open = false;
         asked = asked ? asked : wait->first_seen; // it began before the probes were placed
     }
-    if (asked && start > asked + SHORTEST_WAIT) {
+    // With one capability there is nobody to wait for, and any delay was a wait for the CPU.
+    bool is_alone = tracked->runtime && tracked->runtime->capability_count == 1;
+    if (asked && start > asked + SHORTEST_WAIT && !is_alone) {
         g_autoptr(Occurrence) waiting = waiting_part(wait, capture, asked, start);
         probe_event_send(probes, tracked, waiting);
     }
