@@ -1,6 +1,6 @@
 -- Calls functions known numbers of times.
 {-# LANGUAGE BangPatterns #-}
-module Main (main, visit, descend, countDown, often, seldom, askParent, churn, mix, hot) where
+module Main (main, visit, relay, descend, countDown, often, seldom, askParent, churn, mix, hot) where
 
 import Control.Exception
 import Control.Monad
@@ -18,6 +18,11 @@ foreign import ccall unsafe "getppid" parentId :: IO CInt
 visit :: Int -> [Int]
 visit n = [n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7, n + 8, n + 9]
 
+-- Its call is a tail call, so it has no frame.
+{-# NOINLINE relay #-}
+relay :: Int -> [Int]
+relay n = visit (n * 2)
+
 -- Deep enough for its stack check to fail.
 {-# NOINLINE descend #-}
 descend :: Int -> Int
@@ -34,7 +39,7 @@ countDown n !total = countDown (n - 1) (total + n)
 {-# NOINLINE askParent #-}
 often, seldom, askParent :: Int -> IO ()
 often n = case visit n of [] -> putStrLn "often"; _ -> pure ()
-seldom n = case visit (n * 2) of [] -> putStrLn "seldom"; _ -> pure ()
+seldom n = case relay n of [] -> putStrLn "seldom"; _ -> pure ()
 askParent n = parentId >>= \parent -> when (fromIntegral parent == negate n) (print n)
 
 visitAll :: Int -> IO ()
