@@ -75,7 +75,8 @@ static InfoTableFields fields_of(const InfoTable *table) {
     Cursor cursor = cursor_over(bytes);
     InfoTableFields fields = {cursor_string(&cursor)};
     uint64_t type = g_ascii_strtoull(cursor_string(&cursor), NULL, 10);
-    fields.is_return_frame = type == TYPE_RET_SMALL || type == TYPE_RET_BIG;
+    // The map gives return frames the closure type of the stack that they lie on.
+    fields.is_return_frame = type == TYPE_STACK || type == TYPE_RET_SMALL || type == TYPE_RET_BIG;
     cursor_string(&cursor);
     fields.label = cursor_string(&cursor);
     fields.module = cursor_string(&cursor);

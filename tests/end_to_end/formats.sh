@@ -127,6 +127,27 @@ test_older_readers_get_markers_and_one_thread() {
     equal 'threads, with no aggregation' "$(figure '.threads | length' one.eventlog)" 1
 }
 
+# Adds a sample in ghc-stack-profiler's form for each return frame of a real info-table map.
+test_frames_of_the_other_profiler_take_their_functions_name() {
+    use_compiler trixie
+    named_program Split
+    shared_file
+    "${RUN[@]}" 0.01 +RTS -l "-ol$INSIDE"
+    mv "$OUTSIDE" own.eventlog
+    local address
+    head -c -2 own.eventlog >ghc-spy.eventlog
+    for address in $(ghc-spy events own.eventlog | sed -n 's/.*info table \(0x[0-9a-f]*\) .*: closure type 53,.*/\1/p'); do
+        # shellcheck disable=SC2001 # for each pair of digits
+        printf %b "$(printf '00b5%016x0019ffca%08x%016x000101%016x' 5 0 1 "$address" | sed 's/../\\x&/g')"
+    done >>ghc-spy.eventlog
+    printf '\377\377' >>ghc-spy.eventlog
+    holds frames "$(figure .samples)" 'x > 30'
+    holds 'percent with no name' "$(share 'local code')" 'x < 20'
+    ghc-spy report >out
+    contains out Budget.forSeconds
+    lacks out 'GC 0.0%'
+}
+
 test_census_events_of_the_nonmoving_collector_are_listed() {
     named_program formats/Requests -threaded
     "$BINARY" 2 +RTS --nonmoving-gc -ln -olown.eventlog

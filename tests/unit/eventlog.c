@@ -183,7 +183,7 @@ UNIT_TEST(info_table_frames_of_the_other_profiler_are_named) {
     static const char old_stack[] = "\xff\xca\0\0\0\0\0\0\0\7\0\1\1\0\0\0\0\0\0\0\x09";
     static const char new_stack[] = "\xff\xca\0\0\0\0\0\0\0\0\0\0\0\7\0\1\1\0\0\0\0\0\0\0\x09";
     static const char table[] = "\0\0\0\0\0\0\0\x09sat_info\0"
-                                "30\0\0\0Main\0:";
+                                "53\0\0\0Main\0:";
     static const char function[] = "\0\0\0\0\0\0\0\x05go_info\0"
                                    "14\0\0go\0Main\0Main.hs:3:1-9";
     g_autoptr(GByteArray) bytes = g_byte_array_new();
