@@ -2,6 +2,7 @@
 // Safe on any thread, given a Binary of its own.
 #pragma once
 
+#include "names/name_search_query.h"
 #include "names/recovered_names.h"
 #include "names/symbol_sources.h"
 
@@ -13,14 +14,6 @@ typedef struct {
 
 void found_names_clear(FoundNames *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FoundNames, found_names_clear)
-
-typedef struct {
-    Binary *binary;
-    const char *version; // of GHC; NULL unless it is a Haskell file
-    const char *way;     // NULL unless the runtime is in it
-    int root;
-    uid_t owner;
-} NameQuery;
 
 bool name_search_may_help(const NameQuery *query, const SymbolSources *sources);
 FoundNames name_search(const NameQuery *query, const SymbolSources *sources,

@@ -2,7 +2,9 @@
 // each runs in a sandbox, and a failure costs only what that step would have found.
 #pragma once
 
-#include "names/name_search.h"
+#include "names/name_search_query.h"
+#include "names/recovered_names.h"
+#include "names/symbol_sources.h"
 
 // For the start of `main`: see sandbox_serve.
 void name_search_serve(char **arguments);

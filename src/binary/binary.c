@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 
-#include "binary/debug_file.h"
+#include "binary/binary_fields.h"
 #include "binary/file_limits.h"
 
 #include <elfutils/libdwelf.h>
@@ -12,21 +12,6 @@
 #define SEARCH_BLOCK_BYTES MIB
 #define LONGEST_STRING (64 * KIB)
 #define MAX_DYNAMIC_BYTES (256 * KIB)
-
-struct Binary {
-    Bytes contents;
-    bool is_mapped;
-    int fd;
-    struct stat status;
-    Elf *elf;
-    const Machine *machine;
-    GArray *segments;
-    char *id;
-    Binary *debug_file;
-    Binary *alternate;
-    Dwarf *dwarf;
-    bool dwarf_tried;
-};
 
 static Bytes slice(Bytes whole, uint64_t offset, uint64_t size) {
     if (offset > whole.size || !whole.data)
@@ -299,60 +284,6 @@ Section binary_section(const Binary *binary, const char *name) {
 void binary_release_pages(const Binary *binary) {
     for (guint i = 0; binary->is_mapped && i < binary->segments->len; i++)
         release_pages(g_array_index(binary->segments, Segment, i).bytes);
-}
-
-void binary_adopt_debug_file(Binary *binary, Binary *debug_file) {
-    g_clear_pointer(&binary->dwarf, dwarf_end);
-    binary->dwarf_tried = false;
-    binary_destroy(binary->debug_file);
-    binary->debug_file = debug_file;
-}
-
-const Binary *binary_debug_file(const Binary *binary) {
-    return binary->debug_file;
-}
-
-void binary_adopt_alternate(Binary *binary, Binary *alternate) {
-    if (binary->alternate || binary->dwarf)
-        binary_destroy(alternate);
-    else
-        binary->alternate = alternate;
-}
-
-// libdw would open the path in these sections by itself, whatever it leads to, so it must not
-// find them. It takes several spellings of their names.
-static Dwarf *open_dwarf_alone(Elf *elf) {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *handle = NULL; (handle = elf_nextscn(elf, handle));) {
-        GElf_Shdr header;
-        const char *name =
-            gelf_getshdr(handle, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || !(strstr(name, "debugaltlink") || strstr(name, "debug_sup")))
-            continue;
-        header.sh_type = SHT_NOBITS;
-        if (!gelf_update_shdr(handle, &header))
-            return NULL;
-    }
-    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-}
-
-Dwarf *binary_dwarf(Binary *binary) {
-    Binary *source = binary->debug_file ? binary->debug_file : binary;
-    if (binary->dwarf_tried)
-        return binary->dwarf;
-    binary->dwarf_tried = true;
-    if (!binary_section(source, ".debug_info").handle)
-        return NULL;
-    if (!source->alternate)
-        source->alternate = debug_file_find_alternate(source, OWN_ROOT, "/");
-    Binary *alternate = source->alternate;
-    if (alternate && !alternate->dwarf)
-        alternate->dwarf = open_dwarf_alone(alternate->elf);
-    binary->dwarf = open_dwarf_alone(source->elf);
-    if (binary->dwarf && alternate && alternate->dwarf)
-        dwarf_setalt(binary->dwarf, alternate->dwarf);
-    return binary->dwarf;
 }
 
 int binary_richness(const Binary *binary) {

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "names/sandbox_child.h"
+#include "names/sandbox_protocol.h"
 #include "process/procfs.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 // The child's side. Once closed, it is the user "nobody" with no capabilities, and a seccomp filter
 // leaves it only the system calls that computing and answering take.
-#include "names/sandbox_child.h"
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "names/sandbox.h"
+#include "names/sandbox_protocol.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -106,7 +106,8 @@ static void prepare(uint64_t cpu_time) {
     prctl(PR_SET_NAME, SANDBOX_PROCESS_NAME);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // From the start, so that reading as a file's owner does not come with root's groups.
-if (geteuid() == 0 && setgroups(0, NULL) == 0) (void)!setresgid(NOBODY, NOBODY, NOBODY);
+    if (geteuid() == 0 && setgroups(0, NULL) == 0)
+        (void)!setresgid(NOBODY, NOBODY, NOBODY);
     close_range(SANDBOX_FIRST_DESCRIPTOR + SANDBOX_DESCRIPTORS, UINT_MAX, 0);
     set_limit(RLIMIT_CORE, 0);
     set_limit(RLIMIT_CPU, cpu_time / SECOND + 1);

@@ -2,7 +2,7 @@
 // matched. What a function says, calls and is called by hardly changes, though. Each rule lists
 // clues (see runtime_graph.h) that one function has and no other does. Rules are tried in order,
 // and every name that is given becomes a clue to that function's neighbours.
-// scripts/derive-runtime-rules chooses the rules, from runtimes that have their symbols.
+// scripts/derive_runtime_rules.py chooses the rules, from runtimes that have their symbols.
 #include "rts/runtime_names.h"
 
 #include "rts/runtime_graph.h"

@@ -1,4 +1,4 @@
-// Made by scripts/derive-runtime-rules from 40 runtimes of GHC 8.10.7, 9.0.2, 9.2.8, 9.6.6, 9.8.4, 9.10.3, 9.12.1.
+// Made by scripts/derive_runtime_rules.py from 40 runtimes of GHC 8.10.7, 9.0.2, 9.2.8, 9.6.6, 9.8.4, 9.10.3, 9.12.1.
 {"getStablePtr", 1, false, {"says enlargeStablePtrTable", "not atomic", "constant 3", "C", "under 512 bytes", "at least 128 bytes"}},
 {"stg_sig_install", 1, false, {"says more_handlers", "constant 2147483652"}},
 {"stg_ap_0_fast", 1, false, {"table type 0", "not atomic", "constant 29", "constant 8", "under 512 bytes", "at least 32 bytes"}},

@@ -90,10 +90,10 @@ is_matching_archives() {
 test_archives_are_matched_without_privileges_and_may_fail() {
     needs_root
     local alone signal
-    alone=$(count_recovered --no-archive-search pandoc)
+    alone=$(count_recovered --no-archive-search shellcheck)
     holds 'symbols with no archives' "$alone" 'x > 500'
     for signal in SEGV:crashed STOP:stalled; do
-        XDG_CACHE_HOME=$PWD/cache start ghc-spy inspect --json pandoc >out 2>err
+        XDG_CACHE_HOME=$PWD/cache start ghc-spy inspect --json shellcheck >out 2>err
         eventually is_matching_archives
         cp "/proc/$CHILD/status" "/proc/$CHILD/limits" .
         kill "-${signal%:*}" "$CHILD"
@@ -154,7 +154,7 @@ test_bad_files_leave_other_profiles_whole() {
         "$(declare -f die eventually has_profiles profile_among_bad_programs); profile_among_bad_programs"
     local bad
     equal lost "$(figure .lost profiles)" 0
-    for bad in bad-*; do holds "samples of $bad" "$(figure .samples profiles -p "${bad:0:15}")" 'x > 0'; done
+    for bad in bad-*; do holds "samples of $bad" "$(figure .samples profiles -p "$bad")" 'x > 0'; done
     holds callers "$(share 'Caller;Main.leaf' profiles -p named --focus '^Main.leaf$')" 'x > 95'
     few_are_broken profiles -p named
     few_are_broken profiles -p stripped

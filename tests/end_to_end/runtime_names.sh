@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Naming the runtime of a stripped program, with no libraries to match.
 
-# runtime_agrees WHAT TWIN: judges the recording's innermost frames.
+# runtime_agrees WHAT TWIN [ARCHIVE]: judges the recording's innermost frames.
 runtime_agrees() {
     local samples same wrong
-    read -r samples same wrong < <(runtime-agreement ghc-spy.eventlog "$2")
+    read -r samples same wrong < <(runtime-agreement ghc-spy.eventlog "${@:2}")
     holds "$1, samples in the runtime" "$samples" 'x > 200'
     holds "$1, percent with the twin's name" "$same" 'x >= 95'
     holds "$1, percent with another" "$wrong" 'x < 0.5'
@@ -44,7 +44,7 @@ full_each_runtime_is_named_in_every_way() {
     done
 }
 
-# The percentage of the runtime's innermost frames in FILE that have a name.
+# The percentage of the runtime's innermost frames that have a name.
 named_in_runtime() {
     figure "[.functions[] | select(.package == \"rts\")] | 100 * (map(select(.name | test(\"[+]0x\") | not).self) | add) / (map(.self) | add)" --raw -n 100000
 }
@@ -57,7 +57,7 @@ test_runtime_of_ghc_itself_is_named() {
 }
 
 full_shared_runtime_has_its_twins_names() {
-    conda_compiler ghc-bootstrap=9.8.4
+    conda_compiler 'ghc-bootstrap=9.8.4=pl*'
     use_compiler 9.8.4
     local library
     library=$(find "$CACHE/conda/ghc-9.8.4" -name 'libHSrts-*_thr-ghc*.so' ! -name '*debug*')
@@ -72,4 +72,22 @@ full_runtime_of_a_musl_program_is_named() {
     markdown 1000 >input.md
     record --no-archive-search -- "$PREFIX/bin/pandoc" input.md -o output.html
     holds 'percent named' "$(named_in_runtime)" 'x >= 95'
+}
+
+# None of these programs had a part in choosing the rules.
+full_each_runtime_of_other_programs_is_named() {
+    program Depth -threaded stripped
+    all_names_are_right "$BINARY" "$TWIN"
+    case $VERSION in
+    9.0.*)
+        markdown 600 >input.md
+        record --no-archive-search -- pandoc input.md -o output.html
+        runtime_agrees pandoc /usr/bin/pandoc /usr/lib/ghc/rts/libHSrts_thr.a
+        ;;
+    9.10.*)
+        agda_command Data/Bool/Base
+        record --no-archive-search -- "${RUN[@]}"
+        runtime_agrees Agda "$ROOT/usr/bin/agda" "$ROOT/usr/lib/ghc"
+        ;;
+    esac
 }

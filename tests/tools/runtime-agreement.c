@@ -1,6 +1,7 @@
-// runtime-agreement RECORDING TWIN: judges the samples whose innermost frame is in the runtime, by
-// the symbols of the unstripped TWIN. Prints how many there are, the percentage that have the
-// twin's name, and the percentage that have another. With SHOW_DIFFERENCES set, lists the rest.
+// runtime-agreement RECORDING TWIN [ARCHIVE]: judges the samples whose innermost frame is in the
+// runtime, by the symbols of the unstripped TWIN, or by those that the runtime's archive gives a
+// stripped one. Prints how many there are, the percentage that have the twin's name, and the
+// percentage that have another. With SHOW_DIFFERENCES set, lists the rest.
 #include "analysis/source.h"
 #include "base/files.h"
 #include "names/named_code.h"
@@ -43,6 +44,11 @@ static void judge_sample(void *context, const Sample *sample, const ShownStack *
 int main(int count, char **arguments) {
     auto_fd fd = open_regular_file(OWN_ROOT, arguments[2]);
     g_autoptr(NamedCode) twin = named_code_create(binary_open(fd));
+    g_autoptr(GPtrArray) archives = g_ptr_array_new();
+    if (count > 3) {
+        g_ptr_array_add(archives, arguments[3]);
+        named_code_search(twin, &(SymbolSources){archives, .only_given = true}, OWN_ROOT, 0);
+    }
     g_auto(Source) source = {recording_open(arguments[1], NULL),
                              selector_create(&(Selection){.raw = true}, NULL, false, NULL)};
     Judge judge = {twin};

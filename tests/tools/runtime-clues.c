@@ -1,5 +1,5 @@
 // runtime-clues STRIPPED TWIN: lists the procedures of the runtime in STRIPPED for
-// scripts/derive-runtime-rules, as lines of tab-separated fields:
+// scripts/derive_runtime_rules.py, as lines of tab-separated fields:
 //     procedure ADDRESS SIZE TRUE_NAME GIVEN_NAME IS_EXPORTED IS_PART
 //     clue TEXT
 //     link NEIGHBOUR_ADDRESS RELATION

@@ -1,4 +1,3 @@
-{-# LANGUAGE MagicHash, UnboxedTuples #-}
 -- Spends its time in the runtime: each round asks for every common service in turn.
 module Main (main) where
 

@@ -1,11 +1,16 @@
 #!/usr/bin/env python3
-"""derive-runtime-rules CLUES... > src/rts/runtime_rules.inc
+"""derive_runtime_rules.py CLUES... > src/rts/runtime_rules.inc
 
 Chooses the rules that name a stripped runtime (see src/rts/runtime_names.c). Each CLUES file is
 what build/tests/runtime-clues prints for one runtime. Its name, up to the first dash, is that of
 the compiler, since runtimes of one compiler are no independent evidence for a rule.
 
 A rule is accepted only if no procedure with another name fits it, in any of the runtimes.
+
+The runtimes are those of tests/programs/binary/Services.hs, linked by each compiler with and
+without -threaded, -eventlog, -prof and -optl-static, and each shared runtime that has symbols.
+Where the linker drops unused functions, as with GHC 9.12, add a few small programs that keep
+different ones (-optl-Wl,-u,SYMBOL). Run this again for a new GHC if the tests of its names fail.
 """
 import re
 import sys
@@ -230,7 +235,7 @@ def derive(corpus: Corpus) -> list[Rule]:
 def main() -> None:
     paths = [Path(argument) for argument in sys.argv[1:]]
     versions = sorted({path.name.split("-")[0] for path in paths}, key=lambda v: [int(n) for n in v.split(".")])
-    print(f"// Made by scripts/derive-runtime-rules from {len(paths)} runtimes of GHC {', '.join(versions)}.")
+    print(f"// Made by scripts/derive_runtime_rules.py from {len(paths)} runtimes of GHC {', '.join(versions)}.")
     for rule in derive(Corpus(paths)):
         clues = ", ".join('"' + re.sub(r'(["\\?])', r"\\\1", clue) + '"' for clue in rule.clues)
         print(f'{{"{rule.name}", {rule.copies}, {str(rule.has_spare).lower()}, {{{clues}}}}},')
