@@ -7,11 +7,12 @@
 typedef struct {
     uint8_t size;
     bool is_padding;
-    bool is_jump; // a direct one, conditional or not
+    bool is_jump;        // a direct one, conditional or not
+    bool is_bookkeeping; // it moves or checks the Haskell stack or heap pointer
     uint8_t address_count;
     uint64_t addresses[MAX_ADDRESS_OPERANDS]; // a jump's or call's target is one too
     uint64_t shape;    // equal for equal instructions, wherever they and their targets were linked
-    uint64_t constant; // its immediate operand unless that is an address; or 0
+    uint64_t constant; // its immediate operand unless that is an address or has 64 bits; or 0
 } Outline;
 
 // The range in which a number counts as an address. Empty for a position-independent file.

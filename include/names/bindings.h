@@ -2,9 +2,7 @@
 // functions reach those that have no name.
 #pragma once
 
-#include "binary/pointers.h"
-#include "binary/symbols.h"
-#include "rts/code_index.h"
+#include "names/bindings_query.h"
 
 #define MAX_USERS 3
 
@@ -16,16 +14,6 @@ typedef struct {
     uint8_t user_count;           // 0 if it has a name, or if more than MAX_USERS or none reach it
     const char *users[MAX_USERS]; // sorted
 } Binding;
-
-// What is read to find them. All of it is only read, so any thread may do that.
-typedef struct {
-    const CodeIndex *index;
-    const Pointers *pointers;
-    Extent code;
-    const char *module;     // symbols of any other module are passed over
-    const GArray *symbols;  // of the file's code
-    const GArray *closures; // of Symbol: the module's own, sorted
-} BindingsQuery;
 
 typedef struct Bindings Bindings;
 

@@ -2,7 +2,7 @@
 // dictionary.
 #pragma once
 
-#include "names/bindings.h"
+#include "names/bindings_query.h"
 
 typedef void (*MethodVisitor)(void *context, uint64_t closure, const char *name);
 

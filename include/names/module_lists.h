@@ -1,7 +1,8 @@
 // Lists a file's modules from what one source of names knows.
 #pragma once
 
-#include "names/module_map.h"
+#include "names/module.h"
+#include "names/recovered_names.h"
 
 // Holds the strings and the lists of closures that Modules point to.
 typedef struct ModuleStore ModuleStore;

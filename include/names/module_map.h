@@ -2,26 +2,8 @@
 // module is read when it is first asked about, and the result is kept.
 #pragma once
 
-#include "names/bindings.h"
+#include "names/module.h"
 #include "names/recovered_names.h"
-
-typedef enum {
-    MODULE_CERTAIN,
-    MODULE_GUESSED,
-    MODULE_DOUBTFUL, // only its package is worth showing
-} ModuleCertainty;
-
-typedef struct {
-    Extent certain; // the code that is surely its own
-    Extent code;    // and all that may be, up to its neighbours'
-    const char *name;
-    const char *unit; // NULL for the main one
-    ModuleCertainty certainty;
-    const GArray *symbols;
-    const GArray *closures;
-    Bindings *bindings; // use module_map_bindings
-    bool is_queued;
-} Module;
 
 // Where an address is. What is not known is NULL.
 typedef struct {

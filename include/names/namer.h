@@ -2,9 +2,7 @@
 #pragma once
 
 #include "names/name_search.h"
-#include "profile/frame.h"
-#include "rts/code_index.h"
-#include "rts/ipe.h"
+#include "names/sibling.h"
 
 typedef struct Namer Namer;
 
@@ -15,6 +13,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Namer, namer_destroy)
 
 // Takes over what a search has found. Locations named before may now get better names.
 void namer_adopt(Namer *namer, FoundNames *found);
+// Likewise for a sibling, which may be NULL.
+void namer_adopt_sibling(Namer *namer, Sibling *sibling);
+const Sibling *namer_sibling(const Namer *namer);
+// Reads them all. Valid until more names are adopted.
+NameSources *namer_sources(Namer *namer);
 // The address of a function, or 0.
 uint64_t namer_find_symbol(const Namer *namer, const char *symbol);
 

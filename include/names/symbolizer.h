@@ -37,7 +37,6 @@ Namer *symbolizer_namer(Symbolizer *symbolizer, Image *image);
 
 // From now on `sink` is told of each location that is renamed.
 void symbolizer_set_sink(Symbolizer *symbolizer, const Sink *sink);
-void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts);
 // Takes up the results of finished searches.
 // Returns a file still being searched, or NULL.
 const char *symbolizer_update(Symbolizer *symbolizer);

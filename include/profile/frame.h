@@ -76,6 +76,8 @@ const char *frame_quality_name(const Frame *frame);
 #define PRIVATE_USERS_SEPARATOR ", "
 
 bool frame_is_private(const Frame *frame);
+// Whether `frame` has a better name than `other`, or as good a name and a source position too.
+bool frame_tells_more(const Frame *frame, const Frame *other);
 // The row that it has when functions are grouped by owner, as a new reference: "Pricing.quote",
 // "Pricing (shared by a, b)" or "Pricing (private code)". Any other function is its own owner.
 Text frame_owner(const Frame *frame);

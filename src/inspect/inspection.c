@@ -6,7 +6,10 @@
 #include "binary/symbols.h"
 #include "capture/bpf_sampler.h"
 #include "code/runtime_lookup.h"
+#include "inspect/inspection_advice.h"
 #include "names/named_code.h"
+#include "names/sibling_search.h"
+#include "names/symbol_names.h"
 #include "process/process.h"
 #include "process/procfs.h"
 #include "process/tracee.h"
@@ -17,8 +20,7 @@
 #include <unistd.h>
 
 #define PROBES 4000
-#define PACKAGES_NAMED_IN_ADVICE 6
-#define GOOD_PERCENT 90
+#define OWN_PROBES 1000
 
 void inspection_destroy(Inspection *inspection) {
     if (!inspection)
@@ -27,6 +29,7 @@ void inspection_destroy(Inspection *inspection) {
     g_free(inspection->build_id);
     g_free(inspection->version);
     g_free(inspection->way);
+    g_free(inspection->sibling);
     g_free(inspection->bpf_refusal);
     g_free(inspection->ptrace_refusal);
     g_ptr_array_unref(inspection->advice);
@@ -35,8 +38,10 @@ void inspection_destroy(Inspection *inspection) {
 
 static void count_sources(Inspection *inspection, const NamedCode *code) {
     Binary *binary = code->index->binary;
-    g_autoptr(GArray) symbols = symbols_read(binary);
-    g_autoptr(IpeMap) map = ipe_map_read(binary);
+    const GArray *symbols = namer_sources(code->namer)->symbols;
+    const IpeMap *map = namer_sources(code->namer)->ipe;
+    for (guint i = 0; i < symbols->len; i++)
+        inspection->exposed_symbols += symbol_is_exposed(&g_array_index(symbols, Symbol, i));
     g_autoptr(GPtrArray) needed = binary_needed(binary);
     FOR_EACH (const char *, library, needed)
         inspection->haskell_libraries += g_str_has_prefix(library, "libHS") ? 1 : 0;
@@ -46,95 +51,66 @@ static void count_sources(Inspection *inspection, const NamedCode *code) {
     inspection->has_dwarf = binary_dwarf(binary);
     inspection->mapped_tables = ipe_map_size(map);
     inspection->mapped_modules = ipe_map_module_count(map);
+    const Sibling *sibling = namer_sibling(code->namer);
+    inspection->sibling = sibling ? sibling_describe(sibling) : NULL;
+    inspection->sibling_score = sibling ? sibling_score(sibling) : (SiblingScore){0};
     inspection->archives = code->archive_count;
     inspection->recovered_symbols = code->recovered_symbols;
     inspection->guessed_spans = code->guessed_spans;
 }
 
-// Counts, by package, the probes that got only a guess.
-static GHashTable *probe_names(Inspection *inspection, const NamedCode *code) {
-    GHashTable *guessed = g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
-    Section text = binary_section(code->index->binary, ".text");
-    for (uint64_t i = 0; i < PROBES; i++) {
-        g_autoptr(Location) location =
-            named_code_locate(code, &(CodeFile){0}, text.address + i * text.bytes.size / PROBES);
+// `guessed`, which may be NULL, counts by package the probes that get only a guess.
+static void probe(const NamedCode *code, Extent extent, uint64_t count, Coverage *coverage,
+                  GHashTable *guessed) {
+    static const CodeFile no_file;
+    for (uint64_t i = 0; i < count; i++) {
+        g_autoptr(Location) location = named_code_locate(
+            code, &no_file, extent.start + i * (extent.end - extent.start) / count);
         const Frame *frame = location_innermost(location);
         if (frame->kind != FRAME_HASKELL)
             continue;
-        inspection->probes++;
-        inspection->by_quality[frame->quality]++;
-        inspection->with_source += frame->source != NULL;
-        if (frame->quality == NAME_GUESSED)
+        coverage->probes++;
+        coverage->by_quality[frame->quality]++;
+        coverage->private += frame->quality == NAME_MODULE && frame_is_private(frame);
+        coverage->with_source += frame->source != NULL;
+        if (guessed && frame->quality == NAME_GUESSED)
             g_hash_table_insert(
                 guessed, (void *)text_ref(frame->package),
                 as_key(GPOINTER_TO_SIZE(g_hash_table_lookup(guessed, frame->package)) + 1));
     }
-    return guessed;
 }
 
-static int compare_most_first(const void *a, const void *b, void *counts) {
-    return COMPARE(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, b)),
-                   GPOINTER_TO_SIZE(g_hash_table_lookup(counts, a)));
+// Cabal gives the packages of the project that it builds the unit id "NAME-VERSION-inplace". So
+// does GHC's build to its own libraries, which shows in that of containers.
+static bool is_own(const Module *module, bool ghc_is_in_place) {
+    return !module->unit || (!ghc_is_in_place && strstr(module->unit, "-inplace"));
 }
 
-static bool comes_with_ghc(const char *package) {
-    static const char *const packages[] = {
-        "array",      "base",     "binary",           "bytestring", "Cabal",
-        "containers", "deepseq",  "directory",        "exceptions", "filepath",
-        "haskeline",  "mtl",      "os-string",        "parsec",     "pretty",
-        "process",    "stm",      "template-haskell", "terminfo",   "text",
-        "time",       "unix",     "transformers",     "ghc",        "ghc-bignum",
-        "ghc-boot",   "ghc-prim", "ghc-internal",     NULL};
-    return g_strv_contains(packages, package);
-}
-
-static void advise_libraries(Inspection *inspection, GHashTable *guessed) {
-    g_autoptr(GList) packages =
-        g_list_sort_with_data(g_hash_table_get_keys(guessed), compare_most_first, guessed);
-    g_autoptr(GString) names = g_string_new(NULL);
-    size_t count = 0;
-    for (const GList *at = packages; at && count < PACKAGES_NAMED_IN_ADVICE; at = at->next) {
-        if (!at->data || strcmp(at->data, "main") == 0 || comes_with_ghc(at->data))
-            continue;
-        g_autofree char *lower = g_ascii_strdown(at->data, -1);
-        g_string_append_printf(names, " libghc-%s-dev", lower);
-        count++;
+// A program's own code may be too small a part of the file to show in the whole.
+static void probe_own_modules(Inspection *inspection, const NamedCode *code) {
+    g_autoptr(GPtrArray) modules = module_map_modules(namer_sources(code->namer)->modules);
+    bool ghc_is_in_place = false;
+    uint64_t size = 0;
+    FOR_EACH (const Module *, module, modules)
+        ghc_is_in_place |= g_str_has_prefix(or_empty(module->unit), "containers-") &&
+                           strstr(module->unit, "-inplace");
+    FOR_EACH (const Module *, module, modules)
+        size += is_own(module, ghc_is_in_place) ? module->code.end - module->code.start : 0;
+    FOR_EACH (const Module *, module, modules) {
+        if (is_own(module, ghc_is_in_place) && size > 0)
+            probe(code, module->code, OWN_PROBES * (module->code.end - module->code.start) / size,
+                  &inspection->own_coverage, NULL);
     }
-    if (inspection->archives == 0)
-        g_string_prepend(names, " ghc");
-    if (names->len > 0)
-        g_ptr_array_add(
-            inspection->advice,
-            g_strdup_printf(
-                "With no rebuild: provide the static libraries that it was "
-                "linked from. For a Debian program, as far as they are packaged: apt install%s",
-                names->str));
-    g_ptr_array_add(inspection->advice,
-                    g_strdup("With no rebuild: give its unstripped twin, its debug file or its "
-                             "build directory with --symbols PATH."));
 }
 
-static void advise(Inspection *inspection, GHashTable *guessed) {
-    const uint64_t *counts = inspection->by_quality;
-    RtsLayout layout = rts_layout(inspection->version, inspection->way);
-    bool has_map = inspection->mapped_tables > 0;
-    if (inspection->is_stripped && !inspection->has_debug_file &&
-        percent_of(counts[NAME_GUESSED] + counts[NAME_UNKNOWN], inspection->probes) > 1)
-        advise_libraries(inspection, guessed);
-    if (!has_map && layout.has_info_table_map)
-        g_ptr_array_add(
-            inspection->advice,
-            g_strdup_printf(
-                "To name local code, even when stripped: build with -finfo-table-map%s, "
-                "in cabal.project under 'package *' as ghc-options.",
-                layout.has_original_thunk_info ? " -forig-thunk-info" : ""));
-    if (percent_of(inspection->with_source, inspection->probes) < GOOD_PERCENT &&
-        (!inspection->has_dwarf || inspection->with_source == 0))
-        g_ptr_array_add(
-            inspection->advice,
-            g_strdup_printf("For %sthe source line of each instruction: build with -g "
-                            "(cabal: --enable-debug-info --disable-executable-stripping).",
-                            layout.has_info_table_map ? "" : "local names and "));
+static bool adopt_sibling(const NamedCode *code, const MappedFile *file,
+                          const SymbolSources *sources, GError **error) {
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(ids, (char *)binary_id(code->index->binary));
+    g_autoptr(GHashTable) verdicts = sibling_verdicts_create();
+    g_autofree char *name = g_path_get_basename(file->path);
+    namer_adopt_sibling(code->namer, sibling_find(sources, code->index, name, verdicts));
+    return sibling_verdicts_check(verdicts, sources, ids, error);
 }
 
 static char *try_bpf(void) {
@@ -158,9 +134,7 @@ static Inspection *inspect(const MappedFile *file, const SymbolSources *sources,
              file->path, code ? "built by GHC" : "an x86-64 ELF file");
         return NULL;
     }
-    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(ids, (char *)binary_id(binary));
-    if (!symbol_sources_check(sources, error) || !symbol_sources_check_ids(sources, ids, error))
+    if (!symbol_sources_check(sources, error) || !adopt_sibling(code, file, sources, error))
         return NULL;
     binary_adopt_debug_file(binary, debug_file_find(binary, file->root, file->path));
     log_status("finding names for %s", file->path);
@@ -172,8 +146,12 @@ static Inspection *inspect(const MappedFile *file, const SymbolSources *sources,
         g_strdup(code->version),  code->index->runtime ? g_strdup(code->index->runtime->way) : NULL,
         .bpf_refusal = try_bpf(), .advice = g_ptr_array_new_with_free_func(g_free)};
     count_sources(inspection, code);
-    g_autoptr(GHashTable) guessed = probe_names(inspection, code);
-    advise(inspection, guessed);
+    g_autoptr(GHashTable) guessed = g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
+    Section text = binary_section(binary, ".text");
+    probe(code, (Extent){text.address, text.address + text.bytes.size}, PROBES,
+          &inspection->coverage, guessed);
+    probe_own_modules(inspection, code);
+    inspection_advise(inspection, guessed);
     return inspection;
 }
 
@@ -223,5 +201,10 @@ Inspection *inspect_process(pid_t pid, const SymbolSources *sources, GError **er
     if (!memory_word(&memory, runtime.file.variables.start, &word) &&
         !tracee_refused(pid, errno, &refusal))
         inspection->ptrace_refusal = g_strdup(refusal->message);
+    g_autofree Runtime *running = g_new(Runtime, 1);
+    if (runtime_find(&memory, &runtime.file, running)) {
+        inspection->has_settings = runtime_settings_read(running, &memory, &inspection->settings);
+        inspection->has_sparks = runtime_sparks_read(running, &memory, &inspection->sparks);
+    }
     return inspection;
 }

@@ -4,7 +4,7 @@
 #include "names/binding_tags.h"
 
 #define TAG_COUNT ((size_t)1 << 16)
-#define HASHED_STRING_BYTES 256
+#define HASHED_STRING_BYTES 1024
 #define MAX_ATTEMPTS 64
 
 static uint16_t tag_of(uint64_t hash) {
@@ -19,7 +19,8 @@ uint64_t *binding_hashes(const ProcedureTable *table) {
     return hashes;
 }
 
-// A jump table is a constant too, but holds addresses, and so has bytes that text has not.
+// A jump table is a constant too, but holds addresses, and so has bytes that text has not. What
+// changes with the place and the flags of a build is left out: directories, and unit ids.
 uint64_t constant_string_hash(const Binary *binary, uint64_t address) {
     const Segment *segment = binary_segment_at(binary, address);
     Bytes bytes = segment && !segment->writable ? binary_from(binary, address) : (Bytes){0};
@@ -28,11 +29,13 @@ uint64_t constant_string_hash(const Binary *binary, uint64_t address) {
     for (; length < MIN(bytes.size, HASHED_STRING_BYTES) && bytes.data[length]; length++) {
         if (!g_ascii_isprint(bytes.data[length]) && !g_ascii_isspace(bytes.data[length]))
             return 0;
-        hash = hash_mix(hash, bytes.data[length]);
+        hash = bytes.data[length] == '/' ? 0 : hash_mix(hash, bytes.data[length]);
     }
     bool may_be_address = length < sizeof(uint32_t) && bytes.size >= sizeof(uint64_t) &&
                           binary_is_code(binary, load_u64(bytes.data));
-    return may_be_address ? 0 : hash;
+    bool may_be_unit = length > 0 && memchr(bytes.data, '-', length) &&
+                       memchr(bytes.data, '.', length) && !memchr(bytes.data, ' ', length);
+    return may_be_address || may_be_unit ? 0 : hash;
 }
 
 // Adds to each hash whose tag is shared those of the functions and strings that its code names.

@@ -79,6 +79,11 @@ static bool find_unit(const DwarfNames *names, uint64_t address, Dwarf_Die *out)
     return dwarf_addrdie(names->dwarf, address, out);
 }
 
+bool dwarf_names_cover_haskell(const DwarfNames *names, uint64_t address) {
+    Dwarf_Die unit;
+    return find_unit(names, address, &unit) && dwarf_srclang(&unit) == DW_LANG_Haskell;
+}
+
 static const char *string_attribute(Dwarf_Die *die, unsigned name) {
     Dwarf_Attribute attribute;
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));

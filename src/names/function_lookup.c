@@ -2,7 +2,7 @@
 // compares. A Haskell name starts with its module, so only that module's bindings are candidates.
 #include "names/function_lookup.h"
 
-#include "names/namer_sources.h"
+#include "names/location_names.h"
 #include "names/spelling.h"
 #include "names/symbol_names.h"
 #include "names/zcode.h"
@@ -31,12 +31,13 @@ static bool name_starts_with_module(const char *name, const Module *module) {
 }
 
 static void visit_bindings(Namer *namer, Module *module, NameVisitor visit, void *context) {
-    const GArray *bindings = bindings_all(module_map_bindings(namer->modules, module));
-    uint64_t base = binary_base(namer->index->binary);
+    const GArray *bindings =
+        bindings_all(module_map_bindings(namer_sources(namer)->modules, module));
+    static const CodeFile no_file;
     for (guint i = 0; i < bindings->len; i++) {
         uint64_t entry = g_array_index(bindings, Binding, i).entry;
-        g_autoptr(Location) location = g_memdup2(
-            &(Location){0, &(CodeFile){0}, entry - base, entry - base, true}, sizeof(Location));
+        g_autoptr(Location) location =
+            location_create_at(namer_sources(namer)->index, &no_file, entry, true);
         namer_name(namer, location);
         visit(context, location->frames[0].name, (FunctionEntry){entry, true});
     }
@@ -45,7 +46,7 @@ static void visit_bindings(Namer *namer, Module *module, NameVisitor visit, void
 // The program's own functions are the likeliest to be meant, so `also_own` adds them all.
 static void visit_modules(Namer *namer, const char *wanted, bool also_own, NameVisitor visit,
                           void *context) {
-    g_autoptr(GPtrArray) modules = module_map_modules(namer->modules);
+    g_autoptr(GPtrArray) modules = module_map_modules(namer_sources(namer)->modules);
     FOR_EACH (Module *, module, modules) {
         if (name_starts_with_module(wanted, module) || (also_own && !module->unit))
             visit_bindings(namer, module, visit, context);
@@ -66,14 +67,16 @@ static char *name_of_symbol(const char *symbol, bool is_haskell) {
 }
 
 // A part that the C compiler split off, as `sort.cold`, has the function's name but is no entry.
-static void visit_symbols(const Namer *namer, const GArray *symbols, const char *wanted,
+static void visit_symbols(Namer *namer, const GArray *symbols, const char *wanted,
                           bool also_haskell, NameVisitor visit, void *context) {
     for (guint i = 0; symbols && i < symbols->len; i++) {
         const Symbol *symbol = &g_array_index(symbols, Symbol, i);
-        if (!binary_is_code(namer->index->binary, symbol->address) || symbol_is_exposed(symbol))
+        if (!binary_is_code(namer_sources(namer)->index->binary, symbol->address) ||
+            symbol_is_exposed(symbol))
             continue;
-        FunctionEntry entry = {symbol->address,
-                               !functions_covering(namer->index->functions, symbol->address)};
+        FunctionEntry entry = {
+            symbol->address,
+            !functions_covering(namer_sources(namer)->index->functions, symbol->address)};
         if (strcmp(symbol->name, wanted) == 0) {
             visit(context, wanted, entry);
             continue;
@@ -90,11 +93,11 @@ static void visit_symbols(const Namer *namer, const GArray *symbols, const char 
 
 static void visit_all(Namer *namer, const char *wanted, bool is_thorough, NameVisitor visit,
                       void *context) {
-    namer_load_all(namer);
     visit_modules(namer, wanted, is_thorough, visit, context);
-    visit_symbols(namer, namer->symbols, wanted, is_thorough, visit, context);
-    visit_symbols(namer, namer->recovered ? namer->recovered->symbols : NULL, wanted, is_thorough,
-                  visit, context);
+    visit_symbols(namer, namer_sources(namer)->symbols, wanted, is_thorough, visit, context);
+    visit_symbols(namer,
+                  namer_sources(namer)->recovered ? namer_sources(namer)->recovered->symbols : NULL,
+                  wanted, is_thorough, visit, context);
 }
 
 // The length of a private function's name up to the end of its tag, or of any other name.
@@ -133,12 +136,14 @@ GArray *function_lookup(Namer *namer, const char *name) {
     GArray *entries = g_array_new(false, false, sizeof(FunctionEntry));
     visit_all(namer, name, false, add_if_equal, &(Search){name, entries});
     // DWARF and the info-table map may name a function after the module that it was inlined from.
-    if (entries->len == 0 && (namer->dwarf || ipe_map_size(namer->ipe) > 0))
+    if (entries->len == 0 && (namer_sibling(namer) || namer_sources(namer)->dwarf ||
+                              ipe_map_size(namer_sources(namer)->ipe) > 0))
         visit_modules(namer, name, true, add_if_equal, &(Search){name, entries});
     g_array_sort(entries, compare_leading_key);
     for (guint i = 1; i < entries->len; i++) {
         FunctionEntry *entry = &g_array_index(entries, FunctionEntry, i);
-        entry->is_wrapper = entry->is_haskell && leads_to_earlier(namer->index, entries, i);
+        entry->is_wrapper =
+            entry->is_haskell && leads_to_earlier(namer_sources(namer)->index, entries, i);
     }
     return entries;
 }

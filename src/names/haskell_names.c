@@ -7,7 +7,6 @@
 
 #include "binary/instructions.h"
 #include "names/ipe_names.h"
-#include "names/namer_sources.h"
 #include "names/spelling.h"
 #include "names/symbol_names.h"
 #include "rts/info_table.h"
@@ -33,23 +32,24 @@ static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t
 }
 
 // Returns the symbol that covers `address`, if one does.
-static const Symbol *name_procedure(const Namer *namer, uint64_t address, uint64_t procedure,
-                                    Frame *frame) {
-    const Binary *binary = namer->index->binary;
-    ipe_name(namer->ipe, address, procedure, frame);
-    if (namer->dwarf)
-        dwarf_name_haskell(namer->dwarf, address, procedure, frame);
-    const Symbol *symbol = symbol_name_haskell(namer->symbols, binary, address, procedure, frame);
-    if (!symbol && namer->recovered)
-        symbol = symbol_name_haskell(namer->recovered->symbols, binary, address, procedure, frame);
+static const Symbol *name_procedure(const NameSources *sources, uint64_t address,
+                                    uint64_t procedure, Frame *frame) {
+    const Binary *binary = sources->index->binary;
+    ipe_name(sources->ipe, address, procedure, frame);
+    if (sources->dwarf)
+        dwarf_name_haskell(sources->dwarf, address, procedure, frame);
+    const Symbol *symbol = symbol_name_haskell(sources->symbols, binary, address, procedure, frame);
+    if (!symbol && sources->recovered)
+        symbol =
+            symbol_name_haskell(sources->recovered->symbols, binary, address, procedure, frame);
     return symbol;
 }
 
 // The frame keeps its own source position, since the binding's is that of other code.
-static void name_by_binding(const Namer *namer, uint64_t entry, Frame *frame) {
+static void name_by_binding(const NameSources *sources, uint64_t entry, Frame *frame) {
     Frame top = {.kind = FRAME_HASKELL};
-    if (!name_procedure(namer, entry, entry, &top))
-        symbol_name_exposed(namer->symbols, namer->index, entry, &top);
+    if (!name_procedure(sources, entry, entry, &top))
+        symbol_name_exposed(sources->symbols, sources->index, entry, &top);
     if (top.kind == FRAME_HASKELL && top.quality > frame->quality) {
         text_replace(&frame->name, text_ref(top.name));
         text_replace(&frame->module, text_ref(top.module));
@@ -89,12 +89,12 @@ static void name_as_private(Place place, Frame *frame) {
     text_replace(&frame->name, text_format("%s)", name->str));
 }
 
-static bool name_by_place(Namer *namer, uint64_t address, bool may_defer, Frame *frame) {
+static bool name_by_place(NameSources *sources, uint64_t address, bool may_defer, Frame *frame) {
     Place place = frame->quality < NAME_EXACT
-                      ? module_map_find(namer->modules, address, may_defer)
-                      : (Place){module_map_likeliest(namer->modules, address)};
+                      ? module_map_find(sources->modules, address, may_defer)
+                      : (Place){module_map_likeliest(sources->modules, address)};
     if (place.binding)
-        name_by_binding(namer, place.binding->entry, frame);
+        name_by_binding(sources, place.binding->entry, frame);
     if (place.module && frame->quality < NAME_EXACT)
         name_by_module(place.module, frame);
     if (place.binding && place.binding->method && frame->quality < NAME_EXACT)
@@ -107,17 +107,18 @@ static bool name_by_place(Namer *namer, uint64_t address, bool may_defer, Frame 
     return !place.is_pending;
 }
 
-bool haskell_name(Namer *namer, Location *location, bool may_defer, Frame *frame) {
-    const Binary *binary = namer->index->binary;
+bool haskell_name(NameSources *sources, Location *location, bool may_defer, Frame *frame) {
+    const Binary *binary = sources->index->binary;
     uint64_t address = binary_base(binary) + location->offset;
     uint64_t procedure = binary_base(binary) + location->procedure;
     Memory memory = binary_memory(binary);
     const char *by_type = info_runtime_frame_name(info_frame_shape(&memory, procedure).type);
-    if (by_type || code_index_in_runtime(namer->index, address, true))
+    if (by_type || code_index_in_runtime(sources->index, address, true))
         frame->kind = FRAME_RUNTIME;
 
-    const Symbol *symbol = name_procedure(namer, address, procedure, frame);
-    bool is_final = frame->kind == FRAME_RUNTIME || name_by_place(namer, address, may_defer, frame);
+    const Symbol *symbol = name_procedure(sources, address, procedure, frame);
+    bool is_final =
+        frame->kind == FRAME_RUNTIME || name_by_place(sources, address, may_defer, frame);
     if (!frame->name && by_type && is_in_first_block(binary, procedure, address)) {
         frame->name = text_new(by_type);
         frame->quality = NAME_EXACT;

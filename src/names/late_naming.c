@@ -1,8 +1,10 @@
 #include "names/late_naming.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "binary/debug_file.h"
-#include "names/namer.h"
+#include "names/same_layout.h"
+#include "names/sibling_search.h"
 
 static const atomic_bool never;
 
@@ -34,7 +36,7 @@ NamedCode *late_naming_open(const CodeFile *file, const SymbolSources *sources, 
     Binary *binary = open_fullest(file, sources);
     NamedCode *code = binary ? named_code_create(binary) : NULL;
     if (code && searches && has_code(binary))
-        named_code_search(code, sources, OWN_ROOT, 0);
+        named_code_search(code, sources, OWN_ROOT, binary_status(binary)->st_uid);
     return code;
 }
 
@@ -45,9 +47,7 @@ static void improve(Namer *namer, Location *location) {
     fresh->frame_count = 0;
     namer_name(namer, fresh);
     const Frame *old = location_innermost(location);
-    const Frame *new = location_innermost(fresh);
-    if (new->quality < old->quality ||
-        (new->quality == old->quality && (old->source || !new->source)))
+    if (!frame_tells_more(location_innermost(fresh), old))
         return;
     for (uint32_t i = 0; old->kind == FRAME_RUNTIME && i < fresh->frame_count; i++) {
         if (fresh->frames[i].kind == FRAME_FOREIGN) {
@@ -61,27 +61,76 @@ static void improve(Namer *namer, Location *location) {
     *fresh = replaced;
 }
 
-static void rename_file(const CodeFile *file, GHashTable *locations, const SymbolSources *sources) {
-    g_autoptr(NamedCode) code = late_naming_open(file, sources, sources->paths);
-    if (!code)
-        return;
+static bool is_haskell_program(const CodeFile *file, const GPtrArray *locations) {
+    FOR_EACH (const Location *, location, locations) {
+        if (location_innermost(location)->kind == FRAME_HASKELL)
+            return !g_str_has_prefix(or_empty(file->name), "libHS");
+    }
+    return false;
+}
+
+// With no code to compare with, a sibling can serve only if it has its code at the same places.
+static NamedCode *open_stand_in(const CodeFile *file, const GPtrArray *locations,
+                                const SymbolSources *sources, SiblingVerdicts *verdicts) {
+    g_autoptr(GPtrArray) paths =
+        sibling_candidates(sources, or_empty(file->name), or_empty(file->build_id));
+    FOR_EACH (const char *, path, paths) {
+        Binary *binary = symbol_source_open(path);
+        g_autoptr(NamedCode) code = binary ? named_code_create(binary) : NULL;
+        if (code && has_same_layout(code, locations)) {
+            sibling_verdicts_add(verdicts, path, g_strdup(""));
+            log_notice("%s matched 100%% of the sampled code of %s, by its addresses", path,
+                       or_empty(file->name));
+            return g_steal_pointer(&code);
+        }
+        if (is_haskell_program(file, locations))
+            sibling_verdicts_add(
+                verdicts, path,
+                g_strdup_printf(
+                    "%s is not laid out like %s, so the original binary is needed too, to pair "
+                    "their code; add --symbols with the file of build id %s, which was %s",
+                    path, or_empty(file->name), or_empty(file->build_id), or_empty(file->path)));
+    }
+    return NULL;
+}
+
+static void adopt_sibling(const NamedCode *code, const CodeFile *file, const SymbolSources *sources,
+                          SiblingVerdicts *verdicts) {
+    Sibling *sibling = sibling_find(sources, code->index, or_empty(file->name), verdicts);
+    g_autofree char *description = sibling ? sibling_describe(sibling) : NULL;
+    if (description)
+        log_notice("%s", description);
+    namer_adopt_sibling(code->namer, sibling);
+}
+
+static void rename_file(const CodeFile *file, GHashTable *all_locations,
+                        const SymbolSources *sources, SiblingVerdicts *verdicts) {
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
     GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, locations);
+    g_hash_table_iter_init(&iterator, all_locations);
     for (Location *location; g_hash_table_iter_next(&iterator, NULL, (void **)&location);) {
         if (location->file == file)
-            improve(code->namer, location);
+            g_ptr_array_add(locations, location);
     }
+    g_autoptr(NamedCode) code = late_naming_open(file, sources, sources->paths);
+    if (code && has_code(code->index->binary))
+        adopt_sibling(code, file, sources, verdicts);
+    else if (!code && file->build_id)
+        code = open_stand_in(file, locations, sources, verdicts);
+    for (guint i = 0; code && i < locations->len; i++)
+        improve(code->namer, locations->pdata[i]);
 }
 
 bool late_naming_apply(GHashTable *files, GHashTable *locations, const SymbolSources *sources,
                        GError **error) {
+    if (!symbol_sources_check(sources, error))
+        return false;
     g_autoptr(GList) all = g_hash_table_get_values(files);
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const GList *at = all; at; at = at->next)
+    g_autoptr(GHashTable) verdicts = sibling_verdicts_create();
+    for (const GList *at = all; at; at = at->next) {
         g_hash_table_add(ids, (char *)or_empty(((const CodeFile *)at->data)->build_id));
-    if (!symbol_sources_check(sources, error) || !symbol_sources_check_ids(sources, ids, error))
-        return false;
-    for (const GList *at = all; at; at = at->next)
-        rename_file(at->data, locations, sources);
-    return true;
+        rename_file(at->data, locations, sources, verdicts);
+    }
+    return sibling_verdicts_check(verdicts, sources, ids, error);
 }

@@ -18,6 +18,7 @@ struct ModuleMap {
     ModuleStore *store;
     GArray *lists[LIST_COUNT];
     GThreadPool *reader;
+    atomic_size_t queued_count;
     atomic_bool has_news;
 };
 
@@ -75,7 +76,7 @@ static void read_in_background(void *module, void *context) {
     ModuleMap *map = context;
     module_map_bindings(map, module);
     map->has_news = true;
-    if (g_thread_pool_unprocessed(map->reader) == 0)
+    if (--map->queued_count == 0)
         binary_release_pages(map->index->binary);
 }
 
@@ -86,8 +87,10 @@ static bool defer(ModuleMap *map, Module *module) {
         return false;
     if (!map->reader)
         map->reader = g_thread_pool_new(read_in_background, map, 1, false, NULL);
-    if (!module->is_queued)
+    if (!module->is_queued) {
+        map->queued_count++;
         module->is_queued = g_thread_pool_push(map->reader, module, NULL);
+    }
     return module->is_queued;
 }
 

@@ -1,5 +1,7 @@
 #include "names/named_code.h"
 
+#include "names/location_names.h"
+
 NamedCode *named_code_create(Binary *binary) {
     CodeIndex *index = code_index_create(binary);
     return g_memdup2(&(NamedCode){index, namer_create(index), code_index_ghc_version(index)},
@@ -28,14 +30,8 @@ void named_code_search(NamedCode *code, const SymbolSources *sources, int root, 
 }
 
 Location *named_code_locate(const NamedCode *code, const CodeFile *file, uint64_t address) {
-    const CodeIndex *index = code->index;
-    uint64_t base = binary_base(index->binary);
-    bool is_stg = code->version && !functions_covering(index->functions, address);
-    Location *location = g_new(Location, 1);
-    *location = (Location){.file = file,
-                           .offset = address - base,
-                           .procedure = code_index_procedure(index, address, is_stg) - base,
-                           .is_stg = is_stg};
+    bool is_stg = code->version && !functions_covering(code->index->functions, address);
+    Location *location = location_create_at(code->index, file, address, is_stg);
     namer_name(code->namer, location);
     return location;
 }

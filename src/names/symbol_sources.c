@@ -7,7 +7,7 @@
 
 #include <errno.h>
 
-static Binary *open_linked_file(const char *path) {
+Binary *symbol_source_open(const char *path) {
     auto_fd fd = open_regular_file(OWN_ROOT, path);
     g_autoptr(Binary) binary = fd < 0 ? NULL : binary_open(fd);
     return binary && binary_segments(binary)->len > 0 ? g_steal_pointer(&binary) : NULL;
@@ -29,7 +29,7 @@ bool symbol_sources_check(const SymbolSources *sources, GError **error) {
         if (access(path, R_OK) != 0)
             return fail(error, "cannot read --symbols %s: %s; check the path", path,
                         g_strerror(errno));
-        g_autoptr(Binary) binary = open_linked_file(path);
+        g_autoptr(Binary) binary = symbol_source_open(path);
         if (!binary && !g_file_test(path, G_FILE_TEST_IS_DIR) && !holds_objects(path))
             return fail(error,
                         "--symbols %s is no x86-64 ELF file or archive; give an unstripped binary, "
@@ -41,7 +41,7 @@ bool symbol_sources_check(const SymbolSources *sources, GError **error) {
 
 bool symbol_sources_check_ids(const SymbolSources *sources, GHashTable *build_ids, GError **error) {
     for (guint i = 0; sources->paths && i < sources->paths->len; i++) {
-        g_autoptr(Binary) binary = open_linked_file(sources->paths->pdata[i]);
+        g_autoptr(Binary) binary = symbol_source_open(sources->paths->pdata[i]);
         if (binary && !sources->may_not_apply &&
             !g_hash_table_contains(build_ids, binary_id(binary)))
             return fail(error,
@@ -68,7 +68,7 @@ Binary *symbol_sources_find(const SymbolSources *sources, const char *build_id,
         files_under(OWN_ROOT, sources->paths->pdata[i], may_be_linked_file, NULL, files);
     g_autoptr(Binary) best = NULL;
     for (guint i = 0; i < files->len && !*cancelled; i++) {
-        g_autoptr(Binary) binary = open_linked_file(g_array_index(files, FoundFile, i).path);
+        g_autoptr(Binary) binary = symbol_source_open(g_array_index(files, FoundFile, i).path);
         if (binary_richness(binary) > binary_richness(best) &&
             strcmp(binary_id(binary), build_id) == 0) {
             binary_destroy(best);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "names/kernel_names.h"
 #include "names/search_jobs.h"
+#include "names/sibling_jobs.h"
 
 #define WAIT_STEP_MICROSECONDS 2000
 #define CHANGE_CHECK_INTERVAL (2 * MILLISECOND)
@@ -21,6 +22,7 @@ typedef struct {
     CodeFile file;
     Namer *namer;
     SearchJob *search;
+    SiblingJob *sibling_search;
     bool has_changed;
     uint64_t next_change_check;
     GArray *sites; // of NamedSite, by the site's number
@@ -32,6 +34,7 @@ struct Symbolizer {
     GPtrArray *names; // ImageNames or NULL, by the image's number
     GArray *pseudo_sites;
     SearchJobs *jobs;
+    GThreadPool *sibling_jobs;
     GPtrArray *searching; // of ImageNames
     const Sink *sink;
     uint32_t last_location;
@@ -59,6 +62,7 @@ static void image_names_destroy(void *pointer) {
     g_ptr_array_remove(names->symbolizer->searching, names);
     g_array_unref(names->sites);
     search_job_release(names->search);
+    sibling_job_release(names->sibling_search);
     namer_destroy(names->namer);
     code_file_clear(&names->file);
     g_free(names);
@@ -70,6 +74,7 @@ Symbolizer *symbolizer_create(const SymbolSources *sources) {
     symbolizer->names = g_ptr_array_new_with_free_func(image_names_destroy);
     symbolizer->pseudo_sites = named_sites_create();
     symbolizer->jobs = search_jobs_create(sources);
+    symbolizer->sibling_jobs = sibling_jobs_create(sources);
     symbolizer->searching = g_ptr_array_new();
     symbolizer->kernel = (CodeFile){++symbolizer->last_file, text_new("kernel")};
     symbolizer->kernel_locations =
@@ -86,6 +91,8 @@ void symbolizer_destroy(Symbolizer *symbolizer) {
     g_array_unref(symbolizer->pseudo_sites);
     image_cache_destroy(symbolizer->images);
     search_jobs_destroy(symbolizer->jobs);
+    if (symbolizer->sibling_jobs)
+        g_thread_pool_free(symbolizer->sibling_jobs, false, true);
     g_ptr_array_unref(symbolizer->searching);
     kernel_names_destroy(symbolizer->kernel_names);
     g_hash_table_unref(symbolizer->kernel_locations);
@@ -108,6 +115,10 @@ void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time) {
     image_cache_sweep(symbolizer->images, idle_time, drop_names, symbolizer);
 }
 
+static bool is_searching(const ImageNames *names) {
+    return names->search || names->sibling_search;
+}
+
 static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
     if (image->number >= symbolizer->names->len)
         g_ptr_array_set_size(symbolizer->names, (gint)image->number + 1);
@@ -121,8 +132,9 @@ static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
                            image->index ? text_new(binary_id(image->index->binary)) : NULL},
                           image->index ? namer_create(image->index) : NULL,
                           search_jobs_start(symbolizer->jobs, image),
+                          sibling_jobs_start(symbolizer->sibling_jobs, image),
                           .sites = named_sites_create()};
-    if (names->search)
+    if (is_searching(names))
         g_ptr_array_add(symbolizer->searching, names);
     symbolizer->names->pdata[image->number] = names;
     return names;
@@ -248,10 +260,6 @@ const Location *symbolizer_kernel_location(Symbolizer *symbolizer, uint64_t addr
     return location;
 }
 
-void symbolizer_report_to(Symbolizer *symbolizer, const Sink *sink, SampleCounts *counts) {
-    symbolizer_set_sink(symbolizer, sink);
-}
-
 void symbolizer_set_sink(Symbolizer *symbolizer, const Sink *sink) {
     symbolizer->sink = sink;
 }
@@ -283,18 +291,28 @@ static const ImageNames *update_provisional(const Symbolizer *symbolizer) {
     return unfinished;
 }
 
+static void take_results(ImageNames *names) {
+    g_auto(FoundNames) found = {0};
+    g_autoptr(Sibling) sibling = NULL;
+    if (names->search && search_job_take(names->search, &found))
+        g_clear_pointer(&names->search, search_job_release);
+    if (names->sibling_search && sibling_job_take(names->sibling_search, &sibling))
+        g_clear_pointer(&names->sibling_search, sibling_job_release);
+    bool has_found = found.debug_file || found.recovered;
+    if ((!has_found && !sibling) || mapped_file_changed(names->image->file))
+        return;
+    if (has_found)
+        namer_adopt(names->namer, &found);
+    if (sibling)
+        namer_adopt_sibling(names->namer, g_steal_pointer(&sibling));
+    rename_all(names);
+}
+
 const char *symbolizer_update(Symbolizer *symbolizer) {
     for (guint i = symbolizer->searching->len; i-- > 0;) {
-        ImageNames *names = symbolizer->searching->pdata[i];
-        g_auto(FoundNames) found = {0};
-        if (!search_job_take(names->search, &found))
-            continue;
-        g_ptr_array_remove_index(symbolizer->searching, i);
-        g_clear_pointer(&names->search, search_job_release);
-        if ((found.debug_file || found.recovered) && !mapped_file_changed(names->image->file)) {
-            namer_adopt(names->namer, &found);
-            rename_all(names);
-        }
+        take_results(symbolizer->searching->pdata[i]);
+        if (!is_searching(symbolizer->searching->pdata[i]))
+            g_ptr_array_remove_index(symbolizer->searching, i);
     }
     const ImageNames *unfinished = update_provisional(symbolizer);
     if (symbolizer->searching->len > 0)
@@ -303,12 +321,12 @@ const char *symbolizer_update(Symbolizer *symbolizer) {
 }
 
 bool symbolizer_is_searching(Symbolizer *symbolizer, Image *image) {
-    return names_of(symbolizer, image)->search;
+    return is_searching(names_of(symbolizer, image));
 }
 
 void symbolizer_wait_for(Symbolizer *symbolizer, Image *image) {
     ImageNames *names = names_of(symbolizer, image);
-    for (symbolizer_update(symbolizer); names->search; symbolizer_update(symbolizer)) {
+    for (symbolizer_update(symbolizer); is_searching(names); symbolizer_update(symbolizer)) {
         log_status("finding names for %s", or_empty(names->file.name));
         g_usleep(WAIT_STEP_MICROSECONDS);
     }

@@ -46,6 +46,14 @@ const char *frame_quality_name(const Frame *frame) {
                : name_quality_name(frame->quality);
 }
 
+static int rank_of(const Frame *frame) {
+    return 4 * (int)frame->quality + 2 * frame_is_private(frame) + (frame->source != NULL);
+}
+
+bool frame_tells_more(const Frame *frame, const Frame *other) {
+    return rank_of(frame) > rank_of(other);
+}
+
 Text qualified_name(const char *module, const char *binding) {
     return text_format(g_str_has_prefix(binding, "(instance ") ? "%s %s" : "%s.%s", module,
                        binding);

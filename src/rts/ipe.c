@@ -17,6 +17,7 @@
 
 #define SECTION_MAGIC UINT64_C(0x4950450049504500)
 #define MAX_DECOMPRESSED_BYTES (1024 * MIB)
+#define LARGEST_COMPRESSION_RATIO 64
 #define MAX_ENTRIES (32 * MIB)
 #define MAX_INITIALIZER_INSTRUCTIONS 12
 
@@ -69,7 +70,7 @@ struct IpeMap {
     GArray *slots;
     GHashTable *modules;
     GPtrArray *decompressed;
-    size_t decompressed_bytes;
+    size_t unpacking_budget; // in bytes
 };
 
 static uint64_t word_at(const IpeMap *map, uint64_t address) {
@@ -174,13 +175,15 @@ static Bytes read_block(IpeMap *map, uint64_t field, bool compressed, bool has_m
     if (!compressed)
         return cursor_bytes(&stored, size);
 
-    size_t stored_size = ZSTD_findFrameCompressedSize(stored.at, stored.remaining);
-    if (ZSTD_isError(stored_size) || size > MAX_DECOMPRESSED_BYTES - map->decompressed_bytes)
+    // A block is charged even if it fails, or a file of bad nodes could cost the budget for each.
+    if (size > map->unpacking_budget)
         return (Bytes){0};
-    g_autofree uint8_t *block = g_try_malloc(size);
+    map->unpacking_budget -= size;
+    size_t searched = MIN(stored.remaining, ZSTD_compressBound(size));
+    size_t stored_size = ZSTD_findFrameCompressedSize(stored.at, searched);
+    g_autofree uint8_t *block = ZSTD_isError(stored_size) ? NULL : g_try_malloc(size);
     if (!block || ZSTD_decompress(block, size, stored.at, stored_size) != size)
         return (Bytes){0};
-    map->decompressed_bytes += size;
     g_ptr_array_add(map->decompressed, block);
     return (Bytes){g_steal_pointer(&block), size};
 }
@@ -238,6 +241,8 @@ IpeMap *ipe_map_read(const Binary *binary) {
         .slots = g_array_new(false, false, sizeof(Slot)),
         .modules = g_hash_table_new(g_str_hash, g_str_equal),
         .decompressed = g_ptr_array_new_with_free_func(g_free),
+        .unpacking_budget = MIN(MAX_DECOMPRESSED_BYTES,
+                                MIB + LARGEST_COMPRESSION_RATIO * binary_contents(binary).size),
     };
     Section initializers = binary_section(binary, ".init_array");
     for (size_t at = 0; at + WORD <= initializers.bytes.size; at += WORD)

@@ -9,8 +9,12 @@
 #define OPERAND_SIZE_PREFIX 0x66
 #define TWO_BYTE_ESCAPE 0x0f
 #define REX_WIDE 8
+#define REX_HIGH_BASE 1
 #define MAX_PREFIXES 4
 #define ALWAYS 16 // beside the sixteen conditions of a jump
+
+// As instructions number them.
+enum { RSP = 4, RBP = 5, R12 = 12, R13 = 13 };
 
 // What follows each opcode, sixteen to a row:
 //   .  nothing        m  ModRM          b  an 8-bit immediate     z  a 16- or 32-bit one
@@ -59,12 +63,16 @@ typedef struct {
     size_t displacement_size;
     size_t immediate_size;
     bool is_rip_relative;
+    bool works_on_pointer; // Sp, Hp or C's stack pointer; or a field of BaseReg
 } Parts;
 
-static void measure_modrm(const uint8_t *code, Parts *parts) {
+static void measure_modrm(const uint8_t *code, uint8_t rex, Parts *parts) {
     uint8_t modrm = code[parts->head_size++];
     unsigned mode = modrm >> 6;
     unsigned base = modrm & 7;
+    unsigned operand = base | (rex & REX_HIGH_BASE ? 8 : 0);
+    parts->works_on_pointer =
+        mode == 3 ? operand == RBP || operand == R12 || operand == RSP : operand == R13;
     if (mode == 3)
         return;
     parts->is_rip_relative = mode == 0 && base == 5;
@@ -106,7 +114,7 @@ static Parts measure(const uint8_t *code) {
         parts.form = parts.opcode & 1 ? 'Z' : 'B';
     if (parts.form == 'm' || parts.form == 'B' || parts.form == 'Z' || parts.form == 't' ||
         parts.form == 'N')
-        measure_modrm(code, &parts);
+        measure_modrm(code, rex, &parts);
     parts.immediate_size =
         immediate_size(parts.form, is_narrow && !(rex & REX_WIDE) ? 2 : 4, rex & REX_WIDE);
     return parts;
@@ -157,6 +165,10 @@ bool x86_64_outline_common(Bytes code, uint64_t address, AbsoluteRange absolute,
         take_number(displacement + (parts.is_rip_relative ? address + size : 0),
                     parts.is_rip_relative || displacement - absolute.start < absolute.size, out);
     out->constant = take_number(immediate, immediate - absolute.start < absolute.size, out);
+    // A 64-bit constant may be a type's fingerprint, which changes with the id of the type's unit.
+    if (parts.immediate_size == sizeof(uint64_t))
+        out->constant = 0;
+    out->is_bookkeeping = parts.works_on_pointer;
     out->shape = hash_mix(hash_mix(head, displacement), out->constant);
     return true;
 }
