@@ -15,7 +15,7 @@ bool block_map_survey(HeapCopy *copy, const Memory *memory);
 // After a survey, in a pause.
 void block_map_skip_unused_nursery(HeapCopy *copy, const Memory *memory);
 // Reads the wanted blocks. `pause` may be NULL.
-bool block_map_fetch(HeapCopy *copy, const Memory *memory, const Pause *pause);
+bool block_map_fetch(HeapCopy *copy, const Pause *pause);
 // Has the kernel provide the pages for the wanted blocks now, rather than during the pause.
 void block_map_touch(HeapCopy *copy);
 BlockTotals block_map_totals(const HeapCopy *copy);

@@ -42,6 +42,7 @@ typedef struct {
     uint8_t *bytes;
     uint8_t *blocks;
     uint8_t *megablocks;
+    BlockDescriptor *first_descriptors; // of the megablocks that are empty
     bool is_nonmoving;
 
     // What was copied while the program ran, for a short pause: see short_pause.c.

@@ -1,5 +1,6 @@
 #include "heap/block_map.h"
 
+#include "heap/read_batch.h"
 #include "rts/info_table.h"
 
 #define LONGEST_READ_BLOCKS 1024
@@ -38,18 +39,26 @@ static void note_group(HeapCopy *copy, const Memory *memory, size_t head, size_t
     copy->blocks[head] |= BLOCK_HEAD;
 }
 
-// Half of the heap is often free, so a megablock that was empty is asked with a small read first.
-static bool read_descriptors(HeapCopy *copy, const Memory *memory, size_t megablock) {
-    uint64_t address = copy->base + megablock * MEGABLOCK_BYTES;
-    uint64_t first_block = address + DESCRIPTOR_BLOCKS * BLOCK_BYTES;
-    BlockDescriptor first;
-    if (copy->megablocks[megablock] == MEGABLOCK_EMPTY &&
-        (!memory_read(memory, descriptor_address(first_block), &first, sizeof first) ||
-         first.start != first_block ||
-         (first.free == UINT64_MAX && first.blocks >= MEGABLOCK_BLOCKS - DESCRIPTOR_BLOCKS)))
-        return false;
-    return memory_read(memory, address, copy->bytes + megablock * MEGABLOCK_BYTES,
-                       DESCRIPTOR_BLOCKS * BLOCK_BYTES);
+// Half of the heap is often free, so of a megablock that was empty only the first descriptor is
+// read, to see whether it still is.
+static void find_newly_used(HeapCopy *copy) {
+    size_t count = copy->size / MEGABLOCK_BYTES;
+    g_autofree ReadBatch *batch = read_batch_create(copy->target->source);
+    BlockDescriptor *firsts = copy->first_descriptors;
+    uint64_t first_block = copy->base + DESCRIPTOR_BLOCKS * BLOCK_BYTES;
+    for (size_t i = 0; i < count; i++) {
+        if (copy->megablocks[i] == MEGABLOCK_EMPTY)
+            read_batch_add(batch, descriptor_address(first_block + i * MEGABLOCK_BYTES), &firsts[i],
+                           sizeof firsts[i]);
+    }
+    read_batch_flush(batch);
+    for (size_t i = 0; i < count; i++) {
+        if (copy->megablocks[i] == MEGABLOCK_EMPTY &&
+            firsts[i].start == first_block + i * MEGABLOCK_BYTES &&
+            (firsts[i].free != UINT64_MAX ||
+             firsts[i].blocks < MEGABLOCK_BLOCKS - DESCRIPTOR_BLOCKS))
+            copy->megablocks[i] = MEGABLOCK_IN_USE;
+    }
 }
 
 // Returns the block after the last group. A descriptor is trusted only if it names its own block:
@@ -57,7 +66,10 @@ static bool read_descriptors(HeapCopy *copy, const Memory *memory, size_t megabl
 static size_t survey_megablock(HeapCopy *copy, const Memory *memory, size_t megablock) {
     size_t block = megablock * MEGABLOCK_BLOCKS + DESCRIPTOR_BLOCKS;
     size_t end = (megablock + 1) * MEGABLOCK_BLOCKS;
-    bool has_groups = read_descriptors(copy, memory, megablock);
+    bool has_groups =
+        copy->megablocks[megablock] == MEGABLOCK_IN_USE &&
+        memory_read(memory, copy->base + megablock * MEGABLOCK_BYTES,
+                    copy->bytes + megablock * MEGABLOCK_BYTES, DESCRIPTOR_BLOCKS * BLOCK_BYTES);
     copy->megablocks[megablock] = MEGABLOCK_EMPTY;
     while (has_groups && block < end) {
         const BlockDescriptor *group = block_map_descriptor(copy, block);
@@ -81,6 +93,7 @@ bool block_map_survey(HeapCopy *copy, const Memory *memory) {
         blocks_heap_end(memory, copy->base + copy->size, copy->base + copy->capacity) - copy->base;
     if (copy->size >= copy->capacity)
         return false;
+    find_newly_used(copy);
     memset(copy->blocks, 0, block_map_count(copy));
     for (size_t megablock = 0; megablock < copy->size / MEGABLOCK_BYTES;) {
         size_t first = megablock * MEGABLOCK_BLOCKS;
@@ -121,19 +134,21 @@ static size_t next_wanted(const HeapCopy *copy, size_t block) {
     return block;
 }
 
-bool block_map_fetch(HeapCopy *copy, const Memory *memory, const Pause *pause) {
+bool block_map_fetch(HeapCopy *copy, const Pause *pause) {
+    g_autofree ReadBatch *batch = read_batch_create(copy->target->source);
     size_t count = block_map_count(copy);
     for (size_t first = next_wanted(copy, 0), end; first < count; first = next_wanted(copy, end)) {
         for (end = first;
              end < MIN(count, first + LONGEST_READ_BLOCKS) && copy->blocks[end] & BLOCK_WANTED;
              end++)
             copy->blocks[end] |= BLOCK_COPIED;
-        if ((pause && pause_is_over(pause)) ||
-            !memory_read(memory, copy->base + first * BLOCK_BYTES,
-                         copy->bytes + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES))
+        if ((pause && pause_is_over(pause)) || batch->has_failed)
             return false;
+        read_batch_add(batch, copy->base + first * BLOCK_BYTES, copy->bytes + first * BLOCK_BYTES,
+                       (end - first) * BLOCK_BYTES);
     }
-    return true;
+    read_batch_flush(batch);
+    return !batch->has_failed;
 }
 
 void block_map_touch(HeapCopy *copy) {

@@ -8,6 +8,7 @@ void heap_copy_destroy(HeapCopy *copy) {
     munmap(copy->bytes, copy->capacity);
     g_free(copy->blocks);
     g_free(copy->megablocks);
+    g_free(copy->first_descriptors);
     g_free(copy->early_blocks);
     g_free(copy->early_fill);
     g_clear_pointer(&copy->statics, g_array_unref);

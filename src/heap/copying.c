@@ -69,6 +69,7 @@ static HeapCopy *reserve(const HeapTarget *target, const Runtime *runtime, Exten
                        bytes,
                        .blocks = g_malloc0(capacity / BLOCK_BYTES),
                        .megablocks = g_malloc0(capacity / MEGABLOCK_BYTES),
+                       .first_descriptors = g_new0(BlockDescriptor, capacity / MEGABLOCK_BYTES),
                        .early_blocks = g_malloc0(capacity / BLOCK_BYTES),
                        .early_fill = g_new0(uint32_t, capacity / BLOCK_BYTES)};
     return copy;
@@ -135,7 +136,7 @@ CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists) {
     if (copy->is_prepared && !short_pause_want_remembered(copy, memory))
         return COPY_TOO_EARLY;
     return (copy->is_prepared || copied_ranges_read(copy->statics, memory)) &&
-                   block_map_fetch(copy, memory, pause)
+                   block_map_fetch(copy, pause)
                ? COPY_DONE
                : COPY_UNREADABLE;
 }

@@ -107,7 +107,7 @@ static ssize_t copy_round(HeapCopy *copy, RuntimeHeaders *headers, GArray *resti
         if (copy->blocks[i] & BLOCK_COPIED || !(copy->blocks[i] & (BLOCK_OLD | BLOCK_COMPACT)))
             copy->blocks[i] &= (uint8_t)~BLOCK_WANTED;
     }
-    if (!block_map_fetch(copy, headers->memory, NULL))
+    if (!block_map_fetch(copy, NULL))
         return -1;
     size_t count = 0;
     for (size_t head = 0; head < block_map_count(copy); head++) {

@@ -51,6 +51,10 @@ def longest_gap(log: Path, run: Run) -> int:
     return max((int(length) for when, length in gaps if run.start <= int(when) <= run.end), default=0)
 
 
+def used_bytes(run: Run) -> int:
+    return sum(run.census[part] for part in ("live_bytes", "garbage_bytes", "nursery_bytes"))
+
+
 def print_row(name: str, paths: str, runs: list[Run], log: Path) -> None:
     live = runs[0].census["live_bytes"]
     cells = [
@@ -61,7 +65,7 @@ def print_row(name: str, paths: str, runs: list[Run], log: Path) -> None:
         f"{statistics.median(run.census['pause_nanoseconds'] for run in runs) / 1e6:.1f} ms",
         f"{statistics.median(run.end - run.start for run in runs) / 1e9:.2f} s",
         f"{statistics.median(run.cpu_seconds for run in runs):.2f} s",
-        f"{statistics.median(run.peak_bytes for run in runs) / live:.2f}",
+        f"{statistics.median(run.peak_bytes / used_bytes(run) for run in runs):.2f}",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
 
@@ -84,7 +88,7 @@ def measure(program: str, name: str, rounds: int) -> None:
 def main() -> None:
     program, *words = sys.argv[1:]
     rounds = int(words.pop(0)) if words and words[0].isdigit() else 5
-    print("| Heap | --paths | Live | Pause, by the target | by ghc-spy | Time | CPU time | Memory / live |")
+    print("| Heap | --paths | Live | Pause, by the target | by ghc-spy | Time | CPU time | Memory / heap in use |")
     print("|---" * 8 + "|")
     for name in words or CASES:
         measure(program, name, rounds)
