@@ -41,6 +41,7 @@ struct Event {
     uint64_t poll_interval;
     // Sampling is turned on, or off; in that case the calls of `forget` follow.
     void (*set_enabled)(Event *event, bool enabled);
+    uint64_t sample_interval; // aimed for, if the event has no trigger to set it
     // Set by the event if it cannot go on. The run then ends with this error.
     GError *failure;
 };

@@ -105,6 +105,7 @@ void event_set_describe(const EventSet *set, ProfileInfo *info) {
         *event = (EventInfo){text_new(setup->request->name), setup->request->type->unit};
         const Trigger *trigger =
             setup->trigger == NO_TRIGGER ? NULL : &set->sampling->triggers[setup->trigger];
+        event->interval = set->members[i].event->sample_interval;
         if (!trigger || trigger->kind == TRIGGER_PROBE)
             continue;
         event->period = trigger->period;
