@@ -12,7 +12,6 @@
 
 typedef struct {
     RecordingFile *output; // NULL before the first part
-    Sink sink;
     ProfileInfo info;
     uint64_t duration;
     Losses lost;
@@ -39,6 +38,10 @@ static void joiner_clear(Joiner *joiner) {
     g_ptr_array_unref(joiner->stack);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Joiner, joiner_clear)
+
+static Sink sink_of(const Joiner *joiner) {
+    return recording_writer_sink(joiner->output->writer);
+}
 
 // Takes over the key. `id` is set if the entry is new, and then all zeroes.
 static void *entry_for(GHashTable *table, char *owned, size_t size, uint32_t *id) {
@@ -80,7 +83,7 @@ static Location *copy_location(const Joiner *joiner, const Location *location) {
     *copy = (Location){id ? id : copy->id, file,           location->offset,  location->procedure,
                        location->is_stg,   location->role, copy->frame_count, copy->frames};
     location_set_frames(copy, frames);
-    joiner->sink.renamed(joiner->sink.context, copy);
+    sink_of(joiner).renamed(joiner->output->writer, copy);
     return copy;
 }
 
@@ -125,7 +128,7 @@ static void copy_sample(void *context, const Sample *sample) {
     copy.time += joiner->shift;
     copy.process = copy_process(joiner, sample->process);
     copy.stack = (const Location *const *)joiner->stack->pdata;
-    joiner->sink.sample(joiner->sink.context, &copy);
+    sink_of(joiner).sample(joiner->output->writer, &copy);
     if (joiner->output->events.output->len > FLUSH_BYTES)
         recording_file_write(joiner->output, NULL);
 }
@@ -163,19 +166,19 @@ static void copy_part(Joiner *joiner, Recording *part) {
         Marker marker = g_array_index(part->markers, Marker, i);
         marker.time += joiner->shift;
         marker.process = marker.process ? copy_process(joiner, marker.process) : NULL;
-        joiner->sink.marker(joiner->sink.context, &marker);
+        sink_of(joiner).marker(joiner->output->writer, &marker);
     }
     for (guint i = 0; i < part->figures->len; i++) {
         RuntimeFigures figures = g_array_index(part->figures, RuntimeFigures, i);
         figures.time += joiner->shift;
         figures.process = copy_process(joiner, figures.process);
-        joiner->sink.figures(joiner->sink.context, &figures);
+        sink_of(joiner).figures(joiner->output->writer, &figures);
     }
     for (guint i = 0; i < part->metrics->len; i++) {
         MetricSet metrics = g_array_index(part->metrics, MetricSet, i);
         metrics.time += joiner->shift;
         metrics.process = copy_process(joiner, metrics.process);
-        joiner->sink.metrics(joiner->sink.context, &metrics);
+        sink_of(joiner).metrics(joiner->output->writer, &metrics);
     }
     g_hash_table_remove_all(joiner->copies);
 }
@@ -191,7 +194,6 @@ static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
     joiner->info = profile_info_copy(info);
     joiner->output = recording_file_create(
         fd, g_get_tmp_dir(), info, (RecordingStyle){.omits_stacks = true, .is_temporary = true});
-    joiner->sink = recording_writer_sink(joiner->output->writer);
     return true;
 }
 
