@@ -262,13 +262,19 @@ test_slow_socket_client_loses_whole_samples() {
     needs_bpf
     markdown 20000 >input.md
     start pandoc input.md -o /dev/null
+    local target=$PID
     start ghc-spy agent -F 19999 --eventlog-socket socket -p "$PID" 2>err
     eventually test -S socket
-    /usr/bin/python3 - "$PID" >ghc-spy.eventlog <<'CLIENT'
+    /usr/bin/python3 - "$PID" "$target" >ghc-spy.eventlog <<'CLIENT'
 import os, signal, socket, sys, time
 client = socket.socket(socket.AF_UNIX)
 client.connect("socket")
-time.sleep(6)
+# Samples come with the target's CPU time, so it is by that clock that the client is slow.
+def ticks():
+    return int(open(f"/proc/{sys.argv[2]}/stat").read().split()[13])
+start = ticks()
+while ticks() < start + 3 * os.sysconf("SC_CLK_TCK"):
+    time.sleep(0.1)
 os.kill(int(sys.argv[1]), signal.SIGTERM)
 while block := client.recv(65536):
     sys.stdout.buffer.write(block)

@@ -104,6 +104,10 @@ visit path = do
   let command number = do
         Bytes.hPut server (Bytes.pack [0xf0, 0x9e, 0x97, 0x8c, 0, 18] <> Characters.pack "ghc-stack-profiler" <> Bytes.pack [number])
         hFlush server
+      -- On a busy machine the target gets little CPU, so it may take longer to give 50 samples.
+      listenForMany = gather (30 :: Int) 0
+      gather turns count | turns == 0 || count > 50 = return count
+                         | otherwise = listen >>= gather (turns - 1) . (count +)
       listen = getMonotonicTime >>= \start -> readIORef decoder >>= go (start + 0.8) (0 :: Int)
       go deadline count state = case state of
         Produce event next -> go deadline (count + fromEnum (isStack event)) next
@@ -114,8 +118,8 @@ visit path = do
             if Bytes.null bytes then threadDelay 10000 >> go deadline count state else go deadline count (more bytes)
         Done _ -> fail "the log ended"
         Error _ problem -> fail problem
-  running <- listen
+  running <- listenForMany
   stopped <- command 2 >> listen >> listen
-  resumed <- command 1 >> listen
+  resumed <- command 1 >> listenForMany
   putStrLn (unwords (map show [running, stopped, resumed]))
   hClose server
