@@ -241,13 +241,12 @@ static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const Cop
     return true;
 }
 
+// A thunk that gets an old value after the pause cannot be told from one that got it before, and
+// what only it held is then missed. So the heap, where thunks are many, is read first.
 bool short_pause_finish(HeapCopy *copy) {
     g_autofree RuntimeHeaders *headers = runtime_headers_create(copy);
     g_autofree uint8_t *scratch = g_malloc((MERGED_BLOCKS + 1) * (size_t)BLOCK_BYTES);
     bool is_read = true;
-    for (guint i = 0; is_read && i < copy->statics->len; i++)
-        is_read =
-            merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
     for (size_t first = 0, end; is_read && first < block_map_count(copy); first = end + 1) {
         for (end = first; end < block_map_count(copy) && needs_merge(copy->blocks[end]);)
             end++;
@@ -255,5 +254,8 @@ bool short_pause_finish(HeapCopy *copy) {
                            copy->bytes + first * BLOCK_BYTES};
         is_read = merge_range(copy, headers, &run, scratch);
     }
+    for (guint i = 0; is_read && i < copy->statics->len; i++)
+        is_read =
+            merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
     return is_read && short_pause_is_valid(copy, headers->memory);
 }

@@ -258,7 +258,7 @@ bool closure_shape(const RtsLayout *layout, const ClosureInfo *info, uint64_t ad
         move_range(&out->arguments, extra, out->words) && move_range(&out->log, extra, out->words);
     for (int i = 0; i < MAX_POINTER_RANGES; i++)
         is_sound = is_sound && move_range(&out->pointers[i], extra, out->words);
-    out->words += extra;
+    out->words += info->type == CLOSURE_COMPACT_REGION ? 0 : extra;
     return is_sound && (out->words <= available || info->type == CLOSURE_COMPACT_REGION);
 }
 
