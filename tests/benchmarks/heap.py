@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 ENTRY_BYTES = 96
 MEGABYTE = 1e6
+PATHS = ("none", "dominators")
 # Entries of the map, IORefs, threads, and the runtime's options.
 CASES: dict[str, tuple[int, int, int, list[str]]] = {
     "10M-objects": (3_333_334, 0, 0, []),
@@ -79,8 +80,10 @@ def measure(program: str, name: str, rounds: int) -> None:
                 while not log.read_text().startswith("ready"):
                     assert target.poll() is None, "the program has ended"
                     time.sleep(0.1)
-                for paths in ("none", "dominators"):
-                    print_row(name, paths, [take_census(target.pid, paths) for _ in range(rounds)], log)
+                # In turn, since the heap gathers garbage as time goes by.
+                runs = [[take_census(target.pid, paths) for paths in PATHS] for _ in range(rounds)]
+                for index, paths in enumerate(PATHS):
+                    print_row(name, paths, [pair[index] for pair in runs], log)
             finally:
                 target.kill()
 

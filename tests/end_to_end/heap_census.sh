@@ -77,6 +77,7 @@ full_each_heap_census_in_other_ways() {
     census_is_own dynamic as_hT -p "$PID"
     has_profiling_libraries || return 0
     zoo -threaded -prof
-    zoo_at_census -hT
+    # Before 9.2, a profiled program counts its threads only if it is asked to.
+    if at_least 9.2; then zoo_at_census -hT; else zoo_at_census -hT -xt; fi
     census_is_own profiled as_hT -p "$PID"
 }

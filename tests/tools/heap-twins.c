@@ -69,6 +69,7 @@ static void compare(Twins *twins, uint64_t *allowance) {
 int main(int count, char **arguments) {
     if (count != 3)
         return 2;
+    setlinebuf(stdout);
     g_autoptr(ImageCache) images = image_cache_create();
     ProcessSource *source =
         runtime_open_source(images, (pid_t)g_ascii_strtoll(arguments[1], NULL, 10), NULL, NULL);

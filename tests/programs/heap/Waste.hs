@@ -19,6 +19,10 @@ registry :: IORef Common
 registry = unsafePerformIO (newIORef Unset)
 {-# NOINLINE registry #-}
 
+consult :: () -> IO Common
+consult () = readIORef registry
+{-# NOINLINE consult #-}
+
 -- 40 bytes for each.
 numbers :: Int -> Int -> IO [Int]
 numbers from count = let xs = [from .. from + count - 1] in xs <$ evaluate (sum xs)
@@ -44,5 +48,5 @@ main = do
   threadDelay 100000
   putStrLn "ready" >> hFlush stdout
   threadDelay 1000000000
-  later <- readIORef registry
+  later <- consult ()
   print (small, finished, [xs | Common xs <- [common, later]])

@@ -55,13 +55,20 @@ descend :: MVar () -> Int -> IO Int
 descend gate 0 = 0 <$ readMVar gate
 descend gate n = let xs = [n, n] in length xs `seq` ((+ sum xs) <$!> descend gate (n - 1))
 
+-- GHC 8.10's own census crashes at a large array that has shrunk.
+#if __GLASGOW_HASKELL__ >= 900
+#define SHRUNK 700#
+#else
+#define SHRUNK 1000#
+#endif
+
 arrays :: Int -> IO Kept
 arrays (I# n) = IO $ \s -> case newSmallArray# n (show (I# n)) s of
   (# s, small #) -> case newSmallArray# n () s of
     (# s, other #) -> case unsafeFreezeSmallArray# other s of
       (# s, frozen #) -> case newArray# (n *# 100#) (I# n) s of
         (# s, large #) -> case newByteArray# (n *# 1000#) s of
-          (# s, bytes #) -> case shrinkMutableByteArray# bytes (n *# 700#) s of
+          (# s, bytes #) -> case shrinkMutableByteArray# bytes (n *# SHRUNK) s of
             s -> (# s, Kept (Arrays small frozen large bytes) #)
 
 data Arrays = Arrays (SmallMutableArray# RealWorld String) (SmallArray# ()) (MutableArray# RealWorld Int) (MutableByteArray# RealWorld)
