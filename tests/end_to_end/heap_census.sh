@@ -15,8 +15,9 @@ zoo_at_census() {
     # The limit keeps a dump from holding the terabyte that the runtime reserves.
     start prlimit --as=4000000000 "${ENTER[@]}" env -C "${directory#"$ROOT"}" "${RUN[-1]}" +RTS -i0.01 "$@"
     eventually is_stopped_by_signal "$PID"
-    awk -F '\t' '/^BEGIN_SAMPLE/ { census = "" } NF == 2 { census = census $2 " " $1 "\n" }
-        END { printf "%s", census }' "$directory"/*.hp | sort >own
+    # A dynamic program may have a constructor's table twice, and then lists its name twice.
+    awk -F '\t' '/^BEGIN_SAMPLE/ { split("", bytes) } NF == 2 { bytes[$1] += $2 }
+        END { for (label in bytes) print bytes[label], label }' "$directory"/*.hp | sort >own
     rm -r "$directory"
 }
 

@@ -247,6 +247,7 @@ static Event *create(const EventSetup *setup, GError **error) {
     *self = (HeapEvent){{.poll = poll_process,
                          .forget = forget,
                          .destroy = destroy,
+                         .sample_interval = asked ? asked : DEFAULT_INTERVAL,
                          .poll_interval = asked ? MIN(asked / 4, POLL_INTERVAL) : POLL_INTERVAL},
                         setup,
                         g_hash_table_new_full(NULL, NULL, NULL, g_free)};
