@@ -144,7 +144,8 @@ static void catch_culprit(GcEvent *self, TrackedProcess *tracked, Wait *wait) {
     PauseOutcome outcome =
         pause_process(search.pid, sampling->max_pause ? sampling->max_pause : LONGEST_STOP,
                       copy_culprit, &search, &length, NULL);
-    wait->has_been_stopped = true;
+    // On a busy machine the threads may not all get a CPU in time, so that is worth another try.
+    wait->has_been_stopped = outcome != PAUSE_OVER_BUDGET;
     wait->next_stop = clock_now() + STOP_INTERVAL;
     if (outcome == PAUSE_DONE && search.snapshot)
         g_queue_push_tail(&wait->culprits,

@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "profile/probe_frames.h"
 
-// Searches take at most one part in this many of a core.
-#define SEARCH_REST_RATIO 200
+// Searches take about one part in this many of a core, but a wait must not go unseen for long.
+#define SEARCH_REST_RATIO 100
+#define LONGEST_REST (100 * MILLISECOND)
 // A look that comes later than this follows a pause in the recording, and stands for no more.
 #define LONGEST_INTERVAL SECOND
 
@@ -19,7 +20,8 @@ PendingCollection stalls_look(TrackedProcess *tracked) {
     uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     PendingCollection pending = pending_collection_read(runtime, &memory, &watch->variable);
     watch->next_search =
-        clock_now() + SEARCH_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started);
+        clock_now() +
+        MIN(SEARCH_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started), LONGEST_REST);
     return pending;
 }
 
