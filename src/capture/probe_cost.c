@@ -136,7 +136,7 @@ const struct sampler_bpf *probe_costs_program(const ProbeCosts *costs) {
 }
 
 ProbeMeter *probe_costs_claim(ProbeCosts *costs, pid_t pid, uint32_t *index) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
     for (*index = OWN_METER + 1; *index < MAX_PROBE_METERS; ++*index) {
         if (!costs->claims[*index].pid) {
             costs->claims[*index] = (Claim){pid};
@@ -147,12 +147,12 @@ ProbeMeter *probe_costs_claim(ProbeCosts *costs, pid_t pid, uint32_t *index) {
 }
 
 void probe_costs_release(ProbeCosts *costs, uint32_t index) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
     costs->claims[index].pid = 0;
 }
 
 double probe_costs_share(ProbeCosts *costs, uint32_t index, double wanted, double whole) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&costs->lock);
     Claim *own = &costs->claims[index];
     own->wanted = wanted;
     double count = 0;
