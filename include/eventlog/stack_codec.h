@@ -10,6 +10,7 @@ typedef struct {
     uint32_t *ids; // root first
     size_t depth;
     size_t capacity;
+    uint64_t prefix_id; // of the sample that was encoded last
 } IdStack;
 
 // The last stack of each slot. Writer and reader each keep one, in step.

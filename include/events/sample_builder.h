@@ -13,7 +13,8 @@ typedef struct {
     Text label;
     // `stack` starts with the frames of these saved chunks, which the next sample may share too.
     uint64_t saved_serial;
-    size_t saved_depth;
+    StackPrefix saved;
+    uint64_t renames;        // the symbolizer's, when those frames were named
     uint64_t checked_stacks; // with GHC_SPY_CHECK_STACKS
     uint64_t unequal_stacks;
 

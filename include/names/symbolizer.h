@@ -12,6 +12,8 @@ Symbolizer *symbolizer_create(const SymbolSources *sources);
 void symbolizer_destroy(Symbolizer *symbolizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbolizer, symbolizer_destroy)
 
+// How often a location has been named again, which replaces its frames.
+uint64_t symbolizer_renames(const Symbolizer *symbolizer);
 ImageCache *symbolizer_images(const Symbolizer *symbolizer);
 // Valid until a sweep drops the site's image. After symbolizer_set_sink, this never waits for a
 // module to be read, so the name may be provisional.

@@ -29,6 +29,15 @@ typedef struct {
 // no function and makes up no call.
 void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out);
 
+// The last prefix that was folded.
+typedef struct {
+    uint64_t id;
+    ShownStack shown;
+} FoldedPrefix;
+
+// Replaces `out` with the sample folded by the usual rules, at no cost for a prefix that is known.
+void fold_sample_reusing(const Sample *sample, FoldedPrefix *known, ShownStack *out);
+
 void shown_stack_append(ShownStack *stack, ShownFrame frame);
 void shown_stack_push(ShownStack *stack, const Frame *frame, const Location *location);
 void shown_stack_clear(ShownStack *stack);

@@ -63,6 +63,13 @@ struct SampledProcess {
     Text container;
 };
 
+// The outermost frames of a stack. All samples that give one id have the same frames there, so work
+// on those need be done only once. The id is 0 if nothing is known.
+typedef struct {
+    uint64_t id;
+    size_t depth;
+} StackPrefix;
+
 typedef struct {
     uint64_t time; // since the recording began
     uint64_t weight;
@@ -82,6 +89,7 @@ typedef struct {
     // Where a deep stack is a chain of thunks: the code of those thunks, which lies in the function
     // that built them. NULL if there is no such chain, or its thunks can no longer be told.
     const Location *thunk;
+    StackPrefix prefix; // whoever gives the sample another stack must clear it
 } Sample;
 
 // One of the things that a recording measures.

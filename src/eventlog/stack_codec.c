@@ -32,7 +32,8 @@ void stack_encode(StackHistory *history, const Sample *sample, GByteArray *out,
     size_t slot = choose_slot(sample);
     IdStack *previous = &history->slots[slot];
     const Location *const *stack = sample->stack;
-    size_t shared = 0;
+    size_t shared = sample->prefix.id == previous->prefix_id ? sample->prefix.depth : 0;
+    previous->prefix_id = sample->prefix.id;
     while (shared < MIN(previous->depth, sample->depth) &&
            previous->ids[shared] == stack[shared]->id)
         shared++;

@@ -29,6 +29,7 @@ struct StandardWriter {
     double weight_so_far;
     uint64_t samples_so_far;
     ShownStack shown;
+    FoldedPrefix prefix;
 };
 
 StandardWriter *standard_writer_create(EventWriter *events, const ProfileInfo *info,
@@ -56,6 +57,7 @@ void standard_writer_destroy(StandardWriter *writer) {
     heap_profile_clear(&writer->heap);
     g_hash_table_unref(writer->labels);
     shown_stack_clear(&writer->shown);
+    shown_stack_clear(&writer->prefix.shown);
     g_free(writer);
 }
 
@@ -120,8 +122,7 @@ void standard_writer_weighted_stack(StandardWriter *writer, const Sample *sample
         writer->has_equal_weights ? 1 : resampler_copies(&writer->resampler, sample->weight, mean);
     if (copies == 0 || !writer->stacks)
         return;
-    writer->shown.depth = 0;
-    fold_sample(sample, &(FoldRules){0}, &writer->shown);
+    fold_sample_reusing(sample, &writer->prefix, &writer->shown);
     for (uint64_t i = 0; i < MIN(copies, MAX_STACK_COPIES); i++)
         stack_message_write(writer->stacks, sample, &writer->shown);
 }

@@ -62,10 +62,10 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
                  builder->saved_serial};
     Unwound unwound = unwind_snapshot(&walk);
     Bytes kernel = builder->view.kernel_frames;
-    size_t kept = builder->sites.has_skipped_saved ? builder->saved_depth : 0;
+    size_t kept = builder->sites.has_skipped_saved ? builder->saved.depth : 0;
     if (!kept) {
-        builder->saved_depth = builder->sites.saved_depth;
-        builder->saved_serial = builder->saved_depth ? snapshot_saved_chunks(snapshot)->serial : 0;
+        builder->saved = (StackPrefix){builder->saved.id + 1, builder->sites.saved_depth};
+        builder->saved_serial = builder->saved.depth ? snapshot_saved_chunks(snapshot)->serial : 0;
     }
     size_t needed = kept + builder->sites.depth + kernel.size / WORD + 2;
     if (needed > builder->capacity) {
@@ -83,8 +83,14 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
         .stack = builder->stack,
         .broken_reason = unwound.broken_reason,
         .thunk = unwound.thunk ? symbolizer_location(builder->symbolizer, unwound.thunk) : NULL,
+
     };
     sample.depth = add_locations(builder, kept);
+    // A sink may hold on to the frames of a prefix, so after a rename the prefix counts as another.
+    uint64_t renames = symbolizer_renames(builder->symbolizer);
+    builder->saved.id += renames != builder->renames;
+    builder->renames = renames;
+    sample.prefix = kept ? builder->saved : (StackPrefix){0};
     if (snapshot->flags & SNAPSHOT_CHECKS_SHARING)
         check_sharing(builder, walk, &sample, sample.depth);
     for (size_t i = kernel.size / WORD; i-- > 0;)

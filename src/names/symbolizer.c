@@ -30,6 +30,7 @@ typedef struct {
 } ImageNames;
 
 struct Symbolizer {
+    uint64_t renames;
     ImageCache *images;
     GPtrArray *names; // ImageNames or NULL, by the image's number
     GArray *pseudo_sites;
@@ -101,6 +102,10 @@ void symbolizer_destroy(Symbolizer *symbolizer) {
     g_free(symbolizer);
 }
 
+uint64_t symbolizer_renames(const Symbolizer *symbolizer) {
+    return symbolizer->renames;
+}
+
 ImageCache *symbolizer_images(const Symbolizer *symbolizer) {
     return symbolizer->images;
 }
@@ -167,6 +172,7 @@ static void rename_site(ImageNames *names, NamedSite *site, bool may_wait) {
 
     Frame before = frame_copy(location_innermost(site->location));
     name_location(names, site, may_wait);
+    names->symbolizer->renames++;
     const Frame *after = location_innermost(site->location);
     if (sink && sink->renamed &&
         (before.name != after->name || before.source != after->source ||

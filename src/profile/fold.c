@@ -53,10 +53,11 @@ static size_t user_depth(const Sample *sample) {
     return depth;
 }
 
-void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) {
-    size_t first = out->depth;
+// Adds the locations from `from` up to `to`. The sample's frames start at `first` in `out`.
+static void fold_range(const Sample *sample, size_t from, size_t to, const FoldRules *rules,
+                       ShownStack *out, size_t first) {
     size_t leaf = user_depth(sample) - 1;
-    for (size_t i = 0; i < sample->depth; i++) {
+    for (size_t i = from; i < to; i++) {
         const Location *location = sample->stack[i];
         if (location->role == ROLE_UPDATE && out->depth > first)
             out->frames[out->depth - 1].updates++;
@@ -77,9 +78,32 @@ void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) 
                 fold_repetition(out, first);
         }
     }
+}
+
+void fold_sample(const Sample *sample, const FoldRules *rules, ShownStack *out) {
+    size_t first = out->depth;
+    fold_range(sample, 0, sample->depth, rules, out, first);
     // With nothing left to charge it to, the sample keeps its leaf.
     if (out->depth == first && sample->depth > 0 && !rules->hides) {
         const Location *location = sample->stack[sample->depth - 1];
         shown_stack_push(out, location_innermost(location), location);
     }
+}
+
+void fold_sample_reusing(const Sample *sample, FoldedPrefix *known, ShownStack *out) {
+    const FoldRules rules = {0};
+    const StackPrefix *prefix = &sample->prefix;
+    out->depth = 0;
+    if (prefix->id && prefix->id != known->id) {
+        known->id = prefix->id;
+        known->shown.depth = 0;
+        fold_range(sample, 0, prefix->depth, &rules, &known->shown, 0);
+    }
+    if (!prefix->id || known->shown.depth == 0) {
+        fold_sample(sample, &rules, out);
+        return;
+    }
+    for (size_t i = 0; i < known->shown.depth; i++)
+        shown_stack_append(out, known->shown.frames[i]);
+    fold_range(sample, prefix->depth, sample->depth, &rules, out, 0);
 }

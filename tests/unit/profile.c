@@ -94,3 +94,30 @@ UNIT_TEST(amounts_round_into_the_next_unit) {
     CHECK_TEXT(spell_bytes(12345678).text, "12.3 MB");
     CHECK_TEXT(spell_count(1234567).text, "1,234,567");
 }
+
+UNIT_TEST(a_folded_prefix_gives_what_folding_it_again_would) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Location *locations[4];
+    for (size_t i = 0; i < G_N_ELEMENTS(locations); i++)
+        locations[i] = location_create_pseudo(0, (char[]){(char)('a' + i), '\0'});
+    locations[0]->role = ROLE_UPDATE;
+    const Location *stack[40];
+    g_auto(ShownStack) whole = {0};
+    g_auto(ShownStack) reused = {0};
+    FoldedPrefix known = {0};
+    Sample sample = {.stack = stack, .depth = G_N_ELEMENTS(stack)};
+    for (uint64_t round = 0; round < 1000; round++) {
+        if (round % 4 == 0)
+            sample.prefix = (StackPrefix){round + 1, 1 + g_rand_int(random) % 38};
+        for (size_t i = round % 4 ? sample.prefix.depth : 0; i < sample.depth; i++)
+            stack[i] = locations[g_rand_int(random) % G_N_ELEMENTS(locations)];
+        whole.depth = 0;
+        fold_sample(&sample, &(FoldRules){0}, &whole);
+        fold_sample_reusing(&sample, &known, &reused);
+        CU_ASSERT(reused.depth == whole.depth &&
+                  memcmp(reused.frames, whole.frames, whole.depth * sizeof(ShownFrame)) == 0);
+    }
+    shown_stack_clear(&known.shown);
+    for (size_t i = 0; i < G_N_ELEMENTS(locations); i++)
+        location_destroy(locations[i]);
+}

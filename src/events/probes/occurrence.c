@@ -94,6 +94,7 @@ Sample occurrence_sample(const Occurrence *occurrence, SampleBuilder *builder, M
     for (size_t i = 0; i < G_N_ELEMENTS(occurrence->leaves); i++)
         add_pseudo_frame(stack, symbolizer, occurrence->leaves[i]);
     sample.stack = (const Location *const *)stack->pdata;
+    sample.prefix = (StackPrefix){0};
     sample.depth = stack->len;
     sample.activity = occurrence->has_activity ? occurrence->activity : sample.activity;
     return sample;

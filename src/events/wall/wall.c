@@ -64,6 +64,7 @@ static void send_parked(WallEvent *self, const TrackedProcess *tracked, const Pa
     g_array_append_vals(self->stack, &transaction, transaction ? 1 : 0);
     g_array_append_val(self->stack, reason);
     sample.stack = (const Location *const *)self->stack->data;
+    sample.prefix = (StackPrefix){0};
     sample.depth = self->stack->len;
     sample.activity = ACTIVITY_WAITING;
     sample.waits_for = lock_tag_pack(tag_of(parked, state));
