@@ -122,7 +122,7 @@ static void write_recording(Export *export) {
     // Our own records are left out of the older format, whose readers warn about them.
     bool is_old = options->eventlog_style == EVENTLOG_STACKS_0_4;
     bool is_timeline = options->eventlog_style == EVENTLOG_TIMELINE;
-    g_autoptr(RecordingWriter) writer = export->writer = recording_writer_create(
+    G_GNUC_UNUSED g_autoptr(RecordingWriter) writer = export->writer = recording_writer_create(
         &export->events, &info,
         (RecordingStyle){is_old ? WIRE_0_4 : WIRE_0_5, is_old || is_timeline,
                          .is_guest = options->merge_into, .omits_stacks = is_timeline,

@@ -234,10 +234,12 @@ void module_guesses_make(const Binary *binary, const RtsLayout *layout, NameList
                        {text.address, text.address + text.bytes.size},
                        layout->module_records_come_early};
     g_autoptr(GArray) ends = guesser.ends = find_binding_ends(binary, guesser.text);
-    g_autoptr(GArray) runs = guesser.runs = find_runs(&guesser);
-    g_autofree int32_t *crossings = guesser.crossings = g_new0(int32_t, ends->len + 1);
-    g_autofree uint32_t *reach_up = guesser.reach_up = g_new0(uint32_t, ends->len);
-    g_autofree uint32_t *reach_down = guesser.reach_down = g_new0(uint32_t, ends->len);
+    G_GNUC_UNUSED g_autoptr(GArray) runs = guesser.runs = find_runs(&guesser);
+    G_GNUC_UNUSED g_autofree int32_t *crossings = guesser.crossings =
+        g_new0(int32_t, ends->len + 1);
+    G_GNUC_UNUSED g_autofree uint32_t *reach_up = guesser.reach_up = g_new0(uint32_t, ends->len);
+    G_GNUC_UNUSED g_autofree uint32_t *reach_down = guesser.reach_down =
+        g_new0(uint32_t, ends->len);
     count_references_in_code(&guesser);
     count_references_in_data(&guesser);
     count_crossings(&guesser);
