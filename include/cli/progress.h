@@ -3,7 +3,8 @@
 
 #include "collector/collector.h"
 
-// For a status line: "1.2 s, 119 samples, 0 lost", with a count for each event if there are several.
+// For a status line: "1.2 s, 119 samples, 0 lost", with a count for each event if there are
+// several.
 char *progress_describe(const Collector *collector);
 // A notice for each event. `weights` has each one's total.
 void progress_summarise(const Collector *collector, const uint64_t *weights);

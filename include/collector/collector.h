@@ -6,8 +6,6 @@
 
 typedef struct Collector Collector;
 
-
-
 // `options` must outlive it.
 Collector *collector_create(const CollectorOptions *options, GError **error);
 void collector_destroy(Collector *collector);

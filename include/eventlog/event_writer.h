@@ -32,4 +32,3 @@ void event_writer_end_block(EventWriter *writer);
 void event_writer_end_log(EventWriter *writer);
 // Moves the output to a stream, if much has gathered or it `is_last`.
 void event_writer_drain(EventWriter *writer, FILE *out, bool is_last);
-

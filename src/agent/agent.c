@@ -42,7 +42,8 @@ static void on_metrics(void *agent, const MetricSet *metrics) {
     TELL_EACH(agent, metrics, metrics);
 }
 
-static void on_renamed(void *agent, const Location *location){TELL_EACH(agent, renamed, location);
+static void on_renamed(void *agent, const Location *location) {
+    TELL_EACH(agent, renamed, location);
 }
 
 const uint64_t *agent_weights(const Agent *agent) {

@@ -131,7 +131,8 @@ static bool open_file(Rotation *rotation, GError **error) {
         g_strdup_printf("%s/ghc-spy-%s.%03" PRIu64 "Z.eventlog", rotation->directory, stamp,
                         info.wall_start % SECOND / MILLISECOND);
     int fd = output_open(path, OUTPUT_KEEP_OLD, error);
-    rotation->file = fd < 0 ? NULL : recording_file_create(fd, path, &info, (RecordingStyle){WIRE_0_5});
+    rotation->file =
+        fd < 0 ? NULL : recording_file_create(fd, path, &info, (RecordingStyle){WIRE_0_5});
     return rotation->file && recording_file_flush(rotation->file, 0, &(Losses){0}, error);
 }
 
@@ -199,7 +200,8 @@ Destination *rotation_create(const char *directory, uint64_t max_bytes, const Pr
                            directory,
                            max_bytes,
                            info,
-                           .timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, rotation), g_ptr_array_new_with_free_func(g_free)};
+                           .timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, rotation),
+                           g_ptr_array_new_with_free_func(g_free)};
     update_files(rotation);
     if (make_directory(directory, error) && open_file(rotation, error))
         return &rotation->destination;

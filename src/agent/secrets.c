@@ -49,7 +49,8 @@ static char *value_of(const char *text) {
         g_auto(GStrv) parts = g_regex_split_simple("\\s#", text, G_REGEX_RAW, 0);
         return g_strstrip(g_strdup(or_empty(parts[0])));
     }
-    g_auto(GStrv) parts = g_regex_split_simple("^(?:\"(?:\\\\.|[^\"\\\\])*\"|'[^']*')\\K\\s+#", start, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts = g_regex_split_simple("^(?:\"(?:\\\\.|[^\"\\\\])*\"|'[^']*')\\K\\s+#",
+                                               start, G_REGEX_RAW, 0);
     return g_shell_unquote(parts[0], NULL);
 }
 

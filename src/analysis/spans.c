@@ -9,8 +9,8 @@
 typedef struct {
     uint64_t start;
     const Span *span;
-    // How many come up to and including the nearest earlier one that ends later. If this one is over
-    // by some time, so are all in between, and a search can skip them.
+    // How many come up to and including the nearest earlier one that ends later. If this one is
+    // over by some time, so are all in between, and a search can skip them.
     size_t outlasting;
 } IndexEntry;
 
@@ -32,7 +32,9 @@ static void span_part_clear(void *part) {
 
 // By nearest rank, so that it is a length that some span had.
 static uint64_t percentile(const GArray *sorted, unsigned percent) {
-    return sorted->len ? g_array_index(sorted, uint64_t, ((size_t)sorted->len * percent + 99) / 100 - 1) : 0;
+    return sorted->len
+               ? g_array_index(sorted, uint64_t, ((size_t)sorted->len * percent + 99) / 100 - 1)
+               : 0;
 }
 
 static SpanLabel *summarise(Text name, const GPtrArray *spans) {
@@ -63,7 +65,8 @@ static int compare_labels(const void *left, const void *right) {
 }
 
 static GPtrArray *summarise_all(const GArray *spans) {
-    g_autoptr(GHashTable) by_label = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_label =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < spans->len; i++) {
         Span *span = &g_array_index(spans, Span, i);
         if (span->extent == SPAN_WITHOUT_START)
@@ -90,7 +93,8 @@ static GHashTable *index_by_thread(const GArray *spans) {
             g_hash_table_insert(index, thread, g_array_new(false, false, sizeof(IndexEntry)));
         GArray *entries = g_hash_table_lookup(index, thread);
         IndexEntry entry = {span->start, span, entries->len};
-        while (entry.outlasting > 0 && g_array_index(entries, IndexEntry, entry.outlasting - 1).span->end <= span->end)
+        while (entry.outlasting > 0 &&
+               g_array_index(entries, IndexEntry, entry.outlasting - 1).span->end <= span->end)
             entry.outlasting = g_array_index(entries, IndexEntry, entry.outlasting - 1).outlasting;
         g_array_append_val(entries, entry);
     }
@@ -118,7 +122,8 @@ Spans *spans_find(const Recording *recording, const Selector *selector, const ch
     guint kept = 0;
     for (guint i = 0; i < all->len; i++) {
         Span span = g_array_index(all, Span, i);
-        uint64_t end = span.extent == SPAN_WITHOUT_STOP ? MIN(span.end, recording->duration) : span.end;
+        uint64_t end =
+            span.extent == SPAN_WITHOUT_STOP ? MIN(span.end, recording->duration) : span.end;
         if ((!label || strcmp(label, span.label) == 0) && end - span.start >= shortest &&
             (!selector || is_selected(recording, selector, &span))) {
             g_array_index(all, Span, i) = g_array_index(all, Span, kept);
@@ -140,7 +145,8 @@ void spans_destroy(Spans *spans) {
     g_free(spans);
 }
 
-static void add_spans_of_thread(const Spans *spans, uint64_t thread, const Sample *sample, GPtrArray *out) {
+static void add_spans_of_thread(const Spans *spans, uint64_t thread, const Sample *sample,
+                                GPtrArray *out) {
     const GArray *entries = g_hash_table_lookup(spans->by_thread, as_key(thread));
     for (size_t count = entries ? count_at_or_below(entries, sample->time) : 0; count > 0;) {
         const IndexEntry *entry = &g_array_index(entries, IndexEntry, count - 1);
@@ -158,7 +164,8 @@ void spans_at(const Spans *spans, const Sample *sample, GPtrArray *out) {
         add_spans_of_thread(spans, sample->haskell_thread, sample, out);
 }
 
-static bool explain_no_span(const Recording *recording, const char *label, uint64_t shortest, GError **error) {
+static bool explain_no_span(const Recording *recording, const char *label, uint64_t shortest,
+                            GError **error) {
     g_autoptr(Spans) all = spans_find(recording, NULL, NULL, 0);
     g_autoptr(GString) known = g_string_new(NULL);
     uint64_t longest = 0;
@@ -170,10 +177,15 @@ static bool explain_no_span(const Recording *recording, const char *label, uint6
             longest = MAX(longest, MAX(each->max, 1));
     }
     if (known->len == 0)
-        return fail(error, "the recording has no spans, which are traceEvents 'START label' and 'STOP label'; record with --markers, or add the program's own eventlog with --eventlog FILE");
+        return fail(
+            error,
+            "the recording has no spans, which are traceEvents 'START label' and 'STOP label'; "
+            "record with --markers, or add the program's own eventlog with --eventlog FILE");
     if (longest == 0)
         return fail(error, "there is no span '%s'; choose one of %s%s", label, known->str,
-                    all->labels->len > LABELS_SHOWN_IN_ERROR ? ", or another that 'report --json' lists" : "");
+                    all->labels->len > LABELS_SHOWN_IN_ERROR
+                        ? ", or another that 'report --json' lists"
+                        : "");
     return fail(error, "no %sspan took %s; give --slower-than at most %s, which the longest took",
                 label ? "such " : "", spell_time(shortest).text, spell_time(longest).text);
 }
@@ -187,7 +199,8 @@ SpanFilter *span_filter_create(const Recording *recording, const char *label, ui
         return NULL;
     }
     if (g_hash_table_contains(filter->spans->by_thread, as_key(0)))
-        log_notice("some spans do not say which thread they are of, so they select the samples of every thread");
+        log_notice("some spans do not say which thread they are of, so they select the samples of "
+                   "every thread");
     return g_steal_pointer(&filter);
 }
 

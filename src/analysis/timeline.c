@@ -15,7 +15,8 @@ static TimelineCell *cells_of(Builder *builder, const Sample *sample) {
     Timeline *timeline = builder->timeline;
     void *key = as_key((uint64_t)sample->process->id << 32 | sample->capability);
     if (!g_hash_table_contains(builder->cells, key) && timeline->lanes->len < MAX_TIMELINE_LANES) {
-        TimelineLane lane = {sample->process, sample->capability, g_new0(TimelineCell, timeline->step_count)};
+        TimelineLane lane = {sample->process, sample->capability,
+                             g_new0(TimelineCell, timeline->step_count)};
         g_array_append_val(timeline->lanes, lane);
         g_hash_table_insert(builder->cells, key, lane.cells);
     }
@@ -23,7 +24,8 @@ static TimelineCell *cells_of(Builder *builder, const Sample *sample) {
 }
 
 static bool is_selected(const Selector *selector, uint64_t time, const SampledProcess *process) {
-    return selector_holds_time(selector, time) && (!process || selector_holds_process(selector, process));
+    return selector_holds_time(selector, time) &&
+           (!process || selector_holds_process(selector, process));
 }
 
 // A sample stands for the time just before it, which may reach into earlier steps.
@@ -31,7 +33,8 @@ static void add_sample(void *context, const Sample *sample) {
     Builder *builder = context;
     const Timeline *timeline = builder->timeline;
     if (sample->capability == NO_CAPABILITY || sample->activity == ACTIVITY_WAITING ||
-        sample->time <= timeline->start || !is_selected(builder->selector, sample->time, sample->process))
+        sample->time <= timeline->start ||
+        !is_selected(builder->selector, sample->time, sample->process))
         return;
     TimelineCell *cells = cells_of(builder, sample);
     uint64_t end = sample->time - timeline->start;
@@ -48,7 +51,8 @@ static void add_sample(void *context, const Sample *sample) {
 static int compare_lanes(const void *left, const void *right) {
     const TimelineLane *a = left;
     const TimelineLane *b = right;
-    return a->process != b->process ? COMPARE(a->process->id, b->process->id) : COMPARE(a->capability, b->capability);
+    return a->process != b->process ? COMPARE(a->process->id, b->process->id)
+                                    : COMPARE(a->capability, b->capability);
 }
 
 Timeline *timeline_create(const Source *source, size_t most_steps) {
@@ -57,15 +61,19 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     uint64_t length = MAX(extent.end - extent.start, 1);
     uint64_t step = (length - 1) / MAX(most_steps, 1) + 1;
     Timeline *timeline = g_new(Timeline, 1);
-    *timeline = (Timeline){extent.start, step, (length - 1) / step + 1,
+    *timeline = (Timeline){extent.start,
+                           step,
+                           (length - 1) / step + 1,
                            g_array_new(false, false, sizeof(TimelineLane)),
-                           g_array_new(false, false, sizeof(GcPause)), g_ptr_array_new()};
+                           g_array_new(false, false, sizeof(GcPause)),
+                           g_ptr_array_new()};
     g_array_set_clear_func(timeline->lanes, lane_clear);
 
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
     Source samples;
     if (source_find_event(source, "cpu", &samples) || source_find_event(source, "wall", &samples))
-        recording_replay(recording, samples.event, &(Sink){&(Builder){timeline, source->selector, cells}, add_sample});
+        recording_replay(recording, samples.event,
+                         &(Sink){&(Builder){timeline, source->selector, cells}, add_sample});
     g_array_sort(timeline->lanes, compare_lanes);
 
     const GArray *pauses = recording_pauses(recording);

@@ -7,7 +7,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-
 #define STATUS_INTERVAL_MS 1000
 #define USUAL_INTERVAL (10 * SECOND)
 #define LONGEST_INTERVAL (24 * 3600 * SECOND)

@@ -10,9 +10,12 @@ char *progress_describe(const Collector *collector) {
     for (uint32_t event = 0; event < info->event_count; event++) {
         SampleCounts counts = collector_counts(collector, event);
         if (info->event_count == 1)
-            g_string_append_printf(line, ", %s samples, %s lost", spell_count(counts.kept).text, spell_count(counts.lost).text);
+            g_string_append_printf(line, ", %s samples, %s lost", spell_count(counts.kept).text,
+                                   spell_count(counts.lost).text);
         else
-            g_string_append_printf(line, "%s %s %s", event ? "," : ", samples:", spell_count(counts.kept).text, info->events[event].name);
+            g_string_append_printf(line, "%s %s %s",
+                                   event ? "," : ", samples:", spell_count(counts.kept).text,
+                                   info->events[event].name);
         if (info->event_count > 1 && counts.lost > 0)
             g_string_append_printf(line, " (%s lost)", spell_count(counts.lost).text);
     }
@@ -25,7 +28,8 @@ static void append_rate(GString *line, const EventInfo *event) {
     else if (event->interval > 0)
         g_string_append_printf(line, " at %.0f Hz", 1 / seconds_of(event->interval));
     else if (event->period > 1)
-        g_string_append_printf(line, ", one for every %s", spell_weight(event->period, event->unit).text);
+        g_string_append_printf(line, ", one for every %s",
+                               spell_weight(event->period, event->unit).text);
 }
 
 static void append_broken_reasons(GString *line, const SampleCounts *counts) {
@@ -33,7 +37,8 @@ static void append_broken_reasons(GString *line, const SampleCounts *counts) {
     for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
         if (counts->by_broken_reason[reason] == 0)
             continue;
-        g_string_append_printf(line, "%s%s: %s", separator, broken_reason_words(reason), spell_count(counts->by_broken_reason[reason]).text);
+        g_string_append_printf(line, "%s%s: %s", separator, broken_reason_words(reason),
+                               spell_count(counts->by_broken_reason[reason]).text);
         separator = ", ";
     }
     if (counts->by_status[STACK_BROKEN] > 0)
@@ -49,14 +54,18 @@ void progress_summarise(const Collector *collector, const uint64_t *weights) {
         g_autoptr(GString) line = g_string_new(NULL);
         if (info->event_count > 1)
             g_string_printf(line, "%s: ", event->name);
-        g_string_append_printf(line, "%s sample%s taken in %s", spell_count(taken).text, plural(taken), spell_time(collector_time(collector)).text);
+        g_string_append_printf(line, "%s sample%s taken in %s", spell_count(taken).text,
+                               plural(taken), spell_time(collector_time(collector)).text);
         append_rate(line, event);
-        g_string_append_printf(line, ": %s kept, %s lost; %s truncated, %s broken", spell_count(counts.kept).text, spell_count(counts.lost).text,
-                               spell_count(counts.by_status[STACK_TRUNCATED]).text, spell_count(counts.by_status[STACK_BROKEN]).text);
+        g_string_append_printf(line, ": %s kept, %s lost; %s truncated, %s broken",
+                               spell_count(counts.kept).text, spell_count(counts.lost).text,
+                               spell_count(counts.by_status[STACK_TRUNCATED]).text,
+                               spell_count(counts.by_status[STACK_BROKEN]).text);
         append_broken_reasons(line, &counts);
         // Each census counts the whole heap again, so their sum would mean nothing.
         if (strcmp(event->name, "heap") != 0)
-            g_string_append_printf(line, "; %s in all", spell_weight(weights[index], event->unit).text);
+            g_string_append_printf(line, "; %s in all",
+                                   spell_weight(weights[index], event->unit).text);
         log_notice("%s", line->str);
     }
 }

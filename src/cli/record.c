@@ -77,7 +77,8 @@ static void on_metrics(void *context, const MetricSet *metrics) {
 // A recording takes its name while it is still being written, so that one that is killed is kept.
 // But it takes an earlier file's place only once it has samples, for the run may yet fail to start.
 static bool commit_if_due(const Recorder *recorder, GError **error) {
-    return (output_displaces(recorder->output) && !recorder->has_samples) || output_commit(recorder->output, error);
+    return (output_displaces(recorder->output) && !recorder->has_samples) ||
+           output_commit(recorder->output, error);
 }
 
 static gboolean flush(void *context) {
@@ -109,7 +110,8 @@ static void add_program_log(const Recorder *recorder, const char *path) {
         log_notice("no markers or labels were added: %s", error->message);
         return;
     }
-    recording_writer_adopt(recorder->file->writer, program, shift, own.duration, !recorder->has_markers);
+    recording_writer_adopt(recorder->file->writer, program, shift, own.duration,
+                           !recorder->has_markers);
 }
 
 static void print_summary(const Recorder *recorder, const Settings *settings,
@@ -135,10 +137,13 @@ static void print_summary(const Recorder *recorder, const Settings *settings,
 }
 
 static bool record(Recorder *recorder, const Settings *settings, GError **error) {
-    if (!recording_file_flush(recorder->file, 0, &(Losses){0}, error) || !commit_if_due(recorder, error))
+    if (!recording_file_flush(recorder->file, 0, &(Losses){0}, error) ||
+        !commit_if_due(recorder, error))
         return false;
     guint timer = g_timeout_add(FLUSH_INTERVAL_MS, flush, recorder);
-    bool has_run = live_run(recorder->live, (Sink){recorder, on_sample, on_marker, on_figures, on_renamed, on_metrics}, false, error);
+    bool has_run = live_run(
+        recorder->live, (Sink){recorder, on_sample, on_marker, on_figures, on_renamed, on_metrics},
+        false, error);
     g_source_remove(timer);
     flush(recorder);
     if (!recorder->file->failure &&
@@ -156,7 +161,8 @@ static bool record(Recorder *recorder, const Settings *settings, GError **error)
 }
 
 // Opening a FIFO waits for its reader, so this comes before signals are caught.
-static Output *open_output(const char *path, const Settings *settings, char *const *command, GError **error) {
+static Output *open_output(const char *path, const Settings *settings, char *const *command,
+                           GError **error) {
     g_autofree char *program = command[0] ? g_find_program_in_path(command[0]) : NULL;
     output_protect_path(program);
     output_protect_path(settings->program_log);
@@ -169,17 +175,19 @@ static int run(void *pointer, char **operands, GError **error) {
     const char *wanted = settings->output ? settings->output : DEFAULT_RECORDING;
     const Format *format = format_of_path(wanted);
     format = format && format->write != export_eventlog ? format : NULL;
-    g_autofree char *path = record_path_choose(wanted, format, settings->program_log, operands, error);
+    g_autofree char *path =
+        record_path_choose(wanted, format, settings->program_log, operands, error);
     g_autoptr(Output) output = path ? open_output(path, settings, operands, error) : NULL;
     if (!output)
         return 0;
-    g_autoptr(Live) live = live_prepare(&settings->live, operands,
-                     strcmp(path, "-") == 0 ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);
+    g_autoptr(Live) live = live_prepare(
+        &settings->live, operands,
+        strcmp(path, "-") == 0 ? COMMAND_WRITES_TO_STDERR : COMMAND_SHARES_STREAMS, error);
     int fd = live ? output_descriptor(output, error) : -1;
     if (fd < 0)
         return 0;
-    g_autoptr(RecordingFile) file =
-        recording_file_create(fd, path, collector_info(live_collector(live)), (RecordingStyle){WIRE_0_5});
+    g_autoptr(RecordingFile) file = recording_file_create(
+        fd, path, collector_info(live_collector(live)), (RecordingStyle){WIRE_0_5});
     g_autoptr(NameTally) names = name_tally_create();
     Recorder recorder = {live, live_collector(live), output, file, names, -1};
     g_auto(Source) source = {0};

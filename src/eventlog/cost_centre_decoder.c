@@ -13,9 +13,11 @@ static void define(CostCentreDecoder *self, Cursor *cursor) {
     void *id = as_key(cursor_big_endian(cursor, 4));
     const char *label = cursor_string(cursor);
     const char *module = cursor_string(cursor);
-    // The runtime's own centres (rts/Profiling.c), such as GC, are mostly in a module of their name.
-    bool is_built_in = strcmp(label, module) == 0 || !*module ||
-                       g_strv_contains((const char *[]){"OVERHEAD_of", "DONT_CARE", "PINNED", NULL}, label);
+    // The runtime's own centres (rts/Profiling.c), such as GC, are mostly in a module of their
+    // name.
+    bool is_built_in =
+        strcmp(label, module) == 0 || !*module ||
+        g_strv_contains((const char *[]){"OVERHEAD_of", "DONT_CARE", "PINNED", NULL}, label);
     Frame frame = {.name = is_built_in ? text_format("[%s]", label)
                                        : text_format("%s.%s", module, label),
                    .module = is_built_in ? NULL : text_new(module),
@@ -60,7 +62,8 @@ static Activity activity_of(const Location *leaf) {
         return ACTIVITY_GC;
     if (strcmp(name, "[IDLE]") == 0)
         return ACTIVITY_WAITING;
-    return leaf->frames[0].kind == FRAME_PSEUDO && strcmp(name, "[MAIN]") != 0 ? ACTIVITY_RUNTIME : ACTIVITY_HASKELL;
+    return leaf->frames[0].kind == FRAME_PSEUDO && strcmp(name, "[MAIN]") != 0 ? ACTIVITY_RUNTIME
+                                                                               : ACTIVITY_HASKELL;
 }
 
 static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {

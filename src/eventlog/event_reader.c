@@ -48,8 +48,9 @@ static Cursor peek(EventReader *reader, size_t wanted) {
     }
     while (reader->end - reader->start < MIN(wanted, BUFFER_BYTES)) {
         uint64_t offset = reader->position + (reader->end - reader->start);
-        ssize_t got = pread(reader->fd, reader->buffer + reader->end,
-                            MIN(BUFFER_BYTES - reader->end, reader->log_end - offset), (off_t)offset);
+        ssize_t got =
+            pread(reader->fd, reader->buffer + reader->end,
+                  MIN(BUFFER_BYTES - reader->end, reader->log_end - offset), (off_t)offset);
         if (got <= 0 && (got == 0 || errno != EINTR))
             break;
         reader->end += (size_t)MAX(got, 0);
@@ -92,7 +93,9 @@ static bool read_header(EventReader *reader, GError **error) {
     Cursor cursor = peek(reader, 8);
     if (!skip_tag(&cursor, "hdrbhetb", 8))
         return fail(error, "%s is %s; make a recording with 'ghc-spy record'", reader->name,
-                    cursor.remaining == 0 ? "empty" : "not a GHC eventlog, plain or compressed by gzip or zstd");
+                    cursor.remaining == 0
+                        ? "empty"
+                        : "not a GHC eventlog, plain or compressed by gzip or zstd");
     while (consume(reader, &cursor)) {
         cursor = peek(reader, 4 * KIB);
         if (skip_tag(&cursor, "hetehdredatb", 12) && consume(reader, &cursor)) {
@@ -117,7 +120,8 @@ static void seek(EventReader *reader, uint64_t position) {
 static void find_later_logs(EventReader *reader) {
     seek(reader, 1);
     for (Cursor cursor; (cursor = peek(reader, BUFFER_BYTES)).remaining >= sizeof log_signature;) {
-        const uint8_t *found = memmem(cursor.at, cursor.remaining, log_signature, sizeof log_signature);
+        const uint8_t *found =
+            memmem(cursor.at, cursor.remaining, log_signature, sizeof log_signature);
         uint64_t start = reader->position + (found ? (uint64_t)(found - cursor.at) : 0);
         if (found)
             g_array_append_val(reader->log_starts, start);
@@ -143,7 +147,8 @@ static EventReader *create(int fd, const char *name) {
 
 static bool begin_log(EventReader *reader, const GArray *starts, size_t index, GError **error) {
     reader->log_start = g_array_index(starts, uint64_t, index);
-    reader->log_end = index + 1 < starts->len ? g_array_index(starts, uint64_t, index + 1) : END_OF_FILE;
+    reader->log_end =
+        index + 1 < starts->len ? g_array_index(starts, uint64_t, index + 1) : END_OF_FILE;
     seek(reader, reader->log_start);
     return read_header(reader, error);
 }
@@ -215,7 +220,8 @@ static bool read_event(EventReader *reader, LogEvent *out) {
     if (cursor.failed)
         return stop(reader, "is cut short");
     if (out->type == EVENT_END_OF_DATA)
-        return peek(reader, 3).remaining > 2 && stop(reader, "goes on with something that is no eventlog");
+        return peek(reader, 3).remaining > 2 &&
+               stop(reader, "goes on with something that is no eventlog");
     if (!event_reader_description(reader, out->type))
         return stop(reader, "is damaged");
     size_t size = g_array_index(reader->types, EventType, out->type).size;

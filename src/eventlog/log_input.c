@@ -19,7 +19,7 @@ typedef struct {
     int from;
     int to;
     uint64_t written;
-    int failure;        // the errno of a write
+    int failure;         // the errno of a write
     bool is_no_eventlog; // so that an endless stream of something else does not fill the disk
     uint8_t input[BLOCK_BYTES];
     size_t input_size;
@@ -63,7 +63,7 @@ static bool unpack_gzip(Copy *copy) {
             stream.next_out = copy->output;
             stream.avail_out = BLOCK_BYTES;
             status = inflate(&stream, Z_NO_FLUSH);
-            status = status == Z_STREAM_END ? inflateReset(&stream)
+            status = status == Z_STREAM_END  ? inflateReset(&stream)
                      : status == Z_BUF_ERROR ? Z_OK
                                              : status;
             if (!write_block(copy, copy->output, BLOCK_BYTES - stream.avail_out))
@@ -139,9 +139,10 @@ int log_input_open(const char *path, GError **error) {
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         fail(error, "cannot read %s: %s; %s", name, g_strerror(errno),
-             errno != ENOENT                        ? "check its permissions"
-             : strcmp(path, DEFAULT_RECORDING) == 0 ? "name a recording, or make one with 'ghc-spy record'"
-                                                    : "check the path");
+             errno != ENOENT ? "check its permissions"
+             : strcmp(path, DEFAULT_RECORDING) == 0
+                 ? "name a recording, or make one with 'ghc-spy record'"
+                 : "check the path");
         return -1;
     }
     if (S_ISDIR(status.st_mode)) {

@@ -178,7 +178,8 @@ static void read_losses(Recording *recording, uint64_t time, Cursor *cursor) {
 }
 
 static void read_pause(Recording *recording, uint64_t time, Cursor *cursor) {
-    GcPause pause = {time, .process = g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)))};
+    GcPause pause = {time, .process =
+                               g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)))};
     pause.end = time + cursor_varint(cursor);
     pause.generation = read_u32(cursor) - 1;
     if (!cursor->failed && pause.end >= time)
@@ -197,7 +198,8 @@ static uint32_t event_of(unsigned kind, Cursor *cursor) {
 static void complete_marker(RecordDecoder *self, const LogEvent *event) {
     GArray *markers = self->decoder.recording->markers;
     Marker *last = markers->len ? &g_array_index(markers, Marker, markers->len - 1) : NULL;
-    if ((self->next_marker.process || self->next_marker.haskell_thread) && last && last->time == event->time &&
+    if ((self->next_marker.process || self->next_marker.haskell_thread) && last &&
+        last->time == event->time &&
         (event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE)) {
         last->process = self->next_marker.process;
         last->haskell_thread = self->next_marker.haskell_thread;

@@ -12,7 +12,7 @@ struct RecordingWriter {
     uint32_t event_count;
     bool omits_own_records;
     GHashTable *defined;
-    GHashTable *programs; // the ids of Haskell processes, by pid
+    GHashTable *programs;               // the ids of Haskell processes, by pid
     StackHistory histories[MAX_EVENTS]; // so that each event can be read without the others
     GByteArray *sample;
     GByteArray *record;
@@ -71,7 +71,7 @@ void recording_writer_destroy(RecordingWriter *writer) {
     g_hash_table_unref(writer->programs);
     for (size_t i = 0; i < MAX_EVENTS; i++)
         stack_history_clear(&writer->histories[i]);
-    
+
     g_byte_array_unref(writer->sample);
     g_byte_array_unref(writer->record);
     g_free(writer);
@@ -177,7 +177,8 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample) {
     standard_writer_sample(writer->standard, sample);
 }
 
-void recording_writer_stack(RecordingWriter *writer, const Sample *sample, const ShownStack *shown) {
+void recording_writer_stack(RecordingWriter *writer, const Sample *sample,
+                            const ShownStack *shown) {
     standard_writer_stack(writer->standard, sample, shown);
 }
 
@@ -208,7 +209,8 @@ static void on_marker(void *context, const Marker *marker) {
         standard_writer_at_marker(writer->standard, marker, EVENT_USER_BINARY);
     }
     append_bytes(payload, or_empty(marker->text), strlen(or_empty(marker->text)));
-    standard_writer_at_marker(writer->standard, marker, marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER);
+    standard_writer_at_marker(writer->standard, marker,
+                              marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER);
 }
 
 void recording_writer_pause(RecordingWriter *writer, const GcPause *pause) {
@@ -256,7 +258,8 @@ Sink recording_writer_sink(RecordingWriter *writer) {
 // In a container a program knows itself by another pid. 0 if it cannot be told.
 static uint32_t id_of_program(const RecordingWriter *writer, uint32_t pid) {
     g_autoptr(GList) ids = g_hash_table_get_values(writer->programs);
-    return GPOINTER_TO_UINT(ids && !ids->next ? ids->data : g_hash_table_lookup(writer->programs, as_key(pid)));
+    return GPOINTER_TO_UINT(ids && !ids->next ? ids->data
+                                              : g_hash_table_lookup(writer->programs, as_key(pid)));
 }
 
 void recording_writer_adopt(RecordingWriter *writer, const Recording *program, int64_t shift,
@@ -274,7 +277,8 @@ void recording_writer_adopt(RecordingWriter *writer, const Recording *program, i
     }
     for (guint i = 0; i < program->pauses->len; i++) {
         GcPause pause = g_array_index(program->pauses, GcPause, i);
-        pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process, pause.generation};
+        pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process,
+                          pause.generation};
         if (pause.start > 0 && pause.end <= end)
             recording_writer_pause(writer, &pause);
     }

@@ -63,9 +63,12 @@ static void follow_capability(Recording *recording, CapabilityState *state, cons
 static void add_marker(Recording *recording, const CapabilityState *state, const LogEvent *event) {
     if (recording->markers->len == MAX_MARKERS)
         return;
-    Marker marker = {event->time, text_from_bytes(event->payload.data, event->payload.size),
-                     event->type == EVENT_USER_MESSAGE, state ? &recording->main_process : NULL,
-                     state ? state->thread : 0, (uint16_t)(event->capability + 1)};
+    Marker marker = {event->time,
+                     text_from_bytes(event->payload.data, event->payload.size),
+                     event->type == EVENT_USER_MESSAGE,
+                     state ? &recording->main_process : NULL,
+                     state ? state->thread : 0,
+                     (uint16_t)(event->capability + 1)};
     g_array_append_val(recording->markers, marker);
 }
 

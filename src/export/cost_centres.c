@@ -51,11 +51,14 @@ static void write_markers_until(Export *export, uint64_t time) {
         const Marker *marker = &g_array_index(markers, Marker, export->next_marker);
         if (marker->time > time)
             break;
-        event_writer_emit_text(export->events, marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER, marker->time, marker->text);
+        event_writer_emit_text(export->events,
+                               marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER,
+                               marker->time, marker->text);
     }
 }
 
-static void write_sample(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void write_sample(void *context, const Sample *sample, const ShownStack *stack,
+                         size_t root_count) {
     write_markers_until(context, sample->time);
     write_centre_sample(context, sample, stack);
 }
@@ -70,7 +73,9 @@ void cost_centres_write(const Source *source, EventWriter *events, FILE *out) {
     event_writer_emit(events, EVENT_PROFILE_BEGIN, 0);
     // One spare id more, since hs-speedscope drops a one-frame sample of the highest.
     for (uint32_t id = centres->functions->len + 1 + BUILT_IN_COST_CENTRES; id > 0; id--)
-        define_centre(events, id, id > centres->functions->len ? &(Frame){"unused"} : call_tree_function(centres, id - 1));
+        define_centre(events, id,
+                      id > centres->functions->len ? &(Frame){"unused"}
+                                                   : call_tree_function(centres, id - 1));
     Export export = {source, events, out, centres};
     source_replay_equally(source, mean, (StackConsumer){&export, write_sample});
     write_markers_until(&export, UINT64_MAX);

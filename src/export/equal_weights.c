@@ -13,7 +13,8 @@ typedef struct {
     Resampler resampler;
 } Replay;
 
-static void add_weight(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void add_weight(void *context, const Sample *sample, const ShownStack *stack,
+                       size_t root_count) {
     Sum *sum = context;
     sum->weight += (double)sample->weight;
     sum->count++;
@@ -25,11 +26,13 @@ double source_mean_weight(const Source *source) {
     return sum.count ? sum.weight / (double)sum.count : 0;
 }
 
-static void pass_copies(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+static void pass_copies(void *context, const Sample *sample, const ShownStack *stack,
+                        size_t root_count) {
     Replay *replay = context;
     Sample copy = *sample;
     copy.weight = (uint64_t)MIN(replay->mean + 0.5, 0x1p63);
-    for (uint64_t n = resampler_copies(&replay->resampler, sample->weight, replay->mean); n > 0; n--)
+    for (uint64_t n = resampler_copies(&replay->resampler, sample->weight, replay->mean); n > 0;
+         n--)
         replay->consumer.take(replay->consumer.context, &copy, stack, root_count);
 }
 

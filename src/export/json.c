@@ -18,9 +18,9 @@ json_t *json_count(uint64_t count) {
 
 json_t *json_frame(const Frame *frame) {
     return json_pack("{so ss ss so so so so so}", "name", json_text(frame->name), "kind",
-                     frame_kind_name(frame->kind), "quality", frame_quality_name(frame),
-                     "module", json_text(frame->module), "package", json_text(frame->package),
-                     "symbol", json_text(frame->symbol), "file", json_text(frame->source), "line",
+                     frame_kind_name(frame->kind), "quality", frame_quality_name(frame), "module",
+                     json_text(frame->module), "package", json_text(frame->package), "symbol",
+                     json_text(frame->symbol), "file", json_text(frame->source), "line",
                      frame->line ? json_count(frame->line) : json_null());
 }
 

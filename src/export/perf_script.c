@@ -40,6 +40,7 @@ bool export_perf_script(const Source *source, const ExportOptions *options, FILE
     g_autofree char *event =
         text_printable(info->unit == UNIT_NANOSECONDS ? "cpu-clock" : info->name);
     // The Firefox Profiler counts samples, whatever weight they state.
-    source_replay_equally(source, source_mean_weight(source), (StackConsumer){&(Script){out, event}, write_sample});
+    source_replay_equally(source, source_mean_weight(source),
+                          (StackConsumer){&(Script){out, event}, write_sample});
     return true;
 }

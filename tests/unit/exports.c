@@ -39,7 +39,8 @@ static SampleList list_of_an_hour(uint32_t leaves, size_t max_bytes) {
         g_auto(Text) name = i % 2 ? text_new("hot") : text_format("leaf%u", i / 2 % leaves);
         g_auto(Text) root = text_new("main");
         ShownFrame frames[] = {{&(Frame){root}}, {&(Frame){name}}};
-        sample_list_add(&list, (ListedSample){i * 100 * MILLISECOND, 3, call_tree_add(list.tree, frames, 2, 3), i % 3 == 0});
+        sample_list_add(&list, (ListedSample){i * 100 * MILLISECOND, 3,
+                                              call_tree_add(list.tree, frames, 2, 3), i % 3 == 0});
     }
     sample_list_finish(&list, max_bytes);
     return list;
@@ -51,7 +52,8 @@ static void check_totals(const SampleList *list) {
     for (guint i = 0; i < list->samples->len; i++) {
         const ListedSample *sample = &g_array_index(list->samples, ListedSample, i);
         by_profile[sample->profile] += sample->weight;
-        hot += strcmp(call_tree_frame(list->tree, sample->node)->name, "hot") == 0 ? sample->weight : 0;
+        hot += strcmp(call_tree_frame(list->tree, sample->node)->name, "hot") == 0 ? sample->weight
+                                                                                   : 0;
     }
     CU_ASSERT(hot == 54000 && by_profile[0] == 72000 && by_profile[1] == 36000);
 }
@@ -60,7 +62,8 @@ UNIT_TEST(a_long_list_gives_up_order_first_and_then_light_frames) {
     g_auto(SampleList) whole = list_of_an_hour(5, MIB);
     CU_ASSERT(whole.samples->len == 36000 && whole.window == 0);
     g_auto(SampleList) merged = list_of_an_hour(5, 20000);
-    CU_ASSERT(merged.samples->len == 36 * 12 && merged.window == 100 * SECOND && merged.threshold == 0);
+    CU_ASSERT(merged.samples->len == 36 * 12 && merged.window == 100 * SECOND &&
+              merged.threshold == 0);
     g_auto(SampleList) pruned = list_of_an_hour(9000, 20000);
     CU_ASSERT(pruned.samples->len == 4 && pruned.threshold > 0);
     check_totals(&whole);

@@ -10,7 +10,9 @@ static char *describe(Recording *recording) {
     spans_split(spans, recording);
     GString *text = g_string_new(NULL);
     FOR_EACH (const SpanLabel *, label, spans->labels) {
-        g_string_append_printf(text, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, label->label, label->count, label->p50, label->p99, label->max, label->unfinished);
+        g_string_append_printf(text, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
+                               label->label, label->count, label->p50, label->p99, label->max,
+                               label->unfinished);
         for (guint i = 0; i < label->parts->len; i++) {
             const SpanPart *part = &g_array_index(label->parts, SpanPart, i);
             g_string_append_printf(text, ", %s %" PRIu64, part->name, part->time);
@@ -20,7 +22,8 @@ static char *describe(Recording *recording) {
     return g_string_free(text, false);
 }
 
-static void add_span(MadeRecording *made, uint64_t start, uint64_t end, uint64_t thread, const char *label) {
+static void add_span(MadeRecording *made, uint64_t start, uint64_t end, uint64_t thread,
+                     const char *label) {
     g_autofree char *starts = g_strconcat("START ", label, NULL);
     g_autofree char *stops = g_strconcat("STOP ", label, NULL);
     if (start)
@@ -42,7 +45,8 @@ UNIT_TEST(spans_pair_within_a_thread_however_they_nest) {
     made_marker(made, 320, 1, "STARTED up");
     made_marker(made, 321, 1, "START ");
     g_autoptr(Recording) recording = made_recording_open(made, 1000);
-    CHECK_NEW_TEXT(describe(recording), "outer 3 30 100 100 1; overlaps 1 40 40 40 0; numbered 2 7 8 8 0; ");
+    CHECK_NEW_TEXT(describe(recording),
+                   "outer 3 30 100 100 1; overlaps 1 40 40 40 0; numbered 2 7 8 8 0; ");
 }
 
 UNIT_TEST(percentiles_are_by_nearest_rank) {
@@ -69,20 +73,31 @@ UNIT_TEST(the_time_of_spans_is_split_by_pauses_and_wall_samples) {
     g_autoptr(MadeRecording) made = made_recording_create("wall,gc");
     add_span(made, 100, 1100, 1, "victim");
     add_span(made, 100, 400, 2, "culprit");
-    made_sample(made, (Sample){200, 50, .haskell_thread = 2, .activity = ACTIVITY_WAITING, .event = 1}, "[GC: waiting for threads]");
-    made_sample(made, (Sample){250, 150, .activity = ACTIVITY_GC, .event = 1}, "[GC: generation 1]");
+    made_sample(made,
+                (Sample){200, 50, .haskell_thread = 2, .activity = ACTIVITY_WAITING, .event = 1},
+                "[GC: waiting for threads]");
+    made_sample(made, (Sample){250, 150, .activity = ACTIVITY_GC, .event = 1},
+                "[GC: generation 1]");
     made_sample(made, (Sample){150, 10, .haskell_thread = 1}, "f");
-    made_sample(made, (Sample){300, 99, .haskell_thread = 1, .activity = ACTIVITY_WAITING}, "f;[runnable]");
-    made_sample(made, (Sample){500, 10, .haskell_thread = 1, .activity = ACTIVITY_WAITING}, "f;[runnable]");
-    made_sample(made, (Sample){900, 60, .haskell_thread = 1, .activity = ACTIVITY_WAITING}, "f;[waiting: MVar]");
+    made_sample(made, (Sample){300, 99, .haskell_thread = 1, .activity = ACTIVITY_WAITING},
+                "f;[runnable]");
+    made_sample(made, (Sample){500, 10, .haskell_thread = 1, .activity = ACTIVITY_WAITING},
+                "f;[runnable]");
+    made_sample(made, (Sample){900, 60, .haskell_thread = 1, .activity = ACTIVITY_WAITING},
+                "f;[waiting: MVar]");
     made_sample(made, (Sample){1200, 500, .haskell_thread = 1}, "later");
     g_autoptr(Recording) recording = made_recording_open(made, 2000);
-    CHECK_NEW_TEXT(describe(recording), "victim 1 1000 1000 1000 0, waiting: MVar 600, collecting 200, runnable 100, running 100; "
-                                        "culprit 1 300 300 300 0, collecting 150, not sampled 150; ");
+    CHECK_NEW_TEXT(
+        describe(recording),
+        "victim 1 1000 1000 1000 0, waiting: MVar 600, collecting 200, runnable 100, running 100; "
+        "culprit 1 300 300 300 0, collecting 150, not sampled 150; ");
 }
 
-static bool holds(const SpanFilter *filter, const Recording *recording, uint64_t time, uint64_t thread) {
-    return span_filter_holds(filter, &(Sample){time, .process = g_hash_table_lookup(recording->processes, as_key(1)), .haskell_thread = thread});
+static bool holds(const SpanFilter *filter, const Recording *recording, uint64_t time,
+                  uint64_t thread) {
+    return span_filter_holds(
+        filter, &(Sample){time, .process = g_hash_table_lookup(recording->processes, as_key(1)),
+                          .haskell_thread = thread});
 }
 
 UNIT_TEST(a_span_with_one_end_selects_only_what_is_sure) {
@@ -104,18 +119,21 @@ UNIT_TEST(the_index_of_spans_agrees_with_a_plain_search) {
     for (int i = 0; i < 300; i++) {
         g_autofree char *label = g_strdup_printf("%d a", i);
         uint64_t start = (uint64_t)g_rand_int_range(random, 1, 2000);
-        add_span(made, start, start + (uint64_t)g_rand_int_range(random, 1, i % 20 ? 30 : 900), (uint64_t)i % 2 + 1, label);
+        add_span(made, start, start + (uint64_t)g_rand_int_range(random, 1, i % 20 ? 30 : 900),
+                 (uint64_t)i % 2 + 1, label);
     }
     g_autoptr(Recording) recording = made_recording_open(made, 3000);
     g_autoptr(Spans) spans = spans_find(recording, NULL, "a", 5);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     CU_ASSERT(spans->spans->len > 200 && spans->spans->len < 300);
     for (uint64_t time = 0; time < 3000; time++) {
-        Sample sample = {time, .process = g_array_index(spans->spans, Span, 0).process, .haskell_thread = time % 2 + 1};
+        Sample sample = {time, .process = g_array_index(spans->spans, Span, 0).process,
+                         .haskell_thread = time % 2 + 1};
         guint expected = 0;
         for (guint i = 0; i < spans->spans->len; i++) {
             const Span *span = &g_array_index(spans->spans, Span, i);
-            expected += span->haskell_thread == sample.haskell_thread && span->start <= time && time < span->end;
+            expected += span->haskell_thread == sample.haskell_thread && span->start <= time &&
+                        time < span->end;
         }
         spans_at(spans, &sample, found);
         CU_ASSERT_EQUAL(found->len, expected);
@@ -129,9 +147,11 @@ UNIT_TEST(the_timeline_has_each_capabilitys_time_in_its_steps) {
     made_sample(made, (Sample){360, 25, .activity = ACTIVITY_GC}, "[GC: generation 1]");
     made_sample(made, (Sample){370, 9, .activity = ACTIVITY_GC, .count = 3}, "[GC: generation 0]");
     made_marker(made, 5, 1, "hello");
-    g_auto(Source) source = {made_recording_open(made, 400), selector_create(&(Selection){0}, NULL, false, NULL)};
+    g_auto(Source) source = {made_recording_open(made, 400),
+                             selector_create(&(Selection){0}, NULL, false, NULL)};
     g_autoptr(Timeline) timeline = timeline_create(&source, 4);
-    CU_ASSERT_FATAL(timeline->step == 100 && timeline->lanes->len == 2 && timeline->pauses->len == 1);
+    CU_ASSERT_FATAL(timeline->step == 100 && timeline->lanes->len == 2 &&
+                    timeline->pauses->len == 1);
     const TimelineLane *lanes = (const TimelineLane *)timeline->lanes->data;
     CU_ASSERT_EQUAL(lanes[0].cells[3].by_activity[ACTIVITY_GC], 40);
     CU_ASSERT_EQUAL(lanes[1].capability, 3);
