@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(IpeMap) map = ipe_map_read(binary);
 
     g_autoptr(NameList) list = name_list_create();
-    module_guesses_make(binary, size % 2 ? 90002 : 91003, list);
+    RtsLayout layout = rts_layout(size % 2 ? "9.0.2" : "9.10.3", "rts_thr");
+    module_guesses_make(binary, &layout, list);
     if (!code->version)
         code->version = g_strdup("9.6");
     for (size_t i = 0; i < MIN(ipe_map_size(map), 50); i++)

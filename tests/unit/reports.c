@@ -215,7 +215,7 @@ UNIT_TEST(a_bounded_tree_stays_small_and_keeps_every_total) {
     Text rare = location_named(draft, "w")->frames->name;
     check_same_rows(totals_callers(whole, BY_FUNCTION, rare),
                     totals_callers(bounded, BY_FUNCTION, rare));
-    g_auto(Source) unused = draft_finish(draft, 0, (Selection){0});
+    G_GNUC_UNUSED g_auto(Source) unused = draft_finish(draft, 0, (Selection){0});
 }
 
 // Each of the spans takes `cost` samples.
