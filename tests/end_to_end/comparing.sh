@@ -39,11 +39,12 @@ test_times_by_the_clock_and_from_the_end() {
     local start duration half later spelling
     start=$(date -d "$(figure .date)" +%s%N)
     duration=$(figure .duration)
-    half=$((duration / 2000 * 1000))
+    half=$((duration / 2 - duration / 2 % 1000))
     later=$(figure .samples --from "${half}ns")
     holds 'samples in the second half' "$later" "x > 0 && x < $(figure .samples)"
     equal 'from the end' "$(figure .samples --from "-$((duration - half))ns")" "$later"
-    local instant=@$(((start + half) / 1000000000)).$(printf %09d $(((start + half) % 1000000000)))
+    local instant
+    instant=@$(((start + half) / 1000000000)).$(printf %09d $(((start + half) % 1000000000)))
     export TZ=XYZ-5:30
     for spelling in '%T.%6N' '%F %T.%6N' '%FT%T,%6N%:z' ' %T.%6N %z'; do
         equal "from $spelling" "$(figure .samples --from "$(date -d "$instant" "+$spelling")")" "$later"

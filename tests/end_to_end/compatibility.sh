@@ -77,6 +77,7 @@ test_last_release_would_see_only_the_first_event() {
     equal 'the first event' "$(settled_figures "$RECORDINGS/several-events.eventlog")" "$(<"$RECORDINGS/several-events.json")"
     named_program formats/Requests -threaded
     record -e alloc,cpu -- "${RUN[@]}" 3
+    # shellcheck disable=SC2094 # the first is a command's name
     ghc-spy events ghc-spy.eventlog >events
     equal 'descriptions that it knows' "$(grep -c 'ghc-spy description,' events)" 1
     equal 'samples that it knows' "$(grep -c 'ghc-spy sample,' events)" "$(figure .samples -e alloc)"

@@ -29,12 +29,14 @@ test_daemon() {
     lives
     local sampler
     for sampler in $(samplers); do
+        # shellcheck disable=SC2094 # the first is a mode's name
         ghc-spy record --sampler "$sampler" -F 999 -d 0.8 -- "${RUN[@]}" daemon >daemon
         kill -KILL "$(<daemon)"
         holds seconds "$(figure '.duration / 1e9')" 'x >= 0.8'
         burns "with $sampler"
     done
     : >daemon
+    # shellcheck disable=SC2094 # the first is a mode's name
     ghc-spy record -- "${RUN[@]}" daemon >>daemon 2>err
     eventually test -s daemon
     kill -KILL "$(<daemon)"

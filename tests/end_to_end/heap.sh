@@ -148,7 +148,8 @@ twins_of() {
         "$1"
         start "${RUN[@]}"
         eventually has_grown 150000
-        heap-twins "$PID" $((10 - $(wc -l <twins.txt))) >>twins.txt || continue
+        missing=$((10 - $(wc -l <twins.txt)))
+        heap-twins "$PID" "$missing" >>twins.txt || continue
         kill "$PID" || true
     done
 }

@@ -50,6 +50,7 @@ each_lock_holders_in_a_dump() {
     locked black-hole
     dump_both
     equal 'black hole' "$(in_dump '.locks | map([.kind, .waiters]) | @text')" '[["blackhole",5]]'
+    # shellcheck disable=SC2016 # a variable of jq's
     equal owner "$(in_dump '.locks[0].holder as $id | .threads[] | select(.id == $id) | .state')" delay
     equal deadlocks "$(in_dump '.deadlocks | length')" 0
     wall_for 0.3
@@ -96,6 +97,7 @@ each_lock_pending_collection() {
     locked unsafe 600000000
     eventually eval 'dump_both; grep -q pending dump.txt'
     contains dump.txt 'collection is pending, .* It is in Main.ringBell, in an unsafe foreign call'
+    # shellcheck disable=SC2016 # a variable of jq's
     equal culprit "$(in_dump '.pending_collection.thread as $id | .threads[] | select(.id == $id) | .state')" running
 }
 

@@ -156,6 +156,7 @@ pauses_agree_with_the_log() {
     shared_file
     record_exactly -e gc --no-archive-search -- "${RUN[@]}" +RTS -l "-ol$INSIDE"
     mv "$OUTSIDE" own.eventlog
+    # shellcheck disable=SC2094 # the first is a command's name
     ghc-spy events own.eventlog >events
     local generation
     for generation in 0 1; do

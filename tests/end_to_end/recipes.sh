@@ -9,6 +9,7 @@ follow() {
     contains commands ghc-spy
     PID=${PID:-} exits "${2:-0}" bash -e commands
     local name
+    # shellcheck disable=SC2013 # each name is one word
     for name in $(grep -vE '^    [$>] ' section | grep -oE 'Main\.[a-z][A-Za-z]+\b' | sort -u); do
         contains out "$name"
     done

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What a target must not suffer from being stopped, and from the signals that ghc-spy gets.
 
+# shellcheck disable=SC2120 # descendants.sh gives it flags
 lives() { program process/Lives -threaded lives.c "$@"; }
 
 

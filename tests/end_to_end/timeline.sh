@@ -10,7 +10,7 @@ threadscope_draws() {
 
 record_requests() {
     named_program formats/Requests -threaded
-    record "$@" -- "$BINARY" 10 +RTS -N2 -qg -l -olown.eventlog
+    record -- "$BINARY" 10 +RTS -N2 -qg -l -olown.eventlog
 }
 
 test_threadscope_shows_the_timeline() {
