@@ -19,22 +19,34 @@ uint64_t *binding_hashes(const ProcedureTable *table) {
     return hashes;
 }
 
+// A message such as "Pattern match failure at src/Shop.hs:9:3" has the path that GHC was given,
+// which may have no directory at all. Returns the start of the file's name, or else 0.
+static size_t start_of_source_file(const char *text, size_t length) {
+    const char *at = memmem(text, length, ".hs:", strlen(".hs:"));
+    while (at && at > text && at[-1] != ' ' && at[-1] != '/')
+        at--;
+    return at ? (size_t)(at - text) : 0;
+}
+
 // A jump table is a constant too, but holds addresses, and so has bytes that text has not. What
 // changes with the place and the flags of a build is left out: directories, and unit ids.
 uint64_t constant_string_hash(const Binary *binary, uint64_t address) {
     const Segment *segment = binary_segment_at(binary, address);
     Bytes bytes = segment && !segment->writable ? binary_from(binary, address) : (Bytes){0};
-    uint64_t hash = 0;
     size_t length = 0;
     for (; length < MIN(bytes.size, HASHED_STRING_BYTES) && bytes.data[length]; length++) {
         if (!g_ascii_isprint(bytes.data[length]) && !g_ascii_isspace(bytes.data[length]))
             return 0;
-        hash = bytes.data[length] == '/' ? 0 : hash_mix(hash, bytes.data[length]);
     }
+    if (length == 0)
+        return 0;
+    uint64_t hash = 0;
+    for (size_t i = start_of_source_file((const char *)bytes.data, length); i < length; i++)
+        hash = bytes.data[i] == '/' ? 0 : hash_mix(hash, bytes.data[i]);
     bool may_be_address = length < sizeof(uint32_t) && bytes.size >= sizeof(uint64_t) &&
                           binary_is_code(binary, load_u64(bytes.data));
-    bool may_be_unit = length > 0 && memchr(bytes.data, '-', length) &&
-                       memchr(bytes.data, '.', length) && !memchr(bytes.data, ' ', length);
+    bool may_be_unit = memchr(bytes.data, '-', length) && memchr(bytes.data, '.', length) &&
+                       !memchr(bytes.data, ' ', length);
     return may_be_address || may_be_unit ? 0 : hash;
 }
 
