@@ -18,5 +18,3 @@ Binary *symbol_source_open(const char *path);
 // The fullest ELF file with this id among the given ones, or else from debuginfod; or NULL.
 Binary *symbol_sources_find(const SymbolSources *sources, const char *build_id,
                             const atomic_bool *cancelled);
-// Fails, naming the file, if one that was given by name has none of the ids.
-bool symbol_sources_check_ids(const SymbolSources *sources, GHashTable *build_ids, GError **error);

@@ -1,13 +1,14 @@
 #include "collector/target_check.h"
 
 #include "code/runtime_lookup.h"
+#include "names/sibling_search.h"
 
-static void add_build_ids(ImageCache *images, const CodeMap *map, GHashTable *ids) {
+static void add_images(ImageCache *images, const CodeMap *map, GPtrArray *out) {
     for (guint i = 0; i < map->mappings->len; i++) {
         MappedFile *file = g_array_index(map->mappings, Mapping, i).file;
-        const Image *image = file ? image_cache_image(images, file) : NULL;
-        if (image && image->index)
-            g_hash_table_add(ids, (char *)binary_id(image->index->binary));
+        Image *image = file ? image_cache_image(images, file) : NULL;
+        if (image)
+            g_ptr_array_add(out, image);
     }
 }
 
@@ -29,15 +30,15 @@ bool target_check(const CollectorOptions *options, ImageCache *images, GError **
     const SymbolSources *symbols = &options->symbols;
     if (!symbol_sources_check(symbols, error))
         return false;
-    g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) mapped = g_ptr_array_new();
     for (size_t i = 0; target->kind == TARGET_PROCESSES && i < target->pid_count; i++) {
         g_autoptr(GPtrArray) maps = require_haskell(target, target->pids[i], images, error);
         if (!maps)
             return false;
         for (guint j = 0; symbols->paths && j < maps->len; j++)
-            add_build_ids(images, maps->pdata[j], ids);
+            add_images(images, maps->pdata[j], mapped);
     }
-    return target->kind != TARGET_PROCESSES || symbol_sources_check_ids(symbols, ids, error);
+    return target->kind != TARGET_PROCESSES || symbol_sources_check_images(symbols, mapped, error);
 }
 
 Text target_describe(const CollectorOptions *options) {

@@ -124,9 +124,15 @@ bool symbol_sources_check_images(const SymbolSources *sources, const GPtrArray *
                                  GError **error) {
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) verdicts = sibling_verdicts_create();
-    FOR_EACH (const Image *, image, images) {
-        if (!image->index || !g_hash_table_add(ids, (char *)binary_id(image->index->binary)))
-            continue;
+    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+    FOR_EACH (Image *, image, images) {
+        if (image->index && g_hash_table_add(ids, (char *)binary_id(image->index->binary)))
+            g_ptr_array_add(distinct, image);
+    }
+    // Pairing reads all the code of both builds, so it is done only while a file is unexplained.
+    FOR_EACH (const Image *, image, distinct) {
+        if (sibling_verdicts_check(verdicts, sources, ids, NULL))
+            return true;
         g_autofree char *name = g_path_get_basename(image->file->path);
         sibling_destroy(sibling_find(sources, image->index, name, verdicts));
     }

@@ -39,19 +39,6 @@ bool symbol_sources_check(const SymbolSources *sources, GError **error) {
     return true;
 }
 
-bool symbol_sources_check_ids(const SymbolSources *sources, GHashTable *build_ids, GError **error) {
-    for (guint i = 0; sources->paths && i < sources->paths->len; i++) {
-        g_autoptr(Binary) binary = symbol_source_open(sources->paths->pdata[i]);
-        if (binary && !sources->may_not_apply &&
-            !g_hash_table_contains(build_ids, binary_id(binary)))
-            return fail(error,
-                        "%s has build id %s, which none of the sampled files has; give the file "
-                        "from the same build",
-                        (const char *)sources->paths->pdata[i], binary_id(binary));
-    }
-    return true;
-}
-
 static bool may_be_linked_file(const void *context, const char *name) {
     static const char *const others[] = {".o", "_o", "hi", ".a", ".hs", ".h", ".c", ".hie"};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {

@@ -30,7 +30,7 @@ each_private_functions_have_rows_and_owners() {
     contains out "$(grep -oE '[0-9]+% named, [0-9]+% private' err)"
     record -- "${RUN[@]}" 0.2 returns
     near 'a closure nested in an exported function' "$(share ';Shop\.restock$')" 50 15
-    near 'one with two users' "$(share ';Shop \(private [0-9a-f]{4}, under refund, restock\)$')" 50 15
+    near 'one with two users' "$(share ';Shop \(private ...., under refund, restock\)$')" 50 15
 
     program names/Till stripped
     record --no-archive-search -- "${RUN[@]}" 0.4
@@ -42,6 +42,14 @@ each_private_functions_have_rows_and_owners() {
     record -- "${RUN[@]}" 0.4
     callers_of_leaf
     equal 'labels after a rebuild' "$(head -n 3 callers | grep -oE 'private [0-9a-f]{4}')" "$labels"
+}
+
+each_a_deep_chain_names_its_builder_with_no_flag() {
+    program names/Till
+    RATE=999 record -- "${RUN[@]}" 0.3 interest
+    equal builder "$(figure '.deep_chains[0].built_by')" Shop.accrue
+    ghc-spy report >out
+    contains out '% thunks, forced by (Shop.settle|Main.main), built by Shop.accrue$'
 }
 
 each_a_sibling_names_production() {
@@ -80,12 +88,19 @@ test_a_sibling_names_a_running_program_and_another_revision_does_not() {
     sed 's/total \* 31/total * 29/' "$PROJECT/tests/programs/names/Shop.hs" >Shop.hs
     ghc -v0 -w -O -g -rtsopts -eventlog Till.hs -o revised
     refuses 1 'revised is another revision of till-stripped.*changed or missing: 1, new: 0' report --symbols revised
+
+    start "${RUN[@]}" 60
+    eventually grep -q till "/proc/$PID/maps"
+    refuses 1 'revised is another revision of till-stripped' record -p "$PID" --symbols revised
+    refuses 1 '/bin/ls has build id [0-9a-f]+, which none' record -p "$PID" --symbols /bin/ls
+    record -p "$PID" -d 0.5 --symbols "$sibling"
+    has_own_names
 }
 
 test_foreign_wrappers_and_methods_are_decoded() {
     program names/Bridge -optc-w -optc-fno-optimize-sibling-calls
     record -- "${RUN[@]}" 0.2
-    holds decoded "$(share 'measure \(capi wrapper\);.*;Main.showsPrec \(instance Show Row\)|measure \(capi wrapper\);.*;Main \(private [0-9a-f]{4}, under [^;]*\(instance Show Row\)')" 'x > 80'
+    holds decoded "$(share 'measure \(capi wrapper\);.*;Main.showsPrec \(instance Show Row\)|measure \(capi wrapper\);.*;Main \(private ...., under [^;]*\(instance Show Row\)')" 'x > 80'
     folded >out
     lacks out 'ZC|zuwrapper|instance stable'
 }

@@ -1,6 +1,6 @@
 -- Exports one function, which divides its time 60/30/10 among three that are not exported. Their
 -- code differs only in what it refers to.
-module Shop (checkout, refund, restock) where
+module Shop (Balance, accrue, checkout, refund, restock, settle) where
 
 import Data.List (foldl')
 
@@ -49,3 +49,19 @@ refund count = sum (ledger count)
 restock :: Int -> [Int]
 restock count = foldl' (\total step -> (total * 41 + step) `rem` 999979) count [1 .. 500 * count] : take 1 (ledger 1)
 {-# NOINLINE restock #-}
+
+data Balance = Balance Int
+
+-- Builds a chain of thunks, each of which calls 'addInterest'. Only 'settle' forces it.
+accrue :: Int -> Int -> Balance
+accrue 0 amount = Balance amount
+accrue days amount = accrue (days - 1) (addInterest amount)
+{-# NOINLINE accrue #-}
+
+addInterest :: Int -> Int
+addInterest amount = foldl' (\total step -> (total * 43 + step) `rem` 999961) amount [1 .. 20]
+{-# NOINLINE addInterest #-}
+
+settle :: Balance -> Int
+settle (Balance amount) = amount `rem` 1009
+{-# NOINLINE settle #-}

@@ -1,4 +1,4 @@
--- Runs Shop: till SECONDS, or till SECONDS returns.
+-- Runs Shop: till SECONDS [returns | interest].
 module Main (main) where
 
 import Budget (forSeconds)
@@ -12,4 +12,5 @@ main = do
   seconds : mode <- getArgs
   withArgs [seconds] . forSeconds $ \seed -> evaluate $ case mode of
     [] -> seed + checkout (1000 + seed `rem` 4000)
+    ["interest"] -> settle (accrue (10000 + seed `rem` 100) seed)
     _ -> seed + refund (20 + seed `rem` 20) + sum (restock (20 + seed `rem` 20))
