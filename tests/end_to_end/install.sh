@@ -19,7 +19,7 @@ test_make_install() {
     cd stage/opt/spy || return
     contains lib/systemd/system/ghc-spy.service '^ExecStart=/opt/spy/bin/ghc-spy agent'
     man --warnings -l share/man/man1/ghc-spy.1 >page 2>warnings
-    lacks warnings .
+    is_empty warnings
     contains page '--max-stack SIZE'
     # shellcheck source=/dev/null
     . share/bash-completion/completions/ghc-spy
@@ -43,7 +43,7 @@ full_package_in_a_fresh_root() {
     in_root root sh -c "mount -t sysfs none /sys && cd /tmp && ghc-spy record -F 999 --sampler bpf -- ./split 0.5"
     leaf_has_its_callers named root/tmp/ghc-spy.eventlog
     in_root root systemd-analyze verify --man=no ghc-spy.service >warnings 2>&1
-    lacks warnings .
+    is_empty warnings
 }
 
 test_static_executable_in_an_empty_root() {

@@ -17,7 +17,7 @@ each_info_table_map_equals_the_programs_own() {
     # This only guards against comparing nothing. The count depends on the compiler, and GHC 9.12 emits the fewest.
     holds tables "$(wc -l <expected)" 'x > 300'
     diff expected actual | head -n 10 >differences || true
-    lacks differences .
+    is_empty differences
 }
 
 # agrees_with_twin ARGUMENTS...: adds the shares of right packages and of shown modules to "guesses".
