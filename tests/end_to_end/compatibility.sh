@@ -80,6 +80,7 @@ test_last_release_would_see_only_the_first_event() {
     # shellcheck disable=SC2094 # the first is a command's name
     ghc-spy events ghc-spy.eventlog >events
     equal 'descriptions that it knows' "$(grep -c 'ghc-spy description,' events)" 1
+    holds 'samples of the rarer event' "$({ figure .samples -e alloc && figure .samples -e cpu; } | sort -n | head -n 1)" 'x > 0'
     equal 'samples that it knows' "$(grep -c 'ghc-spy sample,' events)" "$(figure .samples -e alloc)"
     equal 'samples that it skips' "$(grep -c 'ghc-spy sample of a further event,' events)" "$(figure .samples -e cpu)"
 }

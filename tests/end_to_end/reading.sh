@@ -38,7 +38,7 @@ test_selection() {
     contains out '^capability 0;.*Main.leaf'
     equal 'another pid' "$(figure .samples --pid 1)" 0
     equal 'pids as pidof gives them' "$(figure .samples -p "1 $(figure '.processes[0].pid')")" "$(figure .samples)"
-    equal 'a package by its name' "$(figure '[.functions[].package] | index("main")' --hide main)" null
+    equal 'a package by its name' "$(figure '[.functions[].package] | index("main") == null' --hide main)" true
     equal 'only a module' "$(figure '[.functions[] | select(.kind != "marker") | .module] | unique | join(" ")' --only Budget)" Budget
     local flag
     for flag in --thread --pid --focus --hide --only; do

@@ -21,9 +21,10 @@ holds() {
 }
 near() { holds "$1" "$2" "x >= $3 - ${4:-$MARGIN} && x <= $3 + ${4:-$MARGIN}"; }
 within_percent() { holds "$1, in percent of $3" "$(awk "BEGIN { print 100 * $2 / $3 }")" "x >= 100 - $4 && x <= 100 + $4"; }
-# Two commands that both failed would print the same, so nothing is never equal to nothing.
+# Two commands that both failed would print the same, as would two queries for a field that is
+# missing. So nothing is never equal to nothing.
 equal() {
-    [[ $3 ]] || die "$1 is compared with nothing; to expect nothing, use is_empty"
+    [[ $3 && $3 != null ]] || die "$1 is compared with nothing; to expect nothing, use is_empty"
     [[ $2 == "$3" ]] || die "$1 is '$2', but should be '$3'"
 }
 contains() { grep -qE -- "$2" "$1" || die "$1 lacks /$2/: $(head -c 1500 "$1")"; }
