@@ -46,7 +46,6 @@ enum {
     TSO_CAPABILITY = 72,
     TSO_LABEL = 88, // from 9.6
     TSO_SHIFT_FROM_9_10 = 8,
-    TSO_BYTES = 128,
 
     // StgStack: one chunk of a thread's stack. Frames run from `sp` to its end.
     CHUNK_SIZE_IN_WORDS = 8,
