@@ -152,8 +152,12 @@ CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
         return;
     }
     int stops_at_haskell = capture_call_from_haskell(state);
-    if (!stops_at_haskell)
+    if (!stops_at_haskell) {
+        // This is the scheduler, the collector or a callback, and those stacks are always copied
+        // whole.
+        state->sharing.is_allowed = 0;
         capture_c_stack(state, registers[REGISTER_SP]);
+    }
     CaptureLoop loop = {state};
     state->budget_end = state->used + state->stack_budget;
     if (state->incall)

@@ -149,10 +149,9 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     __u64 sp = state->chunk_sp;
     __u64 end = state->chunk_end;
     state->is_cut = state->was_called_from_c = 0;
-    // While a thread runs no collection does, so the counts of collections can be trusted. A thread
-    // with others outside it on the C stack is rare, and is always copied whole.
-    state->sharing.is_allowed &=
-        is_running && count == 0 && state->snapshot.flags & SNAPSHOT_IN_HASKELL;
+    // While a thread runs, in Haskell code or in an unsafe call, no collection does, so the counts
+    // of collections can be trusted. During a safe call they cannot.
+    state->sharing.is_allowed &= is_running && count == 0;
     capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
     // Only a thread that runs has update frames that no pause has touched.
     if (state->in_haskell && count == 0 &&

@@ -20,7 +20,8 @@ struct {
     __type(value, SentBelow);
 } sent_chunks SEC(".maps");
 
-// False unless the chunk is a large object in a heap of at most three generations.
+// False unless the chunk starts a block of its own, as a large object does, in a heap of at most
+// three generations.
 CAPTURE_INLINE int read_chunk_key(CaptureState *state, __u64 chunk, ChunkKey *key) {
     __u64 descriptor[BLOCK_GENERATION / WORD + 1];
     if (!capture_read(state, BLOCK_DESCRIPTOR(chunk), descriptor, sizeof descriptor) ||
@@ -63,6 +64,13 @@ static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chun
         return 0;
     const SentBelow *sent = bpf_map_lookup_elem(&sent_chunks, key);
     if (sent && is_worth_sharing(state, sent)) {
+        // A page that could not be read has left a hole in the chunks above, so they must not be
+        // kept.
+        if (state->faults > 0) {
+            sharing->keys[0] = *key;
+            sharing->count = 0;
+            count = 0;
+        }
         sharing->is_found = 1;
         sharing->found = *sent;
         sharing->used_at[count] = state->used;
@@ -78,8 +86,10 @@ static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chun
     return 0;
 }
 
-// Adds the keys to the snapshot. What lies below new ones is kept only if a later sample could have
-// no more of it, and needs no host's frames beside it.
+// Adds the keys to the snapshot. A stack that shares nothing is not offered for sharing if a later
+// sample could do better: if a page could not be read, or it was cut only for lack of time. Nor is
+// one that C has started, since a sample learns only from the bottom frame that it must copy the C
+// stack too.
 CAPTURE_INLINE void sharing_finish(CaptureState *state) {
     Sharing *sharing = &state->sharing;
     if (sharing->count == 0)

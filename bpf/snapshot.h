@@ -74,8 +74,9 @@ typedef struct {
     __u64 registers[REGISTER_COUNT];
     __u64 watched_address; // whose watchpoint was hit, or 0
     __u64 thunk_code; // the first word of the objects that a deep stack's update frames hold, or 0
-    __u64 shared_below; // these two are set in user space: the chunk below which
-    __u64 saved_chunks; // these take over; see capture/saved_chunks.h
+    // User space sets these two for a stack that shares chunks; see capture/saved_chunks.h.
+    __u64 shared_below; // the address of the last chunk that was copied
+    __u64 saved_chunks; // a pointer to the saved ones below it
     __u64 capability;
     __u16 capability_number;
     __u16 header_extra; // 0, or PROFILING_HEADER_BYTES

@@ -23,9 +23,12 @@ static inline SavedChunk *snapshot_saved_chunks(const Snapshot *snapshot) {
 
 typedef struct SavedChunks SavedChunks;
 
-// `forget` takes a key out of the BPF program's table.
-SavedChunks *saved_chunks_create(void (*forget)(void *context, const ChunkKey *key), void *context);
+// Past `max_bytes`, the keys that were used least lately are dropped, and `forget` takes each out
+// of the BPF program's table.
+SavedChunks *saved_chunks_create(size_t max_bytes,
+                                 void (*forget)(void *context, const ChunkKey *key), void *context);
 void saved_chunks_destroy(SavedChunks *saved);
 // For every snapshot, in order of time. Keeps the chunks that later ones may share. If it shares
-// some itself, gives it a reference to them, or marks its stack as cut if they are gone.
-void saved_chunks_link(SavedChunks *saved, Snapshot *snapshot);
+// some itself, gives it a reference to them, or if they are gone marks its stack as cut and returns
+// false.
+bool saved_chunks_link(SavedChunks *saved, Snapshot *snapshot);

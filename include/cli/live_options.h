@@ -25,7 +25,8 @@ extern const Option sampling_options[];
 #define MAX_STACK_OPTION(offset)                                                                   \
     {                                                                                              \
         "max-stack", 0, "SIZE", parse_size, offset,                                                \
-            "copy at most this much of a stack (4m; 512k in a dump)", 0x1p12, 0x1p24               \
+            "copy at most this much of a stack (4m, less above 16 CPUs; 512k in a dump)", 0x1p12,  \
+            0x1p24                                                                                 \
     }
 
 // Checks the settings against each other, and fills in the defaults. Returns the EventRequests,

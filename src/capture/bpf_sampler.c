@@ -35,6 +35,8 @@
 #define BUFFERED_SECONDS 0.1
 #define MIN_RING_BYTES (4 * MIB)
 #define MAX_RING_BYTES (64 * MIB)
+// Besides room for two of the deepest stacks.
+#define SAVED_CHUNK_BYTES (8 * MIB)
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
@@ -273,7 +275,8 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
         if (snapshot->time > settled)
             break;
         sampler->snapshots->pdata[done] = NULL;
-        saved_chunks_link(sampler->saved_chunks, snapshot);
+        if (!saved_chunks_link(sampler->saved_chunks, snapshot))
+            __atomic_fetch_add(&sampler->program->bss->cut_under_pressure, 1, __ATOMIC_RELAXED);
         capture_queue_push(queue, process_table_capture(sampler->processes, snapshot));
     }
     g_ptr_array_remove_range(sampler->snapshots, 0, done);
@@ -337,7 +340,8 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     BpfSampler *sampler = g_new0(BpfSampler, 1);
     sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
 
-    sampler->saved_chunks = saved_chunks_create(forget_chunk, sampler);
+    sampler->saved_chunks =
+        saved_chunks_create(SAVED_CHUNK_BYTES + 2 * options->max_stack, forget_chunk, sampler);
     sampler->events = descriptors_create();
     sampler->links = descriptors_create();
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);

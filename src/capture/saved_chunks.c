@@ -6,9 +6,6 @@
 #include <stdatomic.h>
 #include <xxhash.h>
 
-// Besides the deepest stack that may be copied, which is always kept.
-#define MAX_SAVED_BYTES (4 * MIB)
-
 typedef struct {
     ChunkKey key;
     SavedChunk *below;
@@ -18,6 +15,7 @@ typedef struct {
 struct SavedChunks {
     void (*forget)(void *context, const ChunkKey *key);
     void *context;
+    size_t max_bytes;
     GHashTable *entries;
     GQueue by_use;
     SnapshotView view;
@@ -54,10 +52,11 @@ static void entry_destroy(void *entry) {
     g_free(entry);
 }
 
-SavedChunks *saved_chunks_create(void (*forget)(void *context, const ChunkKey *key),
+SavedChunks *saved_chunks_create(size_t max_bytes,
+                                 void (*forget)(void *context, const ChunkKey *key),
                                  void *context) {
     SavedChunks *saved = g_new(SavedChunks, 1);
-    *saved = (SavedChunks){forget, context,
+    *saved = (SavedChunks){forget, context, max_bytes,
                            g_hash_table_new_full(hash_key, same_key, NULL, entry_destroy)};
     return saved;
 }
@@ -85,10 +84,9 @@ static Entry *use_entry(SavedChunks *saved, const ChunkKey *key, bool creates) {
     return entry;
 }
 
-static void forget_oldest(SavedChunks *saved, size_t deepest) {
+static void forget_oldest(SavedChunks *saved) {
     while (saved->by_use.length > MAX_NEW_CHUNK_KEYS + 1 &&
-           (saved_bytes > MAX_SAVED_BYTES + deepest ||
-            saved->by_use.length > MAX_SAVED_CHUNK_KEYS / 2)) {
+           (saved_bytes > saved->max_bytes || saved->by_use.length > MAX_SAVED_CHUNK_KEYS / 2)) {
         Entry *oldest = g_queue_pop_head_link(&saved->by_use)->data;
         saved->forget(saved->context, &oldest->key);
         g_hash_table_remove(saved->entries, oldest);
@@ -141,13 +139,13 @@ static void save_new(SavedChunks *saved, const ChunkKey *keys, size_t count, uin
             entry->below = chunk_ref(chunk);
         }
     }
-    forget_oldest(saved, below ? below->size_to_bottom : 0);
+    forget_oldest(saved);
     saved_chunk_unref(below);
 }
 
-void saved_chunks_link(SavedChunks *saved, Snapshot *snapshot) {
+bool saved_chunks_link(SavedChunks *saved, Snapshot *snapshot) {
     if (!(snapshot->flags & SNAPSHOT_HAS_CHUNK_KEYS))
-        return;
+        return true;
     snapshot_view_load(&saved->view, snapshot);
     Bytes region = snapshot_view_from(&saved->view, CHUNK_KEYS_ADDRESS);
     const ChunkKey *keys = (const ChunkKey *)region.data;
@@ -160,7 +158,7 @@ void saved_chunks_link(SavedChunks *saved, Snapshot *snapshot) {
             for (size_t i = 0; i <= count; i++)
                 saved->forget(saved->context, &keys[i]);
             snapshot->threads[0].is_cut = true;
-            return;
+            return false;
         }
         shared = entry->below;
         snapshot->shared_below = keys[count].chunk;
@@ -168,4 +166,5 @@ void saved_chunks_link(SavedChunks *saved, Snapshot *snapshot) {
     }
     if (count > 0)
         save_new(saved, keys, count, snapshot->shared_below, chunk_ref(shared));
+    return true;
 }

@@ -111,6 +111,7 @@ static void poll_figures(Collector *collector) {
         figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL,
                      target_of(collector)->kind == TARGET_COMMAND);
         runtime_metrics_poll(tracked, &collector->emitter);
+        // A wait for a collection is no productive time in any profile, with or without -e gc.
         stalls_poll(tracked, &collector->emitter);
     }
 }

@@ -19,15 +19,15 @@ static void set_thread(SampleBuilder *builder, const SnapshotThread *thread, Sam
     sample->label = builder->label;
 }
 
-// Unwinds the snapshot's own copy of the stack, and compares that with the sample. Of a stack that
-// either has cut, only the frames that both have count.
+// Unwinds the snapshot's own copy of the stack, and compares that with the sample. If that copy was
+// cut, only the frames that both have count.
 static void check_sharing(SampleBuilder *builder, Walk walk, const Sample *sample,
                           size_t user_depth) {
     SiteStack own = {0};
     walk.stack = &own;
     walk.ignores_saved_chunks = true;
     StackStatus status = unwind_snapshot(&walk).status;
-    bool is_cut = status == STACK_TRUNCATED || sample->status == STACK_TRUNCATED;
+    bool is_cut = status == STACK_TRUNCATED;
     bool is_equal = is_cut || (status == sample->status && own.depth == user_depth);
     for (size_t i = 0; is_equal && i + is_cut < MIN(own.depth, user_depth); i++)
         is_equal = symbolizer_location(builder->symbolizer, own.sites[i]) ==
@@ -91,7 +91,7 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
     builder->saved.id += renames != builder->renames;
     builder->renames = renames;
     sample.prefix = kept ? builder->saved : (StackPrefix){0};
-    if (snapshot->flags & SNAPSHOT_CHECKS_SHARING)
+    if (snapshot->flags & SNAPSHOT_CHECKS_SHARING && snapshot_saved_chunks(snapshot))
         check_sharing(builder, walk, &sample, sample.depth);
     for (size_t i = kernel.size / WORD; i-- > 0;)
         builder->stack[sample.depth++] = symbolizer_kernel_location(

@@ -152,7 +152,7 @@ static WalkEnd walk_saved(const ThreadWalk *thread_walk, const SavedChunk *chunk
         end = walk_chunk(walk, (Bytes){chunk->frames, chunk->size}, chunk->length, &next, &reached);
     if (end == CHUNK_IS_BROKEN)
         return broken_by(BROKEN_BAD_FRAME);
-    // With GHC_SPY_CHECK_STACKS the thread is marked as cut only if its own copy was.
+    // Saved chunks that end with no stop frame are those of a stack that was cut.
     if (end != CHUNK_STOPS)
         return (WalkEnd){STACK_TRUNCATED};
     walk->stack->saved_depth = walk->stack->depth - depth;

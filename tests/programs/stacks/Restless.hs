@@ -6,6 +6,7 @@ import Budget
 import Control.Concurrent
 import Control.Exception
 import Control.Monad
+import GHC.Conc
 import System.Mem (performMajorGC)
 import Work
 
@@ -24,13 +25,41 @@ viaRight depth below = viaRight (depth - 1) below >>= \result -> return $! resul
 next :: Int -> Int
 next seed = (seed * 1237 + 11) `rem` 1000003
 
+-- Goes down `depth` frames within a transaction, and there retries.
+retryBelow :: Int -> Int -> STM Int
+retryBelow 0 seed = spin 50000 seed `seq` retry
+retryBelow depth seed = retryBelow (depth - 1) seed >>= \result -> return $! result + 1
+{-# NOINLINE retryBelow #-}
+
+-- Forcing it stacks up `depth` update frames.
+chain :: Int -> Int -> Int
+chain 0 value = value
+chain depth value = chain' (depth - 1) (spin 20 value)
+  where chain' = lazily chain
+
+lazily :: (Int -> Int -> Int) -> Int -> Int -> Int
+lazily = id
+{-# NOINLINE lazily #-}
+
+-- Another thread's exception freezes the chain's frames into the heap, and forcing it again thaws them.
+interruptAndResume :: Int -> IO ()
+interruptAndResume seed = do
+  let value = chain 20000 seed
+  victim <- forkIO (void (evaluate value))
+  yield
+  killThread victim
+  void (evaluate value)
+
 work :: Int -> IO Int
 work seed = do
+  when (seed `rem` 7 == 0) (void (atomically (retryBelow 8000 seed `orElse` return 0)))
+  when (seed `rem` 11 == 0) (interruptAndResume seed)
   when (seed `rem` 97 == 0) performMajorGC
   when (seed `rem` 13 == 0) (throwIO Retreat)
   -- Without end, so that the stack passes the limit of +RTS -K.
   when (seed `rem` 101 == 0) (void (viaLeft maxBound (return 0)))
-  evaluate (spin 150000 (length (show (product [1 .. toInteger (seed `rem` 200)]))))
+  -- The power is worked out in an unsafe foreign call.
+  evaluate (spin 150000 (fromInteger (toInteger seed ^ (3000 :: Int) `rem` 1000)))
 
 explore :: Int -> Int -> IO Int
 explore 0 seed = work seed
