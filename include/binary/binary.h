@@ -29,6 +29,8 @@ typedef struct {
 // NULL unless the file is 64-bit little-endian ELF, for a CPU that has a Machine, and within the
 // limits of file_limits.h.
 Binary *binary_open(int fd);
+// The same, with the limits for a core dump.
+Binary *binary_open_core(int fd);
 Binary *binary_from_bytes(Bytes bytes);
 void binary_destroy(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)

@@ -48,13 +48,13 @@ static bool freeze_headers(Bytes file) {
     return sections.size == 0 || freeze_pages(sections);
 }
 
-static Binary *binary_create(Bytes contents, bool is_mapped) {
+static Binary *binary_create(Bytes contents, bool is_mapped, ElfUse use) {
     g_autoptr(Binary) binary = g_new0(Binary, 1);
     binary->contents = contents;
     binary->is_mapped = is_mapped;
     binary->fd = -1;
     binary->segments = g_array_new(false, false, sizeof(Segment));
-    if ((is_mapped && !freeze_headers(contents)) || !elf_is_within_limits(contents))
+    if ((is_mapped && !freeze_headers(contents)) || !elf_is_within_limits(contents, use))
         return NULL;
     elf_version(EV_CURRENT);
     binary->elf = elf_memory((char *)contents.data, contents.size);
@@ -69,12 +69,13 @@ static Binary *binary_create(Bytes contents, bool is_mapped) {
     return g_steal_pointer(&binary);
 }
 
-Binary *binary_open(int fd) {
+static Binary *open_as(int fd, ElfUse use) {
     Bytes contents;
     struct stat status;
-    if (fstat(fd, &status) != 0 || file_is_mostly_holes(&status) || !map_file(fd, &contents))
+    if (fstat(fd, &status) != 0 || (use == ELF_AS_CODE && file_is_mostly_holes(&status)) ||
+        !map_file(fd, &contents))
         return NULL;
-    Binary *binary = binary_create(contents, true);
+    Binary *binary = binary_create(contents, true, use);
     if (binary) {
         binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
         binary->status = status;
@@ -82,8 +83,17 @@ Binary *binary_open(int fd) {
     return binary;
 }
 
+Binary *binary_open(int fd) {
+    return open_as(fd, ELF_AS_CODE);
+}
+
+Binary *binary_open_core(int fd) {
+    return open_as(fd, ELF_AS_CORE);
+}
+
 Binary *binary_from_bytes(Bytes bytes) {
-    return binary_create((Bytes){g_memdup2(bytes.data, bytes.size), bytes.size}, false);
+    return binary_create((Bytes){g_memdup2(bytes.data, bytes.size), bytes.size}, false,
+                         ELF_AS_CODE);
 }
 
 void binary_destroy(Binary *binary) {

@@ -78,12 +78,13 @@ static bool segments_are_within_limits(Bytes file, const Elf64_Ehdr *header) {
     return loaded <= 2 * file.size + ALWAYS_UNPACKED_BYTES;
 }
 
-bool elf_is_within_limits(Bytes file) {
+bool elf_is_within_limits(Bytes file, ElfUse use) {
     Elf64_Ehdr header;
     if (!read_at(file, 0, &header, sizeof header))
         return false;
     // A count of 0 means that the real one, of over 65,000, is in the first section's header.
     bool has_countless_sections = header.e_shnum == 0 && header.e_shoff != 0;
-    return !has_countless_sections && header.e_phnum <= MAX_PROGRAM_HEADERS &&
+    return !has_countless_sections &&
+           (use == ELF_AS_CORE || header.e_phnum <= MAX_PROGRAM_HEADERS) &&
            segments_are_within_limits(file, &header) && sections_are_within_limits(file);
 }

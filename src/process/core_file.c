@@ -75,6 +75,20 @@ static void read_notes(CoreFile *core) {
     }
 }
 
+// What is missing would be read from the mapped files, which have the data as it was at the start.
+static bool is_cut_short(const Binary *dump) {
+    GElf_Ehdr file;
+    GElf_Phdr segment;
+    if (!gelf_getehdr(binary_elf(dump), &file) || file.e_type != ET_CORE)
+        return false;
+    for (int i = 0; gelf_getphdr(binary_elf(dump), i, &segment); i++) {
+        if (bytes_part(binary_contents(dump), segment.p_offset, segment.p_filesz).size <
+            segment.p_filesz)
+            return true;
+    }
+    return false;
+}
+
 // A dump does not say which mappings were code, but their files do.
 static bool is_code(const Mapping *mapping) {
     g_autoptr(Binary) binary = mapping->file->fd < 0 ? NULL : binary_open(mapping->file->fd);
@@ -92,13 +106,23 @@ CoreFile *core_file_open(const char *path, GError **error) {
         return NULL;
     }
     g_autoptr(CoreFile) core = g_new(CoreFile, 1);
-    *core = (CoreFile){binary_open(fd), .threads = g_array_new(false, false, sizeof(PausedThread)),
-                       g_array_new(false, false, sizeof(Mapping)), code_map_create()};
+    *core =
+        (CoreFile){binary_open_core(fd), .threads = g_array_new(false, false, sizeof(PausedThread)),
+                   g_array_new(false, false, sizeof(Mapping)), code_map_create()};
     g_array_set_clear_func(core->files, mapping_clear);
+    if (core->dump && is_cut_short(core->dump)) {
+        fail(error,
+             "%s is cut short; dump it again, with room on the disk and 'ulimit -c unlimited'",
+             path);
+        return NULL;
+    }
     if (core->dump)
         read_notes(core);
     if (core->threads->len == 0) {
-        fail(error, "%s is not an x86-64 core dump; make one with 'gcore PID'", path);
+        fail(error,
+             "%s is not an x86-64 core dump; unpack it if it is compressed, or make one with "
+             "'gcore PID'",
+             path);
         return NULL;
     }
     for (guint i = 0; i < core->files->len; i++) {
