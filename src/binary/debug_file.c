@@ -2,6 +2,7 @@
 #include "binary/debug_file.h"
 
 #include "base/files.h"
+#include "base/impatient_open.h"
 
 #include <elfutils/libdwelf.h>
 #include <zlib.h>
@@ -38,9 +39,11 @@ static bool fits(const Wanted *wanted, Binary *candidate) {
 // Sets `path` to the one of `wanted` at which it was found.
 static Binary *find(const Wanted *wanted, int root, const char **path) {
     const int roots[] = {OWN_ROOT, root};
+    // So that one user's link to a dead file system does not keep another's debug files out.
+    g_autofree char *group = g_strdup_printf("debug files of %u", wanted->owner);
     for (size_t i = 0; i < (root == OWN_ROOT ? 1 : 2); i++) {
         FOR_EACH (const char *, candidate_path, wanted->paths) {
-            auto_fd fd = open_regular_file(roots[i], candidate_path);
+            auto_fd fd = impatient_open(roots[i], candidate_path, group, candidate_path);
             g_autoptr(Binary) candidate = fd < 0 ? NULL : binary_open(fd);
             *path = candidate_path;
             if (candidate && fits(wanted, candidate))

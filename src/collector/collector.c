@@ -1,6 +1,7 @@
 #include "collector/collector.h"
 
 #include "base/clock.h"
+#include "base/impatient_open.h"
 #include "base/log.h"
 #include "capture/bpf_sampler.h"
 #include "collector/event_set.h"
@@ -197,6 +198,9 @@ static bool set_up(Collector *collector, GError **error) {
 Collector *collector_create(const CollectorOptions *options, GError **error) {
     Collector *collector = g_new0(Collector, 1);
     collector->options = options;
+    // A chosen program's files are worth any wait. Among all programs, the others would pay for it.
+    if (target_is_everything(target_of(collector)))
+        impatient_open_set_limit(SECOND);
     placement_init(&collector->placement);
     collector->symbolizer = symbolizer_create(&options->symbols);
     collector->emitter.builder.symbolizer = collector->symbolizer;

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/impatient_open.h"
 #include "process/procfs.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -51,16 +53,26 @@ static bool is_mapped_inode(int fd, const MappingReport *mapping, struct stat *s
             (filesystem.f_type == OVERLAYFS_SUPER_MAGIC || filesystem.f_type == BTRFS_SUPER_MAGIC));
 }
 
-static int open_through_process(int process, const char *link, const MappingReport *mapping) {
+static int open_through_process(int process, const char *link, const MappingReport *mapping,
+                                bool *is_stalled) {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", process, link);
-    auto_fd fd = open_regular_file(OWN_ROOT, path);
+    g_autofree char *group = g_strdup_printf("device %" PRIu64, mapping->device);
+    auto_fd fd = impatient_open(OWN_ROOT, path, group, mapping->path);
+    *is_stalled = fd < 0 && errno == ETIMEDOUT;
     struct stat status;
     return is_mapped_inode(fd, mapping, &status) ? fd_steal(&fd) : -1;
 }
 
+// Without asking a server, which may have stopped answering since the file was opened.
+static bool read_cached_status(int directory, const char *path, unsigned wanted,
+                               struct statx *out) {
+    return statx(directory, path, AT_EMPTY_PATH | AT_STATX_DONT_SYNC, wanted, out) == 0;
+}
+
 // A file changed since it was mapped may be a new one that reuses the inode.
 static int open_by_path(int root, const MappingReport *mapping) {
-    auto_fd fd = open_regular_file(root, mapping->path);
+    // A path may by now lead to any file system, so its stall says nothing of the mapping's own.
+    auto_fd fd = impatient_open(root, mapping->path, "paths", mapping->path);
     struct stat status;
     if (!is_mapped_inode(fd, mapping, &status))
         return -1;
@@ -75,8 +87,8 @@ static int open_root(int process) {
     struct statx theirs;
     struct statx ours;
     unsigned wanted = STATX_INO | STATX_MNT_ID;
-    if (root < 0 || statx(root, "", AT_EMPTY_PATH, wanted, &theirs) != 0 ||
-        statx(AT_FDCWD, "/", 0, wanted, &ours) != 0 ||
+    if (root < 0 || !read_cached_status(root, "", wanted, &theirs) ||
+        !read_cached_status(AT_FDCWD, "/", wanted, &ours) ||
         (theirs.stx_ino == ours.stx_ino && theirs.stx_mnt_id == ours.stx_mnt_id))
         return OWN_ROOT;
     return fd_steal(&root);
@@ -99,9 +111,12 @@ static void locate(MappedFile *file, pid_t pid, const MappingReport *mapping) {
 
     g_autofree char *range =
         g_strdup_printf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-    file->fd = open_through_process(process, range, mapping);
-    if (file->fd < 0)
-        file->fd = open_through_process(process, "exe", mapping);
+    bool is_stalled;
+    file->fd = open_through_process(process, range, mapping, &is_stalled);
+    if (file->fd < 0 && !is_stalled)
+        file->fd = open_through_process(process, "exe", mapping, &is_stalled);
+    if (is_stalled)
+        return;
     if (file->fd < 0 && file->root != OWN_ROOT)
         file->fd = open_by_path(file->root, mapping);
     if (file->fd < 0)
@@ -209,7 +224,9 @@ void mapped_file_unref(MappedFile *file) {
 }
 
 bool mapped_file_changed(const MappedFile *file) {
-    struct stat now;
-    return file->fd >= 0 && (fstat(file->fd, &now) != 0 || now.st_size != file->status.st_size ||
-                             nanoseconds_of(now.st_mtim) != nanoseconds_of(file->status.st_mtim));
+    struct statx now;
+    return file->fd >= 0 && (!read_cached_status(file->fd, "", STATX_SIZE | STATX_MTIME, &now) ||
+                             now.stx_size != (uint64_t)file->status.st_size ||
+                             now.stx_mtime.tv_sec != file->status.st_mtim.tv_sec ||
+                             now.stx_mtime.tv_nsec != file->status.st_mtim.tv_nsec);
 }

@@ -161,6 +161,48 @@ test_bad_files_leave_other_profiles_whole() {
     holds 'symbols from the sound libraries' "$(HOME=$PWD/home count_recovered stripped)" 'x > 1500'
 }
 
+# Runs as PID 1. bindfs serves the directory "remote" through FUSE, so stopping it is a dead mount.
+profile_beside_a_dead_mount() {
+    local server agent
+    bindfs -f served remote &
+    server=$!
+    eventually test -x remote/stalled
+    remote/stalled 600 >/dev/null &
+    eventually grep -q remote/stalled "/proc/$!/maps"
+    sleep 0.2
+    kill -STOP "$server"
+    ./named 600 &
+    ghc-spy agent -a -F 199 --interval 500ms --output-dir profiles 2>err &
+    agent=$!
+    eventually has_profiles 2
+    ./linked 0.1
+    eventually has_profiles $(($(find profiles -type f | wc -l) + 2))
+    kill "$agent" && wait "$agent"
+    kill -KILL "$server"
+}
+
+test_dead_mount_leaves_other_profiles_whole() {
+    needs_root && needs_bpf
+    install_packages bindfs
+    program Split
+    cp "$BINARY" named
+    mkdir served remote
+    spinner served/stalled
+    spinner served/linked.debug -Wl,--build-id=none
+    objcopy --strip-all --add-gnu-debuglink served/linked.debug served/linked.debug linked
+    ln -s remote/linked.debug linked.debug
+    unshare --pid --fork --kill-child --mount-proc bash -ec \
+        "$(declare -f die eventually has_profiles profile_beside_a_dead_mount); profile_beside_a_dead_mount"
+    contains err 'remote/stalled is on a file system that does not answer.*; '
+    contains err 'linked.debug is on a file system that does not answer'
+    equal 'notices of it' "$(grep -c 'does not answer' err)" 2
+    equal lost "$(figure .lost profiles)" 0
+    holds 'samples of the stalled binary' "$(figure .samples profiles -p stalled)" 'x > 0'
+    holds 'samples with the stalled debug file' "$(figure .samples profiles -p linked)" 'x > 0'
+    few_are_broken profiles -p named
+    holds 'their names' "$(share 'Main\.|Main ' profiles -p named)" "x > $MOST"
+}
+
 # Each layer of an overlay numbers its own inodes, as each subvolume of btrfs does.
 test_files_with_one_inode_number_are_told_apart() {
     needs_root
