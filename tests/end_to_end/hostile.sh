@@ -147,7 +147,7 @@ profile_among_bad_programs() {
 
 test_bad_files_leave_other_profiles_whole() {
     needs_root && needs_bpf
-    program Split stripped
+    named_program Split stripped
     cp "$TWIN" named && cp "$BINARY" stripped
     make_hostile_files
     HOME=$PWD/home XDG_CACHE_HOME=$PWD/cache unshare --pid --fork --kill-child --mount-proc bash -ec \
@@ -184,7 +184,7 @@ profile_beside_a_dead_mount() {
 test_dead_mount_leaves_other_profiles_whole() {
     needs_root && needs_bpf
     install_packages bindfs
-    program Split
+    named_program Split
     cp "$BINARY" named
     mkdir served remote
     spinner served/stalled
@@ -200,7 +200,7 @@ test_dead_mount_leaves_other_profiles_whole() {
     holds 'samples of the stalled binary' "$(figure .samples profiles -p stalled)" 'x > 0'
     holds 'samples with the stalled debug file' "$(figure .samples profiles -p linked)" 'x > 0'
     few_are_broken profiles -p named
-    holds 'their names' "$(share 'Main\.|Main ' profiles -p named)" "x > $MOST"
+    leaf_has_its_callers 'the sound program' profiles -p named
 }
 
 # Each layer of an overlay numbers its own inodes, as each subvolume of btrfs does.
