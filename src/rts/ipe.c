@@ -71,6 +71,7 @@ struct IpeMap {
     GHashTable *modules;
     GPtrArray *decompressed;
     size_t unpacking_budget; // in bytes
+    size_t entry_budget; // for each one looked at, since a file can register a long node many times
 };
 
 static uint64_t word_at(const IpeMap *map, uint64_t address) {
@@ -130,13 +131,14 @@ static bool entry_is_valid(const IpeMap *map, const Node *node, uint64_t index) 
 // The first entries settle the layout. A later one that is no code is skipped when indexing.
 static bool accept_as(IpeMap *map, Node node, Layout layout) {
     node.layout = layout;
-    if (node.count == 0 || node.count > MAX_ENTRIES - map->slots->len ||
+    if (node.count == 0 || node.count > map->entry_budget ||
         (layout != LAYOUT_POINTERS && node.entries.size / formats[layout].stride < node.count))
         return false;
     for (uint64_t i = 0; i < MIN(node.count, 4); i++) {
         if (!entry_is_valid(map, &node, i))
             return false;
     }
+    map->entry_budget -= node.count;
     for (uint32_t i = 0; i < node.count; i++) {
         Slot slot = {code_of(map, &node, i), map->nodes->len, i};
         if (binary_is_code(map->binary, slot.code))
@@ -151,7 +153,7 @@ static bool accept_as(IpeMap *map, Node node, Layout layout) {
 
 static bool read_pointer_node(IpeMap *map, uint64_t address) {
     Node node = {.addresses = address};
-    while (node.count < MAX_ENTRIES && word_at(map, address + node.count * WORD))
+    for (; map->entry_budget > 0 && word_at(map, address + node.count * WORD); map->entry_budget--)
         node.count++;
     return accept_as(map, node, LAYOUT_POINTERS);
 }
@@ -243,6 +245,8 @@ IpeMap *ipe_map_read(const Binary *binary) {
         .decompressed = g_ptr_array_new_with_free_func(g_free),
         .unpacking_budget = MIN(MAX_DECOMPRESSED_BYTES,
                                 MIB + LARGEST_COMPRESSION_RATIO * binary_contents(binary).size),
+        // A real entry takes several words of the file.
+        .entry_budget = MIN(MAX_ENTRIES, binary_contents(binary).size / WORD),
     };
     Section initializers = binary_section(binary, ".init_array");
     for (size_t at = 0; at + WORD <= initializers.bytes.size; at += WORD)

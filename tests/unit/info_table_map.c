@@ -71,3 +71,40 @@ UNIT_TEST(other_initializers_are_no_maps) {
     g_autoptr(IpeMap) map = ipe_map_read(binary);
     CU_ASSERT_EQUAL(ipe_map_size(map), 0);
 }
+
+static size_t count_entries(const FakeProgram *program) {
+    g_autoptr(GByteArray) file = fake_link(program);
+    g_autoptr(Binary) binary = binary_from_bytes(bytes_of_array(file));
+    g_autoptr(IpeMap) map = ipe_map_read(binary);
+    return ipe_map_size(map);
+}
+
+// A small file may unpack a little over a megabyte. If the nodes that fail are charged for what
+// they claim, nothing is left for the sound one after them.
+UNIT_TEST(compressed_nodes_that_fail_use_up_the_budget) {
+    for (int has_bad_nodes = 0; has_bad_nodes < 2; has_bad_nodes++) {
+        g_auto(FakeProgram) program = fake_program();
+        for (uint64_t size = MIB; has_bad_nodes && size >= 32; size /= 2) {
+            const uint64_t node[] = {0,    1,         size / 32, FAKE_DATA, FAKE_DATA,
+                                     size, FAKE_DATA, size,      0};
+            fake_register(&program, fake_add_data(&program, node, sizeof node));
+        }
+        fake_add_map(&program, MAP_9_8_COMPRESSED);
+        CU_ASSERT_EQUAL(count_entries(&program), has_bad_nodes ? 0 : 2);
+    }
+}
+
+UNIT_TEST(a_node_that_is_registered_again_and_again_costs_no_more_than_its_file) {
+    g_auto(FakeProgram) program = fake_program();
+    uint64_t number = fake_add_data(&program, "8", 2);
+    const uint64_t entry[] = {
+        fake_add_function(&program), number, number, number, number, number, number};
+    uint64_t list[1001] = {fake_add_data(&program, entry, sizeof entry)};
+    for (size_t i = 1; i < 1000; i++)
+        list[i] = list[0];
+    uint64_t node = fake_add_data(&program, list, sizeof list);
+    for (int i = 0; i < 1000; i++)
+        fake_register(&program, node);
+    size_t count = count_entries(&program);
+    CU_ASSERT(count >= 1000 && count <= 4000);
+}
