@@ -14,7 +14,7 @@
 #define INFO_TABLE_STRINGS 6
 #define END_OF_FILE UINT64_MAX
 
-// With its NUL, which no marker or name inside a log can hold.
+// The start of a header, and with its NUL that of the first event type.
 static const char log_signature[] = "hdrbhetbetb";
 
 typedef struct {
@@ -115,17 +115,32 @@ static void seek(EventReader *reader, uint64_t position) {
     reader->end = 0;
 }
 
+// A marker or a name may hold the signature too, but not the NULs of a whole event type after it.
+static bool is_at_header(EventReader *reader) {
+    Cursor cursor = peek(reader, 4 * KIB);
+    cursor_bytes(&cursor, sizeof log_signature + 4);
+    cursor_bytes(&cursor, cursor_big_endian(&cursor, 4));
+    cursor_bytes(&cursor, cursor_big_endian(&cursor, 4));
+    return skip_tag(&cursor, "ete", 4);
+}
+
 // A log that was cut short may end inside an event, which would swallow the start of the next log.
 // So logs are found by their signature, and not by reading each to its end.
 static void find_later_logs(EventReader *reader) {
     seek(reader, 1);
-    for (Cursor cursor; (cursor = peek(reader, BUFFER_BYTES)).remaining >= sizeof log_signature;) {
+    for (Cursor cursor;
+         (cursor = peek(reader, sizeof log_signature)).remaining >= sizeof log_signature;) {
         const uint8_t *found =
             memmem(cursor.at, cursor.remaining, log_signature, sizeof log_signature);
-        uint64_t start = reader->position + (found ? (uint64_t)(found - cursor.at) : 0);
-        if (found)
-            g_array_append_val(reader->log_starts, start);
-        seek(reader, start + 1 + (found ? 0 : cursor.remaining - sizeof log_signature));
+
+        cursor_bytes(&cursor,
+                     found ? (size_t)(found - cursor.at) : cursor.remaining - sizeof log_signature);
+        consume(reader, &cursor);
+        if (found && is_at_header(reader))
+            g_array_append_val(reader->log_starts, reader->position);
+        cursor = peek(reader, 1);
+        cursor_bytes(&cursor, 1);
+        consume(reader, &cursor);
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t duration;
     Losses lost;
     GArray *parts;
+    bool is_out_of_order;
     char *damage;      // of the first part that has any
     GHashTable *files; // these three by a text that is the same in every part
     GHashTable *locations;
@@ -144,7 +145,14 @@ static void copy_losses(Joiner *joiner, const Recording *part) {
     }
 }
 
+// Time starts with the first part, so one that is older has no place of its own.
 static void copy_part(Joiner *joiner, Recording *part) {
+    if (part->info.wall_start < joiner->info.wall_start && !joiner->is_out_of_order) {
+        joiner->is_out_of_order = true;
+        log_notice("%s is older than the first recording, but is placed after it; for true times "
+                   "of day, join or name them oldest first",
+                   event_reader_name(part->events));
+    }
     joiner->shift = part->info.wall_start > joiner->info.wall_start
                         ? part->info.wall_start - joiner->info.wall_start
                         : joiner->duration;
@@ -204,12 +212,15 @@ static char *event_list(const ProfileInfo *info) {
     return g_string_free(list, false);
 }
 
+static void note_damage(Joiner *joiner, const char *damage) {
+    if (damage && !joiner->damage)
+        joiner->damage = g_strconcat("has a part that ", damage, NULL);
+}
+
 // Takes over `events`, which is NULL if `*unread` says why.
 static bool add_part(Joiner *joiner, EventReader *events, GError **unread, GError **error) {
     g_autoptr(Recording) part = recording_read(events, unread);
-    if (!joiner->damage && (!part || part->damage))
-        joiner->damage =
-            g_strconcat("has a part that ", part ? part->damage : "cannot be read", NULL);
+    note_damage(joiner, part ? part->damage : "cannot be read");
     if (!part)
         log_notice("left out: %s", (*unread)->message);
     else if (!part->decoder)
@@ -291,9 +302,7 @@ Recording *recording_open_joined(const char *directory, GError **error) {
             continue;
         g_autoptr(GError) unread = NULL;
         g_autoptr(EventReader) file = event_reader_open(path, &unread);
-        if (!file)
-            log_notice("left out: %s", unread->message);
-        else if (!add_logs(&joiner, file, error))
+        if (file ? !add_logs(&joiner, file, error) : !add_part(&joiner, NULL, &unread, error))
             return NULL;
     }
     return finish(&joiner, directory, error);

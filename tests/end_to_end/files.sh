@@ -117,7 +117,8 @@ test_joined_recordings() {
     is_empty err
     equal 'the time in both' "$(jq .total out)" "$both"
     cat "$second" "$first" >reversed.eventlog
-    equal 'the same, the later first' "$(figure .total reversed.eventlog)" "$both"
+    equal 'the same, the later first' "$(figure .total reversed.eventlog 2>err)" "$both"
+    contains err 'log 2 of reversed.eventlog is older than the first recording.*; .*oldest first'
     equal events "$(ghc-spy events reversed.eventlog | wc -l)" $(($(ghc-spy events "$first" | wc -l) + $(ghc-spy events "$second" | wc -l)))
     { head -c 100 "$first" && cat "$first"; } >joined.eventlog
     equal 'after a cut header' "$(figure .total joined.eventlog 2>err)" "$(figure .total "$first")"

@@ -1,3 +1,4 @@
+#include "../fixtures/made_recording.h"
 #include "../fixtures/program.h"
 #include "units.h"
 
@@ -197,4 +198,50 @@ UNIT_TEST(info_table_frames_of_the_other_profiler_are_named) {
     CU_ASSERT_EQUAL(read->len, 2);
     FOR_EACH (const char *, sample, read)
         CHECK_TEXT(sample, "5 1 0 0 0 7  0 0;Main.go");
+}
+
+// The type of the next event starts with a NUL, which completes the signature of a header.
+UNIT_TEST(a_marker_cannot_pass_for_the_start_of_another_log) {
+    g_autoptr(MadeRecording) made = made_recording_create("cpu");
+    made_sample(made, (Sample){10, 1}, "main;before");
+    made_marker(made, 20, 1, "hdrbhetbetb");
+    made_sample(made, (Sample){30, 1}, "main;after");
+    g_autoptr(Recording) recording = made_recording_open(made, 40);
+    CHECK_TEXT(recording->damage, NULL);
+    CU_ASSERT(recording->sample_counts[0] == 2 && recording->markers->len == 1);
+}
+
+static void note_activity(void *activity, const Sample *sample) {
+    *(Activity *)activity = sample->activity;
+}
+
+// The labels and modules are those of rts/Profiling.c.
+UNIT_TEST(the_runtimes_own_cost_centres_are_not_haskell_code) {
+    static const struct {
+        const char *label;
+        const char *module;
+        Activity activity;
+    } centres[] = {{"OVERHEAD_of", "PROFILING", ACTIVITY_RUNTIME},
+                   {"SYSTEM", "SYSTEM", ACTIVITY_RUNTIME},
+                   {"GC", "GC", ACTIVITY_GC},
+                   {"IDLE", "IDLE", ACTIVITY_WAITING},
+                   {"parse", "Main", ACTIVITY_HASKELL}};
+    for (size_t i = 0; i < G_N_ELEMENTS(centres); i++) {
+        g_auto(EventWriter) events;
+        event_writer_init(&events);
+        event_writer_begin_log(&events, &(ProfileInfo){0});
+        append_big_endian(events.payload, 1, 4);
+        append_terminated(events.payload, centres[i].label);
+        append_terminated(events.payload, centres[i].module);
+        append_bytes(events.payload, "<built-in>\0", sizeof "<built-in>\0");
+        event_writer_emit(&events, EVENT_COST_CENTRE, 0);
+        append_bytes(events.payload, (const uint8_t[17]){[12] = 1, [16] = 1}, 17); // one frame
+        event_writer_emit(&events, EVENT_COST_CENTRE_SAMPLE, 1);
+        event_writer_end_log(&events);
+        g_autoptr(Recording) recording =
+            recording_open(temporary_file(bytes_of_array(events.output)), NULL);
+        Activity activity = ACTIVITY_COUNT;
+        recording_replay(recording, 0, &(Sink){&activity, note_activity});
+        CU_ASSERT_EQUAL(activity, centres[i].activity);
+    }
 }
