@@ -23,6 +23,9 @@ test_descendants_from_before_the_attach() {
     done
     refuses 1 "not a GHC program, but has started one; use -p $parent" record -p "$PID" --no-children
     refuses 1 "use -p $parent" dump -p "$PID"
+    # As "$(pgrep NAME | xargs)" gives them.
+    ghc-spy record -e wall -d 0.3 --no-children -p "${STARTED[*]: -2}"
+    equal 'processes given with a space between' "$(figure '.processes | length')" 2
 }
 
 test_daemon() {

@@ -153,6 +153,9 @@ test_census_events_of_the_nonmoving_collector_are_listed() {
     "$BINARY" 2 +RTS --nonmoving-gc -ln -olown.eventlog
     ghc-spy events own.eventlog --match non-moving >out
     contains out 'non-moving heap, blocks of 32 bytes: [0-9]+ active segments, [0-9]+ filled, [0-9]+ live blocks'
+    # GHC 9.0 has no event 208, so this log is made up: its header, and 3 segments pruned with 9 free.
+    printf 'hdrbhetbetb\0\0\320\0\10\0\0\0\1x\0\0\0\0ete\0hetehdredatb\0\320\0\0\0\0\0\0\0\1\0\0\0\3\0\0\0\11\377\377' >pruned.eventlog
+    contains <(ghc-spy events pruned.eventlog) 'non-moving heap: 3 segments pruned, 9 free'
 }
 
 is_plain_text() {

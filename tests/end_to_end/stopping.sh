@@ -78,6 +78,15 @@ test_command_gets_time_to_clean_up() {
     eventually grep -q 'waiting for' err
     kill -TERM "$PID"
     ends_with 0 'ready terminated cleaned up'
+    # The exit of PID 1 would kill the command, so there even a second signal must not end the wait.
+    needs_root
+    start_until_ready unshare --pid --fork --kill-child --mount-proc ghc-spy record -d 0.1 -- "${RUN[@]}" clean-up 2>err
+    eventually grep -q 'waiting for' err
+    kill -TERM "$(pgrep -P "$PID")"
+    eventually grep -q terminated target.out
+    kill -TERM "$(pgrep -P "$PID")" || true
+    wait "$PID"
+    contains target.out 'cleaned up'
 }
 
 # Standard error is a full pipe that nobody reads, so the main thread sticks at its first notice.
