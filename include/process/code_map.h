@@ -37,5 +37,11 @@ CodeMap *code_map_ref(CodeMap *map);
 void code_map_unref(CodeMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_unref)
 
+// An address that lies in the mapping's own segment of its file. The first may not: lld and mold
+// do not pad segments, so a mapping's first page also shows the end of the segment before.
+static inline uint64_t mapping_middle(const Mapping *mapping) {
+    return mapping->start + (mapping->end - mapping->start) / 2;
+}
+
 const Mapping *code_map_find(const CodeMap *map, uint64_t address);
 bool code_map_equal(const CodeMap *a, const CodeMap *b);

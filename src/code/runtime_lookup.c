@@ -28,8 +28,7 @@ LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map) {
     for (guint i = 0; i < map->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(map->mappings, Mapping, i);
         uint64_t linked;
-        // Not its first byte, which may lie in the padding before the segment.
-        uint64_t address = mapping->start + (mapping->end - mapping->start) / 2;
+        uint64_t address = mapping_middle(mapping);
         Image *image = mapping->file && may_hold_runtime(mapping->file)
                            ? image_cache_resolve(images, map, address, &linked)
                            : NULL;

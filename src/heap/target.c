@@ -33,8 +33,7 @@ HeapTarget *heap_target_create(ImageCache *images, ProcessSource *source) {
     *target = (HeapTarget){source, loaded.file, g_array_new(false, false, sizeof(Extent))};
     for (guint i = 0; i < source->map->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(source->map->mappings, Mapping, i);
-        // Not its first byte, which may lie in the padding before the segment.
-        uint64_t address = mapping->start + (mapping->end - mapping->start) / 2;
+        uint64_t address = mapping_middle(mapping);
         uint64_t linked;
         const Image *image = image_cache_resolve(images, source->map, address, &linked);
         if (image && image->index)

@@ -94,8 +94,8 @@ static bool is_code(const Mapping *mapping) {
     g_autoptr(Binary) binary = mapping->file->fd < 0 ? NULL : binary_open(mapping->file->fd);
     uint64_t address;
     return binary &&
-           binary_address_of_offset(binary, mapping->offset + (mapping->end - mapping->start) / 2,
-                                    &address) &&
+           binary_address_of_offset(
+               binary, mapping_middle(mapping) - mapping->start + mapping->offset, &address) &&
            binary_is_code(binary, address);
 }
 

@@ -48,8 +48,13 @@ full_each_exceptions_are_counted_in_other_builds() {
     exceptions_are_counted
 }
 
-full_exceptions_are_counted_when_linked_dynamically() {
+full_exceptions_are_counted_however_linked() {
     needs_bpf
+    local linker
+    for linker in lld mold; do
+        program probes/Throws -threaded "-optl-fuse-ld=$linker" stripped
+        exceptions_are_counted
+    done
     program probes/Throws -dynamic stripped
     exceptions_are_counted
 }
