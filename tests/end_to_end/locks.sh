@@ -58,7 +58,9 @@ each_lock_holders_in_a_dump() {
 }
 
 each_lock_transactions_are_named() {
-    locked stm 1
+    # A doomed transaction runs to the end of its time slice. That is long here, so that it does
+    # not matter how soon the writer gets a CPU.
+    locked stm 1 +RTS -C0.2 -RTS
     dump_both
     equal waiters "$(in_dump '[.threads[] | select(.state == "stm" and .stack[0] == "Main.awaitTurn")] | length')" 20
     contains dump.txt 'TVar 0x[0-9a-f]+: 20 waiters, in Main.awaitTurn'
@@ -95,7 +97,7 @@ full_each_lock_dump_of_deep_stacks_is_bounded() {
 
 each_lock_pending_collection() {
     locked unsafe 600000000
-    eventually eval 'dump_both; grep -q pending dump.txt'
+    eventually eval 'dump_both; jq -e .pending_collection dump.json'
     contains dump.txt 'collection is pending, .* It is in Main.ringBell, in an unsafe foreign call'
     # shellcheck disable=SC2016 # a variable of jq's
     equal culprit "$(in_dump '.pending_collection.thread as $id | .threads[] | select(.id == $id) | .state')" running

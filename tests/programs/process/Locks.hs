@@ -13,6 +13,8 @@ import System.IO
 import System.IO.Unsafe
 
 foreign import ccall unsafe "usleep" unsafeSleep :: CUInt -> IO CInt
+-- Unlike threadDelay it needs no timer manager, which may be waiting for a busy capability.
+foreign import ccall safe "usleep" safeSleep :: CUInt -> IO CInt
 
 -- Something after each wait keeps the waiting function's frame on the stack.
 touch :: IO ()
@@ -39,8 +41,9 @@ serve :: IO Int -> IO ()
 serve next = next >>= \n -> threadDelay n >> touch
 {-# NOINLINE serve #-}
 
-tally :: [TVar Int] -> STM Int
-tally = foldM (\total var -> (+ total) <$!> readTVar var) 0
+tally :: Int -> [TVar Int] -> STM Int
+tally total [] = pure total
+tally total (var : others) = readTVar var >>= \n -> (tally $! total + n) others
 {-# NOINLINE tally #-}
 
 poke :: TVar Int -> STM ()
@@ -94,11 +97,11 @@ main = do
       replicateM_ 8 (spawn (forever (serve (readChan channel))) >> spawn (forever (serve (takeMVar jobs))))
       spawn (forever (writeChan channel 3000 >> putMVar jobs 3000 >> threadDelay 9000))
     "stm" -> do
-      vars <- replicateM 3000 (newTVarIO 0)
+      vars <- replicateM 20000 (newTVarIO 0)
       turn <- newTVarIO 0
       replicateM_ 20 (spawn (atomically (awaitTurn turn)))
-      _ <- forkOn 1 (forever (atomically (tally vars) >>= evaluate >> touch))
-      when (size > 0) . void . forkOn 0 . forever $ atomically (poke (head vars)) >> threadDelay 200
+      _ <- forkOn 1 (forever (atomically (tally 0 vars) >>= evaluate >> touch))
+      when (size > 0) . void . forkOn 0 . forever $ atomically (poke (head vars)) >> safeSleep 1000
     "black-hole" -> forM_ [1 .. 6] (\i -> spawn (print (table + i)) >> threadDelay 1000)
     "deadlock" -> join (liftM2 (\a b -> spawn (forward a b) >> spawn (backward a b)) (newMVar ()) (newMVar ()))
     "leak" -> spawn . forever $ replicateM_ 20 (newEmptyMVar >>= spawn . leaked) >> threadDelay 10000
