@@ -65,10 +65,28 @@ CAPTURE_INLINE void lane_add_interval(ProbeLane *lane, ProbeCookie cookie, Probe
     }
 }
 
+static __attribute__((noinline)) void words_read(ProbeWords *words, const struct pt_regs *saved) {
+    registers_copy(words->values, saved);
+    bpf_probe_read_user(&words->values[REGISTER_COUNT], (PROBE_WORDS - REGISTER_COUNT) * WORD,
+                        (const void *)words->values[STG_SP]);
+}
+
+// Only when the count of hits is 0 or a power of two, so that the copying does not spoil the
+// timing.
+CAPTURE_INLINE void lane_add_words(ProbeLane *lane, __u64 time, const struct pt_regs *saved) {
+    __u64 hits = lane->hits;
+    if (hits & (hits - 1))
+        return;
+    ProbeWords *words = hits ? &lane->words[1] : &lane->words[0];
+    words->hit = hits;
+    words->time = time;
+    words_read(words, saved);
+}
+
 // A lane belongs to the first thread that comes to it. Threads that were started together have
 // neighbouring ids, so few go without.
 CAPTURE_INLINE void meter_time_hit(ProbeMeter *meter, ProbeCookie cookie, __u32 tid,
-                                   ProbeMoment now) {
+                                   ProbeMoment now, const struct pt_regs *saved) {
     __u64 index = tid;
     KEEP_CHECKED(index);
     ProbeLane *lane = &meter->lanes[index % PROBE_LANES];
@@ -80,7 +98,10 @@ CAPTURE_INLINE void meter_time_hit(ProbeMeter *meter, ProbeCookie cookie, __u32 
     } else {
         return;
     }
-    lane->hits += cookie.kind != PROBE_ECHO;
+    if (cookie.kind != PROBE_ECHO) {
+        lane_add_words(lane, now.time, saved);
+        lane->hits++;
+    }
     lane->last = now;
     lane->last_was_stepped = cookie.is_stepped;
 }

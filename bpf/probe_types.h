@@ -1,6 +1,8 @@
 // What the probes' BPF program shares with user space.
 #pragma once
 
+#include "arch/registers.h"
+
 #include <linux/types.h>
 
 // Where a probe lies, which decides what its snapshot holds.
@@ -28,6 +30,7 @@ typedef struct {
 enum {
     MAX_PROBE_METERS = 512,
     PROBE_LANES = 16,
+    PROBE_WORDS = 32,
     MAX_MARKER_BYTES = 1024,
 };
 
@@ -50,6 +53,14 @@ typedef struct {
     __u64 allocated;  // by that capability in all its life, in bytes
 } ProbeMoment;
 
+// The registers at one hit, and then the top of the Haskell stack, among which may be the counter
+// of a loop. They serve only to estimate a rate, and are not recorded.
+typedef struct {
+    __u64 hit; // how many the lane had before it
+    __u64 time;
+    __u64 values[PROBE_WORDS];
+} ProbeWords;
+
 // The hits of one OS thread since the limit was passed, and the intervals between them. The arrays
 // are indexed by whether the hit that began the interval was stepped.
 typedef struct {
@@ -64,8 +75,9 @@ typedef struct {
     __u64 echo_count[2];
     __u64 long_time; // without waits for a CPU
     __u64 long_count;
-    __u64 long_echoes; // those of the long ones that ended in an echo
-    __u64 rest_of_cache_line[3];
+    __u64 long_echoes;   // those of the long ones that ended in an echo
+    ProbeWords words[2]; // at the first hit, and at a late one
+    __u64 rest_of_cache_line[7];
 } ProbeLane;
 
 // What one event's probes have cost one process since they were armed. Once `spent` passes

@@ -170,7 +170,7 @@ int on_probe(struct pt_regs *registers) {
     ProbeMoment now = probe_moment(task);
     moment_add_allocation(&now, meter, registers);
     if (meter->closed_at) {
-        meter_time_hit(meter, cookie, tid, now);
+        meter_time_hit(meter, cookie, tid, now, registers);
         return 0;
     }
     __u32 pid = current_id(task->group_leader);

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t tid; // 0 if the lane had none
     ProbeMoment gap_start;
     ProbeMoment gap_end;
+    ProbeWords words[2]; // see ProbeLane
 } KnownLane;
 
 typedef struct {

@@ -175,7 +175,9 @@ static void end_window(ProbeBudget *budget) {
     add_gap(budget, budget->armed_at, 0, end);
     budget->gap_start = meter->closed_at;
     for (size_t i = 0; i < PROBE_LANES; i++)
-        budget->known[i] = (KnownLane){meter->lanes[i].tid, meter->lanes[i].last};
+        budget->known[i] =
+            (KnownLane){meter->lanes[i].tid, meter->lanes[i].last,
+                        .words = {meter->lanes[i].words[0], meter->lanes[i].words[1]}};
     budget->credit = MIN(budget->credit - (double)meter->spent, 0) - timing_cost(budget);
 }
 

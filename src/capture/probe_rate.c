@@ -5,7 +5,10 @@
 // The best is allocation. A thread allocates as much between two calls whether or not they trap,
 // and the runtime counts what it allocates in a gap.
 //
-// Code that does not allocate leaves only its own time, which is what remains after the cost of the
+// Code that does not allocate is mostly called from a loop with a counter. That is a word, in a
+// register or near the top of the stack, that moves as far for each hit before the gap as after it.
+//
+// Without either there is only the code's own time, which is what remains after the cost of the
 // hits. Where hits take up most of the window, that is a small difference of large numbers. It then
 // comes from the hits after the meter's limit, which are only timed, and leave the CPU's caches
 // alone. Their cost changes by half from one moment to the next, with whatever else the core is
@@ -18,6 +21,11 @@
 #define FEWEST_TIMED_HITS 16
 #define MOST_INTERRUPTS 5
 #define FEWEST_BYTES_FOR_HIT 8
+// How much a counter's step may differ between two windows, as a share of it.
+#define STEP_TOLERANCE 0.2
+// The counter of an inner loop starts again and again, and so gives far too low a rate. It is told
+// by the timed rate, which is seldom this many times too high.
+#define MOST_TIMING_ERROR 3
 // The CPU runs a few dozen cycles of the program while it is still leaving one trap or already
 // entering the next. An echo counts those as part of the trap.
 #define HIDDEN_NANOSECONDS 10.0
@@ -122,6 +130,49 @@ static double rate_by_allocation(const ProbeWindow *window) {
     return rate;
 }
 
+static double word_change(const ProbeWords *from, const ProbeWords *to, size_t index) {
+    return (double)(int64_t)(to->values[index] - from->values[index]);
+}
+
+// How far a word moves for each hit. It is 0 if the word has moved too little to tell.
+static double word_step(const ProbeWords words[2], size_t index) {
+    double change = word_change(&words[0], &words[1], index);
+    return words[1].hit >= FEWEST_TIMED_HITS && ABS(change) >= FEWEST_TIMED_HITS
+               ? change / (double)words[1].hit
+               : 0;
+}
+
+// The hits that there would have been between two windows; or 0 if no word tells. A word that is no
+// counter moves no further in a gap than in a window, and one that holds the time moves no faster.
+static double hits_by_counter(const ProbeWords before[2], const ProbeWords after[2]) {
+    double most = 0;
+    for (size_t i = 0; i < PROBE_WORDS; i++) {
+        double earlier = word_step(before, i);
+        double step = word_step(after, i);
+        if (i != STG_HP && step != 0 && ABS(step - earlier) <= STEP_TOLERANCE * ABS(step))
+            most = MAX(most, word_change(&before[1], &after[0], i) / ((earlier + step) / 2));
+    }
+    double at_probed_speed = (double)(after[0].time - before[1].time) * (double)after[1].hit /
+                             (double)(after[1].time - after[0].time + 1);
+    return most > 2 * at_probed_speed ? most : 0;
+}
+
+// 0 unless every busy thread has a counter, and had it before the gap too.
+static double rate_by_counter(const ProbeWindow *window) {
+    double rate = 0;
+    for (size_t i = 0; i < PROBE_LANES; i++) {
+        const ProbeLane *lane = &window->meter->lanes[i];
+        const KnownLane *known = &window->known[i];
+        if (lane->hits < FEWEST_TIMED_HITS)
+            continue;
+        double hits = known->tid == lane->tid ? hits_by_counter(known->words, lane->words) : 0;
+        if (hits == 0)
+            return 0;
+        rate += hits / (double)(lane->words[0].time - known->words[1].time);
+    }
+    return rate;
+}
+
 // An error in a short time makes a larger one in the rate, upwards more than downwards. The median
 // of three windows in a row leaves out the worst.
 static double steadied(double rate, const double earlier[2]) {
@@ -176,6 +227,9 @@ ProbeRate probe_rate_of(const ProbeWindow *window) {
                                                4 * probe_lane_trap_time(lane, window->trap_costs)) {
         result.timed = for_hit * rate_by_time(window, &result.is_rough);
         result.while_busy = steadied(result.timed, window->earlier);
+        rate = for_hit * rate_by_counter(window);
+        if (MOST_TIMING_ERROR * rate > result.while_busy)
+            return (ProbeRate){rate, rate, rate};
     }
     if (result.while_busy > 0)
         result.per_nanosecond = result.while_busy * busy_share(time_to_first_hit(window),
