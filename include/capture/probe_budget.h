@@ -24,6 +24,7 @@ typedef struct {
     double missed;           // an estimate of the snapshots that it would have had
     uint64_t measured_until; // the end of the window whose rate gave that
     bool is_rough;           // the hits came too quickly to be timed
+    bool has_exit;           // the process had exited by its end
 } ProbeGap;
 
 // Arms the probes before it returns.

@@ -103,8 +103,13 @@ static bool arm(ProbeBudget *budget, GError **error) {
 static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t measured_until) {
     if (!budget->gap_start)
         return;
-    ProbeGap gap = {budget->gap_start, MAX(end, budget->gap_start), 0, measured_until,
-                    budget->rate.is_rough};
+    ProbeGap gap = {budget->gap_start,
+                    MAX(end, budget->gap_start),
+                    0,
+                    measured_until,
+                    budget->rate.is_rough,
+                    poll(&(struct pollfd){budget->process, POLLIN}, 1, 0) > 0 &&
+                        end == measured_until};
     gap.missed = rate * (double)(gap.end - gap.start);
     budget->gap_start = 0;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);

@@ -70,6 +70,23 @@ test_exceptions_can_be_chosen_and_the_fatal_one_is_printed() {
     equal 'the table' "$(figure '.exceptions[0] | "\(.type) \(.thrown) \(.uncaught)"' -e exceptions:-Refused-Broken)" 'ErrorCall 111 1'
 }
 
+each_exception_is_called_fatal_only_if_it_was() {
+    needs_bpf
+    program probes/Throws -threaded
+    exits 0 record_exactly -e exceptions:Escaped -- "${RUN[@]}" bound
+    equal 'in threads of forkIO and forkOS' "$(counted uncaught)" 6
+    lacks err 'was ended by'
+    exits 1 record_exactly -e exceptions -- "${RUN[@]}" stuck
+    contains err 'was ended by an uncaught exception \(BlockedIndefinitelyOnMVar\)'
+}
+
+test_exceptions_over_the_budget_do_not_hide_that_the_fatal_one_is_missed() {
+    needs_bpf
+    program probes/Throws -threaded
+    exits 1 record --probe-budget 0.01 -e exceptions -- "${RUN[@]}" storm
+    contains err 'ended while the probe was off|was ended by an uncaught exception \(ErrorCall'
+}
+
 calls_are_counted() {
     record_exactly -e calls:Main.visit,calls:Main.descend,calls:Main.countDown,calls:getppid "$@" -- "${RUN[@]}"
     equal 'from often' "$(counted 'Main.often;Main.visit$')" 3000

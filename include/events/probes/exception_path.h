@@ -12,6 +12,9 @@ typedef struct {
     uint64_t from_handler;  // the same with its frame, for an asynchronous exception; or 0
     bool handler_masks;     // asynchronous exceptions; those of STM do not
     bool is_uncaught;       // the nearest handler is the one that reports it and ends the thread
+    // Nothing lies under that handler. The runtime starts `main` so, but puts a frame that forces
+    // the result under the other bound threads: those of forkOS, and calls from C.
+    bool is_bare;
 } RaisePlace;
 
 RaisePlace raise_place_of(const SiteStack *stack, bool is_asynchronous);

@@ -30,6 +30,7 @@ struct ProbeEvent {
     GError *last_refusal;
     bool is_enabled;
     bool has_placed;
+    bool has_missed_an_end; // a process exited in a gap
     bool has_told_of_gaps;
     bool has_told_of_delay;
 };

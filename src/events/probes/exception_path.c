@@ -68,6 +68,7 @@ RaisePlace raise_place_of(const SiteStack *stack, bool is_asynchronous) {
     place.from_handler = is_asynchronous ? fingerprint(stack, handler) : 0;
     place.handler_masks = stack->sites[handler]->shape.type == TYPE_CATCH_FRAME;
     place.is_uncaught = place.handler_masks && is_bottom(stack, handler + 1);
+    place.is_bare = place.is_uncaught && stack->sites[handler + 1]->shape.type == TYPE_STOP_FRAME;
     return place;
 }
 

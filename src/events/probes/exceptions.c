@@ -112,13 +112,17 @@ static void set_type(Occurrence *raise, const char *type) {
 
 static void note_uncaught(ExceptionsEvent *self, const TrackedProcess *tracked,
                           ThreadThrows *thread, Occurrence *raise, bool is_bound) {
+    const Snapshot *snapshot = raise->capture->snapshot;
+    // An exception from another thread is raised on whichever OS thread has the capability.
+    bool is_main =
+        is_bound && (thread->place.is_bare || (!raise->root && snapshot->tid == snapshot->pid));
     // These are how a program asks to exit, and how killThread ends a thread. The last handler
     // expects them.
-    if (g_strcmp0(thread->type, is_bound ? "ExitCode" : "AsyncException") == 0)
+    if (g_strcmp0(thread->type, is_main ? "ExitCode" : "AsyncException") == 0)
         return;
     Occurrence *first = thread->first ? thread->first : raise;
     first->leaves[0] = FRAME_UNCAUGHT;
-    if (!is_bound)
+    if (!is_main)
         return;
     occurrence_unref(self->fatal);
     self->fatal = occurrence_ref(first);
@@ -241,6 +245,9 @@ static void destroy(Event *event) {
         log_notice("%s", unmatched);
     if (self->fatal)
         print_fatal(self);
+    else if (self->probes.has_missed_an_end)
+        log_notice("the program ended while the probe was off, so an exception that ended it would "
+                   "not have been seen; raise --probe-budget");
     occurrence_unref(self->fatal);
     text_unref(self->fatal_process);
     g_hash_table_unref(self->processes);

@@ -136,6 +136,7 @@ static void fill_gaps(ProbeEvent *self, Attachment *attachment, uint64_t time) {
     while (attachment->budget && attachment->tracked &&
            probe_budget_take_gap(attachment->budget, time, &gap)) {
         tell_of_gaps(self);
+        self->has_missed_an_end |= gap.has_exit;
         g_auto(MetricSet) set = metric_set_make(TOPIC_PROBE_GAP, &attachment->tracked->sampled,
                                                 emitter_time(emitter, gap.start));
         metric_set_add(&set, name_of(self), gap.end - gap.start, NULL);

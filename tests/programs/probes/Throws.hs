@@ -1,4 +1,5 @@
--- Throws known numbers of exceptions. With "fatal" it then dies of one.
+-- Throws known numbers of exceptions. With "fatal" it then dies of one, and with "stuck" of one
+-- that the runtime throws. With "bound" only a thread of forkOS does, and with "storm" it dies after many.
 {-# LANGUAGE FlexibleInstances #-}
 module Main where
 
@@ -87,4 +88,12 @@ main = do
   forM_ [(viaError, 110), (viaThrow, 120), (viaThrowIO, 130), (viaBracket, 40), (viaDictionary, 50),
          (viaOpen, 60), (viaDivision, 70), (viaSTM, 30), (viaTimeout, 20), (viaThread, 5), (viaDeadlock, 1)] $
     \(action, count) -> forM_ [1 .. count] action
-  when (arguments == ["fatal"]) (lastWords 1)
+  case arguments of
+    ["fatal"] -> lastWords 1
+    ["stuck"] -> newEmptyMVar >>= takeMVar
+    ["bound"] -> do
+      done <- newEmptyMVar
+      _ <- forkOS (throwIO Escaped `finally` putMVar done ())
+      takeMVar done >> threadDelay 200000
+    ["storm"] -> forM_ [1 .. 1000000] viaThrowIO >> lastWords 1
+    _ -> pure ()
