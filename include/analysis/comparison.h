@@ -28,15 +28,17 @@ typedef struct {
     Runs sides[SIDE_COUNT];
     const EventInfo *event;
     Basis basis;
-    GArray *spans;            // of SpanChange: see analysis/span_changes.h
+    GArray *spans; // of SpanChange: see analysis/span_changes.h
+    // Some spans were missed, so it is not known how much work the runs did.
+    bool lacks_spans;
     double units[SIDE_COUNT]; // the spans or seconds in a run, or 1
-    // What turns the sum of a side's runs into one run with as many units as one before.
+    // What turns the sum of a side's runs into its mean total in `measures`.
     double scales[SIDE_COUNT];
     Measure measures[MEASURE_COUNT];
 } Comparison;
 
 // Fails if the runs measure different things. BASIS_AUTOMATIC is per span if the sides have the
-// same spans in different numbers, and else `otherwise`.
+// same spans in different numbers and much of the work is in them, and else `otherwise`.
 bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis,
                         Basis otherwise, GError **error);
 void comparison_clear(Comparison *comparison);

@@ -21,5 +21,7 @@ void comparison_write_page(const Comparison *comparison, const ComparisonOptions
 
 // Sentences on the gate's verdict, the basis and the noise.
 GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options);
+// Adds sentences with the figures that the text has in tables: the runtime's, and the spans'.
+void comparison_add_figures(const Comparison *comparison, GPtrArray *notes);
 // A mean as a weight.
 uint64_t rounded(double value);

@@ -5,6 +5,10 @@
 #include "base/clock.h"
 #include "profile/runtime_totals.h"
 
+// Spans with less of the work than this are no measure of it. Those of a timer, for instance, grow
+// in number when the program gets slower.
+#define LEAST_SHARE_IN_SPANS 0.25
+
 static bool check_events(const Comparison *comparison, GError **error) {
     for (int side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < comparison->sides[side].count; i++) {
@@ -19,30 +23,47 @@ static bool check_events(const Comparison *comparison, GError **error) {
     return true;
 }
 
-static bool choose_basis(Comparison *comparison, Basis basis, Basis otherwise, GError **error) {
+// `work` has a SpanWork for each run of each side.
+static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT], Basis basis,
+                         Basis otherwise, GError **error) {
     const Source *first = comparison->sides[BEFORE].sources;
-    double spans[SIDE_COUNT] = {0};
-    for (guint i = 0; i < comparison->spans->len; i++) {
-        for (int side = 0; side < SIDE_COUNT; side++)
-            spans[side] += g_array_index(comparison->spans, SpanChange, i).counts[side];
+    // With --span, the samples of a span that was missed are left out with it.
+    bool selects_spans = first->span || first->slower_than;
+    double counts[SIDE_COUNT] = {0};
+    double shares[SIDE_COUNT] = {0};
+    bool has_gaps = false;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        size_t runs = comparison->sides[side].count;
+        for (size_t i = 0; i < runs; i++) {
+            counts[side] += (double)work[side][i].count;
+            shares[side] += work[side][i].share / (double)runs;
+            has_gaps |= work[side][i].has_gaps && !selects_spans;
+        }
+        counts[side] /= (double)runs;
     }
     // A census is a size, and not work that adds up. The wall-clock time of all threads is mostly
     // idle time, which says nothing about the spans.
     bool is_size = source_is_of(first, "heap");
-    bool follows_spans = !source_is_of(first, "wall") || first->span || first->slower_than;
-    if (basis == BASIS_AUTOMATIC)
-        basis = is_size                                          ? PER_RUN
-                : follows_spans && spans[BEFORE] != spans[AFTER] ? PER_SPAN
-                                                                 : otherwise;
-    comparison->basis = basis;
-    return basis != PER_SPAN || comparison->spans->len > 0 ||
-           fail(error, "the two sides have no span in common; record both with --markers, or leave "
-                       "out '--per span'");
+    bool may_follow_spans = !is_size && (!source_is_of(first, "wall") || selects_spans);
+    comparison->lacks_spans = has_gaps && may_follow_spans && basis == BASIS_AUTOMATIC;
+    if (basis == BASIS_AUTOMATIC && may_follow_spans && !has_gaps &&
+        counts[BEFORE] != counts[AFTER] &&
+        MAX(shares[BEFORE], shares[AFTER]) >= LEAST_SHARE_IN_SPANS)
+        basis = PER_SPAN;
+    comparison->basis = basis != BASIS_AUTOMATIC ? basis : is_size ? PER_RUN : otherwise;
+    if (basis == PER_SPAN && comparison->spans->len == 0)
+        return fail(error,
+                    "the two sides have no span in common; record both with --markers, or leave "
+                    "out '--per span'");
+    return basis != PER_SPAN || !has_gaps ||
+           fail(error, "markers were watched only part of the time, so the number of spans is not "
+                       "known; compare one kind with '--span LABEL', or record with "
+                       "'--probe-budget 100'");
 }
 
-static double units_in(const Comparison *comparison, const Source *source) {
+static double units_in(const Comparison *comparison, const Source *source, SpanWork work) {
     if (comparison->basis == PER_SPAN)
-        return (double)span_changes_count_in(comparison->spans, source);
+        return (double)work.count;
     return comparison->basis == PER_SECOND ? seconds_of(source_duration(source)) : 1;
 }
 
@@ -55,11 +76,14 @@ static void add_value(GArray *values, double value) {
     g_array_append_val(values, value);
 }
 
-// Adds to each measure's doubles. A figure of 0 from the runtime means that it is not known.
-static void measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
+// Adds to each measure's doubles, and the run's own total to `sum`. A figure of 0 from the runtime
+// means that it is not known.
+static void measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT],
+                        double *sum) {
     uint64_t total = source_lost_weight(source);
     source_replay(source, (StackConsumer){&total, add_weight});
     add_value(values[MEASURE_TOTAL], (double)total * factor);
+    *sum += (double)total;
     if (selector_picks_stacks(source->selector))
         return;
     RuntimeTotals runtime = runtime_totals_sum(source->recording->figures, source->selector);
@@ -92,32 +116,38 @@ static double noise_of(const Comparison *comparison, const Measure *measure,
 }
 
 // A measure that some run lacks gets an empty estimate.
-static void estimate_side(const Comparison *comparison, int side,
+static void estimate_side(Comparison *comparison, int side, const SpanWork *work,
                           Estimate out[MEASURE_COUNT][SIDE_COUNT]) {
     const Runs *runs = &comparison->sides[side];
     GArray *values[MEASURE_COUNT];
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++)
         values[kind] = g_array_new(false, false, sizeof(double));
+    double sum = 0;
     for (size_t i = 0; i < runs->count; i++)
         measure_run(&runs->sources[i],
-                    comparison->units[BEFORE] / units_in(comparison, &runs->sources[i]), values);
+                    comparison->units[BEFORE] / units_in(comparison, &runs->sources[i], work[i]),
+                    values, &sum);
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
         out[kind][side] =
             values[kind]->len == runs->count ? estimate_of(values[kind]) : (Estimate){0};
         g_array_unref(values[kind]);
     }
+    // The mean leaves outlying runs out, and the functions' figures must add up to it.
+    if (sum > 0)
+        comparison->scales[side] = out[MEASURE_TOTAL][side].mean / sum;
 }
 
-static void take_measures(Comparison *comparison) {
+static void take_measures(Comparison *comparison, SpanWork *const work[SIDE_COUNT]) {
     Estimate estimates[MEASURE_COUNT][SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
-        estimate_side(comparison, side, estimates);
+        estimate_side(comparison, side, work[side], estimates);
     const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
                                              UNIT_BYTES};
-    // The runtime counts bytes exactly.
+    // The runtime counts bytes exactly, but only for a whole process.
+    bool is_counted = comparison->event->unit == UNIT_BYTES &&
+                      !selector_picks_stacks(comparison->sides[BEFORE].sources->selector);
     const char *const sampled_by[MEASURE_COUNT] = {
-        [MEASURE_TOTAL] = comparison->event->unit == UNIT_BYTES ? NULL : comparison->event->name,
-        [MEASURE_GC_TIME] = "cpu"};
+        [MEASURE_TOTAL] = is_counted ? NULL : comparison->event->name, [MEASURE_GC_TIME] = "cpu"};
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
         const Estimate *both = estimates[kind];
         Measure *measure = &comparison->measures[kind];
@@ -128,12 +158,12 @@ static void take_measures(Comparison *comparison) {
     }
 }
 
-static bool find_scales(Comparison *comparison, GError **error) {
+static bool find_scales(Comparison *comparison, SpanWork *const work[SIDE_COUNT], GError **error) {
     for (int side = 0; side < SIDE_COUNT; side++) {
         const Runs *runs = &comparison->sides[side];
         double sum = 0;
         for (size_t i = 0; i < runs->count; i++) {
-            double units = units_in(comparison, &runs->sources[i]);
+            double units = units_in(comparison, &runs->sources[i], work[side][i]);
             if (units <= 0)
                 return fail(
                     error, "the selection holds no %s of %s; widen it, or compare with '--per run'",
@@ -147,15 +177,27 @@ static bool find_scales(Comparison *comparison, GError **error) {
     return true;
 }
 
+static SpanWork *work_of(const Comparison *comparison, int side) {
+    const Runs *runs = &comparison->sides[side];
+    SpanWork *work = g_new(SpanWork, runs->count);
+    for (size_t i = 0; i < runs->count; i++)
+        work[i] = span_changes_work_in(comparison->spans, &runs->sources[i]);
+    return work;
+}
+
 bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis,
                         Basis otherwise, GError **error) {
     *comparison = (Comparison){{sides[BEFORE], sides[AFTER]}, source_event(sides[BEFORE].sources)};
     if (!check_events(comparison, error))
         return false;
     comparison->spans = span_changes_find(sides);
-    if (!choose_basis(comparison, basis, otherwise, error) || !find_scales(comparison, error))
+    g_autofree SpanWork *before = work_of(comparison, BEFORE);
+    g_autofree SpanWork *after = work_of(comparison, AFTER);
+    SpanWork *const work[SIDE_COUNT] = {before, after};
+    if (!choose_basis(comparison, work, basis, otherwise, error) ||
+        !find_scales(comparison, work, error))
         return false;
-    take_measures(comparison);
+    take_measures(comparison, work);
     return true;
 }
 

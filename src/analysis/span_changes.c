@@ -67,15 +67,60 @@ static uint64_t count_of(const Spans *spans, Text wanted) {
     return 0;
 }
 
-uint64_t span_changes_count_in(const GArray *changes, const Source *source) {
-    g_autoptr(GHashTable) common = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < changes->len; i++)
-        g_hash_table_add(common, (void *)g_array_index(changes, SpanChange, i).label);
-    g_autoptr(Spans) spans = spans_of(source);
+// The spans are in order of their starts, so only a thread's latest outermost one can hold the
+// next.
+static uint64_t count_outermost(const Spans *spans, GHashTable *labels) {
+    g_autoptr(GHashTable) outermost =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     uint64_t count = 0;
-    FOR_EACH (const SpanLabel *, label, spans->labels)
-        count += g_hash_table_contains(common, label->label) ? label->count : 0;
+    for (guint i = 0; i < spans->spans->len; i++) {
+        Span *span = &g_array_index(spans->spans, Span, i);
+        if (span->extent != SPAN_WHOLE || !g_hash_table_contains(labels, span->label))
+            continue;
+        if (!g_hash_table_contains(outermost, span->process))
+            g_hash_table_insert(outermost, (void *)span->process, g_hash_table_new(NULL, NULL));
+        GHashTable *by_thread = g_hash_table_lookup(outermost, span->process);
+        const Span *outer = g_hash_table_lookup(by_thread, as_key(span->haskell_thread));
+        if (outer && span->end <= outer->end)
+            continue;
+        g_hash_table_insert(by_thread, as_key(span->haskell_thread), span);
+        count++;
+    }
     return count;
+}
+
+typedef struct {
+    const Spans *spans;
+    GHashTable *labels;
+    GPtrArray *open;
+    uint64_t inside;
+    uint64_t all;
+} Coverage;
+
+static void add_to_coverage(void *context, const Sample *sample, const ShownStack *stack,
+                            size_t root_count) {
+    Coverage *coverage = context;
+    spans_at(coverage->spans, sample, coverage->open);
+    bool is_inside = false;
+    FOR_EACH (const Span *, span, coverage->open)
+        is_inside |= g_hash_table_contains(coverage->labels, span->label);
+    coverage->inside += is_inside ? sample->weight : 0;
+    // The collector works for the spans too, but its samples are of no thread.
+    coverage->all += is_inside || sample->activity != ACTIVITY_GC ? sample->weight : 0;
+}
+
+SpanWork span_changes_work_in(const GArray *changes, const Source *source) {
+    if (changes->len == 0)
+        return (SpanWork){0};
+    g_autoptr(GHashTable) labels = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < changes->len; i++)
+        g_hash_table_add(labels, (void *)g_array_index(changes, SpanChange, i).label);
+    g_autoptr(Spans) spans = spans_of(source);
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    Coverage coverage = {spans, labels, open};
+    source_replay(source, (StackConsumer){&coverage, add_to_coverage});
+    return (SpanWork){count_outermost(spans, labels),
+                      percent_of(coverage.inside, coverage.all) / 100, spans->has_gaps};
 }
 
 typedef struct {

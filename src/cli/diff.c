@@ -38,7 +38,7 @@ static const Option options[] = {
     {"fail-above", 0, "PERCENT", parse_gate, FIELD(shown),
      "exit 3 if the total grew by more, and beyond noise", 0, 1e6},
     {"per", 0, "run|span|second", parse_choice, FIELD(basis),
-     "compare the cost of each (span, if their counts differ)", PER_RUN},
+     "compare the cost of each (span, if their numbers differ)", PER_RUN},
     {"before-from", 0, "TIME", parse_moment, FIELD(from[BEFORE]), "--from for the first side only"},
     {"before-to", 0, "TIME", parse_moment, FIELD(to[BEFORE]), "--to for the first side only", 1},
     {"after-from", 0, "TIME", parse_moment, FIELD(from[AFTER]), "--from for the second side only"},
@@ -106,8 +106,14 @@ static bool open_run(const Settings *settings, const char *path, int side, GArra
         return false;
     // The recordings may list the same events in different orders.
     source_find_event(source, source_event(&g_array_index(sources, Source, 0))->name, source);
-    // A run that did not happen must not pass as a fast one. No throws at all is a true result.
-    return !settings->shown.has_gate || source->recording->sample_counts[source->event] > 0 ||
+    if (!settings->shown.has_gate)
+        return true;
+    // A run that was cut short, or did not happen, must not pass as a fast one. No throws at all is
+    // a true result.
+    if (source->recording->damage)
+        return fail(error, "the gate cannot judge a part of a run, such as %s; record it again",
+                    path);
+    return source->recording->sample_counts[source->event] > 0 ||
            source_event(source)->unit == UNIT_EVENTS ||
            fail(error, "%s has no samples, so the gate has nothing to judge; record a longer run",
                 path);
@@ -132,10 +138,23 @@ static bool draw(void *context, FILE *out, GError **error) {
     return true;
 }
 
+static bool check_gate(const Comparison *comparison, GError **error) {
+    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+    if (comparison->lacks_spans)
+        return fail(error, "markers were watched only part of the time, so the gate cannot tell "
+                           "how much work each run did; judge one kind of span with '--span "
+                           "LABEL', or give '--per run' if all did the same work");
+    // Or a gate on a function that has since been renamed would pass for ever.
+    return total->means[AFTER] > 0 || total->unit == UNIT_EVENTS ||
+           fail(error, "the selection holds no samples of the second side, so the gate has nothing "
+                       "to judge; widen it, or record longer runs");
+}
+
 static int compare(const Settings *settings, const Runs *sides, GError **error) {
     g_auto(Comparison) comparison = {0};
     if (!comparison_prepare(&comparison, sides, settings->basis,
                             has_own_ranges(settings) ? PER_SECOND : PER_RUN, error) ||
+        (settings->shown.has_gate && !check_gate(&comparison, error)) ||
         (settings->output &&
          !result_write(settings->output, false, draw, &(Drawing){settings, &comparison}, error)))
         return 0;

@@ -41,6 +41,7 @@ void comparison_write_page(const Comparison *comparison, const ComparisonOptions
     g_autofree char *from = comparison_side_name(comparison, BEFORE);
     g_autofree char *to = comparison_side_name(comparison, AFTER);
     g_autoptr(GPtrArray) notes = comparison_notes(comparison, options);
+    comparison_add_figures(comparison, notes);
     html_write_difference((PageSide[]){{earlier, comparison->scales[BEFORE], from, whole_earlier},
                                        {later, comparison->scales[AFTER], to, whole_later}},
                           comparison->event, notes, out);

@@ -10,6 +10,7 @@
 #include <math.h>
 
 #define USUAL_ROWS 12
+#define SPANS_IN_NOTES 3
 
 uint64_t rounded(double value) {
     return (uint64_t)CLAMP(value + 0.5, 0, 9e18);
@@ -52,6 +53,12 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
                 "There were %s spans before and %s after, so the figures after are scaled to the "
                 "same number. '--per run' leaves them as they were.",
                 spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
+    if (comparison->lacks_spans)
+        g_ptr_array_add(
+            notes,
+            g_strdup(
+                "Markers were watched only part of the time, so the sides may have done different "
+                "amounts of work. '--span LABEL' compares the cost of one kind of span."));
     if (comparison->basis == PER_SECOND)
         g_ptr_array_add(
             notes,
@@ -90,8 +97,37 @@ static void print_head(const Comparison *comparison, const ComparisonOptions *op
         print_line(g_str_has_prefix(note, "FAILED") ? STYLE_HOT : STYLE_PLAIN, "%s", note);
 }
 
+static const char *const measure_titles[MEASURE_COUNT] = {NULL, "allocated", "GC time",
+                                                          "live data"};
+
+void comparison_add_figures(const Comparison *comparison, GPtrArray *notes) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "The noise is %.1f%%",
+                    measure_noise(&comparison->measures[MEASURE_TOTAL]));
+    for (MeasureKind kind = MEASURE_TOTAL + 1; kind < MEASURE_COUNT; kind++) {
+        const Measure *measure = &comparison->measures[kind];
+        if (measure->is_known)
+            g_string_append_printf(line, "; %s %s → %s (%+.1f%%)", measure_titles[kind],
+                                   spell_mean(measure->means[BEFORE], measure->unit).text,
+                                   spell_mean(measure->means[AFTER], measure->unit).text,
+                                   measure_growth(measure));
+    }
+    g_ptr_array_add(notes, g_strconcat(line->str, ".", NULL));
+    span_changes_add_costs(comparison->spans, comparison->sides, SPANS_IN_NOTES);
+    for (guint i = 0; i < MIN(comparison->spans->len, SPANS_IN_NOTES); i++) {
+        const SpanChange *span = &g_array_index(comparison->spans, SpanChange, i);
+        WeightUnit unit = comparison->event->unit;
+        g_ptr_array_add(notes,
+                        g_strdup_printf("Span %s: %s per span %s → %s; p99 %s → %s.", span->label,
+                                        or_empty(comparison->event->name),
+                                        spell_mean(span->costs[BEFORE], unit).text,
+                                        spell_mean(span->costs[AFTER], unit).text,
+                                        spell_mean(span->p99[BEFORE], UNIT_NANOSECONDS).text,
+                                        spell_mean(span->p99[AFTER], UNIT_NANOSECONDS).text));
+    }
+}
+
 static void print_measures(const Comparison *comparison) {
-    static const char *const titles[MEASURE_COUNT] = {NULL, "allocated", "GC time", "live data"};
     size_t printed = 0;
     for (MeasureKind kind = MEASURE_TOTAL + 1; kind < MEASURE_COUNT; kind++) {
         const Measure *measure = &comparison->measures[kind];
@@ -103,7 +139,7 @@ static void print_measures(const Comparison *comparison) {
         printf("%+9.1f%% %9s %9s %6.1f%%  %s\n", measure_growth(measure),
                spell_mean(measure->means[BEFORE], measure->unit).text,
                spell_mean(measure->means[AFTER], measure->unit).text, measure_noise(measure),
-               titles[kind]);
+               measure_titles[kind]);
     }
 }
 

@@ -37,7 +37,7 @@ void spans_print(const Source *source, uint64_t limit) {
     g_autoptr(Spans) spans = spans_of(source);
     if (spans->labels->len == 0)
         return;
-    print_heading("%9s %9s %9s %9s %9s  span", "count", "p50", "p99", "max", "in all");
+    print_heading("%9s %9s %9s %9s %9s  span", "count", "p50", "p99", "max", "total");
     for (guint i = 0; i < MIN(spans->labels->len, limit); i++)
         print_label(spans->labels->pdata[i]);
     if (spans->labels->len > limit)

@@ -29,6 +29,11 @@ test_gate() {
     refuses 1 'no span in common' diff --per span old new
     ghc-spy record -F 1 -o empty.eventlog -- true
     refuses 1 'nothing to judge' diff --fail-above 5 old empty.eventlog
+    head -c "$(($(stat -c %s new/0.eventlog) / 4))" new/0.eventlog >cut.eventlog
+    exits 1 ghc-spy diff --fail-above 5 old cut.eventlog
+    contains err 'cannot judge a part of a run, such as cut.eventlog'
+    exits 1 ghc-spy diff --fail-above 5 --focus renamed old new
+    contains err 'no samples of the second side'
     cp old/0.eventlog first
     refuses 2 'first' diff first new/0.eventlog -o first
     cmp first old/0.eventlog

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "eventlog/recording_file.h"
 #include "profile/abridge.h"
+#include "profile/probe_frames.h"
 #include "view/report.h"
 
 #include <math.h>
@@ -276,6 +277,87 @@ UNIT_TEST(a_server_that_got_faster_has_not_grown) {
     CU_ASSERT_DOUBLE_EQUAL(measure_growth(&per_run.measures[MEASURE_TOTAL]), 20, 1e-6);
     g_autoptr(GArray) changes = comparison_changes(&per_span, BY_FUNCTION, true, per_span.scales);
     CU_ASSERT_DOUBLE_EQUAL(g_array_index(changes, Change, 0).self[AFTER], 100 * MILLISECOND, 1);
+}
+
+static double growth_between(Source owned_before, Source owned_after) {
+    g_auto(Source) before = owned_before;
+    g_auto(Source) after = owned_after;
+    g_auto(Comparison) comparison = {0};
+    CU_ASSERT(comparison_prepare(&comparison, (Runs[]){{&before, 1}, {&after, 1}}, BASIS_AUTOMATIC,
+                                 PER_RUN, NULL));
+    return measure_growth(&comparison.measures[MEASURE_TOTAL]);
+}
+
+static Source requests_with_queries(int requests, int queries) {
+    Draft *draft = draft_create("cpu", UNIT_NANOSECONDS);
+    for (int i = 0; i < requests; i++) {
+        draft_mark(draft, "START request");
+        for (int j = 0; j < queries; j++) {
+            draft_mark(draft, "START query");
+            draft_add(draft, "main:query", 2);
+            draft_mark(draft, "STOP query");
+        }
+        draft_mark(draft, "STOP request");
+    }
+    return draft_finish(draft, 0, (Selection){0});
+}
+
+UNIT_TEST(more_spans_inside_a_request_are_more_cost_and_not_more_work) {
+    CU_ASSERT_DOUBLE_EQUAL(
+        growth_between(requests_with_queries(10, 1), requests_with_queries(10, 5)), 400, 1e-6);
+    CU_ASSERT_DOUBLE_EQUAL(
+        growth_between(requests_with_queries(50, 1), requests_with_queries(10, 5)), 400, 1e-6);
+}
+
+static Source batch_with_timer(int ticks) {
+    Draft *draft = draft_create("cpu", UNIT_NANOSECONDS);
+    for (int i = 0; i < ticks; i++) {
+        draft_add(draft, "main:work", 99);
+        draft_mark(draft, "START flush");
+        draft_add(draft, "main:flush", 1);
+        draft_mark(draft, "STOP flush");
+    }
+    return draft_finish(draft, 0, (Selection){0});
+}
+
+UNIT_TEST(spans_with_little_of_the_work_do_not_scale_a_comparison) {
+    CU_ASSERT_DOUBLE_EQUAL(growth_between(batch_with_timer(4), batch_with_timer(6)), 50, 1e-6);
+}
+
+static Source run_with_missed_spans(int spans, int missed) {
+    Draft *draft = draft_create("cpu", UNIT_NANOSECONDS);
+    for (int i = 0; i < spans; i++) {
+        draft_mark(draft, "START request");
+        draft_add(draft, "main:serve", 2);
+        draft_mark(draft, "STOP request");
+    }
+    g_auto(MetricSet) gap = metric_set_make(TOPIC_PROBE_GAP, &draft->process, draft->time + 1);
+    metric_set_add(&gap, EVENT_MARKERS, 2 * MILLISECOND * (uint64_t)missed, NULL);
+    draft->sink.metrics(draft->sink.context, &gap);
+    draft_add(draft, "main:serve", 2 * missed);
+    return draft_finish(draft, 0, (Selection){0});
+}
+
+UNIT_TEST(spans_that_were_missed_do_not_scale_a_comparison) {
+    g_auto(Source) before = run_with_missed_spans(90, 10);
+    g_auto(Source) after = run_with_missed_spans(50, 50);
+    const Runs sides[] = {{&before, 1}, {&after, 1}};
+    g_auto(Comparison) automatic = {0};
+    g_auto(Comparison) per_span = {0};
+    CU_ASSERT(comparison_prepare(&automatic, sides, BASIS_AUTOMATIC, PER_RUN, NULL));
+    CU_ASSERT(automatic.lacks_spans && measure_growth(&automatic.measures[MEASURE_TOTAL]) == 0);
+    CU_ASSERT_FALSE(comparison_prepare(&per_span, sides, PER_SPAN, PER_RUN, NULL));
+}
+
+UNIT_TEST(the_changes_add_up_to_the_total_without_its_outliers) {
+    Source runs[] = {run_of(1, 99), run_of(1, 100), run_of(1, 100), run_of(1, 100), run_of(1, 400)};
+    g_auto(Comparison) comparison = {0};
+    comparison_prepare(&comparison, (Runs[]){{runs, 1}, {runs, 5}}, BASIS_AUTOMATIC, PER_RUN, NULL);
+    g_autoptr(GArray) changes =
+        comparison_changes(&comparison, BY_FUNCTION, true, comparison.scales);
+    CU_ASSERT_DOUBLE_EQUAL(g_array_index(changes, Change, 0).self[AFTER], 100 * MILLISECOND, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(runs); i++)
+        source_clear(&runs[i]);
 }
 
 UNIT_TEST(chance_exceeds_the_noise_one_time_in_twenty) {

@@ -347,6 +347,8 @@ def check_hostile_text():
 def check_difference():
     load("difference.html")
     shows("summary", "+2.00 s")
+    shows("notices", "allocated 2.97 GB → 2.97 GB (+0.0%)")
+    shows("notices", "Span /cart: cpu per span 10.0 ms → 12.0 ms; p99 9.50 ms → 9.50 ms")
     press(Keys.DOWN, Keys.DOWN)
     shows("details", "Pricing.quote · total 3.00 s before, 5.00 s after (+2.00 s)")
     screenshot("difference")
