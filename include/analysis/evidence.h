@@ -20,12 +20,14 @@ typedef struct {
     uint64_t gc_spinning; // the part of gc_time in which a collector thread waited for the others
     GHashTable *chains;   // see profile/deep_chains.h
 
+    GPtrArray *doubts; // of sentences; may be NULL
     GArray *findings;
     guint first_finding; // those before it are of other processes
 } Evidence;
 
 // Calls `judge` for each selected Haskell process.
-void evidence_for_each(const Source *source, GArray *findings, void (*judge)(const Evidence *));
+void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts,
+                       void (*judge)(const Evidence *));
 
 // One of the runtime's settings, or 0 if it was not recorded.
 uint64_t evidence_setting(const Evidence *evidence, const char *name);
@@ -45,8 +47,9 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
 void find_collector_trouble(const Evidence *evidence);
 void find_stalls(const Evidence *evidence);
 void find_memory_trouble(const Evidence *evidence);
-// Returns whether there were enough censuses to tell if the heap grows.
-bool find_in_censuses(const Evidence *evidence);
+// Returns whether the censuses settle if there is a leak. `figures_grow` is what the runtime's own
+// figures say, which stand in for the trend when the censuses are few.
+bool find_in_censuses(const Evidence *evidence, bool figures_grow);
 void find_thread_trouble(const Evidence *evidence);
 void find_laziness_trouble(const Evidence *evidence);
 

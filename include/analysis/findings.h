@@ -7,6 +7,7 @@
 
 // Of Finding, costliest first. They are about whole processes in the selected time, and draw on
 // every event of the recording, whichever is chosen.
-GArray *findings_of(const Source *source);
+// What is suspicious but no more, and how to make sure, is added to `doubts` unless that is NULL.
+GArray *findings_of(const Source *source, GPtrArray *doubts);
 // The problem and then the remedy.
 char *finding_text(const Finding *finding);

@@ -110,7 +110,8 @@ static GArray *choose_processes(const Source *source) {
     return g_array_set_size(chosen, MIN(chosen->len, MOST_PROCESSES));
 }
 
-void evidence_for_each(const Source *source, GArray *findings, void (*judge)(const Evidence *)) {
+void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts,
+                       void (*judge)(const Evidence *)) {
     g_autoptr(GArray) candidates = choose_processes(source);
     for (guint i = 0; i < candidates->len; i++) {
         const SampledProcess *process = g_array_index(candidates, Candidate, i).process;
@@ -122,6 +123,7 @@ void evidence_for_each(const Source *source, GArray *findings, void (*judge)(con
                              process,
                              figures,
                              .chains = chains,
+                             .doubts = doubts,
                              .findings = findings,
                              .first_finding = findings->len};
         gather(&evidence);

@@ -20,10 +20,10 @@ static int compare_costs(const void *a, const void *b) {
     return COMPARE(((const Finding *)b)->cost, ((const Finding *)a)->cost);
 }
 
-GArray *findings_of(const Source *source) {
+GArray *findings_of(const Source *source, GPtrArray *doubts) {
     GArray *findings = g_array_new(false, false, sizeof(Finding));
     g_array_set_clear_func(findings, finding_clear);
-    evidence_for_each(source, findings, judge);
+    evidence_for_each(source, findings, doubts, judge);
     g_array_sort(findings, compare_costs);
     return findings;
 }

@@ -31,7 +31,7 @@ static double concentration(const HeapTrend *trend, guint count) {
 // A program at work on its input builds many kinds of data, and then ends. A leak piles up a few
 // kinds, often unevaluated, or goes on for longer than any loading does.
 static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
-    if (!trend->live.is_growing || rise_of(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
+    if (rise_of(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
         return false;
     return concentration(trend, 3) >= 0.85 ||
            (is_thunk(&g_array_index(trend->bands, BandTrend, 0)) &&
@@ -96,7 +96,7 @@ static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend
     return true;
 }
 
-bool find_in_censuses(const Evidence *evidence) {
+bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
     g_autoptr(HeapHistory) history = censuses_of(evidence->source);
     g_autoptr(GPtrArray) trends = heap_history_trends(history);
     if (trends->len == 0)
@@ -106,7 +106,9 @@ bool find_in_censuses(const Evidence *evidence) {
     // The stacks of leaked threads are the same ailment.
     bool is_stacks = find_leaked_threads(evidence, trend) && trend->bands->len > 0 &&
                      strcmp(g_array_index(trend->bands, BandTrend, 0).name, "STACK") == 0;
-    if (!is_stacks && is_leak(evidence, trend))
+    bool are_enough = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    bool leaks = (are_enough ? trend->live.is_growing : figures_grow) && is_leak(evidence, trend);
+    if (leaks && !is_stacks)
         report_growth(evidence, trend);
-    return trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    return are_enough || leaks;
 }

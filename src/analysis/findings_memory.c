@@ -70,17 +70,30 @@ static bool looks_like_a_leak(const Evidence *evidence, Trend live) {
             (live.is_steady && live.last.time - live.first.time >= LONG_GROWTH_TIME));
 }
 
-// A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
-// census to say what the data is, growth counts only in a program that runs on.
-static void find_growth_in_figures(const Evidence *evidence) {
+// A recording without the settings is from a release that did not note exits either.
+static bool find_leak_in_figures(const Evidence *evidence, Trend *out) {
     g_autoptr(GArray) readings = live_readings(evidence);
-    Trend trend = trend_of(readings);
-    // A recording without the settings is from a release that did not note exits either.
-    if (evidence->has_exited || !evidence->settings || trend.growth < LEAST_GROWTH ||
-        trend.growth < trend.first.value / 2 ||
-        !(trend.is_steady || readings->len < TREND_READINGS) || !looks_like_a_leak(evidence, trend))
+    Trend trend = *out = trend_of(readings);
+    return evidence->settings && trend.growth >= LEAST_GROWTH &&
+           trend.growth >= trend.first.value / 2 &&
+           (trend.is_steady || readings->len < TREND_READINGS) &&
+           looks_like_a_leak(evidence, trend);
+}
+
+// A compiler's heap grows as steadily as a leak does, but the program then ends. So without a
+// census to say what the data is, growth is a finding only in a program that runs on.
+static void report_growth(const Evidence *evidence, Trend trend) {
+    g_autofree char *how = evidence_how_to_record(
+        evidence, evidence->has_exited ? "heap --heap-interval 300ms" : "heap");
+    if (evidence->has_exited) {
+        if (evidence->doubts)
+            g_ptr_array_add(evidence->doubts,
+                            g_strdup_printf("The live data of %s grew to %s before it ended. If it "
+                                            "should not need that much, %s shows who holds it.",
+                                            or_empty(evidence->process->name),
+                                            spell_bytes(trend.last.value).text, how));
         return;
-    g_autofree char *how = evidence_how_to_record(evidence, "heap");
+    }
     evidence_add_finding(
         evidence, "heap-growth", fraction_of(trend.growth, trend.last.value),
         g_strdup_printf(
@@ -125,7 +138,9 @@ static void find_foreign_growth(const Evidence *evidence) {
 }
 
 void find_memory_trouble(const Evidence *evidence) {
-    if (!find_in_censuses(evidence))
-        find_growth_in_figures(evidence);
+    Trend live;
+    bool grows = find_leak_in_figures(evidence, &live);
+    if (!find_in_censuses(evidence, grows) && grows)
+        report_growth(evidence, live);
     find_foreign_growth(evidence);
 }

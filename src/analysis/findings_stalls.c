@@ -7,8 +7,11 @@
 #include "base/clock.h"
 #include "profile/amounts.h"
 #include "profile/probe_frames.h"
+#include "profile/tally.h"
 
 #define LEAST_SHARE 0.1
+// On a busy machine a loop has a CPU for only a part of the time that others wait for it.
+#define LEAST_LOOP_SHARE 0.25
 // On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
 // collections wait for that too, through no fault of the program's.
 #define LONG_WAIT (50 * MILLISECOND)
@@ -36,6 +39,44 @@ static uint64_t longest_sampled_wait(const Evidence *evidence) {
         previous = set;
     }
     return longest;
+}
+
+typedef struct {
+    const GArray *waits; // of Interval, in order
+    uint64_t thread;
+    GHashTable *functions; // a tally of the Haskell code that the thread ran in those waits
+} LoopSearch;
+
+static void look_for_loop(void *context, const Sample *sample, const ShownStack *stack,
+                          size_t root_count) {
+    LoopSearch *search = context;
+    size_t started = count_at_or_below(search->waits, sample->time);
+    const Frame *leaf = stack->frames[stack->depth - 1].frame;
+    if (sample->haskell_thread == search->thread && leaf->kind == FRAME_HASKELL && started > 0 &&
+        sample->time < g_array_index(search->waits, Interval, started - 1).end)
+        tally_add(search->functions, leaf->name, sample->weight);
+}
+
+// Without -e gc, the CPU samples that were taken during the waits can still name a loop. A thread
+// that sleeps in an unsafe call has none. The result borrows its name from the recording.
+static PauseCulprit sampled_loop(const Evidence *evidence, uint64_t thread, uint64_t stalled) {
+    Source cpu;
+    if (!source_find_event(evidence->source, "cpu", &cpu))
+        return (PauseCulprit){0};
+    g_autoptr(GArray) waits = g_array_new(false, false, sizeof(Interval));
+    const GArray *sets = cpu.recording->metrics;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        uint64_t waiting = MIN(metric_set_value(set, METRIC_WAITING), set->time);
+        if (set->process == evidence->process && strcmp(set->topic, TOPIC_STALLS) == 0)
+            g_array_append_vals(waits, (&(Interval){set->time - waiting, set->time}), 1);
+    }
+    g_array_sort(waits, compare_leading_key);
+    g_autoptr(GHashTable) functions = tally_create();
+    source_replay(&cpu, (StackConsumer){&(LoopSearch){waits, thread, functions}, look_for_loop});
+    uint64_t weight = 0;
+    Text function = tally_heaviest(functions, &weight);
+    return (PauseCulprit){fraction_of(weight, stalled) >= LEAST_LOOP_SHARE ? function : NULL};
 }
 
 static char *describe_culprit(const PauseCulprit *culprit, uint64_t thread) {
@@ -80,6 +121,8 @@ void find_stalls(const Evidence *evidence) {
                                       : NULL;
     if (culprit && culprit->longest < LONG_WAIT)
         culprit = NULL;
+    PauseCulprit loop = culprit ? (PauseCulprit){0} : sampled_loop(evidence, thread, stalled);
+    culprit = loop.function ? &loop : culprit;
     g_autofree char *cause = describe_culprit(culprit, thread);
     evidence_add_finding(
         evidence, "gc-stall", fraction_of(stalled, evidence->duration),

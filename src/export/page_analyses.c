@@ -25,7 +25,7 @@ void page_add_notice(PageAnalyses *analyses, const char *format, ...) {
 }
 
 static json_t *findings_json(const Source *source) {
-    g_autoptr(GArray) findings = findings_of(source);
+    g_autoptr(GArray) findings = findings_of(source, NULL);
     json_t *list = json_array();
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = &g_array_index(findings, Finding, i);

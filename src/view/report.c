@@ -135,7 +135,7 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
     report->settings = source_latest_metrics(source, "settings");
     report->sparks = source_latest_metrics(source, "sparks");
     bool is_overview = !options->table && !options->only_tree && !options->function;
-    report->findings = options->is_json || is_overview ? findings_of(source)
+    report->findings = options->is_json || is_overview ? findings_of(source, report->advice)
                                                        : g_array_new(false, false, sizeof(Finding));
     warn(report);
     advise(report);

@@ -72,6 +72,8 @@ static void describe_weight(GString *line, const ReportColumn *column) {
             selector_selection(source->selector)->raw ? "" : " but idle I/O and timer managers");
     else if (source_is_of(source, "gc"))
         g_string_append(line, "of pauses");
+    else if (g_str_has_prefix(name, "exceptions"))
+        g_string_append_printf(line, "exception%s thrown", plural(summary->weight));
     else if (g_str_has_prefix(name, "calls:"))
         g_string_append_printf(line, "calls of %s", name + strlen("calls:"));
     else

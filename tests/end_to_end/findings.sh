@@ -62,6 +62,16 @@ test_finding_too_many_capabilities() {
     does_not_find too-many-capabilities cured
 }
 
+# With a tiny nursery there is next to nothing to collect, and the threads only wait for each other.
+full_finding_a_wasteful_parallel_collector() {
+    ailments
+    ghc-spy record -F 999 -o ill -- "${RUN[@]}" work 500 +RTS -N2 -A64k
+    finds parallel-gc 'waiting for each other. Run it with \+RTS -qg' ill
+    ghc-spy record -F 999 -o cured -- "${RUN[@]}" work 500 +RTS -N2 -A64k -qg
+    does_not_find parallel-gc cured
+    holds 'percent of the CPU time left' "$((100 * $(figure .total cured) / $(figure .total ill)))" 'x < 75'
+}
+
 test_finding_unused_sparks() {
     (($(nproc) > 1)) || skip "needs two CPUs"
     ailments
@@ -129,6 +139,18 @@ test_finding_growth_in_censuses() {
     equal 'in an export' "$(folded ill --at 0 | awk '{ sum += $NF } END { print sum }')" "$(figure .total ill --at 0)"
 }
 
+# Data that a program builds before it ends may well be needed, so it takes a census to call it a leak.
+test_finding_growth_in_a_program_that_ends() {
+    ailments
+    ghc-spy record -o unsure -- "${RUN[@]}" leak 3.2 &
+    ghc-spy record -e heap --heap-interval 1.2s -o ill -- "${RUN[@]}" leak 3.2
+    wait $!
+    equal 'findings without a census' "$(finding_ids unsure)" '()'
+    contains <(ghc-spy report unsure) "^The live data of .* grew to .*'ghc-spy record -e heap "
+    holds censuses "$(figure '.heap[0].censuses' ill)" 'x < 4'
+    finds heap-growth 'of the growth is thunk Main' ill
+}
+
 test_finding_pinned_memory() {
     ailments
     with_and_without '-e heap --heap-interval 300ms' 'pin 1' cured
@@ -190,6 +212,8 @@ full_finding_a_loop_that_stalls_collections() {
     ailments
     ghc-spy record -e gc -o ill -- "${RUN[@]}" spin 2 +RTS -N2 -qg
     finds gc-stall 'a loop that does not allocate, in Main.*-fno-omit-yields' ill
+    ghc-spy record -o sampled -- "${RUN[@]}" spin 2 +RTS -N2 -qg
+    finds gc-stall 'a loop that does not allocate, in Main.search.*-fno-omit-yields' sampled
     program report/Ailments -threaded -fno-omit-yields
     ghc-spy record -e gc -o cured -- "${RUN[@]}" spin 2 +RTS -N2 -qg
     does_not_find gc-stall cured

@@ -146,6 +146,10 @@ test_stacks_that_do_not_fold() {
     holds 'megabytes of JSON' "$(du -m report.json | cut -f 1)" 'x < 50'
     equal 'self adds up' "$(jq '([.functions[].self] | add) == .total' report.json)" true
     holds 'abridged stacks' "$(jq .abridged report.json)" 'x > 0'
+    # The tree has the tables' columns, and says in words how deep a line is that it cannot indent.
+    ghc-spy report --tree --min-percent 0.1 -n 60 >out
+    contains out '^ +self +total +self time +call tree'
+    contains out ' \(depth 32\) Main\.'
 }
 
 test_chains_of_cut_stacks() {
