@@ -27,14 +27,18 @@ function sumFigures(figures, from, to) {
     [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6)];
 }
 
-/** @param {?Figures} [figures] @param {number} [productivity] @returns {string} */
-function spellFigures(figures, productivity) {
+/**
+ * The runtime measures live data only at major collections, so a later census can find more than
+ * its peak. As in the report, that peak is left out if there are censuses.
+ * @param {PageData} data @param {?Figures} [figures] @param {number} [productivity] @returns {string}
+ */
+function spellFigures({heap}, figures, productivity) {
   if (!figures) return "";
   const [, , allocated, collections, , peakHeap, peakLive] = figures;
   return [`allocated ${spell(allocated, "bytes")}`, counted(collections, "collection"),
     ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
     ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [],
-    ...peakLive ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
+    ...peakLive && !heap ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */

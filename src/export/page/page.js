@@ -55,7 +55,7 @@ function showSummary(moment) {
     ...moment?.censuses.flatMap(({doubt}) => doubt === null ? [] : [`This census may be short: ${doubt}`]) ?? []]);
   // The runtime counts for a whole process.
   element("figures").textContent = moment ? spellMemory(moment) : spanBit || !threads.every(Boolean) ? "" :
-    chosen.isWhole ? spellFigures(data.runtime, data.productivity) : spellFigures(sumFigures(data.figures, from, to));
+    chosen.isWhole ? spellFigures(data, data.runtime, data.productivity) : spellFigures(data, sumFigures(data.figures, from, to));
 }
 
 /** @param {State} state @param {Moment | undefined} moment */
@@ -214,7 +214,11 @@ function pressShortcut(event) {
 }
 
 function listen() {
-  for (const name of VIEWS) element(`show-${name}`).addEventListener("click", () => chooseView(name));
+  for (const name of VIEWS) element(`show-${name}`).addEventListener("click", () => {
+    chooseView(name);
+    // In a narrow window the whole page scrolls, and the view starts below its foot.
+    element("views").scrollIntoView();
+  });
   for (const [id, key] of [["grouping", "by"], ["colouring", "colour"], ["side", "side"]])
     element(id).addEventListener("change", ({target}) => change({[key]: target.value}));
   element("raw").addEventListener("change", ({target}) => change({raw: target.checked ? "1" : ""}));

@@ -113,7 +113,7 @@ def table_equals_report(state, *selection, recording="shop.eventlog", groupings=
         go(f"view=table&by={grouping}&{state}")
         shown = [(*own.split(" ", 1), total.split()[0], name) for own, total, name, *_ in rows("#table")]
         text = report(recording, "--by", grouping, "-n", "8", *selection).replace(" us", " µs")
-        lines = re.findall(r"^ *([\d.]+%) +([\d.]+%) +([\d.]+ \S+) +(?:[\d.]+% +[\d.]+% +[\d.]+ \S+ +)?(\S.*?)(?:  \S+)?$", text, re.M)
+        lines = re.findall(r"^ *([\d.]+%) +([\d.]+%) +([\d.]+ \S+) +(?:[\d.]+% +[\d.]+% +[\d.]+ \S+ +)?(\S.*?)(?:  \S.*)?$", text, re.M)
         assert lines, text
         for own, total, amount, name in lines:
             assert (own, amount, total, name) in shown, (own, amount, total, name, shown[:10])
@@ -169,7 +169,7 @@ def check_figures():
     table_equals_report("thread=reaper", "--thread", "reaper", groupings=["function"])
     table_equals_report("from=2&to=5", "--from", "2", "--to", "5", groupings=["function"])
     go()
-    shows("figures", "allocated 2.97 GB, 905 collections, productivity 80.0%, peak heap 90.0 MB, peak live 20.0 MB")
+    same(find("figures").text, "allocated 2.97 GB, 905 collections, productivity 80.0%, peak heap 90.0 MB")
     assert "Allocated 2.97 GB; collections: 891 of gen 0, 14 of gen 1; GC time 2.00 s, productivity 80.0%" in report("shop.eventlog")
     go("raw=1&view=table")
     assert row_named("evacuate") and row_named("stg_ap_p_fast")
@@ -232,6 +232,12 @@ def check_widths():
         go("view=table")
         assert run("""return [...document.querySelectorAll('#table .named')]
                       .every((cell) => cell.clientWidth > 180 && cell.scrollWidth <= cell.clientWidth)"""), width
+    size(375)
+    click_button("Inverted")
+    assert run("return element('main').getBoundingClientRect().top") < 300
+    screenshot("chosen-view-375")
+    size(1280)
+    go("view=table")
     source = row_named("Cart.total").find_element(By.CSS_SELECTOR, ".file")
     same(source.text, "Cart.hs:1234")
     assert run("return arguments[0].getBoundingClientRect().right <= arguments[0].closest('td').getBoundingClientRect().right", source)
@@ -356,6 +362,11 @@ def check_difference():
     same(rows("#table")[0][:5], ["+2.00 s", "1.00 s", "3.00 s", "+2.00 s", "Pricing.quote"])
     same(rows("#callers"), [["+2.00 s", "Main.serve"]])
     screenshot("difference-table")
+    size(375)
+    go("view=table")
+    assert run("return document.documentElement.scrollWidth <= innerWidth")
+    screenshot("difference-375")
+    size(1280)
 
 
 def check_cut_recording():
@@ -391,6 +402,8 @@ def check_large(*names):
         table_equals_report("", recording=f"{name}.eventlog", groupings=["function"])
         if name == "long":
             shows("notices", "samples are merged into")
+            shows("figures", "peak live 20.0 MB")
+            assert "peak live 20.0 MB" in report("long.eventlog", "--by", "process")
             go(f"from={40 * 3600}&to={41 * 3600}")
             assert matched("Main.night") > 97
             go(f"from={10 * 3600}&to={11 * 3600}")
