@@ -29,6 +29,9 @@ typedef struct {
     const EventInfo *event;
     Basis basis;
     GArray *spans; // of SpanChange: see analysis/span_changes.h
+    // The runs were made in pairs, one of each side, at the same time or one after the other. The
+    // machine's speed was then much the same for both, so each pair's ratio is what is averaged.
+    bool is_paired;
     // Some spans were missed, so it is not known how much work the runs did.
     bool lacks_spans;
     double units[SIDE_COUNT]; // the spans or seconds in a run, or 1

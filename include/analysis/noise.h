@@ -20,6 +20,8 @@ Estimate estimate_of(GArray *values);
 // test, which is Welch's t-test for trimmed means. It is 0 if neither side has two values, since
 // nothing then shows their scatter.
 double noise_between(const Estimate sides[SIDE_COUNT]);
-// The same for two sums of samples, from the chance in sampling alone. `grains` are what one sample
+// How far chance alone moves one mean, one time in twenty.
+double noise_of_mean(Estimate estimate);
+// As noise_between for two sums of samples, from the chance in sampling alone. `grains` are what one sample
 // adds to each sum.
 double noise_of_sampling(const double sums[SIDE_COUNT], const double grains[SIDE_COUNT]);

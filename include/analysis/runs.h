@@ -5,6 +5,6 @@
 #include "analysis/source.h"
 
 typedef struct {
-    const Source *sources;
+    const Source *sources; // in the order in which they were made
     size_t count;
 } Runs;

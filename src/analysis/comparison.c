@@ -76,16 +76,14 @@ static void add_value(GArray *values, double value) {
     g_array_append_val(values, value);
 }
 
-// Adds to each measure's doubles, and the run's own total to `sum`. A figure of 0 from the runtime
+// Adds to each measure's doubles, and returns the run's own total. A figure of 0 from the runtime
 // means that it is not known.
-static void measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT],
-                        double *sum) {
+static uint64_t measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
     uint64_t total = source_lost_weight(source);
     source_replay(source, (StackConsumer){&total, add_weight});
     add_value(values[MEASURE_TOTAL], (double)total * factor);
-    *sum += (double)total;
     if (selector_picks_stacks(source->selector))
-        return;
+        return total;
     RuntimeTotals runtime = runtime_totals_sum(source->recording->figures, source->selector);
     Productivity productivity = productivity_of(source);
     if (runtime.values[FIGURE_ALLOCATED_BYTES])
@@ -98,64 +96,90 @@ static void measure_run(const Source *source, double factor, GArray *values[MEAS
     uint64_t live = runtime.values[is_whole ? FIGURE_PEAK_LIVE_BYTES : FIGURE_LIVE_BYTES];
     if (live)
         add_value(values[MEASURE_LIVE], (double)live);
+    return total;
 }
 
-// Several runs show their scatter, of which the chance in sampling is a part. With one run on each
-// side, that part is all that can be known.
-static double noise_of(const Comparison *comparison, const Measure *measure,
-                       const Estimate *estimates, const char *event) {
-    if (estimates[BEFORE].count > 1 || estimates[AFTER].count > 1)
-        return noise_between(estimates);
+// With one run on each side, the chance in sampling is all the noise that can be known. The runtime
+// counts bytes exactly, but only for a whole process.
+static double noise_of_single_runs(const Comparison *comparison, MeasureKind kind, const Measure *measure) {
+    bool is_counted = measure->unit == UNIT_BYTES &&
+                      !selector_picks_stacks(comparison->sides[BEFORE].sources->selector);
+    const char *event = kind == MEASURE_TOTAL ? or_empty(comparison->event->name) : "cpu";
     double grains[SIDE_COUNT] = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         Source sampled;
-        if (event && source_find_event(comparison->sides[side].sources, event, &sampled))
+        if (!is_counted && source_find_event(comparison->sides[side].sources, event, &sampled))
             grains[side] = (double)source_grain(&sampled) * comparison->scales[side];
     }
     return noise_of_sampling(measure->means, grains);
 }
 
-// A measure that some run lacks gets an empty estimate.
-static void estimate_side(Comparison *comparison, int side, const SpanWork *work,
-                          Estimate out[MEASURE_COUNT][SIDE_COUNT]) {
-    const Runs *runs = &comparison->sides[side];
-    GArray *values[MEASURE_COUNT];
-    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++)
-        values[kind] = g_array_new(false, false, sizeof(double));
-    double sum = 0;
-    for (size_t i = 0; i < runs->count; i++)
-        measure_run(&runs->sources[i],
-                    comparison->units[BEFORE] / units_in(comparison, &runs->sources[i], work[i]),
-                    values, &sum);
-    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
-        out[kind][side] =
-            values[kind]->len == runs->count ? estimate_of(values[kind]) : (Estimate){0};
-        g_array_unref(values[kind]);
+// Empty if some run before has nothing to divide by.
+static Estimate estimate_ratio(const GArray *before, const GArray *after) {
+    g_autoptr(GArray) ratios = g_array_new(false, false, sizeof(double));
+    for (guint i = 0; i < before->len; i++) {
+        if (g_array_index(before, double, i) <= 0)
+            return (Estimate){0};
+        add_value(ratios, g_array_index(after, double, i) / g_array_index(before, double, i));
     }
-    // The mean leaves outlying runs out, and the functions' figures must add up to it.
-    if (sum > 0)
-        comparison->scales[side] = out[MEASURE_TOTAL][side].mean / sum;
+    return estimate_of(ratios);
+}
+
+// The arrays have a double for each run that knows the measure, in the order of the runs.
+static Measure measure_of(const Comparison *comparison, MeasureKind kind, GArray *before, GArray *after) {
+    const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
+                                             UNIT_BYTES};
+    if (before->len < comparison->sides[BEFORE].count || after->len < comparison->sides[AFTER].count)
+        return (Measure){.unit = units[kind]};
+    Estimate ratio = comparison->is_paired ? estimate_ratio(before, after) : (Estimate){0};
+    Estimate both[SIDE_COUNT] = {estimate_of(before), estimate_of(after)};
+    Measure measure = {true, units[kind], {both[BEFORE].mean, both[AFTER].mean}};
+    if (ratio.count > 0) {
+        measure.means[AFTER] = measure.means[BEFORE] * ratio.mean;
+        measure.noise = measure.means[BEFORE] * noise_of_mean(ratio);
+    } else if (before->len > 1 || after->len > 1) {
+        measure.noise = noise_between(both);
+    } else {
+        measure.noise = noise_of_single_runs(comparison, kind, &measure);
+    }
+    return measure;
 }
 
 static void take_measures(Comparison *comparison, SpanWork *const work[SIDE_COUNT]) {
-    Estimate estimates[MEASURE_COUNT][SIDE_COUNT];
-    for (int side = 0; side < SIDE_COUNT; side++)
-        estimate_side(comparison, side, work[side], estimates);
-    const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
-                                             UNIT_BYTES};
-    // The runtime counts bytes exactly, but only for a whole process.
-    bool is_counted = comparison->event->unit == UNIT_BYTES &&
-                      !selector_picks_stacks(comparison->sides[BEFORE].sources->selector);
-    const char *const sampled_by[MEASURE_COUNT] = {
-        [MEASURE_TOTAL] = is_counted ? NULL : comparison->event->name, [MEASURE_GC_TIME] = "cpu"};
-    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
-        const Estimate *both = estimates[kind];
-        Measure *measure = &comparison->measures[kind];
-        *measure = (Measure){both[BEFORE].count > 0 && both[AFTER].count > 0,
-                             units[kind],
-                             {both[BEFORE].mean, both[AFTER].mean}};
-        measure->noise = noise_of(comparison, measure, both, sampled_by[kind]);
+    GArray *values[SIDE_COUNT][MEASURE_COUNT];
+    double sums[SIDE_COUNT] = {0};
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const Runs *runs = &comparison->sides[side];
+        for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++)
+            values[side][kind] = g_array_new(false, false, sizeof(double));
+        for (size_t i = 0; i < runs->count; i++) {
+            double units = units_in(comparison, &runs->sources[i], work[side][i]);
+            sums[side] += (double)measure_run(&runs->sources[i], comparison->units[BEFORE] / units, values[side]);
+        }
     }
+    for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
+        comparison->measures[kind] = measure_of(comparison, kind, values[BEFORE][kind], values[AFTER][kind]);
+        g_array_unref(values[BEFORE][kind]);
+        g_array_unref(values[AFTER][kind]);
+    }
+    // The means leave outlying runs out, and the functions' figures must add up to them.
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        if (sums[side] > 0)
+            comparison->scales[side] = comparison->measures[MEASURE_TOTAL].means[side] / sums[side];
+    }
+}
+
+static uint64_t start_of(const Runs *runs, size_t index) {
+    return runs->sources[index].recording->info.wall_start;
+}
+
+// Whether both runs of each pair began before either of the next.
+static bool are_paired(const Runs sides[SIDE_COUNT]) {
+    bool is_paired = sides[BEFORE].count > 1 && sides[BEFORE].count == sides[AFTER].count;
+    for (size_t i = 1; is_paired && i < sides[BEFORE].count; i++)
+        is_paired = MAX(start_of(&sides[BEFORE], i - 1), start_of(&sides[AFTER], i - 1)) <
+                    MIN(start_of(&sides[BEFORE], i), start_of(&sides[AFTER], i));
+    return is_paired;
 }
 
 static bool find_scales(Comparison *comparison, SpanWork *const work[SIDE_COUNT], GError **error) {
@@ -190,6 +214,7 @@ bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Ba
     *comparison = (Comparison){{sides[BEFORE], sides[AFTER]}, source_event(sides[BEFORE].sources)};
     if (!check_events(comparison, error))
         return false;
+    comparison->is_paired = are_paired(sides);
     comparison->spans = span_changes_find(sides);
     g_autofree SpanWork *before = work_of(comparison, BEFORE);
     g_autofree SpanWork *after = work_of(comparison, AFTER);

@@ -51,6 +51,10 @@ double noise_between(const Estimate sides[SIDE_COUNT]) {
     return critical_value(freedom) * sqrt(error);
 }
 
+double noise_of_mean(Estimate estimate) {
+    return critical_value((double)estimate.count - 1) * sqrt(estimate.variance);
+}
+
 // A count of samples varies by its square root from run to run.
 double noise_of_sampling(const double sums[SIDE_COUNT], const double grains[SIDE_COUNT]) {
     return 2 * sqrt(sums[BEFORE] * grains[BEFORE] + sums[AFTER] * grains[AFTER]);

@@ -167,6 +167,10 @@ static int compare(const Settings *settings, const Runs *sides, GError **error) 
                : 0;
 }
 
+static int compare_starts(const void *a, const void *b) {
+    return COMPARE(((const Source *)a)->recording->info.wall_start, ((const Source *)b)->recording->info.wall_start);
+}
+
 static int run(void *pointer, char **operands, GError **error) {
     const Settings *settings = pointer;
     const Format *format = settings->output ? format_of_path(settings->output) : NULL;
@@ -187,7 +191,9 @@ static int run(void *pointer, char **operands, GError **error) {
         if (!open_run(settings, paths->pdata[i], i < before ? BEFORE : AFTER, sources, error))
             return 0;
     }
-    const Source *all = (const Source *)sources->data;
+    Source *all = (Source *)sources->data;
+    qsort(all, before, sizeof *all, compare_starts);
+    qsort(all + before, sources->len - before, sizeof *all, compare_starts);
     selection_check(all, sources->len);
     return compare(settings, (Runs[]){{all, before}, {all + before, sources->len - before}}, error);
 }

@@ -35,8 +35,7 @@ static char *describe_verdict(const Comparison *comparison, double allowed) {
                                "than the noise of %.1f%%.",
                                measure_growth(total), allowed, measure_noise(total));
     if (verdict == GATE_WITHIN_NOISE)
-        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To "
-                               "tell, give more or longer runs.",
+        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To tell, give more runs, and make each old one together with a new one.",
                                measure_growth(total));
     return g_strdup_printf("Passed: it did not grow by more than %g%%.", allowed);
 }

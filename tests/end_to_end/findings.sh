@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Each finding fires on a program with that ailment, and its remedy removes it.
 
+first_cpu() { awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status; }
+
 ailments() { program report/Ailments -threaded; }
 
 finding_ids() { figure '[.findings[].id] | join(" ") | "(" + . + ")"' "$@"; }
@@ -55,7 +57,7 @@ full_remedies_suit_a_program_without_rts_options() {
 
 test_finding_too_many_capabilities() {
     ailments
-    RUN=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "${RUN[@]}")
+    RUN=(taskset -c "$(first_cpu)" "${RUN[@]}")
     with_and_without '-F 999' 'churn 0.6 +RTS -N8' -N1
     finds too-many-capabilities 'with -N8 but may use only 1 CPU,.* Run it with \+RTS -N1' ill
     lacks ill.txt leak

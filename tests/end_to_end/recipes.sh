@@ -7,7 +7,7 @@ follow() {
     awk -v heading="## $1" '/^## / { inside = $0 == heading } inside && /^    /' "$PROJECT/docs/recipes.md" >section
     sed -nE 's/^    [$>] //p' section >commands
     contains commands ghc-spy
-    PID=${PID:-} exits "${2:-0}" bash -e commands
+    PID=${PID:-} CPU=$(first_cpu) exits "${2:-0}" bash -e commands
     local name
     # shellcheck disable=SC2013 # each name is one word
     for name in $(grep -vE '^    [$>] ' section | grep -oE 'Main\.[a-z][A-Za-z]+\b' | sort -u); do

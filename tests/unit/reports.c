@@ -265,6 +265,29 @@ UNIT_TEST(the_gate_needs_growth_beyond_both_the_limit_and_the_noise) {
     CU_ASSERT_EQUAL(verdict_on((int[]){219, 220, 221}, (int[]){99, 100, 101}, 3), GATE_PASSED);
 }
 
+// The machine's speed varies threefold, but alike for both runs of a pair.
+static Verdict verdict_on_drifting_runs(bool take_turns) {
+    const int costs[] = {100, 300, 150, 250, 200};
+    Source sources[SIDE_COUNT][G_N_ELEMENTS(costs)];
+    const size_t count = G_N_ELEMENTS(costs);
+    for (size_t i = 0; i < SIDE_COUNT * count; i++) {
+        size_t side = i % SIDE_COUNT, run = i / SIDE_COUNT;
+        sources[side][run] = run_of(1, costs[run] * (side == AFTER ? 11 : 10) / 10);
+        sources[side][run].recording->info.wall_start = SECOND * (take_turns ? i : side * count + run);
+    }
+    g_auto(Comparison) comparison = {0};
+    comparison_prepare(&comparison, (Runs[]){{sources[BEFORE], count}, {sources[AFTER], count}}, BASIS_AUTOMATIC, PER_RUN, NULL);
+    CU_ASSERT_DOUBLE_EQUAL(measure_growth(&comparison.measures[MEASURE_TOTAL]), 10, 1e-6);
+    for (size_t i = 0; i < SIDE_COUNT * count; i++)
+        source_clear(&sources[i % SIDE_COUNT][i / SIDE_COUNT]);
+    return comparison_verdict(&comparison, 5);
+}
+
+UNIT_TEST(runs_that_were_made_in_pairs_are_compared_in_pairs) {
+    CU_ASSERT_EQUAL(verdict_on_drifting_runs(true), GATE_FAILED);
+    CU_ASSERT_EQUAL(verdict_on_drifting_runs(false), GATE_WITHIN_NOISE);
+}
+
 UNIT_TEST(a_server_that_got_faster_has_not_grown) {
     g_auto(Source) before = run_of(50, 16);
     g_auto(Source) after = run_of(480, 2);
