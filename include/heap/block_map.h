@@ -14,6 +14,9 @@ typedef struct {
 bool block_map_survey(HeapCopy *copy, const Memory *memory);
 // After a survey, in a pause.
 void block_map_skip_unused_nursery(HeapCopy *copy, const Memory *memory);
+// Takes the memory for the wanted blocks from the allowance, unless that was done before. False if
+// it is too little: the heap has grown, or a major collection has moved it to other blocks.
+bool block_map_pay(HeapCopy *copy);
 // Reads the wanted blocks. `pause` may be NULL.
 bool block_map_fetch(HeapCopy *copy, const Pause *pause);
 // Has the kernel provide the pages for the wanted blocks now, rather than during the pause.

@@ -44,6 +44,8 @@ typedef struct {
     uint8_t *megablocks;
     BlockDescriptor *first_descriptors; // of the megablocks that are empty
     bool is_nonmoving;
+    uint64_t *allowance; // of memory, from which each block is paid for before it is filled
+    bool *is_paid;       // by block
 
     // What was copied while the program ran, for a short pause: see short_pause.c.
     bool is_prepared;

@@ -10,8 +10,9 @@ typedef enum {
     COPY_UNREADABLE,
 } CopyOutcome;
 
-// Finds the heap and its roots, and takes the memory for them from `*allowance`. If that is too
-// little, `*needed` says how much, and the result is NULL; as it is, with 0, if there is no heap.
+// Finds the heap and its roots, and takes the memory for them from `*allowance`, which must outlive
+// the copy. The result is NULL if that is less than `*needed`, or if there is no heap, when
+// `*needed` is 0.
 HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uint64_t *allowance,
                            uint64_t *needed);
 // Copies all that has not been copied ahead. It may be called again, for another pause. With

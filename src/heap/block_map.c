@@ -134,6 +134,18 @@ static size_t next_wanted(const HeapCopy *copy, size_t block) {
     return block;
 }
 
+bool block_map_pay(HeapCopy *copy) {
+    for (size_t i = next_wanted(copy, 0); i < block_map_count(copy); i = next_wanted(copy, i + 1)) {
+        if (copy->is_paid[i])
+            continue;
+        if (*copy->allowance < BLOCK_BYTES)
+            return false;
+        *copy->allowance -= BLOCK_BYTES;
+        copy->is_paid[i] = true;
+    }
+    return true;
+}
+
 bool block_map_fetch(HeapCopy *copy, const Pause *pause) {
     g_autofree ReadBatch *batch = read_batch_create(copy->target->source);
     size_t count = block_map_count(copy);

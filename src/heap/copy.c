@@ -7,6 +7,7 @@ void heap_copy_destroy(HeapCopy *copy) {
         return;
     munmap(copy->bytes, copy->capacity);
     g_free(copy->blocks);
+    g_free(copy->is_paid);
     g_free(copy->megablocks);
     g_free(copy->first_descriptors);
     g_free(copy->early_blocks);

@@ -42,6 +42,8 @@ static uint64_t choose_page_sizes(HeapCopy *copy) {
         for (size_t i = first; i < MIN(end, block_map_count(copy)); i++)
             wanted += !!(copy->blocks[i] & BLOCK_WANTED);
         bool is_dense = wanted > HUGE_PAGE_BLOCKS / 2;
+        for (size_t i = first; i < end; i++)
+            copy->is_paid[i] = is_dense || copy->blocks[i] & BLOCK_WANTED;
         if (is_dense)
             madvise(copy->bytes + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES, MADV_HUGEPAGE);
         bytes += is_dense ? HUGE_PAGE_BYTES : (wanted + 2 * DESCRIPTOR_BLOCKS) * BLOCK_BYTES;
@@ -68,6 +70,7 @@ static HeapCopy *reserve(const HeapTarget *target, const Runtime *runtime, Exten
                        capacity,
                        bytes,
                        .blocks = g_malloc0(capacity / BLOCK_BYTES),
+                       .is_paid = g_new0(bool, capacity / BLOCK_BYTES),
                        .megablocks = g_malloc0(capacity / MEGABLOCK_BYTES),
                        .first_descriptors = g_new0(BlockDescriptor, capacity / MEGABLOCK_BYTES),
                        .early_blocks = g_malloc0(capacity / BLOCK_BYTES),
@@ -98,6 +101,7 @@ HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uin
     if (*needed > *allowance)
         return NULL;
     *allowance -= *needed;
+    copy->allowance = allowance;
     g_autoptr(GArray) structures = gc_roots_structures(runtime);
     copy->statics = ranges_create(target->statics, WORD);
     copy->structures = ranges_create(structures, PAGE_BYTES); // as a page cache asks for them
@@ -135,6 +139,8 @@ CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists) {
     block_map_skip_unused_nursery(copy, memory);
     if (copy->is_prepared && !short_pause_want_remembered(copy, memory))
         return COPY_TOO_EARLY;
+    if (!block_map_pay(copy))
+        return COPY_OUTDATED;
     return (copy->is_prepared || copied_ranges_read(copy->statics, memory)) &&
                    block_map_fetch(copy, pause)
                ? COPY_DONE

@@ -107,7 +107,7 @@ static ssize_t copy_round(HeapCopy *copy, RuntimeHeaders *headers, GArray *resti
         if (copy->blocks[i] & BLOCK_COPIED || !(copy->blocks[i] & (BLOCK_OLD | BLOCK_COMPACT)))
             copy->blocks[i] &= (uint8_t)~BLOCK_WANTED;
     }
-    if (!block_map_fetch(copy, NULL))
+    if (!block_map_pay(copy) || !block_map_fetch(copy, NULL))
         return -1;
     size_t count = 0;
     for (size_t head = 0; head < block_map_count(copy); head++) {
@@ -146,7 +146,7 @@ bool short_pause_prepare(HeapCopy *copy) {
         size_t head = g_array_index(resting, size_t, i);
         want_copied(copy->early_blocks, head, block_map_group_end(copy, head));
     }
-    if (count < 0 || !block_map_survey(copy, memory))
+    if (count < 0 || !block_map_survey(copy, memory) || !block_map_pay(copy))
         return false;
     block_map_touch(copy);
     return short_pause_is_valid(copy, memory);

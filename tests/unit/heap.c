@@ -73,6 +73,28 @@ UNIT_TEST(a_major_collection_spoils_a_short_pause) {
     }
 }
 
+// Puts 200 more blocks in use, as a major collection does when it moves what is alive.
+static void use_more_blocks(FakeHeap *heap, FakeMoment moment, void *context) {
+    uint64_t first = fake_heap_address(PART_HEAP);
+    BlockDescriptor *groups = (void *)fake_heap_word(heap, descriptor_address(first));
+    for (uint64_t i = 10; moment == BEFORE_PAUSE && i < 210; i++) {
+        groups[i] = groups[0];
+        groups[i].start = groups[i].free = first + i * BLOCK_BYTES;
+    }
+}
+
+UNIT_TEST(a_heap_that_grows_before_the_pause_is_copied_only_if_there_is_room) {
+    for (int has_room = 0; has_room <= 1; has_room++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        uint64_t allowance = (uint64_t)(has_room ? 300 : 150) * BLOCK_BYTES;
+        LiveHeap live = {0};
+        CU_ASSERT_EQUAL(fake_heap_walk(heap, use_more_blocks, NULL, PATHS_NONE, &allowance, &live),
+                        has_room);
+        CU_ASSERT_EQUAL(live.totals.objects, has_room ? heap->objects : 0);
+        live_heap_clear(&live, &allowance);
+    }
+}
+
 #define NODES 60
 
 // As a set of nodes: those that can be reached without passing through `avoided`.
