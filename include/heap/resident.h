@@ -16,4 +16,7 @@ typedef struct {
     uint64_t resident;
 } MemoryParts;
 
-MemoryParts memory_parts_measure(const HeapCopy *copy, const LiveTotals *live);
+// To be called soon after the pause, while the process's pages are still as the copy describes
+// them. What is alive is counted as nursery or garbage, until memory_parts_take_out_live.
+MemoryParts memory_parts_measure(const HeapCopy *copy);
+void memory_parts_take_out_live(MemoryParts *parts, const LiveTotals *live);

@@ -42,7 +42,7 @@ static uint64_t less(uint64_t whole, uint64_t part) {
     return whole - MIN(whole, part);
 }
 
-MemoryParts memory_parts_measure(const HeapCopy *copy, const LiveTotals *live) {
+MemoryParts memory_parts_measure(const HeapCopy *copy) {
     const ProcessSource *source = copy->target->source;
     auto_fd directory = source->core_path ? -1 : procfs_open(source->process->pid);
     ResidentBlocks blocks = {0};
@@ -57,8 +57,13 @@ MemoryParts memory_parts_measure(const HeapCopy *copy, const LiveTotals *live) {
         BlockTotals totals = block_map_totals(copy);
         blocks = (ResidentBlocks){totals.nursery_bytes, totals.used_bytes - totals.nursery_bytes};
     }
-    parts.nursery = less(blocks.nursery, live->live_in_nursery);
-    parts.pinned_waste = less(live->pinned_blocks, live->pinned_live);
-    parts.garbage = less(blocks.used, live->live - live->live_in_nursery + parts.pinned_waste);
+    parts.nursery = blocks.nursery;
+    parts.garbage = blocks.used;
     return parts;
+}
+
+void memory_parts_take_out_live(MemoryParts *parts, const LiveTotals *live) {
+    parts->nursery = less(parts->nursery, live->live_in_nursery);
+    parts->pinned_waste = less(live->pinned_blocks, live->pinned_live);
+    parts->garbage = less(parts->garbage, live->live - live->live_in_nursery + parts->pinned_waste);
 }

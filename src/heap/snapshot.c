@@ -241,6 +241,7 @@ static bool take(Taker *taker, GError **error) {
     for (int tries = 1;; tries++) {
         if (!copy_heap(taker, error))
             return false;
+        snapshot->parts = memory_parts_measure(taker->copy);
         snapshot->copy_time += lap(&since);
         live_heap_find(taker->copy, snapshot->paths, &snapshot->allowance,
                        taker->options->is_cancelled, &snapshot->live);
@@ -253,7 +254,7 @@ static bool take(Taker *taker, GError **error) {
             break;
         live_heap_clear(&snapshot->live, &snapshot->allowance);
     }
-    snapshot->parts = memory_parts_measure(taker->copy, &snapshot->live.totals);
+    memory_parts_take_out_live(&snapshot->parts, &snapshot->live.totals);
     g_clear_pointer(&taker->copy, heap_copy_destroy);
     snapshot->allowance = room_measure().bytes;
     if (!heap_graph_find_dominators(&snapshot->live.graph, &snapshot->allowance))
