@@ -16,6 +16,7 @@
 #define STOPS_BEFORE_INSISTING 12
 #define STOPS_BETWEEN_PREPARATIONS 16
 #define SHORT_PAUSE_TRIES 4
+#define MOST_SPOILED_COPIES 16
 #define WALK_TRIES 3
 #define SLOW_BYTES_PER_NANOSECOND 2 // at which a full stop is expected to copy
 #define LARGE_NURSERY (8 * MIB)
@@ -201,6 +202,7 @@ static bool fill_copy(Taker *taker, GError **error) {
     }
 }
 
+// Each try may read gigabytes, so they are limited in number as well as in time.
 static bool copy_heap(Taker *taker, GError **error) {
     for (;; taker->spoiled++) {
         g_clear_pointer(&taker->copy, heap_copy_destroy);
@@ -213,6 +215,11 @@ static bool copy_heap(Taker *taker, GError **error) {
             return true;
         if (!may_wait(taker, error))
             return false;
+        if (taker->spoiled + 1 == MOST_SPOILED_COPIES)
+            return fail_as(error, ERROR_UNAVAILABLE,
+                           "the heap of %s moved or grew during each of %d tries to copy it; allow "
+                           "a longer stop with --max-pause, or try again later",
+                           taker->name, MOST_SPOILED_COPIES);
     }
 }
 
