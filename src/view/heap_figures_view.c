@@ -87,6 +87,10 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
         print_line(STYLE_HOT,
                    "%s threads have %s of stacks; 'ghc-spy dump' shows what they wait for.",
                    spell_count(unfinished).text, bytes_of(figures, HEAP_STACKS).text);
+    else if (finished < NOTABLE_THREADS && is_notable(figures, HEAP_STACKS))
+        print_line(STYLE_HOT,
+                   "Stacks take %s, as in a deep recursion; 'ghc-spy dump' shows their frames.",
+                   bytes_of(figures, HEAP_STACKS).text);
 }
 
 void heap_figures_print_memory(const MetricSet *figures, const MetricSet *threads) {

@@ -1,8 +1,8 @@
 {-# LANGUAGE BangPatterns #-}
 
--- Five space leaks, chosen by the first argument. Each takes the given number of rounds, a
+-- Six space leaks, chosen by the first argument. Each takes the given number of rounds, a
 -- hundredth of a second apart, then prints "ready" and keeps what it has leaked.
-module Main (main, remember, tally, keepHeader, squares, attend) where
+module Main (main, remember, tally, keepHeader, squares, attend, serve) where
 
 import Control.Concurrent
 import Control.Monad
@@ -42,6 +42,12 @@ attend :: MVar () -> Int -> IO ()
 attend answer n = takeMVar answer >> print n
 {-# NOINLINE attend #-}
 
+-- Something remains to be done after the call of itself, so each leaves a frame on the stack.
+serve :: Int -> IO Int
+serve 0 = 0 <$ rounds 0 () (\_ _ -> pure ()) pure
+serve n = (+ n) <$!> serve (n - 1)
+{-# NOINLINE serve #-}
+
 rounds :: Int -> a -> (a -> Int -> IO a) -> (a -> IO ()) -> IO ()
 rounds count start step use = do
   end <- foldM (\ !state n -> threadDelay 10000 >> step state n) start [1 .. count]
@@ -64,6 +70,7 @@ main = do
       rounds count [] (\kept n -> foldM (\rest i -> let !r = keepHeader i in pure (r : rest)) kept [n .. n + 9]) (mapM_ (\r -> print (number r, header r)))
     "caf" ->
       rounds count 0 (\_ n -> pure $! sum (take (5000 * n) squares)) (\n -> print (squares !! fromInteger n))
+    "recursion" -> serve (10000 * count) >>= print
     _ -> do
       answer <- newEmptyMVar
       rounds count () (\_ n -> replicateM_ 200 (forkIO (attend answer n))) (\_ -> putMVar answer ())
