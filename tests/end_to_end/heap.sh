@@ -30,6 +30,8 @@ each_heap_leads_to_planted_leaks() {
     leak threads
     contains heap.txt 'thread in Main.attend.* STACK x4,000'
     holds 'blocked threads' "$(jq .threads.mvar heap.json)" 'x >= 4000 && x <= 4001'
+    leak recursion
+    contains heap.txt "Stacks take 3.* MB, as in a deep recursion; 'ghc-spy dump'.*thread in Main.* > STACK"
 }
 
 test_heap_of_a_stripped_program_names_constructors() {
@@ -88,6 +90,12 @@ test_heap_over_time_says_what_grows() {
     equal 'lost samples' "$(figure .lost -e cpu)" 0
     ghc-spy report -e heap >report.txt
     contains report.txt 'held by thread .*Main.Visits'
+    # `ghc_events heap` fails unless the log is as eventlog2html needs it.
+    ghc-spy export --heap-profile hi -o tables.eventlog
+    ghc_events heap ghc-spy.eventlog >bands.txt
+    equal 'censuses for eventlog2html' "$(wc -l <bands.txt)" "$(jq '.heap[0].censuses' report.json)"
+    equal 'the last of them' "$(tail -n 1 bands.txt)" "HeapProfBreakdownClosureType $(jq .total report.json)"
+    equal 'by info table' "$(ghc_events heap tables.eventlog)" "$(sed s/ClosureType/InfoTable/ bands.txt)"
 }
 
 with_free_memory() {
@@ -137,6 +145,16 @@ each_heap_short_pause_agrees_with_a_full_stop() {
     start_until_ready "${RUN[@]}" +RTS -N2 -qg -F8
     heap-twins "$PID" 10 >twins.txt
     short_pauses_agree 'a busy program'
+}
+
+# With -F under 1, every collection is a major one.
+test_heap_of_a_program_that_always_collects_everything() {
+    program heap/Busy -threaded stripped
+    start_until_ready "${RUN[@]}" +RTS -F0.5
+    ghc-spy heap -p "$PID" --json >heap.json
+    equal doubts "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
+    holds 'live bytes' "$(jq .live_bytes heap.json)" 'x > 3 * 20000 * (48 + 16 + 24)'
+    refuses 1 'max-pause' heap -p "$PID" --max-pause 1ms
 }
 
 has_grown() { (($(ps -o rss= -p "$PID") > $1)); }

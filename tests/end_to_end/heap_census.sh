@@ -70,6 +70,9 @@ full_each_heap_census_in_other_ways() {
         zoo_at_census -hT "$option"
         census_is_own "$option" as_hT -p "$PID"
     done
+    named_program heap/Leaks -threaded
+    start_until_ready "${RUN[@]}" map 1 +RTS -xn
+    refuses 1 'non-moving collector' heap -p "$PID"
     zoo
     zoo_at_census -hT
     census_is_own 'not threaded' as_hT -p "$PID"
