@@ -1,6 +1,6 @@
 """What a census of the heap costs: heap.py PROGRAM [ROUNDS] [CASE]...
 
-PROGRAM is tests/programs/heap/Large.hs, built with -threaded.
+PROGRAM is tests/programs/heap/Large.hs, built with -threaded. Words that name no case are for the other benchmarks.
 """
 
 import json
@@ -46,10 +46,10 @@ def take_census(pid: int, paths: str) -> Run:
     return Run(census, start, time.monotonic_ns(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 
 
-def longest_gap(log: Path, run: Run) -> int:
-    """By the target's own clocks: the longest time that it was kept from running."""
-    gaps = [line.split() for line in log.read_text().splitlines()[1:-1]]
-    return max((int(length) for when, length in gaps if run.start <= int(when) <= run.end), default=0)
+def time_stopped(log: Path, run: Run) -> int:
+    """By the target's own clocks, with any wait for a CPU after each stop."""
+    gaps = [map(int, line.split()) for line in log.read_text().splitlines()[1:-1]]
+    return sum(length for when, length, was_stopped in gaps if was_stopped and run.start <= when <= run.end)
 
 
 def used_bytes(run: Run) -> int:
@@ -62,7 +62,7 @@ def print_row(name: str, paths: str, runs: list[Run], log: Path) -> None:
         name,
         paths,
         f"{live / MEGABYTE:.0f} MB, {runs[0].census['objects'] / 1e6:.1f} M",
-        f"{statistics.median(longest_gap(log, run) for run in runs) / 1e6:.1f} ms",
+        f"{statistics.median(time_stopped(log, run) for run in runs) / 1e6:.1f} ms",
         f"{statistics.median(run.census['pause_nanoseconds'] for run in runs) / 1e6:.1f} ms",
         f"{statistics.median(run.end - run.start for run in runs) / 1e9:.2f} s",
         f"{statistics.median(run.cpu_seconds for run in runs):.2f} s",
@@ -93,7 +93,7 @@ def main() -> None:
     rounds = int(words.pop(0)) if words and words[0].isdigit() else 5
     print("| Heap | --paths | Live | Pause, by the target | by ghc-spy | Time | CPU time | Memory / heap in use |")
     print("|---" * 8 + "|")
-    for name in words or CASES:
+    for name in [word for word in words if word in CASES] or CASES:
         measure(program, name, rounds)
 
 
