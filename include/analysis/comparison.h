@@ -22,6 +22,7 @@ typedef struct {
     WeightUnit unit;
     double means[SIDE_COUNT]; // on the comparison's basis, and trimmed: see Estimate
     double noise;             // a difference between them that may well be chance
+    bool is_incomplete;       // some runs know it, but not all
 } Measure;
 
 typedef struct {

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "profile/runtime_totals.h"
 
+#include <math.h>
+
 // Spans with less of the work than this are no measure of it. Those of a timer, for instance, grow
 // in number when the program gets slower.
 #define LEAST_SHARE_IN_SPANS 0.25
@@ -101,7 +103,8 @@ static uint64_t measure_run(const Source *source, double factor, GArray *values[
 
 // With one run on each side, the chance in sampling is all the noise that can be known. The runtime
 // counts bytes exactly, but only for a whole process.
-static double noise_of_single_runs(const Comparison *comparison, MeasureKind kind, const Measure *measure) {
+static double noise_of_single_runs(const Comparison *comparison, MeasureKind kind,
+                                   const Measure *measure) {
     bool is_counted = measure->unit == UNIT_BYTES &&
                       !selector_picks_stacks(comparison->sides[BEFORE].sources->selector);
     const char *event = kind == MEASURE_TOTAL ? or_empty(comparison->event->name) : "cpu";
@@ -126,11 +129,13 @@ static Estimate estimate_ratio(const GArray *before, const GArray *after) {
 }
 
 // The arrays have a double for each run that knows the measure, in the order of the runs.
-static Measure measure_of(const Comparison *comparison, MeasureKind kind, GArray *before, GArray *after) {
+static Measure measure_of(const Comparison *comparison, MeasureKind kind, GArray *before,
+                          GArray *after) {
     const WeightUnit units[MEASURE_COUNT] = {comparison->event->unit, UNIT_BYTES, UNIT_NANOSECONDS,
                                              UNIT_BYTES};
-    if (before->len < comparison->sides[BEFORE].count || after->len < comparison->sides[AFTER].count)
-        return (Measure){.unit = units[kind]};
+    if (before->len < comparison->sides[BEFORE].count ||
+        after->len < comparison->sides[AFTER].count)
+        return (Measure){.unit = units[kind], .is_incomplete = before->len + after->len > 0};
     Estimate ratio = comparison->is_paired ? estimate_ratio(before, after) : (Estimate){0};
     Estimate both[SIDE_COUNT] = {estimate_of(before), estimate_of(after)};
     Measure measure = {true, units[kind], {both[BEFORE].mean, both[AFTER].mean}};
@@ -138,6 +143,10 @@ static Measure measure_of(const Comparison *comparison, MeasureKind kind, GArray
         measure.means[AFTER] = measure.means[BEFORE] * ratio.mean;
         measure.noise = measure.means[BEFORE] * noise_of_mean(ratio);
     } else if (before->len > 1 || after->len > 1) {
+        // Runs scatter in proportion to their length, so a side that has grown fourfold scatters
+        // four times as widely as it would if nothing had changed.
+        if (both[AFTER].mean > both[BEFORE].mean && both[BEFORE].mean > 0)
+            both[AFTER].variance *= pow(both[BEFORE].mean / both[AFTER].mean, 2);
         measure.noise = noise_between(both);
     } else {
         measure.noise = noise_of_single_runs(comparison, kind, &measure);
@@ -154,11 +163,13 @@ static void take_measures(Comparison *comparison, SpanWork *const work[SIDE_COUN
             values[side][kind] = g_array_new(false, false, sizeof(double));
         for (size_t i = 0; i < runs->count; i++) {
             double units = units_in(comparison, &runs->sources[i], work[side][i]);
-            sums[side] += (double)measure_run(&runs->sources[i], comparison->units[BEFORE] / units, values[side]);
+            sums[side] += (double)measure_run(&runs->sources[i], comparison->units[BEFORE] / units,
+                                              values[side]);
         }
     }
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
-        comparison->measures[kind] = measure_of(comparison, kind, values[BEFORE][kind], values[AFTER][kind]);
+        comparison->measures[kind] =
+            measure_of(comparison, kind, values[BEFORE][kind], values[AFTER][kind]);
         g_array_unref(values[BEFORE][kind]);
         g_array_unref(values[AFTER][kind]);
     }

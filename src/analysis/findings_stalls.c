@@ -15,6 +15,7 @@
 // On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
 // collections wait for that too, through no fault of the program's.
 #define LONG_WAIT (50 * MILLISECOND)
+#define GRAVE_WAIT (500 * MILLISECOND)
 #define LONG_SAMPLED_WAIT (100 * MILLISECOND)
 
 // Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
@@ -114,7 +115,9 @@ void find_stalls(const Evidence *evidence) {
     bool is_long = knows_pauses
                        ? pauses.longest_wait >= LONG_WAIT
                        : !is_crowded && longest_sampled_wait(evidence) >= LONG_SAMPLED_WAIT;
-    if (!is_long || fraction_of(stalled, evidence->duration) < LEAST_SHARE)
+    // Even a rare wait of this length decides the slowest requests.
+    bool is_grave = knows_pauses && pauses.longest_wait >= GRAVE_WAIT;
+    if (!is_grave && (!is_long || fraction_of(stalled, evidence->duration) < LEAST_SHARE))
         return;
     const PauseCulprit *culprit = knows_pauses && pauses.culprits->len > 0
                                       ? &g_array_index(pauses.culprits, PauseCulprit, 0)

@@ -38,6 +38,17 @@ static bool has_process(const Source *source, const char *word) {
     return word_names_process(word, &source->recording->main_process);
 }
 
+// The C code in an executable has the file's name for its package, but its Haskell code has not.
+static bool is_more_than_a_file(const Source *source, const char *name) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, source->recording->locations);
+    for (const Location *location; g_hash_table_iter_next(&iterator, NULL, (void **)&location);) {
+        if (location->frames[0].kind == FRAME_HASKELL && frame_is_in(location->frames, name))
+            return true;
+    }
+    return !has_process(source, name) || !has_package(source, name);
+}
+
 typedef struct {
     const char *word;
     bool is_found;
@@ -85,6 +96,11 @@ void selection_check(const Source *sources, size_t count) {
         sources, count,
         (Check){"--only", has_package,
                 "matches no package or module; 'ghc-spy report --by package' lists the packages"},
+        selection->only);
+    check_words(
+        sources, count,
+        (Check){"--only", is_more_than_a_file,
+                "matches no Haskell code; the modules of an executable are in the package 'main'"},
         selection->only);
     check_words(sources, count,
                 (Check){"--pid", has_process,

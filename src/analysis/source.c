@@ -24,8 +24,9 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
         }
     }
     return matches == 1 ||
-           fail(error, "%s has no one event '%s'; choose one of %s, or record with -e %s",
-                event_reader_name(source->recording->events), name, known->str, name);
+           fail(error,
+                "%s has no one event '%s'; choose one of %s, or record again with another -e",
+                event_reader_name(source->recording->events), name, known->str);
 }
 
 Source source_with_event(const Source *source, uint32_t event) {

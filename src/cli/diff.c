@@ -3,6 +3,7 @@
 
 #include "analysis/selection_check.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "cli/result.h"
 #include "view/comparison_view.h"
 
@@ -57,7 +58,7 @@ static bool has_own_ranges(const Settings *settings) {
 // A directory is otherwise read as one recording, but the gate needs to see how its runs differ.
 static void add_paths(GPtrArray *paths, const char *operand, bool wants_runs) {
     guint earlier = paths->len;
-    if (wants_runs && g_file_test(operand, G_FILE_TEST_IS_DIR)) {
+    if (g_file_test(operand, G_FILE_TEST_IS_DIR)) {
         g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, operand);
         FOR_EACH (const char *, name, names) {
             if (g_pattern_match_simple("*.eventlog", name) &&
@@ -65,6 +66,12 @@ static void add_paths(GPtrArray *paths, const char *operand, bool wants_runs) {
                 g_ptr_array_add(paths, g_build_filename(operand, name, NULL));
         }
     }
+    if (!wants_runs && paths->len > earlier + 1)
+        log_notice("the %u recordings in %s are added up; to compare means of runs, write "
+                   "'BEFORE " SEPARATOR " AFTER'",
+                   paths->len - earlier, operand);
+    if (!wants_runs)
+        g_ptr_array_set_size(paths, (int)earlier);
     if (paths->len == earlier)
         g_ptr_array_add(paths, g_strdup(operand));
 }
@@ -168,7 +175,8 @@ static int compare(const Settings *settings, const Runs *sides, GError **error) 
 }
 
 static int compare_starts(const void *a, const void *b) {
-    return COMPARE(((const Source *)a)->recording->info.wall_start, ((const Source *)b)->recording->info.wall_start);
+    return COMPARE(((const Source *)a)->recording->info.wall_start,
+                   ((const Source *)b)->recording->info.wall_start);
 }
 
 static int run(void *pointer, char **operands, GError **error) {

@@ -57,10 +57,22 @@ static bool adopt_program_log(Recording *recording, const char *path, GError **e
     return program && recording_adopt(recording, program, error);
 }
 
+// Of a list such as record takes, all must be there, and the first is read.
+static bool choose_listed_event(Source *source, const char *list, GError **error) {
+    if (!list || !*list || source_choose_event(source, list, NULL))
+        return source_choose_event(source, list, error);
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    for (guint i = g_strv_length(names); i-- > 0;) {
+        if (!source_choose_event(source, g_strstrip(names[i]), error))
+            return false;
+    }
+    return true;
+}
+
 // --at means nothing for any other event, so it implies -e heap.
 static bool choose_event(const ReadingSettings *settings, Source *source, GError **error) {
     source->has_census_time = settings->at.kind;
-    if (!source_choose_event(source,
+    if (!choose_listed_event(source,
                              settings->event     ? settings->event
                              : settings->at.kind ? "heap"
                                                  : NULL,

@@ -25,7 +25,7 @@ static const Option options[] = {
 static int run(void *pointer, char **operands, GError **error) {
     Settings *settings = pointer;
     ReportOptions *wanted = &settings->report;
-    wanted->has_one_event = settings->reading.event;
+    wanted->has_one_event = settings->reading.event && !strchr(settings->reading.event, ',');
     settings->reading.takes_spans_alone = true;
     if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
         return fail_as(error, ERROR_USAGE,

@@ -6,7 +6,8 @@
 struct FramePattern {
     GRegex *part;
     GRegex *whole;
-    GPtrArray *names;     // in place of the two above
+    char *text;       // as it was typed: a name that is pasted from a table may not match itself
+    GPtrArray *names; // in place of the three above
     GHashTable *verdicts; // by the frame's name
 };
 
@@ -34,6 +35,7 @@ FramePattern *frame_pattern_of_regex(const char *flag, const char *source, GErro
     FramePattern *pattern = pattern_create();
     g_autofree char *anchored = g_strdup_printf("^(?:%s)$", source);
     pattern->part = part;
+    pattern->text = g_strdup(source);
     pattern->whole = g_regex_new(anchored, 0, 0, NULL); // NULL if `source` ends inside \Q
     return pattern;
 }
@@ -51,6 +53,7 @@ void frame_pattern_destroy(FramePattern *pattern) {
     g_clear_pointer(&pattern->whole, g_regex_unref);
     g_clear_pointer(&pattern->names, g_ptr_array_unref);
     g_hash_table_unref(pattern->verdicts);
+    g_free(pattern->text);
     g_free(pattern);
 }
 
@@ -60,6 +63,11 @@ static const char *without_tilde(const char *name) {
 }
 
 bool frame_is_in(const Frame *frame, const char *name) {
+    if (g_str_has_suffix(name, ".*")) {
+        const char *module = without_tilde(frame->module);
+        size_t length = strlen(name) - strlen(".*");
+        return strncmp(module, name, length) == 0 && (module[length] == '.' || !module[length]);
+    }
     return strcmp(without_tilde(frame->package), without_tilde(name)) == 0 ||
            strcmp(without_tilde(frame->module), without_tilde(name)) == 0;
 }
@@ -70,7 +78,8 @@ static bool matches_whole(const FramePattern *pattern, Text name) {
 
 static bool judge(const FramePattern *pattern, const Frame *frame) {
     if (!pattern->names)
-        return g_regex_match(pattern->part, frame->name, 0, NULL) ||
+        return strcmp(pattern->text, frame->name) == 0 ||
+               g_regex_match(pattern->part, frame->name, 0, NULL) ||
                matches_whole(pattern, frame->module) || matches_whole(pattern, frame->package);
     FOR_EACH (const char *, name, pattern->names) {
         if (frame_is_in(frame, name))

@@ -42,9 +42,31 @@ uint64_t figures_live_bytes(const RuntimeFigures *figures) {
     return MIN(figures->values[FIGURE_LIVE_BYTES], figures->values[FIGURE_PEAK_LIVE_BYTES]);
 }
 
+// Sizes add up only among processes that ran at the same time, so each is the greatest such sum.
+// The tables have each process's first and last selected figures.
+static void add_sizes(RuntimeTotals *totals, const GArray *figures, GHashTable *firsts,
+                      GHashTable *lasts) {
+    uint64_t running[FIGURE_COUNT] = {0};
+    for (guint i = 0; i < figures->len; i++) {
+        const RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+        const RuntimeFigures *last = g_hash_table_lookup(lasts, now->process);
+        bool is_first = now == g_hash_table_lookup(firsts, now->process);
+        for (Figure figure = 0; (is_first || now == last) && figure < FIGURE_COUNT; figure++) {
+            if (is_counter(figure))
+                continue;
+            uint64_t size =
+                figure == FIGURE_LIVE_BYTES ? figures_live_bytes(last) : last->values[figure];
+            running[figure] += is_first ? size : 0;
+            totals->values[figure] = MAX(totals->values[figure], running[figure]);
+            running[figure] -= now == last ? size : 0;
+        }
+    }
+}
+
 RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector) {
     RuntimeTotals totals = {0};
     g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) first_selected = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) latest_selected = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < figures->len; i++) {
         RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
@@ -55,16 +77,10 @@ RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector
                           !selector_holds_process(selector, now->process))))
             continue;
         add_growth(&totals, before, now);
-        g_hash_table_insert(latest_selected, (void *)now->process, now);
+        if (g_hash_table_insert(latest_selected, (void *)now->process, now))
+            g_hash_table_insert(first_selected, (void *)now->process, (void *)before);
     }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, latest_selected);
-    for (const RuntimeFigures *last; g_hash_table_iter_next(&iterator, NULL, (void **)&last);) {
-        for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-            totals.values[figure] += is_counter(figure)            ? 0
-                                     : figure == FIGURE_LIVE_BYTES ? figures_live_bytes(last)
-                                                                   : last->values[figure];
-    }
+    add_sizes(&totals, figures, first_selected, latest_selected);
     return totals;
 }
 

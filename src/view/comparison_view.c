@@ -35,8 +35,15 @@ static char *describe_verdict(const Comparison *comparison, double allowed) {
                                "than the noise of %.1f%%.",
                                measure_growth(total), allowed, measure_noise(total));
     if (verdict == GATE_WITHIN_NOISE)
-        return g_strdup_printf("Passed, but unsure: it grew by %.1f%%, which may be noise. To tell, give more runs, and make each old one together with a new one.",
-                               measure_growth(total));
+        return g_strdup_printf(
+            "Passed, but unsure: it grew by %.1f%%, which may be noise. To tell, give more runs, "
+            "and make each old one together with a new one.",
+            measure_growth(total));
+    if (measure_growth(total) + measure_noise(total) > 2 * allowed && allowed > 0)
+        return g_strdup_printf(
+            "Passed, but noise of %.1f%% could hide a change of twice the %g%% allowed. To see "
+            "one, give more runs, and make each old one together with a new one.",
+            measure_noise(total), allowed);
     return g_strdup_printf("Passed: it did not grow by more than %g%%.", allowed);
 }
 
@@ -52,6 +59,11 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
                 "There were %s spans before and %s after, so the figures after are scaled to the "
                 "same number. '--per run' leaves them as they were.",
                 spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
+    if (comparison->measures[MEASURE_ALLOCATED].is_incomplete)
+        g_ptr_array_add(
+            notes,
+            g_strdup("Some runs lack the runtime's figures, so allocation, GC time and live data "
+                     "are not compared. A very short run can end before they are read."));
     if (comparison->lacks_spans)
         g_ptr_array_add(
             notes,
@@ -75,10 +87,13 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
 
 static void print_head(const Comparison *comparison, const ComparisonOptions *options) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
-    print_line(STYLE_HEADING, "%s -> %s: %s (%+.1f%%) of %s; noise %.1f%%",
+    g_autofree char *growth = total->means[BEFORE] > 0 || total->means[AFTER] <= 0
+                                  ? g_strdup_printf("%+.1f%%", measure_growth(total))
+                                  : g_strdup("all new");
+    print_line(STYLE_HEADING, "%s -> %s: %s (%s) of %s; noise %.1f%%",
                spell_mean(total->means[BEFORE], total->unit).text,
                spell_mean(total->means[AFTER], total->unit).text,
-               spell_difference(total->means, total->unit).text, measure_growth(total),
+               spell_difference(total->means, total->unit).text, growth,
                or_empty(comparison->event->name), measure_noise(total));
     for (int side = 0; side < SIDE_COUNT; side++) {
         const Source *source = comparison->sides[side].sources;

@@ -20,10 +20,15 @@ static void print_interval(const Source *source, const IntervalSummary *interval
     int used = by_clock ? printf("%.*s", DATE_WIDTH,
                                  spell_date(source->recording->info.wall_start + time.start).text)
                         : printf("%*.1fs", DATE_WIDTH - 1, seconds_of(time.start));
-    used += printf(" %8s %9s %5.1f%% %9s %8s  ", spell_time(time.end - time.start).text,
-                   spell_weight(interval->weight, source_event(source)->unit).text,
-                   percent_of(interval->gc_weight, interval->weight),
-                   spell_if_known(interval->runtime.values[FIGURE_ALLOCATED_BYTES]).text,
+    // Without a census, nothing is known of the heap. With one, no part of it is the collector's.
+    bool is_heap = source_is_of(source, "heap");
+    g_autofree char *in_gc =
+        is_heap ? g_strdup("-")
+                : g_strdup_printf("%.1f%%", percent_of(interval->gc_weight, interval->weight));
+    used += printf(" %8s %9s %6s %9s %8s  ", spell_time(time.end - time.start).text,
+                   is_heap ? spell_if_known(interval->weight).text
+                           : spell_weight(interval->weight, source_event(source)->unit).text,
+                   in_gc, spell_if_known(interval->runtime.values[FIGURE_ALLOCATED_BYTES]).text,
                    spell_if_known(interval->runtime.values[FIGURE_LIVE_BYTES]).text);
     uint64_t weight;
     Text function = tally_heaviest(interval->functions, &weight);
@@ -40,6 +45,8 @@ void interval_listing_print(const Source *source, uint64_t limit) {
                   "top function");
     for (guint i = 0; i < intervals->len; i++)
         print_interval(source, &g_array_index(intervals, IntervalSummary, i), by_clock);
+    print_line(STYLE_FAINT,
+               "'live' is as of the latest major collection, and those are rare in a large heap.");
 }
 
 json_t *interval_listing_json(const Source *source, uint64_t limit) {

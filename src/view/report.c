@@ -47,6 +47,10 @@ static void warn(Report *report) {
     report->is_estimated = estimate;
     if (estimate)
         g_ptr_array_add(report->warnings, estimate);
+    if (report->source->recording->damage)
+        g_ptr_array_add(report->warnings,
+                        g_strdup_printf("The recording %s; this report has what could be read.",
+                                        report->source->recording->damage));
     warn_of_losses(report, &report->main);
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);

@@ -181,6 +181,7 @@ static json_t *head_of(const Report *report) {
                              : json_null());
     set(head, "total", json_count(summary->weight));
     set(head, "split", split);
+    set(head, "damage", json_text(source->recording->damage));
     set(head, "estimated", json_boolean(report->is_estimated));
     set(head, "runtime", runtime_of(report));
     set(head, "settings", object_of(report->settings));

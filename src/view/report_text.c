@@ -144,7 +144,14 @@ void report_print_text(const Report *report, const ReportOptions *options) {
     report_print_head(report);
     size_t limit = options->limit ? options->limit : FULL_ROWS;
     if (report->main.summary->weight == 0) {
-        print_line(STYLE_COOL, "%s", explain_emptiness(report->source));
+        const Recording *recording = report->source->recording;
+        if (selector_selection(report->source->selector)->from >= MAX(recording->duration, 1))
+            print_line(STYLE_COOL,
+                       "The selection holds no samples: --from is past the end of the recording, "
+                       "which lasts %s. A time of day needs a colon, as in 14:05.",
+                       spell_time(recording->duration).text);
+        else
+            print_line(STYLE_COOL, "%s", explain_emptiness(report->source));
         print_analyses(report, options);
     } else if (report->subject)
         report_print_function(report, limit);

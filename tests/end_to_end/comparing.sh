@@ -19,6 +19,10 @@ test_gate() {
     exits 0 ghc-spy diff --fail-above 5 new/*.eventlog vs old/*.eventlog
     exits 0 ghc-spy diff --fail-above 5 old old
     exits 0 ghc-spy diff old/0.eventlog new/0.eventlog
+    exits 0 ghc-spy diff old new
+    contains err 'the 3 recordings in old are added up'
+    equal 'the peak of runs that follow each other' "$(figure .runtime.peak_heap_bytes new)" \
+        "$(for run in new/*.eventlog; do figure .runtime.peak_heap_bytes "$run"; done | sort -n | tail -n 1)"
     exits 3 ghc-spy diff --fail-above 5% old new --json
     equal 'runs and verdict' "$(jq -c '[.runs.before, .runs.after, .gate.failed, .noise_percent > 0]' out)" '[3,3,true,true]'
     near 'growth in allocation' "$(jq .measures.allocated_bytes.growth_percent out)" 200 20
@@ -30,6 +34,7 @@ test_gate() {
     ghc-spy record -F 1 -o empty.eventlog -- true
     refuses 1 'nothing to judge' diff --fail-above 5 old empty.eventlog
     head -c "$(($(stat -c %s new/0.eventlog) / 4))" new/0.eventlog >cut.eventlog
+    equal 'damage in JSON' "$(figure '.damage | type' cut.eventlog)" string
     exits 1 ghc-spy diff --fail-above 5 old cut.eventlog
     contains err 'cannot judge a part of a run, such as cut.eventlog'
     exits 1 ghc-spy diff --fail-above 5 --focus renamed old new
@@ -60,6 +65,7 @@ test_times_by_the_clock_and_from_the_end() {
     contains out "^From $(date -d "@$((start / 1000000000))" '+%F %T') XYZ"
     refuses 1 'is after the recording' report --from "$(date -d "@$((start / 1000000000 + 600))" +%H:%M)"
     refuses 1 'is before the recording' report --to 1999-01-01
+    contains <(ghc-spy report --from 1405) 'past the end of the recording'
     refuses 2 'from cannot be' report --from 25:00
     refuses 2 'from cannot be' report --from yesterday
     refuses 1 "no one event 'heap'" report --at 1s

@@ -136,6 +136,14 @@ UNIT_TEST(selections_take_packages) {
         "main:f=16");
 }
 
+UNIT_TEST(a_name_from_a_table_selects_its_function) {
+    Draft *draft = draft_create("cpu", UNIT_NANOSECONDS);
+    draft_add(draft, "main:M(private)", 2);
+    draft_add(draft, "main:f", 1);
+    g_auto(Source) source = draft_finish(draft, 0, (Selection){.focus = "main:M(private)"});
+    CHECK_NEW_TEXT(table_of(&source, BY_FUNCTION, true), "main:M(private)=2");
+}
+
 UNIT_TEST(a_process_is_no_package) {
     CHECK_NEW_TEXT(mixed_table((Selection){.grouping = GROUP_BY_PROCESS, .focus = "map"}, 0,
                                BY_PACKAGE, false),
@@ -255,6 +263,7 @@ UNIT_TEST(the_gate_needs_growth_beyond_both_the_limit_and_the_noise) {
     CU_ASSERT_EQUAL(verdict_on((int[]){199, 200, 201}, (int[]){219, 220, 221}, 3), GATE_FAILED);
     CU_ASSERT_EQUAL(verdict_on((int[]){170, 200, 230}, (int[]){190, 220, 250}, 3),
                     GATE_WITHIN_NOISE);
+    CU_ASSERT_EQUAL(verdict_on((int[]){120, 180, 150}, (int[]){300, 600, 450}, 3), GATE_FAILED);
     // One slow run neither fails the gate nor hides a regression.
     CU_ASSERT_EQUAL(
         verdict_on((int[]){199, 200, 201, 202, 400}, (int[]){219, 220, 221, 222, 223}, 5),
@@ -273,10 +282,12 @@ static Verdict verdict_on_drifting_runs(bool take_turns) {
     for (size_t i = 0; i < SIDE_COUNT * count; i++) {
         size_t side = i % SIDE_COUNT, run = i / SIDE_COUNT;
         sources[side][run] = run_of(1, costs[run] * (side == AFTER ? 11 : 10) / 10);
-        sources[side][run].recording->info.wall_start = SECOND * (take_turns ? i : side * count + run);
+        sources[side][run].recording->info.wall_start =
+            SECOND * (take_turns ? i : side * count + run);
     }
     g_auto(Comparison) comparison = {0};
-    comparison_prepare(&comparison, (Runs[]){{sources[BEFORE], count}, {sources[AFTER], count}}, BASIS_AUTOMATIC, PER_RUN, NULL);
+    comparison_prepare(&comparison, (Runs[]){{sources[BEFORE], count}, {sources[AFTER], count}},
+                       BASIS_AUTOMATIC, PER_RUN, NULL);
     CU_ASSERT_DOUBLE_EQUAL(measure_growth(&comparison.measures[MEASURE_TOTAL]), 10, 1e-6);
     for (size_t i = 0; i < SIDE_COUNT * count; i++)
         source_clear(&sources[i % SIDE_COUNT][i / SIDE_COUNT]);

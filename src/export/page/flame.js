@@ -76,6 +76,17 @@ class FlameGraph {
     return box.frame === NO_FRAME ? {name: "all"} : this.profile.functions[box.frame];
   }
 
+  /** A Haskell name gives up its tag, then its module, then its end. @param {Partial<Frame>} frame @param {number} room @returns {string} */
+  static labelOf(frame, room) {
+    const spellings = [printable(frame.name)];
+    if (frame.kind === "haskell") {
+      const plain = spellings[0].replace(/private \w+, /, "").replace(/ \((local code|private \w+|instance .*)\)$/, "");
+      spellings.push(plain, plain.replace(/^~?([A-Z][\w']*\.)+(?=.)/, ""), plain.replace(/^.* \(under (.*)\)$|^~?(?:[A-Z][\w']*\.)+(?=.)/,
+        (_, user) => user ? `(${user})` : ""));
+    }
+    return spellings.find((spelling) => spelling.length <= room) ?? `${spellings.at(-1).slice(0, room - 1)}…`;
+  }
+
   paint() {
     const context = freshContext(this.canvas);
     const ink = themeColour("--ink");
@@ -95,13 +106,7 @@ class FlameGraph {
         if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
         const room = Math.floor((width - 7) / characterWidth);
         if (room < 3) continue;
-        // The end of a qualified name says more than its start.
-        const name = printable(frame.name);
-        const isHaskell = frame.kind === "haskell";
-        const short = isHaskell && name.length > room ?
-          name.replace(/private \w+, /, "").replace(/ \((local code|private \w+)\)$/, "") : name;
-        const label = short.length <= room ? short : isHaskell ? "…" + short.slice(1 - room) : short.slice(0, room - 1) + "…";
-        context.fillText(label, x + 3, y + ROW_HEIGHT / 2, width - 6);
+        context.fillText(FlameGraph.labelOf(frame, room), x + 3, y + ROW_HEIGHT / 2, width - 6);
       }
     }
     element("details").textContent = this.describe(this.current).filter(Boolean).map(printable).join("  ·  ");

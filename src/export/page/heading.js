@@ -16,15 +16,18 @@ function showFindings({findings}, change) {
 }
 
 /**
- * Counters are summed, and sizes are each process's last.
+ * Counters are summed. Sizes are each process's last, and add up among those that ran at the same time.
  * @param {Figures[]} figures @param {number} from @param {number} to @returns {?Figures}
  */
 function sumFigures(figures, from, to) {
   const rows = figures.filter(([time]) => time >= from && time < to);
-  const latest = [...new Map(rows.map((row) => [row[1], row])).values()];
+  const latest = new Map(rows.map((row) => [row[1], row]));
+  const earliest = new Map(rows.toReversed().map((row) => [row[1], row[0]]));
   const sum = (/** @type {Figures[]} */ summed, /** @type {number} */ field) => summed.reduce((total, row) => total + row[field], 0);
-  return rows.length === 0 ? null :
-    [to, 0, sum(rows, 2), sum(rows, 3), sum(latest, 4), sum(latest, 5), sum(latest, 6)];
+  const lasts = [...latest.values()];
+  const crowds = lasts.map(([end]) => lasts.filter(([time, process]) => time >= end && (earliest.get(process) ?? 0) <= end));
+  const size = (/** @type {number} */ field) => Math.max(...crowds.map((crowd) => sum(crowd, field)));
+  return rows.length === 0 ? null : [to, 0, sum(rows, 2), sum(rows, 3), size(4), size(5), size(6)];
 }
 
 /**

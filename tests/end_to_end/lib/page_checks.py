@@ -232,6 +232,9 @@ def check_widths():
         go("view=table")
         assert run("""return [...document.querySelectorAll('#table .named')]
                       .every((cell) => cell.clientWidth > 180 && cell.scrollWidth <= cell.clientWidth)"""), width
+    same(run("return arguments[0].map(([name, room]) => FlameGraph.labelOf({name, kind: 'haskell'}, room))",
+             [["Data.Map.lookup", 9], ["Data.Map.lookup", 4], ["A.Main (private 62a4, under main)", 8], ["GHC.Base..", 3]]),
+         ["lookup", "loo…", "(main)", "."])
     size(375)
     click_button("Inverted")
     assert run("return element('main').getBoundingClientRect().top") < 300

@@ -145,11 +145,13 @@ search 0 !found = found
 search steps !found = search (steps - 1) ((found * 31 + steps) `rem` 1000003)
 {-# NOINLINE search #-}
 
+-- The worker sleeps in C: threadDelay needs the timer manager, which may itself be stuck behind the
+-- obstacle, and then the worker would never get as far as a collection.
 stalling :: (Int -> IO ()) -> Double -> IO ()
 stalling obstacle seconds = do
   _ <- forkOn 1 (rounds 1e6 (\n -> obstacle n >> threadDelay 20000))
   done <- newEmptyMVar
-  _ <- forkOn 0 (rounds seconds (\n -> render 5000 n >> threadDelay 1000) >> putMVar done ())
+  _ <- forkOn 0 (rounds seconds (\n -> render 5000 n >> void (safeSleep 1000)) >> putMVar done ())
   takeMVar done
 
 data Total = Total Int
