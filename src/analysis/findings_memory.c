@@ -74,12 +74,15 @@ static bool looks_like_a_leak(const Evidence *evidence, Trend live) {
 static bool find_leak_in_figures(const Evidence *evidence, Trend *out) {
     g_autoptr(GArray) readings = live_readings(evidence);
     Trend trend = *out = trend_of(readings);
-    // Major collections are rare in a large heap, so a few readings must do for a program that runs
-    // on, as long as they are not those of one moment.
-    bool has_few_readings = readings->len < TREND_READINGS && !evidence->has_exited &&
-                            trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
+    // Major collections are rare in a large heap, and a server's work comes in bursts. So for a
+    // program that runs on, it is enough that each found more than the one before.
+    bool keeps_rising =
+        !evidence->has_exited && trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
+    for (guint i = 1; i < readings->len; i++)
+        keeps_rising &= g_array_index(readings, Reading, i).value >
+                        g_array_index(readings, Reading, i - 1).value;
     return evidence->settings && trend.growth >= LEAST_GROWTH &&
-           trend.growth >= trend.first.value / 2 && (trend.is_steady || has_few_readings) &&
+           trend.growth >= trend.first.value / 2 && (trend.is_steady || keeps_rising) &&
            looks_like_a_leak(evidence, trend);
 }
 
