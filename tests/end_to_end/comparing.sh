@@ -30,7 +30,7 @@ test_gate() {
     refuses 2 'which of the 3 recordings' diff old/[012].eventlog
     refuses 2 'argument is missing' diff old/0.eventlog
     refuses 2 'fail-above cannot be' diff --fail-above much old new
-    refuses 1 'no span in common' diff --per span old new
+    refuses 1 'no span in common' diff --per span old vs new
     ghc-spy record -F 1 -o empty.eventlog -- true
     refuses 1 'nothing to judge' diff --fail-above 5 old empty.eventlog
     head -c "$(($(stat -c %s new/0.eventlog) / 4))" new/0.eventlog >cut.eventlog

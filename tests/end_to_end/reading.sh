@@ -128,7 +128,7 @@ test_time_and_allocation_side_by_side() {
     ghc-spy report --raw >out
     contains out evacuate
     diff <(ghc-spy report -e cpu,alloc) <(ghc-spy report)
-    equal 'the modules under a name' "$(figure '[.functions[].module | select(startswith("[") | not)] | all(startswith("Data.Map")) and length > 0' --only 'Data.Map.*')" true
+    equal 'the modules under a name' "$(figure '[.functions[] | select(.kind != "marker") | .module] | all(startswith("Data.Map")) and length > 0' --only 'Data.Map.*')" true
     ghc-spy report -e alloc >out
     lacks out 'self time'
     equal events "$(figure '[.events[] | [.name, .unit, .lost, .samples > 0]] | tojson')" '[["cpu","nanoseconds",0,true],["alloc","bytes",0,true]]'

@@ -81,8 +81,8 @@ class FlameGraph {
     const spellings = [printable(frame.name)];
     if (frame.kind === "haskell") {
       const plain = spellings[0].replace(/private \w+, /, "").replace(/ \((local code|private \w+|instance .*)\)$/, "");
-      spellings.push(plain, plain.replace(/^~?([A-Z][\w']*\.)+(?=.)/, ""), plain.replace(/^.* \(under (.*)\)$|^~?(?:[A-Z][\w']*\.)+(?=.)/,
-        (_, user) => user ? `(${user})` : ""));
+      const user = / \(under (.*)\)$/.exec(plain)?.[1];
+      spellings.push(plain, user ? `(${user})` : plain.replace(/^~?([A-Z][\w']*\.)+(?=.)/, ""));
     }
     return spellings.find((spelling) => spelling.length <= room) ?? `${spellings.at(-1).slice(0, room - 1)}…`;
   }

@@ -20,14 +20,21 @@ function showFindings({findings}, change) {
  * @param {Figures[]} figures @param {number} from @param {number} to @returns {?Figures}
  */
 function sumFigures(figures, from, to) {
-  const rows = figures.filter(([time]) => time >= from && time < to);
+  const rows = figures.filter(([time]) => time >= from && time < to).sort((a, b) => a[0] - b[0]);
   const latest = new Map(rows.map((row) => [row[1], row]));
-  const earliest = new Map(rows.toReversed().map((row) => [row[1], row[0]]));
-  const sum = (/** @type {Figures[]} */ summed, /** @type {number} */ field) => summed.reduce((total, row) => total + row[field], 0);
-  const lasts = [...latest.values()];
-  const crowds = lasts.map(([end]) => lasts.filter(([time, process]) => time >= end && (earliest.get(process) ?? 0) <= end));
-  const size = (/** @type {number} */ field) => Math.max(...crowds.map((crowd) => sum(crowd, field)));
-  return rows.length === 0 ? null : [to, 0, sum(rows, 2), sum(rows, 3), size(4), size(5), size(6)];
+  const earliest = new Map(rows.toReversed().map((row) => [row[1], row]));
+  const sum = (/** @type {number} */ field) => rows.reduce((total, row) => total + row[field], 0);
+  const size = (/** @type {number} */ field) => {
+    let running = 0, most = 0;
+    for (const row of rows) {
+      const last = latest.get(row[1]) ?? row;
+      if (row === earliest.get(row[1])) running += last[field];
+      most = Math.max(most, running);
+      if (row === last) running -= last[field];
+    }
+    return most;
+  };
+  return rows.length === 0 ? null : [to, 0, sum(2), sum(3), size(4), size(5), size(6)];
 }
 
 /**
