@@ -15,7 +15,7 @@ typedef struct {
     Moment at;
     const char *span;
     uint64_t slower_than;
-    bool takes_spans_alone; // accepts a program's own log that has spans and no samples
+    bool takes_plain_log; // accepts a program's own log that has spans or pauses, and no samples
 } ReadingSettings;
 
 extern const Option selection_options[]; // for ReadingSettings

@@ -110,9 +110,9 @@ static bool select_spans(const ReadingSettings *settings, Source *source, GError
     return filter;
 }
 
-static bool has_spans(const Recording *recording) {
+static bool has_spans_or_pauses(const Recording *recording) {
     g_autoptr(Spans) spans = spans_find(recording, NULL, NULL, 0);
-    return spans->labels->len > 0;
+    return spans->labels->len > 0 || recording->pauses->len > 0;
 }
 
 bool reading_open_unchecked(const ReadingSettings *settings, const char *path, Source *out,
@@ -121,7 +121,7 @@ bool reading_open_unchecked(const ReadingSettings *settings, const char *path, S
     Recording *recording = out->recording = recording_open(path, error);
     if (!recording)
         return false;
-    if (!recording->decoder && !(settings->takes_spans_alone && has_spans(recording)))
+    if (!recording->decoder && !(settings->takes_plain_log && has_spans_or_pauses(recording)))
         return fail(error,
                     "%s holds no samples; make a recording with 'ghc-spy record', or list its "
                     "events with 'ghc-spy events'",

@@ -26,7 +26,7 @@ static int run(void *pointer, char **operands, GError **error) {
     Settings *settings = pointer;
     ReportOptions *wanted = &settings->report;
     wanted->has_one_event = settings->reading.event && !strchr(settings->reading.event, ',');
-    settings->reading.takes_spans_alone = true;
+    settings->reading.takes_plain_log = true;
     if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
         return fail_as(error, ERROR_USAGE,
                        "--by, --tree and --callers exclude each other; give one of them");
