@@ -162,9 +162,18 @@ static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *read
     return lock_tagger_tag(lister->tagger, reader, thread).queue > 1 ? CLASS_QUEUED : CLASS_ALONE;
 }
 
+static bool has_running_thread(const GArray *threads) {
+    for (guint i = 0; i < threads->len; i++) {
+        if (g_array_index(threads, HaskellThread, i).state == THREAD_RUNNING)
+            return true;
+    }
+    return false;
+}
+
 // A capability that runs no thread though one is runnable is in the scheduler or the collector,
 // and its time goes by CPU samples. But if it stays so from one listing to the next with no
-// collection between, it is waiting for other capabilities to stop, and may use no CPU at all.
+// collection between, it is waiting for other capabilities to stop, and may use no CPU at all. That
+// takes a thread that still runs: without one, a long collection is under way.
 static void sort_out(ThreadLister *lister, const ObjectReader *reader, const GArray *threads,
                      ThreadListing *listing) {
     g_autoptr(GHashTable) capabilities = g_hash_table_new(NULL, NULL);
@@ -172,6 +181,7 @@ static void sort_out(ThreadLister *lister, const ObjectReader *reader, const GAr
     lister->held_up = g_hash_table_new(NULL, NULL);
     uint32_t collections_before = lister->collections;
     lister->collections = runtime_all_collections(reader->runtime, reader->memory);
+    bool may_stall = lister->collections == collections_before && has_running_thread(threads);
     GPtrArray *classes[CLASS_COUNT];
     for (int i = 0; i < CLASS_COUNT; i++)
         classes[i] = g_ptr_array_new();
@@ -182,8 +192,8 @@ static void sort_out(ThreadLister *lister, const ObjectReader *reader, const GAr
                           !capability_runs_thread(reader->memory, thread->capability);
         if (is_held_up)
             g_hash_table_add(lister->held_up, as_key(thread->id));
-        bool is_stalled = is_held_up && lister->collections == collections_before &&
-                          g_hash_table_contains(held_up_before, as_key(thread->id));
+        bool is_stalled =
+            is_held_up && may_stall && g_hash_table_contains(held_up_before, as_key(thread->id));
         if (thread->state == THREAD_RUNNING || (is_held_up && !is_stalled))
             add_running(lister, reader, thread, listing);
         else
