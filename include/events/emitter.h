@@ -9,6 +9,7 @@ typedef struct {
     SampleBuilder builder;
     SampleCounts counts[MAX_EVENTS];
     uint64_t start_time; // by the clock
+    uint64_t stop_time;  // likewise, or 0. Events run on for a while, since removing probes is slow
 } Emitter;
 
 Sample emitter_build(Emitter *emitter, const TrackedProcess *tracked, const Snapshot *snapshot,

@@ -267,7 +267,7 @@ void collector_stop(Collector *collector) {
     collector->next_figures = 0;
     poll_figures(collector);
     sampler_set_enabled(collector->sampler, false);
-    collector->stop_time = clock_now();
+    collector->stop_time = collector->emitter.stop_time = clock_now();
     placement_release(&collector->placement);
     sampler_stop(collector->sampler);
     collector_drain(collector);

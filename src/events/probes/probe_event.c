@@ -135,6 +135,12 @@ static void fill_gaps(ProbeEvent *self, Attachment *attachment, uint64_t time) {
     ProbeGap gap;
     while (attachment->budget && attachment->tracked &&
            probe_budget_take_gap(attachment->budget, time, &gap)) {
+        if (emitter->stop_time && gap.end > emitter->stop_time) {
+            if (gap.start >= emitter->stop_time)
+                continue;
+            gap.missed *= (double)(emitter->stop_time - gap.start) / (double)(gap.end - gap.start);
+            gap.end = emitter->stop_time;
+        }
         tell_of_gaps(self);
         self->has_missed_an_end |= gap.has_exit;
         g_auto(MetricSet) set = metric_set_make(TOPIC_PROBE_GAP, &attachment->tracked->sampled,

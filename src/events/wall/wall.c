@@ -195,7 +195,8 @@ static void forget(Event *event, TrackedProcess *tracked) {
     WallEvent *self = (WallEvent *)event;
     WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
     if (watched)
-        catch_up(self, tracked, watched, clock_now());
+        catch_up(self, tracked, watched,
+                 self->emitter->stop_time ? self->emitter->stop_time : clock_now());
     g_hash_table_remove(self->processes, tracked);
 }
 
