@@ -29,6 +29,8 @@ typedef struct {
 
 // Arms the probes before it returns.
 ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError **error);
+// Tells it the runtime's capabilities, whose allocation gives better estimates. More may follow.
+void probe_budget_set_capabilities(ProbeBudget *budget, const uint64_t *capabilities, size_t count);
 // Removes them. Gaps can still be taken.
 void probe_budget_stop(ProbeBudget *budget);
 void probe_budget_destroy(ProbeBudget *budget);

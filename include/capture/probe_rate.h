@@ -1,9 +1,7 @@
 // How often a probe would be hit if it cost nothing, from a window in which it was armed.
 #pragma once
 
-#include "base/base.h"
-
-#include "probe_types.h"
+#include "capture/probe_allocation.h"
 
 // A thread that was timed in the window before, with its clocks as that ended and as this began.
 typedef struct {

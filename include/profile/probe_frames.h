@@ -15,6 +15,7 @@
 // A stretch in which a probe was disarmed. The set's time is its start. Its first row has the
 // event's name and the stretch's length.
 #define TOPIC_PROBE_GAP "probe-gap"
+#define METRIC_MISSED "missed_hits"
 #define METRIC_IS_ROUGH "is_rough"
 
 // The time since the last such set in which a collection waited for a thread to stop.

@@ -10,7 +10,7 @@
 #include "base/scheduling.h"
 #include "capture/probe_rate.h"
 #include "process/procfs.h"
-#include "rts/layout.h"
+#include "rts/threads.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -26,6 +26,9 @@
 #define LONGEST_TIMING (40 * MILLISECOND)
 #define SHORTEST_SLEEP (200 * MICROSECOND)
 #define LONGEST_SLEEP (200 * MILLISECOND)
+// Looks for a running capability. They are far apart, so as not to favour the start of its work.
+#define LOOK_INTERVAL (3 * MILLISECOND)
+#define MOST_LOOKS 20
 
 struct ProbeBudget {
     ProbeCosts *costs;
@@ -35,8 +38,9 @@ struct ProbeBudget {
     GThread *thread;
     int stop_signal;
     int process; // readable once it has exited
-    GMutex lock; // for the gaps
+    GMutex lock; // for the next two
     GQueue gaps;
+    GArray *given_capabilities; // of uint64_t
 
     // The thread's own.
     PlacedProbes *probes;
@@ -44,7 +48,10 @@ struct ProbeBudget {
     uint64_t armed_at;
     uint64_t gap_start; // of a gap that has yet to be measured, or 0
     KnownLane known[PROBE_LANES];
-    ProbeRate rate; // of the last window
+    GArray *capabilities;    // of CapabilityAllocation
+    uint64_t counted_at;     // when their counts for the start of the gap were read
+    bool goes_by_allocation; // the last window did
+    ProbeRate rate;          // of the last window
     double timed[2];
 };
 
@@ -66,16 +73,45 @@ static uint64_t delay_of_thread(pid_t tid) {
     return second ? g_ascii_strtoull(second, NULL, 10) : 0;
 }
 
-// Of the threads that were busy before the gap, as it ends.
-static void read_clocks(ProbeBudget *budget) {
+#define FOR_EACH_CAPABILITY(name, budget)                                                          \
+    for (CapabilityAllocation *name = (CapabilityAllocation *)(budget)->capabilities->data;        \
+         name !=                                                                                   \
+         (CapabilityAllocation *)(budget)->capabilities->data + (budget)->capabilities->len;       \
+         name++)
+
+static uint64_t allocated_by(const ProbeBudget *budget, uint64_t capability) {
     Memory memory = process_memory(budget->plan.pid);
+    return WORD * memory_field(&memory, capability + budget->plan.allocation_counter, WORD);
+}
+
+static void read_clocks_at_gap_start(ProbeBudget *budget) {
+    const ProbeLane *lanes = budget->meter->lanes;
+    for (size_t i = 0; i < PROBE_LANES; i++)
+        budget->known[i] = (KnownLane){lanes[i].tid, lanes[i].last,
+                                       .words = {lanes[i].words[0], lanes[i].words[1]}};
+    FOR_EACH_CAPABILITY (own, budget)
+        own->at_gap_start = own->at_window_end;
+}
+
+static void read_clocks_at_gap_end(ProbeBudget *budget) {
+    Memory memory = process_memory(budget->plan.pid);
+    FOR_EACH_CAPABILITY (own, budget) {
+        own->was_running = capability_runs_thread(&memory, own->capability);
+        own->at_gap_end = allocated_by(budget, own->capability);
+    }
     for (KnownLane *known = budget->known; known < budget->known + PROBE_LANES; known++) {
-        if (!known->tid)
-            continue;
-        uint64_t capability = known->gap_start.capability;
-        uint64_t words = memory_field(&memory, capability + budget->plan.allocation_counter, WORD);
-        known->gap_end = (ProbeMoment){clock_now(), delay_of_thread((pid_t)known->tid), capability,
-                                       words * WORD};
+        if (known->tid)
+            known->gap_end = (ProbeMoment){clock_now(), delay_of_thread((pid_t)known->tid)};
+    }
+}
+
+static void read_clocks_at_window_end(ProbeBudget *budget) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    g_array_set_size(budget->capabilities, budget->given_capabilities->len);
+    const uint64_t *given = (uint64_t *)budget->given_capabilities->data;
+    FOR_EACH_CAPABILITY (own, budget) {
+        own->capability = *given++;
+        own->at_window_end = allocated_by(budget, own->capability);
     }
 }
 
@@ -93,7 +129,7 @@ static bool arm(ProbeBudget *budget, GError **error) {
     }
     budget->probes = bpf_probes_place(probe_costs_program(budget->costs), budget->plan.pid, points,
                                       budget->plan.trigger, budget->meter_index, error);
-    read_clocks(budget);
+    read_clocks_at_gap_end(budget);
     budget->armed_at = clock_now();
     if (budget->meter->first.time)
         budget->armed_at = MIN(budget->armed_at, budget->meter->first.time);
@@ -119,7 +155,17 @@ static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t mea
 static void measure(ProbeBudget *budget, uint64_t end) {
     ProbeWindow window = {budget->meter, budget->armed_at, end, probe_costs_of_traps(budget->costs),
                           budget->known, budget->timed};
-    budget->rate = probe_rate_of(&window);
+    const ProbeMeter *meter = budget->meter;
+    double missed;
+    budget->goes_by_allocation = meter->closed_at && meter->hits && budget->gap_start &&
+                                 probe_allocation_estimate(budget->capabilities, meter, &missed);
+    if (budget->goes_by_allocation) {
+        double rate = missed * (double)meter->snapshots / (double)meter->hits /
+                      (double)(budget->armed_at - budget->counted_at);
+        budget->rate = (ProbeRate){rate, rate};
+    } else {
+        budget->rate = probe_rate_of(&window);
+    }
     budget->timed[1] = budget->timed[0];
     budget->timed[0] = budget->rate.is_rough ? 0 : budget->rate.timed;
     add_gap(budget, budget->armed_at, budget->rate.per_nanosecond, end);
@@ -173,16 +219,16 @@ static void end_window(ProbeBudget *budget) {
     if (meter->closed_at && !budget->plan.wants_long_windows)
         await_timed_hits(budget);
     uint64_t end = meter->closed_at ? meter->closed_at : clock_now();
+    read_clocks_at_window_end(budget);
+    uint64_t counted_at = clock_now();
     g_clear_pointer(&budget->probes, bpf_probes_remove);
     // A window that was cut short may have seen too little to judge the gap before it by.
     if (meter->closed_at || !budget->gap_start || meter->hits > 0)
         measure(budget, end);
     add_gap(budget, budget->armed_at, 0, end);
     budget->gap_start = meter->closed_at;
-    for (size_t i = 0; i < PROBE_LANES; i++)
-        budget->known[i] =
-            (KnownLane){meter->lanes[i].tid, meter->lanes[i].last,
-                        .words = {meter->lanes[i].words[0], meter->lanes[i].words[1]}};
+    budget->counted_at = counted_at;
+    read_clocks_at_gap_start(budget);
     budget->credit = MIN(budget->credit - (double)meter->spent, 0) - timing_cost(budget);
 }
 
@@ -197,6 +243,20 @@ static bool sit_out_gap(ProbeBudget *budget) {
                                          (uint64_t)(length * g_random_double_range(0.8, 1.2))));
 }
 
+// Only a window that begins while a capability runs tells anything of its allocation.
+static bool await_work(const ProbeBudget *budget) {
+    Memory memory = process_memory(budget->plan.pid);
+    for (int look = 0; budget->goes_by_allocation && look < MOST_LOOKS; look++) {
+        FOR_EACH_CAPABILITY (own, budget) {
+            if (capability_runs_thread(&memory, own->capability))
+                return true;
+        }
+        if (!sleep_for(budget, (uint64_t)(LOOK_INTERVAL * g_random_double_range(0.5, 1.5))))
+            return false;
+    }
+    return true;
+}
+
 static void *run(void *context) {
     ProbeBudget *budget = context;
     thread_wake_promptly();
@@ -204,7 +264,7 @@ static void *run(void *context) {
     do {
         goes_on = watch_window(budget);
         end_window(budget);
-    } while (goes_on && sit_out_gap(budget) && arm(budget, NULL));
+    } while (goes_on && sit_out_gap(budget) && await_work(budget) && arm(budget, NULL));
     // If the probes could not be placed again, the gap lasts to the end.
     while (sleep_for(budget, LONGEST_SLEEP))
         continue;
@@ -218,6 +278,8 @@ ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError
     *budget = (ProbeBudget){costs, *plan, .stop_signal = eventfd(0, EFD_CLOEXEC),
                             .process = process_handle_open(plan->pid)};
     g_array_ref(plan->points);
+    budget->given_capabilities = g_array_new(false, false, sizeof(uint64_t));
+    budget->capabilities = g_array_new(false, true, sizeof(CapabilityAllocation));
     budget->credit = whole_share(budget) * MOST_CREDIT;
     budget->meter = probe_costs_claim(costs, plan->pid, &budget->meter_index);
     if (!budget->meter)
@@ -228,6 +290,14 @@ ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError
     }
     budget->thread = g_thread_new("probes", run, budget);
     return budget;
+}
+
+void probe_budget_set_capabilities(ProbeBudget *budget, const uint64_t *capabilities,
+                                   size_t count) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    GArray *given = budget->given_capabilities;
+    if (budget->plan.allocation_counter && count > given->len)
+        g_array_append_vals(given, capabilities + given->len, (guint)count - given->len);
 }
 
 void probe_budget_stop(ProbeBudget *budget) {
@@ -245,6 +315,8 @@ void probe_budget_destroy(ProbeBudget *budget) {
         probe_costs_release(budget->costs, budget->meter_index);
     g_queue_clear_full(&budget->gaps, g_free);
     g_array_unref(budget->plan.points);
+    g_array_unref(budget->given_capabilities);
+    g_array_unref(budget->capabilities);
     fd_close(&budget->stop_signal);
     fd_close(&budget->process);
     g_free(budget);

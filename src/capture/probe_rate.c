@@ -2,8 +2,7 @@
 // called every 100 ns is called ten times less often while each call takes a trap. The rate must
 // be by a clock that the probe does not disturb.
 //
-// The best is allocation. A thread allocates as much between two calls whether or not they trap,
-// and the runtime counts what it allocates in a gap.
+// The best is allocation: see probe_allocation.c. This file serves where that does not.
 //
 // Code that does not allocate is mostly called from a loop with a counter. That is a word, in a
 // register or near the top of the stack, that moves as far for each hit before the gap as after it.
@@ -16,11 +15,7 @@
 // after the first that only the trap lies between them.
 #include "capture/probe_rate.h"
 
-#include "rts/layout.h"
-
-#define FEWEST_TIMED_HITS 16
 #define MOST_INTERRUPTS 5
-#define FEWEST_BYTES_FOR_HIT 8
 // How much a counter's step may differ between two windows, as a share of it.
 #define STEP_TOLERANCE 0.2
 // The counter of an inner loop starts again and again, and so gives far too low a rate. It is told
@@ -97,39 +92,6 @@ static double rate_by_time(const ProbeWindow *window, bool *is_rough) {
     return rate;
 }
 
-static const KnownLane *known_capability(const ProbeWindow *window, uint64_t capability) {
-    for (const KnownLane *known = window->known; known < window->known + PROBE_LANES; known++) {
-        if (capability && known->tid && known->gap_end.capability == capability)
-            return known;
-    }
-    return NULL;
-}
-
-// 0 unless it allocates steadily enough to go by.
-static double bytes_for_hit(const ProbeLane *lane) {
-    if (lane->hits < FEWEST_TIMED_HITS || lane->first.capability != lane->last.capability ||
-        lane->last.allocated < lane->first.allocated + lane->hits * FEWEST_BYTES_FOR_HIT)
-        return 0;
-    return (double)(lane->last.allocated - lane->first.allocated) / (double)(lane->hits - 1);
-}
-
-// 0 unless every busy thread allocates, on a capability that was seen before the gap too.
-static double rate_by_allocation(const ProbeWindow *window) {
-    double rate = 0;
-    const ProbeLane *lanes = window->meter->lanes;
-    for (const ProbeLane *lane = lanes; lane < lanes + PROBE_LANES; lane++) {
-        if (lane->hits < FEWEST_TIMED_HITS)
-            continue;
-        const KnownLane *known = known_capability(window, lane->first.capability);
-        if (!known || bytes_for_hit(lane) == 0 ||
-            known->gap_end.allocated <= known->gap_start.allocated)
-            return 0;
-        rate += (double)(known->gap_end.allocated - known->gap_start.allocated) /
-                bytes_for_hit(lane) / (double)(known->gap_end.time - known->gap_start.time);
-    }
-    return rate;
-}
-
 static double word_change(const ProbeWords *from, const ProbeWords *to, size_t index) {
     return (double)(int64_t)(to->values[index] - from->values[index]);
 }
@@ -190,14 +152,6 @@ static double time_to_first_hit(const ProbeWindow *window) {
     return running_time(start, meter->first);
 }
 
-// The counter leaves out the block that was in use at the start.
-static double bytes_to_first_hit(const ProbeWindow *window) {
-    const ProbeMoment *first = &window->meter->first;
-    const KnownLane *known = known_capability(window, first->capability);
-    uint64_t start = known ? known->gap_end.allocated + BLOCK_BYTES : UINT64_MAX;
-    return first->allocated > start ? (double)(first->allocated - start) : 0;
-}
-
 // A window starts at a moment that the program does not choose, and stands for such moments. One
 // that has waited longer for its first hit than all the rest took began between two bursts.
 static double busy_share(double wait, double taken) {
@@ -217,17 +171,13 @@ ProbeRate probe_rate_of(const ProbeWindow *window) {
         return (ProbeRate){rate, rate};
     }
     const ProbeLane *lane = busiest_lane(meter);
-    double rate = for_hit * rate_by_allocation(window);
-    if (rate > 0)
-        return (ProbeRate){
-            rate * busy_share(bytes_to_first_hit(window), hits * bytes_for_hit(lane)), rate};
     double busy = (double)(meter->closed_at - MIN(meter->first.time, meter->closed_at));
     ProbeRate result = {.while_busy = for_hit * hits / MAX(busy - spent, busy / 4 + 1)};
     if (lane->hits >= FEWEST_TIMED_HITS && running_time(lane->first, lane->last) <
                                                4 * probe_lane_trap_time(lane, window->trap_costs)) {
         result.timed = for_hit * rate_by_time(window, &result.is_rough);
         result.while_busy = steadied(result.timed, window->earlier);
-        rate = for_hit * rate_by_counter(window);
+        double rate = for_hit * rate_by_counter(window);
         if (MOST_TIMING_ERROR * rate > result.while_busy)
             return (ProbeRate){rate, rate, rate};
     }

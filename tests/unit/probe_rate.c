@@ -79,3 +79,27 @@ UNIT_TEST(other_words_leave_the_rate_to_the_clock) {
     CU_ASSERT_EQUAL(rate_with(the_time), timed);
     CU_ASSERT_EQUAL(rate_with(hashed), timed);
 }
+
+// One capability allocates 1,000,000 bytes in each gap, and 100 for each hit while it makes them.
+static double missed_in_gap(GArray *capabilities, bool was_running, uint64_t bytes_to_first_hit) {
+    const uint64_t address = 0x1000;
+    CapabilityAllocation *own = (CapabilityAllocation *)capabilities->data;
+    *own = (CapabilityAllocation){address, 1, 1000001, 2000000, was_running, own->sum, own->weight};
+    ProbeMoment first = {.capability = address, .allocated = own->at_gap_end + bytes_to_first_hit};
+    g_autofree ProbeMeter *meter = g_new(ProbeMeter, 1);
+    *meter = (ProbeMeter){.hits = HITS, .first = first};
+    meter->lanes[0] = (ProbeLane){1, HITS + 1, first, first};
+    meter->lanes[0].last.allocated += UINT64_C(100) * HITS;
+    double missed = -1;
+    CU_ASSERT(probe_allocation_estimate(capabilities, meter, &missed));
+    return missed;
+}
+
+UNIT_TEST(a_window_that_begins_while_the_program_is_idle_goes_by_the_others) {
+    g_autoptr(GArray) capabilities = g_array_new(false, true, sizeof(CapabilityAllocation));
+    g_array_set_size(capabilities, 1);
+    CU_ASSERT_DOUBLE_EQUAL(missed_in_gap(capabilities, true, 0), 10000, 1);
+    CU_ASSERT_DOUBLE_EQUAL(missed_in_gap(capabilities, false, 500000), 10000, 1);
+    CU_ASSERT_DOUBLE_EQUAL(missed_in_gap(capabilities, true, 500000), 0, 1);
+    CU_ASSERT_DOUBLE_EQUAL(missed_in_gap(capabilities, false, 0), 5000, 500);
+}

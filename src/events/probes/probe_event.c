@@ -146,6 +146,8 @@ static void fill_gaps(ProbeEvent *self, Attachment *attachment, uint64_t time) {
         g_auto(MetricSet) set = metric_set_make(TOPIC_PROBE_GAP, &attachment->tracked->sampled,
                                                 emitter_time(emitter, gap.start));
         metric_set_add(&set, name_of(self), gap.end - gap.start, NULL);
+        if (!self->type->other_way)
+            metric_set_add(&set, METRIC_MISSED, (uint64_t)gap.missed, NULL);
         if (gap.is_rough && !self->type->other_way)
             metric_set_add(&set, METRIC_IS_ROUGH, 1, NULL);
         emitter_send_metrics(emitter, &set);
@@ -182,13 +184,21 @@ static void attach(Event *event, TrackedProcess *tracked) {
     place_when_named(self, attachment);
 }
 
+static void give_capabilities(const Attachment *attachment) {
+    const Runtime *runtime = attachment->tracked->runtime;
+    if (attachment->budget && runtime)
+        probe_budget_set_capabilities(attachment->budget, runtime->capabilities,
+                                      runtime->capability_count);
+}
+
 static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     ProbeEvent *self = (ProbeEvent *)event;
     Attachment *attachment = attachment_of(self, tracked->process->pid);
     if (attachment) {
         attachment->tracked = tracked;
         fill_gaps(self, attachment, capture->snapshot->time);
-        attachment->estimator.snapshots++;
+        if (attachment->estimator.snapshots++ == 0 && tracked_runtime(tracked))
+            give_capabilities(attachment);
     }
     SnapshotView *view = &self->setup->emitter->builder.view;
     snapshot_view_load(view, capture->snapshot);
@@ -215,8 +225,10 @@ void probe_event_update(Event *event) {
     for (Attachment *attachment; g_hash_table_iter_next(&iterator, NULL, (void **)&attachment);) {
         fill_gaps(self, attachment, clock_now() - SNAPSHOT_DELAY);
         if (kill(attachment->pid, 0) == 0 || errno != ESRCH) {
-            if (attachment->tracked)
+            if (attachment->tracked) {
                 check_files(self, attachment);
+                give_capabilities(attachment);
+            }
             place_when_named(self, attachment);
         } else if (!attachment->tracked) {
             g_hash_table_iter_remove(&iterator);
