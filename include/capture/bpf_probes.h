@@ -29,7 +29,8 @@ void bpf_probes_unmap_meters(ProbeMeter *meters);
 // Of ProbePoint; it holds a reference to each point's file.
 GArray *probe_points_create(void);
 // Each time that `pid` reaches one of the points, there is a snapshot of `trigger`, which is
-// charged to the meter. Any thread may place and remove probes.
+// charged to the meter. Any thread may place and remove probes. The error is ERROR_UNAVAILABLE if
+// the process has exited.
 PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, const GArray *points,
                                uint32_t trigger, uint32_t meter, GError **error);
 // The breakpoints go at once, but the kernel then keeps the caller for some milliseconds.

@@ -12,9 +12,6 @@
 #define LEAST_SHARE 0.1
 // On a busy machine a loop has a CPU for only a part of the time that others wait for it.
 #define LEAST_LOOP_SHARE 0.25
-// On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
-// collections wait for that too, through no fault of the program's.
-#define LONG_WAIT (50 * MILLISECOND)
 #define GRAVE_WAIT (500 * MILLISECOND)
 #define LONG_SAMPLED_WAIT (100 * MILLISECOND)
 

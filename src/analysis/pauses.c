@@ -2,6 +2,7 @@
 
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
+#include "profile/runtime_totals.h"
 
 // The latest wait of a process, until the collection after it comes.
 typedef struct {
@@ -177,11 +178,6 @@ void pause_summary_clear(PauseSummary *summary) {
     g_clear_pointer(&summary->culprits, g_array_unref);
 }
 
-static uint64_t metric_value(const MetricSet *set, const char *name) {
-    const Metric *metric = metric_set_find(set, name);
-    return metric ? metric->value : 0;
-}
-
 uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
     g_autoptr(GHashTable) by_thread = g_hash_table_new(NULL, NULL);
     uint64_t total = 0;
@@ -192,8 +188,8 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
         if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
             !is_selected(source->selector, set->time, set->process))
             continue;
-        void *key = as_key(metric_value(set, METRIC_THREAD));
-        uint64_t waiting = metric_value(set, METRIC_WAITING);
+        void *key = as_key(metric_set_value(set, METRIC_THREAD));
+        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         uint64_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(by_thread, key)) + waiting;
         g_hash_table_insert(by_thread, key, as_key(so_far));
         total += waiting;

@@ -23,9 +23,11 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
             matches++;
         }
     }
+    if (matches > 1)
+        return fail(error, "%s has several events '%s'; choose one of %s",
+                    event_reader_name(source->recording->events), name, known->str);
     return matches == 1 ||
-           fail(error,
-                "%s has no one event '%s'; choose one of %s, or record again with another -e",
+           fail(error, "%s has no event '%s'; choose one of %s, or record again with another -e",
                 event_reader_name(source->recording->events), name, known->str);
 }
 

@@ -133,7 +133,8 @@ static PlacedProbes *refused(PlacedProbes *probes, int code, GError **error) {
     if (code == EPERM || code == EACCES)
         fail(error, "the kernel allows probes only to root; use sudo");
     else if (code == ESRCH)
-        fail(error, "the process or its main thread has exited; probes need both");
+        fail_as(error, ERROR_UNAVAILABLE,
+                "the process or its main thread has exited; probes need both");
     else
         fail(error, "the kernel refused a probe (%s); it needs CONFIG_UPROBE_EVENTS",
              g_strerror(code));

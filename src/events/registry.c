@@ -20,7 +20,12 @@ static const EventType *find_type(const char *name, GError **error) {
         if (type->needs_argument)
             g_string_append_printf(known, ":%s", type->argument);
     }
-    fail_as(error, ERROR_USAGE, "there is no event '%s'; choose one of %s", name, known->str);
+    const char *other = g_ascii_strcasecmp(name, "markers") == 0 ? ", or give --markers"
+                        : g_ascii_isupper(*name)
+                            ? ", or join types with +, as in exceptions:ErrorCall+IOError"
+                            : "";
+    fail_as(error, ERROR_USAGE, "there is no event '%s'; choose one of %s%s", name, known->str,
+            other);
     return NULL;
 }
 

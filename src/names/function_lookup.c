@@ -132,7 +132,15 @@ static bool leads_to_earlier(const CodeIndex *index, const GArray *entries, guin
     return false;
 }
 
-GArray *function_lookup(Namer *namer, const char *name) {
+// A worker is counted with its function, so `Main.$wgo` means `Main.go`.
+static char *without_worker_mark(const char *name) {
+    GString *plain = g_string_new(name);
+    g_string_replace(plain, ".$w", ".", 1);
+    return g_string_free(plain, false);
+}
+
+GArray *function_lookup(Namer *namer, const char *written) {
+    g_autofree char *name = without_worker_mark(written);
     GArray *entries = g_array_new(false, false, sizeof(FunctionEntry));
     visit_all(namer, name, false, add_if_equal, &(Search){name, entries});
     // DWARF and the info-table map may name a function after the module that it was inlined from.
@@ -180,6 +188,8 @@ static void add_if_near(void *context, const char *name, FunctionEntry entry) {
     const Suggestions *suggestions = context;
     GPtrArray *nearest = suggestions->nearest;
     const char *wanted = suggestions->wanted;
+    if (unqualified(wanted) != wanted && !entry.is_haskell)
+        return;
     size_t allowed = 1 + strlen(unqualified(wanted)) / 2;
     if (strlen(unqualified(name)) > strlen(wanted) + allowed && !strstr(name, PRIVATE_OPENING))
         return;

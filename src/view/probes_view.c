@@ -30,10 +30,11 @@ static void print_culprit(const PauseCulprit *culprit) {
     g_autofree char *label = culprit->label ? g_strdup_printf(" \"%s\"", culprit->label) : NULL;
     g_autofree char *place =
         culprit->call ? g_strdup_printf("an unsafe call of %s from", culprit->call) : NULL;
-    print_line(STYLE_PLAIN, "  %s for thread %" PRIu64 "%s, in %s %s",
+    print_line(STYLE_PLAIN, "  %s for thread %" PRIu64 "%s, in %s %s%s",
                spell_time(culprit->waiting).text, culprit->thread, or_empty(label),
                place ? place : "a loop that does not allocate in",
-               culprit->function ? culprit->function : "unknown code");
+               culprit->function ? culprit->function : "unknown code",
+               culprit->longest < LONG_WAIT ? ", unless it was only waiting for a CPU" : "");
 }
 
 void pauses_print(const Source *source, uint64_t limit) {
@@ -127,8 +128,7 @@ void exceptions_print(const Source *source, uint64_t limit) {
     for (guint i = 0; i < MIN(rows->len, limit); i++)
         print_exception(rows->pdata[i]);
     if (rows->len > limit)
-        print_line(STYLE_FAINT, "and %s more, which --json lists",
-                   spell_count(rows->len - limit).text);
+        print_line(STYLE_FAINT, "and %s more, which -n lists", spell_count(rows->len - limit).text);
     g_autofree char *note = view.event == source->event ? NULL : probe_estimate_note(&view);
     if (note)
         print_line(STYLE_FAINT, "%s", note);

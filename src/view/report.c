@@ -3,6 +3,7 @@
 #include "analysis/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
+#include "view/report_sections.h"
 
 #define LOW_NAMED_PERCENT 70
 #define MANY_CUT_PERCENT 5
@@ -94,6 +95,9 @@ static void advise(Report *report) {
             report->advice,
             g_strdup_printf(
                 "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names));
+    // The leaves of probes' stacks are no work of a library's.
+    if (!event_has_activities(source_event(report->source)))
+        return;
     g_autoptr(GArray) packages = totals_by(summary->tree, BY_PACKAGE);
     for (guint i = 0; i < packages->len; i++) {
         const TotalsRow *row = &g_array_index(packages, TotalsRow, i);

@@ -85,7 +85,7 @@ static void print_analyses(const Report *report, const ReportOptions *options) {
     if (shows(report, options, "gc") && !selector_picks_stacks(report->source->selector))
         pauses_print(report->source, rows);
     if (shows(report, options, "exceptions"))
-        exceptions_print(report->source, rows);
+        exceptions_print(report->source, options->limit ? options->limit : OVERVIEW_FUNCTIONS);
 }
 
 // Then tables by module and by package would only repeat rows such as [waiting: MVar].

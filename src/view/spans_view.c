@@ -43,6 +43,10 @@ void spans_print(const Source *source, uint64_t limit) {
     if (spans->labels->len > limit)
         print_line(STYLE_FAINT, "and %s more, which --json lists",
                    spell_count(spans->labels->len - limit).text);
+    Source wall;
+    const SpanLabel *first = spans->labels->pdata[0];
+    if (first->parts->len > 0 && !source_find_event(source, "wall", &wall))
+        print_line(STYLE_FAINT, "To split the time that is not sampled, record with -e wall too.");
     if (spans->has_gaps)
         print_line(
             STYLE_FAINT,

@@ -68,7 +68,7 @@ test_times_by_the_clock_and_from_the_end() {
     contains <(ghc-spy report --from 1405) 'past the end of the recording'
     refuses 2 'from cannot be' report --from 25:00
     refuses 2 'from cannot be' report --from yesterday
-    refuses 1 "no one event 'heap'" report --at 1s
+    refuses 1 "no event 'heap'" report --at 1s
 
     ghc-spy diff ghc-spy.eventlog --before-to "${half}ns" --after-from "${half}ns" --json >sides.json
     equal 'each side has its range' "$(jq -c '[.per, .total.before, .total.after]' sides.json)" \

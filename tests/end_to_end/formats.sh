@@ -82,7 +82,7 @@ test_eventlog_export_keeps_every_event_or_the_chosen_one() {
         ghc-spy export "$file" -e $event -o one.eventlog
         equal "$event, alone" "$(settled_figures one.eventlog)" "$(settled_figures -e $event "$file")"
     done
-    refuses 1 "has no one event 'cpu'" report -e cpu one.eventlog
+    refuses 1 "has no event 'cpu'" report -e cpu one.eventlog
     equal metrics "$(metrics all.eventlog)" "$(metrics "$file")"
 }
 

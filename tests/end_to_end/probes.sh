@@ -78,6 +78,7 @@ each_exception_is_called_fatal_only_if_it_was() {
     lacks err 'was ended by'
     exits 1 record_exactly -e exceptions -- "${RUN[@]}" stuck
     contains err 'was ended by an uncaught exception \(BlockedIndefinitelyOnMVar\)'
+    contains err 'by the runtime'
 }
 
 test_exceptions_over_the_budget_do_not_hide_that_the_fatal_one_is_missed() {
@@ -124,6 +125,11 @@ test_probes_say_what_they_need() {
     program probes/Entries -threaded
     refuses 1 "no function 'Main.inlined': it is inlined" record -e calls:Main.inlined -- "${RUN[@]}"
     refuses 1 "nearest names are 'Main.visit'" record -e calls:Main.vist -- "${RUN[@]}"
+    refuses 1 'was stripped and needs --symbols' record --no-archive-search -e calls:Main.visit -- "$BINARY-stripped"
+    # shellcheck disable=SC2016 # GHC's name for the worker
+    exits 0 record_exactly -e 'calls:Main.$wvisit,calls:Main.mix' -- "${RUN[@]}"
+    equal 'calls of the worker' "$(counted .)" 4000
+    contains err 'Main.mix was never entered; .*NOINLINE'
     refuses 1 'need the BPF sampler, and root' record -e exceptions --sampler ptrace -- "${RUN[@]}"
 }
 

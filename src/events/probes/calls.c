@@ -1,13 +1,15 @@
 // -e calls:FUNCTION: each entry of one function is a sample.
 #include "events/probes/probe_event.h"
 
+#include "base/log.h"
 #include "names/function_lookup.h"
 
 static bool refuse_name(ProbeEvent *self, const GPtrArray *files, GError **error) {
     const char *name = self->setup->request->argument;
+    ImageCache *images = symbolizer_images(self->symbolizer);
     g_autoptr(GPtrArray) nearest = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (MappedFile *, file, files) {
-        Image *image = image_cache_image(symbolizer_images(self->symbolizer), file);
+        Image *image = image_cache_image(images, file);
         if (image->index)
             function_lookup_nearest(symbolizer_namer(self->symbolizer, image), name, nearest);
     }
@@ -15,8 +17,13 @@ static bool refuse_name(ProbeEvent *self, const GPtrArray *files, GError **error
     g_autofree char *list = g_strjoinv("', '", (char **)nearest->pdata);
     g_autofree char *advice = *list ? g_strdup_printf("the nearest names are '%s'", list)
                                     : g_strdup("use a name that 'ghc-spy report' prints");
-    return fail(error, "%s has no function '%s': it is inlined, not exported or misspelt; %s",
-                ((MappedFile *)files->pdata[0])->path, name, advice);
+    MappedFile *program = files->pdata[0];
+    const CodeIndex *index = image_cache_image(images, program)->index;
+    bool is_stripped = index && !binary_section(index->binary, ".symtab").handle;
+    return fail(error, "%s has no function '%s': it is %s; %s", program->path, name,
+                is_stripped ? "inlined or misspelt, or it was stripped and needs --symbols"
+                            : "inlined, misspelt, or not exported and so known as private",
+                advice);
 }
 
 static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GError **error) {
@@ -42,9 +49,21 @@ static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, co
     probe_event_send(self, tracked, call);
 }
 
+// The code of an exported function stays in the program, though every call of it was inlined.
+static void destroy(Event *event) {
+    const ProbeEvent *self = (ProbeEvent *)event;
+    if (self->has_placed && self->setup->emitter->counts[self->setup->index].kept == 0)
+        log_notice("%s was never entered; if it did run, GHC has inlined or specialised it, which "
+                   "NOINLINE prevents",
+                   self->setup->request->argument);
+    probe_event_destroy(event);
+}
+
 static Event *create(const EventSetup *setup, GError **error) {
     static const ProbeType type = {find, take, .needs_all_names = true, .is_in_haskell = true};
-    return probe_event_start(g_new0(ProbeEvent, 1), setup, &type, error);
+    ProbeEvent *self = g_new0(ProbeEvent, 1);
+    self->event.destroy = destroy;
+    return probe_event_start(self, setup, &type, error);
 }
 
 DEFINE_EVENT(calls, "calls", UNIT_EVENTS, TRIGGER_PROBE, create, .needs_chosen_programs = true,

@@ -229,11 +229,19 @@ static void print_fatal(const ExceptionsEvent *self) {
     log_notice(
         "%s was ended by an uncaught exception (%s), thrown at:", or_empty(self->fatal_process),
         self->fatal_type ? self->fatal_type : UNKNOWN_EXCEPTION_TYPE);
+    bool has_haskell = false;
     for (size_t i = 0; i < MIN(stack.depth, MAX_PRINTED_FRAMES); i++) {
         const Frame *frame = stack.frames[stack.depth - 1 - i].frame;
         g_autofree char *position = frame_source_position(frame);
-        log_notice("    %s%s%s", or_empty(frame->name), position ? "  " : "", or_empty(position));
+        has_haskell |= frame->kind == FRAME_HASKELL;
+        if (g_strcmp0(frame->name, FRAME_THROWN_TO) == 0)
+            log_notice(i + 1 < stack.depth ? "  by another thread, at:" : "  by the runtime");
+        else
+            log_notice("    %s%s%s", or_empty(frame->name), position ? "  " : "",
+                       or_empty(position));
     }
+    if (!has_haskell)
+        log_notice("  That was the last action of main, and tail calls leave no frames.");
     if (stack.depth > MAX_PRINTED_FRAMES)
         log_notice("    and %zu more callers", stack.depth - MAX_PRINTED_FRAMES);
 }

@@ -58,6 +58,19 @@ static void refuse(ProbeEvent *self, pid_t pid, GError *error) {
     self->last_refusal = error;
 }
 
+// A child is a copy of its parent from its fork until it runs another program, often for a moment.
+static bool is_copy_of_another(const ProbeEvent *self, const Attachment *attachment) {
+    ImageCache *images = symbolizer_images(self->symbolizer);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, self->attachments);
+    for (const Attachment *other; g_hash_table_iter_next(&iterator, NULL, (void **)&other);) {
+        if (other != attachment && other->budget &&
+            !program_files_are_displaced(images, other->files, NULL, attachment->files))
+            return true;
+    }
+    return false;
+}
+
 static void arm(ProbeEvent *self, Attachment *attachment) {
     if (!self->is_enabled || !attachment->points || attachment->points->len == 0)
         return;
@@ -71,7 +84,9 @@ static void arm(ProbeEvent *self, Attachment *attachment) {
     probe_budget_destroy(attachment->budget);
     attachment->budget = probe_budget_start(self->costs, &plan, &error);
     self->has_placed |= attachment->budget != NULL;
-    if (error)
+    if (error && error->code == ERROR_UNAVAILABLE && is_copy_of_another(self, attachment))
+        g_error_free(error);
+    else if (error)
         refuse(self, attachment->pid, error);
 }
 
@@ -110,7 +125,8 @@ static void place_when_named(ProbeEvent *self, Attachment *attachment) {
         return;
     }
     arm(self, attachment);
-    if (attachment->budget && self->setup->command && !self->has_told_of_delay) {
+    if (attachment->budget && self->setup->command && !self->has_told_of_delay &&
+        !is_copy_of_another(self, attachment)) {
         self->has_told_of_delay = true;
         log_notice("process %d was already running when its probes were placed, so its first %s "
                    "may be missing; to have them, start it directly",
@@ -305,7 +321,9 @@ static bool open_probes(ProbeEvent *self, GError **error) {
     if (sampler_uses_bpf(sampler))
         self->costs = probe_costs_open(sampler_backend(sampler), &refusal);
     else
-        fail(&refusal, "probes need the BPF sampler, and root; use sudo without --sampler ptrace");
+        fail(&refusal, "probes need the BPF sampler, and root; %s",
+             self->setup->sampling->choice == SAMPLER_PTRACE ? "use sudo without --sampler ptrace"
+                                                             : "use sudo, on Linux 6.1 or later");
     if (self->costs)
         return prepare(self, error);
     if (!self->type->other_way)
