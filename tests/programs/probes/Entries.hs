@@ -4,12 +4,13 @@ module Main (main, visit, relay, descend, countDown, often, seldom, askParent, c
 
 import Control.Exception
 import Control.Monad
+import Data.List (sort)
 import Debug.Trace
 import Foreign.C
-import GHC.Clock
 import System.CPUTime
 import System.Environment
 import System.IO
+import System.Mem
 
 foreign import ccall unsafe "getppid" parentId :: IO CInt
 
@@ -42,8 +43,8 @@ often n = case visit n of [] -> putStrLn "often"; _ -> pure ()
 seldom n = case relay n of [] -> putStrLn "seldom"; _ -> pure ()
 askParent n = parentId >>= \parent -> when (fromIntegral parent == negate n) (print n)
 
-visitAll :: Int -> IO ()
-visitAll count = forM_ [1 .. count] $ \n -> often n >> when (n `mod` 3 == 0) (seldom n)
+visitAll :: Int -> Int -> IO ()
+visitAll from to = forM_ [from + 1 .. to] $ \n -> often n >> when (n `mod` 3 == 0) (seldom n)
 
 {-# INLINE inlined #-}
 inlined :: Int -> Int
@@ -62,26 +63,40 @@ mix :: Int -> Int
 mix value = value * 3 + 1
 
 {-# NOINLINE hot #-}
-hot :: Int -> Int -> Int
-hot 0 !value = value
-hot n !value = hot (n - 1) (churn (mix value))
+hot :: Int -> Int -> Int -> Int
+hot n end !value = if n == end then value else hot (n + 1) end (churn (mix value))
 
--- Prints the seconds that it took, by the clock and of CPU time.
-timed :: IO a -> IO ()
-timed action = do
-  (start, used) <- (,) <$> getMonotonicTime <*> getCPUTime
-  _ <- action
-  (end, usedAfter) <- (,) <$> getMonotonicTime <*> getCPUTime
-  putStrLn (show (end - start) ++ " " ++ show (fromIntegral (usedAfter - used) / 1e12 :: Double))
+{-# NOINLINE fling #-}
+fling :: Int -> IO ()
+fling n = when (n > 0) (throwIO Overflow) `catch` \e -> when (e == Underflow) (print n)
+
+-- Runs the steps in batches, and prints their seconds of CPU time and how many of those went on
+-- interruptions: what batches took beyond the median, if they took twice as long. A whole run's
+-- time varies with the machine's load by far more than a probe adds.
+timed :: Int -> (Int -> Int -> IO a) -> IO ()
+timed steps action = go 0 [] =<< getCPUTime
+  where
+    go :: Int -> [Double] -> Integer -> IO ()
+    go from times start
+      | from < steps = do
+          _ <- action from (min steps (from + 1500))
+          end <- getCPUTime
+          let !time = fromIntegral (end - start) / 1e12
+          go (from + 1500) (time : times) end
+      | otherwise = do
+          let median = sort times !! (length times `div` 2)
+          putStrLn (show (sum times) ++ " " ++ show (sum [t - median | t <- times, t > 2 * median]))
 
 main :: IO ()
 main = getArgs >>= \arguments -> case arguments of
-  ["hot", count] -> timed (evaluate (hot (read count) 1))
-  ["lists", count] -> timed (visitAll (read count * 3 `div` 4))
-  ["markers", count] -> timed (replicateM_ (read count) (traceEventIO "tick"))
+  ["hot", count] -> timed (read count) (\from to -> evaluate (hot from to 1))
+  ["lists", count] -> timed (read count * 3 `div` 4) visitAll
+  ["markers", count] -> timed (read count) (\from to -> replicateM_ (to - from) (traceEventIO "tick"))
+  ["throws", count] -> timed (read count) (\from to -> mapM_ fling [from + 1 .. to])
+  ["collections", count] -> timed (read count) (\from to -> replicateM_ (to - from) performMinorGC)
   ["forever"] -> putStrLn "ready" >> hFlush stdout >> forM_ [1 ..] (\n -> often n >> hFlush stdout)
   _ -> do
     let scale = length arguments + 1
-    visitAll 3000
+    visitAll 0 3000
     forM_ [1 .. 250] askParent
     print (descend (499 * scale) + countDown (inlined 698 * scale) 0)
