@@ -16,7 +16,7 @@
 #include <sys/eventfd.h>
 
 // Amounts of credit, as the time in which the budget earns them.
-#define MOST_CREDIT (4 * SECOND)
+#define MOST_CREDIT (3 * SECOND)
 #define LONG_WINDOW (2 * SECOND)
 #define SHORT_WINDOW (25 * MILLISECOND)
 // Gaps are longer than the budget requires, to pay for the burst that came before them, and for
