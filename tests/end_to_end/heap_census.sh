@@ -79,7 +79,10 @@ full_each_heap_census_in_other_ways() {
     zoo -threaded -dynamic
     zoo_at_census -hT
     census_is_own dynamic as_hT -p "$PID"
-    has_profiling_libraries || return 0
+}
+
+full_each_heap_census_of_a_profiled_program() {
+    has_profiling_libraries || skip "needs the compiler's profiling libraries"
     zoo -threaded -prof
     # Before 9.2, a profiled program counts its threads only if it is asked to.
     if at_least 9.2; then zoo_at_census -hT; else zoo_at_census -hT -xt; fi
