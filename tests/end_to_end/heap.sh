@@ -98,6 +98,15 @@ test_heap_over_time_says_what_grows() {
     equal 'by info table' "$(ghc_events heap tables.eventlog)" "$(sed s/ClosureType/InfoTable/ bands.txt)"
 }
 
+# The first search for pandoc's names lasts far longer than these censuses.
+full_heap_censuses_go_on_while_names_are_found() {
+    install_packages pandoc
+    mkfifo input
+    start sh -c 'exec pandoc <>input'
+    XDG_CACHE_HOME=$PWD/cache ghc-spy record -p "$PID" -e heap --heap-interval 200ms -d 5
+    holds censuses "$(figure '.heap[0].censuses')" 'x >= 3'
+}
+
 with_free_memory() {
     echo "MemAvailable: $1 kB" >meminfo
     unshare --mount sh -c 'mount --bind meminfo /proc/meminfo && exec "$@"' - "${@:2}"

@@ -4,7 +4,9 @@
 //
 //   take the snapshot (worker), name its kinds (main), fold the retainers (worker), send it (main)
 //
-// There is one census at a time, whatever the number of processes, since each holds a whole heap.
+// One snapshot is taken at a time, whatever the number of processes, since each copies a whole
+// heap. But the first search for a large program's names can last ten seconds, so snapshots go on
+// being taken while earlier ones wait for that.
 #include "events/event.h"
 
 #include "base/log.h"
@@ -16,6 +18,9 @@
 #define DEFAULT_INTERVAL SECOND
 #define FIRST_DELAY (100 * MILLISECOND) // for a program that has only just started
 #define LONGEST_RETRY (60 * SECOND)
+// No snapshot is taken while those that wait are this many, or this large.
+#define LONGEST_BACKLOG 64
+#define BACKLOG_BYTES (256 * MIB)
 
 // The time from one census to the next is at least these multiples of what the last one cost.
 typedef struct {
@@ -37,7 +42,7 @@ typedef struct {
     GThread *worker;
     atomic_bool worker_is_done;
     atomic_bool is_cancelled;
-    uint64_t cpu_time; // of the workers
+    uint64_t cpu_time; // of the latest worker
     HeapSnapshot *snapshot;
     GError *error;
     HeapLabels *labels;
@@ -55,7 +60,8 @@ typedef struct {
     Event event;
     const EventSetup *setup;
     GHashTable *schedules; // by TrackedProcess
-    Job *job;              // or NULL
+    Job *taking;           // or NULL
+    GPtrArray *taken;      // of Job, oldest first
     uint64_t next_job;     // bounds our CPU time over all processes
 } HeapEvent;
 
@@ -65,7 +71,7 @@ static void *work(void *context) {
         job->snapshot = heap_snapshot_take(job->target, &job->options, &job->error);
     else
         job->groups = retainers_fold(&job->snapshot->live, job->labels);
-    job->cpu_time += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    job->cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
     job->worker_is_done = true;
     return NULL;
 }
@@ -109,7 +115,7 @@ static void start_job(HeapEvent *self, TrackedProcess *tracked) {
         schedule_of(self, tracked)->next_census = clock_now() + DEFAULT_INTERVAL;
         return;
     }
-    Job *job = self->job = g_new(Job, 1);
+    Job *job = self->taking = g_new(Job, 1);
     *job = (Job){
         tracked,
         target,
@@ -140,8 +146,6 @@ static void send_census(HeapEvent *self, const Job *job, Schedule *schedule) {
     heap_census_send(&census, &(Sink){emitter, forward_sample, .metrics = forward_metrics},
                      self->setup->index, emitter_time(emitter, job->snapshot->time));
     retainer_destroy(retainers);
-    schedule->censuses++;
-    schedule->failures = 0;
 }
 
 // One program that cannot be read should not end the profile of others, or of other events.
@@ -156,47 +160,68 @@ static void note_failure(HeapEvent *self, Job *job, Schedule *schedule) {
     schedule->failures++;
 }
 
-static void end_job(HeapEvent *self) {
-    Job *job = self->job;
-    Schedule *schedule = schedule_of(self, job->tracked);
-    uint64_t asked = self->setup->options->heap_interval;
-    Spacing spacing = asked ? spacing_with_interval : default_spacing;
-    uint64_t wait = asked ? asked : DEFAULT_INTERVAL;
-    if (job->error) {
-        uint64_t retry = DEFAULT_INTERVAL << MIN(schedule->failures, 8);
-        wait = MAX(wait, MIN(retry, LONGEST_RETRY));
-        note_failure(self, job, schedule);
-    } else {
-        send_census(self, job, schedule);
-        wait = MAX(wait, spacing.pause * job->snapshot->pause);
-    }
-    schedule->next_census = job->started + wait;
-    self->next_job = job->started + spacing.cpu * job->cpu_time;
-    g_clear_pointer(&self->job, job_destroy);
+static Spacing spacing_of(const HeapEvent *self) {
+    return self->setup->options->heap_interval ? spacing_with_interval : default_spacing;
 }
 
-// Takes the job as far as it can go now; with `waits`, through its present stage in any case.
-static void advance(HeapEvent *self, bool waits) {
-    Job *job = self->job;
-    if (job->worker && !waits && !job->worker_is_done)
-        return;
+static void schedule_next(HeapEvent *self, const Job *job, Schedule *schedule) {
+    uint64_t wait = self->event.sample_interval;
+    uint64_t retry = MIN(DEFAULT_INTERVAL << MIN(schedule->failures, 8), LONGEST_RETRY);
+    wait = MAX(wait, job->error ? retry : spacing_of(self).pause * job->snapshot->pause);
+    schedule->next_census = job->started + wait;
+    self->next_job = job->started + spacing_of(self).cpu * job->cpu_time;
+}
+
+// Waits for the snapshot that is being taken, and puts it in line for its names.
+static void end_taking(HeapEvent *self) {
+    Job *job = g_steal_pointer(&self->taking);
+    Schedule *schedule = schedule_of(self, job->tracked);
     g_clear_pointer(&job->worker, g_thread_join);
-    if (job->snapshot && job->is_cancelled && job->snapshot->live.is_cut_short) {
-        g_clear_pointer(&self->job, job_destroy);
+    schedule_next(self, job, schedule);
+    if (job->error)
+        note_failure(self, job, schedule);
+    if (job->error || (job->is_cancelled && job->snapshot->live.is_cut_short)) {
+        job_destroy(job);
         return;
     }
-    if (job->error || job->stage == STAGE_FOLDING) {
-        end_job(self);
-        return;
-    }
-    if (job->stage == STAGE_TAKING)
-        job->labels = heap_labels_create(symbolizer_of(self), job->target->source->map,
-                                         job->snapshot->live.kinds);
+    schedule->censuses++;
+    schedule->failures = 0;
     job->stage = STAGE_NAMING;
-    if (waits)
-        heap_labels_finish(job->labels);
-    if (heap_labels_advance(job->labels, clock_now() + NAMING_SLICE))
-        start_worker(job, STAGE_FOLDING);
+    job->labels = heap_labels_create(symbolizer_of(self), job->target->source->map,
+                                     job->snapshot->live.kinds);
+    g_ptr_array_add(self->taken, job);
+}
+
+// Takes the process's oldest snapshot as far as it can go now; with `waits`, through its present
+// stage in any case. False if it has none.
+static bool advance_oldest(HeapEvent *self, const TrackedProcess *tracked, bool waits) {
+    Job *job = NULL;
+    FOR_EACH (Job *, each, self->taken)
+        job = !job && each->tracked == tracked ? each : job;
+    if (!job)
+        return false;
+    if (job->stage == STAGE_NAMING) {
+        if (waits)
+            heap_labels_finish(job->labels);
+        if (heap_labels_advance(job->labels, clock_now() + NAMING_SLICE))
+            start_worker(job, STAGE_FOLDING);
+    } else if (waits || job->worker_is_done) {
+        g_clear_pointer(&job->worker, g_thread_join);
+        self->next_job += spacing_of(self).cpu * job->cpu_time;
+        send_census(self, job, schedule_of(self, job->tracked));
+        g_ptr_array_remove(self->taken, job);
+    }
+    return true;
+}
+
+static bool has_long_backlog(const HeapEvent *self) {
+    uint64_t bytes = 0;
+    FOR_EACH (const Job *, job, self->taken) {
+        const LiveHeap *live = &job->snapshot->live;
+        bytes += live->graph.nodes.capacity + live->graph.sizes.capacity +
+                 live->kinds->all->len * sizeof(HeapKind);
+    }
+    return self->taken->len >= LONGEST_BACKLOG || bytes >= BACKLOG_BYTES;
 }
 
 // The process that has waited longest goes first.
@@ -212,10 +237,11 @@ static bool is_due(const HeapEvent *self, const Schedule *schedule) {
 
 static void poll_process(Event *event, TrackedProcess *tracked) {
     HeapEvent *self = (HeapEvent *)event;
-    if (self->job && self->job->tracked == tracked)
-        advance(self, false);
+    if (self->taking && self->taking->worker_is_done)
+        end_taking(self);
+    advance_oldest(self, tracked, false);
     Schedule *schedule = schedule_of(self, tracked);
-    if (self->job || self->event.failure || !is_due(self, schedule))
+    if (self->taking || self->event.failure || !is_due(self, schedule) || has_long_backlog(self))
         return;
     if (tracked_runtime(tracked))
         start_job(self, tracked);
@@ -226,17 +252,19 @@ static void poll_process(Event *event, TrackedProcess *tracked) {
 // A recording should have at least one census, however long that takes.
 static void forget(Event *event, TrackedProcess *tracked) {
     HeapEvent *self = (HeapEvent *)event;
-    if (self->job && self->job->tracked == tracked) {
-        self->job->is_cancelled = tracked->has_ended || schedule_of(self, tracked)->censuses > 0;
-        while (self->job)
-            advance(self, true);
+    if (self->taking && self->taking->tracked == tracked) {
+        self->taking->is_cancelled = tracked->has_ended || schedule_of(self, tracked)->censuses > 0;
+        end_taking(self);
     }
+    while (advance_oldest(self, tracked, true))
+        continue;
     g_hash_table_remove(self->schedules, tracked);
 }
 
 static void destroy(Event *event) {
     HeapEvent *self = (HeapEvent *)event;
-    g_clear_pointer(&self->job, job_destroy);
+    g_clear_pointer(&self->taking, job_destroy);
+    g_ptr_array_unref(self->taken);
     g_hash_table_unref(self->schedules);
     g_free(self);
 }
@@ -250,7 +278,8 @@ static Event *create(const EventSetup *setup, GError **error) {
                          .sample_interval = asked ? asked : DEFAULT_INTERVAL,
                          .poll_interval = asked ? MIN(asked / 4, POLL_INTERVAL) : POLL_INTERVAL},
                         setup,
-                        g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                        g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                        .taken = g_ptr_array_new_with_free_func((GDestroyNotify)job_destroy)};
     return &self->event;
 }
 
