@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "profile/heap_topics.h"
+#include "profile/runtime_totals.h"
 
 #define PARTS FEWEST_TELLING_CENSUSES
 #define SMALLEST_RISE_PERCENT 10
 #define MAX_BAND_TRENDS 20
+#define MAX_PATHS 100000
 // Beyond this every second one is dropped, so that a long run takes bounded memory.
 #define MAX_CENSUSES 1024
 
@@ -15,10 +17,11 @@ typedef struct {
     GHashTable *bands; // bytes, by Text
 } Census;
 
-// The retainers of one census.
+// The retainers of some censuses.
 typedef struct {
-    uint64_t time;
-    GHashTable *bytes; // by path; NULL until there is one
+    uint64_t time; // of the latest
+    uint64_t censuses;
+    GHashTable *bytes; // added up, by path; NULL until there is one
 } Paths;
 
 typedef struct {
@@ -30,7 +33,7 @@ typedef struct {
     size_t short_count;
     uint64_t longest_pause;
     Paths first;
-    Paths last;
+    Paths later;
 } ProcessHistory;
 
 struct HeapHistory {
@@ -48,7 +51,7 @@ static void process_history_destroy(void *pointer) {
     ProcessHistory *process = pointer;
     g_array_unref(process->censuses);
     g_clear_pointer(&process->first.bytes, g_hash_table_unref);
-    g_clear_pointer(&process->last.bytes, g_hash_table_unref);
+    g_clear_pointer(&process->later.bytes, g_hash_table_unref);
     g_free(process);
 }
 
@@ -74,11 +77,6 @@ static ProcessHistory *history_of(HeapHistory *history, const SampledProcess *sa
         g_hash_table_insert(history->processes, as_key(sampled->id), process);
     }
     return process;
-}
-
-static uint64_t value_of(const MetricSet *set, const char *name) {
-    const Metric *metric = metric_set_find(set, name);
-    return metric ? metric->value : 0;
 }
 
 static void add_rows(MetricSet *to, const MetricSet *from) {
@@ -112,8 +110,8 @@ static void start_census(ProcessHistory *process, const MetricSet *figures) {
                      g_hash_table_new_full(NULL, NULL, text_destroy, NULL)};
     g_array_append_val(process->censuses, census);
     process->total_count++;
-    process->short_count += value_of(figures, HEAP_MAY_BE_SHORT) != 0;
-    process->longest_pause = MAX(process->longest_pause, value_of(figures, HEAP_PAUSE));
+    process->short_count += metric_set_value(figures, HEAP_MAY_BE_SHORT) != 0;
+    process->longest_pause = MAX(process->longest_pause, metric_set_value(figures, HEAP_PAUSE));
 }
 
 void heap_history_add_metrics(HeapHistory *history, const MetricSet *metrics) {
@@ -136,24 +134,25 @@ void heap_history_add_metrics(HeapHistory *history, const MetricSet *metrics) {
     }
 }
 
-// Only the first and the last census are kept. A path's key is its leaf, a line feed, and the path.
+// A path's key is its leaf, a line feed, and the path.
 void heap_history_add_sample(HeapHistory *history, const Sample *sample) {
     if (!sample->process || sample->depth == 0 || sample->status != STACK_WHOLE)
         return;
     ProcessHistory *process = history_of(history, sample->process);
     Paths *paths = !process->first.bytes || process->first.time == sample->time ? &process->first
-                                                                                : &process->last;
-    if (paths->time != sample->time)
-        g_clear_pointer(&paths->bytes, g_hash_table_unref);
+                                                                                : &process->later;
+    paths->censuses += !paths->bytes || paths->time != sample->time;
+    paths->time = sample->time;
     if (!paths->bytes)
-        *paths =
-            (Paths){sample->time, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    GString *key = g_string_new(location_innermost(sample->stack[sample->depth - 1])->name);
+        paths->bytes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) key =
+        g_string_new(location_innermost(sample->stack[sample->depth - 1])->name);
     for (size_t i = 0; i < sample->depth; i++)
         g_string_append_printf(key, "%s%s", i ? " > " : "\n",
                                or_empty(location_innermost(sample->stack[i])->name));
-    uint64_t bytes = sample->weight + GPOINTER_TO_SIZE(g_hash_table_lookup(paths->bytes, key->str));
-    g_hash_table_insert(paths->bytes, g_string_free(key, false), as_key(bytes));
+    uint64_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(paths->bytes, key->str));
+    if (before > 0 || g_hash_table_size(paths->bytes) < MAX_PATHS)
+        g_hash_table_insert(paths->bytes, g_strdup(key->str), as_key(before + sample->weight));
 }
 
 // A leak raises the floor. So the censuses are cut into four parts, and the least value of each
@@ -199,7 +198,7 @@ Growth growth_of(const uint64_t *times, const uint64_t *values, size_t count) {
 typedef uint64_t Reading(const Census *census, const char *name);
 
 static uint64_t read_figure(const Census *census, const char *name) {
-    return value_of(&census->figures, name);
+    return metric_set_value(&census->figures, name);
 }
 
 static uint64_t read_band(const Census *census, const char *name) {
@@ -223,18 +222,21 @@ static Growth growth_in(const GPtrArray *censuses, Reading *reading, const char 
     return growth_of(times, values, censuses->len);
 }
 
+// The path that has held the most beyond what it did in the first census, over all later ones. Any
+// one census may find the data on the stack of a thread that happens to be updating it.
 static char *holder_of(const ProcessHistory *process, const char *band) {
-    if (!process->last.bytes)
+    if (!process->later.bytes)
         return NULL;
     g_autofree char *prefix = g_strconcat(band, "\n", NULL);
     const char *best = NULL;
     uint64_t most = 0;
     GHashTableIter paths;
-    g_hash_table_iter_init(&paths, process->last.bytes);
+    g_hash_table_iter_init(&paths, process->later.bytes);
     for (void *key, *value; g_hash_table_iter_next(&paths, &key, &value);) {
         if (!g_str_has_prefix(key, prefix))
             continue;
-        uint64_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(process->first.bytes, key));
+        uint64_t before = process->later.censuses *
+                          GPOINTER_TO_SIZE(g_hash_table_lookup(process->first.bytes, key));
         uint64_t rise = GPOINTER_TO_SIZE(value) - MIN(before, GPOINTER_TO_SIZE(value));
         best = rise > most ? (const char *)key + strlen(prefix) : best;
         most = MAX(most, rise);

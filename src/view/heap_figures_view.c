@@ -3,16 +3,12 @@
 #include "export/json.h"
 #include "profile/amounts.h"
 #include "profile/heap_topics.h"
+#include "profile/runtime_totals.h"
 #include "view/terminal.h"
 
 #define NOTABLE_BYTES (1000 * UINT64_C(1000))
 #define NOTABLE_SHARE 10
 #define NOTABLE_THREADS 1000
-
-static uint64_t value_of(const MetricSet *set, const char *name) {
-    const Metric *metric = set->rows ? metric_set_find(set, name) : NULL;
-    return metric ? metric->value : 0;
-}
 
 static const char *text_of(const MetricSet *set, const char *name) {
     const Metric *metric = metric_set_find(set, name);
@@ -21,30 +17,30 @@ static const char *text_of(const MetricSet *set, const char *name) {
 
 char *heap_figures_describe_pause(const MetricSet *figures) {
     GString *text = g_string_new(NULL);
-    uint64_t stops = value_of(figures, HEAP_STOPS);
+    uint64_t stops = metric_set_value(figures, HEAP_STOPS);
     if (stops > 0)
         g_string_append_printf(text, "paused for %s",
-                               spell_time(value_of(figures, HEAP_PAUSE)).text);
+                               spell_time(metric_set_value(figures, HEAP_PAUSE)).text);
     if (stops > 1)
         g_string_append_printf(text, " in %s stops", spell_count(stops).text);
-    if (stops > 0 && value_of(figures, HEAP_SHORT_PAUSE))
+    if (stops > 0 && metric_set_value(figures, HEAP_SHORT_PAUSE))
         g_string_append(text, " (short pause); ");
     else if (stops > 0)
         g_string_append_printf(text, " (full stop: %s); ",
                                or_empty(text_of(figures, HEAP_SHORT_PAUSE)));
-    uint64_t unfollowed = value_of(figures, HEAP_UNFOLLOWED);
+    uint64_t unfollowed = metric_set_value(figures, HEAP_UNFOLLOWED);
     g_string_append_printf(text, "%s pointer%s not followed", spell_count(unfollowed).text,
                            plural(unfollowed));
     return g_string_free(text, false);
 }
 
 static bool is_notable(const MetricSet *figures, const char *name) {
-    uint64_t bytes = value_of(figures, name);
-    return bytes >= NOTABLE_BYTES && bytes >= value_of(figures, HEAP_LIVE) / NOTABLE_SHARE;
+    uint64_t bytes = metric_set_value(figures, name);
+    return bytes >= NOTABLE_BYTES && bytes >= metric_set_value(figures, HEAP_LIVE) / NOTABLE_SHARE;
 }
 
 static Amount bytes_of(const MetricSet *figures, const char *name) {
-    return spell_bytes(value_of(figures, name));
+    return spell_bytes(metric_set_value(figures, name));
 }
 
 static uint64_t count_threads(const MetricSet *threads) {
@@ -55,7 +51,7 @@ static uint64_t count_threads(const MetricSet *threads) {
 }
 
 void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *threads) {
-    if (value_of(figures, HEAP_MAY_BE_SHORT))
+    if (metric_set_value(figures, HEAP_MAY_BE_SHORT))
         print_line(STYLE_HOT, "This census may be short: %s.",
                    or_empty(text_of(figures, HEAP_MAY_BE_SHORT)));
     if (is_notable(figures, HEAP_SLICED_BUFFERS))
@@ -64,15 +60,15 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
                    "that you keep.",
                    bytes_of(figures, HEAP_SLICED_USED).text,
                    bytes_of(figures, HEAP_SLICED_BUFFERS).text);
-    uint64_t pinned = value_of(figures, HEAP_PINNED_LIVE);
-    uint64_t waste = value_of(figures, HEAP_PINNED_WASTE);
+    uint64_t pinned = metric_set_value(figures, HEAP_PINNED_LIVE);
+    uint64_t waste = metric_set_value(figures, HEAP_PINNED_WASTE);
     if (is_notable(figures, HEAP_PINNED_WASTE) && waste > pinned)
         print_line(
             STYLE_HOT,
             "Pinned data of %s holds %s of blocks; keep small ByteStrings as ShortByteString.",
             spell_bytes(pinned).text, spell_bytes(pinned + waste).text);
-    uint64_t deadlocked = value_of(threads, HEAP_DEADLOCKED_THREADS);
-    uint64_t finished = value_of(threads, HEAP_FINISHED_THREADS);
+    uint64_t deadlocked = metric_set_value(threads, HEAP_DEADLOCKED_THREADS);
+    uint64_t finished = metric_set_value(threads, HEAP_FINISHED_THREADS);
     uint64_t unfinished = count_threads(threads) - finished;
     if (deadlocked > 0)
         print_line(STYLE_HOT,
@@ -130,10 +126,10 @@ static json_t *json_of_rows(const MetricSet *set) {
 json_t *heap_figures_json(const MetricSet *figures, const MetricSet *threads) {
     json_t *object = json_of_rows(figures);
     json_object_set_new(object, HEAP_SHORT_PAUSE,
-                        json_boolean(value_of(figures, HEAP_SHORT_PAUSE)));
+                        json_boolean(metric_set_value(figures, HEAP_SHORT_PAUSE)));
     json_object_set_new(object, "full_stop_reason", json_text(text_of(figures, HEAP_SHORT_PAUSE)));
     json_object_set_new(object, HEAP_MAY_BE_SHORT,
-                        json_boolean(value_of(figures, HEAP_MAY_BE_SHORT)));
+                        json_boolean(metric_set_value(figures, HEAP_MAY_BE_SHORT)));
     json_object_set_new(object, "may_be_short_reason",
                         json_text(text_of(figures, HEAP_MAY_BE_SHORT)));
     json_object_set_new(object, "threads", json_of_rows(threads));

@@ -2,6 +2,7 @@
 #include "units.h"
 
 #include "analysis/heap_history.h"
+#include "names/symbolizer.h"
 #include "profile/heap_topics.h"
 
 #include <glib/gstdio.h>
@@ -201,6 +202,33 @@ UNIT_TEST(only_a_rising_floor_is_growth) {
     CU_ASSERT_FALSE(grows((uint64_t[]){10, 10, 10, 10, 90, 90, 90, 90}));
     CU_ASSERT_FALSE(grows((uint64_t[]){10, 50, 80, 90, 91, 91, 92, 92}));
     CU_ASSERT_FALSE(grows((uint64_t[]){1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007}));
+}
+
+// In the last census, a thread happens to have the data on its stack.
+UNIT_TEST(the_holder_of_a_band_is_the_one_that_most_censuses_show) {
+    g_autoptr(HeapHistory) history = heap_history_create();
+    g_autoptr(Symbolizer) symbolizer = symbolizer_create(&(SymbolSources){0});
+    SampledProcess process = {1, 42};
+    for (uint64_t i = 1; i <= 6; i++) {
+        g_auto(MetricSet) figures = metric_set_make(HEAP_TOPIC, &process, i * SECOND);
+        g_auto(MetricSet) bands = metric_set_make(HEAP_BANDS_TOPIC, &process, i * SECOND);
+        metric_set_add(&bands, "Leak", 1000 * i, NULL);
+        heap_history_add_metrics(history, &figures);
+        heap_history_add_metrics(history, &bands);
+        const Location *path[2];
+        for (int step = 0; step < 2; step++) {
+            Frame frame = {text_new(step ? "Leak" : i < 6 ? "MUT_VAR" : "frame")};
+            path[step] = symbolizer_named_location(symbolizer, &frame);
+            frame_clear(&frame);
+        }
+        heap_history_add_sample(history,
+                                &(Sample){i * SECOND, .process = &process, .weight = 1000 * i,
+                                          .stack = path, .depth = 2, .status = STACK_WHOLE});
+    }
+    g_autoptr(GPtrArray) trends = heap_history_trends(history);
+    const HeapTrend *trend = trends->pdata[0];
+    CU_ASSERT_EQUAL_FATAL(trend->bands->len, 1);
+    CHECK_TEXT(g_array_index(trend->bands, BandTrend, 0).holder, "MUT_VAR > Leak");
 }
 
 UNIT_TEST(a_long_history_keeps_its_ends_and_its_rate_and_leaves_out_short_censuses) {
