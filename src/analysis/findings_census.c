@@ -9,6 +9,7 @@
 #define LEAST_GROWTH (4 * MIB)
 #define LEAST_WASTE (16 * MIB)
 #define LONG_GROWTH_TIME (30 * SECOND)
+#define SECOND_LEAK_SHARE 10
 #define FEWEST_LEAKED_THREADS 500
 #define FEWEST_FINISHED_THREADS 10000
 
@@ -39,22 +40,61 @@ static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
            (!evidence->has_exited && trend->last_time - trend->first_time >= LONG_GROWTH_TIME);
 }
 
+static bool is_sliced(const HeapTrend *trend, const BandTrend *band) {
+    return strcmp(band->name, "ARR_WORDS") == 0 &&
+           rise_of(trend->sliced_buffers) > rise_of(band->bytes) / 2;
+}
+
+static const char *remedy_for(const HeapTrend *trend, const BandTrend *band) {
+    if (is_sliced(trend, band))
+        return "Small slices keep those buffers alive. Store a copy of each, made with "
+               "Data.ByteString.copy or Data.Text.copy.";
+    return is_thunk(band) ? "Those values are stored and never evaluated. Force each as it is "
+                            "stored, with modifyIORef', Data.Map.Strict, a strict field or a bang "
+                            "pattern."
+                          : "If the program does not need all of it, have what holds it drop old "
+                            "entries, or bound its size.";
+}
+
+// A second leak, of thunks that neither hold the fastest band nor are held by it; or NULL.
+static const BandTrend *other_leak(const HeapTrend *trend) {
+    const BandTrend *first = &g_array_index(trend->bands, BandTrend, 0);
+    for (guint i = 1; first->holder && i < trend->bands->len; i++) {
+        const BandTrend *band = &g_array_index(trend->bands, BandTrend, i);
+        if (is_thunk(band) && band->holder &&
+            rise_of(band->bytes) >= rise_of(trend->live) / SECOND_LEAK_SHARE &&
+            !g_str_has_prefix(band->holder, first->holder) &&
+            !g_str_has_prefix(first->holder, band->holder))
+            return band;
+    }
+    return NULL;
+}
+
+static void append_band(GString *text, const HeapTrend *trend, const BandTrend *band) {
+    g_string_append_printf(
+        text, " %.0f%% of the growth is %s%s%s.",
+        percent_of(rise_of(band->bytes), MAX(rise_of(band->bytes), rise_of(trend->live))),
+        band->name, band->holder ? ", held by " : "", or_empty(band->holder));
+}
+
 static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
     const BandTrend *band = &g_array_index(trend->bands, BandTrend, 0);
-    evidence_add_finding(
-        evidence, "heap-growth", fraction_of(rise_of(trend->live), trend->live.last),
-        g_strdup_printf("Live data grows steadily, by %s a second: from %s to %s in %s. %.0f%% of "
-                        "the growth is %s%s%s.",
-                        spell_bytes((uint64_t)trend->live.per_second).text,
-                        spell_bytes(trend->live.first).text, spell_bytes(trend->live.last).text,
-                        spell_time(trend->last_time - trend->first_time).text,
-                        100 * concentration(trend, 1), band->name, band->holder ? ", held by " : "",
-                        or_empty(band->holder)),
-        g_strdup(is_thunk(band) ? "Those values are stored and never evaluated. Force each as it "
-                                  "is stored, with modifyIORef', "
-                                  "Data.Map.Strict, a strict field or a bang pattern."
-                                : "If the program does not need all of it, have what holds it drop "
-                                  "old entries, or bound its size."));
+    const BandTrend *other = other_leak(trend);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "Live data grows steadily, by %s a second: from %s to %s in %s.",
+                    spell_bytes((uint64_t)trend->live.per_second).text,
+                    spell_bytes(trend->live.first).text, spell_bytes(trend->live.last).text,
+                    spell_time(trend->last_time - trend->first_time).text);
+    append_band(text, trend, band);
+    if (other)
+        append_band(text, trend, other);
+    evidence_add_finding(evidence, "heap-growth",
+                         fraction_of(rise_of(trend->live), trend->live.last),
+                         g_string_free(text, false),
+                         other && !is_thunk(band)
+                             ? g_strdup_printf("For %s: %s For the thunks: %s", band->name,
+                                               remedy_for(trend, band), remedy_for(trend, other))
+                             : g_strdup(remedy_for(trend, band)));
 }
 
 static void find_waste(const Evidence *evidence, const MetricSet *census) {

@@ -1,7 +1,7 @@
 {-# LANGUAGE BangPatterns #-}
 
--- Six space leaks, chosen by the first argument. Each takes the given number of rounds, a
--- hundredth of a second apart, then prints "ready" and keeps what it has leaked.
+-- Six space leaks, and two at once, chosen by the first argument. Each takes the given number of
+-- rounds, a hundredth of a second apart, then prints "ready" and keeps what it has leaked.
 module Main (main, remember, tally, keepHeader, squares, attend, serve) where
 
 import Control.Concurrent
@@ -32,6 +32,9 @@ tally (Totals count total) n = Totals (count + 1) (total + n)
 keepHeader :: Int -> Request
 keepHeader n = let !kept = B.take 16 (B.replicate 50000 (fromIntegral n)) in Request n kept
 {-# NOINLINE keepHeader #-}
+
+keepHeaders :: [Request] -> [Int] -> IO [Request]
+keepHeaders = foldM (\rest i -> let !r = keepHeader i in pure (r : rest))
 
 squares :: [Integer]
 squares = [n * n | n <- [1 ..]]
@@ -67,7 +70,11 @@ main = do
     "accumulator" ->
       rounds count (Totals 0 0) (\t n -> pure $! foldl tally t [n .. n + 4999]) (\(Totals a b) -> print (a, b))
     "slices" ->
-      rounds count [] (\kept n -> foldM (\rest i -> let !r = keepHeader i in pure (r : rest)) kept [n .. n + 9]) (mapM_ (\r -> print (number r, header r)))
+      rounds count [] (\kept n -> keepHeaders kept [n .. n + 9]) (mapM_ (\r -> print (number r, header r)))
+    "both" -> do
+      visits <- (`Visits` leak) <$> newIORef M.empty
+      let step kept n = forM_ [1 .. 2000] (remember visits . (+ n)) >> keepHeaders kept [n .. n + 2]
+      rounds count [] step (\kept -> mapM_ (print . header) kept >> readIORef (byUser visits) >>= print)
     "caf" ->
       rounds count 0 (\_ n -> pure $! sum (take (5000 * n) squares)) (\n -> print (squares !! fromInteger n))
     "recursion" -> serve (10000 * count) >>= print
