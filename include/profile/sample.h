@@ -120,7 +120,8 @@ typedef struct {
     uint64_t by_status[STACK_STATUS_COUNT];
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
 
-    uint64_t haskell; // samples with a Haskell thread
+    uint64_t haskell;  // samples with a Haskell thread
+    uint64_t censuses; // of the heap, each of many samples; counted only while recording
 } SampleCounts;
 
 // A traceMarker or a traceEvent.

@@ -101,9 +101,11 @@ static void keep(const Destination *destination, const Settings *settings, const
            result_export(&source, destination->format, &(ExportOptions){0}, settings->output,
                          error))))
         return;
-    if (strcmp(destination->path, "-") != 0)
-        log_notice("wrote %s%s%s", destination->path, destination->format ? " and " : "",
-                   destination->format ? settings->output : "");
+    if (destination->format)
+        log_notice("wrote %s, and as %s %s", destination->path, destination->format->name,
+                   settings->output);
+    else if (strcmp(destination->path, "-") != 0)
+        log_notice("wrote %s", destination->path);
 }
 
 static void present(const Settings *settings, const Destination *destination,
@@ -140,6 +142,9 @@ static void present(const Settings *settings, const Destination *destination,
 
 static int run(void *pointer, char **operands, GError **error) {
     Settings *settings = pointer;
+    if (operands[0])
+        return fail_as(error, ERROR_USAGE, "'%s' is one argument too many; did you mean '%s %s'?",
+                       operands[0], g_ascii_isdigit(operands[0][0]) ? "-p" : "--core", operands[0]);
     if (!settings->pid == !settings->core)
         return fail_as(error, ERROR_USAGE,
                        "heap needs one program; give either -p PID or --core FILE");
@@ -168,7 +173,7 @@ const Command heap_command = {
     "ghc-spy heap -p 1234\nghc-spy heap -p 1234 --paths shortest -o heap.html\nghc-spy heap --core "
     "core.1234 --json",
     0,
-    0,
+    1, // only to be refused with a hint
     {{"Options", options}, {"Names", symbol_options, FIELD(symbols)}},
     sizeof(Settings),
     run,

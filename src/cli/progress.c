@@ -1,8 +1,10 @@
 #include "cli/progress.h"
 
+#include "analysis/heap_history.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "profile/amounts.h"
+#include "profile/heap_topics.h"
 
 char *progress_describe(const Collector *collector) {
     const ProfileInfo *info = collector_info(collector);
@@ -45,11 +47,22 @@ static void append_broken_reasons(GString *line, const SampleCounts *counts) {
         g_string_append_c(line, ')');
 }
 
+static void summarise_censuses(const SampleCounts *counts, uint64_t time) {
+    log_notice("%s census%s of the heap taken in %s%s%s", spell_count(counts->censuses).text,
+               counts->censuses == 1 ? "" : "es", spell_time(time).text,
+               counts->censuses < FEWEST_TELLING_CENSUSES ? ", too few to tell what grows" : "",
+               counts->by_status[STACK_TRUNCATED] > 0 ? "; some may be short" : "");
+}
+
 void progress_summarise(const Collector *collector, const uint64_t *weights) {
     const ProfileInfo *info = collector_info(collector);
     for (uint32_t index = 0; index < info->event_count; index++) {
         const EventInfo *event = &info->events[index];
         SampleCounts counts = collector_counts(collector, index);
+        if (strcmp(event->name, HEAP_EVENT) == 0) {
+            summarise_censuses(&counts, collector_time(collector));
+            continue;
+        }
         uint64_t taken = counts.kept + counts.lost;
         g_autoptr(GString) line = g_string_new(NULL);
         if (info->event_count > 1)
@@ -62,10 +75,8 @@ void progress_summarise(const Collector *collector, const uint64_t *weights) {
                                spell_count(counts.by_status[STACK_TRUNCATED]).text,
                                spell_count(counts.by_status[STACK_BROKEN]).text);
         append_broken_reasons(line, &counts);
-        // Each census counts the whole heap again, so their sum would mean nothing.
-        if (strcmp(event->name, "heap") != 0)
-            g_string_append_printf(line, "; %s in all",
-                                   spell_weight(weights[index], event->unit).text);
+
+        g_string_append_printf(line, "; %s in all", spell_weight(weights[index], event->unit).text);
         log_notice("%s", line->str);
     }
 }

@@ -112,7 +112,7 @@ static void print_head(const Comparison *comparison, const ComparisonOptions *op
 }
 
 static const char *const measure_titles[MEASURE_COUNT] = {NULL, "allocated", "GC time",
-                                                          "live data"};
+                                                          "live data at a major GC"};
 
 void comparison_add_figures(const Comparison *comparison, GPtrArray *notes) {
     g_autoptr(GString) line = g_string_new(NULL);

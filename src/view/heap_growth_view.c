@@ -14,7 +14,7 @@ static void print_band(const BandTrend *band) {
     g_autofree char *range = g_strdup_printf("%s to %s", spell_bytes(band->bytes.first).text,
                                              spell_bytes(band->bytes.last).text);
     int used = printf("%9s/s  %-20s ", spell_bytes((uint64_t)band->bytes.per_second).text, range);
-    print_name((size_t)used, band->name, band->bytes.is_growing ? NULL : "not steadily");
+    print_name((size_t)used, band->name, NULL);
     if (band->holder)
         print_line(STYLE_FAINT, "    held by %s", band->holder);
 }
@@ -60,11 +60,11 @@ static void print_trend(const HeapTrend *trend) {
         print_line(STYLE_HOT, "%s of the censuses may be short%s.",
                    spell_count(trend->short_censuses).text,
                    trend->short_censuses < trend->censuses ? ", and are left out" : "");
+    g_autofree char *pause = heap_figures_describe_pause(&trend->latest);
+    print_line(STYLE_FAINT, "Longest pause: %s. The last census, at %s: %s.",
+               spell_time(trend->longest_pause).text, spell_time(trend->latest.time).text, pause);
     heap_figures_print_warnings(&trend->latest, &trend->latest_threads);
     heap_figures_print_memory(&trend->latest, &trend->latest_threads);
-    g_autofree char *pause = heap_figures_describe_pause(&trend->latest);
-    print_line(STYLE_FAINT, "Last census: %s. Longest pause for any: %s.", pause,
-               spell_time(trend->longest_pause).text);
 }
 
 void heap_growth_print(const HeapHistory *history) {

@@ -114,8 +114,9 @@ static void print_rows(const HeapCensus *census, const HeapViewOptions *options)
     if (shown < rows->len)
         putchar('\n');
     if (options->key >= CENSUS_BY_TYPE)
-        print_line(STYLE_FAINT, "This is known for modules built with -finfo-table-map, and for "
-                                "constructors with -fdistinct-constructor-tables too.");
+        print_line(STYLE_FAINT,
+                   "This is known for modules built with -finfo-table-map (from GHC 9.2), and for "
+                   "constructors with -fdistinct-constructor-tables too.");
 }
 
 void heap_print_text(const HeapCensus *census, const HeapViewOptions *options) {

@@ -79,7 +79,7 @@ has_censuses() { sleep 0.5 && [[ $(figure ".heap[0].censuses >= $1" -e heap 2>/d
 test_heap_over_time_says_what_grows() {
     named_program heap/Leaks -threaded
     start "${RUN[@]}" map 100000
-    start ghc-spy record -p "$PID" -e cpu,heap --heap-interval 100ms
+    start ghc-spy record -p "$PID" -e cpu,heap --heap-interval 100ms 2>err
     eventually has_censuses 6
     kill -TERM "$PID"
     wait "$PID"
@@ -87,6 +87,7 @@ test_heap_over_time_says_what_grows() {
     equal 'the fastest band' "$(jq -r '.heap[0].bands[0] | [.bytes.is_growing, (.name, .holder | test("thunk Main.remember")),
         (.holder | test("Main.Visits > .*Bin"))] | unique | @text' report.json)" '[true]'
     equal 'the last census' "$(jq .total report.json)" "$(jq '.heap[0].latest.live_bytes' report.json)"
+    contains err "^ghc-spy: $(jq '.heap[0].censuses' report.json) censuses of the heap taken in"
     equal 'lost samples' "$(figure .lost -e cpu)" 0
     ghc-spy report -e heap >report.txt
     contains report.txt 'held by thread .*Main.Visits'
@@ -96,6 +97,18 @@ test_heap_over_time_says_what_grows() {
     equal 'censuses for eventlog2html' "$(wc -l <bands.txt)" "$(jq '.heap[0].censuses' report.json)"
     equal 'the last of them' "$(tail -n 1 bands.txt)" "HeapProfBreakdownClosureType $(jq .total report.json)"
     equal 'by info table' "$(ghc_events heap tables.eventlog)" "$(sed s/ClosureType/InfoTable/ bands.txt)"
+}
+
+test_heap_finding_tells_two_leaks_apart() {
+    named_program heap/Leaks -threaded
+    start "${RUN[@]}" both 100000
+    start ghc-spy record -p "$PID" -e heap --heap-interval 200ms
+    eventually has_censuses 6
+    kill -TERM "$PID"
+    wait "$PID"
+    ghc-spy report >report.txt
+    contains report.txt 'growth is ARR_WORDS, held by .*Main.Request .* growth is thunk Main.remember[^ ]*, held by .*MUT_VAR'
+    contains report.txt 'For ARR_WORDS: Small slices .*ByteString.copy.* For the thunks: .* never evaluated'
 }
 
 # The first search for pandoc's names lasts far longer than these censuses.
@@ -115,6 +128,8 @@ with_free_memory() {
 test_heap_refuses_clearly() {
     named_program heap/Leaks -threaded
     refuses 2 'needs one program' heap
+    refuses 2 "did you mean '-p 123'" heap 123
+    refuses 2 "did you mean '--core core.123'" heap core.123
     start_until_ready "${RUN[@]}" map 1 +RTS -xn
     refuses 1 'non-moving collector' heap -p "$PID"
     refuses 1 'non-moving collector' record -e heap -p "$PID" -d 60

@@ -146,6 +146,7 @@ static void send_census(HeapEvent *self, const Job *job, Schedule *schedule) {
     heap_census_send(&census, &(Sink){emitter, forward_sample, .metrics = forward_metrics},
                      self->setup->index, emitter_time(emitter, job->snapshot->time));
     retainer_destroy(retainers);
+    emitter->counts[self->setup->index].censuses++;
 }
 
 // One program that cannot be read should not end the profile of others, or of other events.
