@@ -18,6 +18,8 @@ void collector_start(Collector *collector, Sink sink);
 void collector_set_enabled(Collector *collector, bool enabled);
 // Hands on the samples that have been taken so far, without waiting for its next turn.
 void collector_drain(Collector *collector);
+// The same, and also what events hold back for a while, as alloc does.
+void collector_flush(Collector *collector);
 // Hands on the last samples.
 void collector_stop(Collector *collector);
 // After it has stopped: takes up names that have been found. Returns a file still being searched.

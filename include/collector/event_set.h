@@ -26,4 +26,5 @@ void event_set_attach(EventSet *set, TrackedProcess *tracked);
 void event_set_poll(EventSet *set, const GPtrArray *processes);
 void event_set_forget(EventSet *set, TrackedProcess *tracked);
 void event_set_update(EventSet *set);
+void event_set_flush(EventSet *set, TrackedProcess *tracked);
 void event_set_enable(EventSet *set, bool enabled);

@@ -42,6 +42,8 @@ struct Event {
     // Sampling is turned on, or off; in that case the calls of `forget` follow.
     void (*set_enabled)(Event *event, bool enabled);
     uint64_t sample_interval; // aimed for, if the event has no trigger to set it
+    // A file or an upload is about to be closed: send what is held of the process up to now.
+    void (*flush)(Event *event, TrackedProcess *tracked);
     // Set by the event if it cannot go on. The run then ends with this error.
     GError *failure;
 };

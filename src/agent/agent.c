@@ -77,7 +77,7 @@ static void end_interval(const Agent *agent, bool is_last) {
 
 static gboolean on_interval(void *context) {
     const Agent *agent = context;
-    collector_drain(agent->collector);
+    collector_flush(agent->collector);
     collector_follow_wall_clock(agent->collector);
     end_interval(agent, false);
     malloc_trim(0);

@@ -95,6 +95,14 @@ void collector_drain(Collector *collector) {
         handle(collector, capture);
 }
 
+void collector_flush(Collector *collector) {
+    collector_drain(collector);
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
+        if (collector->is_enabled)
+            event_set_flush(collector->events, tracked);
+    }
+}
+
 static void forget_process(void *context, TrackedProcess *tracked) {
     Collector *collector = context;
     event_set_forget(collector->events, tracked);

@@ -169,6 +169,13 @@ void event_set_forget(EventSet *set, TrackedProcess *tracked) {
     }
 }
 
+void event_set_flush(EventSet *set, TrackedProcess *tracked) {
+    FOR_EACH_EVENT (member, set) {
+        if (member->event->flush)
+            member->event->flush(member->event, tracked);
+    }
+}
+
 void event_set_enable(EventSet *set, bool enabled) {
     FOR_EACH_EVENT (member, set) {
         if (member->event->set_enabled)

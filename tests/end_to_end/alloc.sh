@@ -97,3 +97,14 @@ test_three_events_of_pandoc_agree_with_single_runs() {
             "$(share $module --focus '^~?Text.Pandoc' one.eventlog)" 10
     done
 }
+
+# alloc holds its samples back for half a second, and the agent must not put them in the next file.
+test_allocation_stays_in_its_interval() {
+    needs_bpf
+    named_program Scenarios -threaded
+    start "$BINARY" allocate 60
+    ghc-spy agent -p "$PID" -e alloc -F 499 --output-dir files --interval 1s -d 3.2s
+    local file=(files/*.eventlog)
+    holds 'percent of the bytes in its first 10 ms' \
+        "$((100 * $(figure .total --to 10ms "${file[1]}") / $(figure .total "${file[1]}")))" 'x < 12'
+}

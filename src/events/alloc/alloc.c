@@ -200,6 +200,17 @@ static void poll(Event *event, TrackedProcess *tracked) {
     }
 }
 
+// The hits of the last few milliseconds have yet to come, and the others stand for them. An epoch
+// that has only just begun would have too few for that, so it goes on.
+static void flush(Event *event, TrackedProcess *tracked) {
+    AllocEvent *self = (AllocEvent *)event;
+    poll(event, tracked);
+    Account *account = g_hash_table_lookup(self->accounts, tracked);
+    if (account && account->readings->len > 1 &&
+        g_array_index(account->readings, Reading, 0).time + DELIVERY_TIME < clock_now())
+        settle(self, tracked, account, account->readings->len - 1);
+}
+
 static void forget(Event *event, TrackedProcess *tracked) {
     AllocEvent *self = (AllocEvent *)event;
     Account *account = g_hash_table_lookup(self->accounts, tracked);
@@ -227,7 +238,7 @@ static void destroy(Event *event) {
 static Event *create(const EventSetup *setup, GError **error) {
     uint64_t period = sampling_period(setup->request->frequency);
     AllocEvent *self = g_new(AllocEvent, 1);
-    *self = (AllocEvent){{take, NULL, poll, forget, NULL, destroy, period},
+    *self = (AllocEvent){{take, NULL, poll, forget, NULL, destroy, period, .flush = flush},
                          setup->emitter,
                          setup->index,
                          bpf_sampler_watchpoint_program(sampler_backend(setup->sampler)),
