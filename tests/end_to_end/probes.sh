@@ -52,7 +52,7 @@ full_exceptions_are_counted_however_linked() {
     needs_bpf
     local linker
     for linker in lld mold; do
-        program probes/Throws -threaded "-optl-fuse-ld=$linker" stripped
+        program probes/Throws -threaded "-optl-fuse-ld=$linker"
         exceptions_are_counted
     done
     program probes/Throws -dynamic stripped

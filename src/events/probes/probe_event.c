@@ -52,8 +52,11 @@ static double budget_percent(const ProbeEvent *self) {
 
 static void refuse(ProbeEvent *self, pid_t pid, GError *error) {
     const char *other_way = self->type->other_way;
-    log_notice("no %s from process %d: %s%s%s", name_of(self), pid, error->message,
-               other_way ? ", or " : "", or_empty(other_way));
+    // A program that forks workers, or that a script runs again and again, fails the same way each
+    // time.
+    if (!self->last_refusal || strcmp(self->last_refusal->message, error->message) != 0)
+        log_notice("no %s from process %d: %s%s%s", name_of(self), pid, error->message,
+                   other_way ? ", or " : "", or_empty(other_way));
     g_clear_error(&self->last_refusal);
     self->last_refusal = error;
 }
