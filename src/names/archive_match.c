@@ -19,6 +19,7 @@ typedef struct {
     Pieces *pieces;
     GHashTable *starts; // of placed code
     GArray *pending;
+    bool *is_used; // for each object: whether a placed piece of another refers to it
     size_t placed_count;
     uint64_t code_bytes;
 } Matcher;
@@ -53,9 +54,15 @@ static void place(Matcher *matcher, Placement first) {
         Placement next = g_array_index(pending, Placement, pending->len - 1);
         g_array_set_size(pending, pending->len - 1);
         Piece *piece = piece_at(matcher->pieces, next.piece);
+        guint earlier = pending->len;
         if (piece->address || !may_start_at(matcher, next) ||
             !piece_fits(matcher->pieces, next, pending))
             continue;
+        for (guint i = earlier; i < pending->len; i++) {
+            uint32_t object =
+                piece_at(matcher->pieces, g_array_index(pending, Placement, i).piece)->object;
+            matcher->is_used[object] |= object != piece->object;
+        }
         piece->address = next.address;
         matcher->placed_count++;
         if (piece_is_code(matcher->pieces, next.piece)) {
@@ -199,6 +206,25 @@ static void fill_gaps(Matcher *matcher) {
     }
 }
 
+// Where a program and a library both inline a function, such as `read`, the program has copies of
+// a few of the library's pieces. Those lie among other code, whereas the linker leaves no gaps in
+// an object, and nothing that was placed refers to them.
+static bool is_only_a_copy(const Matcher *matcher, uint32_t object) {
+    const Pieces *pieces = matcher->pieces;
+    uint64_t bytes = 0;
+    bool has_gap = false;
+    for (uint32_t i = first_piece_of(pieces, object), last = NO_PIECE;
+         i < first_piece_of(pieces, object + 1); i++) {
+        if (!piece_at(pieces, i)->address || !piece_is_code(pieces, i))
+            continue;
+        bytes += piece_header(pieces, i).sh_size;
+        has_gap |= last != NO_PIECE &&
+                   adjacent_address(pieces, last, i, 1) != piece_at(pieces, i)->address;
+        last = i;
+    }
+    return has_gap && bytes < CERTAIN_PIECE_BYTES && !matcher->is_used[object];
+}
+
 // Any global of a Haskell object names its unit and module.
 static bool find_module(const Object *object, HaskellSymbol *out) {
     for (size_t i = object_symbol_count(object); i-- > 0;) {
@@ -244,14 +270,17 @@ uint64_t archive_match(const Binary *binary, const GArray *objects, NameList *ou
     g_autoptr(Pieces) pieces = pieces_create(binary, objects);
     g_autoptr(GHashTable) starts = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Placement));
-    Matcher matcher = {pieces, starts, pending};
+    g_autofree bool *is_used = g_new0(bool, objects->len + 1);
+    Matcher matcher = {pieces, starts, pending, is_used};
     place_landmarks(&matcher);
     for (size_t round = 0, before = 0; round < MAX_FILLING_ROUNDS && before < matcher.placed_count;
          round++) {
         before = matcher.placed_count;
         fill_gaps(&matcher);
     }
-    for (uint32_t i = 0; out && i < objects->len; i++)
-        list_names(pieces, i, out);
+    for (uint32_t i = 0; out && i < objects->len; i++) {
+        if (!is_only_a_copy(&matcher, i))
+            list_names(pieces, i, out);
+    }
     return matcher.code_bytes;
 }

@@ -1,7 +1,7 @@
 #include "names/recovered_names.h"
 
 // The last byte changes with the encoding, and when matching improves.
-#define MAGIC "GSpyNam\3"
+#define MAGIC "GSpyNam\4"
 #define LARGEST_PADDING 15
 
 struct NameList {
