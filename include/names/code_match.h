@@ -43,6 +43,10 @@ static inline const Procedure *build_member(const Build *build, const BuildBindi
                         g_array_index(build->members, uint32_t, binding->first_member + position));
 }
 
+// Whether two bindings have the same constants and strings in their code.
+bool builds_have_same_contents(const Build *original, const BuildBinding *binding,
+                               const Build *rebuilt, const BuildBinding *partner);
+
 // Sets the partners of both builds' bindings.
 void builds_pair(const Build *original, const Build *rebuilt);
 // The partner of a procedure of `original` among those of `rebuilt`, or NO_PROCEDURE.

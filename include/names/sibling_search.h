@@ -10,6 +10,8 @@ typedef GHashTable SiblingVerdicts;
 SiblingVerdicts *sibling_verdicts_create(void);
 // A refusal does not replace an acceptance. Takes over `verdict`.
 void sibling_verdicts_add(SiblingVerdicts *verdicts, const char *path, char *verdict);
+// Tells the user of each refusal, unless a file was accepted. Returns whether any file was tried.
+bool sibling_verdicts_tell(SiblingVerdicts *verdicts);
 // Fails if a file that was given by name neither has one of the build ids nor was accepted.
 bool sibling_verdicts_check(SiblingVerdicts *verdicts, const SymbolSources *sources,
                             GHashTable *build_ids, GError **error);

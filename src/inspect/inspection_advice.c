@@ -82,15 +82,16 @@ static void advise_source_lines(Inspection *inspection) {
             g_strdup_printf("For names that survive stripping, with each closure's line and type: "
                             "build with -finfo-table-map%s.",
                             layout.has_original_thunk_info ? " -forig-thunk-info" : ""));
-    if (!inspection->has_dwarf ||
+    if (!(inspection->has_dwarf || inspection->sibling) ||
         inspection->coverage.with_source + inspection->own_coverage.with_source == 0)
         g_ptr_array_add(
             inspection->advice,
-            g_strdup_printf("For %sthe source line of each instruction: build with -g (cabal: "
-                            "--enable-debug-info --disable-executable-stripping).",
-                            layout.has_info_table_map
-                                ? ""
-                                : "the names of functions that you do not export, and "));
+            g_strdup_printf(
+                "For %sthe source line of each instruction: build with -g (cabal: "
+                "--enable-debug-info --disable-executable-stripping). Such a build of the "
+                "same source also names recordings of this one, with --symbols.",
+                layout.has_info_table_map ? ""
+                                          : "the names of functions that you do not export, and "));
 }
 
 void inspection_advise(Inspection *inspection, GHashTable *guessed) {

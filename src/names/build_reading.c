@@ -3,38 +3,79 @@
 
 #define POINTER_TAG_BITS ((uint64_t)7)
 
+// A constant, or an address, in a binding's code.
+typedef struct {
+    uint64_t meaning; // the constant, or a hash of the string at the address; otherwise 0
+    uint64_t number;
+} Operand;
+
 typedef struct {
     const Binary *binary;
-    GArray *values;
+    GArray *operands;
 } Contents;
 
 static void note_contents(void *context, uint64_t address, const Outline *outline) {
     const Contents *contents = context;
     if (outline->constant && !outline->is_bookkeeping)
-        g_array_append_val(contents->values, outline->constant);
+        g_array_append_vals(contents->operands, (&(Operand){outline->constant, outline->constant}),
+                            1);
     for (size_t i = 0; i < outline->address_count && !outline->is_jump; i++) {
-        uint64_t hash = constant_string_hash(contents->binary, outline->addresses[i]);
-        if (hash)
-            g_array_append_val(contents->values, hash);
+        Operand operand = {constant_string_hash(contents->binary, outline->addresses[i]),
+                           outline->addresses[i]};
+        g_array_append_val(contents->operands, operand);
     }
 }
 
-// Of the set of values, since a flag may make GHC repeat a block or put it elsewhere.
-static uint64_t hash_contents(const Build *build, const BuildBinding *binding, GArray *values) {
-    g_array_set_size(values, 0);
+static void list_operands(const Build *build, const BuildBinding *binding, GArray *operands) {
+    g_array_set_size(operands, 0);
     for (uint32_t i = 0; i < binding->member_count; i++) {
         const Procedure *member = build_member(build, binding, i);
         if (member->type >= TYPE_FUNCTION)
             procedure_visit(build->index, member, note_contents,
-                            &(Contents){build->index->binary, values});
+                            &(Contents){build->index->binary, operands});
     }
-    g_array_sort(values, compare_leading_key);
+}
+
+// Of the set of meanings, since a flag may make GHC repeat a block or put it elsewhere.
+static uint64_t hash_contents(const Build *build, const BuildBinding *binding, GArray *operands) {
+    list_operands(build, binding, operands);
+    g_array_sort(operands, compare_leading_key);
     uint64_t hash = 0;
-    for (guint i = 0; i < values->len; i++) {
-        if (i == 0 || g_array_index(values, uint64_t, i) != g_array_index(values, uint64_t, i - 1))
-            hash = hash_mix(hash, g_array_index(values, uint64_t, i));
+    uint64_t last = 0;
+    for (guint i = 0; i < operands->len; i++) {
+        uint64_t meaning = g_array_index(operands, Operand, i).meaning;
+        hash = meaning == last ? hash : hash_mix(hash, meaning);
+        last = meaning;
     }
     return hash;
+}
+
+static bool all_occur_in(const GArray *operands, const GArray *others) {
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < others->len; i++) {
+        g_hash_table_add(known, as_key(g_array_index(others, Operand, i).meaning));
+        g_hash_table_add(known, as_key(g_array_index(others, Operand, i).number));
+    }
+    for (guint i = 0; i < operands->len; i++) {
+        Operand operand = g_array_index(operands, Operand, i);
+        if (operand.meaning && !g_hash_table_contains(known, as_key(operand.meaning)) &&
+            !g_hash_table_contains(known, as_key(operand.number)))
+            return false;
+    }
+    return true;
+}
+
+// A constant such as 5000000 can pass for an address, in one build or in both, and what lies there
+// differs. So where the hashes disagree, an operand may also be matched by its bare number.
+bool builds_have_same_contents(const Build *original, const BuildBinding *binding,
+                               const Build *rebuilt, const BuildBinding *partner) {
+    if (binding->content_hash == partner->content_hash)
+        return true;
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(Operand));
+    g_autoptr(GArray) other = g_array_new(false, false, sizeof(Operand));
+    list_operands(original, binding, own);
+    list_operands(rebuilt, partner, other);
+    return all_occur_in(own, other) && all_occur_in(other, own);
 }
 
 static void list_bindings(Build *build) {
@@ -105,11 +146,11 @@ Build build_read(const CodeIndex *index) {
     list_bindings(&build);
     g_autoptr(Pointers) pointers = pointers_create(index->binary);
     g_autofree uint32_t *last_caller = g_new0(uint32_t, build.bindings->len);
-    g_autoptr(GArray) values = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) operands = g_array_new(false, false, sizeof(Operand));
     for (uint32_t i = 0; i < build.bindings->len; i++) {
         list_callees(&build, pointers, i, last_caller);
         build_binding(&build, i)->content_hash =
-            hash_contents(&build, build_binding(&build, i), values);
+            hash_contents(&build, build_binding(&build, i), operands);
     }
     g_clear_pointer(&build.table.targets, g_array_unref);
     binary_release_pages(index->binary);

@@ -40,15 +40,25 @@ NamedCode *late_naming_open(const CodeFile *file, const SymbolSources *sources, 
     return code;
 }
 
-// A debug file alone has no code, so only the recording knows what is the runtime's.
-static void improve(Namer *namer, Location *location) {
+// Symbols settle the module of a function that they name, or that a named one reaches. Only
+// inlined code, which has a source position, is rightly given another.
+static bool corrects_module(const Frame *fresh, const Frame *old) {
+    return fresh->kind == FRAME_HASKELL && old->kind == FRAME_HASKELL && !old->source &&
+           fresh->module != old->module &&
+           (fresh->quality == NAME_EXACT || strstr(fresh->name, PRIVATE_USERS_OPENING));
+}
+
+// Returns whether it changed the name. A debug file alone has no code, so only the recording knows
+// what is the runtime's.
+static bool improve(Namer *namer, Location *location) {
     g_autoptr(Location) fresh = g_memdup2(location, sizeof *location);
     fresh->frames = NULL;
     fresh->frame_count = 0;
     namer_name(namer, fresh);
     const Frame *old = location_innermost(location);
-    if (!frame_tells_more(location_innermost(fresh), old))
-        return;
+    if (!frame_tells_more(location_innermost(fresh), old) &&
+        !corrects_module(location_innermost(fresh), old))
+        return false;
     for (uint32_t i = 0; old->kind == FRAME_RUNTIME && i < fresh->frame_count; i++) {
         if (fresh->frames[i].kind == FRAME_FOREIGN) {
             fresh->frames[i].kind = FRAME_RUNTIME;
@@ -59,6 +69,7 @@ static void improve(Namer *namer, Location *location) {
     Location replaced = *location;
     *location = *fresh;
     *fresh = replaced;
+    return true;
 }
 
 static bool is_haskell_program(const CodeFile *file, const GPtrArray *locations) {
@@ -103,8 +114,9 @@ static void adopt_sibling(const NamedCode *code, const CodeFile *file, const Sym
     namer_adopt_sibling(code->namer, sibling);
 }
 
-static void rename_file(const CodeFile *file, GHashTable *all_locations,
-                        const SymbolSources *sources, SiblingVerdicts *verdicts) {
+// Returns how many locations got a better name.
+static size_t rename_file(const CodeFile *file, GHashTable *all_locations,
+                          const SymbolSources *sources, SiblingVerdicts *verdicts) {
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, all_locations);
@@ -117,8 +129,10 @@ static void rename_file(const CodeFile *file, GHashTable *all_locations,
         adopt_sibling(code, file, sources, verdicts);
     else if (!code && file->build_id)
         code = open_stand_in(file, locations, sources, verdicts);
+    size_t improved = 0;
     for (guint i = 0; code && i < locations->len; i++)
-        improve(code->namer, locations->pdata[i]);
+        improved += improve(code->namer, locations->pdata[i]);
+    return improved;
 }
 
 bool late_naming_apply(GHashTable *files, GHashTable *locations, const SymbolSources *sources,
@@ -128,9 +142,16 @@ bool late_naming_apply(GHashTable *files, GHashTable *locations, const SymbolSou
     g_autoptr(GList) all = g_hash_table_get_values(files);
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) verdicts = sibling_verdicts_create();
+    size_t improved = 0;
     for (const GList *at = all; at; at = at->next) {
         g_hash_table_add(ids, (char *)or_empty(((const CodeFile *)at->data)->build_id));
-        rename_file(at->data, locations, sources, verdicts);
+        improved += rename_file(at->data, locations, sources, verdicts);
     }
-    return sibling_verdicts_check(verdicts, sources, ids, error);
+    if (!sibling_verdicts_check(verdicts, sources, ids, error))
+        return false;
+    if (sources->paths && !sources->may_not_apply && !sibling_verdicts_tell(verdicts) &&
+        improved == 0)
+        log_notice("--symbols gave no better names; it needs the sampled program unstripped, its "
+                   "debug file, its libraries, or the same source built with more names");
+    return true;
 }

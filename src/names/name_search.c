@@ -73,7 +73,8 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
         found->recovered = g_steal_pointer(&matched);
         is_cached = false;
     }
-    if (!is_cached && !sources->only_given && !*cancelled)
+    // Names from the files of one command's --symbols must not turn up in another's.
+    if (!is_cached && !sources->only_given && !sources->paths && !*cancelled)
         name_cache_store(query->binary, is_contained, found->recovered->encoded);
 }
 

@@ -80,11 +80,19 @@ uint64_t namer_static_closure_code(Namer *namer, uint64_t closure) {
     return type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK ? code : 0;
 }
 
+// DWARF and info-table maps call a method by its name alone, where a symbol has its instance too.
+static bool adds_instance(const Frame *frame, const Frame *other) {
+    return g_str_has_prefix(frame->name, other->name) &&
+           g_str_has_prefix(frame->name + strlen(other->name), " (instance ");
+}
+
 // Returns whether the sibling knew more. The procedure and the role stay the original's.
 static bool name_by_sibling(const Namer *namer, Location *location) {
     g_autoptr(Location) found = sibling_locate(namer->sibling, namer->sources.index, location);
     if (!found || !frame_tells_more(location_innermost(found), location_innermost(location)))
         return false;
+    if (adds_instance(&location->frames[0], &found->frames[0]))
+        text_replace(&found->frames[0].name, text_ref(location->frames[0].name));
     Location replaced = *location;
     location->frames = found->frames;
     location->frame_count = found->frame_count;

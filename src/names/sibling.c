@@ -63,7 +63,8 @@ static SiblingScore score(const NameSources *sources, const Build *original, con
         BuildBinding *partner =
             binding->partner == NO_PROCEDURE ? NULL : build_binding(original, binding->partner);
         bool is_same_code = partner && partner->code_hash == binding->code_hash;
-        bool is_paired = partner && partner->content_hash == binding->content_hash &&
+        bool is_paired = partner &&
+                         builds_have_same_contents(original, partner, rebuilt, binding) &&
                          (is_same_code || !code_must_agree);
         if (partner && !is_paired)
             partner->partner = NO_PROCEDURE;
@@ -146,10 +147,15 @@ char *sibling_describe(const Sibling *sibling) {
     if (score.described == 0)
         return g_strdup_printf("%s has the same code, but names only what is exported",
                                sibling->path);
+    g_autofree char *doubt =
+        score.different ? g_strdup_printf("; functions that differ, and get no name from it: %s. "
+                                          "Check that it is the same revision",
+                                          spell_count(score.different).text)
+                        : NULL;
     return g_strdup_printf(
-        "%s matched %.1f%% of the %s functions that it describes, %.1f%% with the same code",
+        "%s matched %.1f%% of the %s functions that it describes, %.1f%% with the same code%s",
         sibling->path, percent_of(score.paired, score.described), spell_count(score.described).text,
-        percent_of(score.same_code, score.described));
+        percent_of(score.same_code, score.described), or_empty(doubt));
 }
 
 static void count_up_to(void *context, uint64_t address, const Outline *outline) {

@@ -52,9 +52,7 @@ bool sibling_job_take(SiblingJob *job, Sibling **out) {
     g_autofree char *description = *out ? sibling_describe(*out) : NULL;
     if (description)
         log_notice("%s", description);
-    g_autoptr(GList) refusals = *out ? NULL : g_hash_table_get_values(job->verdicts);
-    for (const GList *at = refusals; at; at = at->next)
-        log_notice("not used: %s", (const char *)at->data);
+    sibling_verdicts_tell(job->verdicts);
     return true;
 }
 

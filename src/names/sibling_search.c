@@ -1,6 +1,7 @@
 #include "names/sibling_search.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "code/image.h"
 #include "names/archive_search.h"
 #include "profile/amounts.h"
@@ -14,6 +15,14 @@ void sibling_verdicts_add(SiblingVerdicts *verdicts, const char *path, char *ver
         g_free(verdict);
     else
         g_hash_table_insert(verdicts, g_strdup(path), verdict);
+}
+
+bool sibling_verdicts_tell(SiblingVerdicts *verdicts) {
+    g_autoptr(GList) all = g_hash_table_get_values(verdicts);
+    bool has_accepted = g_list_find_custom(all, "", (GCompareFunc)strcmp);
+    for (const GList *at = all; at && !has_accepted; at = at->next)
+        log_notice("not used: %s", (const char *)at->data);
+    return all;
 }
 
 bool sibling_verdicts_check(SiblingVerdicts *verdicts, const SymbolSources *sources,

@@ -102,10 +102,17 @@ test_another_compilers_libraries_do_no_harm() {
     alone=$(recovered_symbols --symbols "$ROOT/usr/lib/ghc")
     holds 'from its own' "$alone" 'x > 1000'
     equal 'with both' "$(recovered_symbols --symbols /usr/lib/ghc --symbols "$ROOT/usr/lib/ghc")" "$alone"
-    equal 'from the other' "$(recovered_symbols --symbols /usr/lib/ghc)" 0
+    # The runtime's functions are found with no libraries at all.
+    equal 'from the other' "$(recovered_symbols --symbols /usr/lib/ghc)" "$(recovered_symbols)"
 }
 
-
+test_a_copy_of_inlined_code_is_not_taken_for_its_library() {
+    program names/Inlined stripped
+    record -- "${RUN[@]}" 30000000 >/dev/null
+    holds 'guessed' "$(share '(^|;)~[Mm]ain [^;]*$')" "x > $MOST"
+    folded >out
+    lacks out System.Info
+}
 
 test_nameless_code_adds_up_by_procedure() {
     cc -O2 -s -o native "$PROJECT/tests/programs/native.c"
@@ -124,6 +131,9 @@ test_names_come_later_and_elsewhere() {
     objcopy --only-keep-debug "$TWIN" split.debug
     holds 'with a debug file' "$(share 'heavyCaller;Main.leaf' --symbols split.debug)" 'x > 60'
     refuses 1 '/bin/ls has build id [0-9a-f]+, which none' report --symbols /bin/ls
+    mkdir nothing
+    exits 0 ghc-spy report --symbols nothing
+    contains err 'symbols gave no better names'
     refuses 1 'cannot read --symbols' report --symbols missing
     refuses 1 'no x86-64 ELF file or archive' report --symbols /etc/passwd
 }

@@ -88,6 +88,9 @@ test_a_sibling_names_a_running_program_and_another_revision_does_not() {
     sed 's/total \* 31/total * 29/' "$PROJECT/tests/programs/names/Shop.hs" >Shop.hs
     ghc -v0 -w -O -g -rtsopts -eventlog Till.hs -o revised
     refuses 1 'revised is another revision of till-stripped.*changed or missing: 1, new: 0' report --symbols revised
+    mkdir build && cp revised build/till-stripped
+    exits 0 ghc-spy report --symbols build
+    contains err 'not used: build/till-stripped is another revision'
 
     start "${RUN[@]}" 60
     eventually grep -q till "/proc/$PID/maps"
@@ -97,8 +100,24 @@ test_a_sibling_names_a_running_program_and_another_revision_does_not() {
     has_own_names
 }
 
+# A program that is not position-independent starts at 4 MiB, so some of these constants equal
+# addresses of its strings, and others lie past its end but within a larger sibling.
+full_each_constants_that_look_like_addresses_do_not_refuse_a_sibling() {
+    local directory=$PROGRAMS/constants-$$ flag=-g
+    ! at_least 9.2 || flag=-finfo-table-map
+    mkdir -p "$ROOT$directory"
+    {
+        echo 'import Data.Bits' && echo 'main = readLn >>= print . mix' && echo 'mix :: Int -> Int'
+        echo "mix = id $(seq 4200000 9973 9000000 | sed 's/.*/. (+ 1) . xor &/' | tr '\n' ' ')"
+    } >"$ROOT$directory/Mix.hs"
+    compiler -v0 -O "$directory/Mix.hs" -o "$directory/plain"
+    compiler -v0 -O -fforce-recomp "$flag" "$directory/Mix.hs" -o "$directory/sibling"
+    mv "$ROOT$directory" built
+    equal 'all are paired' "$(ghc-spy inspect --json --symbols built/sibling built/plain | jq '.sources.sibling | .paired > 0 and .paired == .functions')" true
+}
+
 test_foreign_wrappers_and_methods_are_decoded() {
-    program names/Bridge -optc-w -optc-fno-optimize-sibling-calls
+    program names/Bridge -fno-worker-wrapper -optc-w -optc-fno-optimize-sibling-calls
     record -- "${RUN[@]}" 0.2
     holds decoded "$(share 'measure \(capi wrapper\);.*;Main.showsPrec \(instance Show Row\)|measure \(capi wrapper\);.*;Main \(private ...., under [^;]*\(instance Show Row\)')" 'x > 80'
     folded >out
