@@ -25,8 +25,8 @@ static void read_capabilities(const Runtime *runtime, const Memory *memory, Capa
         if (!memory_read(memory, runtime->capabilities[i] + CAPABILITY_HEAP_LIMIT, bytes,
                          sizeof bytes))
             continue;
-        uint64_t task = load_u64(bytes + CAPABILITY_RUNNING_TASK - CAPABILITY_HEAP_LIMIT);
-        uint64_t tso = load_u64(bytes + CAPABILITY_CURRENT_TSO - CAPABILITY_HEAP_LIMIT);
+        uint64_t task = load_u64(bytes + (CAPABILITY_RUNNING_TASK - CAPABILITY_HEAP_LIMIT));
+        uint64_t tso = load_u64(bytes + (CAPABILITY_CURRENT_TSO - CAPABILITY_HEAP_LIMIT));
         bool is_in_haskell = bytes[CAPABILITY_IS_IN_HASKELL - CAPABILITY_HEAP_LIMIT];
         if (task && !is_in_haskell)
             out->owners[out->owner_count++] = task;
@@ -34,7 +34,7 @@ static void read_capabilities(const Runtime *runtime, const Memory *memory, Capa
             continue;
         const RtsLayout *layout = &runtime->file.layout;
         out->holdout = (PendingCollection){
-            true, load_u32(bytes + CAPABILITY_NUMBER - CAPABILITY_HEAP_LIMIT),
+            true, load_u32(bytes + (CAPABILITY_NUMBER - CAPABILITY_HEAP_LIMIT)),
             memory_field(memory, tso + layout->header_extra + layout->tso_id, sizeof(uint32_t))};
     }
 }

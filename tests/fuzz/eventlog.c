@@ -1,10 +1,12 @@
-#include "../fixtures/program.h"
 #include "fuzzer.h"
 
-#include "base/log.h"
+#include "base/files.h"
 #include "export/formats.h"
 #include "view/event_listing.h"
 #include "view/report.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 // Depth is cheap to claim, so the outputs get only logs of a usual size.
 #define MAX_EXPORTED_FRAMES 200000
@@ -13,10 +15,22 @@ static void count_frames(void *count, const Sample *sample) {
     *(uint64_t *)count += sample->depth;
 }
 
+// Always the same file. ghc-spy remembers each input so as not to write over it, and libFuzzer
+// makes a slow search for leaks after every run that keeps memory.
+static const char *file_holding(Bytes contents) {
+    static int fd = -1;
+    static char path[32];
+    fd = fd >= 0 ? fd : memfd_create("eventlog", MFD_CLOEXEC);
+    g_snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    g_assert(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 &&
+             write_all(fd, contents.data, contents.size));
+    return path;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const formats[] = {"folded", "html",        "svg",     "speedscope",
                                           "pprof",  "perf-script", "eventlog"};
-    g_auto(Source) source = {recording_open(temporary_file((Bytes){data, size}), NULL)};
+    g_auto(Source) source = {recording_open(file_holding((Bytes){data, size}), NULL)};
     if (!source.recording)
         return 0;
     uint64_t frames = 0;

@@ -61,6 +61,11 @@ static void apply(FakeHeap *heap, FakeMoment moment, void *context) {
     }
 }
 
+static void let_thread_run(const FakeHeap *heap) {
+    *fake_heap_word(heap, heap->runtime.capabilities[0] + CAPABILITY_CURRENT_TSO) =
+        *fake_heap_word(heap, runtime_generation(&heap->runtime, 1) + GENERATION_THREADS);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static Symbolizer *symbolizer;
     static const SymbolSources sources;
@@ -68,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
     g_autoptr(FakeHeap) heap = fake_heap_create();
+    if (data[0] & 16)
+        let_thread_run(heap);
     Bytes changes = {data + 1, size - 1};
     apply(heap, (FakeMoment)AT_START, &changes);
     uint64_t allowance = data[0] & 8 ? 200 * KIB : 64 * MIB;

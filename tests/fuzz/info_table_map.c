@@ -1,7 +1,6 @@
-// A whole ELF file: its map, its module records, and the names that come of them.
+// A whole ELF file: its map, and the names that come of it.
 #include "fuzzer.h"
 
-#include "names/module_guesses.h"
 #include "names/named_code.h"
 #include "rts/ipe.h"
 
@@ -11,10 +10,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     g_autoptr(NamedCode) code = named_code_create(binary);
     g_autoptr(IpeMap) map = ipe_map_read(binary);
-
-    g_autoptr(NameList) list = name_list_create();
-    RtsLayout layout = rts_layout(size % 2 ? "9.0.2" : "9.10.3", "rts_thr");
-    module_guesses_make(binary, &layout, list);
     if (!code->version)
         code->version = g_strdup("9.6");
     for (size_t i = 0; i < MIN(ipe_map_size(map), 50); i++)

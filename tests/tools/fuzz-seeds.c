@@ -1,5 +1,6 @@
 // Writes the fuzzers' first inputs, from the unit tests' fixtures, into folders of the current one.
 #include "../fixtures/info_table_maps.h"
+#include "../fixtures/made_recording.h"
 #include "../fixtures/thread.h"
 
 #include "names/recovered_names.h"
@@ -12,7 +13,23 @@ static void write_seed(const char *fuzzer, const void *data, size_t size) {
         g_error("cannot write %s", path);
 }
 
+// Far smaller than a real recording, so that a mutation is quick and often hits what matters.
+static void write_small_recording(const char *events) {
+    g_autoptr(MadeRecording) made = made_recording_create(events);
+    made_marker(made, 5, 1, "START request");
+    for (uint32_t i = 0; i < 6; i++)
+        made_sample(made,
+                    (Sample){10 + i, 100, .haskell_thread = 1, .event = i % made->info.event_count},
+                    i % 2 ? "main;go;go;go;leaf" : "main;other");
+    made_marker(made, 20, 1, "STOP request");
+    recording_writer_finish(made->writer, 30, &(Losses){{2}});
+    write_seed("eventlog", made->events.output->data, made->events.output->len);
+}
+
 int main(void) {
+    write_small_recording("cpu");
+    write_small_recording("wall,alloc");
+    write_small_recording("heap,gc,exceptions");
     for (MapLayout layout = 0; layout < MAP_LAYOUT_COUNT; layout++) {
         g_auto(FakeProgram) program = fake_program();
         fake_add_map(&program, layout);
