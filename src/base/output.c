@@ -1,8 +1,11 @@
 #include "base/output.h"
 
+#include "base/files.h"
 #include "base/invoker.h"
+#include "base/log.h"
 #include "base/output_path.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -21,13 +24,17 @@ static GHashTable *inputs; // each as its file_identity
 
 bool output_failed(const char *path, int code, GError **error) {
     const char *fix = "choose another path with -o";
-    if (code == ENOSPC || code == EDQUOT || code == EFBIG)
+    // Not every command that prints has -o.
+    bool is_standard = strcmp(path, "-") == 0;
+    if (is_standard && code != EPIPE)
+        fix = "free some space, or redirect it elsewhere";
+    else if (code == ENOSPC || code == EDQUOT || code == EFBIG)
         fix = "free some space, or choose another path with -o";
     else if (code == ENOENT)
         fix = "create the directory, or choose another path with -o";
     else if (code == EPIPE)
         fix = "keep its reader running, or write to a file with -o";
-    return fail(error, "cannot write %s: %s; %s", strcmp(path, "-") == 0 ? "standard output" : path,
+    return fail(error, "cannot write %s: %s; %s", is_standard ? "standard output" : path,
                 g_strerror(code), fix);
 }
 
@@ -55,8 +62,19 @@ static bool is_input(int directory, const char *name) {
     return inputs && identity && g_hash_table_contains(inputs, identity);
 }
 
+static bool is_elf_file(const PathWalk *place) {
+    auto_fd fd = open_regular_file(place->directory, place->name);
+    char magic[SELFMAG];
+    return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 static bool check_inputs_survive(const Output *output, GError **error) {
     const PathWalk *place = &output->place;
+    // A profile is easily named after its program, which may be any process below the target.
+    if (S_ISREG(place->status.st_mode) && is_elf_file(place))
+        return fail_as(error, ERROR_USAGE,
+                       "%s is a program, a library or a core dump; choose another path with -o",
+                       output->path);
     g_autofree char *old = g_strconcat(place->name, ".old", NULL);
     if (is_input(place->directory, place->name))
         return fail_as(error, ERROR_USAGE,
@@ -181,6 +199,8 @@ bool output_commit(Output *output, GError **error) {
         renameat(place->directory, output->draft_name, place->directory, place->name) != 0)
         return output_failed(output->path, errno, error);
     output->is_draft = false;
+    if (keeps_old && !g_str_has_suffix(place->name, ".eventlog"))
+        log_notice("the earlier %s is kept as %s.old", output->path, output->path);
     return true;
 }
 

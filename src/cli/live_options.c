@@ -41,6 +41,11 @@ const Option sampling_options[] = {
 static bool complete_target(LiveSettings *settings, char **command, GError **error) {
     SamplerOptions *sampler = &settings->collector.sampler;
     int given = !!settings->pids + settings->all + !!sampler->target.cgroup + !!command[0];
+    if (given == 2 && command[0])
+        return fail_as(error, ERROR_USAGE,
+                       "there are two targets, since '%s' is taken for a command to run; leave out "
+                       "one, or check the option before that word",
+                       command[0]);
     if (given != 1)
         return fail_as(error, ERROR_USAGE,
                        "%s; give one of -p PID, -a, --cgroup PATH or -- COMMAND",

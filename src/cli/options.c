@@ -41,9 +41,20 @@ static bool check_operands(const Command *command, char **operands, GError **err
     if (count < command->fewest_operands)
         return fail_as(error, ERROR_USAGE, "an argument is missing; use 'ghc-spy %s %s'",
                        command->name, command->operands);
-    return command->most_operands == RUNS_COMMAND || count <= command->most_operands ||
-           fail_as(error, ERROR_USAGE, "'%s' is one argument too many; see 'ghc-spy %s --help'",
-                   operands[command->most_operands], command->name);
+    if (command->most_operands == RUNS_COMMAND || count <= command->most_operands)
+        return true;
+    const char *extra = operands[command->most_operands];
+    if (g_str_has_prefix(command->operands, "-p") &&
+        g_ascii_string_to_unsigned(extra, 10, 1, INT32_MAX, NULL, NULL))
+        return fail_as(error, ERROR_USAGE,
+                       "'%s' is one argument too many; for a process, write -p %s", extra, extra);
+    if (strstr(command->operands, "DIR") && g_str_has_suffix(extra, ".eventlog"))
+        return fail_as(error, ERROR_USAGE,
+                       "'%s' is one argument too many; to read several recordings as one, name "
+                       "their directory",
+                       extra);
+    return fail_as(error, ERROR_USAGE, "'%s' is one argument too many; see 'ghc-spy %s --help'",
+                   extra, command->name);
 }
 
 static const Binding *binding_for(const GArray *bindings, int code) {

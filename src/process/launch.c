@@ -96,7 +96,13 @@ Launch *launch_prepare(char *const *command, const char *const *secret_variables
     g_autofree char *found = g_find_program_in_path(command[0]);
     if (!found) {
         bool exists = strchr(command[0], '/') && access(command[0], F_OK) == 0;
-        cannot_run(command[0], exists ? EACCES : ENOENT, error);
+        if (!exists && g_file_test(command[0], G_FILE_TEST_IS_REGULAR))
+            fail(error, "cannot run %s: it is not on the PATH; write ./%s", command[0], command[0]);
+        else if (g_ascii_string_to_unsigned(command[0], 10, 1, INT32_MAX, NULL, NULL))
+            fail(error, "cannot run %s; for a running process, write -p %s", command[0],
+                 command[0]);
+        else
+            cannot_run(command[0], exists ? EACCES : ENOENT, error);
         return NULL;
     }
     g_autoptr(GArray) strangers = list_own_descendants();

@@ -23,7 +23,12 @@ test_errors_name_cause_and_fix() {
     refuses 2 "no event 'heat'" record -e heat -- true
     refuses 2 "no format 'gif'" export -f gif
     refuses 2 'a target is missing' record
-    refuses 2 'two targets' record -p "$PID" -- true
+    refuses 2 "two targets, since 'gc' is taken for a command" record -p "$PID" -e cpu, gc
+    refuses 1 "write -p $PID" record "$PID"
+    refuses 2 "write -p $PID" dump "$PID"
+    refuses 2 'name their directory' report a.eventlog b.eventlog
+    cp /bin/true here
+    refuses 1 'write ./here' record -- here
     refuses 2 'no option --loud' report --loud
     refuses 2 "no command 'recrod'" recrod
 }
@@ -31,6 +36,7 @@ test_errors_name_cause_and_fix() {
 has_recorded_for() { [[ $(figure ".duration >= $1 * 1e9" 2>/dev/null) == true ]]; }
 
 cpu_seconds() { awk '{ print $1 / 1e9 }' "/proc/$1/schedstat"; }
+has_used_cpu() { awk "BEGIN { exit !($(cpu_seconds "$1") >= $2) }"; }
 
 test_stopped_recorder_counts_what_it_loses() {
     needs_bpf
@@ -39,12 +45,13 @@ test_stopped_recorder_counts_what_it_loses() {
     local target=$PID before after
     ghc-spy dump -p "$target" >/dev/null
     kill -STOP "$target"
-    start ghc-spy record -F 999 -p "$target" 2>err
+    start ghc-spy record -F 4999 -p "$target" 2>err
     eventually has_recorded_for 0.1
     before=$(cpu_seconds "$target")
     kill -STOP "$PID"
     kill -CONT "$target"
-    sleep 1.5
+    # Long enough to fill the kernel's buffer even with stacks that are cut.
+    eventually has_used_cpu "$target" "$before + 1.5"
     kill -CONT "$PID"
     sleep 0.5
     kill -STOP "$target"
@@ -53,7 +60,7 @@ test_stopped_recorder_counts_what_it_loses() {
     kill -TERM "$PID"
     wait "$PID"
     holds lost "$(figure .lost)" 'x > 300'
-    within_percent 'kept and lost' "$(figure '.samples + .lost')" "$(awk "BEGIN { print ($after - $before) * 999 }")" 10
+    within_percent 'kept and lost' "$(figure '.samples + .lost')" "$(awk "BEGIN { print ($after - $before) * 4999 }")" 10
     equal summary "$(sed -n 's/,//g; s/^ghc-spy: \([0-9]*\) samples taken.*/\1/p' err)" "$(figure '.samples + .lost')"
 }
 
@@ -72,11 +79,13 @@ test_lost_reports_do_not_split_a_process() {
     within_percent allocated "$(figure .runtime.allocated_bytes)" "$(rts_figure allocated_bytes)" 5
 }
 
+has_sampled_the_plugin() { [[ $(figure '.samples > 400' --focus plugin::churn 2>/dev/null) == true ]]; }
+
 test_file_truncated_during_the_recording() {
     named_program Scenarios -threaded
     g++ -O2 -g -shared -fPIC -o plugin.so "$PROJECT/tests/programs/plugin.cpp"
     start ghc-spy record -F 999 -- "${RUN[@]}" plugin 60 "$PWD/plugin.so"
-    eventually has_recorded_for 1
+    eventually has_sampled_the_plugin
     : >plugin.so
     local status=0
     wait "$PID" || status=$?

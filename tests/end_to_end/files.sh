@@ -75,7 +75,12 @@ test_no_output_replaces_an_input() {
     refuses 2 'another input' diff r1 p.eventlog -o r1
     refuses 2 'another input' diff p.eventlog r1 -o r1
     cp /bin/true program
-    refuses 2 'another input' record -o program -- ./program
+    refuses 2 'program is a program' record -o program -- ./program
+    refuses 2 'program is a program' record -o program -p $$
+    printf '#!/bin/sh\n' >script && chmod +x script
+    refuses 2 'another input' record -o script -- ./script
+    exits 0 ghc-spy record -o script -- true
+    contains err 'the earlier script is kept as script.old'
     cmp program /bin/true
     md5sum --check --quiet sums
 }
