@@ -5,11 +5,18 @@
 lives() { program process/Lives -threaded lives.c "$@"; }
 
 
+# The target makes its exec when it sees that it is being stopped. On a busy machine it may not get
+# to look in time, so it is dumped until it has.
+dump_until_the_exec() {
+    grep -q 'the exec is done' target.out && return
+    timeout 30 ghc-spy dump -p "$PID" --max-pause 20s >out 2>err || contains err 'has exited|no process has pid|not a GHC program'
+    return 1
+}
+
 test_stop_survives_an_exec() {
     lives
     start_until_ready "${RUN[@]}" exec-trap
-    timeout 30 ghc-spy dump -p "$PID" >out 2>err || contains err 'has exited or started another program; '
-    eventually grep -q 'the exec is done' target.out
+    eventually dump_until_the_exec
 }
 
 torment() {
