@@ -100,7 +100,8 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
     if (tracked->has_ended)
         return NULL;
     if (clock_until(tracked->next_runtime_search) == 0) {
-        uint64_t started = clock_now();
+        // CPU time, so that a search which was preempted does not put off the next.
+        uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
         g_autofree Runtime *found = g_new(Runtime, 1);
         if (runtime_find(&memory, &tracked->runtime_file, found)) {
             g_free(tracked->runtime);
@@ -109,7 +110,8 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
         uint64_t now = clock_now();
         uint64_t age = (now - tracked->first_seen) / (tracked->runtime ? 1 : HASTE_WHILE_UNFOUND);
         uint64_t pause = CLAMP(age, FIRST_RUNTIME_SEARCH_INTERVAL, LONGEST_RUNTIME_SEARCH_INTERVAL);
-        tracked->next_runtime_search = now + MAX(pause, SEARCH_REST_RATIO * (now - started));
+        tracked->next_runtime_search =
+            now + MAX(pause, SEARCH_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started));
     }
     return tracked->runtime;
 }
