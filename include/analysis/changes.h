@@ -10,7 +10,7 @@ typedef struct {
 } Change;
 
 // The sum of a side's runs, finished. With `is_charged`, it has the stacks that tables show.
-CallTree *comparison_tree(const Comparison *comparison, int side, bool is_charged);
+CallTree *comparison_tree(const Comparison *comparison, int which, bool is_charged);
 
 // Of Change, from the greatest growth in self weight to the greatest fall. `scales` multiply the
 // sum of each side's runs.

@@ -16,7 +16,7 @@ typedef struct {
 } SignalHooks;
 
 // For the main thread to call once, before any other thread is started.
-void signals_catch(SignalHooks hooks);
+void signals_catch(SignalHooks given);
 // Has a main thread that is stuck past `time` end ghc-spy too, with no signal. 0 takes it back.
 void signals_watch_deadline(uint64_t time);
 unsigned signals_received(void);

@@ -9,4 +9,4 @@ void recording_destroy(Recording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_destroy)
 
 // Passes each sample of one event to the sink, in the order of the file.
-void recording_replay(Recording *recording, uint32_t event, const Sink *sink);
+void recording_replay(Recording *recording, uint32_t wanted, const Sink *sink);

@@ -9,9 +9,9 @@ typedef struct {
     bool is_wrapper; // it goes on to another of the entries, so one call may pass through both
 } FunctionEntry;
 
-// Of FunctionEntry; empty if the file has no such function. `name` may also be a linker symbol,
+// Of FunctionEntry; empty if the file has no such function. `written` may also be a linker symbol,
 // or a private function's name without its users.
-GArray *function_lookup(Namer *namer, const char *name);
+GArray *function_lookup(Namer *namer, const char *written);
 // Merges the file's names that are most like `name` into `nearest`, which owns its strings and
 // keeps the best few, best first.
 void function_lookup_nearest(Namer *namer, const char *name, GPtrArray *nearest);

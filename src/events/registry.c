@@ -70,7 +70,7 @@ static bool add_item(GArray *requests, char *item, double frequency, GError **er
     g_array_append_val(requests, request);
     for (guint i = 0; i + 1 < requests->len; i++) {
         const EventRequest *earlier = &g_array_index(requests, EventRequest, i);
-        if (strcmp(earlier->name, request.name) != 0)
+        if (g_strcmp0(earlier->name, request.name) != 0)
             continue;
         if (earlier->frequency != request.frequency)
             return fail_as(error, ERROR_USAGE, "-e names %s with two rates; give only one",

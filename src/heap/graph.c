@@ -167,7 +167,8 @@ bool heap_graph_find_dominators(HeapGraph *graph, uint64_t *allowance) {
         graph->edge_count < NONE &&
         big_array_reserve(&ranks, (graph->node_count / 64 + 1) * sizeof(RankWord), allowance);
     uint32_t count = has_room && ranks.data ? choose_nodes(graph, ranks.data) : 0;
-    has_room = count > 0 && big_array_reserve(&vertices, count * sizeof(Vertex), allowance);
+    has_room = count > 0 && big_array_reserve(&vertices, count * sizeof(Vertex), allowance) &&
+               vertices.data;
     if (has_room) {
         load(graph, ranks.data, vertices.data);
         solve(vertices.data, count, graph->edges.data);

@@ -190,7 +190,9 @@ Closure walk_peek(HeapWalk *walk, uint64_t pointer) {
 }
 
 bool walk_argument_bitmap(HeapWalk *walk, const Closure *function, Bitmap *out) {
-    uint32_t type = function->kind ? function->kind->info.type : 0;
+    if (!function->kind)
+        return false;
+    uint32_t type = function->kind->info.type;
     if (type == TYPE_BCO && function->words)
         *out = closure_bytecode_bitmap(walk->layout, function->words, function->available);
     else if (type_is_function(type))
@@ -393,7 +395,8 @@ static void search_depth_first(HeapWalk *walk) {
         uint64_t pointer = *top->next++;
         if (top->count > PREFETCHED_FIELDS)
             prefetch(walk, top->next[PREFETCHED_FIELDS - 1]);
-        walk->pending_count -= --top->count == 0;
+        if (--top->count == 0)
+            walk->pending_count--;
         visit(walk, pointer, top->parent);
     }
 }

@@ -95,14 +95,16 @@ static bool name_by_place(NameSources *sources, uint64_t address, bool may_defer
                       : (Place){module_map_likeliest(sources->modules, address)};
     if (place.binding)
         name_by_binding(sources, place.binding->entry, frame);
-    if (place.module && frame->quality < NAME_EXACT)
+    if (!place.module)
+        return !place.is_pending;
+    if (frame->quality < NAME_EXACT)
         name_by_module(place.module, frame);
     if (place.binding && place.binding->method && frame->quality < NAME_EXACT)
         frame_name_haskell(frame, place.module->name, place.binding->method);
     if (place.binding && frame->quality < NAME_EXACT)
         name_as_private(place, frame);
     // DWARF, exposed symbols and older info-table maps do not say which unit a module is in.
-    if (place.module && !frame->package && g_strcmp0(frame->module, place.module->name) == 0)
+    if (!frame->package && g_strcmp0(frame->module, place.module->name) == 0)
         frame->package = spell_package(place.module->unit);
     return !place.is_pending;
 }

@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint64_t frames = 0;
     for (uint32_t event = 0; event < source.recording->info.event_count; event++)
         recording_replay(source.recording, event, &(Sink){&frames, count_frames});
-    if (source.recording->decoder && frames < MAX_EXPORTED_FRAMES) {
+    if (source.recording->decoder && source.recording->info.event_count > 0 &&
+        frames < MAX_EXPORTED_FRAMES) {
         source.event = (uint32_t)(size / 7 % source.recording->info.event_count);
         source.selector =
             selector_create(&(Selection){0}, source.recording->markers, size % 2, NULL);

@@ -71,6 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static Bytes cases[MAX_CASES];
     static size_t count;
     count = count ? count : find_cases(cases);
+    g_assert(count > 0);
     if (size == 0)
         return 0;
     Bytes chosen = cases[data[0] % count];

@@ -61,7 +61,7 @@ UNIT_TEST(holders_and_doomed_transactions_are_found) {
     Memory memory = model_runtime_memory(model);
     Runtime runtime;
     g_autoptr(GArray) threads = list(model, &runtime);
-    CU_ASSERT_PTR_NOT_NULL_FATAL(threads);
+    g_assert(threads);
     const HaskellThread *all = (const HaskellThread *)threads->data;
     ObjectReader reader = {&runtime, &memory};
     g_autoptr(GHashTable) queues = wait_queues_create(threads);

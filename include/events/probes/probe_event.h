@@ -35,8 +35,8 @@ struct ProbeEvent {
     bool has_told_of_delay;
 };
 
-// Fills in those of `event`'s callbacks that are NULL. If it fails, it destroys the event.
-Event *probe_event_start(ProbeEvent *event, const EventSetup *setup, const ProbeType *type,
+// Fills in those of the event's callbacks that are NULL. If it fails, it destroys the event.
+Event *probe_event_start(ProbeEvent *self, const EventSetup *setup, const ProbeType *type,
                          GError **error);
 // For an event's own callbacks to end with. The last frees the event too.
 void probe_event_update(Event *event);

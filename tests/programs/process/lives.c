@@ -14,8 +14,6 @@
 #include <time.h>
 #include <unistd.h>
 
-extern char **environ;
-
 static void start_thread(void *(*body)(void *), size_t argument) {
     pthread_t thread;
     if (pthread_create(&thread, NULL, body, (void *)argument) == 0)
@@ -38,7 +36,7 @@ static int main_thread_is_traced(void) {
 static void start_child(unsigned *seed) {
     pid_t child = 0;
     if (rand_r(seed) % 2)
-        posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, environ);
+        posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, (char *[]){NULL});
     else if ((child = fork()) == 0)
         _exit(0);
     waitpid(child, NULL, 0);
@@ -99,13 +97,15 @@ static int wait_one_second(int kind) {
 
 void timed_wait(int kind) {
     time_t began = time(NULL);
-    int has_timed_out = wait_one_second(kind) && wait_one_second(kind);
+    int has_timed_out = 1;
+    for (int i = 0; i < 2 && has_timed_out; i++)
+        has_timed_out = wait_one_second(kind);
     printf("%s after %ld s\n", has_timed_out ? "timed out" : "failed", time(NULL) - began);
     fflush(stdout);
 }
 
 static void exit_this_thread(int signal_number) {
-    syscall(SYS_exit, 0);
+    syscall(SYS_exit, 0); // NOLINT(bugprone-signal-handler): a bare system call is safe here
 }
 
 // As pthread_exit in the `main` of a C host does.

@@ -1,7 +1,8 @@
 // A C program that spends its time in Library.hs: 75% for one caller, and 25% for another.
-#include <HsFFI.h>
 #include <time.h>
 
+void hs_init(int *count, char ***arguments);
+void hs_exit(void);
 int library_work(int rounds);
 
 __attribute__((noinline)) int serve_request(int rounds) {
