@@ -17,8 +17,8 @@
 // A command may run for only a moment, and its runtime must be found within that.
 #define FIRST_TURNS_MS 3
 #define FIRST_TURNS_TIME (300 * MILLISECOND)
-// Naming a program's first samples can take long. They wait this long, so that the events can first
-// find its runtime and start watching it.
+// Naming a program's first samples can take long. They wait this long after it is known to be a
+// Haskell program, so that the events can first find its runtime and start watching it.
 #define EVENTS_START_TIME (60 * MILLISECOND)
 #define BATCH_INTERVAL (180 * MILLISECOND)
 #define EAGER_TIME SECOND
@@ -29,6 +29,11 @@
 #define SWEEP_INTERVAL (2 * SECOND)
 #define IDLE_IMAGE_LIFETIME (30 * SECOND)
 #define IDLE_PROCESS_LIFETIME (30 * SECOND)
+
+typedef struct {
+    TrackedProcess *tracked;
+    Capture *capture;
+} EarlySample;
 
 struct Collector {
     const CollectorOptions *options;
@@ -47,6 +52,7 @@ struct Collector {
     bool saw_haskell;
     uint64_t stop_time;
     uint64_t held_until;
+    GQueue early; // of EarlySample
     uint64_t next_batch;
     uint64_t next_sweep;
     uint64_t next_figures;
@@ -62,6 +68,30 @@ static void note_cpu(Collector *collector, const Snapshot *snapshot) {
         snapshot->flags & SNAPSHOT_HAS_REGISTERS && sampler_uses_bpf(collector->sampler) &&
         !target_is_everything(target_of(collector)))
         placement_note(&collector->placement, snapshot->cpu, snapshot->weight);
+}
+
+// A command is first sampled in the kernel and the loader, before its files are reported. Naming
+// those samples takes longer than a brief command runs, so they wait until we know what it is.
+static bool is_too_early(const Collector *collector) {
+    return target_of(collector)->kind == TARGET_COMMAND && !collector->saw_haskell &&
+           !collector->stop_time && collector_time(collector) < FIRST_TURNS_TIME;
+}
+
+static void take_early_samples(Collector *collector) {
+    for (EarlySample *early; (early = g_queue_pop_head(&collector->early)); g_free(early)) {
+        event_set_take(collector->events, early->tracked, early->capture);
+        capture_destroy(early->capture);
+    }
+}
+
+static void take(Collector *collector, TrackedProcess *tracked, Capture *capture) {
+    if (is_too_early(collector)) {
+        EarlySample early = {tracked, capture_ref(capture)};
+        g_queue_push_tail(&collector->early, g_memdup2(&early, sizeof early));
+        return;
+    }
+    take_early_samples(collector);
+    event_set_take(collector->events, tracked, capture);
 }
 
 static void handle(Collector *collector, Capture *owned) {
@@ -84,15 +114,20 @@ static void handle(Collector *collector, Capture *owned) {
         figures_finish(tracked, &collector->emitter, snapshot,
                        target_of(collector)->kind == TARGET_COMMAND);
     else if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
-        event_set_take(collector->events, tracked, capture);
+        take(collector, tracked, capture);
+}
+
+static bool is_held(const Collector *collector) {
+    return !collector->stop_time && clock_until(collector->held_until) > 0;
 }
 
 void collector_drain(Collector *collector) {
     uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + LONGEST_TURN;
-    for (Capture *capture; clock_now() < deadline &&
-                           (collector->stop_time || clock_until(collector->held_until) == 0) &&
+    for (Capture *capture; clock_now() < deadline && !is_held(collector) &&
                            (capture = sampler_take(collector->sampler));)
         handle(collector, capture);
+    if (!is_too_early(collector) && !is_held(collector))
+        take_early_samples(collector);
 }
 
 void collector_flush(Collector *collector) {
@@ -225,6 +260,8 @@ void collector_destroy(Collector *collector) {
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
     g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
+    for (EarlySample *early; (early = g_queue_pop_head(&collector->early)); g_free(early))
+        capture_destroy(early->capture);
     event_set_destroy(collector->events);
     sampler_destroy(collector->sampler);
     tracked_processes_clear(&collector->processes);
