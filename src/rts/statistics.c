@@ -115,8 +115,10 @@ bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Sta
     uint64_t earlier = 0;
     for (uint32_t i = 0; i < figures->generation_count; i++)
         earlier += figures->collections[i];
-    // A program that was killed has made no last collection, and its statistics are behind.
-    Bounds bounds = {earlier + 1, UINT32_MAX, figures->values[FIGURE_ALLOCATED_BYTES], UINT64_MAX,
+    // A program that was killed has made no last collection, so its statistics may be behind the
+    // earlier reading. Only allocation tells: a reading during the last collection counts that
+    // already.
+    Bounds bounds = {earlier, UINT32_MAX, figures->values[FIGURE_ALLOCATED_BYTES], UINT64_MAX,
                      MAX_GENERATIONS};
     if (!statistics->address) {
         g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
