@@ -125,12 +125,13 @@ audit False balance = atomically (readTVar balance >>= \n -> pure $! summarise n
 audit True balance = atomically (readTVar balance) >>= evaluate . summarise >> render 1 1
 {-# NOINLINE audit #-}
 
+-- The writer sleeps in C: threadDelay needs the timer manager, which may share the busy capability.
 restarting :: Bool -> Double -> IO ()
 restarting cured seconds = do
   balance <- newTVarIO 0
   _ <- forkOn 1 (forever (audit cured balance))
   done <- newEmptyMVar
-  _ <- forkOn 0 (rounds seconds (\n -> atomically (writeTVar balance n) >> threadDelay 500) >> putMVar done ())
+  _ <- forkOn 0 (rounds seconds (\n -> atomically (writeTVar balance n) >> void (safeSleep 500)) >> putMVar done ())
   takeMVar done
 
 foreign import ccall unsafe "usleep" unsafeSleep :: CUInt -> IO CInt
