@@ -181,7 +181,7 @@ static void end_taking(HeapEvent *self) {
     schedule_next(self, job, schedule);
     if (job->error)
         note_failure(self, job, schedule);
-    if (job->error || (job->is_cancelled && job->snapshot->live.is_cut_short)) {
+    if (!job->snapshot || (job->is_cancelled && job->snapshot->live.is_cut_short)) {
         job_destroy(job);
         return;
     }
