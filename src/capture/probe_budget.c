@@ -106,7 +106,7 @@ static void read_clocks_at_gap_end(ProbeBudget *budget) {
 }
 
 static void read_clocks_at_window_end(ProbeBudget *budget) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     g_array_set_size(budget->capabilities, budget->given_capabilities->len);
     const uint64_t *given = (uint64_t *)budget->given_capabilities->data;
     FOR_EACH_CAPABILITY (own, budget) {
@@ -148,7 +148,7 @@ static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t mea
                         end == measured_until};
     gap.missed = rate * (double)(gap.end - gap.start);
     budget->gap_start = 0;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     g_queue_push_tail(&budget->gaps, g_memdup2(&gap, sizeof gap));
 }
 
@@ -294,7 +294,7 @@ ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError
 
 void probe_budget_set_capabilities(ProbeBudget *budget, const uint64_t *capabilities,
                                    size_t count) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     GArray *given = budget->given_capabilities;
     if (budget->plan.allocation_counter && count > given->len)
         g_array_append_vals(given, capabilities + given->len, (guint)count - given->len);
@@ -323,7 +323,7 @@ void probe_budget_destroy(ProbeBudget *budget) {
 }
 
 bool probe_budget_take_gap(ProbeBudget *budget, uint64_t time, ProbeGap *out) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     const ProbeGap *oldest = g_queue_peek_head(&budget->gaps);
     if (!oldest || oldest->measured_until >= time)
         return false;
