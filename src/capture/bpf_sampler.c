@@ -117,7 +117,10 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     if (stat("/proc/self/ns/pid", &namespace) != 0)
         return fail(error, "/proc does not show our processes; run 'mount -t proc proc /proc'");
     libbpf_set_print(print_if_debugging);
-    struct sampler_bpf *program = sampler->program = sampler_bpf__open();
+    // The program asks whether the kernel has certain types. For one that it lacks, libbpf would
+    // search the kernel's modules too, which needs CAP_SYS_ADMIN. Naming the file prevents that.
+    struct bpf_object_open_opts opening = {.sz = sizeof opening, .btf_custom_path = KERNEL_TYPES};
+    struct sampler_bpf *program = sampler->program = sampler_bpf__open_opts(&opening);
     if (!program)
         return load_failed(errno, error);
 
