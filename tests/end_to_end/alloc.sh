@@ -72,7 +72,9 @@ vm_rate_above_the_kernels_limit() {
     ghc-spy record -F 2999 -- "${RUN[@]}" allocate 3 2>err || true
     echo "$usual" >$limit
     contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
-    within_percent 'CPU time' "$(figure .total)" "$(figure .runtime.cpu_nanoseconds)" 15
+    # Throttled, it would read 17%. An emulated CPU that the host does not run for a while misses
+    # ticks, and yet the guest counts that time as the program's.
+    holds 'percent of the CPU time' "$(figure '100 * .total / .runtime.cpu_nanoseconds')" 'x > 65 && x < 115'
 }
 
 vm_totals_are_read_at_exit() {
