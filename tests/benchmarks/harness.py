@@ -69,7 +69,7 @@ def spy(rate: int, *more: str) -> Command:
 
 
 def perf(rate: int, *more: str) -> Command:
-    return ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(rate), *more, "--"]
+    return ["perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock", "-F", str(rate), *more, "--"]
 
 
 def report(*arguments: str) -> dict:
