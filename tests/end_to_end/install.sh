@@ -46,7 +46,7 @@ full_package_in_a_fresh_root() {
     is_empty warnings
 }
 
-test_static_executable_in_an_empty_root() {
+full_static_executable_in_an_empty_root() {
     needs_bpf && needs_root
     install_packages "${STATIC_PACKAGES[@]}"
     quietly make -s -C "$PROJECT" -j"$(nproc)" static
