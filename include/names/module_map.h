@@ -17,7 +17,8 @@ typedef struct ModuleMap ModuleMap;
 
 // All arguments must outlive the map. `recovered` may be NULL.
 ModuleMap *module_map_create(const CodeIndex *index, const Pointers *pointers,
-                             const GArray *symbols, const RecoveredNames *recovered);
+                             const GArray *symbols, const GArray *closures,
+                             const RecoveredNames *recovered);
 void module_map_destroy(ModuleMap *map);
 
 // With `may_defer`, a large module is left to another thread.

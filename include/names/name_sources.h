@@ -15,6 +15,7 @@ typedef struct {
     DwarfNames *dwarf; // NULL if there is none
     LinkerNames *linker;
 
+    GArray *closures; // the symbols of static closures
     IpeMap *ipe;
     Pointers *pointers;
     ModuleMap *modules;

@@ -23,10 +23,11 @@ struct ModuleMap {
 };
 
 ModuleMap *module_map_create(const CodeIndex *index, const Pointers *pointers,
-                             const GArray *symbols, const RecoveredNames *recovered) {
+                             const GArray *symbols, const GArray *closures,
+                             const RecoveredNames *recovered) {
     ModuleMap *map = g_new(ModuleMap, 1);
     *map = (ModuleMap){index, pointers, module_store_create()};
-    g_autoptr(GArray) closures = symbols_read_data(index->binary, "_closure");
+
     module_store_add_closures(map->store, closures);
     map->lists[FROM_SYMBOLS] = modules_of_symbols(map->store, index->binary, symbols);
     if (recovered) {

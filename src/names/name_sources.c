@@ -2,6 +2,7 @@
 
 static void unload_symbols(NameSources *sources) {
     g_clear_pointer(&sources->symbols, g_array_unref);
+    g_clear_pointer(&sources->closures, g_array_unref);
     g_clear_pointer(&sources->dwarf, dwarf_names_destroy);
     g_clear_pointer(&sources->linker, linker_names_destroy);
 }
@@ -30,9 +31,13 @@ void name_sources_load_all(NameSources *sources) {
         sources->pointers = pointers_create(sources->index->binary);
         sources->ipe = ipe_map_read(sources->index->binary);
     }
-    if (!sources->modules)
-        sources->modules = module_map_create(sources->index, sources->pointers, sources->symbols,
-                                             sources->recovered);
+    if (sources->modules)
+        return;
+    if (!sources->closures)
+        sources->closures = symbols_read_data(sources->index->binary, "_closure");
+    sources->modules = module_map_create(sources->index, sources->pointers, sources->symbols,
+                                         sources->closures, sources->recovered);
+    binary_release_pages(sources->index->binary);
 }
 
 void name_sources_adopt(NameSources *sources, Binary *debug_file, RecoveredNames *recovered) {
