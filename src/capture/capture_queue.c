@@ -56,11 +56,12 @@ void capture_queue_destroy(CaptureQueue *queue) {
     g_free(queue);
 }
 
-// Shared chunks take no room of their own, but their frames still take time to record. Counting a
-// part of them makes a reader that cannot keep up look as far behind as it is.
+// Shared chunks take no room of their own, but their frames are walked again whenever the samples
+// change from one stack to another. Counting a small part of them makes a reader that cannot keep
+// up look as far behind as it is.
 static size_t cost_of(const Capture *capture) {
     const SavedChunk *shared = snapshot_saved_chunks(capture->snapshot);
-    return capture->snapshot->size + (shared ? shared->size_to_bottom / 16 : 0);
+    return capture->snapshot->size + (shared ? shared->size_to_bottom / 128 : 0);
 }
 
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
