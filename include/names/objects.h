@@ -14,6 +14,7 @@ typedef struct {
     Bytes symbol_names;
     Bytes large_section_indexes;
     uint32_t section_count;
+    bool is_mapped; // from a file, so that its pages can be released
 } Object;
 
 typedef struct {

@@ -42,6 +42,10 @@ static inline uint32_t first_piece_of(const Pieces *pieces, uint32_t object) {
     return g_array_index(pieces->first_pieces, uint32_t, object);
 }
 
+// Unmaps what has been read of the binary and the objects, so that not all of them is resident at
+// once.
+void pieces_release_pages(const Pieces *pieces);
+
 Elf64_Shdr piece_header(const Pieces *pieces, uint32_t piece);
 Bytes piece_bytes(const Pieces *pieces, uint32_t piece);
 bool piece_is_code(const Pieces *pieces, uint32_t piece);

@@ -14,6 +14,7 @@
 #define MAX_SKIPPED_PIECES 4096
 #define MAX_FILLING_ROUNDS 8
 #define GRANULE_BYTES 8
+#define PIECES_BETWEEN_RELEASES 4096
 
 typedef struct {
     Pieces *pieces;
@@ -64,7 +65,8 @@ static void place(Matcher *matcher, Placement first) {
             matcher->is_used[object] |= object != piece->object;
         }
         piece->address = next.address;
-        matcher->placed_count++;
+        if (++matcher->placed_count % PIECES_BETWEEN_RELEASES == 0)
+            pieces_release_pages(matcher->pieces);
         if (piece_is_code(matcher->pieces, next.piece)) {
             g_hash_table_add(matcher->starts, as_key(next.address));
             matcher->code_bytes += piece_bytes(matcher->pieces, next.piece).size;

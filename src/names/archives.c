@@ -138,6 +138,9 @@ GArray *archives_choose(const Archives *archives, const Binary *binary) {
         guint before = objects->len;
         if (!is_foreign && !g_hash_table_contains(taken, name))
             objects_read(candidate->contents, objects);
+        for (guint added = before; added < objects->len; added++)
+            g_array_index(objects, Object, added).is_mapped = true;
+        release_pages(candidate->contents);
         // A damaged copy of a library must not keep a sound one out.
         if (objects->len > before)
             g_hash_table_add(taken, g_steal_pointer(&name));

@@ -8,6 +8,7 @@
 #define SMALLEST_PIECE_BYTES 96
 #define MAX_PLACES 12
 #define FILTER_BITS 24
+#define BYTES_BETWEEN_RELEASES (32 * MIB)
 
 typedef struct {
     uint64_t hash;
@@ -88,9 +89,12 @@ static void choose_landmarks(Survey *survey, Pieces *pieces, uint32_t object) {
         add_landmark(survey, pieces, g_array_index(candidates, Landmark, i));
 }
 
-static void scan_segment(Survey *survey, const Segment *segment, uint64_t base) {
+static void scan_segment(Survey *survey, const Segment *segment, uint64_t base,
+                         const Binary *binary) {
     for (size_t at = -segment->address % PROBE_ALIGNMENT; at + PROBE_BYTES <= segment->bytes.size;
          at += PROBE_ALIGNMENT) {
+        if (at % BYTES_BETWEEN_RELEASES < PROBE_ALIGNMENT)
+            binary_release_pages(binary);
         uint64_t hash = hash_probe(segment->bytes.data + at);
         void *index;
         if (!(survey->filter[filter_bit(hash) / 8] >> filter_bit(hash) % 8 & 1) ||
@@ -128,15 +132,18 @@ GArray *landmarks_find(Pieces *pieces) {
     g_autoptr(GHashTable) by_hash = g_hash_table_new(NULL, NULL);
     g_autofree uint8_t *filter = g_malloc0((1 << FILTER_BITS) / 8);
     Survey survey = {landmarks, sightings, by_hash, filter};
+    pieces_release_pages(pieces);
     for (uint32_t object = 0; object < pieces->objects->len; object++)
         choose_landmarks(&survey, pieces, object);
+    pieces_release_pages(pieces);
 
     uint64_t base = binary_base(pieces->binary) & -(uint64_t)PROBE_ALIGNMENT;
     const GArray *segments = binary_segments(pieces->binary);
     for (guint i = 0; i < segments->len; i++) {
         if (g_array_index(segments, Segment, i).executable)
-            scan_segment(&survey, &g_array_index(segments, Segment, i), base);
+            scan_segment(&survey, &g_array_index(segments, Segment, i), base, pieces->binary);
     }
+    pieces_release_pages(pieces);
     g_array_sort(landmarks, compare_largest_first);
     GArray *places = g_array_new(false, false, sizeof(Placement));
     for (guint i = 0; i < landmarks->len; i++)

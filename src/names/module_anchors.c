@@ -294,6 +294,7 @@ ModuleAnchors *module_anchors_find(const Binary *binary) {
             find_constructors(&finder, segment);
         else if (segment->writable)
             read_data(&finder, segment);
+        binary_release_pages(binary);
     }
     find_main(&finder);
     g_array_append_vals(found->anchors, constructors->data, constructors->len);

@@ -1,5 +1,7 @@
 #include "names/pieces.h"
 
+#include "base/files.h"
+
 #define AMBIGUOUS UINT64_MAX
 
 static const Object *object_of(const Pieces *pieces, uint32_t piece) {
@@ -8,6 +10,15 @@ static const Object *object_of(const Pieces *pieces, uint32_t piece) {
 
 static uint32_t section_of(const Pieces *pieces, uint32_t piece) {
     return piece - first_piece_of(pieces, piece_at(pieces, piece)->object);
+}
+
+void pieces_release_pages(const Pieces *pieces) {
+    binary_release_pages(pieces->binary);
+    for (guint i = 0; i < pieces->objects->len; i++) {
+        const Object *object = &g_array_index(pieces->objects, Object, i);
+        if (object->is_mapped)
+            release_pages(object->contents);
+    }
 }
 
 Elf64_Shdr piece_header(const Pieces *pieces, uint32_t piece) {
