@@ -148,7 +148,7 @@ static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t mea
                         end == measured_until};
     gap.missed = rate * (double)(gap.end - gap.start);
     budget->gap_start = 0;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     g_queue_push_tail(&budget->gaps, g_memdup2(&gap, sizeof gap));
 }
 
@@ -323,7 +323,7 @@ void probe_budget_destroy(ProbeBudget *budget) {
 }
 
 bool probe_budget_take_gap(ProbeBudget *budget, uint64_t time, ProbeGap *out) {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     const ProbeGap *oldest = g_queue_peek_head(&budget->gaps);
     if (!oldest || oldest->measured_until >= time)
         return false;
