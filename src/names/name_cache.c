@@ -5,6 +5,7 @@
 #include "base/invoker.h"
 
 #include <glib/gstdio.h>
+#include <xxhash.h>
 
 #define MAX_CACHE_BYTES (512 * MIB)
 #define SUFFIX ".names"
@@ -42,18 +43,30 @@ static void release_mapping(void *mapped) {
     g_free(mapped);
 }
 
-static char *entry_path(const char *directory, Binary *binary, bool is_contained) {
+static char *suffix_for(const GPtrArray *paths) {
+    uint64_t hash = 0;
+    for (guint i = 0; paths && i < paths->len; i++) {
+        g_autofree char *absolute = g_canonicalize_filename(paths->pdata[i], NULL);
+        hash = XXH3_64bits_withSeed(absolute, strlen(absolute), hash);
+    }
+    return paths ? g_strdup_printf("-%016" PRIx64 SUFFIX, hash) : g_strdup(SUFFIX);
+}
+
+static char *entry_path(const char *directory, Binary *binary, bool is_contained,
+                        const GPtrArray *paths) {
+    g_autofree char *suffix = suffix_for(paths);
     const struct stat *status = binary_status(binary);
     g_autofree char *file = is_contained
                                 ? g_strdup_printf("-%ju-%" PRIu64, (uintmax_t)status->st_ino,
                                                   nanoseconds_of(status->st_ctim))
                                 : g_strdup("");
-    return g_strdup_printf("%s/%s-%u%s" SUFFIX, directory, binary_id(binary), status->st_uid, file);
+    return g_strdup_printf("%s/%s-%u%s%s", directory, binary_id(binary), status->st_uid, file,
+                           suffix);
 }
 
-static RecoveredNames *load(Binary *binary, bool is_contained) {
+static RecoveredNames *load(Binary *binary, bool is_contained, const GPtrArray *paths) {
     g_autofree char *directory = cache_directory();
-    g_autofree char *path = entry_path(directory, binary, is_contained);
+    g_autofree char *path = entry_path(directory, binary, is_contained, paths);
     auto_fd fd = open_regular_file(OWN_ROOT, path);
     Bytes mapped;
     if (fd < 0 || !map_file(fd, &mapped))
@@ -65,9 +78,10 @@ static RecoveredNames *load(Binary *binary, bool is_contained) {
     return names;
 }
 
-RecoveredNames *name_cache_load(Binary *binary, bool is_contained) {
-    RecoveredNames *names = is_contained ? load(binary, true) : NULL;
-    return names ? names : load(binary, false);
+RecoveredNames *name_cache_load(Binary *binary, bool is_contained, const GPtrArray *paths) {
+    RecoveredNames *names = is_contained ? load(binary, true, paths) : NULL;
+    names = names ? names : load(binary, false, paths);
+    return names || !paths ? names : name_cache_load(binary, is_contained, NULL);
 }
 
 static void remove_oldest(const char *directory) {
@@ -92,9 +106,9 @@ static void remove_oldest(const char *directory) {
     }
 }
 
-void name_cache_store(Binary *binary, bool is_contained, GBytes *encoded) {
+void name_cache_store(Binary *binary, bool is_contained, const GPtrArray *paths, GBytes *encoded) {
     g_autofree char *directory = cache_directory();
-    g_autofree char *path = entry_path(directory, binary, is_contained);
+    g_autofree char *path = entry_path(directory, binary, is_contained, paths);
     size_t size;
     const char *data = g_bytes_get_data(encoded, &size);
     if (g_mkdir_with_parents(directory, 0700) == 0 &&

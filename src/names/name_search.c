@@ -52,7 +52,8 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
                     const atomic_bool *cancelled, FoundNames *found) {
     g_autoptr(GError) error = NULL;
     bool is_contained = query->root != OWN_ROOT;
-    found->recovered = sources->only_given ? NULL : name_cache_load(query->binary, is_contained);
+    found->recovered =
+        sources->only_given ? NULL : name_cache_load(query->binary, is_contained, sources->paths);
     bool is_cached = found->recovered;
     if (!is_cached)
         found->recovered = names_recover_alone(query, cancelled, &error);
@@ -73,9 +74,8 @@ static void recover(const NameQuery *query, const SymbolSources *sources,
         found->recovered = g_steal_pointer(&matched);
         is_cached = false;
     }
-    // Names from the files of one command's --symbols must not turn up in another's.
-    if (!is_cached && !sources->only_given && !sources->paths && !*cancelled)
-        name_cache_store(query->binary, is_contained, found->recovered->encoded);
+    if (!is_cached && !sources->only_given && !*cancelled)
+        name_cache_store(query->binary, is_contained, sources->paths, found->recovered->encoded);
 }
 
 FoundNames name_search(const NameQuery *query, const SymbolSources *sources,
