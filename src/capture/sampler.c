@@ -4,9 +4,11 @@
 #include "capture/bpf_sampler.h"
 #include "capture/ptrace_sampler.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 
 #define BACKLOG_BYTES (2 * MIB)
+#define KEPT_FREE_BYTES (16 * MIB)
 
 struct Sampler {
     Backend *backend;
@@ -52,6 +54,11 @@ static Backend *choose_backend(Sampler *sampler, const SamplerOptions *options, 
 }
 
 Sampler *sampler_create(const SamplerOptions *options, GError **error) {
+    // Snapshots of deep stacks are large, and are freed in batches. By default malloc would give
+    // their
+    // pages back to the kernel each time, and fault them in again for the next batch.
+    mallopt(M_MMAP_THRESHOLD, (int)(KEPT_FREE_BYTES / 4));
+    mallopt(M_TRIM_THRESHOLD, (int)KEPT_FREE_BYTES);
     Sampler *sampler = g_new0(Sampler, 1);
     sampler->backend = choose_backend(sampler, options, error);
     if (!sampler->backend) {
