@@ -42,8 +42,12 @@ def sample() -> None:
         row(f"{depth:,}", f"{min(flat):.2f}", f"{min(ours):.2f}", f"{min(ours) / min(flat):.2f}", spread(cut))
 
 
+def lower_quartile(values: list[float]) -> float:
+    return sorted(values)[len(values) // 4]
+
+
 def slowdown() -> None:
-    """The two least runs of each are given, and how near they are tells how far to trust them."""
+    """Gives lower quartiles. The odd and the even rounds are also judged apart, to show how far to trust those."""
     profilers: dict[str, Command] = {
         "none": [],
         "flat perf": perf(99),
@@ -55,12 +59,14 @@ def slowdown() -> None:
         "`--sampler ptrace`": spy(99, "--sampler", "ptrace"),
     }
     lost: dict[str, list[float]] = {name: [] for name in profilers}
-    for _ in range(ROUNDS):
+    for _ in range(4 * ROUNDS):
         for name, profiler in profilers.items():
-            lost[name].append(interruptions(profiler, 1, 100, 40).percent_of_time)
-    heading("Profiler, at 99 Hz", "time lost beyond a plain run, %", "in the next best run")
+            lost[name].append(interruptions(profiler, 0.4, 100, 40).percent_of_time)
+    heading("Profiler, at 99 Hz", "time lost beyond a plain run, %", "in odd rounds", "in even rounds")
+    plain = lost.pop("none")
     for name, percents in lost.items():
-        row(name, *(f"{percent - min(lost['none']):.2f}" for percent in sorted(percents)[:2]))
+        row(name, *(f"{lower_quartile(percents[rounds]) - lower_quartile(plain[rounds]):.2f}"
+                    for rounds in [slice(None), slice(0, None, 2), slice(1, None, 2)]))
 
 
 def attach(pid: int) -> tuple[float, float]:

@@ -20,7 +20,8 @@ PATHS = ("none", "dominators")
 CASES: dict[str, tuple[int, int, int, list[str]]] = {
     "10M-objects": (3_333_334, 0, 0, []),
     "1GB": (10**9 // ENTRY_BYTES, 0, 0, []),
-    "5GB": (5 * 10**9 // ENTRY_BYTES, 0, 0, []),
+    # Collected in place, since copying it would leave a machine of 24 GB no room for our own copy.
+    "5GB": (5 * 10**9 // ENTRY_BYTES, 0, 0, ["-c", "-O8g"]),
     "1GB-A64m": (10**9 // ENTRY_BYTES, 0, 0, ["-A64m"]),
     "3M-IORefs": (1_000_000, 3_000_000, 0, []),
     "100k-threads": (1_000_000, 0, 100_000, []),
