@@ -34,6 +34,11 @@ static double concentration(const HeapTrend *trend, guint count) {
 static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
     if (rise_of(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
         return false;
+    // Nothing gets into a compact region by accident. Agda keeps the modules that it has checked
+    // there.
+    if (evidence->has_exited &&
+        strcmp(g_array_index(trend->bands, BandTrend, 0).name, "COMPACT_NFDATA") == 0)
+        return false;
     return concentration(trend, 3) >= 0.85 ||
            (is_thunk(&g_array_index(trend->bands, BandTrend, 0)) &&
             concentration(trend, 1) >= 0.4) ||
@@ -138,6 +143,8 @@ static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend
 
 bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
     g_autoptr(HeapHistory) history = censuses_of(evidence->source);
+    if (evidence->has_exited)
+        heap_history_drop_wind_down(history);
     g_autoptr(GPtrArray) trends = heap_history_trends(history);
     if (trends->len == 0)
         return false;
