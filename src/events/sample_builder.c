@@ -20,15 +20,16 @@ static void set_thread(SampleBuilder *builder, const SnapshotThread *thread, Sam
 }
 
 // Unwinds the snapshot's own copy of the stack, and compares that with the sample. If that copy was
-// cut, only the frames that both have count.
+// cut, or ends at a page that could not be read, only the frames that both have count.
 static void check_sharing(SampleBuilder *builder, Walk walk, const Sample *sample,
                           size_t user_depth) {
     SiteStack own = {0};
     walk.stack = &own;
     walk.ignores_saved_chunks = true;
-    StackStatus status = unwind_snapshot(&walk).status;
-    bool is_cut = status == STACK_TRUNCATED;
-    bool is_equal = is_cut || (status == sample->status && own.depth == user_depth);
+    Unwound unwound = unwind_snapshot(&walk);
+    bool is_cut = unwound.status == STACK_TRUNCATED ||
+                  (unwound.status == STACK_BROKEN && unwound.broken_reason == BROKEN_NO_CHUNK);
+    bool is_equal = is_cut || (unwound.status == sample->status && own.depth == user_depth);
     for (size_t i = 0; is_equal && i + is_cut < MIN(own.depth, user_depth); i++)
         is_equal = symbolizer_location(builder->symbolizer, own.sites[i]) ==
                    sample->stack[user_depth - 1 - i];
