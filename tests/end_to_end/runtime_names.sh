@@ -76,7 +76,7 @@ full_runtime_of_a_musl_program_is_named() {
 
 # None of these programs had a part in choosing the rules.
 full_each_runtime_of_other_programs_is_named() {
-    program Depth -threaded stripped
+    program Split -threaded stripped
     all_names_are_right "$BINARY" "$TWIN"
     case $VERSION in
     9.0.*)
