@@ -1,6 +1,7 @@
 #include "code/image_cache.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "binary/debug_file.h"
 
 // Past these, an image is dropped and built again on demand.
@@ -28,15 +29,18 @@ void image_cache_destroy(ImageCache *cache) {
     g_free(cache);
 }
 
-// Anyone can give a file any build id, but not another's inode and change time. Containers of one
-// image share those, and differ only in the device.
+// Anyone can give a file any build id, so only one owner's copies of a program share an image.
+// Containers often share an owner, so there it must also be one inode with one change time.
+// Containers made from one image have those in common, and differ only in the device.
 static char *image_key(const MappedFile *file, Binary *binary) {
     if (!binary)
         return g_strdup_printf("unread %s", file->path);
     const struct stat *status = binary_status(binary);
+    bool is_contained = file->root != OWN_ROOT;
     return g_strdup_printf("%s %zu %u %ju %" PRIu64, binary_id(binary),
-                           binary_contents(binary).size, status->st_uid, (uintmax_t)status->st_ino,
-                           nanoseconds_of(status->st_ctim));
+                           binary_contents(binary).size, status->st_uid,
+                           is_contained ? (uintmax_t)status->st_ino : 0,
+                           is_contained ? nanoseconds_of(status->st_ctim) : 0);
 }
 
 static Image *open_image(ImageCache *cache, MappedFile *file) {
