@@ -58,10 +58,11 @@ void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snaps
     file.variables.start = MAX(file.variables.start, figures_exit_address(tracked));
     RuntimeFigures figures = tracked->figures;
     tracked->has_ended = true;
-    if (!statistics_read_final(&file, &copy, &tracked->statistics, &figures))
-        return;
+    // If the copy adds nothing, the last reading was made after the last collection, and has the
+    // total.
+    bool has_news = statistics_read_final(&file, &copy, &tracked->statistics, &figures);
     tracked->allocated_at_exit = figures.values[FIGURE_ALLOCATED_BYTES];
-    if (!emitter->sink.figures)
+    if (!has_news || !emitter->sink.figures)
         return;
     if (!figures.process && from_start)
         send_zeroes(tracked, emitter);
