@@ -90,8 +90,11 @@ test_exceptions_over_the_budget_do_not_hide_that_the_fatal_one_is_missed() {
 
 calls_are_counted() {
     record_exactly -e calls:Main.visit,calls:Main.descend,calls:Main.countDown,calls:getppid "$@" -- "${RUN[@]}"
-    equal 'from often' "$(counted 'Main.often;Main.visit$')" 3000
-    equal 'from seldom' "$(counted 'Main.seldom;Main.relay;Main.visit$')" 1000
+    # GHC 8.10 lifts each caller's loop out, into a private function.
+    local lifted=''
+    at_least 9.0 || lifted='[)]'
+    equal 'from often' "$(counted "often$lifted;Main.visit$")" 3000
+    equal 'from seldom' "$(counted "seldom$lifted;Main.relay;Main.visit$")" 1000
     equal 'though heap checks fail' "$(counted .)" 4000
     equal 'though stack checks fail' "$(counted . -e calls:Main.descend)" 500
     equal 'tail calls of itself' "$(counted . -e calls:Main.countDown)" 700
