@@ -11,11 +11,11 @@ counted() {
 record_exactly() { ghc-spy record --probe-budget 100 "$@"; }
 
 # thrown FUNCTION TYPE COUNT
-thrown() { equal "$2 under $1" "$(counted "Main.$1.*;.throws: $2.\$" --symbols "$TWIN")" "$3"; }
+thrown() { equal "$2 under $1" "$(counted "(Main.|under )$1.*;.throws: $2.\$" --symbols "$TWIN")" "$3"; }
 
 exceptions_are_counted() {
     exits 1 record_exactly -e exceptions --no-archive-search -- "${RUN[@]}" fatal
-    thrown 'viaError;Main.checked' ErrorCall 110
+    thrown 'viaError.*;Main.checked' ErrorCall 110
     thrown viaThrow Broken 120
     thrown viaThrowIO Refused 130
     thrown viaBracket Refused 40
