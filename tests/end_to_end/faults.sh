@@ -41,7 +41,8 @@ has_used_cpu() { awk "BEGIN { exit !($(cpu_seconds "$1") >= $2) }"; }
 test_stopped_recorder_counts_what_it_loses() {
     needs_bpf
     named_program Scenarios
-    start "$BINARY" deep 60 20000
+    # In one chunk, so that no sample is made small by sharing the stack's lower part.
+    start "$BINARY" deep 60 20000 +RTS -ki1m
     local target=$PID before after
     ghc-spy dump -p "$target" >/dev/null
     kill -STOP "$target"
@@ -51,7 +52,7 @@ test_stopped_recorder_counts_what_it_loses() {
     kill -STOP "$PID"
     kill -CONT "$target"
     # Long enough to fill the kernel's buffer even with stacks that are cut.
-    eventually has_used_cpu "$target" "$before + 1.5"
+    eventually has_used_cpu "$target" "$before + 3"
     kill -CONT "$PID"
     sleep 0.5
     kill -STOP "$target"
