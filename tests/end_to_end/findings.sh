@@ -117,7 +117,9 @@ test_finding_a_lock_convoy() {
 
 test_finding_restarted_transactions() {
     ailments
-    RUN+=(+RTS -N2 -qg -RTS)
+    # The runtime restarts a doomed transaction at the next collection, and only the time until then
+    # can be seen to be wasted. So collections must be rarer than the writes.
+    RUN+=(+RTS -N2 -qg -A64m -RTS)
     with_and_without '-e wall' 'restart 1.5' cured
     finds stm-restarts 'transaction in .* keeps starting again' ill
     does_not_find stm-restarts cured
