@@ -38,7 +38,7 @@ each_allocation_of_large_and_pinned_objects() {
 each_allocation_of_small_arrays() {
     needs_bpf
     named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" arrays 2
+    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" arrays 6
     near 'small arrays' "$(share smallArrays)" 50 15
 }
 
