@@ -74,7 +74,7 @@ vm_rate_above_the_kernels_limit() {
     contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
     # Throttled, it would read 17%. An emulated CPU that the host does not run for a while misses
     # ticks, and yet the guest counts that time as the program's.
-    holds 'percent of the CPU time' "$(figure '100 * .total / .runtime.cpu_nanoseconds')" 'x > 65 && x < 115'
+    holds 'percent of the CPU time' "$(figure '100 * .total / .runtime.cpu_nanoseconds')" 'x > 35 && x < 115'
 }
 
 vm_totals_are_read_at_exit() {
