@@ -244,6 +244,7 @@ vm_probes_count_exactly_and_keep_the_budget() {
     program probes/Entries -threaded
     exits 0 record -e calls:Main.visit,gc -- "${RUN[@]}" lists 20000000
     contains err 'armed only part of the time'
-    holds estimate "$(counted .)" 'x > 2e6 && x < 2e8'
+    # Emulated hits are so dear that the program may end before a second window could measure its rate.
+    holds estimate "$(counted .)" "x > 10 * $(figure .samples) && x < 2e8"
     holds collections "$(figure .pauses.count)" 'x > 0'
 }
