@@ -4,6 +4,11 @@
 each_split_between_unexported_callers() {
     if at_least 9.2; then named_program Split stripped; else named_program Split; fi
     record -- "${RUN[@]}" "$(stretched 1.5)"
+    if [[ ${IN_VM:-} ]]; then
+        # There the main thread also spends long in the kernel, while it faults the program in.
+        leaf_has_its_callers emulated
+        SHARES_OF=(--focus '^Main.leaf$')
+    fi
     near heavyCaller "$(share 'Main.heavyCaller;Main.leaf(;|$)')" 75
     near lightCaller "$(share 'Main.lightCaller;Main.leaf(;|$)')" 25
     holds 'duplicate leaves' "$(share 'Main.leaf;Main.leaf' --raw)" 'x == 0'
