@@ -22,6 +22,6 @@ Estimate estimate_of(GArray *values);
 double noise_between(const Estimate sides[SIDE_COUNT]);
 // How far chance alone moves one mean, one time in twenty.
 double noise_of_mean(Estimate estimate);
-// As noise_between for two sums of samples, from the chance in sampling alone. `grains` are what one sample
-// adds to each sum.
+// As noise_between for two sums of samples, from the chance in sampling alone. `grains` are what
+// one sample adds to each sum.
 double noise_of_sampling(const double sums[SIDE_COUNT], const double grains[SIDE_COUNT]);
