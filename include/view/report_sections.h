@@ -14,7 +14,5 @@ void report_print_tree(const Report *report, double min_percent, size_t lines);
 // The report's subject, with its callers and callees.
 void report_print_function(const Report *report, size_t limit);
 
-// Whether its samples show what a thread was doing. Censuses, pauses, throws and calls do not.
-bool event_has_activities(const EventInfo *event);
 // "time", "bytes" or "count", for the title of a column.
 const char *unit_title(WeightUnit unit);

@@ -3,7 +3,6 @@
 #include "analysis/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
-#include "view/report_sections.h"
 
 #define LOW_NAMED_PERCENT 70
 #define MANY_CUT_PERCENT 5
@@ -157,4 +156,10 @@ void report_clear(Report *report) {
     g_clear_pointer(&report->advice, g_ptr_array_unref);
     g_clear_pointer(&report->main.summary, summary_destroy);
     g_clear_pointer(&report->beside.summary, summary_destroy);
+}
+
+bool event_has_activities(const EventInfo *event) {
+    const char *name = or_empty(event->name);
+    return !g_strv_contains((const char *[]){"heap", "gc", NULL}, name) &&
+           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, "calls:");
 }

@@ -4,12 +4,6 @@
 #include "profile/amounts.h"
 #include "view/terminal.h"
 
-bool event_has_activities(const EventInfo *event) {
-    const char *name = or_empty(event->name);
-    return !g_strv_contains((const char *[]){"heap", "gc", NULL}, name) &&
-           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, "calls:");
-}
-
 static void print_split(const Report *report) {
     const Summary *summary = report->main.summary;
     g_autoptr(GString) line = g_string_new(NULL);
