@@ -395,7 +395,8 @@ static void search_depth_first(HeapWalk *walk) {
         uint64_t pointer = *top->next++;
         if (top->count > PREFETCHED_FIELDS)
             prefetch(walk, top->next[PREFETCHED_FIELDS - 1]);
-        if (--top->count == 0)
+        top->count = (top->count - 1U) & (2 * LONGEST_PENDING - 1);
+        if (top->count == 0)
             walk->pending_count--;
         visit(walk, pointer, top->parent);
     }
