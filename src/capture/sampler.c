@@ -55,8 +55,7 @@ static Backend *choose_backend(Sampler *sampler, const SamplerOptions *options, 
 
 Sampler *sampler_create(const SamplerOptions *options, GError **error) {
     // Snapshots of deep stacks are large, and are freed in batches. By default malloc would give
-    // their
-    // pages back to the kernel each time, and fault them in again for the next batch.
+    // their pages back to the kernel each time, and fault them in again for the next batch.
     mallopt(M_MMAP_THRESHOLD, (int)(KEPT_FREE_BYTES / 4));
     mallopt(M_TRIM_THRESHOLD, (int)KEPT_FREE_BYTES);
     Sampler *sampler = g_new0(Sampler, 1);
