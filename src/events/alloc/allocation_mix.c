@@ -3,6 +3,9 @@
 #include "base/page_cache.h"
 #include "rts/nursery.h"
 
+// So that one lucky survey cannot outweigh many others.
+#define LOWEST_CHANCE 0.25
+
 void allocation_counters_read(const Runtime *runtime, const Memory *memory,
                               AllocationCounters *out) {
     out->collections = runtime_all_collections(runtime, memory);
@@ -14,6 +17,13 @@ void allocation_counters_read(const Runtime *runtime, const Memory *memory,
             nursery_full_pinned_blocks(runtime, memory, runtime->capabilities[i]);
         out->array_lists[i] = nursery_full_array_blocks(memory, runtime->capabilities[i]);
     }
+}
+
+// A collection spoils a survey, and the faster code allocates, the more of its surveys meet one.
+// So a survey that was not spoilt must also stand for those like it that were.
+static double chance_of_no_collection(const AllocationCounters *now, uint64_t surveyed) {
+    double between_collections = (double)now->total / MAX(now->collections, 1);
+    return MAX(1 - (double)surveyed / MAX(between_collections, 1), LOWEST_CHANCE);
 }
 
 bool allocation_mix_add(AllocationMix *mix, const Runtime *runtime, const Memory *memory,
@@ -33,10 +43,11 @@ bool allocation_mix_add(AllocationMix *mix, const Runtime *runtime, const Memory
             !block_list_add_bytes(&cached, now->array_lists[i], earlier->array_lists[i], &arrays))
             return false;
     }
-    mix->total += now->total - earlier->total;
-    mix->bytes[ALLOCATED_LARGE] += now->large - earlier->large;
-    mix->bytes[ALLOCATED_PINNED] += pinned;
-    mix->bytes[ALLOCATED_ARRAY] += arrays;
+    double weight = 1 / chance_of_no_collection(now, now->total - earlier->total);
+    mix->total += (uint64_t)(weight * (double)(now->total - earlier->total));
+    mix->bytes[ALLOCATED_LARGE] += (uint64_t)(weight * (double)(now->large - earlier->large));
+    mix->bytes[ALLOCATED_PINNED] += (uint64_t)(weight * (double)pinned);
+    mix->bytes[ALLOCATED_ARRAY] += (uint64_t)(weight * (double)arrays);
     return true;
 }
 
