@@ -56,6 +56,7 @@ typedef struct {
     RootVariables variables;
     GArray *statics;    // of CopiedRange, sorted
     GArray *structures; // of CopiedRange: the generations and capabilities
+    GArray *remembered; // in a short pause: the old closures that the runtime had on its list
     GArray *stable_pointers;
     uint64_t kept_cafs[MAX_CAF_LISTS];
     RunningThreads running;

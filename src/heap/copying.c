@@ -105,6 +105,7 @@ HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uin
     g_autoptr(GArray) structures = gc_roots_structures(runtime);
     copy->statics = ranges_create(target->statics, WORD);
     copy->structures = ranges_create(structures, PAGE_BYTES); // as a page cache asks for them
+    copy->remembered = g_array_new(false, false, WORD);
     copy->stable_pointers = g_array_new(false, true, WORD);
     g_array_set_size(copy->stable_pointers, (guint)((stable.end - stable.start) / WORD));
     return g_steal_pointer(&copy);

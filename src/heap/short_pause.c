@@ -19,6 +19,10 @@
 #define MAX_ROUNDS 4
 #define FEW_BLOCKS 256
 #define MERGED_BLOCKS 64
+// How many pieces of that size, on each side of a thunk that has just been updated, are read first.
+#define WIDEST_NEIGHBOURHOOD 16
+// Pieces overlap by a few words, so that no closure's header is parted from its first field.
+#define OVERLAP_BYTES ((size_t)CAF_WORDS * WORD)
 #define BLOCK_WORDS (BLOCK_BYTES / WORD)
 // Blocks whose only mutable closures are variables at rest are read in the pause unless there are
 // more than this. The third read then has to do for them.
@@ -160,7 +164,7 @@ bool short_pause_is_valid(const HeapCopy *copy, const Memory *memory) {
 }
 
 bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory) {
-    g_autoptr(GArray) closures = g_array_new(false, false, WORD);
+    GArray *closures = g_array_set_size(copy->remembered, 0);
     if (!gc_roots_remembered(copy->runtime, memory, closures))
         return false;
     size_t caf_bytes = (size_t)CAF_WORDS * WORD + copy->runtime->file.layout.header_extra;
@@ -222,40 +226,90 @@ static bool needs_merge(uint8_t flags) {
     return (flags & (BLOCK_COPIED | BLOCK_WANTED | BLOCK_PINNED | BLOCK_COMPACT)) == BLOCK_COPIED;
 }
 
-// Pieces overlap by a few words, so that no closure's header is parted from its first field.
 static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const CopiedRange *range,
                         uint8_t *scratch) {
     const size_t piece = (size_t)MERGED_BLOCKS * BLOCK_BYTES;
-    const size_t overlap = (size_t)CAF_WORDS * WORD;
     for (uint64_t at = 0, size = range->end - range->start; at < size; at += piece) {
-        size_t length = MIN(piece + overlap, size - at);
+        size_t length = MIN(piece + OVERLAP_BYTES, size - at);
         if (!memory_read(headers->memory, range->start + at, scratch, length))
             return false;
         for (size_t i = 0; i < MIN(length, piece); i += BLOCK_BYTES) {
             uint8_t *kept = range->bytes + at + i;
             if (memcmp(kept, scratch + i, MIN(BLOCK_BYTES, length - i)) != 0)
                 merge(copy, headers, (void *)kept, (void *)(scratch + i),
-                      MIN(BLOCK_BYTES + overlap, length - i) / WORD);
+                      MIN(BLOCK_BYTES + OVERLAP_BYTES, length - i) / WORD);
         }
     }
     return true;
 }
 
-// A thunk that gets an old value after the pause cannot be told from one that got it before, and
-// what only it held is then missed. So the heap, where thunks are many, is read first.
+// The third read, in pieces of MERGED_BLOCKS.
+typedef struct {
+    const HeapCopy *copy;
+    RuntimeHeaders *headers;
+    uint8_t *scratch;
+    size_t piece_count;
+    bool *is_merged;
+    bool has_failed;
+} LastRead;
+
+static void merge_piece(LastRead *read, size_t piece) {
+    if (piece >= read->piece_count || read->is_merged[piece])
+        return;
+    read->is_merged[piece] = true;
+    const HeapCopy *copy = read->copy;
+    size_t limit = MIN((piece + 1) * MERGED_BLOCKS, block_map_count(copy));
+    for (size_t first = piece * MERGED_BLOCKS, end; !read->has_failed && first < limit;
+         first = end + 1) {
+        for (end = first; end < limit && needs_merge(copy->blocks[end]);)
+            end++;
+        size_t overlap =
+            end < block_map_count(copy) && needs_merge(copy->blocks[end]) ? OVERLAP_BYTES : 0;
+        CopiedRange run = {copy->base + first * BLOCK_BYTES,
+                           copy->base + end * BLOCK_BYTES + overlap,
+                           copy->bytes + first * BLOCK_BYTES};
+        read->has_failed = !merge_range(copy, read->headers, &run, read->scratch);
+    }
+}
+
+// Of size_t: the pieces in which the program had just updated a thunk, as it was paused.
+static GArray *find_active_pieces(const LastRead *read) {
+    const HeapCopy *copy = read->copy;
+    GArray *pieces = g_array_new(false, false, sizeof(size_t));
+    g_autofree bool *is_listed = g_new0(bool, read->piece_count);
+    for (guint i = 0; i < copy->remembered->len; i++) {
+        uint64_t offset = untag(g_array_index(copy->remembered, uint64_t, i)) - copy->base;
+        size_t piece = offset / BLOCK_BYTES / MERGED_BLOCKS;
+        if (offset >= copy->size || is_listed[piece] ||
+            runtime_header_type(read->headers, load_u64(copy->bytes + offset)) != TYPE_BLACKHOLE)
+            continue;
+        is_listed[piece] = true;
+        g_array_append_val(pieces, piece);
+    }
+    return pieces;
+}
+
+// A thunk that gets an old value after the pause cannot be told from one that got it before, and it
+// is then missed, with what only it held. So we must read each thunk before the program gets to it.
+// A collection lays a lazy structure out roughly in the order in which it will be forced, and so
+// the next thunks lie near the last ones. The rest of the heap follows, and the statics come last.
 bool short_pause_finish(HeapCopy *copy) {
     g_autofree RuntimeHeaders *headers = runtime_headers_create(copy);
     g_autofree uint8_t *scratch = g_malloc((MERGED_BLOCKS + 1) * (size_t)BLOCK_BYTES);
-    bool is_read = true;
-    for (size_t first = 0, end; is_read && first < block_map_count(copy); first = end + 1) {
-        for (end = first; end < block_map_count(copy) && needs_merge(copy->blocks[end]);)
-            end++;
-        CopiedRange run = {copy->base + first * BLOCK_BYTES, copy->base + end * BLOCK_BYTES,
-                           copy->bytes + first * BLOCK_BYTES};
-        is_read = merge_range(copy, headers, &run, scratch);
+    size_t piece_count = block_map_count(copy) / MERGED_BLOCKS + 1;
+    g_autofree bool *is_merged = g_new0(bool, piece_count);
+    LastRead read = {copy, headers, scratch, piece_count, is_merged};
+    g_autoptr(GArray) active = find_active_pieces(&read);
+    for (size_t distance = 0; distance <= WIDEST_NEIGHBOURHOOD; distance++) {
+        for (guint i = 0; i < active->len; i++) {
+            merge_piece(&read, g_array_index(active, size_t, i) + distance);
+            merge_piece(&read, g_array_index(active, size_t, i) - distance);
+        }
     }
-    for (guint i = 0; is_read && i < copy->statics->len; i++)
-        is_read =
-            merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
-    return is_read && short_pause_is_valid(copy, headers->memory);
+    for (size_t piece = 0; piece < piece_count; piece++)
+        merge_piece(&read, piece);
+    for (guint i = 0; !read.has_failed && i < copy->statics->len; i++)
+        read.has_failed =
+            !merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
+    return !read.has_failed && short_pause_is_valid(copy, headers->memory);
 }
