@@ -6,6 +6,12 @@ BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin" command -v bpftool) bpfto
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2
 
+# For a cross build, also set CC, AR, STRIP and PKG_CONFIG; scripts/lib/aarch64.sh does.
+SYSROOT ?=
+STRIP ?= strip
+CPU := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+KERNEL_ARCH := $(if $(filter aarch64,$(CPU)),arm64,x86)
+
 GENERATED := $(BUILD)/generated
 PACKAGES := glib-2.0 libbpf libdw libelf libzstd zlib libxxhash capstone jansson ncursesw \
 	libprotobuf-c $(if $(STATIC),,libdebuginfod libcurl)
@@ -15,8 +21,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstric
 SOURCE_FLAGS := -std=gnu17 -D_GNU_SOURCE -DVERSION=\"$(VERSION)\" -Iinclude -Ibpf \
 	$(if $(STATIC),-DWITHOUT_NETWORK) -isystem $(GENERATED) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))))
-BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Iinclude -Ibpf \
-	-idirafter /usr/include/x86_64-linux-gnu
+BPF_FLAGS := -target bpf -mcpu=v3 -D__TARGET_ARCH_$(KERNEL_ARCH) -O2 -g -Iinclude -Ibpf \
+	$(if $(SYSROOT),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(CPU)-linux-gnu
 LIBRARIES := $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(PACKAGES)) -liberty -lm \
 	-pthread $(if $(STATIC),-static)
 
@@ -69,7 +75,7 @@ $(GENERATED)/page.html: $(wildcard $(PAGE_SOURCE)/*)
 
 static:
 	$(MAKE) STATIC=1 BUILD=$(BUILD)/static
-	strip -o $(BUILD)/ghc-spy-static $(BUILD)/static/ghc-spy
+	$(STRIP) -o $(BUILD)/ghc-spy-static $(BUILD)/static/ghc-spy
 
 SHARE := $(DESTDIR)$(PREFIX)/share
 install: $(BUILD)/ghc-spy

@@ -3,6 +3,7 @@
 //
 //   capture_read(state, address, out, size)  true on success; zeroes `out` on failure
 //   capture_loop(count, step, loop)          calls step(i, loop) until it returns LOOP_STOP
+//   capture_architecture(state)              the thread's Architecture
 //   capture_max_stack(state)                 the largest budget for Haskell stacks, in bytes
 //   share_below(state, chunk)                true if the chunks below this one need no copying
 //
@@ -57,14 +58,26 @@ CAPTURE_INLINE int is_outermost_incall(CaptureState *state) {
     return state->incall && !incall_field(state, state->incall, INCALL_PREVIOUS);
 }
 
+CAPTURE_INLINE int is_stg_run(CaptureState *state, __u64 function) {
+    Abi abi = capture_abi(state);
+    for (__u64 at = abi.first_signature_offset; function && at <= abi.last_signature_offset;
+         at += STG_RUN_SIGNATURE_STEP) {
+        if (peek(state, function + at) == abi.stg_run_signature)
+            return 1;
+    }
+    return 0;
+}
+
 // Haskell code never moves the C stack pointer from where StgRun left it.
 static __attribute__((noinline)) int is_haskell_level(CaptureState *state, __u64 c_sp) {
-    __u64 returns_to = peek(state, c_sp + STG_RUN_RETURN_ADDRESS);
+    __u64 returns_to =
+        without_signature(peek(state, c_sp + capture_abi(state).stg_run_return_address));
     __u64 key = returns_to ^ state->snapshot.start_time;
     if (returns_to < CAPTURE_PAGE_BYTES || key == state->known_stg_return)
         return returns_to >= CAPTURE_PAGE_BYTES;
-    __u64 callee = direct_call_target(returns_to, peek_half(state, returns_to - 4));
-    if (peek(state, callee + STG_RUN_SIGNATURE_OFFSET) != STG_RUN_SIGNATURE)
+    __u64 callee = direct_call_target(capture_architecture(state), returns_to,
+                                      peek_half(state, returns_to - 4));
+    if (!is_stg_run(state, callee))
         return 0;
     state->known_stg_return = key;
     return 1;
@@ -77,8 +90,9 @@ CAPTURE_INLINE int capture_call_from_haskell(CaptureState *state) {
     if (level - c_sp > MAX_C_STACK_BYTES || !is_outermost_incall(state) ||
         !is_haskell_level(state, level))
         return 0;
-    capture_range(state, c_sp - RED_ZONE_BYTES, level + WORD);
-    capture_range(state, level + STG_RUN_RETURN_ADDRESS, level + STG_RUN_RETURN_ADDRESS + WORD);
+    capture_range(state, c_sp - capture_abi(state).red_zone_bytes, level + WORD);
+    __u64 return_address = level + capture_abi(state).stg_run_return_address;
+    capture_range(state, return_address, return_address + WORD);
     return 1;
 }
 
@@ -91,7 +105,7 @@ CAPTURE_INLINE void capture_c_stack(CaptureState *state, __u64 c_sp) {
         top = c_sp + (state->incall ? MAX_C_STACK_BYTES : MAX_C_STACK_BYTES / 4);
         state->snapshot.flags |= SNAPSHOT_C_STACK_CUT;
     }
-    capture_range(state, c_sp - RED_ZONE_BYTES, top + WORD);
+    capture_range(state, c_sp - capture_abi(state).red_zone_bytes, top + WORD);
 }
 
 // A program in another language may have called the outermost Haskell thread. Its frames lie beyond

@@ -8,6 +8,10 @@
 // Makes the compiler use the very value whose bounds the verifier saw checked.
 #define KEEP_CHECKED(value) __asm__ volatile("" : "+r"(value))
 
+CAPTURE_INLINE Abi capture_abi(CaptureState *state) {
+    return abi_of(capture_architecture(state));
+}
+
 CAPTURE_INLINE __u64 peek(CaptureState *state, __u64 address) {
     __u64 word = 0;
     capture_read(state, address, &word, sizeof word);
@@ -64,7 +68,7 @@ CAPTURE_INLINE __u64 capability_field(CaptureState *state, __u64 capability, __u
 }
 
 CAPTURE_INLINE __u64 task_field(CaptureState *state, __u64 task, __u64 offset) {
-    return field(state, &state->held_task, task, TASK_INCALL + WORD, offset);
+    return field(state, &state->held_task, task, TASK_INCALL_WITH_LONG_MUTEX + WORD, offset);
 }
 
 CAPTURE_INLINE __u64 incall_field(CaptureState *state, __u64 incall, __u64 offset) {

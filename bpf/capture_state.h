@@ -1,7 +1,7 @@
 // The working memory of capture.h. The snapshot's data follows it.
 #pragma once
 
-#include "arch/stg_run.h"
+#include "arch/abi.h"
 #include "rts/layout.h"
 #include "snapshot.h"
 

@@ -29,9 +29,11 @@ CAPTURE_INLINE int load_only_task(CaptureState *state, __u64 task) {
 CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
     if (!may_be_pointer(task))
         return 0;
-    if (task_field(state, task, TASK_OS_THREAD) != state->thread_pointer)
+    if (state->thread_pointer - task_field(state, task, TASK_OS_THREAD) >
+        capture_abi(state).descriptor_bytes_below)
         return load_only_task(state, task);
     return load_incall_at(state, task, TASK_INCALL) ||
+           load_incall_at(state, task, TASK_INCALL_WITH_LONG_MUTEX) ||
            load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
 }
 
@@ -47,25 +49,31 @@ static long try_stacked_capability(__u64 index, CaptureLoop *loop) {
            load_task(state, capability_field(state, capability, CAPABILITY_RUNNING_TASK));
 }
 
-// The words below `top`, or those of them in its own page.
-CAPTURE_INLINE void read_words_below(CaptureState *state, __u64 top) {
-    if (capture_read(state, top - sizeof state->words, state->words, sizeof state->words))
+// The words below `address` or from it on; or else those of them in its own page.
+CAPTURE_INLINE void read_words_beside(CaptureState *state, __u64 address, int are_below) {
+    if (capture_read(state, address - (are_below ? sizeof state->words : 0), state->words,
+                     sizeof state->words))
         return;
-    __u64 size = top % CAPTURE_PAGE_BYTES;
+    __u64 size = (are_below ? address : -address) % CAPTURE_PAGE_BYTES;
     KEEP_CHECKED(size);
     if (size <= sizeof state->words)
-        capture_read(state, top - size, state->words, (__u32)size);
+        capture_read(state, address - (are_below ? size : 0), state->words, (__u32)size);
 }
 
 // With no help from the registers, as when attaching in the middle of a long foreign call. The
-// threaded runtime keeps its Task in a thread-local variable; in the other, `main` has the
-// capability in its frame.
+// threaded runtime keeps its Task in a thread-local variable, or on some CPUs under a pthread key,
+// whose value lies in the thread's descriptor. In the other, `main` has the capability in its
+// frame.
 CAPTURE_INLINE void search_for_task(CaptureState *state) {
     CaptureLoop loop = {state};
-    read_words_below(state, state->thread_pointer);
+    read_words_beside(state, state->thread_pointer, 1);
     capture_loop(TASK_SEARCH_WORDS, try_thread_local, &loop);
+    if (!state->incall && capture_abi(state).descriptor_bytes_below) {
+        read_words_beside(state, state->thread_pointer, 0);
+        capture_loop(TASK_SEARCH_WORDS, try_thread_local, &loop);
+    }
     if (state->incall || state->snapshot.tid != state->snapshot.pid)
         return;
-    read_words_below(state, state->main_stack_top);
+    read_words_beside(state, state->main_stack_top, 1);
     capture_loop(TASK_SEARCH_WORDS, try_stacked_capability, &loop);
 }

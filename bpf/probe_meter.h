@@ -35,7 +35,7 @@ CAPTURE_INLINE ProbeMoment probe_moment(struct task_struct *task) {
 
 // The counter has the words of the nursery's finished blocks, and Hp tells how far the next is.
 static __attribute__((noinline)) void
-moment_add_allocation(ProbeMoment *moment, const ProbeMeter *meter, const struct pt_regs *saved) {
+moment_add_allocation(ProbeMoment *moment, const ProbeMeter *meter, const SavedRegisters *saved) {
     __u64 registers[REGISTER_COUNT];
     registers_copy(registers, saved);
     __u64 capability = registers[STG_BASE] - CAPABILITY_REGISTERS;
@@ -65,7 +65,7 @@ CAPTURE_INLINE void lane_add_interval(ProbeLane *lane, ProbeCookie cookie, Probe
     }
 }
 
-static __attribute__((noinline)) void words_read(ProbeWords *words, const struct pt_regs *saved) {
+static __attribute__((noinline)) void words_read(ProbeWords *words, const SavedRegisters *saved) {
     registers_copy(words->values, saved);
     bpf_probe_read_user(&words->values[REGISTER_COUNT], (PROBE_WORDS - REGISTER_COUNT) * WORD,
                         (const void *)words->values[STG_SP]);
@@ -73,7 +73,7 @@ static __attribute__((noinline)) void words_read(ProbeWords *words, const struct
 
 // Only when the count of hits is 0 or a power of two, so that the copying does not spoil the
 // timing.
-CAPTURE_INLINE void lane_add_words(ProbeLane *lane, __u64 time, const struct pt_regs *saved) {
+CAPTURE_INLINE void lane_add_words(ProbeLane *lane, __u64 time, const SavedRegisters *saved) {
     __u64 hits = lane->hits;
     if (hits & (hits - 1))
         return;
@@ -86,7 +86,7 @@ CAPTURE_INLINE void lane_add_words(ProbeLane *lane, __u64 time, const struct pt_
 // A lane belongs to the first thread that comes to it. Threads that were started together have
 // neighbouring ids, so few go without.
 CAPTURE_INLINE void meter_time_hit(ProbeMeter *meter, ProbeCookie cookie, __u32 tid,
-                                   ProbeMoment now, const struct pt_regs *saved) {
+                                   ProbeMoment now, const SavedRegisters *saved) {
     __u64 index = tid;
     KEEP_CHECKED(index);
     ProbeLane *lane = &meter->lanes[index % PROBE_LANES];

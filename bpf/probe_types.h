@@ -30,7 +30,7 @@ typedef struct {
 enum {
     MAX_PROBE_METERS = 512,
     PROBE_LANES = 16,
-    PROBE_WORDS = 32,
+    PROBE_WORDS = REGISTER_COUNT + 15,
     MAX_MARKER_BYTES = 1024,
 };
 

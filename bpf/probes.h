@@ -135,7 +135,7 @@ CAPTURE_INLINE void send_hit(CaptureState *state, const ProbeHit *hit) {
     send_snapshot(state);
 }
 
-CAPTURE_INLINE void take_hit(struct pt_regs *registers, struct task_struct *task, __u32 pid,
+CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task, __u32 pid,
                              ProbeMeter *meter, ProbeCookie cookie) {
     __u32 index = claim_state() - 1;
     CaptureState *state = bpf_map_lookup_elem(&probe_states, &index);
@@ -159,7 +159,7 @@ CAPTURE_INLINE void take_hit(struct pt_regs *registers, struct task_struct *task
 }
 
 SEC("uprobe")
-int on_probe(struct pt_regs *registers) {
+int on_probe(SavedRegisters *registers) {
     ProbeCookie cookie = {bpf_get_attach_cookie(registers)};
     __u32 index = cookie.meter;
     ProbeMeter *meter = bpf_map_lookup_elem(&probe_meters, &index);

@@ -23,6 +23,7 @@ static inline int capture_read(CaptureState *state, __u64 address, void *out, __
     return bpf_probe_read_user(out, size, (const void *)address) == 0;
 }
 #define capture_loop(count, step, loop) bpf_loop(count, step, loop, 0)
+#define capture_architecture(state) NATIVE_ARCHITECTURE
 #define capture_max_stack(state) max_stack
 static int share_below(CaptureState *state, __u64 chunk);
 #include "capture.h"
@@ -98,6 +99,7 @@ static inline int is_target(struct task_struct *task, __u32 pid) {
 
 CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
     snapshot->time = bpf_ktime_get_ns();
+    snapshot->architecture = NATIVE_ARCHITECTURE;
     snapshot->pid = pid;
     snapshot->tid = current_id(task);
     snapshot->start_time = task->group_leader->start_boottime;
@@ -115,7 +117,7 @@ CAPTURE_INLINE void count_loss(__u64 trigger) {
 }
 
 // False unless they are those of a 64-bit program.
-CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_regs *saved) {
+CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile SavedRegisters *saved) {
     registers_copy(snapshot->registers, saved);
     if (registers_are_64_bit(saved))
         return snapshot->registers[REGISTER_PC] != 0;
@@ -128,7 +130,7 @@ CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile struct pt_r
 CAPTURE_INLINE int keep_saved_registers(CaptureState *state, struct task_struct *task) {
     if (!task->mm || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
         return 0;
-    struct pt_regs *saved = (struct pt_regs *)state->words;
+    SavedRegisters *saved = (SavedRegisters *)state->words;
     bpf_probe_read_kernel(saved, sizeof *saved, (const void *)bpf_task_pt_regs(task));
     return keep_registers(&state->snapshot, saved);
 }

@@ -70,7 +70,7 @@ typedef struct {
     __u32 pid;
     __u32 tid;
     __u32 cpu;
-    __u32 unused;
+    __u32 architecture; // an Architecture
     __u64 registers[REGISTER_COUNT];
     __u64 watched_address; // whose watchpoint was hit, or 0
     __u64 thunk_code; // the first word of the objects that a deep stack's update frames hold, or 0

@@ -5,6 +5,24 @@
 
 #define MAX_INSTRUCTION_BYTES 16
 #define MAX_ADDRESS_OPERANDS 2
+// Where the heap limit lies in a capability's register table.
+#define STG_HEAP_LIMIT_OFFSET 856
+
+// A stretch of machine code, and where it was linked.
+typedef struct {
+    Bytes bytes;
+    uint64_t address;
+    // The same of its file's global offset table, through which some code names other code.
+    Bytes got;
+    uint64_t got_address;
+} CodeRange;
+
+// What lies from `address` to the end.
+static inline Bytes code_from(const CodeRange *code, uint64_t address) {
+    uint64_t offset = address - code->address;
+    return offset < code->bytes.size ? (Bytes){code->bytes.data + offset, code->bytes.size - offset}
+                                     : (Bytes){0};
+}
 
 typedef enum {
     INSTRUCTION_OTHER,
@@ -41,11 +59,31 @@ typedef struct {
     AddressOperand operands[MAX_ADDRESS_OPERANDS]; // sources first; the target is not among them
     bool has_constant; // a number that is an operand by itself, and no address
     int64_t constant;
-    bool is_atomic; // reads and writes memory as one step
-    // As GNU tools print them. Both are valid until this thread decodes another instruction.
-    const char *mnemonic;
-    const char *operand_text;
+    bool is_atomic;   // reads and writes memory as one step
+    bool is_emulated; // by the kernel's uprobes. They step through any other, which takes a second
+                      // trap
+    bool copies_argument; // of a Haskell function, to another register, before the function proper
+    bool checks_limit;    // it compares something with Haskell's stack limit or heap limit
+    bool jumps_if_room;   // for the conditional jump after such a check: taken when there is room
 } Instruction;
+
+// The part of an instruction that arch/outline.h gives.
+typedef struct {
+    uint8_t size;
+    bool is_padding;
+    bool is_jump;        // a direct one, conditional or not
+    bool is_bookkeeping; // it moves or checks the Haskell stack or heap pointer
+    uint8_t address_count;
+    uint64_t addresses[MAX_ADDRESS_OPERANDS]; // a jump's or call's target is one too
+    uint64_t shape;    // equal for equal instructions, wherever they and their targets were linked
+    uint64_t constant; // its immediate operand unless that is an address or has 64 bits; or 0
+} Outline;
+
+// The range in which a number counts as an address. Empty for a position-independent file.
+typedef struct {
+    uint64_t start;
+    uint64_t size;
+} AbsoluteRange;
 
 static inline uint64_t instruction_end(const Instruction *instruction) {
     return instruction->address + instruction->size;

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 enum {
-    BASE_FRAME = REGISTER_COUNT, // the canonical frame address: the caller's rsp
+    BASE_FRAME = REGISTER_COUNT, // the canonical frame address: the caller's stack pointer
     BASE_CONSTANT,
 };
 

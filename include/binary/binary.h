@@ -36,6 +36,8 @@ void binary_destroy(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)
 
 const Machine *binary_machine(const Binary *binary);
+// The segment that holds `address`, for the Machine to read; or nothing.
+CodeRange binary_code_around(const Binary *binary, uint64_t address);
 // Of the file that it was opened from; -1 and all zeros if it was made from bytes.
 int binary_descriptor(const Binary *binary);
 const struct stat *binary_status(const Binary *binary);

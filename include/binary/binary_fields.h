@@ -14,6 +14,8 @@ struct Binary {
     Elf *elf;
     const Machine *machine;
     GArray *segments;
+    Bytes got;
+    uint64_t got_address;
     char *id;
     struct Binary *debug_file;
     struct Binary *alternate;

@@ -18,6 +18,7 @@ GArray *symbols_read_data(const Binary *binary, const char *suffix);
 // Sorts symbols from any source, and drops aliases.
 void symbols_sort(GArray *symbols);
 // Ranks first the name that a caller would have written: `read` before `__libc_read`.
+bool symbol_names_something(const char *name);
 Symbol symbol_from_entry(const char *name, const GElf_Sym *entry, uint64_t address);
 
 // The symbol whose extent holds `address`, or NULL.

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-// What x86 has.
+// What every x86-64 CPU has, and the usual aarch64 ones.
 #define WATCHPOINT_COUNT 4
 
 typedef struct Watchpoints Watchpoints;

@@ -11,6 +11,7 @@ struct Image {
     CodeIndex *index; // NULL if the file is missing or not ELF: addresses are then file offsets
     GHashTable *sites[2];
     Dwarf_CFI *exception_frames;
+    UnwindRule *stg_run_rule;           // worked out when it is first needed
     const Binary *without_debug_frames; // the file last seen to have none
     uint64_t last_used;
 };

@@ -2,6 +2,9 @@
 #pragma once
 
 #include "arch/thread_registers.h"
+#include "base/base.h"
+
+#include <sys/types.h>
 
 typedef struct {
     pid_t tid;

@@ -2,7 +2,7 @@
 // resumes it. One of our threads must make all the calls for a tracee.
 #pragma once
 
-#include "arch/thread_registers.h"
+#include "arch/native.h"
 
 #include <sys/types.h>
 

@@ -11,4 +11,5 @@ typedef struct {
 } CmmProcedure;
 
 // Appends those in `gap`, which lies between two C functions, in order of address.
-void cmm_procedures_find(const Binary *binary, Extent gap, bool is_profiled, GArray *procedures);
+void cmm_procedures_find(const Binary *binary, const GArray *functions, Extent gap,
+                         bool is_profiled, GArray *procedures);

@@ -11,6 +11,13 @@ typedef struct {
     uint32_t words; // header included; for RET_FUN and RET_BCO only the fixed part
 } FrameShape;
 
+// Whether code with a table of that type can start at such an address.
+static inline bool info_may_lie_at(uint64_t code, uint32_t type) {
+    return code %
+               (type == TYPE_RET_SMALL || type == TYPE_RET_BIG ? SMALLEST_CODE_ALIGNMENT : WORD) ==
+           0;
+}
+
 Memory binary_memory(const Binary *binary);
 
 // The closure type of the table below `code`, or 0.

@@ -27,6 +27,8 @@ enum {
     TASK_INCALL_NON_THREADED = 8,
     TASK_INCALL_BEFORE_9_2 = 120,
     TASK_INCALL = 128,
+    // A mutex lies before it, which glibc makes a word longer on some CPUs.
+    TASK_INCALL_WITH_LONG_MUTEX = 136,
 
     // InCall: one entry into Haskell from C. Callbacks nest them.
     INCALL_BOUND_TSO = 0,
@@ -78,6 +80,8 @@ enum {
 
     // StgInfoTable, which lies just below the code that frames and closures point to.
     INFO_TYPE_BELOW_CODE = 8,
+    // A closure's code is aligned to a word. That of a return point may be only to this.
+    SMALLEST_CODE_ALIGNMENT = 4,
 };
 
 // The heap is made of megablocks of 1 MiB, each of which starts with its blocks' descriptors.

@@ -18,5 +18,9 @@ typedef enum {
 } NativeEnd;
 
 NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor);
+// With a link register, a C function that LLVM's Haskell code has called may leave the C stack
+// pointer as it was, and its snapshot then passes for one of Haskell code. This pushes such a
+// function, and moves the cursor to its caller.
+bool native_leave_frameless_function(const Walk *walk, NativeCursor *cursor);
 // Moves the cursor from Haskell code or the interpreter to the scheduler that runs it.
 bool native_leave_haskell(const Walk *walk, NativeCursor *cursor, NativeEnd reached);

@@ -5,6 +5,8 @@
 
 // NULL if there is no way to find the caller.
 const UnwindRule *site_unwind_rule(Site *site, bool is_return_address);
+// For the SITE_NATIVE of a call to StgRun: the rule from Haskell code to there; or NULL.
+const UnwindRule *site_stg_run_rule(const Site *site);
 // For SITE_STG: how far above Sp the caller's frame lies, where .debug_frame says.
 bool site_sp_offset(Site *site, int32_t *out);
 // For the SITE_NATIVE of a return address: whether the call before it is to StgRun.

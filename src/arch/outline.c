@@ -1,7 +1,5 @@
 #include "arch/outline.h"
 
-#include <elf.h>
-
 static void outline_decoded(Instruction *instruction, AbsoluteRange absolute, Outline *out) {
     *out = (Outline){instruction->size, instruction->kind == INSTRUCTION_NOP,
                      instruction->target && instruction->kind != INSTRUCTION_CALL};
@@ -20,9 +18,9 @@ static void outline_decoded(Instruction *instruction, AbsoluteRange absolute, Ou
         out->shape = hash_mix(out->shape, masked[i]);
 }
 
-bool instruction_outline(const Machine *machine, Bytes code, uint64_t address,
+bool instruction_outline(const Machine *machine, const CodeRange *code, uint64_t address,
                          AbsoluteRange absolute, Outline *out) {
-    if (machine->elf_machine == EM_X86_64 && x86_64_outline_common(code, address, absolute, out))
+    if (machine->outline(code, address, absolute, out))
         return true;
     Instruction instruction;
     if (!machine->decode(code, address, &instruction))

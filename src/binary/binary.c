@@ -66,6 +66,9 @@ static Binary *binary_create(Bytes contents, bool is_mapped, ElfUse use) {
     if (!binary->machine)
         return NULL;
     read_segments(binary);
+    Section got = binary_section(binary, ".got");
+    binary->got = got.bytes;
+    binary->got_address = got.address;
     return g_steal_pointer(&binary);
 }
 
@@ -238,6 +241,12 @@ bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64
         }
     }
     return false;
+}
+
+CodeRange binary_code_around(const Binary *binary, uint64_t address) {
+    const Segment *segment = binary_segment_at(binary, address);
+    return segment ? (CodeRange){segment->bytes, segment->address, binary->got, binary->got_address}
+                   : (CodeRange){0};
 }
 
 Bytes binary_from(const Binary *binary, uint64_t address) {

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-// What every x86-64 toolchain uses for an FDE's addresses.
+// What every 64-bit toolchain uses for an FDE's addresses.
 #define USUAL_ENCODING (DW_EH_PE_pcrel | DW_EH_PE_sdata4)
 
 // The encoding is the augmentation's last datum in "zR", "zPLR" and "zRS".

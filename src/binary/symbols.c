@@ -63,9 +63,14 @@ static bool read_definition(const SymbolSection *table, size_t index, GElf_Sym *
            out->st_shndx != SHN_ABS && GELF_ST_TYPE(out->st_info) != STT_TLS;
 }
 
+// Arm's assemblers mark where code and data start, with symbols such as $x and $d.1.
+bool symbol_names_something(const char *name) {
+    return *name && *name != '$';
+}
+
 static const char *name_of(const SymbolSection *table, const GElf_Sym *entry) {
     const char *name = elf_strptr(table->elf, table->names, entry->st_name);
-    return name && *name ? name : NULL;
+    return name && symbol_names_something(name) ? name : NULL;
 }
 
 // A dynamic symbol table is in the order of its hashes, whereas its names lie roughly in the order

@@ -22,6 +22,10 @@ static void capture_loop(__u64 count, long (*step)(__u64, CaptureLoop *), Captur
         continue;
 }
 
+static Architecture capture_architecture(CaptureState *state) {
+    return state->snapshot.architecture;
+}
+
 static size_t capture_max_stack(CaptureState *state) {
     return owner_of(state)->max_stack;
 }
@@ -58,6 +62,7 @@ static Snapshot *finish(CaptureState *state) {
 Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, StoppedThread *thread) {
     CaptureState *state = begin(capturer, memory);
     memcpy(state->snapshot.registers, &thread->registers.general, sizeof(Registers));
+    state->snapshot.architecture = thread->registers.architecture;
     state->snapshot.pid = (uint32_t)thread->pid;
     state->snapshot.tid = (uint32_t)thread->tid;
     state->thread_pointer = thread->registers.thread_pointer;

@@ -2,7 +2,6 @@
 // differs tenfold between machines. So we probe two functions of our own, and time calls of them.
 #include "capture/probe_cost.h"
 
-#include "arch/breakpoints.h"
 #include "base/clock.h"
 #include "binary/instructions.h"
 #include "capture/bpf_sampler.h"
@@ -57,8 +56,7 @@ static bool add_own_point(GArray *points, const CodeMap *map, void (*function)(v
         return false;
     Instruction instruction;
     for (int i = 0; i < LONGEST_SEARCH && instruction_at(binary, address, &instruction); i++) {
-        if (instruction.kind != INSTRUCTION_NOP &&
-            instruction_is_emulated(&instruction) != is_stepped) {
+        if (instruction.kind != INSTRUCTION_NOP && instruction.is_emulated != is_stepped) {
             ProbePoint point = {mapped_file_ref(mapping->file), offset, PROBE_CALL, is_stepped};
             g_array_append_val(points, point);
             return true;

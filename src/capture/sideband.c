@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#define PAGE_BYTES (4 * KIB)
+#define PAGE_BYTES ((size_t)getpagesize())
 // Within the kernel's default allowance of locked memory for each CPU.
 #define RING_BYTES (256 * KIB)
 

@@ -1,5 +1,6 @@
 #include "capture/watchpoints.h"
 
+#include "arch/native.h"
 #include "base/clock.h"
 #include "capture/perf_events.h"
 #include "process/procfs.h"
@@ -56,6 +57,8 @@ static bool watch_thread(Watchpoints *watchpoints, pid_t thread, int program, GE
 }
 
 Watchpoints *watchpoints_create(pid_t pid, int program, GError **error) {
+    if (!watchpoints_are_safe(error))
+        return NULL;
     Watchpoints *watchpoints = g_new0(Watchpoints, 1);
     for (size_t i = 0; i < WATCHPOINT_COUNT; i++)
         watchpoints->events[i] = descriptors_create();

@@ -2,17 +2,17 @@
 // check fails, the runtime makes room and enters the function again, so a breakpoint at the entry
 // would count that call twice. A function that calls itself last jumps to just after its stack
 // check, so a breakpoint at the entry would miss that call. The first instruction after both checks
-// is passed exactly once for each call.
+// is passed exactly once for each call. So too if there is no check, once any copying of arguments
+// is done, which such a jump skips as well.
 //
 // From there the breakpoint moves on to the first jump or call, since the kernel emulates those
 // and must step through most others, at several times the cost. It cannot move past a place to
 // which the function jumps, such as the head of an inner loop.
 #include "code/breakpoint_site.h"
 
-#include "arch/breakpoints.h"
 #include "binary/instructions.h"
 #include "rts/info_table.h"
-#include "rts/probe_layout.h"
+#include "rts/layout.h"
 
 #define LONGEST_BLOCK 256
 #define ECHO_DISTANCE 12
@@ -33,15 +33,18 @@ static uint64_t skip_checks(const Binary *binary, uint64_t entry) {
     for (int i = 0; i < LONGEST_BLOCK && instruction_at(binary, at, &instruction); i++) {
         at = instruction_end(&instruction);
         if (instruction.kind == INSTRUCTION_CONDITIONAL_JUMP && follows_check)
-            body = at = instruction_jumps_if_room(&instruction) ? instruction.target : at;
+            body = at = instruction.jumps_if_room ? instruction.target : at;
+        else if (instruction.copies_argument && instruction.address == body)
+            body = at;
         else if (instruction.kind == INSTRUCTION_JUMP && is_local_jump(binary, &instruction)) {
             // A jump before anything else leads to the test at the foot of the function's own loop.
             body = instruction.address == body ? instruction.target : body;
             at = instruction.target;
         } else if (instruction_branches(&instruction))
             break;
+        // LLVM may put other instructions between a comparison and its jump.
         follows_check =
-            instruction_checks_limit(&instruction, CAPABILITY_HEAP_LIMIT - CAPABILITY_REGISTERS);
+            instruction.checks_limit || (follows_check && !instruction_branches(&instruction));
     }
     return body;
 }
@@ -75,7 +78,7 @@ static uint64_t first_emulated(const Binary *binary, uint64_t start, int limit) 
     Instruction instruction;
     uint64_t at = start;
     for (int i = 0; i < limit && instruction_at(binary, at, &instruction); i++) {
-        if (instruction_is_emulated(&instruction))
+        if (instruction.is_emulated)
             return at;
         if (instruction_branches(&instruction) || !instruction_falls_through(&instruction))
             break;
@@ -88,8 +91,7 @@ static bool add_site(GArray *sites, const Binary *binary, uint64_t address, Inst
     const Segment *segment = binary_segment_at(binary, address);
     if (!segment || !segment->executable || !instruction_at(binary, address, out))
         return false;
-    BreakpointSite site = {address - segment->address + segment->file_offset,
-                           !instruction_is_emulated(out)};
+    BreakpointSite site = {address - segment->address + segment->file_offset, !out->is_emulated};
     g_array_append_val(sites, site);
     return true;
 }
@@ -98,14 +100,14 @@ static bool add_site(GArray *sites, const Binary *binary, uint64_t address, Inst
 // echo must be of a kind, emulated or stepped, whose trap the sites before it have timed.
 static void add_echoes(GArray *sites, const Binary *binary, const GArray *jumps,
                        const Instruction *site, uint64_t start) {
-    bool is_emulated = instruction_is_emulated(site);
+    bool is_emulated = site->is_emulated;
     uint64_t echo = is_emulated ? first_emulated(binary, start, ECHO_DISTANCE) : 0;
     Instruction next;
     if (echo && !is_jumped_into(jumps, start, echo, site->address)) {
         add_site(sites, binary, echo, &next);
         return;
     }
-    if (!instruction_at(binary, start, &next) || instruction_is_emulated(&next))
+    if (!instruction_at(binary, start, &next) || next.is_emulated)
         return;
     uint64_t last = is_emulated ? instruction_end(&next) : start;
     if ((is_emulated && instruction_branches(&next)) ||

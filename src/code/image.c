@@ -25,6 +25,7 @@ void image_destroy(Image *image) {
     for (size_t i = 0; i < G_N_ELEMENTS(image->sites); i++)
         g_hash_table_unref(image->sites[i]);
 
+    g_free(image->stg_run_rule);
     dwarf_cfi_end(image->exception_frames);
     code_index_destroy(image->index);
     mapped_file_unref(image->file);

@@ -105,8 +105,9 @@ Site *image_cache_find(ImageCache *cache, const CodeMap *map, uint64_t address, 
 // A scan tries many words that are no frames, and those get no site.
 Site *image_cache_look_up_frame(ImageCache *cache, const CodeMap *map, uint64_t address) {
     uint64_t linked;
-    const Image *image =
-        address % WORD == 0 ? image_cache_resolve(cache, map, address, &linked) : NULL;
+    const Image *image = address % SMALLEST_CODE_ALIGNMENT == 0
+                             ? image_cache_resolve(cache, map, address, &linked)
+                             : NULL;
     if (!image || !image->index)
         return NULL;
     Memory memory = binary_memory(image->index->binary);

@@ -165,8 +165,9 @@ static bool note_srt(HeapWalk *walk, uint64_t code, uint32_t *type) {
 // the one at its entry. Returns that entry, or 0.
 static uint64_t note_running_code(HeapWalk *walk, uint64_t pc) {
     const Mapping *mapping = code_map_find(walk->kinds->map, pc);
-    for (uint64_t code = untag(pc);
-         mapping && code > mapping->start && pc - code < MAX_PROCEDURE_BYTES; code -= WORD) {
+    for (uint64_t code = pc - pc % SMALLEST_CODE_ALIGNMENT;
+         mapping && code > mapping->start && pc - code < MAX_PROCEDURE_BYTES;
+         code -= SMALLEST_CODE_ALIGNMENT) {
         uint32_t type;
         if (note_srt(walk, code, &type) && type >= TYPE_FUNCTION && type <= TYPE_SELECTOR_THUNK)
             return code;

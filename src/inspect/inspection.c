@@ -131,7 +131,7 @@ static Inspection *inspect(const MappedFile *file, const SymbolSources *sources,
     g_autoptr(NamedCode) code = binary ? named_code_create(binary) : NULL;
     if (!code || (!code->version && !code->index->runtime)) {
         fail(error, "%s is not %s; if it is a wrapper, inspect the program that it starts",
-             file->path, code ? "built by GHC" : "an x86-64 ELF file");
+             file->path, code ? "built by GHC" : "an x86-64 or aarch64 ELF file");
         return NULL;
     }
     if (!symbol_sources_check(sources, error) || !adopt_sibling(code, file, sources, error))

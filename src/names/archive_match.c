@@ -259,7 +259,7 @@ static void list_names(const Pieces *pieces, uint32_t index, NameList *out) {
         uint64_t address =
             symbol.section == NO_SECTION ? 0 : piece_at(pieces, first + symbol.section)->address;
         // An exported closure tells whose the private code is that it points to.
-        if (address && *symbol.name && symbol.name[0] != '.' &&
+        if (address && symbol_names_something(symbol.name) && symbol.name[0] != '.' &&
             (piece_is_code(pieces, first + symbol.section) ||
              (ELF64_ST_BIND(symbol.entry.st_info) == STB_GLOBAL &&
               g_str_has_suffix(symbol.name, "_closure"))))

@@ -7,7 +7,7 @@
 typedef struct {
     uint64_t meaning; // the constant, or a hash of the string at the address; otherwise 0
     uint64_t number;
-} Operand;
+} CodeOperand;
 
 typedef struct {
     const Binary *binary;
@@ -17,11 +17,11 @@ typedef struct {
 static void note_contents(void *context, uint64_t address, const Outline *outline) {
     const Contents *contents = context;
     if (outline->constant && !outline->is_bookkeeping)
-        g_array_append_vals(contents->operands, (&(Operand){outline->constant, outline->constant}),
-                            1);
+        g_array_append_vals(contents->operands,
+                            (&(CodeOperand){outline->constant, outline->constant}), 1);
     for (size_t i = 0; i < outline->address_count && !outline->is_jump; i++) {
-        Operand operand = {constant_string_hash(contents->binary, outline->addresses[i]),
-                           outline->addresses[i]};
+        CodeOperand operand = {constant_string_hash(contents->binary, outline->addresses[i]),
+                               outline->addresses[i]};
         g_array_append_val(contents->operands, operand);
     }
 }
@@ -43,7 +43,7 @@ static uint64_t hash_contents(const Build *build, const BuildBinding *binding, G
     uint64_t hash = 0;
     uint64_t last = 0;
     for (guint i = 0; i < operands->len; i++) {
-        uint64_t meaning = g_array_index(operands, Operand, i).meaning;
+        uint64_t meaning = g_array_index(operands, CodeOperand, i).meaning;
         hash = meaning == last ? hash : hash_mix(hash, meaning);
         last = meaning;
     }
@@ -53,11 +53,11 @@ static uint64_t hash_contents(const Build *build, const BuildBinding *binding, G
 static bool all_occur_in(const GArray *operands, const GArray *others) {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < others->len; i++) {
-        g_hash_table_add(known, as_key(g_array_index(others, Operand, i).meaning));
-        g_hash_table_add(known, as_key(g_array_index(others, Operand, i).number));
+        g_hash_table_add(known, as_key(g_array_index(others, CodeOperand, i).meaning));
+        g_hash_table_add(known, as_key(g_array_index(others, CodeOperand, i).number));
     }
     for (guint i = 0; i < operands->len; i++) {
-        Operand operand = g_array_index(operands, Operand, i);
+        CodeOperand operand = g_array_index(operands, CodeOperand, i);
         if (operand.meaning && !g_hash_table_contains(known, as_key(operand.meaning)) &&
             !g_hash_table_contains(known, as_key(operand.number)))
             return false;
@@ -71,8 +71,8 @@ bool builds_have_same_contents(const Build *original, const BuildBinding *bindin
                                const Build *rebuilt, const BuildBinding *partner) {
     if (binding->content_hash == partner->content_hash)
         return true;
-    g_autoptr(GArray) own = g_array_new(false, false, sizeof(Operand));
-    g_autoptr(GArray) other = g_array_new(false, false, sizeof(Operand));
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(CodeOperand));
+    g_autoptr(GArray) other = g_array_new(false, false, sizeof(CodeOperand));
     list_operands(original, binding, own);
     list_operands(rebuilt, partner, other);
     return all_occur_in(own, other) && all_occur_in(other, own);
@@ -146,7 +146,7 @@ Build build_read(const CodeIndex *index) {
     list_bindings(&build);
     g_autoptr(Pointers) pointers = pointers_create(index->binary);
     g_autofree uint32_t *last_caller = g_new0(uint32_t, build.bindings->len);
-    g_autoptr(GArray) operands = g_array_new(false, false, sizeof(Operand));
+    g_autoptr(GArray) operands = g_array_new(false, false, sizeof(CodeOperand));
     for (uint32_t i = 0; i < build.bindings->len; i++) {
         list_callees(&build, pointers, i, last_caller);
         build_binding(&build, i)->content_hash =

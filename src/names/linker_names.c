@@ -55,21 +55,9 @@ void linker_names_destroy(LinkerNames *names) {
     g_free(names);
 }
 
-// A stub jumps through a slot of the GOT. Returns the slot's address, or 0.
-static uint64_t slot_of_stub(const Binary *binary, uint64_t entry) {
-    Instruction instruction;
-    for (uint64_t at = entry;
-         at < entry + PLT_ENTRY_BYTES && instruction_at(binary, at, &instruction);
-         at += instruction.size) {
-        if (instruction.operand_count > 0 && instruction.kind == INSTRUCTION_JUMP)
-            return instruction.operands[0].address;
-    }
-    return 0;
-}
-
 // The slot's relocation names the function.
 static Text name_stub(LinkerNames *names, uint64_t entry) {
-    uint64_t slot = slot_of_stub(names->binary, entry);
+    uint64_t slot = stub_slot(names->binary, entry);
     if (!slot)
         return NULL;
     if (!names->pointers)

@@ -1,8 +1,16 @@
 #include "names/pieces.h"
 
 #include "base/files.h"
+#include "binary/instructions.h"
 
 #define AMBIGUOUS UINT64_MAX
+#define REMEMBERED_PAGES 8
+
+// The last few relocations of kind RELOCATION_PAGE in one piece.
+typedef struct {
+    Elf64_Rela entries[REMEMBERED_PAGES];
+    size_t count;
+} Pages;
 
 static const Object *object_of(const Pieces *pieces, uint32_t piece) {
     return &g_array_index(pieces->objects, Object, piece_at(pieces, piece)->object);
@@ -118,9 +126,30 @@ const uint8_t *piece_mask(Pieces *pieces, uint32_t piece, size_t size) {
     return pieces->mask;
 }
 
+// Any earlier relocation of the same symbol's page will do, whichever register it was put in.
+static uint64_t paged_address(const Pieces *pieces, const Elf64_Rela *entry, uint64_t piece_address,
+                              const Pages *pages) {
+    bool is_of_slot = effect_of(pieces, entry).is_of_got_slot;
+    CodeRange code = binary_code_around(pieces->binary, piece_address);
+    for (size_t i = 0; i < MIN(pages->count, REMEMBERED_PAGES); i++) {
+        const Elf64_Rela *page = &pages->entries[(pages->count - 1 - i) % REMEMBERED_PAGES];
+        AddressOperand operand;
+        if (ELF64_R_SYM(page->r_info) == ELF64_R_SYM(entry->r_info) &&
+            page->r_addend == entry->r_addend &&
+            effect_of(pieces, page).is_of_got_slot == is_of_slot &&
+            binary_machine(pieces->binary)
+                ->join_page_and_offset(&code, piece_address + page->r_offset,
+                                       piece_address + entry->r_offset, &operand))
+            return is_of_slot && operand.use == ADDRESS_LOADED
+                       ? pointers_read(pieces->pointers, operand.address)
+                       : operand.address;
+    }
+    return 0;
+}
+
 // The address that the linker gave the relocation's symbol, or 0 if that cannot be told.
 static uint64_t symbol_address(const Pieces *pieces, const Elf64_Rela *entry,
-                               uint64_t piece_address) {
+                               uint64_t piece_address, Pages *pages) {
     uint64_t place = piece_address + entry->r_offset;
     const uint8_t *field = binary_at(pieces->binary, place, 4);
     uint64_t addend = (uint64_t)entry->r_addend;
@@ -133,6 +162,19 @@ static uint64_t symbol_address(const Pieces *pieces, const Elf64_Rela *entry,
         return load_u32(field) - addend;
     case RELOCATION_RELATIVE_32:
         return place + load_displacement(field) - addend;
+    case RELOCATION_BRANCH: {
+        Instruction branch;
+        return instruction_at(pieces->binary, place, &branch) && branch.target
+                   ? branch.target - addend
+                   : 0;
+    }
+    case RELOCATION_PAGE:
+        pages->entries[pages->count++ % REMEMBERED_PAGES] = *entry;
+        return 0;
+    case RELOCATION_PAGE_OFFSET: {
+        uint64_t address = paged_address(pieces, entry, piece_address, pages);
+        return address ? address - addend : 0;
+    }
     default:
         return 0;
     }
@@ -148,8 +190,8 @@ static bool string_fits(const Pieces *pieces, uint32_t strings, uint64_t offset,
 }
 
 static bool follow_relocation(const Pieces *pieces, Placement from, const Elf64_Rela *entry,
-                              GArray *implied) {
-    uint64_t address = symbol_address(pieces, entry, from.address);
+                              Pages *pages, GArray *implied) {
+    uint64_t address = symbol_address(pieces, entry, from.address, pages);
     if (!address)
         return true;
     ObjectSymbol symbol = object_symbol(object_of(pieces, from.piece), ELF64_R_SYM(entry->r_info));
@@ -192,9 +234,12 @@ bool piece_fits(Pieces *pieces, Placement placement, GArray *implied) {
             return false;
     }
     guint count = implied->len;
+    Pages pages;
+    pages.count = 0;
     Cursor table = relocations_of(pieces, placement.piece);
     for (Elf64_Rela entry; next_relocation(&table, &entry);) {
-        if (entry.r_offset < own.size && !follow_relocation(pieces, placement, &entry, implied)) {
+        if (entry.r_offset < own.size &&
+            !follow_relocation(pieces, placement, &entry, &pages, implied)) {
             g_array_set_size(implied, count);
             return false;
         }

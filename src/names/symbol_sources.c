@@ -32,7 +32,8 @@ bool symbol_sources_check(const SymbolSources *sources, GError **error) {
         g_autoptr(Binary) binary = symbol_source_open(path);
         if (!binary && !g_file_test(path, G_FILE_TEST_IS_DIR) && !holds_objects(path))
             return fail(error,
-                        "--symbols %s is no x86-64 ELF file or archive; give an unstripped binary, "
+                        "--symbols %s is no x86-64 or aarch64 ELF file or archive; give an "
+                        "unstripped binary, "
                         "a debug file, a static library or a directory of them",
                         path);
     }

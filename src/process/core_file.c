@@ -43,18 +43,33 @@ static void read_files(CoreFile *core, Cursor note) {
     g_array_sort(core->files, compare_leading_key);
 }
 
-static void read_note(CoreFile *core, uint32_t type, Bytes contents) {
+// Up to the registers, the status is laid out alike on every 64-bit CPU.
+static void add_thread(CoreFile *core, Bytes status) {
+    size_t start = offsetof(struct elf_prstatus, pr_reg);
     PausedThread thread;
+    if (status.size < start ||
+        !binary_machine(core->dump)
+             ->read_register_set(NT_PRSTATUS, (Bytes){status.data + start, status.size - start},
+                                 &thread.registers))
+        return;
+    thread.tid = (pid_t)load_u32(status.data + offsetof(struct elf_prstatus, pr_pid));
+    g_array_append_val(core->threads, thread);
+}
+
+static void read_note(CoreFile *core, uint32_t type, Bytes contents) {
+    const Machine *machine = binary_machine(core->dump);
     struct elf_prpsinfo info;
-    if (type == NT_PRSTATUS &&
-        thread_registers_from_note(contents, &thread.tid, &thread.registers)) {
-        g_array_append_val(core->threads, thread);
+    if (type == NT_PRSTATUS) {
+        add_thread(core, contents);
     } else if (type == NT_PRPSINFO && contents.size >= sizeof info) {
         memcpy(&info, contents.data, sizeof info);
         core->pid = info.pr_pid;
         memcpy(core->name, info.pr_fname, sizeof info.pr_fname);
     } else if (type == NT_FILE) {
         read_files(core, cursor_over(contents));
+    } else if (core->threads->len > 0) { // a thread's other registers follow its status
+        PausedThread *last = &g_array_index(core->threads, PausedThread, core->threads->len - 1);
+        machine->read_register_set(type, contents, &last->registers);
     }
 }
 
@@ -120,7 +135,8 @@ CoreFile *core_file_open(const char *path, GError **error) {
         read_notes(core);
     if (core->threads->len == 0) {
         fail(error,
-             "%s is not an x86-64 core dump; unpack it if it is compressed, or make one with "
+             "%s is not an x86-64 or aarch64 core dump; unpack it if it is compressed, or make one "
+             "with "
              "'gcore PID'",
              path);
         return NULL;

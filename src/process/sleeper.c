@@ -4,14 +4,13 @@
 // timeout, so a thread that was stopped more often than that would never time out.
 #include "process/sleeper.h"
 
+#include "arch/native.h"
 #include "process/process.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define THREAD_DESCRIPTOR_BYTES 2048
 
 // 0 unless it is asleep.
 static uint64_t switches_if_asleep(int directory) {
@@ -54,21 +53,23 @@ static bool may_time_out(int directory, uint64_t descriptor) {
 
 bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
     const uint64_t *arguments = sleeper->arguments;
+    // Where a call cannot be restarted, a stop spoils one with no timeout as well.
+    bool is_always = !can_restart_interrupted_calls;
     switch (sleeper->call) {
 #ifdef SYS_epoll_wait // which newer CPUs' kernels lack
     case SYS_epoll_wait:
 #endif
     case SYS_epoll_pwait:
-        return (int)arguments[3] > 0;
+        return is_always || (int)arguments[3] > 0;
     case SYS_rt_sigtimedwait:
-        return arguments[2] != 0;
+        return is_always || arguments[2] != 0;
     case SYS_epoll_pwait2:
     case SYS_semtimedop:
-        return arguments[3] != 0;
+        return is_always || arguments[3] != 0;
     case SYS_io_getevents:
     case SYS_io_pgetevents:
     case SYS_io_uring_enter:
-        return arguments[4] != 0;
+        return is_always || arguments[4] != 0;
     case SYS_read:
     case SYS_readv:
     case SYS_recvfrom:
@@ -94,16 +95,16 @@ bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
 uint64_t thread_pointer_of(pid_t thread) {
     uint64_t list = 0;
     size_t list_size = 0;
-    uint64_t words[THREAD_DESCRIPTOR_BYTES / sizeof(uint64_t)];
     Memory memory = process_memory(thread);
-    if (syscall(SYS_get_robust_list, thread, &list, &list_size) != 0 ||
-        !memory_read(&memory, list - sizeof words, words, sizeof words))
-        return 0;
-    return thread_pointer_among(words, G_N_ELEMENTS(words), list - sizeof words);
+    return syscall(SYS_get_robust_list, thread, &list, &list_size) == 0
+               ? thread_descriptor_holding(&memory, list)
+               : 0;
 }
 
 ThreadRegisters sleeper_registers(const Sleeper *sleeper, pid_t thread) {
-    ThreadRegisters registers = {.thread_pointer = thread_pointer_of(thread), .is_64_bit = true};
+    ThreadRegisters registers = {.thread_pointer = thread_pointer_of(thread),
+                                 .is_64_bit = true,
+                                 .architecture = NATIVE_ARCHITECTURE};
     registers.general.values[REGISTER_PC] = sleeper->instruction_pointer;
     registers.general.values[REGISTER_SP] = sleeper->stack_pointer;
     return registers;

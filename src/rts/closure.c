@@ -126,8 +126,9 @@ static bool read_fields(const InfoTable *table, uint32_t header, ClosureInfo *ou
 bool closure_info_read(const Memory *memory, const RtsLayout *layout, uint64_t code,
                        ClosureInfo *out) {
     InfoTable table;
-    if (code % WORD != 0 || !memory_read(memory, code - sizeof table, &table, sizeof table) ||
-        table.type == 0 || table.type >= CLOSURE_TYPE_COUNT)
+    if (code % SMALLEST_CODE_ALIGNMENT != 0 ||
+        !memory_read(memory, code - sizeof table, &table, sizeof table) ||
+        !info_may_lie_at(code, table.type) || table.type == 0 || table.type >= CLOSURE_TYPE_COUNT)
         return false;
     *out = (ClosureInfo){table.type};
     bool has_srt = (table.type >= TYPE_FUNCTION && table.type <= TYPE_STATIC_THUNK) ||

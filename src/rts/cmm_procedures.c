@@ -8,6 +8,7 @@
 // or past it.
 #include "rts/cmm_procedures.h"
 
+#include "binary/functions.h"
 #include "binary/instructions.h"
 #include "rts/info_table.h"
 
@@ -15,16 +16,18 @@
 #define MAX_JUMP_TABLE_ENTRIES 128
 #define MAX_CONSTRUCTOR_TAG 256
 #define LONGEST_RESTORE_BYTES 48
+#define LONGEST_PANIC_BYTES 256
 // Two closure types that the runtime declares as it does constructors and functions.
 enum { LONG_TYPE_PRIM = 50, LONG_TYPE_CONTINUATION = 64 };
 
 typedef struct {
     const Binary *binary;
+    const GArray *functions;
     Extent gap;
     uint64_t profiling_bytes; // that every table has more
     // Of the procedure that is being read:
     uint64_t start;
-    uint64_t reach;       // the furthest unaligned place that it jumps to, which must be its own
+    uint64_t reach;       // the furthest place that it jumps to and that must be its own
     GHashTable *branches; // where its conditional jumps and jump tables go
     GHashTable *jumps;    // where its other jumps go, tail calls among them
     GHashTable *taken;    // the addresses that it takes, such as those of its return points
@@ -64,7 +67,10 @@ static void read_jump_table(Sweep *sweep, uint64_t table) {
 }
 
 static void note_references(Sweep *sweep, const Instruction *instruction) {
-    if (instruction->kind != INSTRUCTION_CALL && instruction->target % WORD != 0 &&
+    bool stays_inside = instruction->target % WORD != 0 ||
+                        (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP &&
+                         !binary_machine(sweep->binary)->has_conditional_tail_calls);
+    if (instruction->kind != INSTRUCTION_CALL && stays_inside &&
         extent_holds(sweep->gap, instruction->target))
         sweep->reach = MAX(sweep->reach, instruction->target);
     if (instruction->kind == INSTRUCTION_CONDITIONAL_JUMP)
@@ -102,7 +108,17 @@ static bool jumps_back(const Sweep *sweep, uint64_t address) {
     return false;
 }
 
+// Whether the table of a return point starts there, with no padding to align it to a word.
+static bool is_unaligned_table(const Sweep *sweep, uint64_t address) {
+    CmmProcedure next;
+    return address % WORD != 0 &&
+           address % binary_machine(sweep->binary)->return_point_alignment == 0 &&
+           read_table(sweep, address, &next) && next.type == TYPE_RET_SMALL;
+}
+
 static bool is_own_block(const Sweep *sweep, uint64_t address) {
+    if (is_unaligned_table(sweep, address))
+        return false;
     uint64_t aligned = skip_padding(sweep->binary, address);
     if (aligned % WORD != 0 || g_hash_table_contains(sweep->branches, as_key(address)))
         return true;
@@ -114,6 +130,27 @@ static bool is_own_block(const Sweep *sweep, uint64_t address) {
     return g_hash_table_contains(sweep->jumps, as_key(address)) && jumps_back(sweep, address);
 }
 
+// Whether it calls a short C function that has no way out but further calls, as barf has none.
+static bool calls_panic(const Sweep *sweep, const Instruction *call) {
+    const Extent *callee =
+        call->kind == INSTRUCTION_CALL ? functions_covering(sweep->functions, call->target) : NULL;
+    if (!callee || callee->start != call->target ||
+        callee->end - callee->start > LONGEST_PANIC_BYTES)
+        return false;
+    // GHC's own code generator tidies up after any call, so there the call ends no block.
+    CodeRange code = binary_code_around(sweep->binary, call->address);
+    if (binary_machine(sweep->binary)->unwinding.foreign_call_bytes(&code, instruction_end(call)) >
+        0)
+        return false;
+    Instruction instruction;
+    for (uint64_t at = callee->start; at < callee->end; at += instruction.size) {
+        if (!instruction_at(sweep->binary, at, &instruction) ||
+            instruction.kind == INSTRUCTION_RETURN || instruction.kind == INSTRUCTION_JUMP)
+            return false;
+    }
+    return true;
+}
+
 // Reads blocks up to the next procedure or return point, and returns where they end.
 static uint64_t read_blocks(Sweep *sweep, uint64_t address) {
     Instruction instruction;
@@ -121,7 +158,9 @@ static uint64_t read_blocks(Sweep *sweep, uint64_t address) {
     while (address < sweep->gap.end && instruction_at(sweep->binary, address, &instruction)) {
         note_references(sweep, &instruction);
         address += instruction.size;
-        if (!instruction_falls_through(&instruction) && !is_own_block(sweep, address))
+        bool ends_block = !instruction_falls_through(&instruction) ||
+                          (address % WORD == 0 && calls_panic(sweep, &instruction));
+        if (ends_block && !is_own_block(sweep, address))
             break;
         // A call that never returns, as of barf, may end a procedure too.
         uint64_t aligned = skip_padding(sweep->binary, address);
@@ -137,20 +176,24 @@ static uint64_t read_blocks(Sweep *sweep, uint64_t address) {
 static bool is_return_point(const Sweep *sweep, const CmmProcedure *procedure) {
     uint64_t start = procedure->code.start;
     bool is_jumped_over = start < sweep->reach;
-    for (uint64_t at = start; at <= start + LONGEST_RESTORE_BYTES; at += WORD)
+    for (uint64_t at = start; at <= start + LONGEST_RESTORE_BYTES;
+         at += binary_machine(sweep->binary)->return_point_alignment)
         is_jumped_over |= start - sweep->start <= LONGEST_RESTORE_BYTES &&
                           g_hash_table_contains(sweep->jumps, as_key(at));
     return procedure->type == TYPE_RET_SMALL &&
            (is_jumped_over || g_hash_table_contains(sweep->taken, as_key(start)));
 }
 
-void cmm_procedures_find(const Binary *binary, Extent gap, bool is_profiled, GArray *procedures) {
+void cmm_procedures_find(const Binary *binary, const GArray *functions, Extent gap,
+                         bool is_profiled, GArray *procedures) {
     g_autoptr(GHashTable) branches = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) jumps = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-    Sweep sweep = {binary, gap,  is_profiled ? PROFILING_HEADER_BYTES : 0, .branches = branches,
-                   jumps,  taken};
-    for (uint64_t at = gap.start; (at += -at % WORD) < gap.end;) {
+    Sweep sweep = {
+        binary, functions, gap, is_profiled ? PROFILING_HEADER_BYTES : 0, .branches = branches,
+        jumps,  taken};
+    for (uint64_t at = gap.start;
+         (at += is_unaligned_table(&sweep, at) ? 0 : -at % WORD) < gap.end;) {
         CmmProcedure procedure = {{at, at}};
         Instruction first;
         if (!read_table(&sweep, at, &procedure) &&

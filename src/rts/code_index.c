@@ -43,7 +43,8 @@ uint64_t code_index_procedure(const CodeIndex *index, uint64_t address, bool is_
     bool in_runtime = code_index_in_runtime(index, address, true);
     Memory memory = binary_memory(index->binary);
     uint64_t floor = MAX(MAX(function.end, segment->address), WORD);
-    for (uint64_t code = address - address % WORD; code >= floor; code -= WORD) {
+    uint64_t step = binary_machine(index->binary)->return_point_alignment;
+    for (uint64_t code = address - address % step; code >= floor; code -= step) {
         if (info_is_entry(index->binary, code) ||
             (in_runtime && info_frame_shape(&memory, code).type))
             return code;

@@ -90,7 +90,7 @@ RootVariables gc_roots_find(const Runtime *runtime, const Memory *memory, Extent
     for (guint i = words->len; i-- > 0 && tried < MAX_TRIED_POINTERS;) {
         uint64_t word = g_array_index(words, uint64_t, i);
         variable -= WORD;
-        if (word < 64 * KIB || word >> 47 || is_within(heap, word))
+        if (word < 64 * KIB || word >> USER_ADDRESS_BITS || is_within(heap, word))
             continue;
         tried++;
         if (lists < MAX_CAF_LISTS && starts_caf_list(memory, word))

@@ -24,7 +24,9 @@ Memory binary_memory(const Binary *binary) {
 }
 
 static bool read_table(const Memory *memory, uint64_t code, InfoTable *out) {
-    return code % WORD == 0 && memory_read(memory, code - sizeof *out, out, sizeof *out);
+    return code % SMALLEST_CODE_ALIGNMENT == 0 &&
+           memory_read(memory, code - sizeof *out, out, sizeof *out) &&
+           info_may_lie_at(code, out->type);
 }
 
 uint32_t info_type(const Memory *memory, uint64_t code) {

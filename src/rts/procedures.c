@@ -71,7 +71,8 @@ static bool is_return_point(const Binary *binary, uint64_t address) {
 static bool is_real_entry(const CodeIndex *index, uint64_t address) {
     if (!info_is_entry(index->binary, address))
         return false;
-    for (uint64_t more = WORD; more <= TABLE_BYTES + profiling_bytes(index); more += WORD) {
+    uint64_t step = binary_machine(index->binary)->return_point_alignment;
+    for (uint64_t more = step; more <= TABLE_BYTES + profiling_bytes(index); more += step) {
         if (info_is_entry(index->binary, address + more) ||
             is_return_point(index->binary, address + more))
             return false;
@@ -140,12 +141,14 @@ void procedure_visit(const CodeIndex *index, const Procedure *procedure, Instruc
                      void *context) {
     const Machine *machine = binary_machine(index->binary);
     AbsoluteRange absolute = absolute_range(index->binary);
-    Bytes code = binary_from(index->binary, procedure->entry);
+    CodeRange range = binary_code_around(index->binary, procedure->entry);
+    Bytes code = code_from(&range, procedure->entry);
     size_t size = MIN(code.size, procedure->end - procedure->entry);
+    size_t step = machine->return_point_alignment;
     size_t table = TABLE_BYTES + profiling_bytes(index);
     for (size_t at = 0; at < size;) {
-        size_t point = at - at % WORD + WORD + table;
-        for (; point < size; point += WORD) {
+        size_t point = at - at % step + step + table;
+        for (; point < size; point += step) {
             uint32_t type = load_u32(code.data + point - WORD);
             if ((type == TYPE_RET_SMALL || type == TYPE_RET_BIG) &&
                 is_return_point(index->binary, procedure->entry + point))
@@ -153,8 +156,9 @@ void procedure_visit(const CodeIndex *index, const Procedure *procedure, Instruc
         }
         size_t end = point < size ? point - table : size;
         for (Outline outline;
-             at < end && instruction_outline(machine, (Bytes){code.data + at, end - at},
-                                             procedure->entry + at, absolute, &outline);
+             at < end &&
+             instruction_outline(machine, &range, procedure->entry + at, absolute, &outline) &&
+             outline.size <= end - at;
              at += outline.size) {
             if (!outline.is_padding)
                 visit(context, procedure->entry + at, &outline);

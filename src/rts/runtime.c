@@ -37,7 +37,7 @@ GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memor
 }
 
 static bool may_be_pointer(uint64_t word) {
-    return word >= LOWEST_POINTER && word % WORD == 0 && word >> 47 == 0;
+    return word >= LOWEST_POINTER && word % WORD == 0 && word >> USER_ADDRESS_BITS == 0;
 }
 
 // Generations lie in an array. Each is numbered and points to the next; the last, to itself.

@@ -233,22 +233,22 @@ static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
     }
 }
 
-static bool find_stg_run(const Binary *binary, Extent *out) {
-    const StgRunCode *code = &binary_machine(binary)->stg_run;
-    uint64_t found = binary_find_last(binary, code->pattern.data, code->pattern.size, true);
-    out->start = found - code->offset;
-    out->end = out->start + code->size;
-    return found > code->offset && binary_is_code(binary, out->start);
+static bool find_stg_run(const Binary *binary, const GArray *functions, Extent *out) {
+    const Machine *machine = binary_machine(binary);
+    uint64_t offset = abi_of(machine->architecture).first_signature_offset;
+    uint64_t found = binary_find_last(binary, machine->stg_run_pattern.data,
+                                      machine->stg_run_pattern.size, true);
+    const Extent *described = functions_covering(functions, found);
+    *out =
+        described ? *described : (Extent){found - offset, found - offset + machine->stg_run_size};
+    return found > offset && binary_is_code(binary, out->start);
 }
 
 RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     Extent stg_run;
     if (!binary_find_last(binary, RUNTIME_MARK, strlen(RUNTIME_MARK), false) ||
-        !find_stg_run(binary, &stg_run))
+        !find_stg_run(binary, functions, &stg_run))
         return NULL;
-    const Extent *described = functions_covering(functions, stg_run.start);
-    if (described)
-        stg_run.end = described->end;
 
     const Segment *text = binary_segment_at(binary, stg_run.start);
     Extent window = {stg_run.start - MIN(SEARCH_RADIUS, stg_run.start - text->address),

@@ -21,6 +21,7 @@ typedef struct {
     const GArray *functions;
     Pointers *pointers;
     Section got;
+    Section stubs;
     GPtrArray *procedures;
     GHashTable *by_start;
     GArray *mentions;
@@ -55,7 +56,7 @@ static Procedure *whole_of(Procedure *procedure) {
 
 static void add_cmm(Reader *reader, Extent gap, bool is_profiled) {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(CmmProcedure));
-    cmm_procedures_find(reader->binary, gap, is_profiled, found);
+    cmm_procedures_find(reader->binary, reader->functions, gap, is_profiled, found);
     Procedure *whole = NULL;
     for (guint i = 0; i < found->len; i++) {
         const CmmProcedure *cmm = &g_array_index(found, CmmProcedure, i);
@@ -93,17 +94,11 @@ static void add_procedures(Reader *reader, const RuntimeCode *runtime) {
 
 // A shared runtime calls its own functions through the PLT: a jump to where a GOT slot points.
 static uint64_t past_stub(const Reader *reader, uint64_t target) {
-    Instruction jump;
-    if (g_hash_table_contains(reader->by_start, as_key(target)) &&
-        functions_covering(reader->functions, target) == NULL)
-        return target;
-    if (!instruction_at(reader->binary, target, &jump) ||
-        (jump.kind == INSTRUCTION_NOP &&
-         !instruction_at(reader->binary, instruction_end(&jump), &jump)))
-        return target;
-    bool is_stub = jump.kind == INSTRUCTION_JUMP && jump.operand_count == 1 &&
-                   jump.operands[0].use == ADDRESS_LOADED;
-    return is_stub ? pointers_read(reader->pointers, jump.operands[0].address) : target;
+    bool is_stub = target - reader->stubs.address < reader->stubs.bytes.size;
+    uint64_t slot = is_stub || !g_hash_table_contains(reader->by_start, as_key(target))
+                        ? stub_slot(reader->binary, target)
+                        : 0;
+    return slot ? pointers_read(reader->pointers, slot) : target;
 }
 
 static void read_instruction(Reader *reader, Procedure *procedure, const Instruction *instruction) {
@@ -216,8 +211,14 @@ GPtrArray *runtime_graph_read(const Binary *binary, const GArray *functions,
     g_autoptr(GHashTable) by_start = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) mentions = g_array_new(false, false, sizeof(Mention));
     GPtrArray *procedures = g_ptr_array_new_with_free_func(procedure_destroy);
-    Reader reader = {binary,     functions, pointers, binary_section(binary, ".got"),
-                     procedures, by_start,  mentions};
+    Reader reader = {binary,
+                     functions,
+                     pointers,
+                     binary_section(binary, ".got"),
+                     binary_section(binary, ".plt"),
+                     procedures,
+                     by_start,
+                     mentions};
     add_procedures(&reader, runtime);
     read_code(&reader, runtime);
     join_parts(&reader);

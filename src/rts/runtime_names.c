@@ -7,22 +7,10 @@
 
 #include "rts/runtime_graph.h"
 
-#define MAX_RULE_CLUES 6
 #define MAX_COPIES 2
 
 typedef struct {
-    const char *name;
-    // How many functions may have these clues. A threaded runtime has the collector twice.
-    size_t copies;
-    bool has_spare; // whether the rest of the clues still suffice if any one is missing
-    const char *clues[MAX_RULE_CLUES];
-} Rule;
-
-static const Rule rules[] = {
-#include "runtime_rules.inc"
-};
-
-typedef struct {
+    const Machine *machine;
     const GPtrArray *procedures;
     GHashTable *given; // how often each name has been
 } Naming;
@@ -40,7 +28,7 @@ static void give_name(Naming *naming, Procedure *procedure, const char *name) {
     }
 }
 
-static bool has_clues(const Procedure *procedure, const Rule *rule, size_t may_lack) {
+static bool has_clues(const Procedure *procedure, const RuntimeRule *rule, size_t may_lack) {
     for (size_t i = 0; i < MAX_RULE_CLUES && rule->clues[i]; i++) {
         if (!g_hash_table_contains(procedure->clues, rule->clues[i]) && may_lack-- == 0)
             return false;
@@ -50,7 +38,7 @@ static bool has_clues(const Procedure *procedure, const Rule *rule, size_t may_l
 
 // Returns whether it names a procedure. A rule that fits too many, or one that has another name,
 // does not hold for this runtime.
-static bool apply(Naming *naming, const Rule *rule, size_t may_lack) {
+static bool apply(Naming *naming, const RuntimeRule *rule, size_t may_lack) {
     g_autoptr(GPtrArray) unnamed = g_ptr_array_new();
     size_t fitting = 0;
     FOR_EACH (Procedure *, procedure, naming->procedures) {
@@ -68,8 +56,10 @@ static bool apply(Naming *naming, const Rule *rule, size_t may_lack) {
 }
 
 static bool apply_all(Naming *naming, bool spares_a_clue) {
+    const RuntimeRule *rules = naming->machine->runtime_rules;
     bool has_named = false;
-    for (const Rule *rule = rules; rule < rules + G_N_ELEMENTS(rules); rule++) {
+    for (const RuntimeRule *rule = rules; rule < rules + naming->machine->runtime_rule_count;
+         rule++) {
         size_t given = times_given(naming, rule->name);
         if (spares_a_clue ? rule->has_spare && given == 0 : given < MAX_COPIES)
             has_named |= apply(naming, rule, spares_a_clue);
@@ -81,7 +71,7 @@ GArray *runtime_names_find(const Binary *binary, const GArray *functions,
                            const RuntimeCode *runtime) {
     g_autoptr(GPtrArray) procedures = runtime_graph_read(binary, functions, runtime);
     g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
-    Naming naming = {procedures, given};
+    Naming naming = {binary_machine(binary), procedures, given};
     // A shared runtime exports about half of its functions.
     g_autoptr(GArray) exported = symbols_read(binary);
     FOR_EACH (Procedure *, procedure, procedures) {

@@ -20,8 +20,12 @@ static bool is_short_block(const Binary *binary, uint64_t start, uint64_t end) {
 uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
     Memory memory = binary_memory(index->binary);
     bool is_profiled = code_index_is_profiled(index);
-    uint64_t code =
-        address + -address % WORD + TABLE_BYTES + (is_profiled ? PROFILING_HEADER_BYTES : 0);
+    uint64_t table_bytes = TABLE_BYTES + (is_profiled ? PROFILING_HEADER_BYTES : 0);
+    uint64_t point =
+        address + -address % binary_machine(index->binary)->return_point_alignment + table_bytes;
+    if (info_frame_shape(&memory, point).type)
+        return point;
+    uint64_t code = address + -address % WORD + table_bytes;
     if (info_frame_shape(&memory, code).type)
         return code;
     // A function's or a constructor's table has one more word, or with an argument bitmap three.

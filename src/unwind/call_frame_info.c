@@ -7,6 +7,7 @@
 #define MAX_EXPRESSION_DEPTH 8
 
 typedef struct {
+    const Machine *machine;
     Operand values[MAX_EXPRESSION_DEPTH];
     size_t depth;
     uint64_t address;
@@ -22,9 +23,11 @@ static bool push(Evaluation *evaluation, uint64_t base, uint64_t offset) {
 
 // A PLT's rule depends on the low bits of the address, which are the same wherever it is loaded.
 static bool push_register(Evaluation *evaluation, uint64_t number, uint64_t offset) {
-    if (number == REGISTER_PC)
-        return push(evaluation, BASE_CONSTANT, evaluation->address + offset);
-    return number < REGISTER_COUNT && push(evaluation, number, offset);
+    if (number >= evaluation->machine->dwarf_register_count)
+        return false;
+    uint8_t place = evaluation->machine->dwarf_registers[number];
+    return place == REGISTER_PC ? push(evaluation, BASE_CONSTANT, evaluation->address + offset)
+                                : push(evaluation, place, offset);
 }
 
 static void add_to(Operand *operand, uint32_t amount) {
@@ -87,8 +90,9 @@ static bool step(Evaluation *evaluation, const Dwarf_Op *op) {
     }
 }
 
-static bool reduce(const Dwarf_Op *ops, size_t count, uint64_t address, RegisterRule *out) {
-    Evaluation evaluation = {.address = address};
+static bool reduce(const Machine *machine, const Dwarf_Op *ops, size_t count, uint64_t address,
+                   RegisterRule *out) {
+    Evaluation evaluation = {machine, .address = address};
     for (size_t i = 0; i < count; i++) {
         if (!step(&evaluation, &ops[i]))
             return false;
@@ -100,46 +104,53 @@ static bool reduce(const Dwarf_Op *ops, size_t count, uint64_t address, Register
     return true;
 }
 
-static Dwarf_Frame *find_row(Dwarf_CFI *table, uint64_t address, Operand *frame_address) {
+static Dwarf_Frame *find_row(const Machine *machine, Dwarf_CFI *table, uint64_t address,
+                             Operand *frame_address) {
     g_autofree Dwarf_Frame *row = NULL;
     Dwarf_Op *ops;
     size_t count;
     RegisterRule frame;
     if (!table || dwarf_cfi_addrframe(table, address, &row) != 0 ||
-        dwarf_frame_cfa(row, &ops, &count) != 0 || !reduce(ops, count, address, &frame) ||
+        dwarf_frame_cfa(row, &ops, &count) != 0 || !reduce(machine, ops, count, address, &frame) ||
         frame.where.base >= REGISTER_COUNT)
         return NULL;
     *frame_address = frame.where;
     return g_steal_pointer(&row);
 }
 
-bool call_frame_rule(Dwarf_CFI *table, uint64_t address, UnwindRule *out) {
+bool call_frame_rule(const Machine *machine, Dwarf_CFI *table, uint64_t address, UnwindRule *out) {
     *out = (UnwindRule){.is_outermost = true};
-    g_autofree Dwarf_Frame *row = find_row(table, address, &out->frame);
+    g_autofree Dwarf_Frame *row = find_row(machine, table, address, &out->frame);
     if (!row)
         return false;
-    dwarf_frame_info(row, NULL, NULL, &out->is_signal_frame);
-    for (int number = 0; number < REGISTER_COUNT; number++) {
+    int return_column = dwarf_frame_info(row, NULL, NULL, &out->is_signal_frame);
+    for (int number = 0; number < (int)machine->dwarf_register_count; number++) {
         Dwarf_Op scratch[3];
         Dwarf_Op *ops;
         size_t count;
-        RegisterRule rule = {.number = (uint8_t)number};
-        if (dwarf_frame_register(row, number, scratch, &ops, &count) != 0 || count == 0)
+        uint8_t place = machine->dwarf_registers[number];
+        bool is_return_address = number == return_column;
+        if ((place == REGISTER_PC && !is_return_address) ||
+            dwarf_frame_register(row, number, scratch, &ops, &count) != 0)
             continue;
-        bool is_understood = reduce(ops, count, address, &rule);
-        if (is_understood)
+        // With no operations, a register is undefined, or else has kept its value. A function that
+        // calls no other leaves its return address in the link register.
+        if (count == 0 && (ops || place != REGISTER_LINK))
+            continue;
+        RegisterRule rule = {is_return_address ? REGISTER_PC : place, .where = {place}};
+        if (count == 0 || reduce(machine, ops, count, address, &rule))
             unwind_rule_add(out, rule);
-        if (number == REGISTER_PC) {
-            out->is_outermost = false;
-            return is_understood;
-        }
+        else if (is_return_address)
+            return false;
+        out->is_outermost &= !is_return_address;
     }
     return true;
 }
 
-bool call_frame_sp_offset(Dwarf_CFI *table, uint64_t address, int32_t *out) {
+bool call_frame_sp_offset(const Machine *machine, Dwarf_CFI *table, uint64_t address,
+                          int32_t *out) {
     Operand frame;
-    g_autofree Dwarf_Frame *row = find_row(table, address, &frame);
+    g_autofree Dwarf_Frame *row = find_row(machine, table, address, &frame);
     if (!row || frame.base != STG_SP || frame.loads)
         return false;
     *out = frame.offset;

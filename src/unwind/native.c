@@ -1,14 +1,17 @@
 // Haskell code runs with the C stack pointer a fixed distance below StgRun's return address (see
-// arch/stg_run.h). We call that value of the stack pointer the Haskell level. When unwinding
+// arch/abi.h). We call that value of the stack pointer the Haskell level. When unwinding
 // arrives at it, the caller is Haskell and no longer C, and that can be told with no symbols.
 #include "unwind/native.h"
-
-#include "arch/stg_run.h"
-#include "arch/unwinding.h"
 
 #define MAX_NATIVE_FRAMES 4096
 // Arguments and padding that a call from Haskell may have put below the level.
 #define MAX_CALL_AREA_BYTES 256
+// Where a called function saves its own return address, how far below the level that is sought.
+#define MAX_LINK_DISTANCE 1024
+
+static Abi abi_in(const Walk *walk) {
+    return abi_of(walk->view->snapshot->architecture);
+}
 
 static Site *caller_at(const Walk *walk, uint64_t return_address) {
     return image_cache_find(walk->images, walk->map, return_address - 1, SITE_NATIVE);
@@ -19,9 +22,13 @@ static uint64_t stack_word(const Walk *walk, uint64_t address) {
     return bytes.size >= WORD ? load_u64(bytes.data) : 0;
 }
 
+static uint64_t stg_run_return_address(const Walk *walk, uint64_t level) {
+    return without_signature(stack_word(walk, level + abi_in(walk).stg_run_return_address));
+}
+
 // Looks without making a site, since most words that are tried are not return addresses.
 static bool is_haskell_level(const Walk *walk, uint64_t c_sp) {
-    uint64_t returns_to = stack_word(walk, c_sp + STG_RUN_RETURN_ADDRESS);
+    uint64_t returns_to = stg_run_return_address(walk, c_sp);
     uint64_t linked;
     const Image *image = image_cache_resolve(walk->images, walk->map, returns_to, &linked);
     const RuntimeCode *runtime = image && image->index ? image->index->runtime : NULL;
@@ -57,25 +64,37 @@ static bool is_new_thread(const NativeCursor *cursor, const Site *site) {
     return site && !cursor->is_return_address && site_starts_thread(site, &cursor->registers);
 }
 
+// The return address of the call that Haskell code at `level` has made, or 0. A call that pushes
+// its return address does so just below what the Haskell code had put on the stack. With a link
+// register, it is somewhere in the frame of the function that was called.
+static uint64_t find_foreign_call(const Walk *walk, uint64_t level) {
+    bool has_link = abi_in(walk).has_link_register;
+    for (uint64_t above = WORD; above <= (has_link ? MAX_LINK_DISTANCE : MAX_CALL_AREA_BYTES);
+         above += WORD) {
+        uint64_t return_address = without_signature(stack_word(walk, level - above - WORD));
+        const Site *site = caller_at(walk, return_address);
+        uint32_t area = site ? site_foreign_call_bytes(site) : 0;
+        if (has_link ? area > 0 && area <= above : area == above)
+            return return_address;
+    }
+    return 0;
+}
+
 // Finds the Haskell code that made the outermost call, when the C frames between are lost to us.
 static bool skip_to_haskell(const Walk *walk, NativeCursor *cursor) {
     uint64_t c_sp = cursor->registers.values[REGISTER_SP];
     for (uint64_t level = c_sp; level - c_sp < MAX_C_STACK_BYTES; level += WORD) {
         if (snapshot_view_from(walk->view, level).size == 0 &&
-            snapshot_view_from(walk->view, level + STG_RUN_RETURN_ADDRESS).size == 0)
+            snapshot_view_from(walk->view, level + abi_in(walk).stg_run_return_address).size == 0)
             break;
-        if (!is_haskell_level(walk, level))
+        uint64_t return_address =
+            is_haskell_level(walk, level) ? find_foreign_call(walk, level) : 0;
+        if (!return_address)
             continue;
-        for (uint64_t area = WORD; area <= MAX_CALL_AREA_BYTES; area += WORD) {
-            uint64_t return_address = stack_word(walk, level - area - WORD);
-            const Site *site = caller_at(walk, return_address);
-            if (!site || site_foreign_call_bytes(site) != area)
-                continue;
-            walk_push_pseudo(walk, PSEUDO_MISSING_FRAMES);
-            cursor->registers.values[REGISTER_PC] = return_address;
-            cursor->registers.values[REGISTER_SP] = level;
-            return true;
-        }
+        walk_push_pseudo(walk, PSEUDO_MISSING_FRAMES);
+        cursor->registers.values[REGISTER_PC] = return_address;
+        cursor->registers.values[REGISTER_SP] = level;
+        return true;
     }
     return false;
 }
@@ -85,8 +104,13 @@ static bool step(const Walk *walk, NativeCursor *cursor, const UnwindRule *rule,
     Registers caller = cursor->registers;
     if (!unwind_rule_apply(rule, &memory, &caller))
         return false;
+    caller.values[REGISTER_PC] = without_signature(caller.values[REGISTER_PC]);
+    // With a link register, the innermost function may have no frame at all. That register is 0
+    // for a thread that was read from /proc, which does not show it.
+    bool may_have_no_frame = abi_in(walk).has_link_register && !cursor->is_return_address &&
+                             caller.values[REGISTER_PC] != 0;
     if (!rule->is_signal_frame &&
-        caller.values[REGISTER_SP] <= cursor->registers.values[REGISTER_SP])
+        caller.values[REGISTER_SP] + may_have_no_frame <= cursor->registers.values[REGISTER_SP])
         return false;
     if (!is_trusted) {
         const Site *site = caller_at(walk, caller.values[REGISTER_PC]);
@@ -99,10 +123,12 @@ static bool step(const Walk *walk, NativeCursor *cursor, const UnwindRule *rule,
 
 // The last resort, which serves for the output of most JIT compilers.
 static bool follow_frame_pointer(const Walk *walk, NativeCursor *cursor) {
-    uint64_t frame = cursor->registers.values[REGISTER_FRAME_POINTER];
+    const UnwindRule *rule =
+        machine_of(walk->view->snapshot->architecture)->unwinding.frame_pointer_rule;
+    uint64_t frame = cursor->registers.values[rule->frame.base];
     return frame - cursor->registers.values[REGISTER_SP] < MAX_C_STACK_BYTES &&
-           code_map_find(walk->map, stack_word(walk, frame + WORD)) &&
-           step(walk, cursor, &frame_pointer_rule, true);
+           code_map_find(walk->map, without_signature(stack_word(walk, frame + WORD))) &&
+           step(walk, cursor, rule, true);
 }
 
 NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
@@ -140,10 +166,28 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
     return RAN_OUT;
 }
 
-bool native_leave_haskell(const Walk *walk, NativeCursor *cursor, NativeEnd reached) {
+bool native_leave_frameless_function(const Walk *walk, NativeCursor *cursor) {
+    unsigned long *registers = cursor->registers.values;
+    Site *site =
+        abi_in(walk).has_link_register
+            ? image_cache_find(walk->images, walk->map, registers[REGISTER_PC], SITE_NATIVE)
+            : NULL;
+    const RuntimeCode *runtime = site && site->is_described ? site->image->index->runtime : NULL;
+    if (!site || !site->is_described || (runtime && extent_holds(runtime->stg_run, site->address)))
+        return false;
+    site_stack_push(walk->stack, site);
+    registers[REGISTER_PC] = without_signature(registers[REGISTER_LINK]);
+    cursor->is_return_address = true;
+    return true;
+}
 
-    if (reached == REACHED_HASKELL)
-        return step(walk, cursor, &stg_run_rule, true);
+bool native_leave_haskell(const Walk *walk, NativeCursor *cursor, NativeEnd reached) {
+    if (reached == REACHED_HASKELL) {
+        const Site *scheduler =
+            caller_at(walk, stg_run_return_address(walk, cursor->registers.values[REGISTER_SP]));
+        const UnwindRule *rule = scheduler ? site_stg_run_rule(scheduler) : NULL;
+        return rule && step(walk, cursor, rule, true);
+    }
     uint64_t pc = cursor->registers.values[REGISTER_PC] - cursor->is_return_address;
     Site *site = image_cache_find(walk->images, walk->map, pc, SITE_NATIVE);
     const UnwindRule *rule = site ? site_unwind_rule(site, cursor->is_return_address) : NULL;

@@ -178,6 +178,10 @@ Unwound unwind_snapshot(const Walk *walk) {
         if (join.result.thread)
             end_with(&join, stg_unwind(walk, join.result.thread, NULL, 0));
     } else if (snapshot->flags & SNAPSHOT_IN_HASKELL || walk_innermost(&join, &end)) {
+        if (snapshot->flags & SNAPSHOT_IN_HASKELL &&
+            native_leave_frameless_function(walk, &join.cursor))
+            join.result.activity =
+                walk->stack->sites[0]->in_runtime ? ACTIVITY_RUNTIME : ACTIVITY_FOREIGN;
         join_haskell_thread(&join, end);
         join_outer_threads(&join, end);
     }

@@ -128,11 +128,8 @@ static void print_row(const Listing *listing, Procedure procedure, const GArray 
     Instruction instruction;
     if (!instruction_at(binary, row->address, &instruction))
         return;
-    g_autofree char *operands =
-        procedure.is_stg ? binary_machine(binary)->name_stg_registers(instruction.operand_text)
-                         : g_strdup(instruction.operand_text);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%-7s %s", instruction.mnemonic, operands);
+    g_autofree char *printed = binary_machine(binary)->print(&instruction, procedure.is_stg);
+    g_autoptr(GString) text = g_string_new(printed);
     uint64_t target = code_named_by(binary, &instruction);
     g_autofree char *described = target ? describe_target(listing, rows, target) : NULL;
     if (described)

@@ -15,7 +15,7 @@ test_errors_name_cause_and_fix() {
     mkdir none
     refuses 1 'holds no recording' export none
     refuses 1 'is a directory' events none
-    refuses 1 'not an x86-64 core dump' dump --core /bin/ls
+    refuses 1 'not an x86-64 or aarch64 core dump' dump --core /bin/ls
     refuses 2 "frequency cannot be 'fast'" record -F fast -- true
     refuses 2 "frequency cannot be '0'" record -F 0 -- true
     refuses 2 "duration cannot be '5x'" record -d 5x -- true

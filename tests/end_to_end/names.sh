@@ -135,7 +135,7 @@ test_names_come_later_and_elsewhere() {
     exits 0 ghc-spy report --symbols nothing
     contains err 'symbols gave no better names'
     refuses 1 'cannot read --symbols' report --symbols missing
-    refuses 1 'no x86-64 ELF file or archive' report --symbols /etc/passwd
+    refuses 1 'no x86-64 or aarch64 ELF file or archive' report --symbols /etc/passwd
 }
 
 test_debug_link() {
@@ -186,7 +186,7 @@ test_inspect_names_the_packages_to_install() {
     ghc-spy inspect --no-archive-search shellcheck >out
     contains out 'apt install ghc .*libghc-regex-tdfa-dev'
     refuses 1 'not built by GHC' inspect /bin/ls
-    refuses 1 'not an x86-64 ELF' inspect /etc/passwd
+    refuses 1 'not an x86-64 or aarch64 ELF' inspect /etc/passwd
     refuses 2 'needs one program' inspect
 }
 

@@ -5,13 +5,13 @@
 
 #include <zstd.h>
 
-#define MAX_CASES 32
-
 __asm__(".pushsection .rodata\n"
         "packed_cases: .incbin \"tests/replays/x86_64-ghc-9.6.6-threaded.zst\"\n"
+        "packed_arm_cases: .incbin \"tests/replays/aarch64-ghc-9.6.6-threaded.zst\"\n"
         "packed_cases_end:\n"
         ".popsection");
 extern const uint8_t packed_cases[];
+extern const uint8_t packed_arm_cases[];
 extern const uint8_t packed_cases_end[];
 
 typedef struct {
@@ -51,32 +51,38 @@ static void apply(Registers *registers, const GArray *pieces, void *context) {
     }
 }
 
-// Returns how many there are.
-static size_t find_cases(Bytes cases[MAX_CASES]) {
-    static uint8_t all[MIB];
-    size_t size =
-        ZSTD_decompress(all, sizeof all, packed_cases, (size_t)(packed_cases_end - packed_cases));
+typedef struct {
+    Architecture architecture;
+    Bytes saved;
+} Case;
+
+static void add_cases(GArray *cases, Architecture architecture, const uint8_t *packed,
+                      const uint8_t *end) {
+    static uint8_t unpacked[2][MIB];
+    uint8_t *all = unpacked[architecture];
+    size_t size = ZSTD_decompress(all, MIB, packed, (size_t)(end - packed));
     g_assert(!ZSTD_isError(size));
-    size_t count = 0;
-    for (Cursor cursor = cursor_over((Bytes){all, size});
-         cursor.remaining > 0 && count < MAX_CASES;) {
+    for (Cursor cursor = cursor_over((Bytes){all, size}); cursor.remaining > 0;) {
         const uint8_t *start = cursor.at;
-        g_free(replay_run(&cursor));
-        cases[count++] = (Bytes){start, (size_t)(cursor.at - start)};
+        g_free(replay_run(architecture, &cursor));
+        g_array_append_vals(cases, (&(Case){architecture, {start, (size_t)(cursor.at - start)}}),
+                            1);
     }
-    return count;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static Bytes cases[MAX_CASES];
-    static size_t count;
-    count = count ? count : find_cases(cases);
-    g_assert(count > 0);
+    static GArray *cases;
+    if (!cases) {
+        cases = g_array_new(false, false, sizeof(Case));
+        add_cases(cases, ARCHITECTURE_X86_64, packed_cases, packed_arm_cases);
+        add_cases(cases, ARCHITECTURE_AARCH64, packed_arm_cases, packed_cases_end);
+    }
+    g_assert(cases->len > 0);
     if (size == 0)
         return 0;
-    Bytes chosen = cases[data[0] % count];
-    g_autofree uint8_t *copy = g_memdup2(chosen.data, chosen.size);
-    Cursor cursor = cursor_over((Bytes){copy, chosen.size});
-    g_free(replay_run_changed(&cursor, apply, &(Bytes){data + 1, size - 1}));
+    Case chosen = g_array_index(cases, Case, data[0] % cases->len);
+    g_autofree uint8_t *copy = g_memdup2(chosen.saved.data, chosen.saved.size);
+    Cursor cursor = cursor_over((Bytes){copy, chosen.saved.size});
+    g_free(replay_run_changed(chosen.architecture, &cursor, apply, &(Bytes){data + 1, size - 1}));
     return 0;
 }

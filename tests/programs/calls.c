@@ -1,4 +1,6 @@
 // The C side of Calls.hs.
+#include "arch/cpu.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <time.h>
@@ -13,7 +15,7 @@ static double now(void) {
 // Overwrites the registers in which Haskell keeps its stack pointer and its capability.
 __attribute__((noinline)) static int c_inner(int seed) {
     for (int i = 0; i < 20000; i++) {
-        __asm__ volatile("xor %%ebp, %%ebp; xor %%r13d, %%r13d" ::: "rbp", "r13");
+        CLOBBER_STG_REGISTERS();
         seed = (seed * 31 + i) % 1000003;
     }
     return seed;

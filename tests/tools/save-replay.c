@@ -14,7 +14,13 @@
 
 #include <stdio.h>
 
-enum { ATTEMPTS = 2000, MEMORY_LINE = 256, TABLE_REACH = 64, EPILOGUE_REACH = 1024 };
+enum {
+    ATTEMPTS = 2000,
+    MEMORY_LINE = 256,
+    TABLE_REACH = 64,
+    STG_RUN_REACH = 256,
+    EPILOGUE_REACH = 1024
+};
 
 typedef struct {
     Memory live;
@@ -143,6 +149,8 @@ static void save_file(GByteArray *out, const Image *image) {
     g_autofree uint8_t *kept = file.kept = g_malloc0(file.whole.size + WORD);
     keep_headers(&file);
     keep_call_frames(&file, image);
+    if (image->stg_run_rule)
+        keep_around(&file, image->index->runtime->stg_run.start, STG_RUN_REACH);
     keep_sites(&file, image, SITE_NATIVE);
     keep_sites(&file, image, SITE_STG);
     g_autofree char *name = g_path_get_basename(image->file->path);
@@ -184,8 +192,9 @@ static GByteArray *save(const StoppedThread *thread, const Reads *reads, ImageCa
     append_varint(out, (uint64_t)thread->tid);
     append_varint(out, thread->registers.thread_pointer);
     append_varint(out, thread->main_stack_top);
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        append_varint(out, thread->registers.general.values[i]);
+    const Machine *machine = machine_of(thread->registers.architecture);
+    for (size_t i = 0; i < machine->dwarf_register_count; i++)
+        append_varint(out, thread->registers.general.values[machine->dwarf_registers[i]]);
     save_memory(out, reads);
     g_autoptr(GByteArray) mappings = g_byte_array_new();
     size_t count = 0;
@@ -233,7 +242,7 @@ static bool try_to_save(const Goal *goal, const StoppedThread *thread) {
         replay_describe(*thread, &(Memory){read_and_note, &reads}, images, goal->map, NULL, NULL);
     g_autoptr(GByteArray) saved = save(thread, &reads, images, goal->map);
     Cursor cursor = cursor_over(bytes_of_array(saved));
-    g_autofree char *replayed = replay_run(&cursor);
+    g_autofree char *replayed = replay_run(thread->registers.architecture, &cursor);
     if (strcmp(live, replayed) != 0) {
         fprintf(stderr, "too little was kept of\n%sto replay it, which gives\n%s", named, replayed);
         return false;

@@ -8,8 +8,8 @@
 
 static Outline outline_of(const uint8_t *code, size_t size, uint64_t address) {
     Outline outline = {0};
-    CU_ASSERT(instruction_outline(machine_find(EM_X86_64), (Bytes){code, size}, address,
-                                  (AbsoluteRange){0x400000, 0x100000}, &outline));
+    CU_ASSERT(instruction_outline(machine_find(EM_X86_64), &(CodeRange){{code, size}, address},
+                                  address, (AbsoluteRange){0x400000, 0x100000}, &outline));
     CU_ASSERT_EQUAL(outline.size, size);
     return outline;
 }
@@ -29,8 +29,8 @@ UNIT_TEST(outlines_agree_with_full_decoding) {
             code[at] = 0x0f;
         Outline outline;
         Instruction full;
-        Bytes bytes = {code, sizeof code};
-        if (!x86_64_outline_common(bytes, LINKED_AT, (AbsoluteRange){0}, &outline) ||
+        const CodeRange *bytes = &(CodeRange){{code, sizeof code}, LINKED_AT};
+        if (!machine_find(EM_X86_64)->outline(bytes, LINKED_AT, (AbsoluteRange){0}, &outline) ||
             outline.is_padding || !machine_find(EM_X86_64)->decode(bytes, LINKED_AT, &full) ||
             (full.target && code[0] == 0x66))
             continue;

@@ -16,13 +16,14 @@ static char *contents_of(const char *name, const char *suffix, gsize *size) {
 }
 
 // `expected` is a case's name on a line of its own, and then its stack.
-static void check_case(Cursor *cursor, const char *expected, const char *known_answer) {
+static void check_case(Architecture architecture, Cursor *cursor, const char *expected,
+                       const char *known_answer) {
     size_t name_length = strcspn(expected, "\n");
     const char *stack = expected + name_length + 1;
     CU_ASSERT(strncmp(expected, known_answer, name_length) == 0);
     CU_ASSERT(g_regex_match_simple(known_answer + name_length + 1, stack, G_REGEX_DOTALL, 0));
     g_autofree char *addresses = replay_without_names(stack);
-    CHECK_NEW_TEXT(replay_run(cursor), addresses);
+    CHECK_NEW_TEXT(replay_run(architecture, cursor), addresses);
 }
 
 static void check_build(const char *name, char **known_answers) {
@@ -36,7 +37,8 @@ static void check_build(const char *name, char **known_answers) {
     g_auto(GStrv) expected = g_strsplit(stacks + strlen("== "), "== ", -1);
     CU_ASSERT_EQUAL_FATAL(g_strv_length(expected), g_strv_length(known_answers));
     for (size_t i = 0; expected[i]; i++)
-        check_case(&cursor, expected[i], known_answers[i]);
+        check_case(g_str_has_prefix(name, "aarch64") ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64,
+                   &cursor, expected[i], known_answers[i]);
     CU_ASSERT_EQUAL(cursor.remaining, 0);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t group_end;   // ALLOCATED_INLINE: see NurseryBlock
     double bytes_per_hit; // ALLOCATED_INLINE
     uint64_t first_value; // the others: what the address held at the start
+    uint64_t last_value;  // and at the end
     uint64_t
         whole_nursery; // ALLOCATED_INLINE: its size, if the watch was too brief to tell a rate by
 } Watch;

@@ -1,8 +1,8 @@
 // Works out how to unwind a function that has no call-frame information, by running the rest of it
 // symbolically. Only rsp and rbp are followed: at the `ret`, they say where the return address is,
 // and the pops on the way say where the caller's registers were saved.
-#include "arch/unwinding.h"
 #include "arch/x86_64/instruction.h"
+#include "arch/x86_64/machine.h"
 
 #define SLOT 8
 #define MAX_INSTRUCTIONS 2048
@@ -108,22 +108,15 @@ static Outcome execute(Path *path, const cs_insn *instruction, GArray *branches)
     return GO_ON;
 }
 
-static const cs_insn *disassemble(CodeRange code, uint64_t address) {
-    uint64_t offset = address - code.address;
-    return offset < code.bytes.size
-               ? x86_64_disassemble((Bytes){code.bytes.data + offset, code.bytes.size - offset},
-                                    address)
-               : NULL;
-}
-
-bool epilogue_rule(CodeRange code, uint64_t address, UnwindRule *out) {
+bool x86_64_epilogue_rule(const CodeRange *code, uint64_t address, UnwindRule *out) {
     g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) branches = g_array_new(false, false, sizeof(Path));
     Path path = {address, .rsp = {X86_RSP}, .rbp = {X86_RBP}};
     for (guint next_branch = 0; g_hash_table_size(visited) < MAX_INSTRUCTIONS;) {
-        const cs_insn *instruction = g_hash_table_add(visited, as_key(path.address))
-                                         ? disassemble(code, path.address)
-                                         : NULL;
+        const cs_insn *instruction =
+            g_hash_table_add(visited, as_key(path.address))
+                ? disassemble(ARCHITECTURE_X86_64, code_from(code, path.address), path.address)
+                : NULL;
         Outcome outcome = instruction ? execute(&path, instruction, branches) : DEAD_END;
         if (outcome == RETURNED) {
             pop_into(&path, X86_RIP);

@@ -7,40 +7,6 @@
 // Linux maps nothing below this, so a smaller number is no absolute address.
 #define LOWEST_ADDRESS 0x10000
 
-typedef struct {
-    csh handle;
-    cs_insn *instruction;
-} Decoder;
-
-static void decoder_destroy(void *pointer) {
-    Decoder *decoder = pointer;
-    cs_free(decoder->instruction, 1);
-    cs_close(&decoder->handle);
-    g_free(decoder);
-}
-
-static Decoder *thread_decoder(void) {
-    static GPrivate slot = G_PRIVATE_INIT(decoder_destroy);
-    Decoder *decoder = g_private_get(&slot);
-    if (decoder)
-        return decoder;
-    decoder = g_new0(Decoder, 1);
-    if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) != CS_ERR_OK)
-        g_error("capstone was built without x86 support");
-    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    decoder->instruction = cs_malloc(decoder->handle);
-    g_private_set(&slot, decoder);
-    return decoder;
-}
-
-const cs_insn *x86_64_disassemble(Bytes code, uint64_t address) {
-    Decoder *decoder = thread_decoder();
-    bool decoded = code.size > 0 && cs_disasm_iter(decoder->handle, &code.data, &code.size,
-                                                   &address, decoder->instruction);
-    return decoded ? decoder->instruction : NULL;
-}
-
 bool x86_64_is_in_group(const cs_insn *instruction, cs_group_type group) {
     return memchr(instruction->detail->groups, (int)group, instruction->detail->groups_count);
 }
@@ -126,8 +92,26 @@ static bool read_operand(const cs_insn *instruction, size_t index, AddressOperan
     return operand->mem.disp >= LOWEST_ADDRESS;
 }
 
-bool x86_64_decode(Bytes code, uint64_t address, Instruction *out) {
-    const cs_insn *instruction = x86_64_disassemble(code, address);
+// GHC checks the stack with `cmp %r15, %rax; jb`, and the heap with `cmp 856(%r13), %r12; ja`.
+// Where its block layout puts the failing path first, the jumps are `jae` and `jbe`.
+static bool checks_limit(const cs_insn *instruction) {
+    const cs_x86_op *limit = &instruction->detail->x86.operands[0];
+    return instruction->id == X86_INS_CMP &&
+           ((limit->type == X86_OP_REG && limit->reg == X86_REG_R15) ||
+            (limit->type == X86_OP_MEM && limit->mem.base == X86_REG_R13 &&
+             limit->mem.disp == STG_HEAP_LIMIT_OFFSET));
+}
+
+// See branch_setup_xol_ops and push_setup_xol_ops in Linux's arch/x86/kernel/uprobes.c.
+static bool is_emulated(const cs_insn *instruction) {
+    return x86_64_branch_target(instruction) ||
+           (instruction->id == X86_INS_PUSH &&
+            instruction->detail->x86.operands[0].type == X86_OP_REG);
+}
+
+bool x86_64_decode(const CodeRange *range, uint64_t address, Instruction *out) {
+    Bytes code = code_from(range, address);
+    const cs_insn *instruction = disassemble(ARCHITECTURE_X86_64, code, address);
     if (!instruction || instruction->size > MAX_INSTRUCTION_BYTES)
         return false;
     *out = (Instruction){
@@ -136,8 +120,9 @@ bool x86_64_decode(Bytes code, uint64_t address, Instruction *out) {
         .size = (uint8_t)instruction->size,
         .kind = kind_of(instruction),
         .target = x86_64_branch_target(instruction),
-        .mnemonic = instruction->mnemonic,
-        .operand_text = instruction->op_str,
+        .is_emulated = is_emulated(instruction),
+        .checks_limit = checks_limit(instruction),
+        .jumps_if_room = instruction->id == X86_INS_JAE || instruction->id == X86_INS_JBE,
     };
     if (out->target) {
         out->target_bytes = immediate_bits(instruction);

@@ -5,6 +5,7 @@
 // for a SIB byte and a displacement, and perhaps an immediate (Intel's manual, volume 2, chapter
 // 2).
 #include "arch/outline.h"
+#include "arch/x86_64/machine.h"
 
 #define OPERAND_SIZE_PREFIX 0x66
 #define TWO_BYTE_ESCAPE 0x0f
@@ -134,7 +135,11 @@ static uint64_t take_number(uint64_t number, bool is_address, Outline *out) {
     return is_address ? 0 : number;
 }
 
-bool x86_64_outline_common(Bytes code, uint64_t address, AbsoluteRange absolute, Outline *out) {
+bool x86_64_outline(const CodeRange *range, uint64_t address, AbsoluteRange absolute,
+                    Outline *out) {
+    Bytes code = code_from(range, address);
+    if (code.size == 0)
+        return false;
     uint8_t copy[2 * MAX_INSTRUCTION_BYTES];
     const uint8_t *bytes = code.data;
     if (code.size < sizeof copy)
@@ -142,7 +147,7 @@ bool x86_64_outline_common(Bytes code, uint64_t address, AbsoluteRange absolute,
     // Some linkers fill gaps with zeros.
     if (bytes[0] == 0 && bytes[1] == 0) {
         *out = (Outline){1, .is_padding = true};
-        return code.size > 0;
+        return true;
     }
     Parts parts = measure(bytes);
     size_t size = parts.head_size + parts.displacement_size + parts.immediate_size;

@@ -20,11 +20,12 @@ static bool match(const uint8_t *at, uint64_t site, Reference *out) {
     return true;
 }
 
-bool x86_64_next_reference(Bytes code, uint64_t address, size_t limit, size_t *offset,
-                           Reference *out) {
-    for (size_t i = *offset; i < limit && i + PATTERN_BYTES <= code.size; i++) {
-        if (match(code.data + i, address + i, out)) {
-            *offset = i + 1;
+bool x86_64_next_reference(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out) {
+    uint64_t start = *address;
+    Bytes bytes = code_from(code, start);
+    for (size_t i = 0; start + i < end && i + PATTERN_BYTES <= bytes.size; i++) {
+        if (match(bytes.data + i, start + i, out)) {
+            *address = start + i + 1;
             return true;
         }
     }

@@ -3,6 +3,7 @@
 // runtime itself has counted shared out among them (epoch.c).
 #include "events/event.h"
 
+#include "arch/native.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/bpf_sampler.h"
@@ -66,39 +67,49 @@ static bool is_fresh_allocation(const Runtime *runtime, const SnapshotView *view
     return true;
 }
 
-// `last` is what the watch remembers from one hit to the next.
-static double bytes_of_hit(const Runtime *runtime, const SnapshotView *view, const Watch *watch,
-                           uint64_t *last) {
-    if (watch->kind == ALLOCATED_INLINE)
-        return is_fresh_allocation(runtime, view, watch, last) ? watch->bytes_per_hit : 0;
-    Memory memory = snapshot_view_memory(view);
-    uint64_t before = *last;
-    *last = memory_field(&memory, watch->address, WORD);
-    if (view->thread_count == 0)
-        return 0;
-    if (watch->kind != ALLOCATED_LARGE)
-        return *last && *last != before ? BLOCK_BYTES : 0;
-    return *last > before ? (double)((*last - before) * WORD) : 0;
+// What the runtime has allocated, by the change that it made to a counter.
+static double bytes_of_change(AllocationKind kind, uint64_t before, uint64_t after) {
+    if (kind != ALLOCATED_LARGE)
+        return after && after != before ? BLOCK_BYTES : 0;
+    return after > before ? (double)((after - before) * WORD) : 0;
+}
+
+static void add_hit(Epoch *epoch, const Watch *watch, const Capture *capture, double bytes) {
+    if (capture && capture->snapshot->thread_count > 0 && bytes > 0)
+        g_array_append_vals(epoch->hits,
+                            (&(Charge){capture->snapshot->time, capture, NULL, watch->kind, bytes}),
+                            1);
 }
 
 static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *account,
                       const Watch *watch, Epoch *epoch, WatchCosts *costs) {
     costs->watched_time[watch->kind] += watch->end - watch->start;
-
     epoch->whole_nursery = MAX(epoch->whole_nursery, watch->whole_nursery);
     uint64_t last = watch->first_value;
+    // Where a hit comes before its write, what that wrote is only seen at the next.
+    const Capture *writing = NULL;
     FOR_EACH (const Capture *, capture, account->captures) {
         const Snapshot *snapshot = capture->snapshot;
         if (snapshot->watched_address != watch->address || snapshot->time < watch->start ||
             snapshot->time > watch->end)
             continue;
+        costs->traps[watch->kind]++;
         snapshot_view_load(&self->view, snapshot);
-        Charge hit = {snapshot->time, capture, NULL, watch->kind,
-                      bytes_of_hit(runtime, &self->view, watch, &last)};
-        costs->traps[hit.kind]++;
-        if (hit.bytes > 0)
-            g_array_append_val(epoch->hits, hit);
+        if (watch->kind == ALLOCATED_INLINE) {
+            add_hit(epoch, watch, capture,
+                    is_fresh_allocation(runtime, &self->view, watch, &last) ? watch->bytes_per_hit
+                                                                            : 0);
+            continue;
+        }
+        Memory memory = snapshot_view_memory(&self->view);
+        uint64_t value = memory_field(&memory, watch->address, WORD);
+        add_hit(epoch, watch, watchpoints_precede_writes ? writing : capture,
+                bytes_of_change(watch->kind, last, value));
+        last = value;
+        writing = capture;
     }
+    if (watchpoints_precede_writes)
+        add_hit(epoch, watch, writing, bytes_of_change(watch->kind, last, watch->last_value));
 }
 
 static void send(AllocEvent *self, const TrackedProcess *tracked, const Charge *charge) {

@@ -176,6 +176,7 @@ static void watch_bookkeeping(AllocationWatcher *watcher, AllocationKind kind, u
 
     alarm_sleep_until(&watcher->alarm, watch.start + length);
 
+    watch.last_value = memory_field(&watcher->memory, watch.address, WORD);
     watch.end = clock_now();
     watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, 0);
     finish(watcher, &watch);

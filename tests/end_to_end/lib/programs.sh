@@ -64,10 +64,10 @@ program() {
     (
         flock 9 # another run of the tests may be building it too
         [[ ! -e $TWIN-stripped ]] || exit 0
-        cp "${sources[@]}" "$ROOT$directory"
+        cp -r "${sources[@]}" "$PROJECT/tests/programs/arch" "$ROOT$directory"
         compiler -v0 -w -O -rtsopts -i"$directory" "${flags[@]}" "${c_files[@]/#/$directory/}" \
             "$directory/$main.hs" -o "$directory/${main,,}"
-        strip -o "$TWIN-new" "$TWIN" && mv "$TWIN-new" "$TWIN-stripped"
+        "${STRIP:-strip}" -o "$TWIN-new" "$TWIN" && mv "$TWIN-new" "$TWIN-stripped"
     ) 9>"$ROOT$directory/lock"
 }
 

@@ -1,5 +1,7 @@
 // unpacker anonymous|memfd PROGRAM ARGUMENTS...: runs a statically linked program as a packer such
 // as UPX does, from memory that no file backs. It must be built as a position-independent program.
+#include "../arch/cpu.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -48,8 +50,5 @@ int main(int count, char **arguments, char **environment) {
     }
     // A program starts with the count of its arguments on top of the stack, and those above it.
     arguments[1] = (char *)(intptr_t)(count - 2);
-    __asm__ volatile("mov %0, %%rsp; xor %%edx, %%edx; jmp *%1"
-                     :
-                     : "S"(arguments + 1), "a"(header.e_entry)
-                     : "memory");
+    START_PROGRAM(arguments + 1, header.e_entry);
 }

@@ -1,0 +1,25 @@
+// The aarch64 part of arch/bpf.h.
+#pragma once
+
+#include "arch/aarch64/registers.h"
+
+struct thread_struct {
+    struct {
+        unsigned long tp_value;
+    } __attribute__((preserve_access_index)) uw;
+} __attribute__((preserve_access_index));
+
+// A program sets its thread pointer without the kernel, which saves it whenever the thread leaves
+// its CPU. It is set once, so this is right for all but the first moments of a main thread.
+#define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
+#define FOR_EACH_REGISTER AARCH64_FOR_EACH_REGISTER
+
+static inline __attribute__((always_inline)) int
+registers_are_users(const volatile SavedRegisters *saved) {
+    return (saved->pstate & PSR_MODE_MASK) == PSR_MODE_EL0t;
+}
+
+static inline __attribute__((always_inline)) int
+registers_are_64_bit(const volatile SavedRegisters *saved) {
+    return !(saved->pstate & PSR_MODE32_BIT);
+}

@@ -1,0 +1,23 @@
+// The aarch64 Machine and its parts. Only `arch` includes this.
+#pragma once
+
+#include "arch/aarch64/registers.h"
+#include "arch/machine.h"
+
+extern const Machine aarch64_machine;
+extern const UnwindRule aarch64_frame_pointer_rule;
+extern const uint8_t aarch64_registers[]; // the place of each in Registers, by its number
+
+bool aarch64_decode(const CodeRange *code, uint64_t address, Instruction *out);
+bool aarch64_outline(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);
+bool aarch64_next_reference(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out);
+RelocationEffect aarch64_relocation_effect(uint64_t type);
+bool aarch64_join_page_and_offset(const CodeRange *code, uint64_t page_place, uint64_t offset_place,
+                                  AddressOperand *out);
+
+bool aarch64_stg_run_rule(const CodeRange *code, uint64_t stg_run, UnwindRule *out);
+bool aarch64_epilogue_rule(const CodeRange *code, uint64_t address, UnwindRule *out);
+bool aarch64_follows_call(const CodeRange *code, uint64_t return_address);
+uint64_t aarch64_call_before(const CodeRange *code, uint64_t return_address);
+uint32_t aarch64_foreign_call_bytes(const CodeRange *code, uint64_t return_address);
+bool aarch64_starts_thread(const CodeRange *code, uint64_t address, const Registers *registers);
