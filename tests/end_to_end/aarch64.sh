@@ -1,0 +1,179 @@
+# shellcheck shell=bash
+# On an emulated aarch64 CPU: see scripts/vm. There "host" is Debian 12's GHC 9.0, whose code comes from
+# LLVM, and "trixie" is GHC 9.6, which has a code generator of its own.
+
+# The guest cannot write to its roots, and emulating one program is quicker than a whole machine.
+prepare_arm_guest() {
+    CACHE=$ARM_CACHE STRIP=aarch64-linux-gnu-strip
+    # shellcheck disable=SC2317 # called by `program`
+    compiler() { emulated "${ROOT:-$ARM_SYSROOT}" ghc "$@"; }
+    local name
+    for name in trixie host; do
+        use_compiler $name
+        (named_program stacks/Replay calls.c -optc-fomit-frame-pointer -optc-O2 -ldl -threaded && zoo -threaded &&
+            program probes/Throws -threaded && program Libraries) &
+        named_program Scenarios -threaded
+        [[ $name == host ]] || { named_program Scenarios && named_program Split && program probes/Entries -threaded; }
+        wait $!
+    done
+}
+
+# has_whole_stacks WHAT COMMAND...
+has_whole_stacks() {
+    local sampler
+    for sampler in bpf:299 ptrace:99; do
+        echo "measured $1 with ${sampler%:*}"
+        ghc-spy record --sampler "${sampler%:*}" -F "${sampler#*:}" --no-archive-search -- "${@:2}" >/dev/null
+        few_are_broken
+        holds 'in a Haskell thread' "$(figure '100 * ([.threads[] | select(.id) | .total] | add) / .total')" 'x > 25'
+    done
+}
+
+arm_each_shellcheck_has_whole_stacks() {
+    shared_file
+    shell_script 200 >"$OUTSIDE"
+    has_whole_stacks ShellCheck "${ENTER[@]}" shellcheck "$INSIDE"
+    holds 'of the runtime, percent named' "$(named_in_runtime)" 'x >= 90'
+}
+
+arm_pandoc_has_whole_stacks() {
+    use_compiler trixie
+    shared_file
+    markdown 700 >"$OUTSIDE"
+    has_whole_stacks pandoc "${ENTER[@]}" pandoc -f markdown "$INSIDE"
+}
+
+arm_code_from_llvm() {
+    arm_each_shellcheck_has_whole_stacks
+    named_program Scenarios -threaded
+    record -- "${RUN[@]}" calls 6
+    near 'Haskell' "$(share 'Work[. ]')" 50
+    near 'C' "$(share 'c_outer')" 50
+    few_are_broken
+    zoo -threaded
+    zoo_at_census -hT
+    census_is_own LLVM as_hT -p "$PID"
+}
+
+arm_names_agree_with_twins() {
+    local compiler
+    for compiler in trixie host; do
+        use_compiler $compiler
+        echo "measured with GHC $VERSION"
+        program Libraries stripped
+        agrees_with_twin 8
+        all_names_are_right "$BINARY" "$TWIN"
+        runtime_agrees "GHC $VERSION" "$TWIN"
+    done
+}
+
+arm_each_kernel_frames_are_under_their_caller() {
+    named_program Scenarios -threaded
+    record -- "${RUN[@]}" syscalls 3
+    holds 'read under readZeros' "$(share 'Calls.readZeros;c_reads_zeros;.*el0_svc_\[k\]')" 'x > 70'
+    few_are_broken
+}
+
+arm_each_allocation_split() {
+    named_program Scenarios -threaded
+    ghc-spy record -e alloc -F 299 -- "${RUN[@]}" allocate 8 +RTS -t --machine-readable 2>stats
+    near allocatesMuch "$(share allocatesMuch)" 75
+    near allocatesLittle "$(share allocatesLittle)" 25
+    within_percent bytes "$(figure .total)" "$(rts_figure allocated_bytes)" 10
+    ghc-spy record -e alloc -F 299 -- "${RUN[@]}" buffers 8
+    SHARES_OF=()
+    holds large "$(share largeBuffers)" 'x > 10'
+    holds pinned "$(share pinnedBuffers)" 'x > 10'
+}
+
+save_files_to_read_elsewhere() {
+    named_program Split stripped
+    record -o "$1/split.eventlog" -- "${RUN[@]}" "$(stretched 1)"
+    cp "$TWIN" "$1/split"
+    named_program Scenarios -threaded
+    start_until_ready prlimit --as=1000000000 "${RUN[@]}" parked
+    gcore -o core "$PID" >/dev/null 2>&1
+    mv "core.$PID" "$1/core"
+}
+
+# Reads those files. MULTIPLY and CHECK are patterns for two of that CPU's instructions.
+# reads_files MULTIPLY CHECK
+reads_files() {
+    leaf_has_its_callers named split.eventlog
+    ghc-spy annotate split.eventlog Main.leaf --symbols split >out
+    contains out "%.* $1"
+    ghc-spy annotate split.eventlog Main.heavyCaller --symbols split --all >out
+    contains out "$2"
+    contains out '<Main.leaf>'
+    contains out 'info table'
+    ghc-spy inspect split >out
+    contains out "^GHC $VERSION, not threaded"
+    ghc-spy dump --core core --json >dump.json
+    parked_threads_are_told_apart
+    ghc-spy heap --core core --json >heap.json
+    equal 'doubts about the heap' "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
+}
+
+# The rest run on this machine.
+
+in_arm_guest() { VM_FILES=$PWD "$PROJECT/scripts/vm" --arch aarch64 6.12 "$@"; }
+
+guest_save_files() {
+    use_compiler trixie
+    save_files_to_read_elsewhere "$VM_FILES"
+}
+
+full_files_of_aarch64_are_read_here() {
+    in_arm_guest '^guest_save_files$'
+    use_compiler trixie
+    reads_files '(mul|msub|sdiv) ' 'cmp .*, SpLim'
+}
+
+full_files_from_here_are_read_on_aarch64() {
+    use_compiler trixie
+    save_files_to_read_elsewhere .
+    (cd "$PROJECT" && cross_build all)
+    local qemu
+    qemu=$(debian_root trixie trixie qemu-user)/usr/bin/qemu-aarch64
+    # shellcheck disable=SC2317 # called by reads_files
+    ghc-spy() { "$qemu" -L "$ARM_SYSROOT" "$PROJECT/build/aarch64/ghc-spy" "$@"; }
+    reads_files '(idiv|imul|mul)q' 'cmpq +SpLim, '
+}
+
+guest_run_packages() {
+    named_program Scenarios -threaded
+    local executable
+    for executable in static packaged; do
+        "$VM_FILES/$executable" record --sampler bpf -F "$RATE" -- "${RUN[@]}" calls 3
+        holds "$executable, in C" "$(share c_outer)" 'x > 30'
+    done
+}
+
+full_package_for_aarch64() {
+    exits 2 "$PROJECT/scripts/package" --static
+    exits 2 "$PROJECT/scripts/package" --arch mips
+    "$PROJECT/scripts/package" --arch aarch64
+    dpkg-deb --field "$PROJECT"/build/ghc-spy_*_arm64.deb >control
+    contains control '^Architecture: arm64$'
+    contains control '^Depends: .*libbpf1 \(>= .*libc6 \(>= '
+    dpkg-deb -x "$PROJECT"/build/ghc-spy_*_arm64.deb package
+    cp package/usr/bin/ghc-spy packaged
+    cp "$PROJECT/build/ghc-spy-static-aarch64" static
+    in_arm_guest '^guest_run_packages$'
+}
+
+full_code_from_llvm_on_this_cpu() {
+    install_packages llvm-13
+    program Scenarios -threaded -fllvm
+    record -- "${RUN[@]}" calls 2
+    near Haskell "$(share 'Work[. ]')" 50
+    near C "$(share c_outer)" 50
+    few_are_broken
+    program Libraries -fllvm stripped
+    agrees_with_twin 1.5
+    program probes/Throws -threaded -fllvm stripped
+    exceptions_are_counted
+    zoo -threaded -fllvm
+    zoo_at_census -hT
+    census_is_own LLVM as_hT -p "$PID"
+}
