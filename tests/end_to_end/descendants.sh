@@ -28,6 +28,17 @@ test_descendants_from_before_the_attach() {
     equal 'processes given with a space between' "$(figure '.processes | length')" 2
 }
 
+test_pids_may_be_parted_by_commas_or_spaces() {
+    named_program Split
+    start "$BINARY" 60
+    local first=$PID separator
+    start "$BINARY" 60
+    for separator in , ' ' ', '; do
+        record -p "$first$separator$PID" -d 300ms
+        equal "processes, with '$separator'" "$(figure '.processes | length')" 2
+    done
+}
+
 test_daemon() {
     lives
     local sampler
