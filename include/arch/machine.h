@@ -95,6 +95,9 @@ typedef struct {
     uint64_t stg_run_size; // at most
     // Where GHC does not pad the code before a return point's info table, this is less than a word.
     uint8_t return_point_alignment;
+    // Whether every GHC puts an SRT's offset in the info table's last half word. On other CPUs, old
+    // ones put a 1 there, and the offset in a word of its own.
+    bool always_has_short_srts;
     // Whether a conditional jump reaches far enough for GHC to make a tail call with it.
     bool has_conditional_tail_calls;
     const RuntimeRule *runtime_rules;

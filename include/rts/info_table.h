@@ -18,6 +18,13 @@ static inline bool info_may_lie_at(uint64_t code, uint32_t type) {
            0;
 }
 
+// In a table's last half word: the offset of its SRT is in a word of its own. That word is the
+// lowest of a thunk's or a frame's table, and lies just below a function's arity.
+#define SRT_IN_OWN_WORD 1
+
+// The size of that word in the table of a function, a thunk or a return point; or 0.
+uint64_t info_srt_word_bytes(const Binary *binary, uint64_t code);
+
 Memory binary_memory(const Binary *binary);
 
 // The closure type of the table below `code`, or 0.

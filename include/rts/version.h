@@ -9,6 +9,9 @@ typedef struct {
     unsigned version; // "9.6.6" is 90606. To be compared only inside `rts`.
     bool is_threaded;
     uint32_t header_extra; // in every heap object: PROFILING_HEADER_BYTES, or 0
+    // Info tables have a word for the offset of the SRT, and so a function's bitmap lies a word
+    // lower.
+    bool has_srt_word;
 
     // Offsets in StgTSO, without `header_extra`.
     uint32_t tso_why_blocked;

@@ -7,6 +7,8 @@
 //   -24   a function's pattern of arguments, then its arity
 //   -32   their bitmap or the offset of one, if the pattern is none of the usual
 //
+// See SRT_IN_OWN_WORD for one more word that some builds have.
+//
 // A profiled build puts 16 bytes between the last two and the rest, and 16 after each closure's
 // header. The runtime's own closures are in rts/include/rts/storage/Closures.h, and what counts as
 // a pointer in each is what rts/sm/Scav.c follows.
@@ -71,10 +73,11 @@ static bool read_arguments(const Memory *memory, const RtsLayout *layout, uint64
                            Bitmap *out) {
     uint64_t fields = code - sizeof(InfoTable) - layout->header_extra - WORD;
     uint32_t pattern = (uint32_t)memory_field(memory, fields, 4);
+    uint64_t bitmap = fields - (layout->has_srt_word ? 2 * WORD : WORD);
     if (pattern == PATTERN_LARGE_BITMAP)
-        return read_large_bitmap(memory, code, memory_field(memory, fields - WORD, WORD), out);
+        return read_large_bitmap(memory, code, memory_field(memory, bitmap, WORD), out);
     if (pattern == PATTERN_SMALL_BITMAP)
-        *out = unpack_bitmap(memory_field(memory, fields - WORD, WORD));
+        *out = unpack_bitmap(memory_field(memory, bitmap, WORD));
     else if (pattern < PATTERN_TWO_WORDS)
         *out = small_bitmap(pattern == PATTERN_ONE_POINTER, 0);
     else if (pattern < PATTERN_THREE_WORDS)
@@ -123,6 +126,15 @@ static bool read_fields(const InfoTable *table, uint32_t header, ClosureInfo *ou
     return true;
 }
 
+static uint64_t srt_offset(const Memory *memory, const RtsLayout *layout, uint64_t code,
+                           const InfoTable *table) {
+    if (table->srt != SRT_IN_OWN_WORD)
+        return (uint64_t)table->srt;
+    uint64_t below =
+        sizeof *table + layout->header_extra + (type_is_function(table->type) ? 2 * WORD : WORD);
+    return (uint64_t)(int32_t)memory_field(memory, code - below, 4);
+}
+
 bool closure_info_read(const Memory *memory, const RtsLayout *layout, uint64_t code,
                        ClosureInfo *out) {
     InfoTable table;
@@ -134,7 +146,7 @@ bool closure_info_read(const Memory *memory, const RtsLayout *layout, uint64_t c
     bool has_srt = (table.type >= TYPE_FUNCTION && table.type <= TYPE_STATIC_THUNK) ||
                    table.type == TYPE_RET_SMALL || table.type == TYPE_RET_BIG;
     if (has_srt && table.srt != 0)
-        out->srt = code + (uint64_t)table.srt;
+        out->srt = code + srt_offset(memory, layout, code, &table);
     if (type_is_frame(table.type))
         return read_frame(memory, code, &table, out);
     return read_fields(&table, 1 + closure_extra_words(layout), out) &&

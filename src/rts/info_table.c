@@ -80,6 +80,14 @@ bool info_frame_holds_one_word(const Memory *memory, uint64_t code) {
            table.layout == (1 | 1U << SMALL_BITMAP_SIZE_BITS);
 }
 
+uint64_t info_srt_word_bytes(const Binary *binary, uint64_t code) {
+    const uint8_t *table = binary_at(binary, code - sizeof(InfoTable), sizeof(InfoTable));
+    return table && load_u32(table + offsetof(InfoTable, type)) >= TYPE_FUNCTION &&
+                   load_u32(table + offsetof(InfoTable, srt)) == SRT_IN_OWN_WORD
+               ? WORD
+               : 0;
+}
+
 static bool has_arity_at(const Binary *binary, uint64_t address) {
     const uint8_t *fields = binary_at(binary, address, 8);
     return fields && load_u32(fields) < ARGUMENT_PATTERNS && load_u32(fields + 4) > 0 &&

@@ -43,15 +43,20 @@ static Procedure describe_table(const CodeIndex *index, uint64_t entry, bool *ha
                                     field_at(binary, entry - TABLE_BYTES + 4));
     if (!type_is_thunk(procedure.type))
         procedure.start -= WORD;
+    uint64_t arguments = procedure.start;
+    procedure.start -= info_srt_word_bytes(binary, entry);
     if (procedure.type < TYPE_FUNCTION || type_is_thunk(procedure.type))
         return procedure;
     // A static function's pointers are its SRT, which depends on the code that it calls.
     if (procedure.type == TYPE_OF_STATIC_FUNCTION)
         procedure.table_hash = procedure.type;
-    uint32_t pattern = field_at(binary, procedure.start);
-    uint32_t arity = field_at(binary, procedure.start + 4);
+    uint32_t pattern = field_at(binary, arguments);
+    uint32_t arity = field_at(binary, arguments + 4);
     procedure.table_hash = hash_mix(hash_mix(procedure.table_hash, pattern), arity);
     *has_slow_entry = pattern <= LAST_GENERIC_ARGUMENT_PATTERN;
+    // The bitmap has a fixed place, so such a table has the SRT's word even if it has no SRT.
+    if (*has_slow_entry && index->runtime && rts_layout_of(index->runtime).has_srt_word)
+        procedure.start = arguments - WORD;
     procedure.start -= *has_slow_entry ? GENERIC_ARGUMENT_BYTES : 0;
     return procedure;
 }
@@ -154,7 +159,11 @@ void procedure_visit(const CodeIndex *index, const Procedure *procedure, Instruc
                 is_return_point(index->binary, procedure->entry + point))
                 break;
         }
-        size_t end = point < size ? point - table : size;
+        size_t end =
+            point < size
+                ? point - MIN(table + info_srt_word_bytes(index->binary, procedure->entry + point),
+                              point)
+                : size;
         for (Outline outline;
              at < end &&
              instruction_outline(machine, &range, procedure->entry + at, absolute, &outline) &&

@@ -9,7 +9,7 @@
 #define LOWEST_POINTER (64 * KIB)
 
 RuntimeFile runtime_file_describe(const CodeIndex *index, uint64_t bias) {
-    RuntimeFile file = {.layout = rts_layout(index->runtime->version, index->runtime->way)};
+    RuntimeFile file = {.layout = rts_layout_of(index->runtime)};
     const GArray *segments = binary_segments(index->binary);
     for (guint i = 0; i < segments->len; i++) {
         const Segment *segment = &g_array_index(segments, Segment, i);

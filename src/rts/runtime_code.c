@@ -258,6 +258,7 @@ RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
     scan_runtime(&graph, window);
 
     RuntimeCode *runtime = g_new0(RuntimeCode, 1);
+    runtime->always_has_short_srts = binary_machine(binary)->always_has_short_srts;
     runtime->stg_run = stg_run;
     runtime->scheduler = find_scheduler(&graph, stg_run);
     g_autoptr(GHashTable) interpreters = functions_saying(&graph, "interpretBCO: unknown");
@@ -288,4 +289,10 @@ void runtime_code_destroy(RuntimeCode *runtime) {
     g_free(runtime->version);
     g_free(runtime->way);
     g_free(runtime);
+}
+
+RtsLayout rts_layout_of(const RuntimeCode *runtime) {
+    RtsLayout layout = rts_layout(runtime->version, runtime->way);
+    layout.has_srt_word = !runtime->always_has_short_srts && layout.version < 90600;
+    return layout;
 }

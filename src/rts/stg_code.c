@@ -25,15 +25,20 @@ uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
         address + -address % binary_machine(index->binary)->return_point_alignment + table_bytes;
     if (info_frame_shape(&memory, point).type)
         return point;
+    if (info_srt_word_bytes(index->binary, point + WORD) &&
+        info_frame_shape(&memory, point + WORD).type)
+        return point + WORD;
     uint64_t code = address + -address % WORD + table_bytes;
     if (info_frame_shape(&memory, code).type)
         return code;
-    // A function's or a constructor's table has one more word, or with an argument bitmap three.
-    for (uint64_t more = 0; more <= 3 * (uint64_t)WORD; more += WORD) {
+    // A function's or a constructor's table has one more word, or with an argument bitmap three. An
+    // SRT may add another.
+    for (uint64_t more = 0; more <= 4 * (uint64_t)WORD; more += WORD) {
+        uint64_t srt = info_srt_word_bytes(index->binary, code + more);
         if (info_is_entry(index->binary, code + more) &&
-            (more == 0 || !type_is_thunk(info_type(&memory, code + more))) &&
-            (more <= WORD ||
-             !is_short_block(index->binary, address, code + more - TABLE_BYTES - WORD)))
+            (more <= srt || !type_is_thunk(info_type(&memory, code + more))) &&
+            (more <= WORD + srt ||
+             !is_short_block(index->binary, address, code + more - TABLE_BYTES - WORD - srt)))
             return 0;
     }
     return functions_covering(index->functions, code - WORD) ? 0 : address;

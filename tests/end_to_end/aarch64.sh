@@ -10,10 +10,14 @@ prepare_arm_guest() {
     local name
     for name in trixie host; do
         use_compiler $name
-        (named_program stacks/Replay calls.c -optc-fomit-frame-pointer -optc-O2 -ldl -threaded && zoo -threaded &&
-            program probes/Throws -threaded && program Libraries) &
+        (zoo -threaded && program probes/Throws -threaded && program Libraries) &
         named_program Scenarios -threaded
-        [[ $name == host ]] || { named_program Scenarios && named_program Split && program probes/Entries -threaded; }
+        program probes/Entries -threaded
+        if [[ $name == trixie ]]; then
+            named_program Scenarios
+            named_program Split
+            named_program stacks/Replay calls.c -optc-fomit-frame-pointer -optc-O2 -ldl -threaded
+        fi
         wait $!
     done
 }
@@ -53,18 +57,17 @@ arm_code_from_llvm() {
     zoo -threaded
     zoo_at_census -hT
     census_is_own LLVM as_hT -p "$PID"
+    program probes/Throws -threaded stripped
+    exceptions_are_counted
+    program probes/Entries -threaded stripped
+    calls_are_counted --symbols "$TWIN"
 }
 
-arm_names_agree_with_twins() {
-    local compiler
-    for compiler in trixie host; do
-        use_compiler $compiler
-        echo "measured with GHC $VERSION"
-        program Libraries stripped
-        agrees_with_twin 8
-        all_names_are_right "$BINARY" "$TWIN"
-        runtime_agrees "GHC $VERSION" "$TWIN"
-    done
+arm_each_name_agrees_with_its_twin() {
+    program Libraries stripped
+    agrees_with_twin 8
+    all_names_are_right "$BINARY" "$TWIN"
+    runtime_agrees "GHC $VERSION" "$TWIN"
 }
 
 arm_each_kernel_frames_are_under_their_caller() {
@@ -121,12 +124,25 @@ in_arm_guest() { VM_FILES=$PWD "$PROJECT/scripts/vm" --arch aarch64 6.12 "$@"; }
 guest_save_files() {
     use_compiler trixie
     save_files_to_read_elsewhere "$VM_FILES"
+    use_compiler host
+    program Libraries stripped
+    record --no-archive-search -o "$VM_FILES/llvm.eventlog" -- "${RUN[@]}" 8
+    echo "$TWIN" >"$VM_FILES/twin"
 }
 
 full_files_of_aarch64_are_read_here() {
     in_arm_guest '^guest_save_files$'
     use_compiler trixie
     reads_files '(mul|msub|sdiv) ' 'cmp .*, SpLim'
+    # An emulated CPU is too slow to match these larger libraries within the sandbox's time.
+    local twin same wrong
+    twin=$(<twin)
+    mkdir objects
+    cp "${twin%/*}"/*.o objects
+    ghc-spy export llvm.eventlog --symbols "$twin-stripped" --symbols objects --symbols "$ARM_SYSROOT/usr/lib/ghc" -o named.eventlog
+    read -r same wrong _ < <(twin-agreement named.eventlog "$twin")
+    holds "LLVM's code, the same name" "$same" 'x >= 95'
+    holds "LLVM's code, a wrong name" "$wrong" 'x < 0.1'
 }
 
 full_files_from_here_are_read_on_aarch64() {

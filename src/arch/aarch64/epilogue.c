@@ -124,7 +124,9 @@ static void rule_of_path(const Path *path, UnwindRule *out) {
 // A signal's handler returns to two instructions of the kernel's, which describes them nowhere. The
 // stack then holds all the registers of the code that was interrupted.
 static bool signal_rule(const CodeRange *code, uint64_t address, UnwindRule *out) {
-    uint64_t start = address - (arm_word(code, address) == ARM_SVC ? ARM_INSTRUCTION_BYTES : 0);
+    uint64_t done =
+        arm_word_before(code, address, 1) == ARM_SVC ? 2 : arm_word(code, address) == ARM_SVC;
+    uint64_t start = address - done * ARM_INSTRUCTION_BYTES;
     if (arm_word(code, start) != ARM_CHOOSE_CALL(SIGNAL_RETURN_CALL) ||
         arm_word(code, start + ARM_INSTRUCTION_BYTES) != ARM_SVC)
         return false;

@@ -26,7 +26,7 @@ MappedFile *program_files_runtime(ImageCache *images, const GPtrArray *files) {
 RtsLayout program_files_layout(ImageCache *images, const GPtrArray *files) {
     MappedFile *file = program_files_runtime(images, files);
     const RuntimeCode *runtime = file ? image_cache_image(images, file)->index->runtime : NULL;
-    return runtime ? rts_layout(runtime->version, runtime->way) : rts_layout(NULL, NULL);
+    return runtime ? rts_layout_of(runtime) : rts_layout(NULL, NULL);
 }
 
 // The system's libraries lie beside the dynamic linker.
