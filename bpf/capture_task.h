@@ -33,8 +33,9 @@ CAPTURE_INLINE int load_task(CaptureState *state, __u64 task) {
         capture_abi(state).descriptor_bytes_below)
         return load_only_task(state, task);
     return load_incall_at(state, task, TASK_INCALL) ||
-           load_incall_at(state, task, TASK_INCALL_WITH_LONG_MUTEX) ||
-           load_incall_at(state, task, TASK_INCALL_BEFORE_9_2);
+           load_incall_at(state, task, TASK_INCALL_BEFORE_9_2) ||
+           (capture_abi(state).has_long_mutex &&
+            load_incall_at(state, task, TASK_INCALL_WITH_LONG_MUTEX));
 }
 
 static long try_thread_local(__u64 index, CaptureLoop *loop) {

@@ -15,7 +15,8 @@ enum {
            .first_signature_offset = 44,                                                           \
            .last_signature_offset = 108,                                                           \
            .descriptor_bytes_below = 4096,                                                         \
-           .has_link_register = 1})
+           .has_link_register = 1,                                                                 \
+           .has_long_mutex = 1})
 
 // `bl` has a signed count of instructions in its low 26 bits. 0 for any other instruction.
 static inline __u64 aarch64_call_target(__u64 return_address, __u32 call) {
