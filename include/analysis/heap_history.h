@@ -52,6 +52,3 @@ GPtrArray *heap_history_trends(const HeapHistory *history);
 
 // `times` are in nanoseconds, ascending.
 Growth growth_of(const uint64_t *times, const uint64_t *values, size_t count);
-// For programs that have exited. The last census may have come after one let go of its data on the
-// way out, and would hide what it held until then. So that is dropped if most of the heap had gone.
-void heap_history_drop_wind_down(HeapHistory *history);

@@ -143,8 +143,6 @@ static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend
 
 bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
     g_autoptr(HeapHistory) history = censuses_of(evidence->source);
-    if (evidence->has_exited)
-        heap_history_drop_wind_down(history);
     g_autoptr(GPtrArray) trends = heap_history_trends(history);
     if (trends->len == 0)
         return false;

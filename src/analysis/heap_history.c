@@ -276,21 +276,6 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
     return bands;
 }
 
-void heap_history_drop_wind_down(HeapHistory *history) {
-    g_autoptr(GList) processes = g_hash_table_get_values(history->processes);
-    for (const GList *at = processes; at; at = at->next) {
-        ProcessHistory *process = at->data;
-        guint count = process->censuses->len;
-        const Census *all = (const Census *)process->censuses->data;
-        if (count < 2 || metric_set_value(&all[count - 1].figures, HEAP_LIVE) >=
-                             metric_set_value(&all[count - 2].figures, HEAP_LIVE) / 2)
-            continue;
-        process->short_count -= metric_set_value(&all[count - 1].figures, HEAP_MAY_BE_SHORT) != 0;
-        process->total_count--;
-        g_array_set_size(process->censuses, count - 1);
-    }
-}
-
 static HeapTrend *trend_of(const ProcessHistory *process) {
     g_autoptr(GPtrArray) censuses = g_ptr_array_new();
     for (int takes_short = 0; censuses->len == 0; takes_short++) {

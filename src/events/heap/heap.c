@@ -17,6 +17,8 @@
 #define NAMING_SLICE (5 * MILLISECOND)
 #define DEFAULT_INTERVAL SECOND
 #define FIRST_DELAY (100 * MILLISECOND) // for a program that has only just started
+// From the end of `main` until we have seen the process exit.
+#define WIND_DOWN (300 * MILLISECOND)
 #define LONGEST_RETRY (60 * SECOND)
 // No snapshot is taken while those that wait are this many, or this large.
 #define LONGEST_BACKLOG 64
@@ -52,7 +54,8 @@ typedef struct {
 typedef struct {
     uint64_t next_census;
     uint64_t censuses;
-    unsigned failures; // in a row
+    uint64_t last_live_bytes; // of the last that was sent
+    unsigned failures;        // in a row
     bool lacked_room_for_paths;
 } Schedule;
 
@@ -147,6 +150,7 @@ static void send_census(HeapEvent *self, const Job *job, Schedule *schedule) {
                      self->setup->index, emitter_time(emitter, job->snapshot->time));
     retainer_destroy(retainers);
     emitter->counts[self->setup->index].censuses++;
+    schedule->last_live_bytes = job->snapshot->live.totals.live;
 }
 
 // One program that cannot be read should not end the profile of others, or of other events.
@@ -193,6 +197,13 @@ static void end_taking(HeapEvent *self) {
     g_ptr_array_add(self->taken, job);
 }
 
+// Once `main` has returned, nearly nothing is live, and a census would hide what grew until then.
+// So one that has shrunk by half is held for a moment, to see whether the program goes on.
+static bool may_show_exit(const Job *job, const Schedule *schedule) {
+    return job->snapshot->live.totals.live < schedule->last_live_bytes / 2 &&
+           clock_until(job->snapshot->time + WIND_DOWN) > 0;
+}
+
 // Takes the process's oldest snapshot as far as it can go now; with `waits`, through its present
 // stage in any case. False if it has none.
 static bool advance_oldest(HeapEvent *self, const TrackedProcess *tracked, bool waits) {
@@ -201,7 +212,10 @@ static bool advance_oldest(HeapEvent *self, const TrackedProcess *tracked, bool 
         job = !job && each->tracked == tracked ? each : job;
     if (!job)
         return false;
-    if (job->stage == STAGE_NAMING) {
+    if (may_show_exit(job, schedule_of(self, job->tracked)) && (tracked->has_ended || !waits)) {
+        if (tracked->has_ended)
+            g_ptr_array_remove(self->taken, job);
+    } else if (job->stage == STAGE_NAMING) {
         if (waits)
             heap_labels_finish(job->labels);
         if (heap_labels_advance(job->labels, clock_now() + NAMING_SLICE))
