@@ -104,8 +104,8 @@ static bool is_better_alias(const Symbol *a, const Symbol *b) {
     return strncmp(or_empty(a->name), or_empty(b->name), COMPARED_NAME_BYTES) < 0;
 }
 
-void symbols_sort(GArray *symbols) {
-    sort_by_key(symbols, offsetof(Symbol, address));
+// They must be in order of address.
+static void keep_best_aliases(GArray *symbols) {
     Symbol *all = (Symbol *)symbols->data;
     guint kept = 0;
     for (guint i = 0; i < symbols->len; i++) {
@@ -115,6 +115,11 @@ void symbols_sort(GArray *symbols) {
             all[kept - 1] = all[i];
     }
     g_array_set_size(symbols, kept);
+}
+
+void symbols_sort(GArray *symbols) {
+    sort_by_key(symbols, offsetof(Symbol, address));
+    keep_best_aliases(symbols);
 }
 
 GArray *symbols_read(const Binary *binary) {
@@ -129,7 +134,7 @@ GArray *symbols_read(const Binary *binary) {
         Symbol symbol = symbol_from_entry(name, entry, entry->st_value);
         g_array_append_val(symbols, symbol);
     }
-    symbols_sort(symbols);
+    keep_best_aliases(symbols);
     binary_release_pages(binary);
     return symbols;
 }
