@@ -1,9 +1,13 @@
 #!/usr/bin/env python3
 """derive_runtime_rules.py CLUES... > src/arch/CPU/runtime_rules.inc
+derive_runtime_rules.py --portable CLUES... > src/rts/runtime_rules.inc
 
 Chooses the rules that name a stripped runtime (see src/rts/runtime_names.c). Each CLUES file is
 what build/tests/runtime-clues prints for one runtime for that CPU. Its name, up to the first dash, is that of
 the compiler, since runtimes of one compiler are no independent evidence for a rule.
+
+With --portable the files are those of every CPU, and the rules leave out what a code generator
+decides: constants, sizes and atomic instructions. They serve for runtimes unlike any that was seen.
 
 A rule is accepted only if no procedure with another name fits it, in any of the runtimes.
 
@@ -39,6 +43,8 @@ TRUST = ["says", "calls", "takes", "called by", "taken by", "return point", "tab
          "atomic", "not atomic", "threaded", "not threaded", "constant", "after", "before", "C",
          "under", "at least"]
 
+UNPORTABLE = ("constant", "under", "at least", "atomic", "not atomic")
+
 Filter = Callable[[str], bool]
 
 
@@ -64,7 +70,8 @@ class Rule:
 class Corpus:
     """All runtimes at once. A set of procedures is an integer, with one bit for each."""
 
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], ignored: tuple[str, ...]) -> None:
+        self.ignored = ignored
         self.count = 0
         self.having: dict[str, int] = defaultdict(int)
         self.by_truth: dict[str, list[Procedure]] = defaultdict(list)
@@ -84,12 +91,15 @@ class Corpus:
                 if fields[4] == "1":
                     exported.append(procedure)
             elif kind == "clue":
-                self.add_clue(procedure, fields[0])
+                if not fields[0].startswith(self.ignored):
+                    self.add_clue(procedure, fields[0])
                 procedure.is_cmm |= fields[0].startswith("table")
             else:
                 links.append((procedure, fields[0], fields[1]))
         for procedure, address, relation in links:
             procedure.links.append((by_address[address], relation))
+            # Other rules may name any procedure first, so a stranger has every clue that it can get.
+            self.having[f"{relation} {procedure.truth}"] |= by_address[address].bit
         for procedure in exported:
             self.name(procedure)
 
@@ -200,8 +210,9 @@ def add_rules(corpus: Corpus, names: list[str], least_share: float, uses_order: 
             if not waiting or tried.get(name) == evidence:
                 continue
             tried[name] = evidence
-            rule = find_rule(corpus, waiting, least_share,
-                             lambda clue: uses_order or not is_order(clue))
+            # With no constants to go by, order alone would put a breakpoint in whatever lies there.
+            may_use_order = uses_order and not (corpus.ignored and PROBED.match(name))
+            rule = find_rule(corpus, waiting, least_share, lambda clue: may_use_order or not is_order(clue))
             if rule:
                 rules.append(rule)
                 for procedure in [p for p in waiting if p.clues.issuperset(rule.clues)]:
@@ -233,10 +244,10 @@ def derive(corpus: Corpus) -> list[Rule]:
 
 
 def main() -> None:
-    paths = [Path(argument) for argument in sys.argv[1:]]
+    paths = [Path(argument) for argument in sys.argv[1:] if argument != "--portable"]
     versions = sorted({path.name.split("-")[0] for path in paths}, key=lambda v: [int(n) for n in v.split(".")])
     print(f"// Made by scripts/derive_runtime_rules.py from {len(paths)} runtimes of GHC {', '.join(versions)}.")
-    for rule in derive(Corpus(paths)):
+    for rule in derive(Corpus(paths, UNPORTABLE if "--portable" in sys.argv else ())):
         clues = ", ".join('"' + re.sub(r'(["\\?])', r"\\\1", clue) + '"' for clue in rule.clues)
         print(f'{{"{rule.name}", {rule.copies}, {str(rule.has_spare).lower()}, {{{clues}}}}},')
 

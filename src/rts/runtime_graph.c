@@ -8,6 +8,7 @@
 #define SMALLEST_CMM_GAP 64
 #define SHORTEST_MESSAGE 4
 #define QUOTED_CHARACTERS 32
+#define LONGEST_WRAPPER 64
 
 // One procedure's mention of an address.
 typedef struct {
@@ -171,6 +172,21 @@ static void add_message(const Reader *reader, Procedure *procedure, uint64_t add
         ADD_CLUE(procedure, "says %.*s", (int)length, (const char *)text.data);
 }
 
+// Some primops only call a C function, which itself only passes a constant on. Nothing else tells
+// them apart.
+static void lend_constants(const Procedure *callee, Procedure *caller) {
+    if (!caller->is_cmm || callee->is_cmm ||
+        caller->code.end - caller->code.start > LONGEST_WRAPPER ||
+        callee->code.end - callee->code.start > 2 * (uint64_t)LONGEST_WRAPPER)
+        return;
+    GHashTableIter clues;
+    g_hash_table_iter_init(&clues, callee->clues);
+    for (void *clue; g_hash_table_iter_next(&clues, &clue, NULL);) {
+        if (g_str_has_prefix(clue, "constant "))
+            ADD_CLUE(caller, "%s in its callee", (const char *)clue);
+    }
+}
+
 static void link_mentions(Reader *reader) {
     for (guint i = 0; i < reader->mentions->len; i++) {
         const Mention *mention = &g_array_index(reader->mentions, Mention, i);
@@ -185,6 +201,8 @@ static void link_mentions(Reader *reader) {
             ADD_CLUE(from, "recursive");
             continue;
         }
+        if (mention->kind == INSTRUCTION_CALL)
+            lend_constants(to, from);
         add_link(to, is_call ? "calls" : "takes", from);
         add_link(from, is_call ? "called by" : "taken by", to);
     }

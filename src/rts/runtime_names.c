@@ -9,8 +9,12 @@
 
 #define MAX_COPIES 2
 
+// These hold on every CPU, and for more compilers, but leave more functions out.
+static const RuntimeRule portable_rules[] = {
+#include "runtime_rules.inc"
+};
+
 typedef struct {
-    const Machine *machine;
     const GPtrArray *procedures;
     GHashTable *given; // how often each name has been
 } Naming;
@@ -55,11 +59,9 @@ static bool apply(Naming *naming, const RuntimeRule *rule, size_t may_lack) {
     return unnamed->len > 0;
 }
 
-static bool apply_all(Naming *naming, bool spares_a_clue) {
-    const RuntimeRule *rules = naming->machine->runtime_rules;
+static bool apply_all(Naming *naming, const RuntimeRule *rules, size_t count, bool spares_a_clue) {
     bool has_named = false;
-    for (const RuntimeRule *rule = rules; rule < rules + naming->machine->runtime_rule_count;
-         rule++) {
+    for (const RuntimeRule *rule = rules; rule < rules + count; rule++) {
         size_t given = times_given(naming, rule->name);
         if (spares_a_clue ? rule->has_spare && given == 0 : given < MAX_COPIES)
             has_named |= apply(naming, rule, spares_a_clue);
@@ -67,11 +69,16 @@ static bool apply_all(Naming *naming, bool spares_a_clue) {
     return has_named;
 }
 
+static bool apply_best(Naming *naming, const Machine *machine, bool spares_a_clue) {
+    return apply_all(naming, machine->runtime_rules, machine->runtime_rule_count, spares_a_clue) ||
+           apply_all(naming, portable_rules, G_N_ELEMENTS(portable_rules), spares_a_clue);
+}
+
 GArray *runtime_names_find(const Binary *binary, const GArray *functions,
                            const RuntimeCode *runtime) {
     g_autoptr(GPtrArray) procedures = runtime_graph_read(binary, functions, runtime);
     g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
-    Naming naming = {binary_machine(binary), procedures, given};
+    Naming naming = {procedures, given};
     // A shared runtime exports about half of its functions.
     g_autoptr(GArray) exported = symbols_read(binary);
     FOR_EACH (Procedure *, procedure, procedures) {
@@ -81,7 +88,8 @@ GArray *runtime_names_find(const Binary *binary, const GArray *functions,
     }
     // The debugging runtime is compiled without optimisation, and the rules were not made from it.
     bool has_rules = !runtime->way || !strstr(runtime->way, "_debug");
-    while (has_rules && (apply_all(&naming, false) || apply_all(&naming, true)))
+    while (has_rules && (apply_best(&naming, binary_machine(binary), false) ||
+                         apply_best(&naming, binary_machine(binary), true)))
         continue;
 
     GArray *symbols = g_array_new(false, false, sizeof(Symbol));

@@ -59,14 +59,14 @@ test_runtime_of_ghc_itself_is_named() {
 full_shared_runtime_has_its_twins_names() {
     conda_compiler 'ghc-bootstrap=9.8.4=pl*'
     use_compiler 9.8.4
-    # The command ghc is a shell script, and a shell cannot load the runtime.
+    # No other program can load the runtime: neither the shell script that the command ghc is, nor an assembler.
     local library libraries
     libraries=$(ghc --print-libdir)
     library=$(find "$CACHE/conda/ghc-9.8.4" -name 'libHSrts-*_thr-ghc*.so' ! -name '*debug*')
     strip -o "${library##*/}" "$library"
     all_names_are_right "${library##*/}" "$library"
     record --no-archive-search -- env LD_PRELOAD="$PWD/${library##*/}" "$libraries/../bin/ghc-9.8.4" "-B$libraries" \
-        -v0 -O -c -outputdir . "$PROJECT/tests/programs/binary/Services.hs"
+        -v0 -O -S -o Services.s -outputdir . "$PROJECT/tests/programs/binary/Services.hs"
     runtime_agrees 'GHC itself' "$library"
 }
 
