@@ -59,9 +59,12 @@ static void compare(Twins *twins, uint64_t *allowance) {
     g_hash_table_iter_init(&iterator, bands);
     for (void *bytes; g_hash_table_iter_next(&iterator, NULL, &bytes);)
         difference += (uint64_t)ABS((gssize)GPOINTER_TO_SIZE(bytes));
-    printf("%.5f %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-           percent_of(difference, live[1].totals.live), live[1].totals.live,
-           live[0].totals.unfollowed, live[1].totals.unfollowed);
+    // A walk reads info tables from the process, so one that it has not outlived is void, as it is
+    // for `ghc-spy heap`.
+    if (runtime_is_alive(twins->copies[0]->runtime, &twins->copies[0]->target->source->memory))
+        printf("%.5f %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+               percent_of(difference, live[1].totals.live), live[1].totals.live,
+               live[0].totals.unfollowed, live[1].totals.unfollowed);
     for (int i = 0; i < 2; i++)
         live_heap_clear(&live[i], allowance);
 }
