@@ -19,6 +19,8 @@
 #include "profile/amounts.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <sched.h>
 
 #define WATCH_INTERVAL (3 * MILLISECOND)
 
@@ -33,6 +35,7 @@ typedef struct {
     Stage stage;
     int failure; // as from tracee_set_stop, or EAGAIN if a watched thread ran
     uint64_t length;
+    pthread_t caller;
 } Attempt;
 
 static void advance(Attempt *attempt, Stage stage) {
@@ -71,6 +74,16 @@ static int hold_during_copy(Attempt *attempt) {
     }
 }
 
+// The kernel wakes the target on an idle CPU, which is often the one that the caller has just left.
+// The caller would then wake there too, and one of the two would wait for milliseconds while this
+// thread's CPU stood idle. So the caller is sent here, and undoes that as soon as it runs.
+static void hand_over_cpu(pthread_t caller) {
+    cpu_set_t here;
+    CPU_ZERO(&here);
+    CPU_SET((size_t)sched_getcpu(), &here);
+    pthread_setaffinity_np(caller, sizeof here, &here);
+}
+
 static void *run_tracer(void *context) {
     Attempt *attempt = context;
     thread_wake_promptly();
@@ -82,6 +95,7 @@ static void *run_tracer(void *context) {
     attempt->pause.is_over = true;
     tracee_set_release(attempt->tracees);
     attempt->length = clock_now() - started;
+    hand_over_cpu(attempt->caller);
     advance(attempt, STAGE_ENDING);
     return NULL;
 }
@@ -89,6 +103,9 @@ static void *run_tracer(void *context) {
 static void run_attempt(Attempt *attempt, PauseCopy *copy, void *context) {
     g_mutex_init(&attempt->lock);
     g_cond_init(&attempt->has_advanced);
+    cpu_set_t allowed;
+    attempt->caller = pthread_self();
+    sched_getaffinity(0, sizeof allowed, &allowed);
     tracee_begin_turn();
     GThread *tracer = g_thread_new("tracer", run_tracer, attempt);
     Stage stage;
@@ -98,6 +115,7 @@ static void run_attempt(Attempt *attempt, PauseCopy *copy, void *context) {
         copy(&attempt->pause, context);
     advance(attempt, STAGE_ENDING);
     g_thread_join(tracer);
+    sched_setaffinity(0, sizeof allowed, &allowed);
     tracee_end_turn();
     g_cond_clear(&attempt->has_advanced);
     g_mutex_clear(&attempt->lock);
