@@ -21,6 +21,10 @@
 #define MERGED_BLOCKS 64
 // How many pieces of that size, on each side of a thunk that has just been updated, are read first.
 #define WIDEST_NEIGHBOURHOOD 16
+// See want_next_thunks. These add at most 3.5 MiB to what the pause reads.
+#define FEWEST_SWEPT_THUNKS 32
+#define MAX_SWEEPS 2
+#define SWEEP_REACH 3 // in pieces
 // Pieces overlap by a few words, so that no closure's header is parted from its first field.
 #define OVERLAP_BYTES ((size_t)CAF_WORDS * WORD)
 #define BLOCK_WORDS (BLOCK_BYTES / WORD)
@@ -37,12 +41,15 @@ typedef struct {
     uint8_t types[2 * RUNTIME_CODE_REACH / WORD]; // one more than the type; 0 if not yet read
 } RuntimeHeaders;
 
+// A capability starts with the code of a black hole, which is in that file too.
+static uint64_t runtime_code_start(const HeapCopy *copy, const Memory *memory) {
+    return untag(memory_field(memory, copy->runtime->capabilities[0], WORD)) - RUNTIME_CODE_REACH;
+}
+
 static RuntimeHeaders *runtime_headers_create(const HeapCopy *copy) {
     RuntimeHeaders *headers = g_new0(RuntimeHeaders, 1);
     headers->memory = &copy->target->source->memory;
-    // A capability starts with the code of a black hole, which is in that file too.
-    headers->start = untag(memory_field(headers->memory, copy->runtime->capabilities[0], WORD)) -
-                     RUNTIME_CODE_REACH;
+    headers->start = runtime_code_start(copy, headers->memory);
     return headers;
 }
 
@@ -163,11 +170,42 @@ bool short_pause_is_valid(const HeapCopy *copy, const Memory *memory) {
            runtime_collections(copy->runtime, memory, oldest) == copy->major_collections;
 }
 
+static bool needs_merge(uint8_t flags) {
+    return (flags & (BLOCK_COPIED | BLOCK_WANTED | BLOCK_PINNED | BLOCK_COMPACT)) == BLOCK_COPIED;
+}
+
+// When the program resumes it may take our CPU for a few milliseconds, and force thousands of old
+// thunks before the third read has begun; see short_pause_finish. So where it is sweeping through
+// them, those that lie nearest are read in the pause. `counts` has the thunks just forced, by
+// piece.
+static void want_next_thunks(HeapCopy *copy, uint32_t *counts, size_t piece_count) {
+    for (int sweep = 0; sweep < MAX_SWEEPS; sweep++) {
+        size_t busiest = 0;
+        for (size_t piece = 1; piece < piece_count; piece++)
+            busiest = counts[piece] > counts[busiest] ? piece : busiest;
+        if (counts[busiest] < FEWEST_SWEPT_THUNKS)
+            return;
+        size_t first = busiest - MIN(busiest, SWEEP_REACH);
+        size_t end = MIN(busiest + SWEEP_REACH + 1, piece_count);
+        memset(counts + first, 0, (end - first) * sizeof *counts);
+        for (size_t block = first * MERGED_BLOCKS;
+             block < MIN(end * MERGED_BLOCKS, block_map_count(copy)); block++) {
+            if (needs_merge(copy->blocks[block]) && copy->blocks[block] & BLOCK_HEAD &&
+                !(block_map_descriptor(copy, block)->flags & BF_LARGE))
+                want_copied(copy->blocks, block,
+                            MIN(block_map_group_end(copy, block), block + MERGED_BLOCKS));
+        }
+    }
+}
+
 bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory) {
     GArray *closures = g_array_set_size(copy->remembered, 0);
     if (!gc_roots_remembered(copy->runtime, memory, closures))
         return false;
     size_t caf_bytes = (size_t)CAF_WORDS * WORD + copy->runtime->file.layout.header_extra;
+    size_t piece_count = block_map_count(copy) / MERGED_BLOCKS + 1;
+    g_autofree uint32_t *thunk_counts = g_new0(uint32_t, piece_count);
+    uint64_t runtime_code = runtime_code_start(copy, memory);
     for (guint i = 0; i < closures->len; i++) {
         uint64_t address = untag(g_array_index(closures, uint64_t, i));
         size_t block = (address - copy->base) / BLOCK_BYTES;
@@ -175,10 +213,16 @@ bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory) {
             block < block_map_count(copy) ? NULL : heap_copy_static(copy, address, caf_bytes);
         if (caf && !memory_read(memory, address, caf, caf_bytes))
             return false;
+        // Mutable closures are remembered too, and their code is the runtime's.
+        if (block < block_map_count(copy) && copy->blocks[block] & BLOCK_COPIED)
+            thunk_counts[block / MERGED_BLOCKS] +=
+                load_u64(copy->bytes + (address - copy->base)) - runtime_code >=
+                2 * RUNTIME_CODE_REACH;
         if (block < block_map_count(copy) && !(copy->blocks[block] & BLOCK_WANTED))
             want_copied(copy->blocks, block_map_group_start(copy, block),
                         block_map_group_end(copy, block));
     }
+    want_next_thunks(copy, thunk_counts, piece_count);
     return true;
 }
 
@@ -220,10 +264,6 @@ static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
             kept[i] = later[i];
         }
     }
-}
-
-static bool needs_merge(uint8_t flags) {
-    return (flags & (BLOCK_COPIED | BLOCK_WANTED | BLOCK_PINNED | BLOCK_COMPACT)) == BLOCK_COPIED;
 }
 
 static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const CopiedRange *range,
