@@ -54,6 +54,7 @@ typedef struct {
 typedef struct {
     uint64_t next_census;
     uint64_t censuses;
+    uint64_t ended_at;        // when we saw that the process had, or 0
     uint64_t last_live_bytes; // of the last that was sent
     unsigned failures;        // in a row
     bool lacked_room_for_paths;
@@ -201,7 +202,8 @@ static void end_taking(HeapEvent *self) {
 // So one that has shrunk by half is held for a moment, to see whether the program goes on.
 static bool may_show_exit(const Job *job, const Schedule *schedule) {
     return job->snapshot->live.totals.live < schedule->last_live_bytes / 2 &&
-           clock_until(job->snapshot->time + WIND_DOWN) > 0;
+           (schedule->ended_at ? schedule->ended_at : clock_now()) <
+               job->snapshot->time + WIND_DOWN;
 }
 
 // Takes the process's oldest snapshot as far as it can go now; with `waits`, through its present
@@ -212,8 +214,9 @@ static bool advance_oldest(HeapEvent *self, const TrackedProcess *tracked, bool 
         job = !job && each->tracked == tracked ? each : job;
     if (!job)
         return false;
-    if (may_show_exit(job, schedule_of(self, job->tracked)) && (tracked->has_ended || !waits)) {
-        if (tracked->has_ended)
+    bool has_ended = schedule_of(self, job->tracked)->ended_at;
+    if (may_show_exit(job, schedule_of(self, job->tracked)) && (has_ended || !waits)) {
+        if (has_ended)
             g_ptr_array_remove(self->taken, job);
     } else if (job->stage == STAGE_NAMING) {
         if (waits)
@@ -267,6 +270,8 @@ static void poll_process(Event *event, TrackedProcess *tracked) {
 // A recording should have at least one census, however long that takes.
 static void forget(Event *event, TrackedProcess *tracked) {
     HeapEvent *self = (HeapEvent *)event;
+    if (!tracked_runtime(tracked))
+        schedule_of(self, tracked)->ended_at = clock_now();
     if (self->taking && self->taking->tracked == tracked) {
         self->taking->is_cancelled = tracked->has_ended || schedule_of(self, tracked)->censuses > 0;
         end_taking(self);
