@@ -2,6 +2,7 @@
 // keeps the map that it was taken under.
 #pragma once
 
+#include "binary/binary.h"
 #include "process/mapped_file.h"
 
 typedef struct {
@@ -37,11 +38,9 @@ CodeMap *code_map_ref(CodeMap *map);
 void code_map_unref(CodeMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeMap, code_map_unref)
 
-// An address that lies in the mapping's own segment of its file. The first may not: lld and mold
-// do not pad segments, so a mapping's first page also shows the end of the segment before.
-static inline uint64_t mapping_middle(const Mapping *mapping) {
-    return mapping->start + (mapping->end - mapping->start) / 2;
-}
+// Sets what to add to the file's own addresses, given a mapping of its code. False if it shows
+// none.
+bool mapping_bias(const Mapping *mapping, const Binary *binary, uint64_t *out);
 
 const Mapping *code_map_find(const CodeMap *map, uint64_t address);
 bool code_map_equal(const CodeMap *a, const CodeMap *b);

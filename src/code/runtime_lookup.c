@@ -27,13 +27,13 @@ static bool is_lone_segment(const Image *image) {
 LoadedRuntime runtime_lookup(ImageCache *images, const CodeMap *map) {
     for (guint i = 0; i < map->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(map->mappings, Mapping, i);
-        uint64_t linked;
-        uint64_t address = mapping_middle(mapping);
+        uint64_t bias;
         Image *image = mapping->file && may_hold_runtime(mapping->file)
-                           ? image_cache_resolve(images, map, address, &linked)
+                           ? image_cache_image(images, mapping->file)
                            : NULL;
-        if (image && image->index && image->index->runtime && !is_lone_segment(image))
-            return (LoadedRuntime){image, runtime_file_describe(image->index, address - linked)};
+        if (image && image->index && image->index->runtime && !is_lone_segment(image) &&
+            mapping_bias(mapping, image->index->binary, &bias))
+            return (LoadedRuntime){image, runtime_file_describe(image->index, bias)};
     }
     return (LoadedRuntime){0};
 }

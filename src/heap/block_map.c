@@ -3,6 +3,8 @@
 #include "heap/read_batch.h"
 #include "rts/info_table.h"
 
+#include <unistd.h>
+
 #define LONGEST_READ_BLOCKS 1024
 #define EVERY_BYTE UINT64_C(0x0101010101010101)
 
@@ -134,14 +136,17 @@ static size_t next_wanted(const HeapCopy *copy, size_t block) {
     return block;
 }
 
+// Memory is taken by the page, which may hold several blocks.
 bool block_map_pay(HeapCopy *copy) {
+    size_t page_bytes = (size_t)getpagesize();
     for (size_t i = next_wanted(copy, 0); i < block_map_count(copy); i = next_wanted(copy, i + 1)) {
-        if (copy->is_paid[i])
+        bool *is_paid = &copy->is_paid[i - i % (page_bytes / BLOCK_BYTES)];
+        if (*is_paid)
             continue;
-        if (*copy->allowance < BLOCK_BYTES)
+        if (*copy->allowance < page_bytes)
             return false;
-        *copy->allowance -= BLOCK_BYTES;
-        copy->is_paid[i] = true;
+        *copy->allowance -= page_bytes;
+        *is_paid = true;
     }
     return true;
 }

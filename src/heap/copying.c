@@ -4,6 +4,7 @@
 #include "heap/short_pause.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define PAGE_BYTES (4 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
@@ -43,7 +44,8 @@ static uint64_t choose_page_sizes(HeapCopy *copy) {
             wanted += !!(copy->blocks[i] & BLOCK_WANTED);
         bool is_dense = wanted > HUGE_PAGE_BLOCKS / 2;
         for (size_t i = first; i < end; i++)
-            copy->is_paid[i] = is_dense || copy->blocks[i] & BLOCK_WANTED;
+            copy->is_paid[i] =
+                is_dense || (copy->blocks[i] & BLOCK_WANTED && getpagesize() == BLOCK_BYTES);
         if (is_dense)
             madvise(copy->bytes + first * BLOCK_BYTES, (end - first) * BLOCK_BYTES, MADV_HUGEPAGE);
         bytes += is_dense ? HUGE_PAGE_BYTES : (wanted + 2 * DESCRIPTOR_BLOCKS) * BLOCK_BYTES;

@@ -33,11 +33,10 @@ HeapTarget *heap_target_create(ImageCache *images, ProcessSource *source) {
     *target = (HeapTarget){source, loaded.file, g_array_new(false, false, sizeof(Extent))};
     for (guint i = 0; i < source->map->mappings->len; i++) {
         const Mapping *mapping = &g_array_index(source->map->mappings, Mapping, i);
-        uint64_t address = mapping_middle(mapping);
-        uint64_t linked;
-        const Image *image = image_cache_resolve(images, source->map, address, &linked);
-        if (image && image->index)
-            add_data_segments(target->statics, image->index->binary, address - linked);
+        const Image *image = mapping->file ? image_cache_image(images, mapping->file) : NULL;
+        uint64_t bias;
+        if (image && image->index && mapping_bias(mapping, image->index->binary, &bias))
+            add_data_segments(target->statics, image->index->binary, bias);
     }
     g_array_sort(target->statics, compare_leading_key);
     drop_overlaps(target->statics);

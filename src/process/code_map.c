@@ -126,3 +126,21 @@ bool code_map_equal(const CodeMap *a, const CodeMap *b) {
            (a->mappings->len == 0 ||
             memcmp(a->mappings->data, b->mappings->data, a->mappings->len * sizeof(Mapping)) == 0);
 }
+
+// A mapping is whole pages, so it may also show the ends of the segments beside the code; with
+// pages of 64 KiB, even all of them.
+bool mapping_bias(const Mapping *mapping, const Binary *binary, uint64_t *out) {
+    const GArray *segments = binary_segments(binary);
+    uint64_t most = 0;
+    for (guint i = 0; i < segments->len; i++) {
+        const Segment *segment = &g_array_index(segments, Segment, i);
+        uint64_t start = MAX(segment->file_offset, mapping->offset);
+        uint64_t end = MIN(segment->file_offset + segment->bytes.size,
+                           mapping->offset + (mapping->end - mapping->start));
+        if (segment->executable && end > start && end - start > most) {
+            most = end - start;
+            *out = mapping->start - mapping->offset - (segment->address - segment->file_offset);
+        }
+    }
+    return most > 0;
+}

@@ -104,14 +104,25 @@ static bool is_cut_short(const Binary *dump) {
     return false;
 }
 
-// A dump does not say which mappings were code, but their files do.
-static bool is_code(const Mapping *mapping) {
-    g_autoptr(Binary) binary = mapping->file->fd < 0 ? NULL : binary_open(mapping->file->fd);
-    uint64_t address;
-    return binary &&
-           binary_address_of_offset(
-               binary, mapping_middle(mapping) - mapping->start + mapping->offset, &address) &&
-           binary_is_code(binary, address);
+// gcore leaves out the mappings that are the same as their files, such as those of code. A mapping
+// of data may show a part of the code too, but not all of it, unless the file is smaller than a
+// page.
+static bool is_code(const CoreFile *core, const Mapping *mapping) {
+    const Segment *dumped = binary_segment_at(core->dump, mapping->start);
+    g_autoptr(Binary) binary = mapping->file->fd < 0 || (dumped && !dumped->executable)
+                                   ? NULL
+                                   : binary_open(mapping->file->fd);
+    uint64_t bias;
+    if (!binary || !mapping_bias(mapping, binary, &bias))
+        return false;
+    const GArray *segments = binary_segments(binary);
+    for (guint i = 0; !dumped && i < segments->len; i++) {
+        const Segment *segment = &g_array_index(segments, Segment, i);
+        if (segment->executable && segment->address + bias >= mapping->start &&
+            segment->address + bias + segment->bytes.size <= mapping->end)
+            return true;
+    }
+    return dumped;
 }
 
 CoreFile *core_file_open(const char *path, GError **error) {
@@ -143,7 +154,7 @@ CoreFile *core_file_open(const char *path, GError **error) {
     }
     for (guint i = 0; i < core->files->len; i++) {
         const Mapping *mapping = &g_array_index(core->files, Mapping, i);
-        if (is_code(mapping)) {
+        if (is_code(core, mapping)) {
             mapped_file_ref(mapping->file);
             g_array_append_vals(core->map->mappings, mapping, 1);
         }

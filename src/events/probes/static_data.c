@@ -37,12 +37,10 @@ StaticData *static_data_create(const CodeMap *map) {
         MappedFile *file = mapping->file;
         g_autoptr(Binary) binary =
             file && file->fd >= 0 && !mapped_file_changed(file) ? binary_open(file->fd) : NULL;
-        uint64_t address = mapping_middle(mapping);
-        uint64_t linked;
-        if (!binary ||
-            !binary_address_of_offset(binary, address - mapping->start + mapping->offset, &linked))
+        uint64_t bias;
+        if (!binary || !mapping_bias(mapping, binary, &bias))
             continue;
-        LoadedFile loaded = {mapped_file_ref(file), g_steal_pointer(&binary), address - linked};
+        LoadedFile loaded = {mapped_file_ref(file), g_steal_pointer(&binary), bias};
         g_array_append_val(data->files, loaded);
     }
     return data;
