@@ -80,7 +80,9 @@ static uint64_t first_emulated(const Binary *binary, uint64_t start, int limit) 
     for (int i = 0; i < limit && instruction_at(binary, at, &instruction); i++) {
         if (instruction.is_emulated)
             return at;
-        if (instruction_branches(&instruction) || !instruction_falls_through(&instruction))
+        // A trap between an exclusive load and its store would make the store fail for ever.
+        if (instruction_branches(&instruction) || !instruction_falls_through(&instruction) ||
+            instruction.is_atomic)
             break;
         at = instruction_end(&instruction);
     }
@@ -107,7 +109,7 @@ static void add_echoes(GArray *sites, const Binary *binary, const GArray *jumps,
         add_site(sites, binary, echo, &next);
         return;
     }
-    if (!instruction_at(binary, start, &next) || next.is_emulated)
+    if (!instruction_at(binary, start, &next) || next.is_emulated || next.is_atomic)
         return;
     uint64_t last = is_emulated ? instruction_end(&next) : start;
     if ((is_emulated && instruction_branches(&next)) ||

@@ -167,8 +167,8 @@ bool aarch64_decode(const CodeRange *code, uint64_t address, Instruction *out) {
     uint32_t word = load_u32(out->code);
     if (arm_is_register_branch(word) && !arm_is_return(word))
         out->operand_count = read_indirect_target(code, address, out->operands);
-    // Exclusive stores and `cas`; `swp`, `ldadd` and their like.
-    out->is_atomic = (word & 0x3fc00000) == 0x08000000 || (word & 0x3fa00000) == 0x08a00000 ||
+    // Exclusive loads and stores, and `cas`; `swp`, `ldadd` and their like.
+    out->is_atomic = (word & 0x3f800000) == 0x08000000 || (word & 0x3fa00000) == 0x08a00000 ||
                      ((word & 0x3f200c00) == 0x38200000 && arm_bits(word, 12, 4) <= 8);
     // See arm_probe_decode_insn in Linux's arch/arm64/kernel/probes/decode-insn.c.
     out->is_emulated = instruction_branches(out) || arm_is_relative_address(word);
