@@ -49,12 +49,15 @@ const bool watchpoints_precede_writes = true;
 bool watchpoints_are_safe(GError **error) {
     struct utsname system;
     uname(&system);
-    const char *release = system.release;
+    // Debian 12 calls every kernel 6.1.0, and gives the real number after its own name.
+    const char *debian = strstr(system.version, "Debian ");
+    const char *release = debian ? debian + strlen("Debian ") : system.release;
     return strverscmp(release, "6.5.5") >= 0 ||
            (strverscmp(release, "6.1.55") >= 0 && strverscmp(release, "6.2") < 0) ||
            fail(error,
-                "on aarch64, the watchpoints of Linux %s would hang it; use 6.1.55 or a later 6.1, "
+                "on aarch64, the watchpoints of Linux %.*s would hang it; use 6.1.55 or a later "
+                "6.1, "
                 "or else 6.5.5 or later",
-                release);
+                (int)strcspn(release, " "), release);
 }
 #endif
