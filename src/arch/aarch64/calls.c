@@ -55,10 +55,12 @@ uint32_t aarch64_foreign_call_bytes(const CodeRange *code, uint64_t return_addre
     return 0;
 }
 
-// The call returns 0 in the new thread.
+// The call returns 0 in the new thread. A fork gives no new stack.
 bool aarch64_starts_thread(const CodeRange *code, uint64_t address, const Registers *registers) {
     uint32_t choice = arm_word_before(code, address, 2);
     return registers->values[REGISTER_ARGUMENT_1] == 0 &&
            arm_word_before(code, address, 1) == ARM_SVC &&
-           (choice == ARM_CHOOSE_CALL(CLONE_CALL) || choice == ARM_CHOOSE_CALL(CLONE3_CALL));
+           ((choice == ARM_CHOOSE_CALL(CLONE_CALL) &&
+             registers->values[REGISTER_ARGUMENT_2] != 0) ||
+            choice == ARM_CHOOSE_CALL(CLONE3_CALL));
 }

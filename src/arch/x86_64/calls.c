@@ -65,9 +65,10 @@ uint32_t x86_64_foreign_call_bytes(const CodeRange *code, uint64_t return_addres
     return add && memcmp(add, "\x48\x81\xc4", 3) == 0 ? load_u32(add + 3) : 0;
 }
 
-// "mov $N, %eax; syscall", which returns 0 in the new thread.
+// "mov $N, %eax; syscall", which returns 0 in the new thread. A fork gives no new stack.
 bool x86_64_starts_thread(const CodeRange *code, uint64_t address, const Registers *registers) {
     const uint8_t *before = registers->values[X86_RAX] == 0 ? bytes_at(code, address - 7, 7) : NULL;
     return before && before[0] == 0xb8 && memcmp(before + 5, "\x0f\x05", 2) == 0 &&
-           (load_u32(before + 1) == CLONE_CALL || load_u32(before + 1) == CLONE3_CALL);
+           ((load_u32(before + 1) == CLONE_CALL && registers->values[X86_RSI] != 0) ||
+            load_u32(before + 1) == CLONE3_CALL);
 }
