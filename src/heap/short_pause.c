@@ -269,7 +269,8 @@ static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
 static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const CopiedRange *range,
                         uint8_t *scratch) {
     const size_t piece = (size_t)MERGED_BLOCKS * BLOCK_BYTES;
-    for (uint64_t at = 0, size = range->end - range->start; at < size; at += piece) {
+    for (uint64_t at = 0, size = range->end - range->start;
+         at < size && (at == 0 || size - at > OVERLAP_BYTES); at += piece) {
         size_t length = MIN(piece + OVERLAP_BYTES, size - at);
         if (!memory_read(headers->memory, range->start + at, scratch, length))
             return false;
