@@ -65,7 +65,9 @@ static bool read_definition(const SymbolSection *table, size_t index, GElf_Sym *
 
 // Arm's assemblers mark where code and data start, with symbols such as $x and $d.1.
 bool symbol_names_something(const char *name) {
-    return *name && *name != '$';
+    bool is_mark =
+        name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+    return *name && !is_mark;
 }
 
 static const char *name_of(const SymbolSection *table, const GElf_Sym *entry) {

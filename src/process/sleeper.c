@@ -61,6 +61,8 @@ bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
 #endif
     case SYS_epoll_pwait:
         return is_always || (int)arguments[3] > 0;
+    case SYS_semop:
+        return is_always;
     case SYS_rt_sigtimedwait:
         return is_always || arguments[2] != 0;
     case SYS_epoll_pwait2:

@@ -74,7 +74,9 @@ static uint64_t find_foreign_call(const Walk *walk, uint64_t level) {
         uint64_t return_address = without_signature(stack_word(walk, level - above - WORD));
         const Site *site = caller_at(walk, return_address);
         uint32_t area = site ? site_foreign_call_bytes(site) : 0;
-        if (has_link ? area > 0 && area <= above : area == above)
+        // LLVM's code puts nothing there, so any call from code with no unwinding rules will do.
+        if (has_link ? site && !site->is_described && area <= above && site_follows_call(site)
+                     : area == above)
             return return_address;
     }
     return 0;

@@ -59,6 +59,9 @@ static Outcome compute(Path *path, uint32_t word) {
     unsigned to = arm_destination(word);
     unsigned from = arm_source(word);
     bool adds_register = (word & 0x3fe00000) == 0x0b200000;
+    bool aligns_sp = (word & 0xff800000) == 0x92000000 && to == ARM_SP; // with `and`
+    if (aligns_sp)
+        return DEAD_END;
     if (arm_sets_flags(word) || !(arm_is_arithmetic(word) || adds_register))
         return GO_ON;
     if (adds_register || (from != ARM_SP && from != ARM_FP))
