@@ -34,6 +34,12 @@ bool sibling_verdicts_check(SiblingVerdicts *verdicts, const SymbolSources *sour
         if (!binary || g_hash_table_contains(build_ids, binary_id(binary)) ||
             (verdict && !*verdict))
             continue;
+        if (g_hash_table_size(build_ids) == 0)
+            return fail(error,
+                        "this recording has no code addresses for %s to name, as a census of the "
+                        "heap has none; "
+                        "give --symbols to the command that records it",
+                        path);
         return verdict
                    ? fail(error, "%s", verdict)
                    : fail(error,

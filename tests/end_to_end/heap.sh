@@ -68,6 +68,7 @@ test_heap_is_kept_as_a_recording_or_a_page() {
     ghc-spy heap -p "$PID" --json -o heap.html >heap.json
     contains heap.html '<html'
     equal 'the total' "$(figure .total heap.eventlog)" "$(jq .live_bytes heap.json)"
+    refuses 1 'no code addresses' report heap.eventlog --symbols "$TWIN"
     folded heap.eventlog >folded.txt
     contains folded.txt ';Main.Visits;.*;Data.Map.Internal.Bin;thunk Main.remember[^ ;]* 3200000$'
     ghc-spy heap -p "$PID" --paths none -o - | ghc-spy export -f folded - >folded.txt
