@@ -36,6 +36,8 @@ void binary_destroy(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_destroy)
 
 const Machine *binary_machine(const Binary *binary);
+// Whether it lies in the section .text. An executable segment may hold constants too.
+bool binary_is_in_text(const Binary *binary, uint64_t address);
 // The segment that holds `address`, for the Machine to read; or nothing.
 CodeRange binary_code_around(const Binary *binary, uint64_t address);
 // Of the file that it was opened from; -1 and all zeros if it was made from bytes.

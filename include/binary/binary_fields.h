@@ -14,6 +14,8 @@ struct Binary {
     Elf *elf;
     const Machine *machine;
     GArray *segments;
+    uint64_t text_address;
+    uint64_t text_size;
     Bytes got;
     uint64_t got_address;
     char *id;

@@ -66,6 +66,9 @@ static Binary *binary_create(Bytes contents, bool is_mapped, ElfUse use) {
     if (!binary->machine)
         return NULL;
     read_segments(binary);
+    Section text = binary_section(binary, ".text");
+    binary->text_address = text.address;
+    binary->text_size = text.bytes.size;
     Section got = binary_section(binary, ".got");
     binary->got = got.bytes;
     binary->got_address = got.address;
@@ -241,6 +244,10 @@ bool binary_address_of_offset(const Binary *binary, uint64_t file_offset, uint64
         }
     }
     return false;
+}
+
+bool binary_is_in_text(const Binary *binary, uint64_t address) {
+    return address - binary->text_address < binary->text_size;
 }
 
 CodeRange binary_code_around(const Binary *binary, uint64_t address) {

@@ -32,7 +32,10 @@ static size_t start_of_source_file(const char *text, size_t length) {
 // changes with the place and the flags of a build is left out: directories, and unit ids.
 uint64_t constant_string_hash(const Binary *binary, uint64_t address) {
     const Segment *segment = binary_segment_at(binary, address);
-    Bytes bytes = segment && !segment->writable ? binary_from(binary, address) : (Bytes){0};
+    // An instruction may start with letters, and with other ones in another link.
+    Bytes bytes = segment && !segment->writable && !binary_is_in_text(binary, address)
+                      ? binary_from(binary, address)
+                      : (Bytes){0};
     size_t length = 0;
     for (; length < MIN(bytes.size, HASHED_STRING_BYTES) && bytes.data[length]; length++) {
         if (!g_ascii_isprint(bytes.data[length]) && !g_ascii_isspace(bytes.data[length]))
