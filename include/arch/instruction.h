@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    const uint8_t *code;
+    const uint8_t *code; // elsewhere than at `address`, if a linker has moved it out of line
     uint8_t size;
     InstructionKind kind;
     uint64_t target;       // of a direct jump or call; else 0

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "binary/instructions.h"
+#include "rts/layout.h"
 
 #define AMBIGUOUS UINT64_MAX
 #define REMEMBERED_PAGES 8
@@ -220,6 +221,16 @@ static bool follow_relocation(const Pieces *pieces, Placement from, const Elf64_
     return true;
 }
 
+// Whether the byte is that of an instruction which the linker has moved out of line. Only a CPU
+// whose instructions are all aligned has such, and for that CPU relocations give pages.
+static bool was_moved(const Pieces *pieces, uint64_t address, uint8_t expected) {
+    Instruction instruction;
+    uint64_t start = address - address % SMALLEST_CODE_ALIGNMENT;
+    return binary_machine(pieces->binary)->join_page_and_offset &&
+           instruction_at(pieces->binary, start, &instruction) &&
+           instruction.code[address - start] == expected;
+}
+
 bool piece_fits(Pieces *pieces, Placement placement, GArray *implied) {
     Elf64_Shdr header = piece_header(pieces, placement.piece);
     if (header.sh_type == SHT_NOBITS)
@@ -230,7 +241,8 @@ bool piece_fits(Pieces *pieces, Placement placement, GArray *implied) {
         return false;
     const uint8_t *mask = piece_mask(pieces, placement.piece, own.size);
     for (size_t i = 0; i < own.size; i++) {
-        if ((own.data[i] ^ linked[i]) & ~mask[i])
+        if ((own.data[i] ^ linked[i]) & ~mask[i] &&
+            !was_moved(pieces, placement.address + i, own.data[i]))
             return false;
     }
     guint count = implied->len;

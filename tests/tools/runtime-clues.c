@@ -18,10 +18,11 @@ static Binary *open_binary(const char *path) {
     return binary;
 }
 
-// LLVM leaves symbols for return points, such as c1j_info$def, which are no names.
+// LLVM leaves symbols for return points, such as c1j_info$def, and a linker for its veneers, such
+// as e843419@02_6a0. Those are no names.
 static const char *name_at(const GArray *symbols, uint64_t address) {
     const Symbol *symbol = symbols_at_or_below(symbols, address);
-    return symbol && symbol->address == address && !strchr(symbol->name, '$') ? symbol->name : "";
+    return symbol && symbol->address == address && !strpbrk(symbol->name, "$@") ? symbol->name : "";
 }
 
 int main(int count, char **arguments) {

@@ -42,6 +42,21 @@ UNIT_TEST(an_address_is_joined_from_its_page_and_its_offset) {
     CU_ASSERT_EQUAL(decoded(&code, 5).operand_count, 0);
 }
 
+UNIT_TEST(an_instruction_that_the_linker_has_moved_is_read_in_its_place) {
+    CodeRange code = CODE(0xf0000011,  // adrp x17, GOT_AT
+                          0x14000002,  // b .+8
+                          0xd65f03c0,  // ret
+                          0xf9400a31,  // ldr x17, [x17, #16]
+                          0x17fffffe); // b .-8
+    CU_ASSERT_EQUAL(decoded(&code, 1).kind, INSTRUCTION_OTHER);
+    CU_ASSERT_EQUAL(decoded(&code, 1).operands[0].address, got[2]);
+    for (uint64_t i = 0; i < 5; i++) {
+        Outline outline = {0};
+        instruction_outline(arm(), &code, LINKED_AT + 4 * i, (AbsoluteRange){0}, &outline);
+        CU_ASSERT_EQUAL(outline.is_padding, i >= 3);
+    }
+}
+
 UNIT_TEST(llvms_jumps_and_heap_checks_are_known) {
     CodeRange code = CODE(0x94000040,  // bl .+0x100
                           0xd65f03c0,  // ret

@@ -11,10 +11,47 @@
 // A branch reaches this far. Beyond, the linker sends it through a few instructions, a veneer.
 #define BRANCH_REACH (128 * MIB)
 
+// An erratum of the Cortex-A53, number 843419, concerns a load or store just after an `adrp` at the
+// end of a page. A linker moves that instruction to a veneer, which then jumps back, and puts a
+// jump to the veneer in its place. This gives where the instruction that was compiled for `address`
+// now lies.
+static uint64_t real_place(const CodeRange *code, uint64_t address) {
+    uint32_t word = arm_word(code, address);
+    if (address % ARM_PAGE_BYTES > 2 * (uint64_t)ARM_INSTRUCTION_BYTES || !arm_is_far_branch(word))
+        return address;
+    uint64_t veneer = arm_branch_target(word, address);
+    uint64_t back = veneer + ARM_INSTRUCTION_BYTES;
+    return arm_is_memory_access(arm_word(code, veneer)) &&
+                   arm_is_far_branch(arm_word(code, back)) &&
+                   arm_branch_target(arm_word(code, back), back) == address + ARM_INSTRUCTION_BYTES
+               ? veneer
+               : address;
+}
+
+static uint32_t real_word(const CodeRange *code, uint64_t address) {
+    return arm_word(code, real_place(code, address));
+}
+
+static bool starts_erratum_veneer(const CodeRange *code, uint64_t address) {
+    uint64_t back = address + ARM_INSTRUCTION_BYTES;
+    uint32_t jump = arm_word(code, back);
+    return arm_is_far_branch(jump) &&
+           real_place(code, arm_branch_target(jump, back) - ARM_INSTRUCTION_BYTES) == address;
+}
+
+// Veneers lie among other code, after a jump over them and a `nop`.
+static bool is_of_erratum_veneer(const CodeRange *code, uint64_t address) {
+    return starts_erratum_veneer(code, address) ||
+           (arm_is_far_branch(arm_word(code, address)) &&
+            (starts_erratum_veneer(code, address - ARM_INSTRUCTION_BYTES) ||
+             (arm_is_hint(arm_word(code, address + ARM_INSTRUCTION_BYTES)) &&
+              starts_erratum_veneer(code, address + 2 * (uint64_t)ARM_INSTRUCTION_BYTES))));
+}
+
 // The address of the nearest instruction before `address` that writes the register, or 0.
 static uint64_t writer_of(const CodeRange *code, uint64_t address, unsigned number) {
     for (uint64_t back = 1; number != ARM_SP && back <= LONGEST_LOOK_BACK; back++) {
-        uint32_t word = arm_word_before(code, address, back);
+        uint32_t word = real_word(code, address - back * ARM_INSTRUCTION_BYTES);
         if (arm_is_undefined(word))
             break;
         if (arm_writes(word, number))
@@ -47,14 +84,14 @@ static bool read_page_offset(uint32_t word, AddressOperand *out) {
 bool aarch64_join_page_and_offset(const CodeRange *code, uint64_t page_place, uint64_t offset_place,
                                   AddressOperand *out) {
     uint64_t page = page_at(code, page_place);
-    if (!page || !read_page_offset(arm_word(code, offset_place), out))
+    if (!page || !read_page_offset(real_word(code, offset_place), out))
         return false;
     out->address += page;
     return true;
 }
 
 static bool read_operand(const CodeRange *code, uint64_t address, AddressOperand *out) {
-    uint32_t word = arm_word(code, address);
+    uint32_t word = real_word(code, address);
     if (arm_is_relative_address(word)) {
         *out = (AddressOperand){arm_relative_address(word, address), ADDRESS_TAKEN};
         return !page_at(code, address);
@@ -115,7 +152,7 @@ static InstructionKind kind_of(uint32_t word) {
 
 // All that both `decode` and `outline` need.
 static bool read_instruction(const CodeRange *code, uint64_t address, Instruction *out) {
-    Bytes bytes = code_from(code, address);
+    Bytes bytes = code_from(code, real_place(code, address));
     if (bytes.size < ARM_INSTRUCTION_BYTES || address % ARM_INSTRUCTION_BYTES != 0)
         return false;
     uint32_t word = load_u32(bytes.data);
@@ -218,14 +255,16 @@ bool aarch64_outline(const CodeRange *code, uint64_t address, AbsoluteRange abso
     uint32_t word = load_u32(instruction.code);
     uint32_t shape = shape_of(code, &instruction);
     *out = (Outline){
-        instruction.size, instruction.kind == INSTRUCTION_NOP || arm_is_undefined(word),
+        instruction.size,
+        instruction.kind == INSTRUCTION_NOP || arm_is_undefined(word) ||
+            is_of_erratum_veneer(code, address),
         instruction.target && instruction.kind != INSTRUCTION_CALL, .shape = hash_mix(0, shape),
         .constant = instruction.has_constant && shape == word ? (uint64_t)instruction.constant : 0};
     if (instruction.target || instruction.operand_count > 0)
         out->addresses[out->address_count++] =
             instruction.target ? instruction.target : instruction.operands[0].address;
     // After a failed heap check, the size that was wanted is stored in the register table.
-    uint32_t next = arm_word(code, instruction_end(&instruction));
+    uint32_t next = real_word(code, instruction_end(&instruction));
     out->is_bookkeeping =
         arm_is_arithmetic(word)
             ? is_stg_pointer(arm_source(word)) || is_stg_pointer(arm_destination(word))
