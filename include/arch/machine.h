@@ -98,6 +98,8 @@ typedef struct {
     // Whether every GHC puts an SRT's offset in the info table's last half word. On other CPUs, old
     // ones put a 1 there, and the offset in a word of its own.
     bool always_has_short_srts;
+    // Whether GHC's code generator heeds -g and -fexpose-internal-symbols.
+    bool gets_debug_information;
     // Whether a conditional jump reaches far enough for GHC to make a tail call with it.
     bool has_conditional_tail_calls;
     const RuntimeRule *runtime_rules;

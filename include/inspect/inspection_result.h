@@ -46,4 +46,5 @@ typedef struct {
     char *bpf_refusal; // NULL where sampling is permitted
     char *ptrace_refusal;
     GPtrArray *advice;
+    bool gets_debug_information; // see Machine
 } Inspection;

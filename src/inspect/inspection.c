@@ -145,6 +145,7 @@ static Inspection *inspect(const MappedFile *file, const SymbolSources *sources,
         g_strdup(file->path),     g_strdup(binary_id(binary)),
         g_strdup(code->version),  code->index->runtime ? g_strdup(code->index->runtime->way) : NULL,
         .bpf_refusal = try_bpf(), .advice = g_ptr_array_new_with_free_func(g_free)};
+    inspection->gets_debug_information = binary_machine(binary)->gets_debug_information;
     count_sources(inspection, code);
     g_autoptr(GHashTable) guessed = g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
     Section text = binary_section(binary, ".text");

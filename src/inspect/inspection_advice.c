@@ -58,7 +58,12 @@ static void advise_flags(Inspection *inspection) {
     bool has_flag = inspection->mapped_tables > 0 || inspection->exposed_symbols > 0 ||
                     all->with_source > 0 || inspection->own_coverage.with_source > 0 ||
                     inspection->sibling;
-    if (!has_flag && layout.has_info_table_map)
+    if (!has_flag && layout.has_info_table_map && !inspection->gets_debug_information)
+        add(inspection,
+            "On this CPU, GHC ignores -g and -fexpose-internal-symbols. Only an info-table map "
+            "names the "
+            "functions that you do not export, here or from another build given with --symbols.");
+    else if (!has_flag && layout.has_info_table_map)
         add(inspection,
             "To name the functions that you do not export: build with -fexpose-internal-symbols, "
             "which changes no machine code, and do not strip; or keep such a build for --symbols. "
@@ -82,8 +87,9 @@ static void advise_source_lines(Inspection *inspection) {
             g_strdup_printf("For names that survive stripping, with each closure's line and type: "
                             "build with -finfo-table-map%s.",
                             layout.has_original_thunk_info ? " -forig-thunk-info" : ""));
-    if (!(inspection->has_dwarf || inspection->sibling) ||
-        inspection->coverage.with_source + inspection->own_coverage.with_source == 0)
+    if (inspection->gets_debug_information &&
+        (!(inspection->has_dwarf || inspection->sibling) ||
+         inspection->coverage.with_source + inspection->own_coverage.with_source == 0))
         g_ptr_array_add(
             inspection->advice,
             g_strdup_printf(

@@ -76,8 +76,9 @@ void source_listing_print(const Annotation *annotation, const GPtrArray *directo
     }
     if (all->len == 0) {
         putchar('\n');
-        print_line(STYLE_COOL, "No source lines are known for this code. They come from building "
-                               "the package that it is in with -g, or with -finfo-table-map.");
+        print_line(STYLE_COOL,
+                   "No source lines are known for this code. They come from building "
+                   "the package that it is in with -finfo-table-map, or on x86-64 with -g.");
     } else if (without_line.self || without_line.calls) {
         print_name(annotation_print_shares(annotation, without_line), "on no known line", NULL);
     }

@@ -16,6 +16,7 @@ prepare_arm_guest() {
         if [[ $name == trixie ]]; then
             named_program Scenarios
             named_program Split
+            program Split
             named_program stacks/Replay calls.c -optc-fomit-frame-pointer -optc-O2 -ldl -threaded
         fi
         wait $!
@@ -68,6 +69,17 @@ arm_each_name_agrees_with_its_twin() {
     agrees_with_twin 8
     all_names_are_right "$BINARY" "$TWIN"
     runtime_agrees "GHC $VERSION" "$TWIN"
+}
+
+arm_each_sibling_names_production() {
+    named_program Split
+    local sibling=$BINARY
+    program Split stripped
+    ghc-spy inspect "$BINARY" >out
+    contains out 'GHC ignores -g and -fexpose-internal-symbols'
+    record -- "${RUN[@]}" 3
+    leaf_has_its_callers 'from a sibling' --symbols "$sibling" --symbols "$BINARY" 2>err
+    contains err 'matched 100.0% of'
 }
 
 arm_each_kernel_frames_are_under_their_caller() {

@@ -75,6 +75,7 @@ const Machine x86_64_machine = {
     .stg_run_size = 112,
     .return_point_alignment = 8,
     .always_has_short_srts = true,
+    .gets_debug_information = true,
     .has_conditional_tail_calls = true,
     .runtime_rules = runtime_rules,
     .runtime_rule_count = G_N_ELEMENTS(runtime_rules),
