@@ -29,8 +29,17 @@ void named_code_search(NamedCode *code, const SymbolSources *sources, int root, 
     namer_adopt(code->namer, &found);
 }
 
+// Not every linker gives its stubs call-frame information.
+static bool is_in_plt(const Binary *binary, uint64_t address) {
+    if (binary_is_in_text(binary, address))
+        return false;
+    Section stubs = binary_section(binary, ".plt");
+    return address - stubs.address < stubs.bytes.size;
+}
+
 Location *named_code_locate(const NamedCode *code, const CodeFile *file, uint64_t address) {
-    bool is_stg = code->version && !functions_covering(code->index->functions, address);
+    bool is_stg = code->version && !is_in_plt(code->index->binary, address) &&
+                  !functions_covering(code->index->functions, address);
     Location *location = location_create_at(code->index, file, address, is_stg);
     namer_name(code->namer, location);
     return location;
