@@ -47,7 +47,7 @@ each_attaching_within_a_long_call() {
         named_program Scenarios $runtime
         for kind in Safe Unsafe; do
             start_until_ready "${RUN[@]}" "long-${kind,}-call"
-            record -p "$PID" -d 300ms
+            record -p "$PID" -d "$(stretched 0.3)"
             holds "$kind $runtime" "$(share "Calls(.long${kind}Call| .private[^;]*);c_outer")" 'x > 95'
             few_are_broken
             kill "$PID"
