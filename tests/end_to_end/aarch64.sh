@@ -48,6 +48,16 @@ arm_pandoc_has_whole_stacks() {
     has_whole_stacks pandoc "${ENTER[@]}" pandoc -f markdown "$INSIDE"
 }
 
+# LLVM inlines small functions that GHC was told not to, so the frames are not those of probes.sh.
+exceptions_are_counted_by_type() {
+    local type
+    exits 1 record_exactly -e exceptions --no-archive-search -- "${RUN[@]}" fatal
+    for type in ErrorCall:111 Broken:120 Refused:170 Holding:50 IOException:60 ArithException:70 Aborted:30 Timeout:20; do
+        equal "${type%:*}" "$(counted "throws: ${type%:*}.\$")" "${type#*:}"
+    done
+    equal 'under viaThrowIO' "$(counted 'viaThrowIO.*throws: Refused' --symbols "$TWIN")" 130
+}
+
 arm_code_from_llvm() {
     arm_each_shellcheck_has_whole_stacks
     named_program Scenarios -threaded
@@ -59,9 +69,11 @@ arm_code_from_llvm() {
     zoo_at_census -hT
     census_is_own LLVM as_hT -p "$PID"
     program probes/Throws -threaded stripped
-    exceptions_are_counted
+    exceptions_are_counted_by_type
     program probes/Entries -threaded stripped
-    calls_are_counted --symbols "$TWIN"
+    record_exactly -e calls:Main.visit,calls:Main.descend --symbols "$TWIN" -- "${RUN[@]}"
+    equal 'calls, though heap checks fail' "$(counted .)" 4000
+    equal 'calls, though stack checks fail' "$(counted . -e calls:Main.descend)" 500
 }
 
 arm_each_name_agrees_with_its_twin() {
@@ -200,7 +212,7 @@ full_code_from_llvm_on_this_cpu() {
     program Libraries -fllvm stripped
     agrees_with_twin 1.5
     program probes/Throws -threaded -fllvm stripped
-    exceptions_are_counted
+    exceptions_are_counted_by_type
     zoo -threaded -fllvm
     zoo_at_census -hT
     census_is_own LLVM as_hT -p "$PID"
