@@ -33,7 +33,7 @@ test_pids_may_be_parted_by_commas_or_spaces() {
     start "$BINARY" 60
     local first=$PID separator
     start "$BINARY" 60
-    for separator in , ' ' ', '; do
+    for separator in ',' ' ' ', '; do
         record -p "$first$separator$PID" -d 300ms
         equal "processes, with '$separator'" "$(figure '.processes | length')" 2
     done
