@@ -24,11 +24,11 @@ static CodeRange code_around(const Site *site) {
 }
 
 // The dynamic linker's and musl's entry points do not say that they have no caller.
-static bool entry_point_rule(const Site *site, UnwindRule *out) {
+static bool entry_point_rule(const Site *site, uint64_t reach, UnwindRule *out) {
     GElf_Ehdr header;
     *out = (UnwindRule){.is_outermost = true};
     return gelf_getehdr(binary_elf(site->image->index->binary), &header) && header.e_entry &&
-           site->address - header.e_entry < ENTRY_CODE_BYTES;
+           site->address - header.e_entry < reach;
 }
 
 const UnwindRule *site_unwind_rule(Site *site, bool is_return_address) {
@@ -37,10 +37,12 @@ const UnwindRule *site_unwind_rule(Site *site, bool is_return_address) {
     site->has_looked_for_rule = true;
     UnwindRule rule;
     CodeRange code = code_around(site);
-    if (call_frame_rule(machine_at(site), site->image->exception_frames, site->address, &rule) ||
+    // The rule for the very first instruction may be that of any function's.
+    if (entry_point_rule(site, 1, &rule) ||
+        call_frame_rule(machine_at(site), site->image->exception_frames, site->address, &rule) ||
         (call_frame_rule(machine_at(site), image_debug_frames(site->image), site->address, &rule) &&
          rule.frame.base != STG_SP) ||
-        entry_point_rule(site, &rule) ||
+        entry_point_rule(site, ENTRY_CODE_BYTES, &rule) ||
         unwinding_at(site)->epilogue_rule(&code, site->address + is_return_address, &rule))
         site->rule = g_memdup2(&rule, sizeof rule);
     return site->rule;
