@@ -66,7 +66,9 @@ bool arm_writes(uint32_t word, unsigned number) {
 // A run of ones, rotated within an element, and repeated to fill the register.
 static uint64_t logical_mask(uint32_t word) {
     uint32_t encoded = arm_bits(word, 22, 1) << 6 | (~arm_bits(word, 10, 6) & 0x3f);
-    unsigned element = 1U << g_bit_nth_msf(encoded | 1, -1);
+    unsigned element = 64;
+    while (element > 1 && !(encoded & element))
+        element /= 2;
     unsigned ones = (arm_bits(word, 10, 6) & (element - 1)) + 1;
     unsigned rotation = arm_bits(word, 16, 6) & (element - 1);
     uint64_t mask = 0;
