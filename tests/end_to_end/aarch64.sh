@@ -120,12 +120,14 @@ save_files_to_read_elsewhere() {
     named_program Scenarios -threaded
     start_until_ready prlimit --as=1000000000 "${RUN[@]}" parked
     gcore -o core "$PID" >/dev/null 2>&1
-    mv "core.$PID" "$1/core"
+    cp --sparse=always "core.$PID" "$1/core"
 }
 
 # Reads those files. MULTIPLY and CHECK are patterns for two of that CPU's instructions.
 # reads_files MULTIPLY CHECK
 reads_files() {
+    # As for any recording from an emulated CPU, where starting takes long.
+    local SHARES_OF=(--focus '^stg_stop_thread$')
     leaf_has_its_callers named split.eventlog
     ghc-spy annotate split.eventlog Main.leaf --symbols split >out
     contains out "%.* $1"
