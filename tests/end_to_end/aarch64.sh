@@ -106,7 +106,8 @@ arm_each_allocation_split() {
     ghc-spy record -e alloc -F 299 -- "${RUN[@]}" allocate 8 +RTS -t --machine-readable 2>stats
     near allocatesMuch "$(share allocatesMuch)" 75
     near allocatesLittle "$(share allocatesLittle)" 25
-    within_percent bytes "$(figure .total)" "$(rts_figure allocated_bytes)" 10
+    # Here it may take a second to start watching, and what is allocated before that is left out.
+    within_percent bytes "$(figure .total)" "$(rts_figure allocated_bytes)" 20
     ghc-spy record -e alloc -F 299 -- "${RUN[@]}" buffers 8
     SHARES_OF=()
     holds large "$(share largeBuffers)" 'x > 10'
