@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 
 // Another thread of ours may take the SIGCHLD that we wait for.
+#define CHECK_TRIES 10
+#define CHECK_INTERVAL (10 * MILLISECOND)
 #define LONGEST_SLEEP (250 * MICROSECOND)
 
 static GMutex turn;
@@ -108,10 +110,26 @@ static void *try_tracing(void *thread) {
                                                                      : NULL;
 }
 
+static bool has_exited(pid_t pid) {
+    auto_fd directory = procfs_open(procfs_live_thread(pid));
+    ProcessStat status;
+    return !procfs_stat(directory, &status) || status.state == 'Z' || status.state == 'X';
+}
+
+// The kernel refuses a thread that is just exiting, as all but one do in an exec, in the same way
+// as one that we may not trace. So only a refusal that lasts is believed.
 bool tracee_check(pid_t pid, GError **error) {
-    void *thread = GINT_TO_POINTER(procfs_live_thread(pid));
-    void *code = g_thread_join(g_thread_new("ptrace check", try_tracing, thread));
-    return !code || tracee_refused(pid, GPOINTER_TO_INT(code), error);
+    for (int tries = 1;; tries++, g_usleep(CHECK_INTERVAL / MICROSECOND)) {
+        void *thread = GINT_TO_POINTER(procfs_live_thread(pid));
+        int code =
+            GPOINTER_TO_INT(g_thread_join(g_thread_new("ptrace check", try_tracing, thread)));
+        if (code == 0)
+            return true;
+        if (has_exited(pid))
+            return tracee_refused(pid, ESRCH, error);
+        if (tries == CHECK_TRIES)
+            return tracee_refused(pid, code, error);
+    }
 }
 
 bool tracee_refused(pid_t pid, int code, GError **error) {
