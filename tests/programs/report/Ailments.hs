@@ -115,8 +115,9 @@ queueing cured seconds = do
   replicateM_ 16 (forkIO (forever (checkOut cured stock)))
   threadDelay (round (seconds * 1e6))
 
+-- It allocates little, since the runtime restarts a doomed transaction whenever it needs more room.
 summarise :: Int -> Int
-summarise n = length (concatMap show [n .. n + 2000000])
+summarise n = length (concatMap (show . search 1000) [n .. n + 10000])
 {-# NOINLINE summarise #-}
 
 -- The long computation is inside the transaction, or after it.
