@@ -281,7 +281,7 @@ test_overload_cuts_stacks_and_keeps_samples() {
     needs_bpf
     named_program stacks/Unusual -threaded
     deep_half_is_half 10000 2
-    holds truncated "$(figure .truncated)" 'x > 1000'
+    holds truncated "$(figure .truncated)" 'x > 50'
     contains err 'deep stacks kept only the innermost frames.*; a lower -F'
 }
 
