@@ -45,7 +45,7 @@ test_selection() {
         exits 0 ghc-spy report "$flag" nope
         contains err "^ghc-spy: $flag 'nope' matches no .*; "
     done
-    exits 0 ghc-spy report --thread "$thread" --focus Main --hide base --only main
+    exits 0 ghc-spy report --thread "$thread" --focus Main --hide Budget --only main
     is_empty err
     refuses 1 'has no markers' report --start x
     refuses 2 'focus: .*regular expression' report --focus '('
