@@ -124,14 +124,14 @@ save_files_to_read_elsewhere() {
     cp --sparse=always "core.$PID" "$1/core"
 }
 
-# Reads those files. MULTIPLY and CHECK are patterns for two of that CPU's instructions.
-# reads_files MULTIPLY CHECK
+# Reads those files. ARITHMETIC and CHECK are patterns for two of that CPU's instructions.
+# reads_files ARITHMETIC CHECK
 reads_files() {
     # As for any recording from an emulated CPU, where starting takes long.
     local SHARES_OF=(--focus '^stg_stop_thread$')
     leaf_has_its_callers named split.eventlog
     ghc-spy annotate split.eventlog Main.leaf --symbols split >out
-    contains out "%.* $1"
+    contains out "$1"
     ghc-spy annotate split.eventlog Main.heavyCaller --symbols split --all >out
     contains out "$2"
     contains out '<Main.leaf>'
@@ -160,7 +160,8 @@ guest_save_files() {
 full_files_of_aarch64_are_read_here() {
     in_arm_guest '^guest_save_files$'
     use_compiler trixie
-    reads_files '(mul|msub|sdiv) ' 'cmp .*, SpLim'
+    # QEMU takes an interrupt only at the start of a block, so the division itself has no samples.
+    reads_files '[+]0x[0-9a-f]+  sdiv ' 'cmp .*, SpLim'
     # An emulated CPU is too slow to match these larger libraries within the sandbox's time.
     local twin same wrong
     twin=$(<twin)
@@ -180,7 +181,7 @@ full_files_from_here_are_read_on_aarch64() {
     qemu=$(debian_root trixie trixie qemu-user)/usr/bin/qemu-aarch64
     # shellcheck disable=SC2317 # called by reads_files
     ghc-spy() { "$qemu" -L "$ARM_SYSROOT" "$PROJECT/build/aarch64/ghc-spy" "$@"; }
-    reads_files '(idiv|imul|mul)q' 'cmpq +SpLim, '
+    reads_files '%.* (idiv|imul|mul)q' 'cmpq +SpLim, '
 }
 
 guest_run_packages() {
