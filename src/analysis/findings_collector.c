@@ -11,37 +11,44 @@
 #define DEFAULT_NURSERY (4 * MIB)
 #define LARGE_NURSERY (64 * MIB)
 
+typedef struct {
+    uint64_t count;
+    uint64_t copied_bytes;
+} IdleCollections;
+
 // Between two readings of the figures, allocation causes a major collection only after minor ones
 // have filled the old generation. One that comes alone, with the nursery far from full, was not
 // caused by allocation.
-static uint64_t count_idle_collections(const Evidence *evidence) {
+static IdleCollections sum_idle_collections(const Evidence *evidence) {
     uint64_t nursery = MAX(evidence_setting(evidence, "nursery_bytes"), MIB);
-    uint64_t count = 0;
+    IdleCollections idle = {0};
     for (guint i = 1; i < evidence->figures->len; i++) {
         RuntimeTotals step =
             runtime_totals_between(&g_array_index(evidence->figures, RuntimeFigures, i - 1),
                                    &g_array_index(evidence->figures, RuntimeFigures, i));
         uint64_t majors = runtime_major_collections(&step);
         if (majors == runtime_collection_count(&step) &&
-            step.values[FIGURE_ALLOCATED_BYTES] < majors * nursery)
-            count += majors;
+            step.values[FIGURE_ALLOCATED_BYTES] < majors * nursery) {
+            idle.count += majors;
+            idle.copied_bytes += step.values[FIGURE_COPIED_BYTES];
+        }
     }
-    return count;
+    return idle;
 }
 
 // The threaded runtime collects the whole heap whenever the program has been idle for -I seconds:
 // see handle_tick in rts/Timer.c. Collections that come faster than that are the program's own.
 static bool find_idle_collections(const Evidence *evidence) {
     uint64_t delay = evidence_setting(evidence, "idle_gc_nanoseconds");
-    uint64_t count = count_idle_collections(evidence);
+    IdleCollections idle = sum_idle_collections(evidence);
+    uint64_t count = idle.count;
     uint64_t majors = runtime_major_collections(&evidence->totals);
     if (delay == 0 || count < 3 || count < majors / 4 || count > evidence->duration / delay + 1 ||
         fraction_of(evidence->gc_time, evidence->cpu_time) < 0.5)
         return false;
-    // Every collection copies at most the live data, which gives these their least share of the
-    // work.
-    uint64_t copied = count * evidence->totals.values[FIGURE_LIVE_BYTES];
-    double share = copied ? fraction_of(copied, evidence->totals.values[FIGURE_COPIED_BYTES]) : 0;
+    // A collection's work is what it copies. The non-moving collector copies next to nothing, so
+    // there they are judged by their number.
+    double share = fraction_of(idle.copied_bytes, evidence->totals.values[FIGURE_COPIED_BYTES]);
     uint64_t time =
         (uint64_t)((double)evidence->gc_time *
                    MAX(share, fraction_of(count, runtime_collection_count(&evidence->totals))));
