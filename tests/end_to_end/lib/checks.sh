@@ -16,7 +16,7 @@ needs_root() { ((EUID == 0)) || skip "needs root"; }
 
 # holds WHAT VALUE CONDITION: the condition is in awk, about x.
 holds() {
-    echo "measured $1: $2"
+    echo "measured $1: $2 (should have $3)"
     if [[ ! $2 =~ ^-?[0-9.e+-]+$ ]] || ! awk -v x="$2" "BEGIN { exit !($3) }"; then die "$1 is '$2', but should have $3"; fi
 }
 near() { holds "$1" "$2" "x >= $3 - ${4:-$MARGIN} && x <= $3 + ${4:-$MARGIN}"; }
