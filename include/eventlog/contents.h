@@ -64,6 +64,10 @@ const Location *contents_add_named_location(Recording *recording, Frame frame);
 // "File.hs:3:1-20" or "File.hs:(5,1)-(7,9)".
 void frame_set_ghc_position(Frame *frame, const char *position);
 
+// A program collects once more as it exits, when little is live, and it is chance whether its
+// figures were read after that. This gives such readings the live data of the one before.
+void contents_hide_exit_collections(Recording *recording);
+
 // Sorts them, and makes one of those that follow each other in a process without a gap.
 void pauses_merge(GArray *pauses);
 

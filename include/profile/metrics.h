@@ -20,6 +20,9 @@ typedef struct {
     GArray *rows; // of Metric
 } MetricSet;
 
+// A set with no rows, which says that the process has ended.
+#define TOPIC_EXIT "exit"
+
 MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time);
 void metric_set_clear(MetricSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetricSet, metric_set_clear)

@@ -63,7 +63,7 @@ static void gather(Evidence *evidence) {
     for (guint i = 0; i < metrics->len; i++) {
         const MetricSet *set = &g_array_index(metrics, MetricSet, i);
         evidence->has_exited |=
-            set->process == evidence->process && strcmp(set->topic, "exit") == 0;
+            set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
     }
     evidence->settings = source_latest_metrics(source, "settings");
     Source cpu;

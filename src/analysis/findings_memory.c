@@ -57,13 +57,6 @@ static GArray *live_readings(const Evidence *evidence) {
         else if (figures_live_bytes(now) != figures_live_bytes(before))
             readings_add(readings, now->time, figures_live_bytes(now));
     }
-    // A look may have followed the collection that a program makes as it exits, when little is
-    // live.
-    guint count = readings->len;
-    if (evidence->has_exited && count > 1 &&
-        g_array_index(readings, Reading, count - 1).value <
-            g_array_index(readings, Reading, count - 2).value / 2)
-        g_array_set_size(readings, count - 1);
     return readings;
 }
 

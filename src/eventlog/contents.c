@@ -57,6 +57,32 @@ void frame_set_ghc_position(Frame *frame, const char *position) {
     frame->column = *rest ? (uint32_t)g_ascii_strtoull(rest + 1, NULL, 10) : 0;
 }
 
+// A program that is killed makes no such collection, so it is known by what it frees.
+void contents_hide_exit_collections(Recording *recording) {
+    g_autoptr(GHashTable) lasts = g_hash_table_new(NULL, NULL); // of the processes that exited
+    for (guint i = 0; i < recording->metrics->len; i++) {
+        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
+        if (strcmp(set->topic, TOPIC_EXIT) == 0)
+            g_hash_table_insert(lasts, (void *)set->process, NULL);
+    }
+    for (guint i = 0; i < recording->figures->len; i++) {
+        RuntimeFigures *now = &g_array_index(recording->figures, RuntimeFigures, i);
+        if (g_hash_table_contains(lasts, now->process))
+            g_hash_table_insert(lasts, (void *)now->process, now);
+    }
+    g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < recording->figures->len; i++) {
+        RuntimeFigures *now = &g_array_index(recording->figures, RuntimeFigures, i);
+        const RuntimeFigures *last = g_hash_table_lookup(lasts, now->process);
+        const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
+        if (last && before &&
+            memcmp(now->collections, last->collections, sizeof now->collections) == 0 &&
+            now->values[FIGURE_LIVE_BYTES] < before->values[FIGURE_LIVE_BYTES] / 2)
+            now->values[FIGURE_LIVE_BYTES] = before->values[FIGURE_LIVE_BYTES];
+        g_hash_table_insert(previous, (void *)now->process, now);
+    }
+}
+
 void pauses_merge(GArray *pauses) {
     g_array_sort(pauses, compare_leading_key);
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL); // each process's pause

@@ -31,6 +31,7 @@ static bool scan(Recording *recording, GError **error) {
     }
     g_array_sort(recording->markers, compare_leading_key);
     pauses_merge(recording->pauses);
+    contents_hide_exit_collections(recording);
     recording->sees_only_haskell = g_strcmp0(recording->info.sampler, "ghc-stack-profiler") == 0;
     return true;
 }

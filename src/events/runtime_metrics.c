@@ -41,7 +41,7 @@ void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
     if (!tracked->has_ended || !tracked->sampled.runtime)
         return;
     g_auto(MetricSet) set =
-        metric_set_make("exit", &tracked->sampled, emitter_time(emitter, tracked->last_seen));
+        metric_set_make(TOPIC_EXIT, &tracked->sampled, emitter_time(emitter, tracked->last_seen));
     emitter_send_metrics(emitter, &set);
 }
 

@@ -32,3 +32,9 @@ each_brief_run_has_its_true_totals() {
     equal collections "$(figure '.runtime.collections | add')" "$(rts_figure num_GCs)"
     within_percent 'the allocation profile' "$(figure .total -e alloc)" "$(rts_figure allocated_bytes)" 0.1
 }
+
+test_live_data_is_not_that_of_the_exit() {
+    program runtime/Linger -threaded
+    ghc-spy record -- "${RUN[@]}"
+    holds 'live bytes' "$(figure .runtime.live_bytes)" 'x > 25e6'
+}
