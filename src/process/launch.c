@@ -15,6 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define SURVIVOR_SEARCHES 3
+
 struct Launch {
     pid_t pid;
     int channel; // carries "go" to the child, and its errno back
@@ -186,12 +188,23 @@ static bool is_stranger(const Launch *launch, pid_t pid) {
     return false;
 }
 
+// A process may still be the child of one that is exiting, and become ours only a moment later.
+static bool descends_from_command(const Launch *launch, pid_t pid) {
+    while (pid > 0 && pid != getpid() && !is_stranger(launch, pid))
+        pid = process_parent(pid);
+    return pid == getpid();
+}
+
+// /proc is not read in one instant. If a process forks and exits meanwhile, as a daemon does twice,
+// then neither it nor its child is seen. Each such fork can spoil only one search.
 pid_t launch_survivor(const Launch *launch) {
-    g_autoptr(GArray) descendants = list_own_descendants();
-    for (guint i = 0; i < descendants->len; i++) {
-        pid_t pid = g_array_index(descendants, pid_t, i);
-        if (process_parent(pid) == getpid() && !is_stranger(launch, pid))
-            return pid;
+    for (int search = 0; search < SURVIVOR_SEARCHES; search++) {
+        g_autoptr(GArray) descendants = list_own_descendants();
+        for (guint i = 0; i < descendants->len; i++) {
+            pid_t pid = g_array_index(descendants, pid_t, i);
+            if (descends_from_command(launch, pid))
+                return pid;
+        }
     }
     return 0;
 }

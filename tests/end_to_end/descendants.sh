@@ -57,6 +57,20 @@ test_daemon() {
     contains err 'has exited, but its child .* runs on; give -d'
 }
 
+# The second fork comes at various times after the command's exit, and so while we look for children.
+test_daemon_that_forks_during_the_search() {
+    local turns
+    for turns in {0..2000..50}; do
+        rm -f daemon
+        # shellcheck disable=SC2016 # for the inner shell
+        ghc-spy record --sampler ptrace -o /dev/null -- \
+            sh -c '(i=0; while [ $i -lt $0 ]; do i=$((i + 1)); done; sleep 20 & echo $! >daemon) &' "$turns" 2>err
+        eventually test -s daemon
+        kill -KILL "$(<daemon)"
+        contains err 'has exited, but its child .* runs on'
+    done
+}
+
 test_process_without_its_main_thread() {
     lives
     local sampler
