@@ -84,7 +84,7 @@ install_arm_guest() {
     local root trixie=$ARM_CACHE/roots/trixie
     unpack_arm64 "$ARM_SYSROOT" '' bash busybox-static coreutils dash diffutils findutils gawk gdb ghc grep jq libc-bin procps sed \
         shellcheck util-linux zstd
-    unpack_arm64 "$trixie" "$(debian_root trixie trixie)" coreutils dash g++ ghc libc-bin libc6-dev pandoc shellcheck
+    unpack_arm64 "$trixie" "$(debian_root trixie trixie)" bash coreutils dash g++ ghc libc-bin libc6-dev pandoc shellcheck
     # What the packages' own scripts would have done.
     ln -sf gawk "$ARM_SYSROOT/usr/bin/awk"
     for root in "$ARM_SYSROOT" "$trixie"; do
