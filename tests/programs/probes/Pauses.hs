@@ -34,7 +34,8 @@ doze time = sleepUnsafely time >>= \result -> when (result > 0) (print result)
 
 main :: IO ()
 main = getArgs >>= \arguments -> case arguments of
-  [] -> allocate 400
+  -- Long enough that losing the CPU once, between a probe and the log's event, hardly shows in the sum.
+  [] -> allocate 4000
   [how] -> do
     _ <- forkOn 1 $ forM_ [1 ..] $ \n -> do
       threadDelay 20000
