@@ -69,12 +69,12 @@ vm_rate_above_the_kernels_limit() {
     local limit=/proc/sys/kernel/perf_event_max_sample_rate usual
     usual=$(<$limit)
     echo 500 >$limit
-    ghc-spy record -F 2999 -- "${RUN[@]}" allocate 3 2>err || true
+    ghc-spy record -F 2999 -- "${RUN[@]}" allocate 3 +RTS -tstats --machine-readable 2>err || true
     echo "$usual" >$limit
     contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
     # Throttled, it would read 17%. An emulated CPU that the host does not run for a while misses
     # ticks, and yet the guest counts that time as the program's.
-    holds 'percent of the CPU time' "$(figure '100 * .total / .runtime.cpu_nanoseconds')" 'x > 35 && x < 115'
+    holds 'percent of the CPU time' "$(figure ".total / 1e7 / $(rts_figure total_cpu_seconds)")" 'x > 35 && x < 115'
 }
 
 vm_totals_are_read_at_exit() {
