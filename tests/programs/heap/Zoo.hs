@@ -13,6 +13,7 @@ import qualified Data.ByteString.Short as S
 import Data.IORef
 import qualified Data.Map as M
 import Foreign hiding (void)
+import Foreign.C
 import GHC.Compact
 import GHC.Conc
 import GHC.Exts
@@ -21,6 +22,9 @@ import System.Environment
 import System.IO.Unsafe
 import System.Mem
 import System.Mem.Weak
+
+-- A Handle would leave a finalizer, whose thread could start just as the census is compared.
+foreign import ccall unsafe "creat" createFile :: CString -> CUInt -> IO CInt
 
 data Tree = Leaf | Node Tree !Int Double Tree
 
@@ -130,7 +134,7 @@ main = do
   everything <- newIORef (held, tree, references, every 5 pinned, aligned, finalized, unpinned, partial, selectors, getCompact region, others, boxed, gate)
   _ <- readIORef everything >>= \(_, _, _, kept, _, _, _, _, _, inside, _, _, _) -> evaluate (length kept + length inside)
   replicateM_ 4 (performMajorGC >> threadDelay 10000)
-  writeFile "built" ""
+  throwErrnoIfMinus1_ "built" (withCAString "built" (`createFile` 0o644))
   forever $ do
     threadDelay 20000
     performMajorGC
