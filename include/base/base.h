@@ -33,6 +33,12 @@ int fd_steal(int *fd);
          ((name) = *name##_slot, true);                                                            \
          name##_slot++)
 
+// Visits the elements of a GArray, which must not change meanwhile, as `type *name`. An empty array
+// may have no memory, and C allows no arithmetic on a null pointer, so its length is tested first.
+#define FOR_EACH_ELEMENT(type, name, array)                                                        \
+    for (__typeof__(type) *name = (void *)(array)->data;                                           \
+         (array)->len > 0 && (name) < (__typeof__(type) *)(array)->data + (array)->len; (name)++)
+
 // Three-way comparison, for sorting.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

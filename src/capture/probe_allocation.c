@@ -48,8 +48,7 @@ static double hits_for_byte(const CapabilityAllocation *own, const ProbeMeter *m
 }
 
 static bool is_known(const GArray *capabilities, uint64_t capability) {
-    for (guint i = 0; i < capabilities->len; i++) {
-        const CapabilityAllocation *own = &g_array_index(capabilities, CapabilityAllocation, i);
+    FOR_EACH_ELEMENT (const CapabilityAllocation, own, capabilities) {
         if (own->capability == capability)
             return own->at_gap_start && own->at_gap_end >= own->at_gap_start;
     }
@@ -80,11 +79,10 @@ bool probe_allocation_estimate(GArray *capabilities, const ProbeMeter *meter, do
     const ProbeLane *busiest;
     if (!check_lanes(capabilities, meter, &busiest))
         return false;
-    CapabilityAllocation *all = (CapabilityAllocation *)capabilities->data;
     CapabilityAllocation pooled = {0};
     double bytes_never_sampled = 0;
     *missed = 0;
-    for (CapabilityAllocation *own = all; own < all + capabilities->len; own++) {
+    FOR_EACH_ELEMENT (CapabilityAllocation, own, capabilities) {
         if (!own->at_gap_start || own->at_gap_end < own->at_gap_start)
             continue;
         double bytes = (double)(own->at_gap_end - own->at_gap_start);

@@ -73,12 +73,6 @@ static uint64_t delay_of_thread(pid_t tid) {
     return second ? g_ascii_strtoull(second, NULL, 10) : 0;
 }
 
-#define FOR_EACH_CAPABILITY(name, budget)                                                          \
-    for (CapabilityAllocation *name = (CapabilityAllocation *)(budget)->capabilities->data;        \
-         name !=                                                                                   \
-         (CapabilityAllocation *)(budget)->capabilities->data + (budget)->capabilities->len;       \
-         name++)
-
 static uint64_t allocated_by(const ProbeBudget *budget, uint64_t capability) {
     Memory memory = process_memory(budget->plan.pid);
     return WORD * memory_field(&memory, capability + budget->plan.allocation_counter, WORD);
@@ -89,13 +83,13 @@ static void read_clocks_at_gap_start(ProbeBudget *budget) {
     for (size_t i = 0; i < PROBE_LANES; i++)
         budget->known[i] = (KnownLane){lanes[i].tid, lanes[i].last,
                                        .words = {lanes[i].words[0], lanes[i].words[1]}};
-    FOR_EACH_CAPABILITY (own, budget)
+    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities)
         own->at_gap_start = own->at_window_end;
 }
 
 static void read_clocks_at_gap_end(ProbeBudget *budget) {
     Memory memory = process_memory(budget->plan.pid);
-    FOR_EACH_CAPABILITY (own, budget) {
+    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
         own->was_running = capability_runs_thread(&memory, own->capability);
         own->at_gap_end = allocated_by(budget, own->capability);
     }
@@ -109,7 +103,7 @@ static void read_clocks_at_window_end(ProbeBudget *budget) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
     g_array_set_size(budget->capabilities, budget->given_capabilities->len);
     const uint64_t *given = (uint64_t *)budget->given_capabilities->data;
-    FOR_EACH_CAPABILITY (own, budget) {
+    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
         own->capability = *given++;
         own->at_window_end = allocated_by(budget, own->capability);
     }
@@ -247,7 +241,7 @@ static bool sit_out_gap(ProbeBudget *budget) {
 static bool await_work(const ProbeBudget *budget) {
     Memory memory = process_memory(budget->plan.pid);
     for (int look = 0; budget->goes_by_allocation && look < MOST_LOOKS; look++) {
-        FOR_EACH_CAPABILITY (own, budget) {
+        FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
             if (capability_runs_thread(&memory, own->capability))
                 return true;
         }

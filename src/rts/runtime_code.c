@@ -32,10 +32,6 @@ typedef struct {
 // A set of `const Extent *` into `functions`.
 typedef GHashTable FunctionSet;
 
-#define FOR_EACH_REFERENCE(name, graph)                                                            \
-    for (const Reference *name = (const Reference *)(graph)->references->data;                     \
-         name < (const Reference *)(graph)->references->data + (graph)->references->len; name++)
-
 static const Extent *function_starting_at(const CallGraph *graph, uint64_t address) {
     const Extent *function = functions_covering(graph->functions, address);
     return function && function->start == address ? function : NULL;
@@ -95,7 +91,7 @@ static bool is_instruction(const CallGraph *graph, const Extent *holder,
 static bool add_referrers(const CallGraph *graph, FunctionSet *targets, ReferenceKind kind,
                           FunctionSet *out) {
     bool grew = false;
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (reference->kind != kind)
             continue;
         const Extent *target = kind == REFERENCE_JUMP
@@ -113,7 +109,7 @@ static bool add_referrers(const CallGraph *graph, FunctionSet *targets, Referenc
 // Includes those that jump to one, since compilers move error paths out of line.
 static FunctionSet *functions_saying(const CallGraph *graph, const char *message) {
     FunctionSet *found = g_hash_table_new(NULL, NULL);
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (string_named_by(graph, reference, message) && holder_of(graph, reference))
             g_hash_table_add(found, (void *)holder_of(graph, reference));
     }
@@ -168,7 +164,7 @@ static void find_concurrent_collectors(const CallGraph *graph, RuntimeCode *runt
 }
 
 static Extent find_scheduler(const CallGraph *graph, Extent stg_run) {
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (reference->kind == REFERENCE_CALL && reference->target == stg_run.start &&
             holder_of(graph, reference))
             return *holder_of(graph, reference);
@@ -178,7 +174,7 @@ static Extent find_scheduler(const CallGraph *graph, Extent stg_run) {
 
 static uint64_t find_panic_function(const CallGraph *graph) {
     uint64_t message_site = 0;
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (string_named_by(graph, reference, "scavenge_static: strange") ||
             string_named_by(graph, reference, "evacuate: strange"))
             message_site = reference->site;
@@ -193,7 +189,7 @@ static uint64_t find_panic_function(const CallGraph *graph) {
 static Extent find_extent(const CallGraph *graph, Extent window, Extent stg_run) {
     uint64_t panic = find_panic_function(graph);
     Extent run = {0};
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (reference->kind != REFERENCE_CALL || reference->target != panic ||
             !extent_holds(window, reference->site))
             continue;
@@ -220,7 +216,7 @@ static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
     g_autoptr(GRegex) version = g_regex_new("^[0-9]+(\\.[0-9]+){1,3}$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) way = g_regex_new("^rts(_[a-z]+)+$", G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) holders = functions_saying(graph, "GHC version");
-    FOR_EACH_REFERENCE (reference, graph) {
+    FOR_EACH_ELEMENT (const Reference, reference, graph->references) {
         if (!g_hash_table_contains(holders, holder_of(graph, reference)))
             continue;
         const char *string = string_named_by(graph, reference, "");

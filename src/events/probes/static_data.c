@@ -16,10 +16,6 @@ struct StaticData {
     GHashTable *imports; // addresses, by the name's address in its file
 };
 
-#define FOR_EACH_FILE(name, data)                                                                  \
-    for (LoadedFile *name = (LoadedFile *)(data)->files->data;                                     \
-         name != (LoadedFile *)(data)->files->data + (data)->files->len; name++)
-
 static void loaded_file_clear(void *pointer) {
     LoadedFile *loaded = pointer;
     pointers_destroy(loaded->pointers);
@@ -55,7 +51,7 @@ void static_data_destroy(StaticData *data) {
 }
 
 static LoadedFile *file_at(const StaticData *data, uint64_t address) {
-    FOR_EACH_FILE(loaded, data) {
+    FOR_EACH_ELEMENT (LoadedFile, loaded, data->files) {
         if (binary_segment_at(loaded->binary, address - loaded->bias))
             return loaded;
     }
@@ -79,7 +75,7 @@ static uint64_t find_import(StaticData *data, const char *name) {
     if (g_hash_table_lookup_extended(data->imports, name, NULL, &known))
         return GPOINTER_TO_SIZE(known);
     uint64_t address = 0;
-    FOR_EACH_FILE(loaded, data) {
+    FOR_EACH_ELEMENT (LoadedFile, loaded, data->files) {
         uint64_t linked = address ? 0 : symbols_find(loaded->binary, name);
         address = linked ? linked + loaded->bias : address;
     }
