@@ -55,7 +55,8 @@ outage_of() {
     agent=$PID
     eventually grep -q 'cannot deliver' err
     sleep "$1"
-    holds 'MB in the outage' "$(awk '/VmRSS/ { print $2 / 1024 }' "/proc/$agent/status")" 'x < 80'
+    # AddressSanitizer keeps freed memory and a shadow of all of it, so its size says nothing of ours.
+    [[ ${SANITIZED:-} ]] || holds 'MB in the outage' "$(awk '/VmRSS/ { print $2 / 1024 }' "/proc/$agent/status")" 'x < 80'
     start_server --port "${URL##*:}"
     kill -TERM "$agent"
     wait "$agent"

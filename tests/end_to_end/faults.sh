@@ -96,7 +96,14 @@ test_file_truncated_during_the_recording() {
     holds 'before that' "$(share plugin::churn)" 'x > 50'
 }
 
-under_caps() { prlimit --as=1000000000 --cpu=20 "$@"; }
+# AddressSanitizer needs terabytes of address space, so there it enforces the limit on memory itself.
+under_caps() {
+    if [[ ${SANITIZED:-} ]]; then
+        ASAN_OPTIONS=$ASAN_OPTIONS:max_allocation_size_mb=1000:hard_rss_limit_mb=1000 prlimit --cpu=20 "$@"
+    else
+        prlimit --as=1000000000 --cpu=20 "$@"
+    fi
+}
 
 # Appends one of our own records to a log that has no end yet.
 with_record() {
