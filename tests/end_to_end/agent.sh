@@ -190,7 +190,7 @@ test_otlp_variables() {
 full_otlp_with_the_official_schema() {
     send_otlp
     local schemas service=opentelemetry/proto/collector/profiles/v1development/profiles_service.proto
-    schemas=$(find "$CACHE/roots/sid/usr" -path "*/$service" | head -n 1)
+    schemas=$(find "$CACHE/roots/sid/usr" -path "*/$service" -print -quit)
     protoc -I "${schemas%"$service"}" --decode opentelemetry.proto.collector.profiles.v1development.ExportProfilesServiceRequest \
         "$service" <requests/1000.body >decoded
     lacks decoded '^ *[0-9]+(:| \{)'

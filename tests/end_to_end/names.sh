@@ -206,7 +206,7 @@ each_annotate() {
 
 full_musl() {
     conda_package pandoc
-    ! readelf -l "$PREFIX/bin/pandoc" | grep -q INTERP || die "this pandoc is not the static musl build"
+    lacks <(readelf -l "$PREFIX/bin/pandoc") INTERP
     markdown 2000 >input.md
     RATE=999 launched_and_attached "$PREFIX/bin/pandoc" input.md
 }

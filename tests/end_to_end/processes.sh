@@ -17,7 +17,7 @@ test_command_that_execs_and_forks() {
     record -- sh -c "'$BINARY' 0.3 & env '$BINARY' 0.3; wait"
     equal processes "$(figure '[.processes[] | select(.runtime)] | length')" 2
     leaf_has_its_callers named
-    ghc-spy export -f folded | grep -q '^split;'
+    contains <(ghc-spy export -f folded) '^split;'
 }
 
 test_exit_status_is_the_commands() {
