@@ -132,9 +132,10 @@ test_finding_leaked_threads() {
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
 }
 
+# Censuses are spaced by what they cost, so a slow machine needs seconds for the four that show growth.
 test_finding_growth_in_censuses() {
     ailments
-    with_and_without '-e heap --heap-interval 200ms' 'leak 2' cured
+    with_and_without '-e heap --heap-interval 200ms' 'leak 5' cured
     finds heap-growth 'of the growth is thunk Main.*, held by .*MUT_VAR.* never evaluated' ill
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
     contains ill.txt '^Heap of process [0-9]+: .* growing by'
