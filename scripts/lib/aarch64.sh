@@ -75,7 +75,7 @@ cross_build() {
 arm64_dependencies() {
     local library
     aarch64-linux-gnu-objdump -p "$1" | awk '$1 == "NEEDED" { print $2 }' | while read -r library; do
-        grep -rlF "/aarch64-linux-gnu/$library" "$ARM_SYSROOT/var/lib/unpacked/done"
+        grep -rlxF --regexp=./{,usr/}"lib/aarch64-linux-gnu/$library" "$ARM_SYSROOT/var/lib/unpacked/done"
     done | sed -E 's|.*/||; s/%3a/:/; s/^([^_]+)_([^_]+)-[^_-]+_arm64.deb$/\1 (>= \2)/' | sort -u | paste -sd, | sed 's/,/, /g'
 }
 

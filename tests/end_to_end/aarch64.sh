@@ -200,6 +200,7 @@ full_package_for_aarch64() {
     dpkg-deb --field "$PROJECT"/build/ghc-spy_*_arm64.deb >control
     contains control '^Architecture: arm64$'
     contains control '^Depends: .*libbpf1 \(>= .*libc6 \(>= '
+    lacks control '^Depends: .*-dev '
     dpkg-deb -x "$PROJECT"/build/ghc-spy_*_arm64.deb package
     cp package/usr/bin/ghc-spy packaged
     cp "$PROJECT/build/ghc-spy-static-aarch64" static
