@@ -38,7 +38,7 @@ full_package_in_a_fresh_root() {
     "$PROJECT/scripts/package"
     named_program Split
     cp -a "$(debian_root bookworm bookworm)" root
-    cp "$PROJECT"/build/ghc-spy_*.deb "$BINARY" root/tmp
+    cp "$PROJECT"/build/ghc-spy_*_"$(dpkg --print-architecture)".deb "$BINARY" root/tmp
     quietly in_root root sh -c 'apt-get install -y --no-install-recommends /tmp/*.deb libffi8 systemd'
     in_root root sh -c "mount -t sysfs none /sys && cd /tmp && ghc-spy record -F 999 --sampler bpf -- ./split 0.5"
     leaf_has_its_callers named root/tmp/ghc-spy.eventlog
