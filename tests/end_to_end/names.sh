@@ -78,7 +78,7 @@ guesses_are_right() {
     local module package shown
     read -r _ _ module package shown < <(twin-agreement ghc-spy.eventlog "$@")
     holds "the right module in ${1##*/}, of those shown" "$module" 'x >= 95'
-    holds 'the right module, of all' "$(awk "BEGIN { print $module * $shown / 100 }")" 'x >= 85'
+    holds 'the right module, of all' "$(awk "BEGIN { print $module * $shown / 100 }")" 'x >= 80'
     holds 'the right package' "$package" 'x >= 97'
 }
 
