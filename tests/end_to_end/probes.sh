@@ -242,9 +242,13 @@ vm_probes_count_exactly_and_keep_the_budget() {
     program probes/Throws -threaded stripped
     exceptions_are_counted
     program probes/Entries -threaded
-    exits 0 record -e calls:Main.visit,gc -- "${RUN[@]}" lists 20000000
+    # Emulated hits are so dear that the budget allows only a window or two. One that fell after the
+    # loop had ended would see no calls, so the loop outlasts the recording.
+    start "${RUN[@]}" lists 2000000000
+    exits 0 record -e calls:Main.visit,gc -p "$PID" -d 12
     contains err 'armed only part of the time'
-    # Emulated hits are so dear that the program may end before a second window could measure its rate.
-    holds estimate "$(counted .)" "x > 10 * $(figure .samples) && x < 2e8"
+    # The estimate then rests on the time between hits, which an emulator distorts a hundredfold
+    # either way. So this shows only that gaps are filled; how well is tested on the real CPU.
+    holds estimate "$(counted .)" "x > 10 * $(figure .samples)"
     holds collections "$(figure .pauses.count)" 'x > 0'
 }
