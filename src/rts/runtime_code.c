@@ -231,13 +231,17 @@ static void find_version_and_way(const CallGraph *graph, RuntimeCode *runtime) {
 
 static bool find_stg_run(const Binary *binary, const GArray *functions, Extent *out) {
     const Machine *machine = binary_machine(binary);
-    uint64_t offset = abi_of(machine->architecture).first_signature_offset;
+    Abi abi = abi_of(machine->architecture);
+    uint64_t offset = abi.first_signature_offset;
     uint64_t found = binary_find_last(binary, machine->stg_run_pattern.data,
                                       machine->stg_run_pattern.size, true);
     const Extent *described = functions_covering(functions, found);
     *out =
         described ? *described : (Extent){found - offset, found - offset + machine->stg_run_size};
-    return found > offset && binary_is_code(binary, out->start);
+    // On x86-64 StgRun is a label in assembly code, within a C function that nothing calls. With
+    // -fcf-protection, Ubuntu's default, that function starts with an instruction of its own.
+    out->start = MAX(out->start, found - abi.last_signature_offset);
+    return found > abi.last_signature_offset && binary_is_code(binary, out->start);
 }
 
 RuntimeCode *runtime_code_find(const Binary *binary, const GArray *functions) {
