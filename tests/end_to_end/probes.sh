@@ -98,7 +98,7 @@ calls_are_counted() {
     equal 'though heap checks fail' "$(counted .)" 4000
     equal 'though stack checks fail' "$(counted . -e calls:Main.descend)" 500
     equal 'tail calls of itself' "$(counted . -e calls:Main.countDown)" 700
-    equal 'of C' "$(counted 'Main.askParent;getppid$' -e calls:getppid)" 250
+    equal 'of C' "$(counted "askParent$lifted;getppid$" -e calls:getppid)" 250
 }
 
 each_calls_are_counted_and_split_between_callers() {
