@@ -40,10 +40,12 @@ static size_t module_name_length(const char *text, bool is_qualifier) {
     return length;
 }
 
-// Only GHC's own packages go without a version, and their names are in lower case.
+// Only GHC's own packages go without a version, and their names are in lower case. A module's name
+// has dots as a version does, but no hyphen.
 static size_t unit_length(const char *text) {
     size_t length = strspn(text, IDENTIFIER_CHARACTERS "-.+");
-    return length >= 3 && (g_ascii_islower(*text) || memchr(text, '.', length)) ? length : 0;
+    bool has_version = memchr(text, '-', length) && memchr(text, '.', length);
+    return length >= 3 && (g_ascii_islower(*text) || has_version) ? length : 0;
 }
 
 static const char *short_string_at(const Binary *binary, uint64_t address) {

@@ -210,3 +210,12 @@ full_musl() {
     markdown 2000 >input.md
     RATE=999 launched_and_attached "$PREFIX/bin/pandoc" input.md
 }
+
+# GHC 9.12's libraries hold pairs of a module's name and a type's, which look much like the record
+# of a package's name and a module's.
+each_module_is_not_taken_for_a_package() {
+    program probes/Entries -threaded stripped
+    exits 0 ghc-spy inspect --no-archive-search "$BINARY"
+    contains out 'apt install ghc'
+    lacks out 'libghc-'
+}
