@@ -12,12 +12,13 @@ static int compare_most_first(const void *a, const void *b, void *counts) {
 
 static bool comes_with_ghc(const char *package) {
     static const char *const packages[] = {
-        "array",      "base",     "binary",           "bytestring", "Cabal",
-        "containers", "deepseq",  "directory",        "exceptions", "filepath",
-        "haskeline",  "mtl",      "os-string",        "parsec",     "pretty",
-        "process",    "stm",      "template-haskell", "terminfo",   "text",
-        "time",       "unix",     "transformers",     "ghc",        "ghc-bignum",
-        "ghc-boot",   "ghc-prim", "ghc-internal",     NULL};
+        "array",      "base",      "binary",     "bytestring",   "Cabal",        "containers",
+        "deepseq",    "directory", "exceptions", "filepath",     "haskeline",    "mtl",
+        "os-string",  "parsec",    "pretty",     "process",      "stm",          "template-haskell",
+        "terminfo",   "text",      "time",       "unix",         "transformers", "ghc",
+        "ghc-bignum", "ghc-boot",  "ghc-prim",   "ghc-internal", "ghc-boot-th",  "ghc-heap",
+        "ghci",       "hpc",       "xhtml",      "Cabal-syntax", "integer-gmp",  "integer-wired-in",
+        NULL};
     return g_strv_contains(packages, package);
 }
 
