@@ -216,7 +216,11 @@ culprit_is() {
     start_until_ready "${RUN[@]}" "$1" +RTS -N2
     record -e gc --symbols "$TWIN" -d "$(stretched 1.5)" -p "$PID"
     kill -KILL "$PID"
-    equal "the culprit of $1" "$(figure '.pauses.culprits[0] | "\(.function) \(.call)"')" "$2"
+    local culprit
+    culprit=$(figure '.pauses.culprits[0] | "\(.function) \(.call)"')
+    # GHC 8.10 lifts the body out, into a private function.
+    at_least 9.0 || culprit=$(sed -E 's/ \(private [0-9a-f]+, under (\w+)\)/.\1/' <<<"$culprit")
+    equal "the culprit of $1" "$culprit" "$2"
     holds 'the longest pause, in ms' "$(figure '.pauses.max / 1e6')" 'x > 50'
 }
 
