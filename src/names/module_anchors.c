@@ -48,7 +48,12 @@ static size_t unit_length(const char *text) {
     return length >= 3 && (g_ascii_islower(*text) || has_version) ? length : 0;
 }
 
+// GHC's strings are read-only. Writable data is full of pointers, some of which spell a short name:
+// 0x4b3178 reads "x1K".
 static const char *short_string_at(const Binary *binary, uint64_t address) {
+    const Segment *segment = binary_segment_at(binary, address);
+    if (!segment || segment->writable)
+        return "";
     Bytes bytes = binary_from(binary, address);
     return bytes.size > 0 && memchr(bytes.data, '\0', MIN(bytes.size, LONGEST_NAME))
                ? (const char *)bytes.data
@@ -114,9 +119,7 @@ static void try_record(const Finder *finder, uint64_t closure) {
 // A call stack's "src/Data/Row.hs", or a failed match's "src/Data/Row.hs:12:1-9|function f".
 // With no `code`, it is placed among the functions around it.
 static void try_source_file(const Finder *finder, uint64_t address, uint64_t code) {
-    const Segment *segment = binary_segment_at(finder->binary, address);
-    const char *text =
-        segment && !segment->writable ? short_string_at(finder->binary, address) : "";
+    const char *text = short_string_at(finder->binary, address);
     size_t length = strspn(text, IDENTIFIER_CHARACTERS "-./");
     if (length < strlen("A.hs") || memcmp(text + length - 3, ".hs", 3) != 0 ||
         (text[length] && text[length] != ':'))
