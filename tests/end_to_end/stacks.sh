@@ -270,9 +270,9 @@ each_runtime_code_that_rewrites_the_stack() {
     few_are_broken
 }
 
-# deep_half_is_half RATE SECONDS
+# deep_half_is_half RATE SECONDS [ARGUMENT...]
 deep_half_is_half() {
-    ghc-spy record -F "$1" -- "${RUN[@]}" halves "$2" 2>err
+    ghc-spy record -F "$1" -- "${RUN[@]}" halves "${@:2}" 2>err
     near "the deep half at $1 Hz" "$(share deepLeaf --focus '(deep|shallow)Leaf')" 50 3
     equal lost "$(figure .lost)" 0
 }
@@ -281,6 +281,9 @@ test_overload_cuts_stacks_and_keeps_samples() {
     needs_bpf
     named_program stacks/Unusual -threaded
     deep_half_is_half 10000 2
+    # Samples share a stack's lower chunks, so a fast machine may have kept up. With the whole stack in
+    # one chunk, each sample would have to copy 240 kB or more, five times the budget on any machine.
+    deep_half_is_half 10000 2 +RTS -ki1m -kc1m
     holds truncated "$(figure .truncated)" 'x > 50'
     contains err 'deep stacks kept only the innermost frames.*; a lower -F'
 }
