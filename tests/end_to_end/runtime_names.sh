@@ -88,7 +88,7 @@ full_each_runtime_of_other_programs_is_named() {
         runtime_agrees pandoc /usr/bin/pandoc /usr/lib/ghc/rts/libHSrts_thr.a
         ;;
     9.10.*)
-        agda_command Data/Bool/Base
+        agda_command Data/Nat/Base
         record --no-archive-search -- "${RUN[@]}"
         runtime_agrees Agda "$ROOT/usr/bin/agda" "$ROOT/usr/lib/ghc"
         ;;
