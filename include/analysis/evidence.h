@@ -18,7 +18,10 @@ typedef struct {
     uint64_t cpu_time;
     uint64_t gc_time;
     uint64_t gc_spinning; // the part of gc_time in which a collector thread waited for the others
-    GHashTable *chains;   // see profile/deep_chains.h
+    // Before a parallel collection, the thread that asked for it spins until the others have come.
+    // That time is not in gc_time, as it is not in the runtime's own figure.
+    uint64_t gc_gathering;
+    GHashTable *chains; // see profile/deep_chains.h
 
     GPtrArray *doubts; // of sentences; may be NULL
     GArray *findings;
@@ -44,8 +47,8 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events);
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
 // The rules.
-void find_collector_trouble(const Evidence *evidence);
-void find_stalls(const Evidence *evidence);
+bool find_stalls(const Evidence *evidence); // returns whether it found any
+void find_collector_trouble(const Evidence *evidence, bool has_stalls);
 void find_memory_trouble(const Evidence *evidence);
 // Returns whether the censuses settle if there is a leak. `figures_grow` is what the runtime's own
 // figures say, which stand in for the trend when the censuses are few.

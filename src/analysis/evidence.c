@@ -9,19 +9,11 @@
 
 // The threads of a parallel collection wait for each other in these functions: see rts/sm/GC.c.
 // Up to GHC 9.0 they spin and yield, and later ones sleep, which costs time in the kernel.
-static const char *const waiting_functions[] = {"any_work",
-                                                "waitForGcThreads",
-                                                "shutdown_gc_threads",
-                                                "acquire_spin_lock_slow_path",
-                                                "yieldThread",
-                                                "sched_yield",
-                                                "__sched_yield",
-                                                "__GI___sched_yield",
-                                                "waitCondition",
-                                                "timedWaitCondition",
-                                                "broadcastCondition",
-                                                "signalCondition",
-                                                NULL};
+static const char *const waiting_functions[] = {
+    "any_work",           "shutdown_gc_threads", "acquire_spin_lock_slow_path",
+    "yieldThread",        "sched_yield",         "__sched_yield",
+    "__GI___sched_yield", "waitCondition",       "timedWaitCondition",
+    "broadcastCondition", "signalCondition",     NULL};
 // These two call the real work as well, so only the time in their own code is waiting.
 static const char *const waiting_loops[] = {"gcWorkerThread", "scavenge_until_all_done", NULL};
 
@@ -35,6 +27,14 @@ static bool is_waiting_for_others(const Sample *sample) {
     return false;
 }
 
+static bool is_gathering_threads(const Sample *sample) {
+    for (size_t i = 0; i < sample->depth; i++) {
+        if (strcmp(sample->stack[i]->frames[0].name, "waitForGcThreads") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void take_cpu_sample(void *context, const Sample *sample, const ShownStack *stack,
                             size_t root_count) {
     Evidence *evidence = context;
@@ -42,6 +42,8 @@ static void take_cpu_sample(void *context, const Sample *sample, const ShownStac
     if (sample->activity == ACTIVITY_GC) {
         evidence->gc_time += sample->weight;
         evidence->gc_spinning += is_waiting_for_others(sample) ? sample->weight : 0;
+    } else if (sample->activity != ACTIVITY_HASKELL && is_gathering_threads(sample)) {
+        evidence->gc_gathering += sample->weight;
     }
     deep_chains_add(evidence->chains, sample, stack->frames + root_count,
                     stack->depth - root_count);

@@ -85,19 +85,20 @@ static bool find_too_many_capabilities(const Evidence *evidence) {
     return true;
 }
 
-static bool find_wasteful_parallel_collection(const Evidence *evidence) {
+// A stall makes the wait before a collection long too, but has a remedy of its own.
+static bool find_wasteful_parallel_collection(const Evidence *evidence, bool has_stalls) {
+    uint64_t waiting = evidence->gc_spinning + (has_stalls ? 0 : evidence->gc_gathering);
     if (evidence_setting(evidence, "capabilities") < 2 ||
         !evidence_setting(evidence, "parallel_gc") ||
-        fraction_of(evidence->gc_spinning, evidence->cpu_time) < HIGH_GC_SHARE)
+        fraction_of(waiting, evidence->cpu_time) < HIGH_GC_SHARE)
         return false;
     g_autofree char *how = evidence_how_to_set(evidence, "-qg");
     evidence_add_finding(
-        evidence, "parallel-gc", fraction_of(evidence->gc_spinning, evidence->cpu_time),
+        evidence, "parallel-gc", fraction_of(waiting, evidence->cpu_time),
         g_strdup_printf(
             "The threads of the parallel collector spend %s, or %.0f%% of the CPU time, "
             "waiting for each other.",
-            spell_time(evidence->gc_spinning).text,
-            percent_of(evidence->gc_spinning, evidence->cpu_time)),
+            spell_time(waiting).text, percent_of(waiting, evidence->cpu_time)),
         g_strdup_printf("%s, which collects on one thread.", how));
     return true;
 }
@@ -135,8 +136,9 @@ static void find_small_nursery(const Evidence *evidence) {
 }
 
 // Each cause would explain the same time, so only the first that fits is reported.
-void find_collector_trouble(const Evidence *evidence) {
+void find_collector_trouble(const Evidence *evidence, bool has_stalls) {
     if (evidence->gc_time >= LEAST_GC_TIME && !find_idle_collections(evidence) &&
-        !find_too_many_capabilities(evidence) && !find_wasteful_parallel_collection(evidence))
+        !find_too_many_capabilities(evidence) &&
+        !find_wasteful_parallel_collection(evidence, has_stalls))
         find_small_nursery(evidence);
 }

@@ -239,6 +239,7 @@ test_a_stall_shows_with_or_without_probes() {
     start_until_ready "${RUN[@]}" loop +RTS -N2
     record -d 1.5 -p "$PID"
     equal 'the finding' "$(figure '.findings[] | select(.id == "gc-stall") | .id')" gc-stall
+    does_not_find parallel-gc ghc-spy.eventlog
 }
 
 # Linux 6.1 has only the older way to place probes, and a stricter verifier.
