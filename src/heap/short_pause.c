@@ -13,6 +13,7 @@
 #include "heap/short_pause.h"
 
 #include "heap/block_map.h"
+#include "heap/late_updates.h"
 #include "rts/closure_names.h"
 #include "rts/info_table.h"
 
@@ -200,7 +201,7 @@ static void want_next_thunks(HeapCopy *copy, uint32_t *counts, size_t piece_coun
 
 bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory) {
     GArray *closures = g_array_set_size(copy->remembered, 0);
-    if (!gc_roots_remembered(copy->runtime, memory, closures))
+    if (!gc_roots_remembered(copy->runtime, memory, NULL, closures))
         return false;
     size_t caf_bytes = (size_t)CAF_WORDS * WORD + copy->runtime->file.layout.header_extra;
     size_t piece_count = block_map_count(copy) / MERGED_BLOCKS + 1;
@@ -247,8 +248,20 @@ static bool was_updated(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t 
             !type_owns_black_holes(runtime_header_type(headers, load_u64(copy->bytes + offset))));
 }
 
-static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
-                  const uint64_t *later, size_t count) {
+// The third read, in pieces of MERGED_BLOCKS.
+typedef struct {
+    const HeapCopy *copy;
+    RuntimeHeaders *headers;
+    uint8_t *scratch;
+    size_t piece_count;
+    bool *is_merged;
+    LateUpdates *late;
+    bool has_failed;
+} LastRead;
+
+static void merge(const LastRead *read, uint64_t *kept, const uint64_t *later, size_t count) {
+    const HeapCopy *copy = read->copy;
+    RuntimeHeaders *headers = read->headers;
     size_t target = FIELD_FIRST + closure_extra_words(&copy->runtime->file.layout);
     for (size_t i = 0; i < count; i++) {
         if (G_LIKELY(kept[i] == later[i]))
@@ -256,6 +269,7 @@ static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
         uint32_t type = runtime_header_type(headers, later[i]);
         if (type == TYPE_BLACKHOLE || type == CLOSURE_IND_STATIC || type == CLOSURE_IND) {
             if (i + target < count && was_updated(copy, headers, later[i + target])) {
+                late_updates_save(read->late, kept + i, target);
                 kept[i] = later[i];
                 kept[i + target] = later[i + target];
             }
@@ -266,33 +280,24 @@ static void merge(const HeapCopy *copy, RuntimeHeaders *headers, uint64_t *kept,
     }
 }
 
-static bool merge_range(const HeapCopy *copy, RuntimeHeaders *headers, const CopiedRange *range,
-                        uint8_t *scratch) {
+static bool merge_range(const LastRead *read, const CopiedRange *range) {
+    uint8_t *scratch = read->scratch;
     const size_t piece = (size_t)MERGED_BLOCKS * BLOCK_BYTES;
     for (uint64_t at = 0, size = range->end - range->start;
          at < size && (at == 0 || size - at > OVERLAP_BYTES); at += piece) {
         size_t length = MIN(piece + OVERLAP_BYTES, size - at);
-        if (!memory_read(headers->memory, range->start + at, scratch, length))
+        if (!memory_read(read->headers->memory, range->start + at, scratch, length))
             return false;
         for (size_t i = 0; i < MIN(length, piece); i += BLOCK_BYTES) {
             uint8_t *kept = range->bytes + at + i;
+            late_updates_look(read->late);
             if (memcmp(kept, scratch + i, MIN(BLOCK_BYTES, length - i)) != 0)
-                merge(copy, headers, (void *)kept, (void *)(scratch + i),
+                merge(read, (void *)kept, (void *)(scratch + i),
                       MIN(BLOCK_BYTES + OVERLAP_BYTES, length - i) / WORD);
         }
     }
     return true;
 }
-
-// The third read, in pieces of MERGED_BLOCKS.
-typedef struct {
-    const HeapCopy *copy;
-    RuntimeHeaders *headers;
-    uint8_t *scratch;
-    size_t piece_count;
-    bool *is_merged;
-    bool has_failed;
-} LastRead;
 
 static void merge_piece(LastRead *read, size_t piece) {
     if (piece >= read->piece_count || read->is_merged[piece])
@@ -309,7 +314,7 @@ static void merge_piece(LastRead *read, size_t piece) {
         CopiedRange run = {copy->base + first * BLOCK_BYTES,
                            copy->base + end * BLOCK_BYTES + overlap,
                            copy->bytes + first * BLOCK_BYTES};
-        read->has_failed = !merge_range(copy, read->headers, &run, read->scratch);
+        read->has_failed = !merge_range(read, &run);
     }
 }
 
@@ -330,8 +335,9 @@ static GArray *find_active_pieces(const LastRead *read) {
     return pieces;
 }
 
-// A thunk that gets an old value after the pause cannot be told from one that got it before, and it
-// is then missed, with what only it held. So we must read each thunk before the program gets to it.
+// A thunk that gets an old value after the pause looks like one that got it before, and would be
+// missed, with what only it held. late_updates.c catches most of those, but it is best to read each
+// thunk before the program gets to it.
 // A collection lays a lazy structure out roughly in the order in which it will be forced, and so
 // the next thunks lie near the last ones. The rest of the heap follows, and the statics come last.
 bool short_pause_finish(HeapCopy *copy) {
@@ -339,7 +345,8 @@ bool short_pause_finish(HeapCopy *copy) {
     g_autofree uint8_t *scratch = g_malloc((MERGED_BLOCKS + 1) * (size_t)BLOCK_BYTES);
     size_t piece_count = block_map_count(copy) / MERGED_BLOCKS + 1;
     g_autofree bool *is_merged = g_new0(bool, piece_count);
-    LastRead read = {copy, headers, scratch, piece_count, is_merged};
+    g_autoptr(LateUpdates) late = late_updates_create(copy);
+    LastRead read = {copy, headers, scratch, piece_count, is_merged, late};
     g_autoptr(GArray) active = find_active_pieces(&read);
     for (size_t distance = 0; distance <= WIDEST_NEIGHBOURHOOD; distance++) {
         for (guint i = 0; i < active->len; i++) {
@@ -350,7 +357,7 @@ bool short_pause_finish(HeapCopy *copy) {
     for (size_t piece = 0; piece < piece_count; piece++)
         merge_piece(&read, piece);
     for (guint i = 0; !read.has_failed && i < copy->statics->len; i++)
-        read.has_failed =
-            !merge_range(copy, headers, &g_array_index(copy->statics, CopiedRange, i), scratch);
+        read.has_failed = !merge_range(&read, &g_array_index(copy->statics, CopiedRange, i));
+    late_updates_undo(late);
     return !read.has_failed && short_pause_is_valid(copy, headers->memory);
 }

@@ -153,7 +153,8 @@ static uint64_t remembered_list(const Memory *memory, uint64_t field, uint32_t g
     return memory_field(memory, lists + (uint64_t)generation * WORD, WORD);
 }
 
-bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, GArray *closures) {
+bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, uint64_t *newest,
+                         GArray *closures) {
     uint64_t blocks = 0;
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         BlockDescriptor block = {
@@ -161,8 +162,11 @@ bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, GArray *c
                                     runtime->generation_count - 1)};
         if (block.link == 0)
             return false;
-        while (block.link != 0) {
-            uint64_t address = block.link;
+        uint64_t last = newest ? newest[i] : 0;
+        if (newest)
+            newest[i] = block.link;
+        for (uint64_t address = 0; block.link != 0 && (!last || address != last);) {
+            address = block.link;
             if (!memory_read(memory, address, &block, sizeof block) ||
                 block.start != described_block(address) || block.free - block.start > BLOCK_BYTES ||
                 ++blocks > MAX_REMEMBERED / (BLOCK_BYTES / WORD))
