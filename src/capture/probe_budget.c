@@ -23,6 +23,7 @@
 // placing and removing the probes.
 #define EARNED_IN_GAPS 0.6
 #define TIMING_COST (600 * MICROSECOND)
+#define MOST_PAID_IN_FIRST_GAP (2.0 * TIMING_COST)
 #define LONGEST_TIMING (40 * MILLISECOND)
 #define SHORTEST_SLEEP (200 * MICROSECOND)
 #define LONGEST_SLEEP (200 * MILLISECOND)
@@ -45,6 +46,8 @@ struct ProbeBudget {
     // The thread's own.
     PlacedProbes *probes;
     double credit; // of the current window, at its start and since; in nanoseconds
+    double debt;   // what the first gap has left for the second to pay
+    bool has_had_gap;
     uint64_t armed_at;
     uint64_t gap_start; // of a gap that has yet to be measured, or 0
     KnownLane known[PROBE_LANES];
@@ -226,12 +229,24 @@ static void end_window(ProbeBudget *budget) {
     budget->credit = MIN(budget->credit - (double)meter->spent, 0) - timing_cost(budget);
 }
 
+// If we were a few milliseconds late to remove the probes, the gap that pays for it lasts a second.
+// But only a window that follows a gap gives a good rate, and a short program would end without
+// one. So the first gap pays only a part.
+static double take_debt_for_gap(ProbeBudget *budget) {
+    double owed = budget->debt - budget->credit;
+    bool pays_all = budget->has_had_gap || budget->plan.wants_long_windows;
+    double paid = pays_all ? owed : MIN(owed, MOST_PAID_IN_FIRST_GAP);
+    budget->debt = owed - paid;
+    budget->has_had_gap = true;
+    return paid;
+}
+
 // Its length varies, so that a program's own rhythm cannot match ours.
 static bool sit_out_gap(ProbeBudget *budget) {
     bool is_long = budget->plan.wants_long_windows;
     double share = probe_costs_share(budget->costs, budget->meter_index, 1, whole_share(budget));
     double window = whole_share(budget) * (double)(is_long ? LONG_WINDOW : SHORT_WINDOW);
-    double length = (window - budget->credit) / (share * (is_long ? 1 : EARNED_IN_GAPS));
+    double length = (window + take_debt_for_gap(budget)) / (share * (is_long ? 1 : EARNED_IN_GAPS));
     budget->credit = window;
     return sleep_for(budget, clock_until(budget->gap_start +
                                          (uint64_t)(length * g_random_double_range(0.8, 1.2))));
