@@ -27,7 +27,9 @@ TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout);
 void tracee_reap(pid_t thread);
 
 // Resumes a stopped thread, with any signal and any system call that the stop got in the way of.
-void tracee_release(pid_t thread);
+// False if it was killed while it was stopped, as by another thread's exec. It is then still ours,
+// and that exec waits until tracee_wait has freed it.
+bool tracee_release(pid_t thread);
 // Waits, and resumes the thread if it has stopped.
 TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t timeout);
 

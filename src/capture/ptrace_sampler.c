@@ -60,7 +60,8 @@ static void count_overrun(PtraceSampler *sampler) {
 }
 
 // The thread is released as soon as it is copied. Only then are its process's mappings read.
-static void sample_stopped(PtraceSampler *sampler, ScannedThread *thread, CaptureQueue *queue) {
+// Returns whether it could be released.
+static bool sample_stopped(PtraceSampler *sampler, ScannedThread *thread, CaptureQueue *queue) {
     ScannedProcess *owner = thread->owner;
     StoppedThread stopped = {owner->pid, thread->tid, .main_stack_top = owner->main_stack_top,
                              .known = thread->known};
@@ -70,20 +71,22 @@ static void sample_stopped(PtraceSampler *sampler, ScannedThread *thread, Captur
         thread_registers_read(thread->tid, &stopped.registers)
             ? capturer_take_os_thread(sampler->capturer, &(Memory){read_in_time, &timed}, &stopped)
             : NULL;
-    tracee_release(thread->tid);
+    if (!tracee_release(thread->tid))
+        return false;
     if (timed.is_late)
         count_overrun(sampler);
     uint64_t program = owner->process->serial;
     if (!snapshot || timed.is_late ||
         !scanned_process_update(owner, stopped.registers.general.values[REGISTER_PC]) ||
         owner->process->serial != program) // it has made an exec, before the stop or after
-        return;
+        return true;
     thread->known = stopped.known;
     snapshot->time = time;
     snapshot->weight = sampler->period;
     snapshot->trigger = sampler->trigger;
     capture_queue_push(queue,
                        capture_create(g_steal_pointer(&snapshot), owner->process, owner->map));
+    return true;
 }
 
 // A thread that makes an exec takes over the id of the main thread, and will stop under that.
@@ -116,9 +119,9 @@ static void sample_thread(PtraceSampler *sampler, ScannedThread *thread, Capture
         return;
     }
     TraceeState state = await_stop(sampler, &interrupted, STOP_TIMEOUT);
-    if (state == TRACEE_STOPPED) {
-        sample_stopped(sampler, thread, queue);
-    } else if (state == TRACEE_PENDING) {
+    if (state == TRACEE_STOPPED && !sample_stopped(sampler, thread, queue))
+        state = await_stop(sampler, &interrupted, STOP_TIMEOUT); // it is dying
+    if (state == TRACEE_PENDING) {
         g_array_append_val(sampler->slow_threads, interrupted);
         sampler->lost++;
     }
@@ -131,8 +134,8 @@ static bool release_slow_threads(PtraceSampler *sampler) {
     for (guint i = sampler->slow_threads->len; i-- > 0;) {
         Interrupted *slow = &g_array_index(sampler->slow_threads, Interrupted, i);
         TraceeState state = await_stop(sampler, slow, 0);
-        if (state == TRACEE_STOPPED)
-            tracee_release(slow->tid);
+        if (state == TRACEE_STOPPED && !tracee_release(slow->tid))
+            state = TRACEE_PENDING;
         if (state == TRACEE_PENDING)
             may_stop |= slow->tid != slow->pid || procfs_live_thread(slow->pid) == slow->pid;
         else

@@ -92,16 +92,15 @@ TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout) {
     }
 }
 
-void tracee_release(pid_t thread) {
+bool tracee_release(pid_t thread) {
     bool is_interrupt;
-    ptrace(PTRACE_DETACH, thread, NULL, GINT_TO_POINTER(pending_signal(thread, &is_interrupt)));
+    int signal_number = pending_signal(thread, &is_interrupt);
+    return ptrace(PTRACE_DETACH, thread, NULL, GINT_TO_POINTER(signal_number)) == 0;
 }
 
 TraceeState tracee_release_within(pid_t thread, bool keeps_status, uint64_t timeout) {
     TraceeState state = tracee_wait(thread, keeps_status, timeout);
-    if (state == TRACEE_STOPPED)
-        tracee_release(thread);
-    return state;
+    return state == TRACEE_STOPPED && !tracee_release(thread) ? TRACEE_PENDING : state;
 }
 
 // On a thread of its own, whose exit ends the tracing. Returns an errno.

@@ -4,7 +4,6 @@
 # shellcheck disable=SC2120 # descendants.sh gives it flags
 lives() { program process/Lives -threaded lives.c "$@"; }
 
-
 # The target makes its exec when it sees that it is being stopped. On a busy machine it may not get
 # to look in time, so it is dumped until it has.
 dump_until_the_exec() {
@@ -17,6 +16,14 @@ test_stop_survives_an_exec() {
     lives
     start_until_ready "${RUN[@]}" exec-trap
     eventually dump_until_the_exec
+}
+
+# An exec kills the other threads, and waits for them to be freed. One that is being sampled just
+# then can be freed only by ghc-spy.
+test_sampling_with_ptrace_survives_execs() {
+    lives
+    exits 0 timeout -s KILL 60 ghc-spy record --sampler ptrace -F 4999 -- "${RUN[@]}" execs 60 +RTS -N2
+    contains out 'the last exec is done'
 }
 
 torment() {

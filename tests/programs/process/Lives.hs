@@ -24,6 +24,11 @@ burnFor seconds = getMonotonicTime >>= \start ->
   let go n = evaluate (burn n) >> getMonotonicTime >>= \now -> when (now - start < seconds) (go (n + 1))
    in go 0
 
+-- A deep stack takes long to copy, so a ptrace sampler has this thread stopped much of the time.
+burnUnder :: Int -> IO Int
+burnUnder 0 = 0 <$ burnFor 60
+burnUnder depth = burnUnder (depth - 1) >>= \result -> pure $! result + depth
+
 main :: IO ()
 main = do
   hSetBuffering stdout LineBuffering
@@ -35,6 +40,12 @@ main = do
       startChurn (read seed)
       forever (burnFor 0.001 >> putStr "." >> hFlush stdout >> threadDelay 3000)
     ["exec-trap"] -> startExecTrap >> putStrLn "ready" >> threadDelay 60000000
+    ["execs", "0"] -> putStrLn "the last exec is done"
+    ["execs", count] -> do
+      _ <- forkOn 1 (void (burnUnder 100000))
+      threadDelay 30000
+      self <- getExecutablePath
+      executeFile self False ["execs", show (read count - 1 :: Int), "+RTS", "-N2"] Nothing
     ["timeouts"] -> do
       done <- newEmptyMVar
       forM_ [0 .. 2] (\kind -> forkIO (timedWait kind >> putMVar done ()))
