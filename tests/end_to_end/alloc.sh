@@ -86,15 +86,15 @@ vm_totals_are_read_at_exit() {
 # pandoc has code that allocates more than a block at once, which puts groups of blocks in its nursery.
 test_three_events_of_pandoc_agree_with_single_runs() {
     needs_bpf
-    markdown 2000 >input.md
+    markdown 4000 >input.md
     local event module=Text.Pandoc.Readers.Markdown
-    ghc-spy record -F 499 -e cpu,alloc -e wall -o all.eventlog -- pandoc input.md -o /dev/null -t html +RTS -t --machine-readable 2>stats
+    ghc-spy record -F 999 -e cpu,alloc -e wall -o all.eventlog -- pandoc input.md -o /dev/null -t html +RTS -t --machine-readable 2>stats
     within_percent 'CPU time' "$(figure '.total / 1e9' -e cpu all.eventlog)" "$(rts_figure total_cpu_seconds)" 10
     within_percent bytes "$(figure .total -e alloc all.eventlog)" "$(rts_figure allocated_bytes)" 10
     holds 'bytes with a stack' "$(share '^stg_stop_thread|^\[truncated' -e alloc --raw all.eventlog)" 'x > 85'
     # In wall time, only the thread that does the work is compared, and only while it runs Haskell.
     for event in cpu alloc wall; do
-        ghc-spy record -F 499 -e $event -o one.eventlog -- pandoc input.md -o /dev/null -t html
+        ghc-spy record -F 999 -e $event -o one.eventlog -- pandoc input.md -o /dev/null -t html
         near "$event in the reader" "$(share $module -e $event --focus '^~?Text.Pandoc' all.eventlog)" \
             "$(share $module --focus '^~?Text.Pandoc' one.eventlog)" 10
     done
