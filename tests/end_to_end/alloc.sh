@@ -28,7 +28,7 @@ each_allocation_split() {
 each_allocation_of_large_and_pinned_objects() {
     needs_bpf
     named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 4
+    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 12
     # These two shares come from brief surveys of the runtime's counters. One that a collection
     # interrupts is dropped, and large objects bring collections on, so they are only estimates.
     near large "$(share largeBuffers)" 33 20
