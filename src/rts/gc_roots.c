@@ -165,8 +165,8 @@ bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, uint64_t 
         uint64_t last = newest ? newest[i] : 0;
         if (newest)
             newest[i] = block.link;
-        for (uint64_t address = 0; block.link != 0 && (!last || address != last);) {
-            address = block.link;
+        while (block.link != 0) {
+            uint64_t address = block.link;
             if (!memory_read(memory, address, &block, sizeof block) ||
                 block.start != described_block(address) || block.free - block.start > BLOCK_BYTES ||
                 ++blocks > MAX_REMEMBERED / (BLOCK_BYTES / WORD))
@@ -178,6 +178,8 @@ bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, uint64_t 
                 !memory_read(memory, block.start, &g_array_index(closures, uint64_t, before),
                              (size_t)count * WORD))
                 return false;
+            if (address == last)
+                break;
         }
     }
     return true;
