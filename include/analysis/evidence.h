@@ -38,6 +38,8 @@ uint64_t evidence_setting(const Evidence *evidence, const char *name);
 // Takes over both texts.
 void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
                           char *remedy);
+// Whether an earlier rule has reported this of the same process.
+bool evidence_has_finding(const Evidence *evidence, const char *id);
 // How this program can be given an RTS option, such as "Run it with +RTS -A64m".
 char *evidence_how_to_set(const Evidence *evidence, const char *option);
 // The command that records `events` of this program.
@@ -47,8 +49,8 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events);
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
 // The rules.
-bool find_stalls(const Evidence *evidence); // returns whether it found any
-void find_collector_trouble(const Evidence *evidence, bool has_stalls);
+void find_stalls(const Evidence *evidence);
+void find_collector_trouble(const Evidence *evidence); // after find_stalls, whose finding it heeds
 void find_memory_trouble(const Evidence *evidence);
 // Returns whether the censuses settle if there is a leak. `figures_grow` is what the runtime's own
 // figures say, which stand in for the trend when the censuses are few.

@@ -148,6 +148,14 @@ void evidence_add_finding(const Evidence *evidence, const char *id, double cost,
     g_array_append_val(evidence->findings, finding);
 }
 
+bool evidence_has_finding(const Evidence *evidence, const char *id) {
+    for (guint i = evidence->first_finding; i < evidence->findings->len; i++) {
+        if (strcmp(g_array_index(evidence->findings, Finding, i).id, id) == 0)
+            return true;
+    }
+    return false;
+}
+
 // Unless it was linked with -rtsopts, a program refuses nearly every RTS option, and exits.
 char *evidence_how_to_set(const Evidence *evidence, const char *option) {
     const MetricSet *settings = evidence->settings;

@@ -9,7 +9,8 @@ static void finding_clear(void *pointer) {
 }
 
 static void judge(const Evidence *evidence) {
-    find_collector_trouble(evidence, find_stalls(evidence));
+    find_stalls(evidence);
+    find_collector_trouble(evidence);
     find_thread_trouble(evidence);
     find_memory_trouble(evidence);
     find_laziness_trouble(evidence);

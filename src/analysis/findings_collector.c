@@ -86,7 +86,8 @@ static bool find_too_many_capabilities(const Evidence *evidence) {
 }
 
 // A stall makes the wait before a collection long too, but has a remedy of its own.
-static bool find_wasteful_parallel_collection(const Evidence *evidence, bool has_stalls) {
+static bool find_wasteful_parallel_collection(const Evidence *evidence) {
+    bool has_stalls = evidence_has_finding(evidence, "gc-stall");
     uint64_t waiting = evidence->gc_spinning + (has_stalls ? 0 : evidence->gc_gathering);
     if (evidence_setting(evidence, "capabilities") < 2 ||
         !evidence_setting(evidence, "parallel_gc") ||
@@ -136,9 +137,8 @@ static void find_small_nursery(const Evidence *evidence) {
 }
 
 // Each cause would explain the same time, so only the first that fits is reported.
-void find_collector_trouble(const Evidence *evidence, bool has_stalls) {
+void find_collector_trouble(const Evidence *evidence) {
     if (evidence->gc_time >= LEAST_GC_TIME && !find_idle_collections(evidence) &&
-        !find_too_many_capabilities(evidence) &&
-        !find_wasteful_parallel_collection(evidence, has_stalls))
+        !find_too_many_capabilities(evidence) && !find_wasteful_parallel_collection(evidence))
         find_small_nursery(evidence);
 }

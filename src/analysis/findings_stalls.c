@@ -98,7 +98,7 @@ static char *remedy_for(const Evidence *evidence, const PauseCulprit *culprit) {
                            how);
 }
 
-bool find_stalls(const Evidence *evidence) {
+void find_stalls(const Evidence *evidence) {
     uint64_t thread = 0;
     uint64_t stalled = pauses_stalled_time(evidence->source, &thread);
     g_auto(PauseSummary) pauses = {0};
@@ -115,7 +115,7 @@ bool find_stalls(const Evidence *evidence) {
     // Even a rare wait of this length decides the slowest requests.
     bool is_grave = knows_pauses && pauses.longest_wait >= GRAVE_WAIT;
     if (!is_grave && (!is_long || fraction_of(stalled, evidence->duration) < LEAST_SHARE))
-        return false;
+        return;
     const PauseCulprit *culprit = knows_pauses && pauses.culprits->len > 0
                                       ? &g_array_index(pauses.culprits, PauseCulprit, 0)
                                       : NULL;
@@ -130,5 +130,4 @@ bool find_stalls(const Evidence *evidence) {
                         spell_time(MIN(stalled, evidence->duration)).text,
                         spell_time(evidence->duration).text, cause),
         remedy_for(evidence, culprit));
-    return true;
 }

@@ -41,10 +41,8 @@ static void report_restarts(const Evidence *evidence, const Transaction *transac
 }
 
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads) {
-    for (guint i = evidence->first_finding; i < evidence->findings->len; i++) {
-        if (strcmp(g_array_index(evidence->findings, Finding, i).id, "thread-leak") == 0)
-            return;
-    }
+    if (evidence_has_finding(evidence, "thread-leak"))
+        return;
     g_autofree char *place = in_function(threads->function);
     bool are_finished = threads->finished > threads->last / 2;
     g_autoptr(GString) problem = g_string_new(NULL);
