@@ -15,6 +15,8 @@ uint64_t thread_descriptor_holding(const Memory *memory, uint64_t robust_list);
 extern const bool can_restart_interrupted_calls;
 // If our stop made the thread's system call fail with EINTR, has the kernel restart it instead.
 void thread_restart_interrupted_call(pid_t thread);
+// The same where that cannot work, for a call whose six arguments were read before the stop.
+void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments);
 
 // Whether a watchpoint stops the program before it writes, and not after.
 extern const bool watchpoints_precede_writes;

@@ -2,12 +2,7 @@
 #pragma once
 
 #include "base/base.h"
-
-#include <linux/perf_event.h>
-#include <sys/types.h>
-
-// A descriptor, or -1 with errno set.
-int perf_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu);
+#include "process/perf_event.h"
 
 // Opens the event for every process on each online CPU. Returns descriptors that the array
 // closes, or NULL with errno set.

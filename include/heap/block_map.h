@@ -7,6 +7,7 @@ typedef struct {
     uint64_t used_bytes;
     uint64_t nursery_bytes;
     uint64_t copied_bytes;
+    uint64_t old_bytes; // of those that are copied
 } BlockTotals;
 
 // Reads the descriptors, and sets `copy->blocks`. A block is wanted unless it holds no pointers, or

@@ -27,6 +27,13 @@ typedef enum {
     MEGABLOCK_SETTLED, // all its groups are old and full, and were copied before the pause
 } MegablockState;
 
+typedef enum {
+    COPY_DONE,
+    COPY_TOO_EARLY, // a collection is under way, or a thread is between two states: stop again
+    COPY_OUTDATED,  // the heap has changed since this copy was made ready: start a new one
+    COPY_UNREADABLE,
+} CopyOutcome;
+
 typedef struct {
     uint64_t start;
     uint64_t end;
@@ -52,11 +59,13 @@ typedef struct {
     uint32_t major_collections;
     uint8_t *early_blocks; // as `blocks`, where BLOCK_WANTED means that it must be read again
     uint32_t *early_fill;  // by a group's first block: its group_fill then, or 0
+    bool *needs_proof;     // likewise: the pause leaves it out, so it must be compared afterwards
+    unsigned failed_proofs;
+    uint64_t quick_bytes; // so few are copied in the pause, which is simpler than proving them
 
     RootVariables variables;
     GArray *statics;    // of CopiedRange, sorted
     GArray *structures; // of CopiedRange: the generations and capabilities
-    GArray *remembered; // in a short pause: the old closures that the runtime had on its list
     GArray *stable_pointers;
     uint64_t kept_cafs[MAX_CAF_LISTS];
     RunningThreads running;

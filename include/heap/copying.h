@@ -3,13 +3,6 @@
 
 #include "heap/copy.h"
 
-typedef enum {
-    COPY_DONE,
-    COPY_TOO_EARLY, // a collection is under way, or a thread is between two states: try again
-    COPY_OUTDATED,  // the heap has changed since this copy was made ready: start a new one
-    COPY_UNREADABLE,
-} CopyOutcome;
-
 // Finds the heap and its roots, and takes the memory for them from `*allowance`, which must outlive
 // the copy. The result is NULL if that is less than `*needed`, or if there is no heap, when
 // `*needed` is 0.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "process/code_map.h"
-#include "rts/closure.h"
+#include "rts/closure_names.h"
 
 #define MAX_KINDS (1U << 22)
 #define KIND_CACHE_SLOTS 4096
@@ -26,6 +26,7 @@ typedef struct {
     bool is_plain;      // a closure of fixed size, with nothing to do but count it and go on
     bool has_taken_srt; // it is the same for all, and is followed once
     uint8_t slice_unit; // of a ByteString or Text: the bytes in a unit of its length; or 0
+    Mutability mutability;
     uint64_t objects;
     uint64_t words; // as +RTS -hT counts them: without a profiled build's larger header
     uint64_t detail;

@@ -10,6 +10,7 @@ typedef struct {
     uint64_t live_in_nursery;
     uint64_t stacks;
     uint64_t deadlocked;
+    uint64_t in_registers; // held only by what running threads seemed to have there
     uint64_t pinned_live;
     uint64_t pinned_blocks;      // that hold any of it
     uint64_t pinned_as_profiled; // what +RTS -hT counts in place of `pinned_live`

@@ -7,7 +7,6 @@
 bool short_pause_prepare(HeapCopy *copy);
 // False once a major collection has begun since the first preparation.
 bool short_pause_is_valid(const HeapCopy *copy, const Memory *memory);
-// In the pause: wants the old blocks, and reads the CAFs, that point to young closures.
-bool short_pause_want_remembered(HeapCopy *copy, const Memory *memory);
-// After the pause. False if the copy is of no use.
-bool short_pause_finish(HeapCopy *copy);
+// After the pause: COPY_DONE only if all that the pause did not read is proved to have been as the
+// copy has it. After COPY_TOO_EARLY, the next pause will read more.
+CopyOutcome short_pause_prove(HeapCopy *copy);

@@ -1,8 +1,9 @@
-// Stops all threads of a process, so that its memory can be copied as it is at one instant.
+// Stops the threads of a process, so that its memory can be copied as it is at one instant.
 #pragma once
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "process/pause_guide.h"
 #include "process/paused_thread.h"
 
 #include <stdatomic.h>
@@ -35,5 +36,6 @@ typedef enum {
 
 // Keeps the process stopped for at most `budget`, and sets `*length` to how long it was. Any
 // outcome but PAUSE_DONE sets `error`, and what was copied must then be thrown away.
-PauseOutcome pause_process(pid_t pid, uint64_t budget, PauseCopy *copy, void *context,
-                           uint64_t *length, GError **error);
+// `guide` may be NULL.
+PauseOutcome pause_process(pid_t pid, const PauseGuide *guide, uint64_t budget, PauseCopy *copy,
+                           void *context, uint64_t *length, GError **error);

@@ -28,5 +28,5 @@ GArray *process_source_regions(const ProcessSource *source);
 
 // As pause_process, where a `budget` of 0 is DEFAULT_MAX_PAUSE. A core is copied once, with no
 // deadline, in a pause of length 0.
-PauseOutcome process_source_pause(ProcessSource *source, uint64_t budget, PauseCopy *copy,
-                                  void *context, uint64_t *length, GError **error);
+PauseOutcome process_source_pause(ProcessSource *source, const PauseGuide *guide, uint64_t budget,
+                                  PauseCopy *copy, void *context, uint64_t *length, GError **error);

@@ -9,13 +9,15 @@ typedef struct {
     uint64_t arguments[6];
     uint64_t stack_pointer;
     uint64_t instruction_pointer;
-    uint64_t switches; // how often it has left the CPU
+    uint64_t sleeps; // how often it has gone to sleep
 } Sleeper;
 
 // `directory` is the thread's, in /proc. False if the thread is running, or gone.
 bool sleeper_read(int directory, Sleeper *out);
 // Whether it has woken at all since it was read.
 bool sleeper_has_run(const Sleeper *sleeper, int directory);
+// Whether it is now stopped, and has not slept again before that.
+bool sleeper_was_woken_by_stop(const Sleeper *sleeper, int directory);
 // Whether its call may have a timeout that the kernel, after a stop, would count from zero again.
 bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory);
 // Of any thread, asleep or not; 0 if it cannot be found.

@@ -1,10 +1,11 @@
 // Ctrl-Z must not suspend ghc-spy while it has a target stopped, or the target would stay so.
-// Between these two calls the signals of job control wait. SIGSTOP cannot be made to.
+// Between these two calls the signals of job control wait. SIGSTOP cannot be made to, and is undone
+// within a tenth of a second.
 #pragma once
 
 #include "base/base.h"
 
-// Any threads may call them, in pairs.
+// Any thread may call them, but only one at a time.
 void suspension_defer(void);
 void suspension_allow(void);
 

@@ -17,14 +17,16 @@ typedef enum {
 void tracee_begin_turn(void);
 void tracee_end_turn(void);
 
-// False, with errno set, if the thread cannot be traced.
+// False, with errno set, if the thread cannot be traced. The first leaves it running.
+bool tracee_seize(pid_t thread);
 bool tracee_interrupt(pid_t thread);
-// Whether we still trace it.
+// Whether we trace it already. If so, this interrupts it.
 bool tracee_is_ours(pid_t thread);
 // `keeps_status` leaves the exit status of a process, which may be our child, for whoever waits.
 TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout);
-// Frees the thread if it has died. Unlike the rest, this is for any of our threads to call.
-void tracee_reap(pid_t thread);
+// The same at once. It frees a thread that has died, and unlike the rest is for any of our threads
+// to call.
+TraceeState tracee_poll(pid_t thread, bool keeps_status);
 
 // Resumes a stopped thread, with any signal and any system call that the stop got in the way of.
 // False if it was killed while it was stopped, as by another thread's exec. It is then still ours,

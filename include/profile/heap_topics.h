@@ -34,6 +34,7 @@
 #define HEAP_SLICED_BUFFERS "sliced_buffer_bytes"
 #define HEAP_SLICED_USED "sliced_used_bytes"
 #define HEAP_STACKS "stack_bytes"
+#define HEAP_IN_REGISTERS "in_registers_bytes"
 #define HEAP_DEADLOCKED "deadlocked_bytes"
 
 // Rows of HEAP_THREADS_TOPIC, beside the states of threads.

@@ -4,9 +4,9 @@
 #include "rts/closure.h"
 
 typedef enum {
-    MUTATES_NEVER,  // but for a thunk's one update
-    MUTATES_RARELY, // a variable that has not been written to since the last collection
-    MUTATES_OFTEN,
+    MUTATES_NEVER,
+    MUTATES_ONE_WAY, // never back to what it was: a thunk is evaluated, a byte array shrunk
+    MUTATES_FREELY,
 } Mutability;
 
 // As +RTS -hT has it: THUNK_1_0, MUT_VAR_CLEAN.

@@ -22,12 +22,6 @@ uint64_t gc_roots_linked_caf(uint64_t link);
 GArray *gc_roots_weak_lists(const Runtime *runtime, const Memory *memory);
 // Of Extent: the runtime's structures that the lists of threads and weak pointers start in.
 GArray *gc_roots_structures(const Runtime *runtime);
-// Appends the closures of the oldest generation, and the CAFs, that may point to younger ones.
-// False if the lists cannot be read.
-// Between two collections the list only grows, at its head. To read little but what is new, pass
-// the same `newest` again: a word for each capability, zero at first. It may be NULL.
-bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, uint64_t *newest,
-                         GArray *closures);
 
 // Whether the oldest generation is marked where it lies, as with +RTS -c, rather than copied.
 bool gc_marks_in_place(const Runtime *runtime, const Memory *memory);

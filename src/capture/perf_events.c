@@ -4,15 +4,8 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define PARANOIA_SETTING "/proc/sys/kernel/perf_event_paranoid"
-
-int perf_event_open(struct perf_event_attr *attributes, pid_t thread, int cpu) {
-    attributes->size = sizeof *attributes;
-    return (int)syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
 
 GArray *descriptors_create(void) {
     GArray *descriptors = g_array_new(false, false, sizeof(int));

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #define LONGEST_READ_BLOCKS 1024
+#define SHARED_FETCH_BLOCKS 4096
+#define MOST_FETCHING_THREADS 4
 #define EVERY_BYTE UINT64_C(0x0101010101010101)
 
 static uint8_t flags_of(const HeapCopy *copy, const BlockDescriptor *group) {
@@ -126,8 +128,7 @@ void block_map_skip_unused_nursery(HeapCopy *copy, const Memory *memory) {
 }
 
 // In a short pause nearly no block is wanted, so they are passed over eight at a time.
-static size_t next_wanted(const HeapCopy *copy, size_t block) {
-    size_t count = block_map_count(copy);
+static size_t next_wanted(const HeapCopy *copy, size_t block, size_t count) {
     while (block < count && !(copy->blocks[block] & BLOCK_WANTED)) {
         bool has_none =
             block % WORD == 0 && !(load_u64(copy->blocks + block) & BLOCK_WANTED * EVERY_BYTE);
@@ -139,7 +140,8 @@ static size_t next_wanted(const HeapCopy *copy, size_t block) {
 // Memory is taken by the page, which may hold several blocks.
 bool block_map_pay(HeapCopy *copy) {
     size_t page_bytes = (size_t)getpagesize();
-    for (size_t i = next_wanted(copy, 0); i < block_map_count(copy); i = next_wanted(copy, i + 1)) {
+    size_t count = block_map_count(copy);
+    for (size_t i = next_wanted(copy, 0, count); i < count; i = next_wanted(copy, i + 1, count)) {
         bool *is_paid = &copy->is_paid[i - i % (page_bytes / BLOCK_BYTES)];
         if (*is_paid)
             continue;
@@ -151,25 +153,64 @@ bool block_map_pay(HeapCopy *copy) {
     return true;
 }
 
-bool block_map_fetch(HeapCopy *copy, const Pause *pause) {
+typedef struct {
+    HeapCopy *copy;
+    const Pause *pause;
+    atomic_size_t next_piece;
+    atomic_bool has_failed;
+} Fetch;
+
+// Reads pieces of LONGEST_READ_BLOCKS until none is left. Any number of threads may.
+static void *fetch_pieces(void *context) {
+    Fetch *fetch = context;
+    HeapCopy *copy = fetch->copy;
     g_autofree ReadBatch *batch = read_batch_create(copy->target->source);
     size_t count = block_map_count(copy);
-    for (size_t first = next_wanted(copy, 0), end; first < count; first = next_wanted(copy, end)) {
-        for (end = first;
-             end < MIN(count, first + LONGEST_READ_BLOCKS) && copy->blocks[end] & BLOCK_WANTED;
-             end++)
-            copy->blocks[end] |= BLOCK_COPIED;
-        if ((pause && pause_is_over(pause)) || batch->has_failed)
-            return false;
-        read_batch_add(batch, copy->base + first * BLOCK_BYTES, copy->bytes + first * BLOCK_BYTES,
-                       (end - first) * BLOCK_BYTES);
+    for (size_t start;
+         !fetch->has_failed && (start = fetch->next_piece++ * LONGEST_READ_BLOCKS) < count;) {
+        size_t limit = MIN(start + LONGEST_READ_BLOCKS, count);
+        for (size_t i = next_wanted(copy, start, limit); i < limit;
+             i = next_wanted(copy, i + 1, limit)) {
+            copy->blocks[i] |= BLOCK_COPIED;
+            read_batch_add(batch, copy->base + i * BLOCK_BYTES, copy->bytes + i * BLOCK_BYTES,
+                           BLOCK_BYTES);
+        }
+        if ((fetch->pause && pause_is_over(fetch->pause)) || batch->has_failed)
+            fetch->has_failed = true;
     }
     read_batch_flush(batch);
-    return !batch->has_failed;
+    if (batch->has_failed)
+        fetch->has_failed = true;
+    return NULL;
+}
+
+static bool has_much_to_fetch(const HeapCopy *copy) {
+    size_t count = block_map_count(copy);
+    size_t wanted = 0;
+    for (size_t i = next_wanted(copy, 0, count); i < count && wanted < SHARED_FETCH_BLOCKS;
+         i = next_wanted(copy, i + 1, count))
+        wanted++;
+    return wanted == SHARED_FETCH_BLOCKS;
+}
+
+// The CPUs that a stopped program has left are free, so a long pause is shared among them.
+bool block_map_fetch(HeapCopy *copy, const Pause *pause) {
+    Fetch fetch = {copy, pause};
+    GThread *helpers[MOST_FETCHING_THREADS - 1];
+    size_t count = pause && !copy->target->source->core_path && has_much_to_fetch(copy)
+                       ? MIN(g_get_num_processors(), MOST_FETCHING_THREADS) - 1
+                       : 0;
+    for (size_t i = 0; i < count; i++)
+        helpers[i] = g_thread_new("heap copy", fetch_pieces, &fetch);
+    fetch_pieces(&fetch);
+    for (size_t i = 0; i < count; i++)
+        g_thread_join(helpers[i]);
+    return !fetch.has_failed;
 }
 
 void block_map_touch(HeapCopy *copy) {
-    for (size_t i = next_wanted(copy, 0); i < block_map_count(copy); i = next_wanted(copy, i + 1))
+    size_t count = block_map_count(copy);
+    for (size_t i = next_wanted(copy, 0, count); i < count; i = next_wanted(copy, i + 1, count))
         __atomic_fetch_or((volatile uint8_t *)copy->bytes + i * BLOCK_BYTES, 0, __ATOMIC_RELAXED);
 }
 
@@ -177,6 +218,10 @@ BlockTotals block_map_totals(const HeapCopy *copy) {
     BlockTotals totals = {0};
     for (size_t i = 0; i < block_map_count(copy); i++) {
         totals.used_bytes += copy->blocks[i] & BLOCK_USED ? BLOCK_BYTES : 0;
+        totals.old_bytes +=
+            copy->blocks[i] & BLOCK_OLD && copy->blocks[i] & (BLOCK_COPIED | BLOCK_WANTED)
+                ? BLOCK_BYTES
+                : 0;
         totals.nursery_bytes += copy->blocks[i] & BLOCK_NURSERY ? BLOCK_BYTES : 0;
         totals.copied_bytes += copy->blocks[i] & (BLOCK_COPIED | BLOCK_WANTED) ? BLOCK_BYTES : 0;
     }

@@ -94,6 +94,7 @@ MetricSet heap_census_figures(const HeapCensus *census, uint64_t time) {
         {HEAP_SLICED_USED, live->sliced_used},
         {HEAP_STACKS, live->stacks},
         {HEAP_DEADLOCKED, live->deadlocked},
+        {HEAP_IN_REGISTERS, live->in_registers},
         {HEAP_NURSERY, parts->nursery},
         {HEAP_GARBAGE, parts->garbage},
         {HEAP_PINNED_WASTE, parts->pinned_waste},

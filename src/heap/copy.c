@@ -12,9 +12,9 @@ void heap_copy_destroy(HeapCopy *copy) {
     g_free(copy->first_descriptors);
     g_free(copy->early_blocks);
     g_free(copy->early_fill);
+    g_free(copy->needs_proof);
     g_clear_pointer(&copy->statics, g_array_unref);
     g_clear_pointer(&copy->structures, g_array_unref);
-    g_clear_pointer(&copy->remembered, g_array_unref);
     g_clear_pointer(&copy->stable_pointers, g_array_unref);
     running_threads_clear(&copy->running);
     g_free(copy);

@@ -10,6 +10,7 @@
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define HUGE_PAGE_BLOCKS (HUGE_PAGE_BYTES / BLOCK_BYTES)
 #define GROWTH_BYTES (256 * MIB)
+#define QUICK_BYTES (4 * MIB) // are copied in about a millisecond
 #define MAX_CAPACITY (512 * KIB * MIB)
 
 static void range_clear(void *range) {
@@ -76,7 +77,9 @@ static HeapCopy *reserve(const HeapTarget *target, const Runtime *runtime, Exten
                        .megablocks = g_malloc0(capacity / MEGABLOCK_BYTES),
                        .first_descriptors = g_new0(BlockDescriptor, capacity / MEGABLOCK_BYTES),
                        .early_blocks = g_malloc0(capacity / BLOCK_BYTES),
-                       .early_fill = g_new0(uint32_t, capacity / BLOCK_BYTES)};
+                       .early_fill = g_new0(uint32_t, capacity / BLOCK_BYTES),
+                       .needs_proof = g_new0(bool, capacity / BLOCK_BYTES),
+                       .quick_bytes = QUICK_BYTES};
     return copy;
 }
 
@@ -107,7 +110,6 @@ HeapCopy *heap_copy_create(const HeapTarget *target, const Runtime *runtime, uin
     g_autoptr(GArray) structures = gc_roots_structures(runtime);
     copy->statics = ranges_create(target->statics, WORD);
     copy->structures = ranges_create(structures, PAGE_BYTES); // as a page cache asks for them
-    copy->remembered = g_array_new(false, false, WORD);
     copy->stable_pointers = g_array_new(false, true, WORD);
     g_array_set_size(copy->stable_pointers, (guint)((stable.end - stable.start) / WORD));
     return g_steal_pointer(&copy);
@@ -140,12 +142,9 @@ CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists) {
     if (!block_map_survey(copy, memory))
         return COPY_OUTDATED;
     block_map_skip_unused_nursery(copy, memory);
-    if (copy->is_prepared && !short_pause_want_remembered(copy, memory))
-        return COPY_TOO_EARLY;
     if (!block_map_pay(copy))
         return COPY_OUTDATED;
-    return (copy->is_prepared || copied_ranges_read(copy->statics, memory)) &&
-                   block_map_fetch(copy, pause)
+    return copied_ranges_read(copy->statics, memory) && block_map_fetch(copy, pause)
                ? COPY_DONE
                : COPY_UNREADABLE;
 }

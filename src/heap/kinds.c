@@ -1,6 +1,5 @@
 #include "heap/kinds.h"
 
-#include "rts/closure_names.h"
 #include "rts/info_table.h"
 
 #define MOST_APPLIED_POINTERS 7
@@ -77,6 +76,7 @@ static bool describe_closure(const HeapKinds *kinds, HeapKind *kind) {
         kind->name = closure_constructor_name(&kinds->memory, kinds->layout, kind->code);
         kind->slice_unit = info->pointers > 0 ? slice_unit_of(kind->name) : 0;
     }
+    kind->mutability = closure_mutability(info->type);
     kind->is_plain = info->words > 0 && !type_is_frame(info->type) && !kind->slice_unit &&
                      !may_apply_first_field(info) && info->type != TYPE_BLACKHOLE &&
                      info->type != CLOSURE_IND && info->type != CLOSURE_IND_STATIC;

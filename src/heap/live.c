@@ -120,12 +120,14 @@ static void follow_strong_roots(HeapWalk *walk, const GArray *threads) {
     finish_step(walk);
 
     walk->is_guessing = true;
+    uint64_t certain = walk->totals->live;
     for (guint i = 0; i < threads->len; i++) {
         if (g_array_index(threads, ThreadRoot, i).running)
             thread_root_follow_guesses(walk, &g_array_index(threads, ThreadRoot, i));
     }
     finish_step(walk);
     walk->is_guessing = false;
+    walk->totals->in_registers = walk->totals->live - certain;
 }
 
 // Of Closure. One that has been finalized early stays on its list, as a constructor.

@@ -9,8 +9,15 @@ ReadBatch *read_batch_create(const ProcessSource *source) {
 }
 
 void read_batch_add(ReadBatch *batch, uint64_t address, void *out, size_t size) {
-    batch->local[batch->count] = (struct iovec){out, size};
-    batch->remote[batch->count++] = (struct iovec){as_key(address), size};
+    struct iovec *local = &batch->local[MAX(batch->count, 1) - 1];
+    struct iovec *remote = &batch->remote[MAX(batch->count, 1) - 1];
+    if (batch->count > 0 && (uint8_t *)local->iov_base + local->iov_len == out &&
+        (uintptr_t)remote->iov_base + remote->iov_len == address) {
+        local->iov_len = remote->iov_len += size;
+    } else {
+        batch->local[batch->count] = (struct iovec){out, size};
+        batch->remote[batch->count++] = (struct iovec){as_key(address), size};
+    }
     batch->bytes += size;
     if (batch->count == BATCH_READS || batch->bytes >= BATCH_BYTES)
         read_batch_flush(batch);

@@ -8,19 +8,19 @@
 #include "heap/short_pause.h"
 #include "process/procfs.h"
 #include "profile/amounts.h"
+#include "rts/pause_guide.h"
 
 #define PATIENCE (60 * SECOND)
 #define START_UP_PATIENCE (2 * SECOND)
 #define POLL_MICROSECONDS 100
 #define LONG_POLL_MICROSECONDS 2000
+#define STOPS_AWAITING_REST 4
 #define STOPS_BEFORE_INSISTING 12
 #define STOPS_BETWEEN_PREPARATIONS 16
 #define SHORT_PAUSE_TRIES 4
 #define MOST_SPOILED_COPIES 16
 #define WALK_TRIES 3
 #define SLOW_BYTES_PER_NANOSECOND 2 // at which a full stop is expected to copy
-#define LARGE_NURSERY (8 * MIB)
-#define NURSERY_PATIENCE (250 * MILLISECOND)
 
 typedef struct {
     const HeapTarget *target;
@@ -28,6 +28,7 @@ typedef struct {
     HeapSnapshot *snapshot;
     char *name;
     Runtime runtime;
+    RuntimeGuide guide;
     uint64_t deadline;
     unsigned spoiled; // short pauses
     HeapCopy *copy;
@@ -88,10 +89,27 @@ static bool find_runtime(Taker *taker, GError **error) {
                 "the GHC runtime of %s has not started, or has shut down; try while it runs",
                 taker->name);
     }
-    while (gc_is_collecting(&taker->runtime, memory, taker->runtime.generation_count - 1)) {
+    if (!is_frozen(taker))
+        runtime_guide_init(&taker->guide, taker->target->source->process->pid, &taker->runtime,
+                           STOP_AT_REST);
+    return true;
+}
+
+// A short pause can be prepared only between major collections. A program that starts the next
+// before we have seen the last one end leaves no time for that, and each counts as a spoiled try.
+static bool await_end_of_major_collection(Taker *taker, GError **error) {
+    const Memory *memory = &taker->target->source->memory;
+    uint32_t oldest = taker->runtime.generation_count - 1;
+    uint32_t before = runtime_collections(&taker->runtime, memory, oldest);
+    while (gc_is_collecting(&taker->runtime, memory, oldest)) {
         if (!may_wait(taker, error))
             return false;
-        g_usleep(taker->runtime.generation_count > 1 ? LONG_POLL_MICROSECONDS : POLL_MICROSECONDS);
+        uint32_t now = runtime_collections(&taker->runtime, memory, oldest);
+        taker->spoiled += MIN(now - before, SHORT_PAUSE_TRIES);
+        if (now != before && taker->spoiled >= SHORT_PAUSE_TRIES)
+            break;
+        before = now;
+        g_usleep(LONG_POLL_MICROSECONDS);
     }
     return true;
 }
@@ -130,23 +148,12 @@ static const char *full_stop_reason(const Taker *taker) {
         return "that was asked for";
     if (taker->runtime.generation_count == 1)
         return "with -G1 every collection moves everything";
+    if (block_map_totals(taker->copy).old_bytes <= taker->copy->quick_bytes)
+        return "the heap is small";
     if (taker->spoiled >= SHORT_PAUSE_TRIES &&
         block_map_totals(taker->copy).copied_bytes / SLOW_BYTES_PER_NANOSECOND < budget)
         return "major collections came too often for a short pause";
     return NULL;
-}
-
-// Looking from outside costs the program nothing, and spares most stops that would be too early. A
-// large nursery is nearly empty just after a collection, so then there is little of it to copy.
-static void await_good_moment(const Taker *taker, bool has_large_nursery) {
-    const Memory *memory = &taker->target->source->memory;
-    uint32_t before = runtime_all_collections(&taker->runtime, memory);
-    for (uint64_t deadline = clock_now() + NURSERY_PATIENCE; clock_until(deadline) > 0;
-         g_usleep(POLL_MICROSECONDS)) {
-        if (!(has_large_nursery && runtime_all_collections(&taker->runtime, memory) == before) &&
-            !gc_is_collecting_any(&taker->runtime, memory))
-            return;
-    }
 }
 
 static void copy_in_pause(const Pause *pause, void *context) {
@@ -159,8 +166,9 @@ static bool stop_once(Taker *taker, GError **error) {
     HeapSnapshot *snapshot = taker->snapshot;
     uint64_t length = 0;
     g_autoptr(GError) refusal = NULL;
-    PauseOutcome outcome = process_source_pause(taker->target->source, taker->options->max_pause,
-                                                copy_in_pause, taker, &length, &refusal);
+    PauseOutcome outcome =
+        process_source_pause(taker->target->source, &taker->guide.guide, taker->options->max_pause,
+                             copy_in_pause, taker, &length, &refusal);
     snapshot->pause += length;
     snapshot->longest_pause = MAX(snapshot->longest_pause, length);
     snapshot->stops += !snapshot->is_of_core;
@@ -175,7 +183,6 @@ static bool stop_once(Taker *taker, GError **error) {
 static bool fill_copy(Taker *taker, GError **error) {
     bool is_short = !taker->snapshot->full_stop_reason;
     bool stands_still = is_frozen(taker);
-    bool has_large_nursery = block_map_totals(taker->copy).nursery_bytes > LARGE_NURSERY;
     if (!is_short && !stands_still)
         block_map_touch(taker->copy);
     for (unsigned stops = 0;; stops++) {
@@ -183,15 +190,16 @@ static bool fill_copy(Taker *taker, GError **error) {
         if (is_short && stops % STOPS_BETWEEN_PREPARATIONS == 0 &&
             !short_pause_prepare(taker->copy))
             return true;
-        if (!stands_still)
-            await_good_moment(taker, has_large_nursery && stops < STOPS_BEFORE_INSISTING / 2);
         if (is_short && !short_pause_is_valid(taker->copy, &taker->target->source->memory))
             return true;
         taker->insists = stands_still || stops >= STOPS_BEFORE_INSISTING;
+        // A thread that is inside the runtime or in an unsafe call may be there at every stop.
+        if (stops == STOPS_AWAITING_REST)
+            taker->guide.moment = STOP_BETWEEN_COLLECTIONS;
         if (!stop_once(taker, error))
             return false;
-        if (taker->outcome == COPY_DONE && is_short && !short_pause_finish(taker->copy))
-            taker->outcome = COPY_OUTDATED;
+        if (taker->outcome == COPY_DONE && is_short)
+            taker->outcome = short_pause_prove(taker->copy);
         if (taker->outcome != COPY_TOO_EARLY)
             return true;
         if (!may_wait(taker, error))
@@ -206,7 +214,8 @@ static bool fill_copy(Taker *taker, GError **error) {
 static bool copy_heap(Taker *taker, GError **error) {
     for (;; taker->spoiled++) {
         g_clear_pointer(&taker->copy, heap_copy_destroy);
-        if (!find_runtime(taker, error) || !create_copy(taker, error))
+        if (!find_runtime(taker, error) || !await_end_of_major_collection(taker, error) ||
+            !create_copy(taker, error))
             return false;
         taker->snapshot->full_stop_reason = full_stop_reason(taker);
         if (!fill_copy(taker, error))
@@ -215,7 +224,7 @@ static bool copy_heap(Taker *taker, GError **error) {
             return true;
         if (!may_wait(taker, error))
             return false;
-        if (taker->spoiled + 1 == MOST_SPOILED_COPIES)
+        if (taker->spoiled + 1 >= MOST_SPOILED_COPIES)
             return fail_as(error, ERROR_UNAVAILABLE,
                            "the heap of %s moved or grew during each of %d tries to copy it; allow "
                            "a longer stop with --max-pause, or try again later",

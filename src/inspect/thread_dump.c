@@ -6,6 +6,7 @@
 #include "events/sample_builder.h"
 #include "events/wait_reason.h"
 #include "inspect/thread_copy.h"
+#include "rts/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)
 #define FIRST_RETRY_MICROSECONDS 200
@@ -167,8 +168,12 @@ static bool copy_threads(Dumper *dumper, const RuntimeFile *file, uint64_t max_p
             pending_collection_read(&dumper->runtime, &source->memory,
                                     &dumper->copy.pending_variable);
             uint64_t length;
-            if (process_source_pause(source, max_pause, thread_copy_take, &dumper->copy, &length,
-                                     error) != PAUSE_DONE)
+            RuntimeGuide guide = {0};
+            if (!source->core)
+                runtime_guide_init(&guide, source->process->pid, &dumper->runtime,
+                                   STOP_BETWEEN_COLLECTIONS);
+            if (process_source_pause(source, &guide.guide, max_pause, thread_copy_take,
+                                     &dumper->copy, &length, error) != PAUSE_DONE)
                 return false;
             dumper->dump->pause += length;
             if (is_good_copy(dumper, source->core || wait == LONGEST_RETRY_MICROSECONDS))

@@ -23,6 +23,8 @@
 #include <sched.h>
 
 #define WATCH_INTERVAL (3 * MILLISECOND)
+#define LONGEST_WAIT (250 * MILLISECOND)
+#define LOOK_MICROSECONDS 20
 
 typedef enum { STAGE_STOPPING, STAGE_COPYING, STAGE_ENDING } Stage;
 
@@ -30,6 +32,8 @@ typedef struct {
     TraceeSet *tracees;
     Pause pause;
     uint64_t budget;
+    const PauseGuide *guide;
+    bool waits; // for a good moment
     GMutex lock;
     GCond has_advanced;
     Stage stage;
@@ -84,10 +88,27 @@ static void hand_over_cpu(pthread_t caller) {
     pthread_setaffinity_np(caller, sizeof here, &here);
 }
 
+// A good moment may last only a few dozen microseconds, so the tracer itself looks, with all else
+// made ready. Returns the time of the last look, since when a cue may have stopped a thread.
+static uint64_t await_good_moment(const Attempt *attempt) {
+    const PauseGuide *guide = attempt->guide;
+    if (!attempt->waits || !guide || !guide->is_good_moment || guide->is_good_moment(guide, true))
+        return clock_now();
+    bool has_cue = tracee_set_stand_by(attempt->tracees);
+    uint64_t looked = clock_now();
+    for (uint64_t deadline = looked + LONGEST_WAIT; !tracee_set_is_cued(attempt->tracees);
+         g_usleep(LOOK_MICROSECONDS)) {
+        looked = clock_now();
+        if (guide->is_good_moment(guide, has_cue) || looked > deadline || suspension_is_waiting())
+            break;
+    }
+    return looked;
+}
+
 static void *run_tracer(void *context) {
     Attempt *attempt = context;
     thread_wake_promptly();
-    uint64_t started = clock_now();
+    uint64_t started = await_good_moment(attempt);
     attempt->pause.deadline = started + MIN(attempt->budget, UINT64_MAX - started);
     attempt->failure = tracee_set_stop(attempt->tracees, attempt->pause.deadline);
     if (!attempt->failure)
@@ -137,12 +158,18 @@ static PauseOutcome explain(int failure, pid_t pid, uint64_t budget, GError **er
 
 // An attempt that a waking thread spoiled is repeated at once, so the two count as one pause. After
 // a suspension the target has had time to run, and the budget starts again.
-PauseOutcome pause_process(pid_t pid, uint64_t budget, PauseCopy *copy, void *context,
-                           uint64_t *length, GError **error) {
-    g_autoptr(TraceeSet) tracees = tracee_set_create(pid);
+PauseOutcome pause_process(pid_t pid, const PauseGuide *guide, uint64_t budget, PauseCopy *copy,
+                           void *context, uint64_t *length, GError **error) {
+    g_autoptr(TraceeSet) tracees = tracee_set_create(pid, guide);
     for (*length = 0;;) {
-        Attempt attempt = {tracees, {.memory = process_memory(pid)}, budget - MIN(*length, budget)};
+        Attempt attempt = {tracees,
+                           {.memory = process_memory(pid)},
+                           budget - MIN(*length, budget),
+                           guide,
+                           *length == 0};
         run_attempt(&attempt, copy, context);
+        if (attempt.failure == EINTR)
+            tracee_set_forget_wakes(tracees);
         *length = attempt.failure == EINTR ? 0 : *length + attempt.length;
         if (attempt.failure != EINTR && attempt.failure != EAGAIN)
             return explain(attempt.failure, pid, budget, error);

@@ -67,8 +67,9 @@ bool process_source_check(const ProcessSource *source, GError **error) {
     return source->core || runs_same_program(source) || has_left(source, error);
 }
 
-PauseOutcome process_source_pause(ProcessSource *source, uint64_t budget, PauseCopy *copy,
-                                  void *context, uint64_t *length, GError **error) {
+PauseOutcome process_source_pause(ProcessSource *source, const PauseGuide *guide, uint64_t budget,
+                                  PauseCopy *copy, void *context, uint64_t *length,
+                                  GError **error) {
     *length = 0;
     if (source->core) {
         copy(&(Pause){source->core->threads, source->memory, UINT64_MAX}, context);
@@ -76,8 +77,8 @@ PauseOutcome process_source_pause(ProcessSource *source, uint64_t budget, PauseC
     }
     PauseOutcome outcome = PAUSE_GONE;
     if (runs_same_program(source))
-        outcome = pause_process(source->process->pid, budget ? budget : DEFAULT_MAX_PAUSE, copy,
-                                context, length, error);
+        outcome = pause_process(source->process->pid, guide, budget ? budget : DEFAULT_MAX_PAUSE,
+                                copy, context, length, error);
     if (runs_same_program(source))
         return outcome;
     g_clear_error(error);

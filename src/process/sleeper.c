@@ -12,21 +12,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-// 0 unless it is asleep.
-static uint64_t switches_if_asleep(int directory) {
+// How often the thread has gone to sleep; 0 unless it is in one of those states now.
+static uint64_t sleeps_if_in(int directory, const char *states) {
     g_autofree char *status = procfs_read(directory, "status", NULL);
     g_autofree char *state = procfs_value(status, "State");
-    g_autofree char *voluntary = procfs_value(status, "voluntary_ctxt_switches");
-    g_autofree char *forced = procfs_value(status, "nonvoluntary_ctxt_switches");
-    if (!state || !voluntary || !forced || (state[0] != 'S' && state[0] != 'D'))
-        return 0;
-    return g_ascii_strtoull(voluntary, NULL, 10) + g_ascii_strtoull(forced, NULL, 10);
+    g_autofree char *sleeps = procfs_value(status, "voluntary_ctxt_switches");
+    return state && sleeps && strchr(states, state[0]) ? g_ascii_strtoull(sleeps, NULL, 10) : 0;
 }
 
 // The file reads "running", or "CALL ARGUMENTS... SP PC", with no arguments if CALL is -1.
 bool sleeper_read(int directory, Sleeper *out) {
-    *out = (Sleeper){.switches = switches_if_asleep(directory)};
-    g_autofree char *line = out->switches ? procfs_read(directory, "syscall", NULL) : NULL;
+    *out = (Sleeper){.sleeps = sleeps_if_in(directory, "SD")};
+    g_autofree char *line = out->sleeps ? procfs_read(directory, "syscall", NULL) : NULL;
     g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
     size_t count = g_strv_length(words);
     if (count < 3)
@@ -40,7 +37,12 @@ bool sleeper_read(int directory, Sleeper *out) {
 }
 
 bool sleeper_has_run(const Sleeper *sleeper, int directory) {
-    return switches_if_asleep(directory) != sleeper->switches;
+    return sleeps_if_in(directory, "SD") != sleeper->sleeps;
+}
+
+// The stop itself counts as a sleep, once the thread has left its CPU.
+bool sleeper_was_woken_by_stop(const Sleeper *sleeper, int directory) {
+    return sleeps_if_in(directory, "t") == sleeper->sleeps + 1;
 }
 
 // Sockets have SO_RCVTIMEO and SO_SNDTIMEO, and terminals VTIME, which /proc does not show.

@@ -26,8 +26,12 @@ void tracee_end_turn(void) {
     g_mutex_unlock(&turn);
 }
 
+bool tracee_seize(pid_t thread) {
+    return ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0;
+}
+
 bool tracee_interrupt(pid_t thread) {
-    return ptrace(PTRACE_SEIZE, thread, NULL, NULL) == 0 &&
+    return tracee_seize(thread) &&
            (ptrace(PTRACE_INTERRUPT, thread, NULL, NULL) == 0 || errno == ESRCH);
 }
 
@@ -36,7 +40,7 @@ bool tracee_is_ours(pid_t thread) {
 }
 
 // WNOWAIT leaves a signal with the thread, so that it is delivered even if we are killed.
-static TraceeState poll_state(pid_t thread, bool keeps_status) {
+TraceeState tracee_poll(pid_t thread, bool keeps_status) {
     siginfo_t status = {0};
     if (waitid(P_PID, (id_t)thread, &status, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL))
         return TRACEE_GONE;
@@ -47,10 +51,6 @@ static TraceeState poll_state(pid_t thread, bool keeps_status) {
     if (!keeps_status)
         waitid(P_PID, (id_t)thread, &status, WEXITED | WNOHANG | __WALL);
     return TRACEE_GONE;
-}
-
-void tracee_reap(pid_t thread) {
-    poll_state(thread, false);
 }
 
 // The signal that the thread was about to take when it stopped, or 0 if no signal is on its way.
@@ -78,7 +78,7 @@ TraceeState tracee_wait(pid_t thread, bool keeps_status, uint64_t timeout) {
     sigaddset(&child_signal, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &child_signal, NULL);
     for (uint64_t deadline = clock_now() + timeout;;) {
-        TraceeState state = poll_state(thread, keeps_status);
+        TraceeState state = tracee_poll(thread, keeps_status);
         if (state == TRACEE_STOPPED)
             restart_system_call(thread);
         uint64_t remaining = clock_until(deadline);

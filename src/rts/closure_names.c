@@ -106,20 +106,20 @@ uint64_t closure_profile_address(uint64_t code) {
     return code - INFO_TABLE_BYTES;
 }
 
+// A frozen array can be thawed, written to and frozen again.
 Mutability closure_mutability(uint32_t type) {
     switch (type) {
-    case CLOSURE_MVAR_CLEAN:
-    case CLOSURE_MUT_VAR_CLEAN:
-    case CLOSURE_TVAR:
-        return MUTATES_RARELY;
+    case TYPE_THUNK ... TYPE_SELECTOR_THUNK:
+    case CLOSURE_AP:
+    case CLOSURE_AP_STACK:
+    case TYPE_BLACKHOLE:
+    case TYPE_BYTE_ARRAY:
+        return MUTATES_ONE_WAY;
     case TYPE_BLOCKING_QUEUE:
-    case CLOSURE_MVAR_DIRTY:
-    case CLOSURE_ARRAY_CLEAN ... CLOSURE_FROZEN_ARRAY_DIRTY:
-    case CLOSURE_MUT_VAR_DIRTY:
-    case CLOSURE_PRIM ... CLOSURE_TREC_CHUNK:
-    case CLOSURE_WHITEHOLE ... CLOSURE_SMALL_FROZEN_ARRAY_DIRTY:
-    case CLOSURE_COMPACT_REGION:
-        return MUTATES_OFTEN;
+    case CLOSURE_MVAR_CLEAN ... CLOSURE_TVAR:
+    case CLOSURE_ARRAY_CLEAN ... CLOSURE_TREC_CHUNK:
+    case CLOSURE_WHITEHOLE ... CLOSURE_COMPACT_REGION:
+        return MUTATES_FREELY;
     default:
         return MUTATES_NEVER;
     }

@@ -10,7 +10,6 @@
 #define FIRST_STABLE_ENTRIES 64
 #define MAX_STABLE_ENTRIES (UINT64_C(1) << 27)
 #define MAX_TRIED_POINTERS 50000
-#define MAX_REMEMBERED (UINT64_C(1) << 27)
 #define KEPT_CAF_TAG 3
 
 enum {
@@ -20,8 +19,9 @@ enum {
     GENERATION_OLD_BLOCKS_FROM_END = 80,
     GENERATION_SCAVENGED_LARGE_FROM_END = 56,
 
-    CAPABILITY_REMEMBERED = 1016,       // mut_lists: a list of blocks for each generation
-    CAPABILITY_SAVED_REMEMBERED = 1024, // where a collection puts them aside
+    // saved_mut_lists: where a collection puts aside the lists of old closures that point to young
+    // ones, one for each generation.
+    CAPABILITY_SAVED_REMEMBERED = 1024,
     CAPABILITY_WEAK_POINTERS_BEFORE_ALLOCATED = 24,
 };
 
@@ -151,38 +151,6 @@ GArray *gc_roots_structures(const Runtime *runtime) {
 static uint64_t remembered_list(const Memory *memory, uint64_t field, uint32_t generation) {
     uint64_t lists = memory_field(memory, field, WORD);
     return memory_field(memory, lists + (uint64_t)generation * WORD, WORD);
-}
-
-bool gc_roots_remembered(const Runtime *runtime, const Memory *memory, uint64_t *newest,
-                         GArray *closures) {
-    uint64_t blocks = 0;
-    for (uint32_t i = 0; i < runtime->capability_count; i++) {
-        BlockDescriptor block = {
-            .link = remembered_list(memory, runtime->capabilities[i] + CAPABILITY_REMEMBERED,
-                                    runtime->generation_count - 1)};
-        if (block.link == 0)
-            return false;
-        uint64_t last = newest ? newest[i] : 0;
-        if (newest)
-            newest[i] = block.link;
-        while (block.link != 0) {
-            uint64_t address = block.link;
-            if (!memory_read(memory, address, &block, sizeof block) ||
-                block.start != described_block(address) || block.free - block.start > BLOCK_BYTES ||
-                ++blocks > MAX_REMEMBERED / (BLOCK_BYTES / WORD))
-                return false;
-            guint before = closures->len;
-            guint count = (guint)(block.free - block.start) / WORD;
-            g_array_set_size(closures, before + count);
-            if (count > 0 &&
-                !memory_read(memory, block.start, &g_array_index(closures, uint64_t, before),
-                             (size_t)count * WORD))
-                return false;
-            if (address == last)
-                break;
-        }
-    }
-    return true;
 }
 
 bool gc_marks_in_place(const Runtime *runtime, const Memory *memory) {

@@ -54,6 +54,11 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
     if (metric_set_value(figures, HEAP_MAY_BE_SHORT))
         print_line(STYLE_HOT, "This census may be short: %s.",
                    or_empty(text_of(figures, HEAP_MAY_BE_SHORT)));
+    if (is_notable(figures, HEAP_IN_REGISTERS))
+        print_line(STYLE_HOT,
+                   "Only the registers of running threads hold %s. A register can be stale, so "
+                   "take another census to be sure of that much.",
+                   bytes_of(figures, HEAP_IN_REGISTERS).text);
     if (is_notable(figures, HEAP_SLICED_BUFFERS))
         print_line(STYLE_HOT,
                    "Slices of %s keep %s of buffers alive; make a copy of a ByteString or Text "

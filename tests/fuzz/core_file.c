@@ -75,6 +75,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(ProcessSource) source = process_source_open_core(path, NULL);
     g_assert(source || size > 0);
     if (source)
-        process_source_pause(source, 0, read_regions, source, &(uint64_t){0}, NULL);
+        process_source_pause(source, NULL, 0, read_regions, source, &(uint64_t){0}, NULL);
     return 0;
 }

@@ -24,18 +24,23 @@ static void copy_both(const Pause *pause, void *context) {
 }
 
 static bool take_both(const HeapTarget *target, Twins *twins) {
-    if (!twins->copies[0] || !twins->copies[1] || !short_pause_prepare(twins->copies[0]))
+    if (!twins->copies[0] || !twins->copies[1])
+        return false;
+    twins->copies[0]->quick_bytes = 0; // or a small heap would need no proof
+    if (!short_pause_prepare(twins->copies[0]))
         return false;
     twins->outcome = COPY_TOO_EARLY;
     for (int stops = 0; stops < MAX_STOPS && twins->outcome == COPY_TOO_EARLY; stops++) {
         uint64_t length;
         twins->insists = stops > MAX_STOPS / 2;
         g_usleep(300);
-        if (process_source_pause(target->source, 60 * SECOND, copy_both, twins, &length, NULL) !=
-            PAUSE_DONE)
+        if (process_source_pause(target->source, NULL, 60 * SECOND, copy_both, twins, &length,
+                                 NULL) != PAUSE_DONE)
             return false;
+        if (twins->outcome == COPY_DONE)
+            twins->outcome = short_pause_prove(twins->copies[0]);
     }
-    return twins->outcome == COPY_DONE && short_pause_finish(twins->copies[0]);
+    return twins->outcome == COPY_DONE;
 }
 
 static void add_bands(GHashTable *bands, const LiveHeap *live, gssize sign) {
@@ -62,7 +67,7 @@ static void compare(Twins *twins, uint64_t *allowance) {
     // A walk reads info tables from the process, so one that it has not outlived is void, as it is
     // for `ghc-spy heap`.
     if (runtime_is_alive(twins->copies[0]->runtime, &twins->copies[0]->target->source->memory))
-        printf("%.5f %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+        printf("%g %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
                percent_of(difference, live[1].totals.live), live[1].totals.live,
                live[0].totals.unfollowed, live[1].totals.unfollowed);
     for (int i = 0; i < 2; i++)

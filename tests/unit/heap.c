@@ -43,20 +43,66 @@ UNIT_TEST(what_only_a_register_holds_is_alive) {
     CU_ASSERT_EQUAL(totals_of(heap, NULL, NULL, PATHS_DOMINATORS).objects, heap->objects + 1);
 }
 
-// Before the pause the thunk gets an old value, and after it a young one.
 static void update_thunk(FakeHeap *heap, FakeMoment moment, void *when) {
     if (moment != *(FakeMoment *)when)
         return;
     fake_heap_word(heap, heap->thunk)[0] = fake_heap_code(TYPE_BLACKHOLE);
-    fake_heap_word(heap, heap->thunk)[1] = 1 + (moment == BEFORE_PAUSE ? heap->old : heap->young);
+    fake_heap_word(heap, heap->thunk)[1] = heap->old + 1;
 }
 
-UNIT_TEST(a_short_pause_sees_the_updates_before_it_and_not_those_after) {
+UNIT_TEST(a_thunk_that_changes_around_a_short_pause_is_read_in_a_second_one) {
     for (FakeMoment when = BEFORE_PAUSE; when <= AFTER_PAUSE; when++) {
         g_autoptr(FakeHeap) heap = fake_heap_create();
         LiveTotals totals = totals_of(heap, update_thunk, &when, PATHS_NONE);
-        CU_ASSERT_EQUAL(totals.objects, heap->objects - (when == BEFORE_PAUSE ? 2 : 0));
+        CU_ASSERT_EQUAL(heap->pauses, 2);
+        CU_ASSERT_EQUAL(totals.objects, heap->objects - 2);
         CU_ASSERT_EQUAL(totals.unfollowed, 0);
+    }
+}
+
+// The thunk's place holds `young` in the pause, and what it did at first before and after.
+static void lend_young(FakeHeap *heap, FakeMoment moment, void *first) {
+    fake_heap_word(heap, heap->thunk)[1] =
+        moment == BEFORE_PAUSE ? heap->young : *(uint64_t *)first;
+}
+
+UNIT_TEST(a_write_that_is_undone_after_a_short_pause_is_seen) {
+    const uint32_t types[] = {CLOSURE_MUT_VAR_CLEAN, CLOSURE_TVAR, CLOSURE_MVAR_CLEAN};
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        uint64_t *variable = fake_heap_word(heap, heap->thunk);
+        memcpy(variable, (uint64_t[]){fake_heap_code(types[i]), heap->old, 0}, (size_t)3 * WORD);
+        // The variable has let go of the thunk's constructor, and holds the young one in its place.
+        CU_ASSERT_EQUAL(totals_of(heap, lend_young, &heap->old, PATHS_NONE).objects, heap->objects);
+        CU_ASSERT_EQUAL(heap->pauses, 1);
+    }
+}
+
+// As a minor collection does: the thunk's field follows its young target to a new place.
+static void move_young(FakeHeap *heap, FakeMoment moment, void *unused) {
+    if (moment == BEFORE_PAUSE)
+        fake_heap_word(heap, heap->thunk)[2] = heap->old;
+}
+
+UNIT_TEST(an_old_closure_that_points_to_a_young_one_is_read_in_the_pause) {
+    g_autoptr(FakeHeap) heap = fake_heap_create();
+    fake_heap_word(heap, heap->thunk)[2] = heap->young;
+    CU_ASSERT_EQUAL(totals_of(heap, move_young, NULL, PATHS_NONE).objects, heap->objects - 1);
+    CU_ASSERT_EQUAL(heap->pauses, 1);
+}
+
+static void write_to_array(FakeHeap *heap, FakeMoment moment, void *word) {
+    if (moment == BEFORE_PAUSE)
+        fake_heap_word(heap, heap->thunk)[*(size_t *)word] = 9;
+}
+
+UNIT_TEST(a_byte_array_needs_a_second_pause_only_if_its_length_changes) {
+    for (size_t word = 1; word <= 2; word++) {
+        g_autoptr(FakeHeap) heap = fake_heap_create();
+        memcpy(fake_heap_word(heap, heap->thunk), (uint64_t[]){fake_heap_code(TYPE_BYTE_ARRAY), 16},
+               (size_t)2 * WORD);
+        totals_of(heap, write_to_array, &word, PATHS_NONE);
+        CU_ASSERT_EQUAL(heap->pauses, word == 1 ? 2 : 1);
     }
 }
 

@@ -4,8 +4,10 @@
 #include "arch/aarch64/machine.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/utsname.h>
 
 // In glibc's `struct pthread` (nptl/descr.h), the list follows 24 unused words, two links and the
@@ -41,6 +43,19 @@ uint64_t thread_descriptor_holding(const Memory *memory, uint64_t robust_list) {
 const bool can_restart_interrupted_calls = false;
 
 void thread_restart_interrupted_call(pid_t thread) {}
+
+// The other registers are as they were at the call, whose instruction lies just before the PC.
+void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments) {
+    struct user_regs_struct saved;
+    struct iovec set = {&saved, sizeof saved};
+    if (ptrace(PTRACE_GETREGSET, thread, as_key(NT_PRSTATUS), &set) != 0 ||
+        set.iov_len != sizeof saved || (int64_t)saved.regs[0] != -EINTR ||
+        memcmp(&saved.regs[1], &arguments[1], 5 * sizeof *arguments) != 0)
+        return;
+    saved.regs[0] = arguments[0];
+    saved.pc -= sizeof(uint32_t);
+    ptrace(PTRACE_SETREGSET, thread, as_key(NT_PRSTATUS), &set);
+}
 
 const bool watchpoints_precede_writes = true;
 

@@ -46,6 +46,8 @@ void thread_restart_interrupted_call(pid_t thread) {
     ptrace(PTRACE_SETREGS, thread, NULL, &saved);
 }
 
+void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments) {}
+
 const bool watchpoints_precede_writes = false;
 
 bool watchpoints_are_safe(GError **error) {

@@ -12,6 +12,7 @@
 #include "process/pause.h"
 #include "process/procfs.h"
 #include "profile/probe_frames.h"
+#include "rts/pause_guide.h"
 
 #define LOOK_INTERVAL (10 * MILLISECOND)
 // A shorter wait cannot be told from the cost of the probes.
@@ -141,9 +142,11 @@ static void catch_culprit(GcEvent *self, TrackedProcess *tracked, Wait *wait) {
     CulpritSearch search = {self->capturer, tracked->process->pid, status.stack_start,
                             wait->thread};
     uint64_t length;
-    PauseOutcome outcome =
-        pause_process(search.pid, sampling->max_pause ? sampling->max_pause : LONGEST_STOP,
-                      copy_culprit, &search, &length, NULL);
+    RuntimeGuide guide;
+    runtime_guide_init(&guide, search.pid, tracked->runtime, STOP_AT_ONCE);
+    PauseOutcome outcome = pause_process(search.pid, &guide.guide,
+                                         sampling->max_pause ? sampling->max_pause : LONGEST_STOP,
+                                         copy_culprit, &search, &length, NULL);
     // On a busy machine the threads may not all get a CPU in time, so that is worth another try.
     wait->has_been_stopped = outcome != PAUSE_OVER_BUDGET;
     wait->next_stop = clock_now() + STOP_INTERVAL;
