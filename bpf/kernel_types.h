@@ -30,6 +30,9 @@ struct pid {
 } RELOCATED;
 
 struct mm_struct {
+    unsigned long start_code;
+    unsigned long end_code;
+    unsigned long end_data;
     unsigned long start_stack;
 } RELOCATED;
 
@@ -39,6 +42,11 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    unsigned long long sum_sched_runtime;
+} RELOCATED;
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
 } RELOCATED;
 
 struct task_struct {
@@ -48,6 +56,8 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     struct signal_struct *signal;
+    struct completion *vfork_done;
+    struct sched_entity se;
     __u64 start_boottime;
     __u64 self_exec_id;
     struct thread_struct thread;

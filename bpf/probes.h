@@ -10,6 +10,7 @@
 // So it cannot use the CPU's CaptureState, and claims one from a pool.
 #pragma once
 
+#include "allocation_tally.h"
 #include "probe_exception.h"
 #include "probe_meter.h"
 
@@ -21,6 +22,20 @@ struct {
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(__u64));
 } probe_states SEC(".maps"), probe_claims SEC(".maps");
+
+// When a process's latest collection was asked for, and when it began; 0 if that was not seen.
+typedef struct {
+    __u64 window;
+    __u64 sync;
+    __u64 start;
+} Collection;
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, Collection);
+} collections SEC(".maps");
 
 const volatile __u32 probe_state_count = 1;
 
@@ -89,8 +104,34 @@ CAPTURE_INLINE void capture_raise(CaptureState *state, ProbeHit *hit) {
     capture_exception(state, hit->values[0]);
 }
 
+CAPTURE_INLINE void note_collection(__u32 pid, ProbeCookie cookie, __u64 time) {
+    const Collection *earlier = bpf_map_lookup_elem(&collections, &pid);
+    Collection now = {cookie.window, time};
+    if (cookie.kind == PROBE_GC_START) {
+        now.start = time;
+        now.sync = earlier && earlier->window == cookie.window ? earlier->sync : 0;
+    }
+    bpf_map_update_elem(&collections, &pid, &now, BPF_ANY);
+}
+
+// The times are relative to the snapshot's, since user space may have another clock than ours.
+CAPTURE_INLINE int capture_collection(CaptureState *state, ProbeCookie cookie, ProbeHit *hit) {
+    const __u64 *registers = state->snapshot.registers;
+    Collection *collection = bpf_map_lookup_elem(&collections, &state->snapshot.pid);
+    if (!collection || collection->window != cookie.window || !collection->start)
+        return 0;
+    state->snapshot.capability_number =
+        (__u16)capability_field(state, registers[REGISTER_ARGUMENT_1], CAPABILITY_NUMBER);
+    __u64 now = state->snapshot.time = bpf_ktime_get_ns();
+    hit->values[0] = collection->sync ? now - collection->sync : 0;
+    hit->values[1] = now - collection->start;
+    hit->values[2] = (__u32)registers[REGISTER_ARGUMENT_6];
+    collection->sync = collection->start = 0;
+    return 1;
+}
+
 // False if there is nothing to send.
-CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeMeter *meter,
+CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeCookie cookie,
                                ProbeHit *hit) {
     const __u64 *registers = state->snapshot.registers;
     switch (hit->kind) {
@@ -106,14 +147,7 @@ CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, Pr
         capture_raise(state, hit);
         return 1;
     case PROBE_GC_END:
-        hit->values[0] = meter->gc_sync;
-        hit->values[1] = meter->gc_start;
-        hit->values[2] = (__u32)registers[REGISTER_ARGUMENT_6];
-        meter->gc_sync = meter->gc_start = 0;
-        state->snapshot.capability_number =
-            (__u16)capability_field(state, registers[REGISTER_ARGUMENT_1], CAPABILITY_NUMBER);
-        state->snapshot.time = bpf_ktime_get_ns();
-        return hit->values[1] != 0;
+        return capture_collection(state, cookie, hit);
     default:
         capture_user_stacks(state, task);
         if (hit->kind == PROBE_THROW_TO)
@@ -136,7 +170,7 @@ CAPTURE_INLINE void send_hit(CaptureState *state, const ProbeHit *hit) {
 }
 
 CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task, __u32 pid,
-                             ProbeMeter *meter, ProbeCookie cookie) {
+                             ProbeCookie cookie) {
     __u32 index = claim_state() - 1;
     CaptureState *state = bpf_map_lookup_elem(&probe_states, &index);
     if (!state) {
@@ -150,11 +184,17 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
     snapshot->weight = 1;
     snapshot->watched_address = 0;
     capture_begin(state, 0);
+    // A burst of hits on deep stacks would fill the ring. A count without callers is better than
+    // no count, and the rest of the ring holds many thousands of those.
+    if (bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
+            bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
+        reader_is_behind)
+        state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
     ProbeHit hit = {cookie.kind};
-    if (keep_registers(snapshot, registers) && capture_hit(state, task, meter, &hit)) {
-        __sync_fetch_and_add(&meter->snapshots, 1);
+    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie, &hit))
         send_hit(state, &hit);
-    }
+    if (state->is_cut && state->stack_budget < max_stack)
+        __sync_fetch_and_add(&cut_under_pressure, 1);
     release_state(index);
 }
 
@@ -165,24 +205,22 @@ int on_probe(SavedRegisters *registers) {
     ProbeMeter *meter = bpf_map_lookup_elem(&probe_meters, &index);
     if (!meter)
         return 0;
+    ProbeMoment now = probe_moment();
     struct task_struct *task = bpf_get_current_task_btf();
-    __u32 tid = current_id(task);
-    ProbeMoment now = probe_moment(task);
-    moment_add_allocation(&now, meter, registers);
-    if (meter->closed_at) {
-        meter_time_hit(meter, cookie, tid, now, registers);
-        return 0;
-    }
     __u32 pid = current_id(task->group_leader);
+    AllocationTally *tally = NULL;
+    // The breakpoints of an earlier window may be still on their way out.
+    int is_armed = !meter->closed_at && cookie.window == (__u32)meter->window;
     if (!is_target(task, pid))
-        return 0;
-    if (cookie.kind == PROBE_GC_SYNC)
-        meter->gc_sync = now.time;
-    else if (cookie.kind == PROBE_GC_START)
-        meter->gc_start = now.time;
-    else if (cookie.kind != PROBE_ECHO)
-        take_hit(registers, task, pid, meter, cookie);
-    __sync_fetch_and_add(&meter->hits, cookie.kind != PROBE_ECHO);
-    meter_charge(meter, cookie, tid, now);
+        meter_note_stranger(meter);
+    else if (is_armed && (cookie.kind == PROBE_GC_SYNC || cookie.kind == PROBE_GC_START))
+        note_collection(pid, cookie, now.time);
+    else if (is_armed && cookie.kind >= PROBE_NURSERY_FULL)
+        tally = tally_allocation(pid, cookie, now.time);
+    else if (is_armed)
+        take_hit(registers, task, pid, cookie);
+    __u64 cost = meter_charge(meter, cookie, now);
+    if (tally)
+        tally->window_cost += cost;
     return 0;
 }

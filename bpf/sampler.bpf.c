@@ -167,6 +167,22 @@ CAPTURE_INLINE int send_snapshot(CaptureState *state) {
     return 0;
 }
 
+static __attribute__((noinline)) int is_thunk_header(CaptureState *state, __u64 address) {
+    __u64 code = peek(state, address);
+    __u32 type =
+        may_be_pointer(code) && !may_share_heap(code, address) ? closure_type(state, code) : 0;
+    return (type >= TYPE_THUNK && type < TYPE_STATIC_THUNK) || type == TYPE_SELECTOR_THUNK;
+}
+
+// The word after a thunk's header is for its result, and is not written when it is allocated. So a
+// write to it is no allocation, and the next word stands for both. It may hold an old header.
+CAPTURE_INLINE __u64 words_stood_for(CaptureState *state, __u64 address) {
+    __u64 header = address - WORD - state->snapshot.header_extra;
+    if (is_thunk_header(state, header - WORD))
+        return is_thunk_header(state, header - 2 * WORD - state->snapshot.header_extra) ? 1 : 2;
+    return !is_thunk_header(state, header);
+}
+
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = current_id(task->group_leader);
@@ -194,7 +210,10 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     }
     stack_budget_charge(state);
     sharing_finish(state);
+    if (task->vfork_done)
+        snapshot->flags |= SNAPSHOT_BORROWS_MEMORY;
     if (is_watchpoint) {
+        snapshot->weight = words_stood_for(state, snapshot->watched_address);
         capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);
         capture_range(state, snapshot->capability + CAPABILITY_ALLOCATED_EARLIEST,
                       snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
@@ -214,29 +233,5 @@ int on_watchpoint(struct bpf_perf_event_data *event) {
     return take_sample(event, 1);
 }
 
-SEC("raw_tp/sched_process_fork")
-int on_fork(struct bpf_raw_tracepoint_args *event) {
-    __u32 parent = visible_pid((struct task_struct *)event->args[0]);
-    if (!bpf_map_lookup_elem(&followed, &parent))
-        return 0;
-    __u32 child = visible_pid((struct task_struct *)event->args[1]);
-    __u32 when = FOLLOW_NOW;
-    if (child != parent)
-        bpf_map_update_elem(&followed, &child, &when, BPF_ANY);
-    return 0;
-}
-
-#include "exits.h"
-
-SEC("raw_tp/sched_process_exit")
-int on_exit(struct bpf_raw_tracepoint_args *event) {
-    struct task_struct *task = (struct task_struct *)event->args[0];
-    if (BPF_CORE_READ(task, signal, live.counter) != 0)
-        return 0;
-    copy_at_exit();
-    __u32 pid = visible_pid(task);
-    bpf_map_delete_elem(&followed, &pid);
-    return 0;
-}
-
+#include "lifecycle.h"
 #include "probes.h"

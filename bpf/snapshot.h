@@ -22,8 +22,10 @@ enum {
     SNAPSHOT_HAS_CHUNK_KEYS = 8, // in the region at CHUNK_KEYS_ADDRESS, from the top down
     SNAPSHOT_SHARES_CHUNKS = 16, // all below the last of those was sent earlier, and is left out
     SNAPSHOT_ANNOUNCEMENT = 32,  // no sample: a target is new, or has new mappings
-    SNAPSHOT_EXIT = 64, // no sample: its one region is memory as it was when the process exited
+    SNAPSHOT_EXIT = 64, // no sample: memory as it was at the exit, and CPU time as the weight
     SNAPSHOT_CHECKS_SHARING = 128, // what could have been left out was copied all the same
+    SNAPSHOT_BORROWS_MEMORY = 256, // the child of a vfork, which runs in its parent's memory
+    SNAPSHOT_FORK = 512, // no sample: memory as a child got it, if nothing else tells of that
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

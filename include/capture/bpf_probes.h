@@ -14,7 +14,8 @@ typedef struct {
     MappedFile *file;
     uint64_t offset; // in the file
     ProbeKind kind;
-    bool is_stepped; // see ProbeCookie
+    bool is_stepped;         // see ProbeCookie
+    bool is_in_haskell_file; // and not in a library such as libc, which all programs map
 } ProbePoint;
 
 typedef struct PlacedProbes PlacedProbes;
@@ -28,11 +29,11 @@ void bpf_probes_unmap_meters(ProbeMeter *meters);
 
 // Of ProbePoint; it holds a reference to each point's file.
 GArray *probe_points_create(void);
-// Each time that `pid` reaches one of the points, there is a snapshot of `trigger`, which is
-// charged to the meter. Any thread may place and remove probes. The error is ERROR_UNAVAILABLE if
-// the process has exited.
+// Each time that `pid` reaches one of the points, the program runs with `cookie`, to which this
+// adds what is particular to the point. A pid of 0 stands for every process, now and later. Any
+// thread may place and remove probes. The error is ERROR_UNAVAILABLE if the process has exited.
 PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, const GArray *points,
-                               uint32_t trigger, uint32_t meter, GError **error);
+                               ProbeCookie cookie, GError **error);
 // The breakpoints go at once, but the kernel then keeps the caller for some milliseconds.
 void bpf_probes_remove(PlacedProbes *probes);
 

@@ -8,8 +8,6 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error);
 
 // The program to attach to watchpoints, which exists if a trigger is of that kind.
 int bpf_sampler_watchpoint_program(const Backend *backend);
-// Asks for a SNAPSHOT_EXIT of EXIT_COPY_BYTES from `address`, the start of a page, as `pid` exits.
-void bpf_sampler_copy_at_exit(Backend *backend, pid_t pid, uint64_t address);
 // How many stacks were cut below --max-stack because copying or reading them could not keep up.
 uint64_t bpf_sampler_cut_under_pressure(const Backend *backend);
 struct sampler_bpf *bpf_sampler_program(const Backend *backend);

@@ -14,7 +14,6 @@ typedef struct {
     bool is_stepped; // the kernel cannot emulate the instruction there
 } BreakpointSite;
 
-// Of BreakpointSite: the place for the function at `entry`, and then its echoes. An echo is a place
-// that is reached only from the site before it, or from the first, and within a few instructions.
-// Empty unless an instruction lies at `entry`.
-GArray *breakpoint_sites_choose(const CodeIndex *index, uint64_t entry, BreakRule rule);
+// The place for the function at `entry`. False unless an instruction lies there.
+bool breakpoint_site_choose(const CodeIndex *index, uint64_t entry, BreakRule rule,
+                            BreakpointSite *out);

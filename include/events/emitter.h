@@ -8,8 +8,9 @@ typedef struct {
     Sink sink;
     SampleBuilder builder;
     SampleCounts counts[MAX_EVENTS];
-    uint64_t start_time; // by the clock
-    uint64_t stop_time;  // likewise, or 0. Events run on for a while, since removing probes is slow
+    uint64_t start_time;  // by the clock
+    uint64_t enable_time; // when sampling was last turned on
+    uint64_t stop_time; // likewise, or 0. Events run on for a while, since removing probes is slow
 } Emitter;
 
 Sample emitter_build(Emitter *emitter, const TrackedProcess *tracked, const Snapshot *snapshot,
@@ -22,4 +23,9 @@ void emitter_send_metrics(const Emitter *emitter, const MetricSet *metrics);
 // From the clock's time to the recording's.
 static inline uint64_t emitter_time(const Emitter *emitter, uint64_t clock_time) {
     return clock_time - MIN(emitter->start_time, clock_time);
+}
+
+// Whether the process's whole life belongs to the recording.
+static inline bool emitter_sees_start(const Emitter *emitter, const TrackedProcess *tracked) {
+    return tracked->process->started > emitter->enable_time;
 }

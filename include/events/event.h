@@ -29,7 +29,7 @@ struct EventSetup {
 struct Event {
     // A snapshot that the event's trigger took. Other events may be given it too.
     void (*take)(Event *event, TrackedProcess *tracked, Capture *capture);
-    // The process has been found to be a Haskell program.
+    // The process has been found to be a Haskell program, or sampling has been enabled again.
     void (*attach)(Event *event, TrackedProcess *tracked);
     // For each Haskell process, every `poll_interval` while sampling is enabled.
     void (*poll)(Event *event, TrackedProcess *tracked);

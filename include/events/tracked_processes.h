@@ -17,6 +17,7 @@ typedef struct {
     RuntimeFile runtime_file; // if `sampled.runtime` is set
     Runtime *runtime;         // NULL until it has been found
     uint64_t next_runtime_search;
+    bool has_new_runtime; // the BPF program has yet to be told of it
 
     Statistics statistics;
     uint64_t next_statistics_search;
@@ -29,6 +30,7 @@ typedef struct {
     bool has_unsent_sparks;
     StallWatch stalls;
     bool has_ended;
+    uint64_t exit_time; // by the clock; 0 unless its exit was seen
 } TrackedProcess;
 
 typedef struct {

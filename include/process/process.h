@@ -9,8 +9,10 @@ typedef struct {
     uint64_t serial; // never reused
     pid_t pid;
     char *name;
-    char *command;   // NULL if the process was gone before we could read it
-    char *container; // its container's id, or NULL
+    char *command;    // NULL if the process was gone before we could read it
+    char *container;  // its container's id, or NULL
+    uint64_t started; // its fork or exec, by the clock; 0 unless that was seen
+    bool is_fork;     // it began as a copy of its parent
 } Process;
 
 // `name` is the kernel's name for the process, or NULL to ask /proc.
@@ -24,6 +26,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_unref)
 
 // The memory of a running process, read without stopping it.
 Memory process_memory(pid_t pid);
+
+// Whether it is the child of a vfork, which runs in its parent's memory until it execs.
+bool process_borrows_memory(pid_t pid);
 
 // Explains why `pid` cannot be profiled, if it is missing, a thread, or closed to us.
 bool process_check(pid_t pid, GError **error);

@@ -13,10 +13,9 @@
 #define FRAME_WAITING_TO_COLLECT "[GC: waiting for threads]"
 
 // A stretch in which a probe was disarmed. The set's time is its start. Its first row has the
-// event's name and the stretch's length.
+// event's name, the stretch's length, and as its text what was missed, unless all of it was.
 #define TOPIC_PROBE_GAP "probe-gap"
-#define METRIC_MISSED "missed_hits"
-#define METRIC_IS_ROUGH "is_rough"
+#define METRIC_MISSED "missed_hits" // if the recording has made-up samples in their place
 
 // The time since the last such set in which a collection waited for a thread to stop.
 #define TOPIC_STALLS "stalls"

@@ -67,6 +67,9 @@ enum {
     GENERATION_COLLECTIONS = 128,
     GENERATION_OLD_THREADS_FROM_END = 16,
 
+    // nursery: its first block, and how many it has.
+    NURSERY_BYTES = 16,
+
     // bdescr: the descriptor of a block of the heap.
     BLOCK_BYTES = 4096,
     BLOCK_START = 0,

@@ -13,10 +13,8 @@ typedef struct {
 void nursery_upcoming_blocks(const Runtime *runtime, const Memory *memory, const uint64_t *wanted,
                              GArray *blocks);
 
-// The first of the blocks that a capability has filled with small pinned objects, newest first.
-uint64_t nursery_full_pinned_blocks(const Runtime *runtime, const Memory *memory,
-                                    uint64_t capability);
-// The same for small arrays. The list goes on into the rest of the nursery.
-uint64_t nursery_full_array_blocks(const Memory *memory, uint64_t capability);
-// Adds the bytes in use in a list's blocks up to `end`. False if the list does not lead there.
-bool block_list_add_bytes(const Memory *memory, uint64_t block, uint64_t end, uint64_t *bytes);
+// Appends every NurseryBlock.
+void nursery_all_blocks(const Runtime *runtime, const Memory *live, GArray *blocks);
+
+// The runtime's array of nurseries, each of NURSERY_BYTES.
+Extent nursery_array(const Runtime *runtime, const Memory *memory);

@@ -26,6 +26,9 @@ typedef struct {
 RuntimeFile runtime_file_describe(const CodeIndex *index, uint64_t bias);
 // False while the runtime is starting or after it has stopped.
 bool runtime_find(const Memory *memory, const RuntimeFile *file, Runtime *out);
+// The capability that lies among the variables, or 0. There is one only with -N1.
+uint64_t runtime_static_capability(const RuntimeFile *file, const Memory *variables,
+                                   const Memory *code);
 // False once the process has exited, or runs another program.
 bool runtime_is_alive(const Runtime *runtime, const Memory *memory);
 // Copies the variables, as words.

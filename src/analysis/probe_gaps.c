@@ -1,71 +1,74 @@
 #include "analysis/probe_gaps.h"
 
-#include "profile/amounts.h"
 #include "profile/probe_frames.h"
-#include "profile/runtime_totals.h"
 
 #include <math.h>
 
-#define SMALLEST_ERROR_PERCENT 5
-#define FEWEST_GAPS 5
-
-// Each gap's estimate rests on one brief look at the program. Gaps next to each other mostly have
-// the same true rate, so the difference between their estimates measures the part that is chance.
-typedef struct {
-    uint64_t count;
-    uint64_t length;
-    uint64_t rough_length;
-    double missed;
-    double variance;
-    double last_rate;
-    const SampledProcess *last_process;
-} Gaps;
-
-static void add_gap(Gaps *gaps, const MetricSet *set, uint64_t length) {
-    double missed = (double)metric_set_value(set, METRIC_MISSED);
-    double difference = missed - gaps->last_rate * (double)length;
-    if (gaps->count++ > 0 && set->process == gaps->last_process)
-        gaps->variance += difference * difference / 2;
-    gaps->length += length;
-    gaps->rough_length += metric_set_find(set, METRIC_IS_ROUGH) ? length : 0;
-    gaps->missed += missed;
-    gaps->last_rate = missed / (double)length;
-    gaps->last_process = set->process;
-}
-
-static bool is_selected(const Selector *selector, const MetricSet *set, uint64_t length) {
-    uint64_t from = selector_selection(selector)->from;
-    return selector_holds_process(selector, set->process) &&
-           (selector_holds_time(selector, set->time) ||
-            selector_holds_time(selector, set->time + length) ||
-            (set->time < from && set->time + length > from));
-}
-
-static char *describe_error(const Gaps *gaps) {
-    if (2 * gaps->rough_length > gaps->length)
-        return g_strdup(" It was hit too often to be timed well, so they may be several times too "
-                        "high or too low.");
-    if (gaps->count < FEWEST_GAPS)
-        return g_strdup(" They rest on very few looks, and may be far off.");
-    double percent = gaps->missed > 0 ? 100 * 2 * sqrt(gaps->variance) / gaps->missed : 0;
-    return percent < SMALLEST_ERROR_PERCENT
-               ? NULL
-               : g_strdup_printf(" By chance alone they may be off by %.0f%%.", percent);
-}
-
-char *probe_estimate_note(const Source *source) {
-    const GArray *sets = source->recording->metrics;
-    Gaps gaps = {0};
-    for (guint i = 0; source->recording->info.event_count > 0 && i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
-        uint64_t length = recording_gap_length(set, or_empty(source_event(source)->name));
-        if (length > 0 && is_selected(source->selector, set, length))
-            add_gap(&gaps, set, length);
+ProbeGaps probe_gaps_of(const Source *source, const char *probe) {
+    ProbeGaps gaps = {0};
+    g_autoptr(GArray) stretches = g_array_new(false, false, sizeof(Interval));
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
+        uint64_t length = recording_gap_length(set, or_empty(probe));
+        Interval stretch = {set->time, set->time + MIN(length, UINT64_MAX - set->time)};
+        if (length == 0 || !selector_holds_process(source->selector, set->process) ||
+            selector_duration(source->selector, stretch.end) ==
+                selector_duration(source->selector, stretch.start))
+            continue;
+        Text what = metric_set_find(set, probe)->text;
+        gaps.what = stretches->len == 0 || g_strcmp0(what, gaps.what) == 0 ? what : NULL;
+        gaps.is_filled |= metric_set_find(set, METRIC_MISSED) != NULL;
+        g_array_append_val(stretches, stretch);
     }
-    if (gaps.count == 0)
+    // Several processes, or two groups of points, may be off at the same time.
+    g_array_sort(stretches, compare_leading_key);
+    uint64_t reached = 0;
+    FOR_EACH_ELEMENT (const Interval, stretch, stretches) {
+        uint64_t start = MAX(stretch->start, reached);
+        reached = MAX(stretch->end, reached);
+        gaps.length += selector_duration(source->selector, reached) -
+                       selector_duration(source->selector, start);
+    }
+    gaps.armed_percent = MAX(100 - percent_of(gaps.length, source_duration(source)), 0);
+    return gaps;
+}
+
+bool source_is_lower_bound(const Source *source) {
+    ProbeGaps gaps = probe_gaps_of(source, source_event(source)->name);
+    return gaps.length > 0 && !gaps.is_filled && source_event(source)->unit != UNIT_BYTES;
+}
+
+// Never 100, since it was off.
+static double rounded_down(const ProbeGaps *gaps) {
+    return MIN(floor(10 * gaps->armed_percent) / 10, 99.9);
+}
+
+char *probe_gaps_note(const Source *source) {
+    ProbeGaps gaps = probe_gaps_of(source, source_event(source)->name);
+    if (gaps.length == 0)
         return NULL;
-    g_autofree char *error = describe_error(&gaps);
-    return g_strdup_printf("These are estimates: to keep its budget, the probe was off for %s.%s "
-                           "For exact counts, record with --probe-budget 100.",
-                           spell_time(gaps.length).text, or_empty(error));
+    if (source_event(source)->unit == UNIT_BYTES)
+        return g_strdup_printf("The total is exact. How much of it is in large, pinned and small "
+                               "arrays is estimated, since collections were so many that they were "
+                               "counted only %.1f%% of the time; raise --probe-budget.",
+                               rounded_down(&gaps));
+    if (gaps.is_filled)
+        return g_strdup_printf("These are rough estimates: the probe was armed only %.1f%% of the "
+                               "time. For exact counts, record with --probe-budget 100.",
+                               rounded_down(&gaps));
+    return g_strdup_printf(
+        "There were at least this many: the probe%s%s was armed only %.1f%% of the "
+        "time. For exact counts, start the program directly and record with "
+        "--probe-budget 100.",
+        gaps.what ? " for " : "", or_empty(gaps.what), rounded_down(&gaps));
+}
+
+char *marker_gaps_note(const Source *source) {
+    ProbeGaps gaps = probe_gaps_of(source, EVENT_MARKERS);
+    return gaps.length == 0
+               ? NULL
+               : g_strdup_printf("Some markers are missing: the probe%s%s was armed only %.1f%% "
+                                 "of the time. Raise --probe-budget, or run the program with +RTS "
+                                 "-l and add --eventlog FILE.",
+                                 gaps.what ? " for " : "", or_empty(gaps.what),
+                                 rounded_down(&gaps));
 }

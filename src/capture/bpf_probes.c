@@ -5,6 +5,7 @@
 #include "capture/bpf_probes.h"
 
 #include "capture_state.h"
+#include "runtime_facts.h"
 #include "sampler.skel.h"
 
 #include <bpf/bpf.h>
@@ -63,18 +64,25 @@ static bool has_multi_links(void) {
 }
 
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options) {
-    bool is_wanted = trigger_find(options, TRIGGER_PROBE);
+    bool has_snapshots = trigger_find(options, TRIGGER_PROBE);
+    bool counts_allocation = trigger_find(options, TRIGGER_WATCHPOINT);
+    bool is_wanted = has_snapshots || counts_allocation;
     bpf_program__set_autoload(program->progs.on_probe, is_wanted);
     if (!is_wanted)
         return;
     if (has_multi_links())
         bpf_program__set_expected_attach_type(program->progs.on_probe, ATTACH_MULTI);
+    bpf_map__set_max_entries(program->maps.probe_meters, MAX_PROBE_METERS);
+    bpf_map__set_value_size(program->maps.probe_states, bpf_map__value_size(program->maps.states));
+    if (counts_allocation)
+        bpf_map__set_max_entries(program->maps.allocation_tallies, MAX_NOTED_PROCESSES);
+    if (!has_snapshots)
+        return;
+    bpf_map__set_max_entries(program->maps.collections, MAX_NOTED_PROCESSES);
     uint32_t states = bpf_map__max_entries(program->maps.states) + SPARE_STATES;
     program->rodata->probe_state_count = states;
     bpf_map__set_max_entries(program->maps.probe_claims, states);
     bpf_map__set_max_entries(program->maps.probe_states, states);
-    bpf_map__set_value_size(program->maps.probe_states, bpf_map__value_size(program->maps.states));
-    bpf_map__set_max_entries(program->maps.probe_meters, MAX_PROBE_METERS);
     bpf_map__set_max_entries(program->maps.snapshots,
                              MAX(bpf_map__max_entries(program->maps.snapshots), RING_BYTES));
 }
@@ -119,8 +127,8 @@ static bool place_in_file(PlacedProbes *probes, const struct bpf_program *progra
     }
     for (uint32_t i = 0; i < link->count; i++) {
         struct bpf_uprobe_opts options = {.sz = sizeof options, .bpf_cookie = link->cookies[i]};
-        struct bpf_link *placed = bpf_program__attach_uprobe_opts(program, link->pid, link->path,
-                                                                  link->offsets[i], &options);
+        struct bpf_link *placed = bpf_program__attach_uprobe_opts(
+            program, link->pid ? link->pid : -1, link->path, link->offsets[i], &options);
         if (!placed)
             return false;
         g_ptr_array_add(probes->perf_links, placed);
@@ -142,7 +150,7 @@ static PlacedProbes *refused(PlacedProbes *probes, int code, GError **error) {
 }
 
 PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, const GArray *points,
-                               uint32_t trigger, uint32_t meter, GError **error) {
+                               ProbeCookie cookie, GError **error) {
     const struct bpf_program *program = loaded->progs.on_probe;
     PlacedProbes *probes = g_new(PlacedProbes, 1);
     *probes = (PlacedProbes){g_array_new(false, false, sizeof(int)),
@@ -153,9 +161,6 @@ PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, cons
     uint32_t count = 0;
     for (guint i = 0; i < points->len; i++) {
         const ProbePoint *point = &g_array_index(points, ProbePoint, i);
-        ProbeCookie cookie = {0};
-        cookie.meter = (uint16_t)meter;
-        cookie.trigger = (uint16_t)trigger;
         cookie.kind = (uint8_t)point->kind;
         cookie.is_stepped = point->is_stepped;
         offsets[count] = point->offset;

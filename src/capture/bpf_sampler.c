@@ -8,6 +8,7 @@
 
 #include "capture/saved_chunks.h"
 #include "capture_state.h"
+#include "runtime_facts.h"
 #include "sampler.skel.h"
 
 #include <bpf/bpf.h>
@@ -134,6 +135,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
         (uint16_t)(watchpoint ? watchpoint - options->triggers : 0);
     program->rodata->pid_namespace = (uint32_t) namespace.st_ino;
     program->rodata->only_followed = follows;
+    program->rodata->follows_children = !options->target.no_children;
     program->rodata->only_cgroup = options->target.kind == TARGET_CGROUP;
     bpf_map__set_max_entries(program->maps.snapshots, (uint32_t)sampler->ring_bytes);
     bpf_map__set_max_entries(program->maps.states, count_cpu_slots());
@@ -143,7 +145,9 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_program__set_autoload(program->progs.on_sample, trigger_find(options, TRIGGER_TIMER) ||
                                                             trigger_find(options, TRIGGER_COUNTER));
     bpf_program__set_autoload(program->progs.on_watchpoint, watchpoint);
-    bpf_program__set_autoload(program->progs.on_fork, follows && !options->target.no_children);
+    bpf_program__set_autoload(program->progs.on_fork, follows);
+    bpf_program__set_autoload(program->progs.on_exec, follows);
+    bpf_map__set_max_entries(program->maps.runtime_facts, follows ? MAX_NOTED_PROCESSES : 1);
     bpf_program__set_autoload(program->progs.on_exit, follows);
     bpf_program__set_autoload(program->progs.on_group_exit, follows);
     bpf_probes_configure(program, options);
@@ -163,7 +167,9 @@ static void catch_exits_early(struct sampler_bpf *program) {
 
 static bool select_cgroup(BpfSampler *sampler, const char *path, GError **error) {
     g_autofree char *under_root = g_build_filename(CGROUP_ROOT, path, NULL);
-    const char *candidates[] = {path, under_root};
+    // Where both versions are mounted, version 2 has a directory of its own.
+    g_autofree char *under_hybrid_root = g_build_filename(CGROUP_ROOT, "unified", path, NULL);
+    const char *candidates[] = {path, under_root, under_hybrid_root};
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
         auto_fd directory = open(candidates[i], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         struct statfs filesystem;
@@ -356,11 +362,6 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
 
 int bpf_sampler_watchpoint_program(const Backend *backend) {
     return bpf_program__fd(((const BpfSampler *)backend)->program->progs.on_watchpoint);
-}
-
-void bpf_sampler_copy_at_exit(Backend *backend, pid_t pid, uint64_t address) {
-    bpf_map_update_elem(bpf_map__fd(bpf_sampler_program(backend)->maps.exit_copies), &pid, &address,
-                        BPF_ANY);
 }
 
 uint64_t bpf_sampler_cut_under_pressure(const Backend *backend) {

@@ -1,342 +1,271 @@
-// The probes have a credit of the target's time. It grows at the budget's rate up to a limit, and
+// Each probe has a credit of the targets' time. It grows at the budget's rate up to a limit, and
 // each hit spends some. So a burst is counted in full, and so is any rate within the budget.
 //
-// When the credit is gone, the BPF program stops taking snapshots by itself, and this thread
-// removes the probes. That ends a window and starts a gap. They return when there is credit for
-// another window, and the rate in that window tells what the gap missed.
+// When the credit is gone, the BPF program stops taking snapshots by itself, and wakes this thread,
+// which removes the breakpoints. That ends a window and starts a gap. They return when there is
+// credit for another window.
 #include "capture/probe_budget.h"
 
 #include "base/clock.h"
 #include "base/scheduling.h"
-#include "capture/probe_rate.h"
+#include "capture/bpf_sampler.h"
+#include "capture/probe_cost.h"
+#include "capture/probe_credit.h"
 #include "process/procfs.h"
-#include "rts/threads.h"
+
+#include "sampler.skel.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
 
-// Amounts of credit, as the time in which the budget earns them.
+// As the time in which the budget earns it.
 #define MOST_CREDIT (3 * SECOND)
-#define LONG_WINDOW (2 * SECOND)
-#define SHORT_WINDOW (25 * MILLISECOND)
-// Gaps are longer than the budget requires, to pay for the burst that came before them, and for
-// placing and removing the probes.
-#define EARNED_IN_GAPS 0.6
-#define TIMING_COST (600 * MICROSECOND)
-#define MOST_PAID_IN_FIRST_GAP (2.0 * TIMING_COST)
-#define LONGEST_TIMING (40 * MILLISECOND)
-#define SHORTEST_SLEEP (200 * MICROSECOND)
 #define LONGEST_SLEEP (200 * MILLISECOND)
-// Looks for a running capability. They are far apart, so as not to favour the start of its work.
-#define LOOK_INTERVAL (3 * MILLISECOND)
-#define MOST_LOOKS 20
+#define GAP_LIFETIME (60 * SECOND)
+// The kernel keeps whoever removes a probe for milliseconds, so that is done side by side.
+#define REMOVING_THREADS 32
 
-struct ProbeBudget {
-    ProbeCosts *costs;
-    ProbePlan plan;
+struct Probe {
     ProbeMeter *meter;
-    uint32_t meter_index;
-    GThread *thread;
-    int stop_signal;
-    int process; // readable once it has exited
-    GMutex lock; // for the next two
-    GQueue gaps;
-    GArray *given_capabilities; // of uint64_t
-
-    // The thread's own.
-    PlacedProbes *probes;
-    double credit; // of the current window, at its start and since; in nanoseconds
-    double debt;   // what the first gap has left for the second to pay
-    bool has_had_gap;
-    uint64_t armed_at;
-    uint64_t gap_start; // of a gap that has yet to be measured, or 0
-    KnownLane known[PROBE_LANES];
-    GArray *capabilities;    // of CapabilityAllocation
-    uint64_t counted_at;     // when their counts for the start of the gap were read
-    bool goes_by_allocation; // the last window did
-    ProbeRate rate;          // of the last window
-    double timed[2];
+    ProbePlacements placements;
+    uint64_t cycle;
+    bool is_enabled;
+    uint64_t spent;     // as far as its credit has been charged
+    uint64_t gap_start; // or 0
+    double next_window; // the credit at which the gap ends
+    GArray *gaps;
 };
 
-// False if the budget has been stopped, or the process has exited.
-static bool sleep_for(const ProbeBudget *budget, uint64_t time) {
-    struct pollfd ends[] = {{budget->stop_signal, POLLIN}, {budget->process, POLLIN}};
-    struct timespec timeout = timespec_of(time);
-    return ppoll(ends, G_N_ELEMENTS(ends), &timeout, NULL) <= 0;
+// A run has one sampler, and so one of these, while there are probes.
+static struct {
+    struct sampler_bpf *program;
+    ProbeMeter *meters;
+    double share;
+    struct ring_buffer *wakeups;
+    int stop_signal;
+    GThreadPool *remover;
+    GThread *thread;
+    size_t users;
+
+    GMutex lock;                     // for the rest, and for every Probe
+    Probe *probes[MAX_PROBE_METERS]; // by meter
+    double credits[MAX_PROBE_METERS];
+    uint64_t credited_at;
+    uint64_t forks;
+} budget;
+
+#define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget.lock)
+
+static double most_credit(void) {
+    return budget.share * MOST_CREDIT;
 }
 
-static double whole_share(const ProbeBudget *budget) {
-    return budget->plan.percent / 100;
+static double *credit_of(const Probe *probe) {
+    return &budget.credits[probe->meter - budget.meters];
 }
 
-static uint64_t delay_of_thread(pid_t tid) {
-    auto_fd directory = procfs_open(tid);
-    g_autofree char *figures = procfs_read(directory, "schedstat", NULL);
-    const char *second = figures ? strchr(figures, ' ') : NULL;
-    return second ? g_ascii_strtoull(second, NULL, 10) : 0;
+static void set_limit(Probe *probe) {
+    probe->meter->limit =
+        budget.share < 1 ? probe->spent + (uint64_t)MAX(*credit_of(probe), 0) : UINT64_MAX;
 }
 
-static uint64_t allocated_by(const ProbeBudget *budget, uint64_t capability) {
-    Memory memory = process_memory(budget->plan.pid);
-    return WORD * memory_field(&memory, capability + budget->plan.allocation_counter, WORD);
+static void end_gap(Probe *probe, uint64_t now) {
+    if (probe->gap_start)
+        g_array_append_vals(probe->gaps,
+                            (&(ProbeGap){probe->gap_start, MAX(now, probe->gap_start)}), 1);
+    probe->gap_start = 0;
+    g_array_remove_range(probe->gaps, 0,
+                         (guint)count_at_or_below(probe->gaps, now - MIN(now, GAP_LIFETIME)));
 }
 
-static void read_clocks_at_gap_start(ProbeBudget *budget) {
-    const ProbeLane *lanes = budget->meter->lanes;
-    for (size_t i = 0; i < PROBE_LANES; i++)
-        budget->known[i] = (KnownLane){lanes[i].tid, lanes[i].last,
-                                       .words = {lanes[i].words[0], lanes[i].words[1]}};
-    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities)
-        own->at_gap_start = own->at_window_end;
+// The new breakpoints count from the moment at which the old ones cease to.
+static void arm(Probe *probe) {
+    GPtrArray *earlier = placements_arm(&probe->placements);
+    set_limit(probe);
+    __atomic_store_n(&probe->meter->window, probe->placements.cookie.window, __ATOMIC_SEQ_CST);
+    if (probe->gap_start)
+        __atomic_store_n(&probe->meter->closed_at, 0, __ATOMIC_SEQ_CST);
+    end_gap(probe, clock_now());
+    placements_release(&probe->placements, earlier);
 }
 
-static void read_clocks_at_gap_end(ProbeBudget *budget) {
-    Memory memory = process_memory(budget->plan.pid);
-    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
-        own->was_running = capability_runs_thread(&memory, own->capability);
-        own->at_gap_end = allocated_by(budget, own->capability);
-    }
-    for (KnownLane *known = budget->known; known < budget->known + PROBE_LANES; known++) {
-        if (known->tid)
-            known->gap_end = (ProbeMoment){clock_now(), delay_of_thread((pid_t)known->tid)};
-    }
-}
-
-static void read_clocks_at_window_end(ProbeBudget *budget) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
-    g_array_set_size(budget->capabilities, budget->given_capabilities->len);
-    const uint64_t *given = (uint64_t *)budget->given_capabilities->data;
-    FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
-        own->capability = *given++;
-        own->at_window_end = allocated_by(budget, own->capability);
-    }
-}
-
-static bool arm(ProbeBudget *budget, GError **error) {
-    *budget->meter =
-        (ProbeMeter){budget->plan.allocation_counter,
-                     .limit = budget->plan.percent < 100 ? (uint64_t)budget->credit : UINT64_MAX};
-    // Echoes double the cost, so they come only once there is a gap to estimate.
-    bool has_echoes = budget->gap_start && !budget->plan.wants_long_windows;
-    g_autoptr(GArray) points = g_array_new(false, false, sizeof(ProbePoint));
-    for (guint i = 0; i < budget->plan.points->len; i++) {
-        const ProbePoint *point = &g_array_index(budget->plan.points, ProbePoint, i);
-        if (has_echoes || point->kind != PROBE_ECHO)
-            g_array_append_vals(points, point, 1);
-    }
-    budget->probes = bpf_probes_place(probe_costs_program(budget->costs), budget->plan.pid, points,
-                                      budget->plan.trigger, budget->meter_index, error);
-    read_clocks_at_gap_end(budget);
-    budget->armed_at = clock_now();
-    if (budget->meter->first.time)
-        budget->armed_at = MIN(budget->armed_at, budget->meter->first.time);
-    return budget->probes;
-}
-
-static void add_gap(ProbeBudget *budget, uint64_t end, double rate, uint64_t measured_until) {
-    if (!budget->gap_start)
+// A gap's length varies, so that a program's own rhythm cannot match ours.
+static void notice_closing(Probe *probe) {
+    uint64_t closed_at = __atomic_load_n(&probe->meter->closed_at, __ATOMIC_SEQ_CST);
+    if (!closed_at || probe->gap_start)
         return;
-    ProbeGap gap = {budget->gap_start,
-                    MAX(end, budget->gap_start),
-                    0,
-                    measured_until,
-                    budget->rate.is_rough,
-                    poll(&(struct pollfd){budget->process, POLLIN}, 1, 0) > 0 &&
-                        end == measured_until};
-    gap.missed = rate * (double)(gap.end - gap.start);
-    budget->gap_start = 0;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
-    g_queue_push_tail(&budget->gaps, g_memdup2(&gap, sizeof gap));
+    placements_disarm(&probe->placements);
+    probe->gap_start = closed_at + (uint64_t)kernel_clock_offset();
+    probe->next_window = budget.share * (double)probe->cycle * g_random_double_range(0.5, 1.5);
 }
 
-static void measure(ProbeBudget *budget, uint64_t end) {
-    ProbeWindow window = {budget->meter, budget->armed_at, end, probe_costs_of_traps(budget->costs),
-                          budget->known, budget->timed};
-    const ProbeMeter *meter = budget->meter;
-    double missed;
-    budget->goes_by_allocation = meter->closed_at && meter->hits && budget->gap_start &&
-                                 probe_allocation_estimate(budget->capabilities, meter, &missed);
-    if (budget->goes_by_allocation) {
-        double rate = missed * (double)meter->snapshots / (double)meter->hits /
-                      (double)(budget->armed_at - budget->counted_at);
-        budget->rate = (ProbeRate){rate, rate};
-    } else {
-        budget->rate = probe_rate_of(&window);
+static void tend(Probe *probe, bool has_forked) {
+    probe->placements.is_narrowed |= probe->meter->has_met_stranger;
+    notice_closing(probe);
+    set_limit(probe);
+    if ((probe->gap_start && *credit_of(probe) >= probe->next_window) ||
+        placements_need_narrowing(&probe->placements))
+        arm(probe);
+    else if (has_forked)
+        placements_clear_inherited(&probe->placements);
+}
+
+static void watch_for_forks(void) {
+    bool is_wanted = false;
+    for (size_t i = 0; i < MAX_PROBE_METERS; i++)
+        is_wanted |= budget.probes[i] && placements_may_be_inherited(&budget.probes[i]->placements);
+    budget.program->bss->wants_probed_forks = is_wanted;
+}
+
+// Returns how long it may sleep.
+static uint64_t take_turn(void) {
+    LOCKED;
+    for (size_t i = 0; i < MAX_PROBE_METERS; i++) {
+        Probe *probe = budget.probes[i];
+        uint64_t spent = probe ? __atomic_load_n(&probe->meter->spent, __ATOMIC_RELAXED) : 0;
+        budget.credits[i] =
+            probe ? budget.credits[i] - (double)(spent - probe->spent) : most_credit();
+        if (probe)
+            probe->spent = spent;
     }
-    budget->timed[1] = budget->timed[0];
-    budget->timed[0] = budget->rate.is_rough ? 0 : budget->rate.timed;
-    add_gap(budget, budget->armed_at, budget->rate.per_nanosecond, end);
-}
-
-// Adds credit while the probes are armed. True when it has run out.
-static bool watch_window(ProbeBudget *budget) {
-    volatile ProbeMeter *meter = budget->meter;
-    uint64_t last_time = clock_now();
-    double last_spent = 0;
-    while (!meter->closed_at) {
-        double left = budget->credit - (double)meter->spent;
-        if (!sleep_for(budget, (uint64_t)CLAMP(left, SHORTEST_SLEEP, LONGEST_SLEEP)))
-            return false;
-        uint64_t now = clock_now();
-        double spent = (double)meter->spent;
-        double elapsed = (double)(now - last_time);
-        double share = probe_costs_share(budget->costs, budget->meter_index,
-                                         (spent - last_spent) / elapsed, whole_share(budget));
-        budget->credit =
-            MIN(budget->credit + share * elapsed, spent + whole_share(budget) * MOST_CREDIT);
-        meter->limit = MAX(meter->limit, (uint64_t)budget->credit);
-        last_time = now;
-        last_spent = spent;
-        // A window that has lasted as long as the gap before it is enough to judge that by.
-        if (budget->gap_start && !meter->closed_at &&
-            now - budget->armed_at > budget->armed_at - budget->gap_start)
-            measure(budget, now);
+    uint64_t now = clock_now();
+    probe_credit_share(budget.credits, MAX_PROBE_METERS,
+                       budget.share * (double)(now - budget.credited_at), most_credit());
+    budget.credited_at = now;
+    uint64_t forks = __atomic_load_n(&budget.program->bss->probed_forks, __ATOMIC_RELAXED);
+    double sleep = LONGEST_SLEEP;
+    for (size_t i = 0; i < MAX_PROBE_METERS; i++) {
+        Probe *probe = budget.probes[i];
+        if (!probe || !probe->is_enabled)
+            continue;
+        tend(probe, forks != budget.forks);
+        if (probe->gap_start)
+            sleep = MIN(sleep, (probe->next_window - budget.credits[i]) / budget.share);
     }
-    return true;
+    budget.forks = forks;
+    watch_for_forks();
+    return (uint64_t)MAX(sleep, MILLISECOND);
 }
 
-static double timing_cost(const ProbeBudget *budget) {
-    double cost = 0;
-    for (size_t i = 0; i < PROBE_LANES; i++)
-        cost += probe_lane_trap_time(&budget->meter->lanes[i], probe_costs_of_traps(budget->costs));
-    return cost;
-}
-
-// Leaves the probes in place until the hits that are only timed have cost enough. On a busy machine
-// the target may not be running, and we may even have taken its CPU.
-static void await_timed_hits(const ProbeBudget *budget) {
-    const ProbeMeter *meter = budget->meter;
-    while (clock_until(meter->closed_at + LONGEST_TIMING) > 0 &&
-           timing_cost(budget) < TIMING_COST && sleep_for(budget, TIMING_COST))
-        continue;
-}
-
-static void end_window(ProbeBudget *budget) {
-    const ProbeMeter *meter = budget->meter;
-    if (meter->closed_at && !budget->plan.wants_long_windows)
-        await_timed_hits(budget);
-    uint64_t end = meter->closed_at ? meter->closed_at : clock_now();
-    read_clocks_at_window_end(budget);
-    uint64_t counted_at = clock_now();
-    g_clear_pointer(&budget->probes, bpf_probes_remove);
-    // A window that was cut short may have seen too little to judge the gap before it by.
-    if (meter->closed_at || !budget->gap_start || meter->hits > 0)
-        measure(budget, end);
-    add_gap(budget, budget->armed_at, 0, end);
-    budget->gap_start = meter->closed_at;
-    budget->counted_at = counted_at;
-    read_clocks_at_gap_start(budget);
-    budget->credit = MIN(budget->credit - (double)meter->spent, 0) - timing_cost(budget);
-}
-
-// If we were a few milliseconds late to remove the probes, the gap that pays for it lasts a second.
-// But only a window that follows a gap gives a good rate, and a short program would end without
-// one. So the first gap pays only a part.
-static double take_debt_for_gap(ProbeBudget *budget) {
-    double owed = budget->debt - budget->credit;
-    bool pays_all = budget->has_had_gap || budget->plan.wants_long_windows;
-    double paid = pays_all ? owed : MIN(owed, MOST_PAID_IN_FIRST_GAP);
-    budget->debt = owed - paid;
-    budget->has_had_gap = true;
-    return paid;
-}
-
-// Its length varies, so that a program's own rhythm cannot match ours.
-static bool sit_out_gap(ProbeBudget *budget) {
-    bool is_long = budget->plan.wants_long_windows;
-    double share = probe_costs_share(budget->costs, budget->meter_index, 1, whole_share(budget));
-    double window = whole_share(budget) * (double)(is_long ? LONG_WINDOW : SHORT_WINDOW);
-    double length = (window + take_debt_for_gap(budget)) / (share * (is_long ? 1 : EARNED_IN_GAPS));
-    budget->credit = window;
-    return sleep_for(budget, clock_until(budget->gap_start +
-                                         (uint64_t)(length * g_random_double_range(0.8, 1.2))));
-}
-
-// Only a window that begins while a capability runs tells anything of its allocation.
-static bool await_work(const ProbeBudget *budget) {
-    Memory memory = process_memory(budget->plan.pid);
-    for (int look = 0; budget->goes_by_allocation && look < MOST_LOOKS; look++) {
-        FOR_EACH_ELEMENT (CapabilityAllocation, own, budget->capabilities) {
-            if (capability_runs_thread(&memory, own->capability))
-                return true;
-        }
-        if (!sleep_for(budget, (uint64_t)(LOOK_INTERVAL * g_random_double_range(0.5, 1.5))))
-            return false;
-    }
-    return true;
-}
-
-static void *run(void *context) {
-    ProbeBudget *budget = context;
+static void *run(void *unused) {
     thread_wake_promptly();
-    bool goes_on;
-    do {
-        goes_on = watch_window(budget);
-        end_window(budget);
-    } while (goes_on && sit_out_gap(budget) && await_work(budget) && arm(budget, NULL));
-    // If the probes could not be placed again, the gap lasts to the end.
-    while (sleep_for(budget, LONGEST_SLEEP))
-        continue;
-    uint64_t end = clock_now();
-    add_gap(budget, end, budget->rate.while_busy, end);
+    struct pollfd wakeups[] = {{budget.stop_signal, POLLIN},
+                               {ring_buffer__epoll_fd(budget.wakeups), POLLIN}};
+    while (!wakeups[0].revents) {
+        ring_buffer__consume(budget.wakeups);
+        struct timespec timeout = timespec_of(take_turn());
+        ppoll(wakeups, G_N_ELEMENTS(wakeups), &timeout, NULL);
+    }
     return NULL;
 }
 
-ProbeBudget *probe_budget_start(ProbeCosts *costs, const ProbePlan *plan, GError **error) {
-    ProbeBudget *budget = g_new(ProbeBudget, 1);
-    *budget = (ProbeBudget){costs, *plan, .stop_signal = eventfd(0, EFD_CLOEXEC),
-                            .process = process_handle_open(plan->pid)};
-    g_array_ref(plan->points);
-    budget->given_capabilities = g_array_new(false, false, sizeof(uint64_t));
-    budget->capabilities = g_array_new(false, true, sizeof(CapabilityAllocation));
-    budget->credit = whole_share(budget) * MOST_CREDIT;
-    budget->meter = probe_costs_claim(costs, plan->pid, &budget->meter_index);
-    if (!budget->meter)
-        fail(error, "there are probes in too many processes already; choose fewer with -p");
-    if (!budget->meter || !arm(budget, error)) {
-        probe_budget_destroy(budget);
-        return NULL;
+static int ignore_record(void *context, void *data, size_t size) {
+    return 0;
+}
+
+static void remove_promptly(void *probes, void *unused) {
+    thread_wake_promptly();
+    bpf_probes_remove(probes);
+}
+
+static void budget_close(void) {
+    if (budget.thread) {
+        eventfd_write(budget.stop_signal, 1);
+        g_thread_join(g_steal_pointer(&budget.thread));
     }
-    budget->thread = g_thread_new("probes", run, budget);
-    return budget;
+    g_thread_pool_free(budget.remover, false, true);
+    ring_buffer__free(budget.wakeups);
+    fd_close(&budget.stop_signal);
+    bpf_probes_unmap_meters(budget.meters);
 }
 
-void probe_budget_set_capabilities(ProbeBudget *budget, const uint64_t *capabilities,
-                                   size_t count) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
-    GArray *given = budget->given_capabilities;
-    if (budget->plan.allocation_counter && count > given->len)
-        g_array_append_vals(given, capabilities + given->len, (guint)count - given->len);
-}
-
-void probe_budget_stop(ProbeBudget *budget) {
-    if (!budget->thread)
-        return;
-    eventfd_write(budget->stop_signal, 1);
-    g_thread_join(g_steal_pointer(&budget->thread));
-}
-
-void probe_budget_destroy(ProbeBudget *budget) {
-    if (!budget)
-        return;
-    probe_budget_stop(budget);
-    if (budget->meter)
-        probe_costs_release(budget->costs, budget->meter_index);
-    g_queue_clear_full(&budget->gaps, g_free);
-    g_array_unref(budget->plan.points);
-    g_array_unref(budget->given_capabilities);
-    g_array_unref(budget->capabilities);
-    fd_close(&budget->stop_signal);
-    fd_close(&budget->process);
-    g_free(budget);
-}
-
-bool probe_budget_take_gap(ProbeBudget *budget, uint64_t time, ProbeGap *out) {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget->lock);
-    const ProbeGap *oldest = g_queue_peek_head(&budget->gaps);
-    if (!oldest || oldest->measured_until >= time)
+static bool budget_open(const ProbePlan *plan, GError **error) {
+    budget.program = bpf_sampler_program(plan->backend);
+    budget.meters = bpf_probes_map_meters(budget.program);
+    budget.share = plan->percent / 100;
+    budget.wakeups = ring_buffer__new(bpf_map__fd(budget.program->maps.probe_wakeups),
+                                      ignore_record, NULL, NULL);
+    budget.stop_signal = eventfd(0, EFD_CLOEXEC);
+    budget.remover = g_thread_pool_new(remove_promptly, NULL, REMOVING_THREADS, false, NULL);
+    budget.credited_at = clock_now();
+    PlacedProbes *own =
+        probe_cost_measure(budget.program, budget.wakeups ? budget.meters : NULL, error);
+    if (!own) {
+        budget_close();
         return false;
-    *out = *oldest;
-    g_free(g_queue_pop_head(&budget->gaps));
+    }
+    g_thread_pool_push(budget.remover, own, NULL);
+    budget.thread = g_thread_new("probes", run, NULL);
     return true;
+}
+
+Probe *probe_create(const ProbePlan *plan, GError **error) {
+    G_STATIC_ASSERT(MAX_PROBE_METERS > 2 * MAX_TRIGGERS);
+    if (budget.users == 0 && !budget_open(plan, error))
+        return NULL;
+    budget.users++;
+    LOCKED;
+    uint8_t meter = OWN_METER + 1;
+    while (budget.probes[meter])
+        meter++;
+    Probe *probe = budget.probes[meter] = g_new(Probe, 1);
+    *probe = (Probe){&budget.meters[meter], .cycle = plan->cycle,
+                     .gaps = g_array_new(false, false, sizeof(ProbeGap))};
+    *probe->meter = (ProbeMeter){0};
+    *credit_of(probe) = most_credit();
+    placements_init(&probe->placements, budget.program, budget.remover,
+                    (ProbeCookie){.meter = meter, .trigger = (uint8_t)plan->trigger});
+    return probe;
+}
+
+void probe_destroy(Probe *probe) {
+    if (!probe)
+        return;
+    g_mutex_lock(&budget.lock);
+    budget.probes[probe->meter - budget.meters] = NULL;
+    g_mutex_unlock(&budget.lock);
+    placements_clear(&probe->placements);
+    g_array_unref(probe->gaps);
+    g_free(probe);
+    if (--budget.users == 0)
+        budget_close();
+}
+
+// One that has run out of credit stays in its gap.
+void probe_set_enabled(Probe *probe, bool enabled) {
+    LOCKED;
+    probe->is_enabled = enabled;
+    notice_closing(probe);
+    if (!enabled)
+        placements_disarm(&probe->placements);
+    else if (!probe->gap_start)
+        arm(probe);
+    watch_for_forks();
+}
+
+bool probe_add_process(Probe *probe, const ProbeOrder *order, bool *was_covered, GError **error) {
+    LOCKED;
+    bool is_placed = placements_add(&probe->placements, order, was_covered, error);
+    if (placements_need_narrowing(&probe->placements))
+        arm(probe);
+    watch_for_forks();
+    return is_placed;
+}
+
+void probe_remove_process(Probe *probe, pid_t pid) {
+    LOCKED;
+    placements_remove(&probe->placements, pid);
+}
+
+GArray *probe_gaps(Probe *probe, uint64_t since, uint64_t now) {
+    LOCKED;
+    GArray *gaps = g_array_new(false, false, sizeof(ProbeGap));
+    FOR_EACH_ELEMENT (const ProbeGap, gap, probe->gaps) {
+        if (gap->end > since)
+            g_array_append_vals(gaps, gap, 1);
+    }
+    notice_closing(probe);
+    if (probe->gap_start && now > MAX(probe->gap_start, since))
+        g_array_append_vals(gaps, (&(ProbeGap){probe->gap_start, now}), 1);
+    return gaps;
 }

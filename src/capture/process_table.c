@@ -12,6 +12,8 @@
 // Bounds the descriptors held for idle processes, which are read again if they wake.
 #define TIME_KEPT_WHILE_IDLE (30 * SECOND)
 #define MAX_DESCENDANT_SCANS 4
+// Most children run another program within this time, and are of no interest before that.
+#define TIME_TO_EXEC (10 * MILLISECOND)
 #define SWEEP_INTERVAL (200 * MILLISECOND)
 
 typedef struct {
@@ -22,6 +24,8 @@ typedef struct {
     bool has_identity;
     bool has_lost_main_thread;
     bool waits_for_exec; // it is our own fork, and will become the launched command
+    bool is_fork;
+    uint64_t started; // see Process
     uint64_t start_time;
     uint64_t exec_count;
     uint64_t expiry;
@@ -76,6 +80,15 @@ static Entry *replace(ProcessTable *table, pid_t pid, CodeMap *map, const char *
     };
     g_hash_table_insert(table->entries, GINT_TO_POINTER(pid), entry);
     return entry;
+}
+
+static Process *process_of(Entry *entry, pid_t pid) {
+    if (!entry->process) {
+        entry->process = process_create(pid, entry->name);
+        entry->process->is_fork = entry->started ? entry->is_fork : entry->process->is_fork;
+        entry->process->started = entry->started;
+    }
+    return entry->process;
 }
 
 void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec) {
@@ -135,8 +148,12 @@ static void apply_fork(ProcessTable *table, const ProcessChange *change) {
     }
     Entry *child = replace(table, change->pid, code_map_ref(parent->map), parent->name);
     child->is_stale = parent->is_stale;
-    if (parent->process)
+    child->is_fork = true;
+    child->started = change->time;
+    if (parent->process) {
         child->process = process_fork(parent->process, change->pid);
+        child->process->started = change->time;
+    }
 }
 
 static void mark_stale(void *pid, void *entry, void *unused) {
@@ -152,7 +169,7 @@ static void apply(ProcessTable *table, const ProcessChange *change) {
     } else if (change->kind == CHANGE_FORK) {
         apply_fork(table, change);
     } else if (change->kind == CHANGE_EXEC && (entry || table->tracks_everything)) {
-        replace(table, change->pid, NULL, change->text);
+        replace(table, change->pid, NULL, change->text)->started = change->time;
     } else if (change->kind == CHANGE_EXIT && entry) {
         entry->expiry = change->time + TIME_KEPT_AFTER_EXIT;
         entry->has_lost_main_thread = true;
@@ -185,6 +202,14 @@ void process_table_advance(ProcessTable *table, uint64_t time) {
     }
 }
 
+static bool is_about_to_be_replaced(const ProcessTable *table, pid_t pid) {
+    FOR_EACH (const ProcessChange *, change, table->changes) {
+        if (change->pid == pid && (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK))
+            return true;
+    }
+    return false;
+}
+
 void process_table_announce(ProcessTable *table, CaptureQueue *queue) {
     if (table->tracks_everything)
         return;
@@ -193,21 +218,15 @@ void process_table_announce(ProcessTable *table, CaptureQueue *queue) {
     void *pid;
     for (Entry *entry; g_hash_table_iter_next(&iterator, &pid, (void **)&entry);) {
         if (entry->announced_map == entry->map->serial ||
+            (entry->is_fork && (clock_until(entry->started + TIME_TO_EXEC) > 0 ||
+                                process_borrows_memory(GPOINTER_TO_INT(pid)) ||
+                                is_about_to_be_replaced(table, GPOINTER_TO_INT(pid)))) ||
             (entry->has_lost_main_thread && !procfs_live_thread(GPOINTER_TO_INT(pid))))
             continue;
         entry->announced_map = entry->map->serial;
-        if (!entry->process)
-            entry->process = process_create(GPOINTER_TO_INT(pid), entry->name);
-        capture_queue_push(queue, capture_create_announcement(entry->process, entry->map));
+        capture_queue_push(queue, capture_create_announcement(
+                                      process_of(entry, GPOINTER_TO_INT(pid)), entry->map));
     }
-}
-
-static bool is_about_to_be_replaced(const ProcessTable *table, pid_t pid) {
-    FOR_EACH (const ProcessChange *, change, table->changes) {
-        if (change->pid == pid && (change->kind == CHANGE_EXEC || change->kind == CHANGE_FORK))
-            return true;
-    }
-    return false;
 }
 
 // /proc shows the present. If the pid has run another program since, it knows nothing of ours.
@@ -239,7 +258,7 @@ Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
     process_table_advance(table, time_of_program(table, pid, snapshot->time));
     Entry *entry = find(table, pid);
     // In the middle of an exec there are no user frames, and the identity is in flux.
-    bool is_settled = snapshot->flags != 0;
+    bool is_settled = (snapshot->flags & ~SNAPSHOT_BORROWS_MEMORY) != 0;
     bool is_other =
         entry && is_settled && entry->has_identity &&
         (entry->start_time != snapshot->start_time || entry->exec_count != snapshot->exec_count);
@@ -263,7 +282,5 @@ Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
     }
     if (entry->expiry > snapshot->time + TIME_KEPT_AFTER_EXIT && table->tracks_everything)
         entry->expiry = snapshot->time + TIME_KEPT_WHILE_IDLE;
-    if (!entry->process)
-        entry->process = process_create(pid, entry->name);
-    return capture_create(snapshot, entry->process, entry->map);
+    return capture_create(snapshot, process_of(entry, pid), entry->map);
 }

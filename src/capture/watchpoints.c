@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #define PARKING_ADDRESS 4096
 #define TIMED_TRAPS 8
@@ -87,6 +88,15 @@ void watchpoints_set(Watchpoints *watchpoints, size_t index, uint64_t address) {
     const GArray *events = watchpoints->events[index];
     for (guint i = 0; i < events->len; i++)
         ioctl(g_array_index(events, int, i), PERF_EVENT_IOC_MODIFY_ATTRIBUTES, &attributes);
+}
+
+uint64_t watchpoints_hits(const Watchpoints *watchpoints, size_t index) {
+    uint64_t hits = 0;
+    FOR_EACH_ELEMENT (const int, event, watchpoints->events[index]) {
+        uint64_t own;
+        hits += read(*event, &own, sizeof own) == sizeof own ? own : 0;
+    }
+    return hits;
 }
 
 uint64_t watchpoints_measure_hit_cost(void) {

@@ -15,7 +15,6 @@
 #include "rts/layout.h"
 
 #define LONGEST_BLOCK 256
-#define ECHO_DISTANCE 12
 // A jump that goes further leaves the procedure.
 #define LONGEST_JUMP (64 * KIB)
 
@@ -63,21 +62,21 @@ static GArray *find_jumps(const Binary *binary, uint64_t entry, uint64_t longest
     return jumps;
 }
 
-// Whether any jump, but for the one at `except`, leads to an address from `first` to `last`.
-static bool is_jumped_into(const GArray *jumps, uint64_t first, uint64_t last, uint64_t except) {
+// Whether any jump leads to an address from `first` to `last`.
+static bool is_jumped_into(const GArray *jumps, uint64_t first, uint64_t last) {
     for (guint i = 0; i < jumps->len; i++) {
         const Reference *jump = &g_array_index(jumps, Reference, i);
-        if (jump->target >= first && jump->target <= last && jump->site != except)
+        if (jump->target >= first && jump->target <= last)
             return true;
     }
     return false;
 }
 
-// Among the next `limit` instructions from `start` that follow each other without a branch; or 0.
-static uint64_t first_emulated(const Binary *binary, uint64_t start, int limit) {
+// Among the instructions from `start` that follow each other without a branch; or 0.
+static uint64_t first_emulated(const Binary *binary, uint64_t start) {
     Instruction instruction;
     uint64_t at = start;
-    for (int i = 0; i < limit && instruction_at(binary, at, &instruction); i++) {
+    for (int i = 0; i < LONGEST_BLOCK && instruction_at(binary, at, &instruction); i++) {
         if (instruction.is_emulated)
             return at;
         // A trap between an exclusive load and its store would make the store fail for ever.
@@ -89,57 +88,24 @@ static uint64_t first_emulated(const Binary *binary, uint64_t start, int limit) 
     return 0;
 }
 
-static bool add_site(GArray *sites, const Binary *binary, uint64_t address, Instruction *out) {
-    const Segment *segment = binary_segment_at(binary, address);
-    if (!segment || !segment->executable || !instruction_at(binary, address, out))
-        return false;
-    BreakpointSite site = {address - segment->address + segment->file_offset, !out->is_emulated};
-    g_array_append_val(sites, site);
-    return true;
-}
-
-// The time from an echo to the next hit is a trap as well as the program's own work. So the last
-// echo must be of a kind, emulated or stepped, whose trap the sites before it have timed.
-static void add_echoes(GArray *sites, const Binary *binary, const GArray *jumps,
-                       const Instruction *site, uint64_t start) {
-    bool is_emulated = site->is_emulated;
-    uint64_t echo = is_emulated ? first_emulated(binary, start, ECHO_DISTANCE) : 0;
-    Instruction next;
-    if (echo && !is_jumped_into(jumps, start, echo, site->address)) {
-        add_site(sites, binary, echo, &next);
-        return;
-    }
-    if (!instruction_at(binary, start, &next) || next.is_emulated || next.is_atomic)
-        return;
-    uint64_t last = is_emulated ? instruction_end(&next) : start;
-    if ((is_emulated && instruction_branches(&next)) ||
-        is_jumped_into(jumps, start, last, site->address))
-        return;
-    add_site(sites, binary, start, &next);
-    if (last != start)
-        add_site(sites, binary, last, &next);
-}
-
-GArray *breakpoint_sites_choose(const CodeIndex *index, uint64_t entry, BreakRule rule) {
+bool breakpoint_site_choose(const CodeIndex *index, uint64_t entry, BreakRule rule,
+                            BreakpointSite *out) {
     const Binary *binary = index->binary;
     const Extent *function = functions_covering(index->functions, entry);
     g_autoptr(GArray) jumps =
         find_jumps(binary, entry, function ? function->end - entry : LONGEST_JUMP);
     uint64_t address = rule == BREAK_IN_HASKELL ? skip_checks(binary, entry) : entry;
     // Where the arguments matter, only the mark of an indirect call's target may be passed over.
-    uint64_t cheaper = first_emulated(binary, address, LONGEST_BLOCK);
+    uint64_t cheaper = first_emulated(binary, address);
     Instruction site;
-    if (cheaper && !is_jumped_into(jumps, address + 1, cheaper, 0) &&
+    if (cheaper && !is_jumped_into(jumps, address + 1, cheaper) &&
         (rule != BREAK_AT_ENTRY ||
          (instruction_at(binary, address, &site) && site.kind == INSTRUCTION_NOP &&
           instruction_end(&site) == cheaper)))
         address = cheaper;
-    GArray *sites = g_array_new(false, false, sizeof(BreakpointSite));
-    if (!add_site(sites, binary, address, &site) || site.kind == INSTRUCTION_CALL)
-        return sites;
-    if (instruction_falls_through(&site))
-        add_echoes(sites, binary, jumps, &site, instruction_end(&site));
-    if (is_local_jump(binary, &site) && site.target > site.address)
-        add_echoes(sites, binary, jumps, &site, site.target);
-    return sites;
+    const Segment *segment = binary_segment_at(binary, address);
+    if (!segment || !segment->executable || !instruction_at(binary, address, &site))
+        return false;
+    *out = (BreakpointSite){address - segment->address + segment->file_offset, !site.is_emulated};
+    return true;
 }

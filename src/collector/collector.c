@@ -9,6 +9,7 @@
 #include "collector/target_check.h"
 #include "events/figures.h"
 #include "events/probes/stalls.h"
+#include "events/runtime_facts.h"
 #include "events/runtime_metrics.h"
 #include "profile/amounts.h"
 
@@ -98,21 +99,21 @@ static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     guint known = collector->processes.haskell->len;
-    TrackedProcess *tracked = tracked_processes_note(&collector->processes, capture,
-                                                     snapshot->flags & SNAPSHOT_ANNOUNCEMENT);
+    TrackedProcess *tracked = tracked_processes_note(
+        &collector->processes, capture,
+        snapshot->flags & (SNAPSHOT_ANNOUNCEMENT | SNAPSHOT_EXIT | SNAPSHOT_FORK));
     if (collector->processes.haskell->len > known) {
         if (!collector->saw_haskell)
             collector->held_until = clock_now() + EVENTS_START_TIME;
         collector->saw_haskell = true;
-        if (sampler_uses_bpf(collector->sampler))
-            bpf_sampler_copy_at_exit(sampler_backend(collector->sampler), tracked->process->pid,
-                                     figures_exit_address(tracked));
+        runtime_facts_introduce(collector->sampler, tracked);
         event_set_attach(collector->events, tracked);
     }
     note_cpu(collector, snapshot);
     if (snapshot->flags & SNAPSHOT_EXIT)
-        figures_finish(tracked, &collector->emitter, snapshot,
-                       target_of(collector)->kind == TARGET_COMMAND);
+        figures_finish(tracked, &collector->emitter, snapshot);
+    else if (snapshot->flags & SNAPSHOT_FORK)
+        figures_inherit(tracked, snapshot);
     else if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
         take(collector, tracked, capture);
 }
@@ -152,8 +153,9 @@ static void poll_figures(Collector *collector) {
         return;
     collector->next_figures = is_machine ? clock_now() + MACHINE_FIGURES_INTERVAL : 0;
     FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
-        figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL,
-                     target_of(collector)->kind == TARGET_COMMAND);
+        figures_poll(tracked, &collector->emitter, FIGURES_INTERVAL);
+        if (!is_machine)
+            runtime_facts_update(collector->sampler, tracked);
         runtime_metrics_poll(tracked, &collector->emitter);
         // A wait for a collection is no productive time in any profile, with or without -e gc.
         stalls_poll(tracked, &collector->emitter);
@@ -293,6 +295,8 @@ void collector_set_enabled(Collector *collector, bool enabled) {
     if (collector->is_enabled == enabled)
         return;
     collector->is_enabled = enabled;
+    if (enabled)
+        collector->emitter.enable_time = clock_now();
     sampler_set_enabled(collector->sampler, enabled);
     event_set_enable(collector->events, enabled);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
@@ -301,7 +305,9 @@ void collector_set_enabled(Collector *collector, bool enabled) {
         collector->poll_timer =
             g_timeout_add((guint)(interval / MILLISECOND), poll_events, collector);
     FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell) {
-        if (!enabled)
+        if (enabled)
+            event_set_attach(collector->events, tracked);
+        else
             forget_process(collector, tracked);
     }
 }

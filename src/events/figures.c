@@ -1,6 +1,7 @@
 #include "events/figures.h"
 
 #include "base/clock.h"
+#include "events/probes/static_data.h"
 #include "process/procfs.h"
 #include "rts/statistics.h"
 
@@ -31,7 +32,9 @@ static uint64_t resident_bytes_of(pid_t pid) {
 }
 
 static void send_zeroes(const TrackedProcess *tracked, const Emitter *emitter) {
-    emitter->sink.figures(emitter->sink.context, &(RuntimeFigures){0, &tracked->sampled});
+    emitter->sink.figures(
+        emitter->sink.context,
+        &(RuntimeFigures){emitter_time(emitter, tracked->process->started), &tracked->sampled});
 }
 
 // The search reads all the runtime's variables, so it is repeated ever more rarely.
@@ -43,39 +46,57 @@ static void seek_statistics(TrackedProcess *tracked, const Runtime *runtime, con
         clock_now() + MIN((clock_now() - tracked->first_seen) / 4, LONGEST_SEARCH_INTERVAL);
 }
 
-// The runtime is linked last, so its variables are the last ones.
-uint64_t figures_exit_address(const TrackedProcess *tracked) {
-    uint64_t end = tracked->runtime_file.variables.end;
-    return end + -end % BLOCK_BYTES - EXIT_COPY_BYTES;
+static RuntimeFile file_within_copy(const TrackedProcess *tracked, const Snapshot *snapshot) {
+    RuntimeFile file = tracked->runtime_file;
+    uint64_t copied = ((const SnapshotRegion *)(snapshot + 1))->address;
+    file.variables.start = CLAMP(file.variables.start, copied, copied + EXIT_COPY_BYTES);
+    file.variables.end = CLAMP(file.variables.end, file.variables.start, copied + EXIT_COPY_BYTES);
+    return file;
 }
 
-void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snapshot *snapshot,
-                    bool from_start) {
+void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
+    if (!tracked->sampled.runtime)
+        return;
     g_auto(SnapshotView) view = {0};
     snapshot_view_load(&view, snapshot);
     Memory copy = snapshot_view_memory(&view);
-    RuntimeFile file = tracked->runtime_file;
-    file.variables.start = MAX(file.variables.start, figures_exit_address(tracked));
+    RuntimeFile file = file_within_copy(tracked, snapshot);
+    StaticData *files = static_data_create(tracked->map);
+    Memory code = static_data_memory(files);
+    uint64_t capability = runtime_static_capability(&file, &copy, &code);
+    static_data_destroy(files);
+    if (!capability)
+        return;
+    tracked->statistics.inherited_bytes =
+        WORD * memory_field(&copy, capability + file.layout.capability_allocated, WORD);
+    tracked->statistics.lacks_inheritance = false;
+}
+
+void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snapshot *snapshot) {
+    g_auto(SnapshotView) view = {0};
+    snapshot_view_load(&view, snapshot);
+    Memory copy = snapshot_view_memory(&view);
+    RuntimeFile file = file_within_copy(tracked, snapshot);
     RuntimeFigures figures = tracked->figures;
     tracked->has_ended = true;
+    tracked->exit_time = snapshot->time;
     // If the copy adds nothing, the last reading was made after the last collection, and has the
     // total.
-    bool has_news = statistics_read_final(&file, &copy, &tracked->statistics, &figures);
+    bool has_news = tracked->sampled.runtime &&
+                    statistics_read_final(&file, &copy, &tracked->statistics, &figures);
     tracked->allocated_at_exit = figures.values[FIGURE_ALLOCATED_BYTES];
     if (!has_news || !emitter->sink.figures)
         return;
-    if (!figures.process && from_start)
+    if (!figures.process && emitter_sees_start(emitter, tracked))
         send_zeroes(tracked, emitter);
     figures.process = &tracked->sampled;
     figures.time = MAX(emitter_time(emitter, snapshot->time), figures.time + 1);
-    figures.values[FIGURE_CPU_TIME] =
-        MAX(figures.values[FIGURE_CPU_TIME], cpu_time_of(tracked->process->pid));
+    figures.values[FIGURE_CPU_TIME] = MAX(figures.values[FIGURE_CPU_TIME], snapshot->weight);
     tracked->figures = figures;
     figures_flush(tracked, emitter);
 }
 
-void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t interval,
-                  bool from_start) {
+void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t interval) {
     if (!emitter->sink.figures)
         return;
 
@@ -90,7 +111,7 @@ void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t inte
         return;
     }
     bool is_first = !tracked->figures.process;
-    if (is_first && from_start)
+    if (is_first && emitter_sees_start(emitter, tracked))
         send_zeroes(tracked, emitter);
     bool is_due = is_first || figures.time - tracked->figures_sent >= interval;
     // Reading /proc costs more than all the rest, so it is done only for figures that are sent.

@@ -42,6 +42,7 @@ static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
                                         text_new(process->command),
                                         NULL,
                                         text_new(process->container)};
+    tracked->statistics.is_forked = tracked->statistics.lacks_inheritance = process->is_fork;
     tracked->first_seen = clock_now();
     g_hash_table_insert(processes->by_serial, as_key(process->serial), tracked);
     return tracked;
@@ -61,6 +62,10 @@ TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Captur
         MAX(tracked->last_seen, capture->snapshot->time ? capture->snapshot->time : clock_now());
     if (tracked->sampled.runtime || tracked->searched_map == capture->map->serial ||
         !(insists || capture->snapshot->capability))
+        return tracked;
+    // The runtime that such a child sees is its parent's.
+    if (capture->snapshot->flags & SNAPSHOT_BORROWS_MEMORY ||
+        (capture->process->is_fork && process_borrows_memory(capture->process->pid)))
         return tracked;
     tracked->searched_map = capture->map->serial;
     LoadedRuntime loaded = runtime_lookup(processes->images, capture->map);
@@ -104,6 +109,9 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
         uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
         g_autofree Runtime *found = g_new(Runtime, 1);
         if (runtime_find(&memory, &tracked->runtime_file, found)) {
+            if (!tracked->runtime)
+                statistics_note_inheritance(found, &memory, &tracked->statistics);
+            tracked->has_new_runtime = true;
             g_free(tracked->runtime);
             tracked->runtime = g_steal_pointer(&found);
         }

@@ -74,7 +74,7 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
     Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);
-    char *estimates = probe_estimate_note(source);
+    char *estimates = probe_gaps_note(source);
     if (estimates)
         g_ptr_array_add(samples->notices, estimates);
     if (gathering.leaves_some_out)

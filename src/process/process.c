@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -56,6 +58,8 @@ Process *process_create(pid_t pid, const char *name) {
     if (size > 0)
         current_name[size - 1] = '\0';
     process->name = g_strdup(name ? name : current_name ? current_name : "?");
+    ProcessStat status;
+    process->is_fork = procfs_stat(main_thread, &status) && !status.has_execed;
     if (g_strcmp0(process->name, current_name) == 0)
         read_command(process, directory);
     g_autofree char *cgroups = procfs_read(directory, "cgroup", NULL);
@@ -71,6 +75,7 @@ Process *process_create_past(pid_t pid, const char *name) {
 
 Process *process_fork(const Process *parent, pid_t pid) {
     Process *process = process_allocate(pid);
+    process->is_fork = true;
     process->name = g_strdup(parent->name);
     process->command = g_strdup(parent->command);
     process->container = g_strdup(parent->container);
@@ -117,6 +122,13 @@ static bool read_live(void *context, uint64_t address, void *out, size_t size) {
 
 Memory process_memory(pid_t pid) {
     return (Memory){read_live, GINT_TO_POINTER(pid)};
+}
+
+bool process_borrows_memory(pid_t pid) {
+    auto_fd directory = procfs_open_main_thread(pid);
+    ProcessStat status;
+    return procfs_stat(directory, &status) &&
+           syscall(SYS_kcmp, pid, status.parent, KCMP_VM, 0, 0) == 0;
 }
 
 bool process_check(pid_t pid, GError **error) {

@@ -2,13 +2,14 @@
 // after each collection. With a large -A there are more, which are handed out in order.
 #include "rts/nursery.h"
 
+#include "base/page_cache.h"
 #include "rts/layout.h"
 
-#define NURSERY_BYTES 16
 #define DESCRIPTOR_BYTES 64
 #define DESCRIPTOR_AREA_BYTES (16 * KIB)
 #define MAX_NURSERIES 65536
-#define MAX_LISTED_BLOCKS 65536
+#define MAX_BLOCKS (4 * MIB)
+#define MOST_TRIES 4
 
 static bool is_descriptor(uint64_t address) {
     return address >= MIB && address % DESCRIPTOR_BYTES == 0 &&
@@ -42,42 +43,43 @@ static uint64_t follow(const Memory *memory, uint64_t block, uint64_t wanted, GH
     return wanted;
 }
 
-// The list of full blocks is the field after that of the block in use.
-uint64_t nursery_full_pinned_blocks(const Runtime *runtime, const Memory *memory,
-                                    uint64_t capability) {
-    return memory_field(memory, runtime_pinned_block_field(runtime, capability) + WORD, WORD);
+Extent nursery_array(const Runtime *runtime, const Memory *memory) {
+    uint64_t start = memory_field(memory, runtime->capabilities[0] + CAPABILITY_NURSERY, WORD);
+    Extent array = {start, start};
+    for (int i = 0; i < MAX_NURSERIES && first_block(memory, array.start - NURSERY_BYTES); i++)
+        array.start -= NURSERY_BYTES;
+    for (int i = 0; i < MAX_NURSERIES && first_block(memory, array.end); i++)
+        array.end += NURSERY_BYTES;
+    return array;
 }
 
-// allocate() moves each block that it takes to the front of the nursery, so the first is in use.
-uint64_t nursery_full_array_blocks(const Memory *memory, uint64_t capability) {
-    uint64_t nursery = memory_field(memory, capability + CAPABILITY_NURSERY, WORD);
-    return memory_field(memory, memory_field(memory, nursery, WORD) + BLOCK_LINK, WORD);
-}
-
-bool block_list_add_bytes(const Memory *memory, uint64_t block, uint64_t end, uint64_t *bytes) {
-    for (int count = 0; block != end; count++) {
-        uint64_t used = memory_field(memory, block + BLOCK_FREE, WORD) -
-                        memory_field(memory, block + BLOCK_START, WORD);
-        if (block == 0 || used > BLOCK_BYTES || count == MAX_LISTED_BLOCKS)
-            return false;
-        *bytes += used;
-        block = memory_field(memory, block + BLOCK_LINK, WORD);
+// The program moves blocks while we follow their list, which then seems to end early. So it is
+// followed again, until it has about as many as the nursery says.
+void nursery_all_blocks(const Runtime *runtime, const Memory *live, GArray *blocks) {
+    Extent array = nursery_array(runtime, live);
+    for (uint64_t nursery = array.start; nursery < array.end && blocks->len < MAX_BLOCKS;
+         nursery += NURSERY_BYTES) {
+        guint earlier = blocks->len;
+        uint64_t expected = memory_field(live, nursery + WORD, WORD);
+        for (int try = 0; try < MOST_TRIES && blocks->len - earlier < expected * 7 / 8; try++) {
+            g_array_set_size(blocks, earlier);
+            g_autoptr(PageCache) cache = page_cache_create(*live);
+            Memory memory = page_cache_memory(cache);
+            g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+            follow(&memory, first_block(&memory, nursery), MAX_BLOCKS * BLOCK_BYTES, seen, blocks);
+        }
     }
-    return true;
 }
 
 void nursery_upcoming_blocks(const Runtime *runtime, const Memory *memory, const uint64_t *wanted,
                              GArray *blocks) {
-    uint64_t array = UINT64_MAX;
+    uint64_t array = nursery_array(runtime, memory).start;
     uint64_t unclaimed = 0;
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t nursery =
             memory_field(memory, runtime->capabilities[i] + CAPABILITY_NURSERY, WORD);
-        array = MIN(array, nursery);
         unclaimed = MAX(unclaimed, nursery + NURSERY_BYTES);
     }
-    for (int i = 0; i < MAX_NURSERIES && first_block(memory, array - NURSERY_BYTES); i++)
-        array -= NURSERY_BYTES;
     uint64_t first_spare = array + (uint64_t)runtime->capability_count * NURSERY_BYTES;
 
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);

@@ -82,6 +82,12 @@ static uint64_t find_static_capability(const Memory *memory, const RuntimeFile *
     return 0;
 }
 
+uint64_t runtime_static_capability(const RuntimeFile *file, const Memory *variables,
+                                   const Memory *code) {
+    g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
+    return find_static_capability(code, file, words);
+}
+
 static bool is_first_capability(const Memory *memory, uint64_t address) {
     uint64_t words[CAPABILITY_NUMBER / WORD + 1];
     return may_be_pointer(address) && memory_read(memory, address, words, sizeof words) &&

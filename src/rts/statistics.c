@@ -58,6 +58,15 @@ static uint64_t search(const RuntimeFile *file, const GArray *words, const Bound
     return 0;
 }
 
+void statistics_note_inheritance(const Runtime *runtime, const Memory *memory,
+                                 Statistics *statistics) {
+    for (uint32_t i = 0; statistics->is_forked && i < runtime->generation_count; i++)
+        statistics->inherited_collections[i] = runtime_collections(runtime, memory, i);
+    if (statistics->lacks_inheritance)
+        statistics->inherited_bytes = runtime_allocated_bytes(runtime, memory);
+    statistics->lacks_inheritance = false;
+}
+
 // The program runs on while its variables are copied, so its counts are read before and after.
 uint64_t statistics_find(const Runtime *runtime, const Memory *memory) {
     uint64_t fewest = runtime_all_collections(runtime, memory);
@@ -66,7 +75,10 @@ uint64_t statistics_find(const Runtime *runtime, const Memory *memory) {
     g_autoptr(GArray) words = runtime_file_read_variables(&runtime->file, memory);
     Bounds bounds = {fewest - 1, runtime_all_collections(runtime, memory), 0,
                      runtime_allocated_bytes(runtime, memory), runtime->generation_count};
-    return search(&runtime->file, words, &bounds);
+    uint64_t address = search(&runtime->file, words, &bounds);
+    // A forked child's statistics start anew, though its generations count on.
+    bounds.fewest_collections = 0;
+    return address ? address : search(&runtime->file, words, &bounds);
 }
 
 // After a minor collection the runtime counts the whole old generation as live, garbage included.
@@ -99,12 +111,14 @@ bool statistics_read(const Runtime *runtime, const Memory *source, Statistics *s
     if (statistics->address && !memory_read(&memory, statistics->address, &kept, sizeof kept))
         return false;
     take_totals(&kept, out);
-    out->values[FIGURE_ALLOCATED_BYTES] = runtime_allocated_bytes(runtime, &memory);
+    out->values[FIGURE_ALLOCATED_BYTES] =
+        runtime_allocated_bytes(runtime, &memory) - statistics->inherited_bytes;
     out->values[FIGURE_HEAP_BYTES] = kept.latest.heap_bytes;
     out->values[FIGURE_LIVE_BYTES] = live_bytes(&kept, runtime->generation_count, statistics);
     out->generation_count = runtime->generation_count;
     for (uint32_t i = 0; i < runtime->generation_count; i++)
-        out->collections[i] = runtime_collections(runtime, &memory, i);
+        out->collections[i] =
+            runtime_collections(runtime, &memory, i) - statistics->inherited_collections[i];
     return runtime_is_alive(runtime, &memory) && !has_failed;
 }
 
@@ -112,14 +126,17 @@ bool statistics_read(const Runtime *runtime, const Memory *source, Statistics *s
 // Little is live by then, so the sizes of the last earlier reading are kept.
 bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Statistics *statistics,
                            RuntimeFigures *figures) {
+    if (statistics->lacks_inheritance)
+        return false;
     uint64_t earlier = 0;
     for (uint32_t i = 0; i < figures->generation_count; i++)
         earlier += figures->collections[i];
     // A program that was killed has made no last collection, so its statistics may be behind the
     // earlier reading. Only allocation tells: a reading during the last collection counts that
     // already.
-    Bounds bounds = {earlier, UINT32_MAX, figures->values[FIGURE_ALLOCATED_BYTES], UINT64_MAX,
-                     MAX_GENERATIONS};
+    Bounds bounds = {earlier, UINT32_MAX,
+                     figures->values[FIGURE_ALLOCATED_BYTES] + statistics->inherited_bytes,
+                     UINT64_MAX, MAX_GENERATIONS};
     if (!statistics->address) {
         g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
         statistics->address = search(file, words, &bounds);
@@ -128,7 +145,7 @@ bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Sta
     if (!memory_read(variables, statistics->address, &kept, sizeof kept) || !fits(&kept, &bounds))
         return false;
     take_totals(&kept, figures);
-    figures->values[FIGURE_ALLOCATED_BYTES] = kept.allocated_bytes;
+    figures->values[FIGURE_ALLOCATED_BYTES] = kept.allocated_bytes - statistics->inherited_bytes;
     if (!figures->values[FIGURE_HEAP_BYTES])
         figures->values[FIGURE_HEAP_BYTES] = kept.latest.heap_bytes;
     if (figures->generation_count == 0)

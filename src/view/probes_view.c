@@ -16,7 +16,7 @@
 
 static char *gc_estimate_note(const Source *source) {
     Source view;
-    return source_find_event(source, EVENT_GC, &view) ? probe_estimate_note(&view) : NULL;
+    return source_find_event(source, EVENT_GC, &view) ? probe_gaps_note(&view) : NULL;
 }
 
 static void print_figures(const PauseFigures *figures, const char *name) {
@@ -129,7 +129,7 @@ void exceptions_print(const Source *source, uint64_t limit) {
         print_exception(rows->pdata[i]);
     if (rows->len > limit)
         print_line(STYLE_FAINT, "and %s more, which -n lists", spell_count(rows->len - limit).text);
-    g_autofree char *note = view.event == source->event ? NULL : probe_estimate_note(&view);
+    g_autofree char *note = view.event == source->event ? NULL : probe_gaps_note(&view);
     if (note)
         print_line(STYLE_FAINT, "%s", note);
 }

@@ -43,10 +43,13 @@ static void warn_of_losses(Report *report, const ReportColumn *column) {
 
 static void warn(Report *report) {
     const Summary *summary = report->main.summary;
-    char *estimate = probe_estimate_note(report->source);
+    char *estimate = probe_gaps_note(report->source);
     report->is_estimated = estimate;
     if (estimate)
         g_ptr_array_add(report->warnings, estimate);
+    char *markers = marker_gaps_note(report->source);
+    if (markers)
+        g_ptr_array_add(report->warnings, markers);
     if (report->source->recording->damage)
         g_ptr_array_add(report->warnings,
                         g_strdup_printf("The recording %s; this report has what could be read.",

@@ -1,5 +1,6 @@
 #include "view/report_sections.h"
 
+#include "analysis/probe_gaps.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
 #include "view/terminal.h"
@@ -55,8 +56,9 @@ static void describe_weight(GString *line, const ReportColumn *column) {
                         spell_time(source->recording->duration).text);
         return;
     }
-    g_string_printf(line, "%s sample%s over %s: %s ", spell_count(summary->counts.kept).text,
-                    plural(summary->counts.kept), spell_time(duration).text, weight.text);
+    g_string_printf(line, "%s sample%s over %s: %s%s ", spell_count(summary->counts.kept).text,
+                    plural(summary->counts.kept), spell_time(duration).text,
+                    source_is_lower_bound(source) ? "at least " : "", weight.text);
     if (source_is_of(source, "cpu"))
         g_string_append_printf(line, "of CPU time, %.1f%% of one core",
                                percent_of(summary->weight, duration));

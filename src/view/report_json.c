@@ -1,6 +1,7 @@
 #include "view/report.h"
 
 #include "analysis/censuses.h"
+#include "analysis/probe_gaps.h"
 #include "base/clock.h"
 #include "export/json.h"
 #include "view/heap_growth_view.h"
@@ -183,6 +184,8 @@ static json_t *head_of(const Report *report) {
     set(head, "split", split);
     set(head, "damage", json_text(source->recording->damage));
     set(head, "estimated", json_boolean(report->is_estimated));
+    set(head, "armed_percent",
+        json_real(probe_gaps_of(source, source_event(source)->name).armed_percent));
     set(head, "runtime", runtime_of(report));
     set(head, "settings", object_of(report->settings));
     set(head, "sparks", object_of(report->sparks));

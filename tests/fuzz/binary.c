@@ -26,8 +26,9 @@ static void break_at(const NamedCode *code, const char *function) {
     g_autoptr(GArray) entries = function_lookup(code->namer, function);
     for (guint i = 0; i < entries->len; i++) {
         FunctionEntry entry = g_array_index(entries, FunctionEntry, i);
-        g_array_unref(breakpoint_sites_choose(code->index, entry.address,
-                                              entry.is_haskell ? BREAK_IN_HASKELL : BREAK_IN_C));
+        breakpoint_site_choose(code->index, entry.address,
+                               entry.is_haskell ? BREAK_IN_HASKELL : BREAK_IN_C,
+                               &(BreakpointSite){0});
     }
 }
 

@@ -9,7 +9,8 @@
 typedef struct {
     uint64_t time;
     uint64_t bytes;
-    uint32_t collections;
+    bool is_at_collection;
+    uint64_t by_kind[ALLOCATION_KIND_COUNT]; // at a collection: see AllocationCounts
 } Reading;
 
 // Bytes that one stack is charged with at one time.
@@ -19,19 +20,25 @@ typedef struct {
     const char *pseudo_name; // in that case, what stands for the stack
     AllocationKind kind;
     double bytes;
+    double error; // of a hit's bytes
 } Charge;
 
 typedef struct {
     const Reading *readings; // two or more
     size_t reading_count;
     GArray *hits; // of Charge, with the bytes that each would stand for by itself
-    AllocationMix mix;
-    uint64_t whole_nursery; // see Watch
+    bool is_last; // nothing may be left for a later one
 } Epoch;
+
+// What one epoch leaves for the next. Starts out as zeroes.
+typedef struct {
+    double owed[ALLOCATION_KIND_COUNT]; // bytes that had no hit to be charged to
+    double surplus;                     // what hits stood for beyond the runtime's count
+} Remainder;
 
 #define PSEUDO_NOT_SAMPLED "[not sampled]"
 
-// Charges that add up to the bytes between the first reading and the last, in order of time. Those
-// of any part of the epoch add up to what the runtime counted in that part, to within about
-// `period`'s worth at each end.
-GArray *epoch_share_out(const Epoch *epoch, uint64_t period);
+// Charges that add up to the bytes between the first reading and the last, in order of time, but
+// for the change in what is owed. Those of any part of the epoch add up to what the runtime counted
+// in that part, to within about `period`'s worth at each end.
+GArray *epoch_share_out(const Epoch *epoch, uint64_t period, Remainder *remainder);

@@ -31,6 +31,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Occurrence, occurrence_unref)
 // next sample.
 Sample occurrence_sample(const Occurrence *occurrence, SampleBuilder *builder, Memory heap,
                          GPtrArray *stack);
-// Sends it as a sample at `time`, which stands for `count` such things.
 void occurrence_send(const Occurrence *occurrence, const EventSetup *setup,
-                     const TrackedProcess *tracked, uint64_t time, uint64_t count);
+                     const TrackedProcess *tracked);

@@ -1,21 +1,23 @@
-// What the events that use probes have in common: placing them in each process, keeping the
-// budget, and making up for its gaps.
+// What the events that use probes have in common: placing them in each process, and recording when
+// they were not there.
 #pragma once
 
-#include "events/probes/estimates.h"
-#include "events/probes/program_files.h"
+#include "capture/probe_budget.h"
+#include "events/probes/probe_points.h"
 
 typedef struct ProbeEvent ProbeEvent;
 
 typedef struct {
-    // Chooses the points in a program's files, whose names are known by then.
-    bool (*find)(ProbeEvent *event, const GPtrArray *files, GArray *points, GError **error);
-    // The builder's view has the capture's snapshot.
+    PointFinder *find;
+    // The builder's view has the capture's snapshot. NULL if the probes take no snapshots.
     void (*take)(ProbeEvent *event, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit);
-    bool needs_all_names; // and not only those of the runtime
-    bool is_in_haskell;   // its probes are mostly hit with Haskell's registers in place
-    // For markers: there are no samples to estimate, and a failure is only a notice that ends so.
+    bool needs_all_names;             // and not only those of the runtime
+    const char *groups[PROBE_GROUPS]; // what the points of each group see, if there are two
+    uint64_t cycle;                   // see ProbePlan; 0 for the usual
+    // For markers: a failure is only a notice that ends so.
     const char *other_way;
+    // The event can do without them, so nothing is said of a failure or of a late start.
+    bool is_optional;
 } ProbeType;
 
 // Each event starts its own structure with this one.
@@ -24,7 +26,8 @@ struct ProbeEvent {
     const EventSetup *setup;
     const ProbeType *type;
     Symbolizer *symbolizer;
-    ProbeCosts *costs;       // NULL if there can be no probes
+    Probe *probes[PROBE_GROUPS]; // the first is NULL if there can be none
+    PointCache points;
     GHashTable *attachments; // by pid
     GHashTable *callees;     // see Occurrence
     GError *last_refusal;
@@ -40,10 +43,6 @@ Event *probe_event_start(ProbeEvent *self, const EventSetup *setup, const ProbeT
                          GError **error);
 // For an event's own callbacks to end with. The last frees the event too.
 void probe_event_update(Event *event);
+void probe_event_flush(Event *event, TrackedProcess *tracked);
 void probe_event_forget(Event *event, TrackedProcess *tracked);
 void probe_event_destroy(Event *event);
-
-// Notes that the occurrence is one of those that gaps miss. It is for the caller to send.
-void probe_event_count(ProbeEvent *event, const TrackedProcess *tracked, Occurrence *occurrence);
-// Counts it, and sends it.
-void probe_event_send(ProbeEvent *event, const TrackedProcess *tracked, Occurrence *occurrence);

@@ -7,21 +7,18 @@
 
 // All of MappedFile, with the executable first.
 GPtrArray *program_files_of_map(const CodeMap *map);
-// For a command that has yet to start, so that its first moments are not missed. NULL unless it
-// is a Haskell program, or names one among its arguments, as with `env` or `taskset`.
+// For a command that has yet to start, so that its first moments are not missed: such an array for
+// each Haskell program that it names, as it may after `env` or within `sh -c`.
 GPtrArray *program_files_of_command(ImageCache *images, char *const *command);
+// Whether a process that is none of the target's runs the same executable.
+bool program_files_have_other_users(const GPtrArray *files, const Target *target);
 
 // The one that holds GHC's runtime, or NULL.
 MappedFile *program_files_runtime(ImageCache *images, const GPtrArray *files);
 
 RtsLayout program_files_layout(ImageCache *images, const GPtrArray *files);
 
-// Whether a process has `mapped` another runtime than was `expected`, or another copy of a library
-// that holds one of the points, which may be NULL.
-bool program_files_are_displaced(ImageCache *images, const GPtrArray *expected,
-                                 const GArray *points, const GPtrArray *mapped);
-
-// Adds the point for the function at `entry` and its echoes, unless it is there already.
+// Adds the point for the function at `entry`, unless it is there already.
 bool probe_points_add(GArray *points, MappedFile *file, const CodeIndex *index, uint64_t entry,
                       ProbeKind kind, BreakRule rule);
 

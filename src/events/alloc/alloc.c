@@ -1,15 +1,20 @@
 // -e alloc: which code allocates. Hardware watchpoints catch words as they are allocated
 // (allocation_watcher.c). This holds their hits for a short epoch, and then has the bytes that the
 // runtime itself has counted shared out among them (epoch.c).
-#include "events/event.h"
+#include "events/probes/probe_event.h"
 
 #include "arch/native.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/bpf_sampler.h"
+#include "events/alloc/allocation_counts.h"
 #include "events/alloc/epoch.h"
+#include "events/runtime_facts.h"
+
+#include <math.h>
 
 #define EPOCH (500 * MILLISECOND)
+// An epoch ends at a collection, unless there is none for this long.
 #define LONGEST_EPOCH (5 * SECOND)
 // By then every hit has come through the sampler's queue.
 #define DELIVERY_TIME (100 * MILLISECOND)
@@ -18,22 +23,18 @@ typedef struct {
     AllocationWatcher *watcher; // NULL if it could not start
     GPtrArray *captures;
     GArray *readings; // of the runtime's counter; the first is where the epoch starts
+    Remainder remainder;
+    AllocationCounts counts;           // the latest
+    double mix[ALLOCATION_KIND_COUNT]; // their growth of late
 } Account;
 
-// How often the watches of each kind were hit, for whatever reason, and how long they lasted.
 typedef struct {
-    uint64_t traps[ALLOCATION_KIND_COUNT];
-    uint64_t watched_time[ALLOCATION_KIND_COUNT];
-} WatchCosts;
-
-typedef struct {
-    Event event;
+    ProbeEvent probes;
     Emitter *emitter;
     uint32_t index;
     int program;
     uint64_t period;
     GHashTable *accounts; // by TrackedProcess
-    bool sees_start;      // of the programs, so all that they allocate belongs in the profile
     SnapshotView view;
 } AllocEvent;
 
@@ -75,16 +76,16 @@ static double bytes_of_change(AllocationKind kind, uint64_t before, uint64_t aft
 }
 
 static void add_hit(Epoch *epoch, const Watch *watch, const Capture *capture, double bytes) {
+    bytes *= watch->scale;
     if (capture && capture->snapshot->thread_count > 0 && bytes > 0)
         g_array_append_vals(epoch->hits,
-                            (&(Charge){capture->snapshot->time, capture, NULL, watch->kind, bytes}),
+                            (&(Charge){capture->snapshot->time, capture, NULL, watch->kind, bytes,
+                                       bytes * MAX(watch->doubt, 1)}),
                             1);
 }
 
 static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *account,
-                      const Watch *watch, Epoch *epoch, WatchCosts *costs) {
-    costs->watched_time[watch->kind] += watch->end - watch->start;
-    epoch->whole_nursery = MAX(epoch->whole_nursery, watch->whole_nursery);
+                      const Watch *watch, Epoch *epoch) {
     uint64_t last = watch->first_value;
     // Where a hit comes before its write, what that wrote is only seen at the next.
     const Capture *writing = NULL;
@@ -93,12 +94,10 @@ static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *a
         if (snapshot->watched_address != watch->address || snapshot->time < watch->start ||
             snapshot->time > watch->end)
             continue;
-        costs->traps[watch->kind]++;
         snapshot_view_load(&self->view, snapshot);
         if (watch->kind == ALLOCATED_INLINE) {
-            add_hit(epoch, watch, capture,
-                    is_fresh_allocation(runtime, &self->view, watch, &last) ? watch->bytes_per_hit
-                                                                            : 0);
+            if (snapshot->weight && is_fresh_allocation(runtime, &self->view, watch, &last))
+                add_hit(epoch, watch, capture, (double)(WORD * snapshot->weight));
             continue;
         }
         Memory memory = snapshot_view_memory(&self->view);
@@ -129,61 +128,103 @@ static void send(AllocEvent *self, const TrackedProcess *tracked, const Charge *
     emitter_send(self->emitter, self->index, &sample, charge->time, bytes);
 }
 
-// For what a launched program has allocated before it could be watched.
+// For what a program has allocated before it could be watched.
 static void send_unwatched(AllocEvent *self, const TrackedProcess *tracked, uint64_t bytes) {
-    send(self, tracked,
-         &(Charge){tracked->first_seen, .pseudo_name = PSEUDO_NOT_SAMPLED, .bytes = (double)bytes});
+    if (emitter_sees_start(self->emitter, tracked))
+        send(self, tracked,
+             &(Charge){tracked->process->started, .pseudo_name = PSEUDO_NOT_SAMPLED,
+                       .bytes = (double)bytes});
+}
+
+static const Reading *reading_at(const Account *account, size_t index) {
+    return &g_array_index(account->readings, Reading, index);
 }
 
 // Ends the epoch at one of the readings.
-static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *account,
-                   guint reading) {
-    Reading first = g_array_index(account->readings, Reading, 0);
-    Reading last = g_array_index(account->readings, Reading, reading);
+static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *account, guint reading,
+                   bool is_last) {
+    Reading last = *reading_at(account, reading);
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Charge));
-    allocation_watcher_collect(account->watcher, last.time, watches);
-    Epoch epoch = {(const Reading *)account->readings->data, reading + 1, hits,
-                   allocation_watcher_take_mix(account->watcher)};
-    WatchCosts costs = {0};
-    for (guint i = 0; i < watches->len; i++)
-        find_hits(self, tracked->runtime, account, &g_array_index(watches, Watch, i), &epoch,
-                  &costs);
-    for (AllocationKind kind = ALLOCATED_LARGE; kind < ALLOCATION_KIND_COUNT; kind++)
-        allocation_watcher_report(account->watcher, kind, costs.traps[kind],
-                                  costs.watched_time[kind]);
+    bool is_latest = reading + 1 == account->readings->len;
+    allocation_watcher_collect(account->watcher, is_last || is_latest ? UINT64_MAX : last.time,
+                               watches);
+    Epoch epoch = {reading_at(account, 0), reading + 1, hits, is_last};
+    FOR_EACH_ELEMENT (const Watch, watch, watches)
+        find_hits(self, tracked->runtime, account, watch, &epoch);
+    g_autoptr(GArray) charges = epoch_share_out(&epoch, self->period, &account->remainder);
+    FOR_EACH_ELEMENT (const Charge, charge, charges)
+        send(self, tracked, charge);
+    g_array_remove_range(account->readings, 0, reading);
 
-    // With no hit to charge them to, the bytes wait for the next epoch.
-    bool carries_over = hits->len == 0 && last.time - first.time < LONGEST_EPOCH &&
-                        reading + 1 < account->readings->len;
-    g_autoptr(GArray) charges = carries_over ? NULL : epoch_share_out(&epoch, self->period);
-    for (guint i = 0; charges && i < charges->len; i++)
-        send(self, tracked, &g_array_index(charges, Charge, i));
-    g_array_remove_range(account->readings, carries_over, reading - carries_over);
-
+    // A watch that began before the epoch's end may belong to the next.
     guint stale = 0;
     while (stale < account->captures->len &&
-           ((const Capture *)account->captures->pdata[stale])->snapshot->time + 4 * self->period <
+           ((const Capture *)account->captures->pdata[stale])->snapshot->time + 8 * self->period <
                last.time)
         stale++;
     g_ptr_array_remove_range(account->captures, 0, stale);
 }
 
+// The bytes of each kind are known only from one collection to another. So the stretches before the
+// first and after the last of the readings up to `time` are epochs of their own.
+static void settle_until(AllocEvent *self, const TrackedProcess *tracked, Account *account,
+                         uint64_t time, bool takes_all) {
+    for (size_t count; (count = count_at_or_below(account->readings, time)) > 1;) {
+        const Reading *first = reading_at(account, 0);
+        guint end = 0;
+        for (guint i = 1; i < count && (first->is_at_collection || !end); i++)
+            end = reading_at(account, i)->is_at_collection ? i : end;
+        uint64_t enough = !end && account->counts.time ? LONGEST_EPOCH : EPOCH;
+        bool is_head = end && !first->is_at_collection;
+        end = end ? end : (guint)count - 1;
+        if (!takes_all && !is_head && reading_at(account, count - 1)->time - first->time < enough)
+            return;
+        settle(self, tracked, account, end, takes_all && end + 1 == count);
+    }
+}
+
 static Account *open_account(AllocEvent *self, TrackedProcess *tracked, const Runtime *runtime) {
     g_autoptr(GError) error = NULL;
+    runtime_facts_update(self->probes.setup->sampler, tracked);
+    allocation_counts_start(self->probes.setup->sampler, tracked->process->pid);
     Account *account = g_new(Account, 1);
     *account = (Account){allocation_watcher_create(tracked->process->pid, runtime, self->program,
                                                    self->period, &error),
                          g_ptr_array_new_with_free_func((GDestroyNotify)capture_destroy),
                          g_array_new(false, false, sizeof(Reading))};
     // If not even the first process can be watched, the profile would be empty.
-    if (error && g_hash_table_size(self->accounts) == 0 && !self->event.failure)
-        fail(&self->event.failure, "cannot watch process %d allocate: %s", tracked->process->pid,
-             error->message);
+    if (error && g_hash_table_size(self->accounts) == 0 && !self->probes.event.failure)
+        fail(&self->probes.event.failure, "cannot watch process %d allocate: %s",
+             tracked->process->pid, error->message);
     else if (error)
         log_notice("cannot watch process %d allocate: %s", tracked->process->pid, error->message);
     g_hash_table_insert(self->accounts, tracked, account);
     return account;
+}
+
+static void add_reading(Account *account, Reading reading) {
+    guint count = account->readings->len;
+    const Reading *last = count > 0 ? reading_at(account, count - 1) : &reading;
+    reading.time = MAX(reading.time, last->time + 1);
+    reading.bytes = MAX(reading.bytes, last->bytes);
+    g_array_append_val(account->readings, reading);
+}
+
+static void read_counts(AllocEvent *self, const TrackedProcess *tracked, Account *account) {
+    AllocationCounts counts =
+        allocation_counts_read(self->probes.setup->sampler, tracked->process->pid);
+    if (counts.time <= account->counts.time || account->readings->len == 0)
+        return;
+    Reading reading = {counts.time, counts.allocated - tracked->statistics.inherited_bytes, true};
+    double kept = exp(-(double)(counts.time - account->counts.time) / EPOCH);
+    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++) {
+        reading.by_kind[kind] = MAX(counts.bytes[kind], account->counts.bytes[kind]);
+        account->mix[kind] = kept * account->mix[kind] +
+                             (double)(reading.by_kind[kind] - account->counts.bytes[kind]);
+    }
+    account->counts = counts;
+    add_reading(account, reading);
 }
 
 static void poll(Event *event, TrackedProcess *tracked) {
@@ -194,21 +235,17 @@ static void poll(Event *event, TrackedProcess *tracked) {
         account = open_account(self, tracked, runtime);
     if (!runtime || !account->watcher)
         return;
+    read_counts(self, tracked, account);
     Memory memory = tracked_memory(tracked);
-    Reading now = {clock_now(), runtime_allocated_bytes(runtime, &memory),
-                   runtime_all_collections(runtime, &memory)};
+    Reading now = {clock_now(),
+                   runtime_allocated_bytes(runtime, &memory) - tracked->statistics.inherited_bytes};
     if (!runtime_is_alive(runtime, &memory))
         return;
-    if (account->readings->len == 0 && self->sees_start && now.time - tracked->first_seen < SECOND)
+    if (account->readings->len == 0)
         send_unwatched(self, tracked, now.bytes);
-    g_array_append_val(account->readings, now);
-    size_t delivered = count_at_or_below(account->readings, now.time - DELIVERY_TIME);
-    if (delivered > 2 && g_array_index(account->readings, Reading, delivered - 1).time -
-                                 g_array_index(account->readings, Reading, 1).time >=
-                             EPOCH) {
-        settle(self, tracked, account, (guint)delivered - 1);
-        allocation_watcher_update(account->watcher, runtime);
-    }
+    add_reading(account, now);
+    allocation_watcher_update(account->watcher, runtime, account->mix);
+    settle_until(self, tracked, account, now.time - DELIVERY_TIME, false);
 }
 
 // The hits of the last few milliseconds have yet to come, and the others stand for them. An epoch
@@ -216,47 +253,47 @@ static void poll(Event *event, TrackedProcess *tracked) {
 static void flush(Event *event, TrackedProcess *tracked) {
     AllocEvent *self = (AllocEvent *)event;
     poll(event, tracked);
+    probe_event_flush(event, tracked);
     Account *account = g_hash_table_lookup(self->accounts, tracked);
     if (account && account->readings->len > 1 &&
-        g_array_index(account->readings, Reading, 0).time + DELIVERY_TIME < clock_now())
-        settle(self, tracked, account, account->readings->len - 1);
+        reading_at(account, 0)->time + DELIVERY_TIME < clock_now())
+        settle_until(self, tracked, account, UINT64_MAX, true);
 }
 
 static void forget(Event *event, TrackedProcess *tracked) {
     AllocEvent *self = (AllocEvent *)event;
     Account *account = g_hash_table_lookup(self->accounts, tracked);
-    if (account && account->readings->len > 0 && tracked->allocated_at_exit) {
-        Reading last = g_array_index(account->readings, Reading, account->readings->len - 1);
-        last.time = MAX(last.time + 1, tracked->last_seen);
-        last.bytes = MAX(last.bytes, tracked->allocated_at_exit);
-        g_array_append_val(account->readings, last);
-    } else if (self->sees_start && tracked->allocated_at_exit &&
-               tracked->last_seen - MIN(tracked->first_seen, tracked->last_seen) < SECOND) {
+    if (account && account->readings->len > 0) {
+        allocation_watcher_stop(account->watcher);
+        read_counts(self, tracked, account);
+        add_reading(account, (Reading){tracked->exit_time, tracked->allocated_at_exit});
+        settle_until(self, tracked, account, UINT64_MAX, true);
+    } else {
         send_unwatched(self, tracked, tracked->allocated_at_exit);
     }
-    if (account && account->readings->len > 1)
-        settle(self, tracked, account, account->readings->len - 1);
     g_hash_table_remove(self->accounts, tracked);
+    probe_event_forget(event, tracked);
 }
 
 static void destroy(Event *event) {
     AllocEvent *self = (AllocEvent *)event;
     g_hash_table_unref(self->accounts);
     snapshot_view_clear(&self->view);
-    g_free(self);
+    probe_event_destroy(event);
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
+    static const ProbeType type = {allocation_counts_find_points, .cycle = EPOCH / 8,
+                                   .is_optional = true};
     uint64_t period = sampling_period(setup->request->frequency);
     AllocEvent *self = g_new(AllocEvent, 1);
-    *self = (AllocEvent){{take, NULL, poll, forget, NULL, destroy, period, .flush = flush},
+    *self = (AllocEvent){{{take, NULL, poll, forget, NULL, destroy, period, .flush = flush}},
                          setup->emitter,
                          setup->index,
                          bpf_sampler_watchpoint_program(sampler_backend(setup->sampler)),
                          period,
-                         g_hash_table_new_full(NULL, NULL, NULL, account_destroy),
-                         setup->command};
-    return &self->event;
+                         g_hash_table_new_full(NULL, NULL, NULL, account_destroy)};
+    return probe_event_start(&self->probes, setup, &type, error);
 }
 
 DEFINE_EVENT(alloc, "alloc", UNIT_BYTES, TRIGGER_WATCHPOINT, create, .needs_chosen_programs = true)

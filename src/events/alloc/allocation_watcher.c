@@ -1,88 +1,92 @@
-// Each period, picks words at random among the nursery blocks that the program will fill next: a
-// window of a few periods' allocation. A small nursery is filled many times in a period, so there
-// the word is watched only for part of it. Neither choice depends on what the program is doing.
+// It works in rounds. Each picks words at random among the nursery blocks that the program will
+// fill next, the near ones. If those are not the whole nursery, one more word is picked from the
+// whole, for a program that goes further than expected. A small nursery is filled many times in a
+// round, so there the word is watched only for part of it. No choice depends on what the program is
+// doing.
 //
 // Large, pinned and array objects are allocated by the runtime, and their words may never be
-// written. The last watchpoint is on the runtime's own
-// bookkeeping for them, which may be written very often, and so is watched for moments only.
-// That tells who allocates them. How much they do is seen at other moments, since a watched
-// program is slowed just while it allocates such objects.
+// written. The last watchpoint is on the runtime's own bookkeeping for them, which may be written
+// very often, and so is watched for moments only.
 #include "events/alloc/allocation_watcher.h"
 
 #include "base/clock.h"
 #include "base/page_cache.h"
 #include "base/scheduling.h"
 #include "process/process.h"
-#include "rts/layout.h"
 #include "rts/nursery.h"
 
 #include <math.h>
 
-#define NURSERY_WATCHPOINTS (WATCHPOINT_COUNT - 1)
-#define COUNTER_KINDS (ALLOCATION_KIND_COUNT - ALLOCATED_LARGE)
-#define WINDOW_PERIODS 3
+#define COUNTER_WATCHPOINT (WATCHPOINT_COUNT - 1)
+#define FAR_WATCHPOINT (COUNTER_WATCHPOINT - 1)
+// Moving a watchpoint costs the program as much as two hits. So a round lasts this many periods if
+// its words are hit again and again, and one period if each is hit only once.
+#define HITS_IN_LONG_ROUND 2.5
 #define SMALLEST_WINDOW (64 * KIB)
 #define LARGEST_WINDOW (256 * MIB)
+// What is left of a rate that was seen, after each round.
+#define DECAY 0.9
 #define PEAK_DECAY 0.98
-#define MEAN_DECAY 0.9
+// Its hits come from one moment, and so are no independent samples.
+#define DOUBT_OF_BRIEF_WATCH 8
 #define SHORTEST_WATCH (20 * MICROSECOND)
-#define MOST_PROLONGED 3 // times a watch's own length
-#define HIT_COST_LIFETIME (200 * MILLISECOND)
-#define SHORTEST_SLEEP (100 * MICROSECOND)
-// The hits to aim for in each watch on bookkeeping.
-#define BOOKKEEPING_HITS 0.5
-#define RARE_ONE_IN 1000
-#define ROUNDS_PER_RARE_WATCH 8
+// The list of all blocks is read anew after this many times as long as reading it took.
+#define NURSERY_REST_RATIO 200
+
+typedef struct {
+    double hits;
+    double time;
+} HitRate;
 
 struct AllocationWatcher {
     Memory memory;
     Watchpoints *watchpoints;
     uint64_t period;
     uint64_t hit_cost;
-    uint64_t hit_cost_time;
     GThread *thread;
     Alarm alarm;
-    GRand *random;
     Runtime runtime;
+    uint64_t counted_at;
     uint64_t counted[MAX_CAPABILITIES];
-    double peak[MAX_CAPABILITIES]; // bytes in a period
+    double peak[MAX_CAPABILITIES]; // bytes in a nanosecond
     double mean;                   // the same for all capabilities
-    uint64_t survey_length;
-    bool shares_cpu; // with the program, which then gets nowhere while we spin
+    bool was_brief;                // the last round's watch on the nursery
+    GArray *nursery;               // of NurseryBlock: all of it
+    uint64_t next_listing;
+    Watch far;
+    HitRate counter_rates[ALLOCATION_KIND_COUNT];
 
     GMutex lock; // for the rest
-
     Runtime next_runtime;
-    uint64_t lengths[ALLOCATION_KIND_COUNT];
+    double mix[ALLOCATION_KIND_COUNT];
     GArray *finished;
-    AllocationMix mix;
 };
 
-static uint64_t allocated_by(const AllocationWatcher *watcher, uint32_t capability) {
-    uint64_t counter =
-        runtime_allocation_counter(&watcher->runtime, watcher->runtime.capabilities[capability]);
-    return WORD * memory_field(&watcher->memory, counter, WORD);
+static void measure_rates(AllocationWatcher *watcher) {
+    const Runtime *runtime = &watcher->runtime;
+    uint64_t now = clock_now();
+    double total = 0;
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
+        uint64_t counter = runtime_allocation_counter(runtime, runtime->capabilities[i]);
+        uint64_t bytes = WORD * memory_field(&watcher->memory, counter, WORD);
+        double rate =
+            watcher->counted[i] && bytes > watcher->counted[i]
+                ? (double)(bytes - watcher->counted[i]) / (double)(now - watcher->counted_at)
+                : 0;
+        watcher->counted[i] = bytes;
+        watcher->peak[i] = MAX(rate, PEAK_DECAY * watcher->peak[i]);
+        total += rate;
+    }
+    watcher->counted_at = now;
+    watcher->mean = watcher->mean > 0 ? DECAY * watcher->mean + (1 - DECAY) * total : total;
 }
 
-static GArray *choose_window(AllocationWatcher *watcher) {
+// Of NurseryBlock: those that may be filled within `time`.
+static GArray *blocks_within(const AllocationWatcher *watcher, double time) {
     uint64_t wanted[MAX_CAPABILITIES];
-    double total = 0;
-    for (uint32_t i = 0; i < watcher->runtime.capability_count; i++) {
-        uint64_t now = allocated_by(watcher, i);
-        double recent = watcher->counted[i] && now > watcher->counted[i]
-                            ? (double)(now - watcher->counted[i])
-                            : 0;
-        watcher->counted[i] = now;
-        watcher->peak[i] = MAX(recent, watcher->peak[i] * PEAK_DECAY);
-        total += recent;
-    }
-    watcher->mean =
-        watcher->mean > 0 ? MEAN_DECAY * watcher->mean + (1 - MEAN_DECAY) * total : total;
-    for (uint32_t i = 0; i < watcher->runtime.capability_count; i++) {
-        double bytes = MAX(watcher->peak[i],
-                           MIN(WINDOW_PERIODS * watcher->mean, WINDOW_PERIODS * watcher->peak[i]));
-        wanted[i] = (uint64_t)CLAMP(1.25 * bytes, (double)SMALLEST_WINDOW, (double)LARGEST_WINDOW);
-    }
+    for (uint32_t i = 0; i < watcher->runtime.capability_count; i++)
+        wanted[i] = (uint64_t)CLAMP(watcher->peak[i] * time, (double)SMALLEST_WINDOW,
+                                    (double)LARGEST_WINDOW);
     g_autoptr(PageCache) cache = page_cache_create(watcher->memory);
     Memory memory = page_cache_memory(cache);
     GArray *blocks = g_array_new(false, false, sizeof(NurseryBlock));
@@ -90,29 +94,24 @@ static GArray *choose_window(AllocationWatcher *watcher) {
     return blocks;
 }
 
-// Returns how long to watch.
-static uint64_t arm_nursery(AllocationWatcher *watcher, Watch *watches) {
-    g_autoptr(GArray) blocks = choose_window(watcher);
-    double window = (double)blocks->len * BLOCK_BYTES;
-    double expected_hits = window > 0 ? watcher->mean / window : 0;
-    size_t count = expected_hits * NURSERY_WATCHPOINTS < 1
-                       ? NURSERY_WATCHPOINTS
-                       : (size_t)MAX(round(1 / expected_hits), 1);
-    for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
-        watches[i] = (Watch){ALLOCATED_INLINE, .bytes_per_hit = window / (double)count,
-                             .whole_nursery = expected_hits > 1 ? (uint64_t)window : 0};
-        if (i < count && window > 0) {
-            uint64_t offset =
-                (uint64_t)(((double)i + g_rand_double(watcher->random)) * watches[i].bytes_per_hit);
-            offset = MIN(offset, (uint64_t)window - 1);
-            NurseryBlock block = g_array_index(blocks, NurseryBlock, offset / BLOCK_BYTES);
-            watches[i].address = block.start + offset % BLOCK_BYTES / WORD * WORD;
-            watches[i].group_end = block.group_end;
-        }
-        watches[i].start = clock_now();
-        watchpoints_set(watcher->watchpoints, i, watches[i].address);
+// In the part of that number, of `count` equal ones.
+static Watch pick_word(const GArray *blocks, size_t part, size_t count) {
+    size_t words = (size_t)blocks->len * BLOCK_BYTES / WORD;
+    if (words == 0)
+        return (Watch){0};
+    size_t word = (size_t)(((double)part + g_random_double()) * (double)words / (double)count);
+    size_t offset = WORD * MIN(word, words - 1);
+    NurseryBlock block = g_array_index(blocks, NurseryBlock, offset / BLOCK_BYTES);
+    return (Watch){ALLOCATED_INLINE, block.start + offset % BLOCK_BYTES,
+                   .group_end = block.group_end};
+}
+
+static bool holds_word(const GArray *blocks, uint64_t address) {
+    FOR_EACH_ELEMENT (const NurseryBlock, block, blocks) {
+        if (address - block->start < BLOCK_BYTES)
+            return true;
     }
-    return (uint64_t)((double)watcher->period / MAX(expected_hits, 1));
+    return false;
 }
 
 static void finish(AllocationWatcher *watcher, const Watch *watch) {
@@ -122,133 +121,155 @@ static void finish(AllocationWatcher *watcher, const Watch *watch) {
     g_mutex_unlock(&watcher->lock);
 }
 
-static void finish_nursery(AllocationWatcher *watcher, Watch *watches) {
-    for (size_t i = 0; i < NURSERY_WATCHPOINTS; i++) {
-        watches[i].end = clock_now();
-        finish(watcher, &watches[i]);
-        watches[i].address = 0;
-    }
+static void start_watch(AllocationWatcher *watcher, size_t watchpoint, Watch *watch) {
+    watch->start = clock_now();
+    watchpoints_set(watcher->watchpoints, watchpoint, watch->address);
 }
 
-// The time that hits take is given back, or the end of a burst of allocation would be seen less
-// often than its start.
-static void watch_briefly(AllocationWatcher *watcher, Watch *watch, uint64_t length) {
+// The program stands still during a hit, so the end of a burst of allocation would be seen less
+// often than its start. That time is given back, as far as the runtime's count tells of the hits.
+static void sleep_through_hits(AllocationWatcher *watcher, double length, double bytes_per_hit) {
+    uint64_t start = clock_now();
     uint64_t before = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
-    uint64_t end = watch->start + length;
-    uint64_t held_up = 0;
-    while (alarm_sleep_until(&watcher->alarm, end)) {
-        uint64_t now = clock_now();
-        uint64_t allocated = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
-        double hits = (double)(allocated - MIN(before, allocated)) / watch->bytes_per_hit;
-        held_up = (uint64_t)MIN(hits * (double)watcher->hit_cost,
-                                (double)(now - watch->start) * (1 - 1.0 / MOST_PROLONGED));
-        end = watch->start + length + held_up;
-        if (end <= now)
+    for (double held_up = 0;
+         alarm_sleep_until(&watcher->alarm, start + (uint64_t)(length + held_up));) {
+        uint64_t after = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
+        held_up =
+            MIN((double)(after - MIN(before, after)) / bytes_per_hit * (double)watcher->hit_cost,
+                3 * length);
+        if (clock_until(start + (uint64_t)(length + held_up)) == 0)
             break;
     }
-    watchpoints_set(watcher->watchpoints, 0, 0);
+}
+
+// Returns for how long the program ran meanwhile.
+static double watch_briefly(AllocationWatcher *watcher, size_t watchpoint, Watch *watch,
+                            double length, double bytes_per_hit, double *hits) {
+    watchpoints_set(watcher->watchpoints, watchpoint, 0);
+    uint64_t earlier_hits = watchpoints_hits(watcher->watchpoints, watchpoint);
+    start_watch(watcher, watchpoint, watch);
+    uint64_t armed = clock_now();
+    watch->first_value = memory_field(&watcher->memory, watch->address, WORD);
+    sleep_through_hits(watcher, MAX(length, SHORTEST_WATCH), bytes_per_hit);
+    watch->last_value = memory_field(&watcher->memory, watch->address, WORD);
+    watchpoints_set(watcher->watchpoints, watchpoint, 0);
     watch->end = clock_now();
-    watch->bytes_per_hit *=
-        (double)watcher->period / (double)MAX(watch->end - watch->start - held_up, 1);
-    finish(watcher, watch);
-    watch->address = 0;
+    *hits = (double)(watchpoints_hits(watcher->watchpoints, watchpoint) - earlier_hits);
+    double time = (double)(watch->end - armed);
+    double running = time - *hits * (double)watcher->hit_cost;
+    // If hits took most of the time, nothing tells how fast the program would have been.
+    watch->doubt = running < time / 2 ? INFINITY : DOUBT_OF_BRIEF_WATCH;
+    return MAX(running, time / 4);
 }
 
-static uint32_t pick_busy_capability(AllocationWatcher *watcher) {
+// An index, with a chance in proportion to its weight.
+static size_t draw(const double *weights, size_t count, double *chance) {
     double total = 0;
-    uint32_t picked = 0;
-    for (uint32_t i = 0; i < watcher->runtime.capability_count; i++) {
-        total += watcher->peak[i];
-        if (g_rand_double(watcher->random) * total < watcher->peak[i])
-            picked = i;
+    size_t drawn = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += weights[i];
+        drawn = g_random_double() * total < weights[i] ? i : drawn;
     }
-    return picked;
+    *chance = total > 0 ? weights[drawn] / total : 1;
+    return drawn;
 }
 
-static void watch_bookkeeping(AllocationWatcher *watcher, AllocationKind kind, uint64_t length) {
+// The word that the runtime writes when it allocates a large object, or starts a new block for one
+// of the other two kinds.
+static uint64_t counter_address(const Runtime *runtime, uint64_t capability, AllocationKind kind) {
+    if (kind == ALLOCATED_LARGE)
+        return runtime->generations + GENERATION_NEW_LARGE_WORDS;
+    return kind == ALLOCATED_PINNED ? runtime_pinned_block_field(runtime, capability)
+                                    : capability + CAPABILITY_CURRENT_ALLOC;
+}
+
+static void watch_counter(AllocationWatcher *watcher, double round_length, uint64_t round_end) {
     const Runtime *runtime = &watcher->runtime;
-    uint32_t capability = pick_busy_capability(watcher);
-    Watch watch = {kind,
-                   allocation_counter_address(runtime, runtime->capabilities[capability], kind)};
-    watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, watch.address);
-    watch.start = clock_now();
-    watch.first_value = memory_field(&watcher->memory, watch.address, WORD);
-
-    alarm_sleep_until(&watcher->alarm, watch.start + length);
-
-    watch.last_value = memory_field(&watcher->memory, watch.address, WORD);
-    watch.end = clock_now();
-    watchpoints_set(watcher->watchpoints, NURSERY_WATCHPOINTS, 0);
+    double chance;
+    g_mutex_lock(&watcher->lock);
+    AllocationKind kind = (AllocationKind)draw(watcher->mix, ALLOCATION_KIND_COUNT, &chance);
+    g_mutex_unlock(&watcher->lock);
+    if (kind == ALLOCATED_INLINE)
+        return;
+    double capability_chance = 1;
+    size_t capability = kind == ALLOCATED_LARGE
+                            ? 0
+                            : draw(watcher->peak, runtime->capability_count, &capability_chance);
+    Watch watch = {kind, counter_address(runtime, runtime->capabilities[capability], kind)};
+    HitRate *rate = &watcher->counter_rates[kind];
+    double wanted = round_length / (double)watcher->period * rate->time / (rate->hits + 1);
+    double hits;
+    double time = watch_briefly(watcher, COUNTER_WATCHPOINT, &watch,
+                                MIN(wanted, (double)clock_until(round_end)), INFINITY, &hits);
+    *rate = (HitRate){DECAY * rate->hits + hits,
+                      DECAY * rate->time + (double)(watch.end - watch.start)};
+    watch.scale = round_length / time / chance / capability_chance;
     finish(watcher, &watch);
 }
 
-// As long as it can be while few are spoilt by a collection, and at a random moment, since the
-// last watch may have put the program in step with us.
-static void survey_mix(AllocationWatcher *watcher, uint64_t longest) {
-    uint64_t wanted = MIN(watcher->survey_length, longest);
-    alarm_sleep_until(&watcher->alarm, clock_now() + (uint64_t)(g_rand_double(watcher->random) *
-                                                                (double)(longest - wanted)));
-    AllocationCounters counters;
-    allocation_counters_read(&watcher->runtime, &watcher->memory, &counters);
-    uint64_t end = clock_now() + wanted;
-    if (wanted > SHORTEST_SLEEP || watcher->shares_cpu)
-        alarm_sleep_until(&watcher->alarm, end);
-    while (wanted <= SHORTEST_SLEEP && clock_until(end) > 0)
-        continue;
-    g_mutex_lock(&watcher->lock);
-    uint64_t seen = watcher->mix.total;
-    bool is_whole =
-        allocation_mix_add(&watcher->mix, &watcher->runtime, &watcher->memory, &counters);
-    watcher->shares_cpu = is_whole && watcher->mix.total == seen;
-    g_mutex_unlock(&watcher->lock);
-    uint64_t length = is_whole ? watcher->survey_length * 17 / 16 : watcher->survey_length / 2;
-    watcher->survey_length = CLAMP(length, SHORTEST_WATCH, watcher->period);
+// The far word stays where it is for as long as the list of blocks does.
+static void renew_nursery(AllocationWatcher *watcher) {
+    uint64_t started = clock_now();
+    if (started < watcher->next_listing)
+        return;
+    g_array_set_size(watcher->nursery, 0);
+    nursery_all_blocks(&watcher->runtime, &watcher->memory, watcher->nursery);
+    watcher->next_listing = started + NURSERY_REST_RATIO * (clock_now() - started);
+    watcher->far = pick_word(watcher->nursery, 0, 1);
+}
+
+// How many words among the blocks, watched all the time, would be hit once in a period.
+static double words_needed(const AllocationWatcher *watcher, const GArray *blocks) {
+    return (double)blocks->len * BLOCK_BYTES / MAX(watcher->mean * (double)watcher->period, 1);
+}
+
+static bool run_round(AllocationWatcher *watcher) {
+    uint64_t start = clock_now();
+    measure_rates(watcher);
+    renew_nursery(watcher);
+    bool has_far = words_needed(watcher, watcher->nursery) > FAR_WATCHPOINT + 1;
+    double periods = !has_far || watcher->was_brief ? HITS_IN_LONG_ROUND : 1;
+    // Rounds vary in length, so that a program's own rhythm cannot match theirs.
+    double length = periods * (double)watcher->period * g_random_double_range(0.6, 1.4);
+    g_autoptr(GArray) near =
+        has_far ? blocks_within(watcher, 1.5 * length) : g_array_ref(watcher->nursery);
+    double words = words_needed(watcher, near);
+    size_t count = (size_t)CLAMP(round(words), 1, FAR_WATCHPOINT + !has_far);
+    Watch watches[FAR_WATCHPOINT + 1] = {0};
+    for (size_t i = 0; i < count; i++)
+        watches[i] = pick_word(near, i, count);
+    if (has_far && !holds_word(near, watcher->far.address))
+        watches[FAR_WATCHPOINT] = watcher->far;
+    bool is_brief = watcher->was_brief = words < 1;
+    for (size_t i = is_brief; i <= FAR_WATCHPOINT; i++)
+        start_watch(watcher, i, &watches[i]);
+    double brief_time = is_brief ? watch_briefly(watcher, 0, watches, words * length,
+                                                 (double)near->len * BLOCK_BYTES, &(double){0})
+                                 : 0;
+    watch_counter(watcher, length, start + (uint64_t)length);
+    bool goes_on = alarm_sleep_until(&watcher->alarm, start + (uint64_t)length);
+
+    uint64_t end = clock_now();
+    double watched = is_brief ? brief_time / (double)(end - start) : (double)count;
+    for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
+        watches[i].scale =
+            (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);
+        watches[i].end = watches[i].end ? watches[i].end : end;
+        finish(watcher, &watches[i]);
+    }
+    return goes_on;
 }
 
 static void *run(void *context) {
     AllocationWatcher *watcher = context;
     thread_wake_promptly();
-    Watch nursery[NURSERY_WATCHPOINTS] = {0};
-    uint64_t next_round = clock_now();
-    uint64_t length = 0; // of the last watch on the nursery
-    for (uint64_t round = 0; alarm_sleep_until(&watcher->alarm, next_round); round++) {
-        // Rounds vary in length, so that a program's own rhythm cannot match theirs.
-        uint64_t earliest = clock_now() - watcher->period / 2;
-        next_round =
-            MAX(next_round, earliest) +
-            (uint64_t)((double)watcher->period * g_rand_double_range(watcher->random, 0.6, 1.4));
-        // Every other round watches a counter, each kind's in turn; the rest survey the mix.
-        uint64_t turn = round / 2;
-        AllocationKind kind =
-            round % 2 ? ALLOCATED_INLINE : (AllocationKind)(ALLOCATED_LARGE + turn % COUNTER_KINDS);
+    watcher->hit_cost = watchpoints_measure_hit_cost();
+    do {
         g_mutex_lock(&watcher->lock);
         if (watcher->next_runtime.capability_count != watcher->runtime.capability_count)
             watcher->runtime = watcher->next_runtime;
-        uint64_t bookkeeping_length = watcher->lengths[kind];
-        // A watch costs the program more than a survey, so kinds that none has seen get few.
-        if (watcher->mix.bytes[kind] * RARE_ONE_IN <= watcher->mix.total &&
-            turn / COUNTER_KINDS % ROUNDS_PER_RARE_WATCH != 0)
-            kind = ALLOCATED_INLINE;
         g_mutex_unlock(&watcher->lock);
-
-        // The cost varies with what else the machine is doing.
-        if (length < watcher->period && clock_now() - watcher->hit_cost_time > HIT_COST_LIFETIME) {
-            watcher->hit_cost = watchpoints_measure_hit_cost();
-            watcher->hit_cost_time = clock_now();
-        }
-        Watch ended[NURSERY_WATCHPOINTS];
-        memcpy(ended, nursery, sizeof ended);
-        length = arm_nursery(watcher, nursery);
-        finish_nursery(watcher, ended);
-        // More than one hit is expected, so only the first watchpoint is in use.
-        if (length < watcher->period)
-            watch_briefly(watcher, &nursery[0], MAX(length, SHORTEST_WATCH));
-        if (kind != ALLOCATED_INLINE)
-            watch_bookkeeping(watcher, kind, MIN(bookkeeping_length, clock_until(next_round)));
-        else
-            survey_mix(watcher, clock_until(next_round));
-    }
-    finish_nursery(watcher, nursery);
+    } while (run_round(watcher));
     return NULL;
 }
 
@@ -261,22 +282,25 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Runtime *runtime, 
     watcher->memory = process_memory(pid);
     watcher->watchpoints = watchpoints;
     watcher->period = period;
-    watcher->random = g_rand_new();
     watcher->next_runtime = *runtime;
-    for (AllocationKind kind = ALLOCATED_LARGE; kind < ALLOCATION_KIND_COUNT; kind++)
-        watcher->lengths[kind] = 10 * SHORTEST_WATCH;
+    watcher->nursery = g_array_new(false, false, sizeof(NurseryBlock));
     watcher->finished = g_array_new(false, false, sizeof(Watch));
     watcher->thread = g_thread_new("allocation", run, watcher);
     return watcher;
 }
 
+void allocation_watcher_stop(AllocationWatcher *watcher) {
+    alarm_cancel(&watcher->alarm);
+    if (watcher->thread)
+        g_thread_join(g_steal_pointer(&watcher->thread));
+}
+
 void allocation_watcher_destroy(AllocationWatcher *watcher) {
     if (!watcher)
         return;
-    alarm_cancel(&watcher->alarm);
-    g_thread_join(watcher->thread);
+    allocation_watcher_stop(watcher);
     watchpoints_destroy(watcher->watchpoints);
-    g_rand_free(watcher->random);
+    g_array_unref(watcher->nursery);
     g_array_unref(watcher->finished);
     g_free(watcher);
 }
@@ -292,28 +316,11 @@ void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArra
     g_mutex_unlock(&watcher->lock);
 }
 
-AllocationMix allocation_watcher_take_mix(AllocationWatcher *watcher) {
+void allocation_watcher_update(AllocationWatcher *watcher, const Runtime *runtime,
+                               const double mix[ALLOCATION_KIND_COUNT]) {
     g_mutex_lock(&watcher->lock);
-    AllocationMix mix = watcher->mix;
-    watcher->mix.total /= 2;
-    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)
-        watcher->mix.bytes[kind] /= 2;
-    g_mutex_unlock(&watcher->lock);
-    return mix;
-}
-
-void allocation_watcher_report(AllocationWatcher *watcher, AllocationKind kind, uint64_t hits,
-                               uint64_t watched_time) {
-    if (watched_time == 0)
-        return;
-    uint64_t length = (uint64_t)(BOOKKEEPING_HITS * (double)watched_time / (double)MAX(hits, 1));
-    g_mutex_lock(&watcher->lock);
-    watcher->lengths[kind] = CLAMP(length, SHORTEST_WATCH, watcher->period);
-    g_mutex_unlock(&watcher->lock);
-}
-
-void allocation_watcher_update(AllocationWatcher *watcher, const Runtime *runtime) {
-    g_mutex_lock(&watcher->lock);
-    watcher->next_runtime = *runtime;
+    if (watcher->next_runtime.capability_count != runtime->capability_count)
+        watcher->next_runtime = *runtime;
+    memcpy(watcher->mix, mix, sizeof watcher->mix);
     g_mutex_unlock(&watcher->lock);
 }

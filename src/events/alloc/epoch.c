@@ -1,14 +1,17 @@
-// The kinds that the runtime allocates get the share that the watcher's surveys saw them have, and
-// the hits in the nursery get the rest.
+// Between two collections the bytes of each kind are known, and its hits share them. Otherwise only
+// the total is. Then each hit in the nursery is charged what it stands for, and the rest has no
+// stack.
 #include "events/alloc/epoch.h"
 
 #include <math.h>
 
-// Bytes beyond what the nursery's hits could stand for, by this many standard errors, are not
-// theirs.
-#define STANDARD_ERRORS 5
-#define PSEUDO_OTHER_OBJECTS "[large or pinned objects]"
-#define PSEUDO_SMALL_ARRAYS "[small arrays]"
+// Bytes beyond what a kind's hits could stand for, by this many standard errors, are not theirs.
+#define STANDARD_ERRORS 4
+// A kind without hits waits for one until it has the bytes of this many usual samples.
+#define MOST_OWED_SAMPLES 100
+
+static const char *const kind_names[ALLOCATION_KIND_COUNT] = {PSEUDO_NOT_SAMPLED, "[large objects]",
+                                                              "[pinned objects]", "[small arrays]"};
 
 typedef struct {
     const Epoch *epoch;
@@ -54,38 +57,49 @@ static void charge_hits(const Sharing *sharing, const GArray *hits, double sum, 
     }
 }
 
-static double nursery_share(const Sharing *sharing, const GArray *hits, double sum, double left) {
-    double most = sum * (1 + STANDARD_ERRORS / sqrt(hits->len));
-    // A nursery is filled at most once between two collections.
-    double capacity = (double)sharing->epoch->whole_nursery *
-                      (double)(sharing->last.collections - sharing->first.collections + 1);
-    return left > MAX(most, capacity) ? MAX(sum, capacity) : left;
+static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, double *sum, double *error) {
+    GArray *hits = g_array_new(false, false, sizeof(Charge));
+    double squares = *sum = 0;
+    FOR_EACH_ELEMENT (const Charge, hit, epoch->hits) {
+        if (hit->kind != kind)
+            continue;
+        g_array_append_vals(hits, hit, 1);
+        *sum += hit->bytes;
+        squares += hit->error * hit->error;
+    }
+    *error = sqrt(squares);
+    g_array_sort(hits, compare_leading_key);
+    return hits;
 }
 
-// Returns how much of `left` the kind has taken.
-static double charge_kind(const Sharing *sharing, AllocationKind kind, double left) {
-    const Epoch *epoch = sharing->epoch;
-    g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Charge));
-    double sum = 0;
-    for (guint i = 0; i < epoch->hits->len; i++) {
-        const Charge *hit = &g_array_index(epoch->hits, Charge, i);
-        if (hit->kind == kind) {
-            g_array_append_vals(hits, hit, 1);
-            sum += hit->bytes;
-        }
+static void charge_kind(const Sharing *sharing, AllocationKind kind, double *owed) {
+    double sum;
+    double error;
+    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, &sum, &error);
+    double share = MIN(*owed, sum + STANDARD_ERRORS * error);
+    charge_hits(sharing, hits, sum, share);
+    if (hits->len == 0)
+        return;
+    charge_without_stack(sharing, kind_names[kind], *owed - share);
+    *owed = 0;
+}
+
+static void give_up_on(const Sharing *sharing, AllocationKind kind, double *owed) {
+    if (sharing->epoch->is_last || *owed > MOST_OWED_SAMPLES * sharing->largest_charge) {
+        charge_without_stack(sharing, kind_names[kind], *owed);
+        *owed = 0;
     }
-    g_array_sort(hits, compare_leading_key);
-    double share =
-        kind != ALLOCATED_INLINE
-            ? MIN(sharing->total * percent_of(epoch->mix.bytes[kind], epoch->mix.total) / 100, left)
-        : hits->len > 0 ? nursery_share(sharing, hits, sum, left)
-                        : 0;
-    if (hits->len > 0)
-        charge_hits(sharing, hits, sum, share);
-    else
-        charge_without_stack(
-            sharing, kind == ALLOCATED_ARRAY ? PSEUDO_SMALL_ARRAYS : PSEUDO_OTHER_OBJECTS, share);
-    return share;
+}
+
+// Hits stand for too much as often as for too little. So that only the bytes which they truly
+// missed go without a stack, what is too much in one epoch is kept for the next.
+static void charge_uncounted(const Sharing *sharing, Remainder *remainder) {
+    double sum;
+    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, ALLOCATED_INLINE, &sum, &(double){0});
+    double share = hits->len > 0 ? MIN(sharing->total, sum + remainder->surplus) : 0;
+    remainder->surplus += sum - share;
+    charge_hits(sharing, hits, sum, share);
+    charge_without_stack(sharing, PSEUDO_NOT_SAMPLED, sharing->total - share);
 }
 
 // Hits come at random, so those of a short stretch add up to too much or too little. Keeping their
@@ -109,19 +123,30 @@ static void follow_the_count(const Sharing *sharing) {
     }
 }
 
-GArray *epoch_share_out(const Epoch *epoch, uint64_t period) {
+GArray *epoch_share_out(const Epoch *epoch, uint64_t period, Remainder *remainder) {
     Sharing sharing = {epoch, epoch->readings[0], epoch->readings[epoch->reading_count - 1],
                        .charges = g_array_new(false, false, sizeof(Charge))};
-    if (sharing.last.bytes <= sharing.first.bytes)
-        return sharing.charges;
-    sharing.total = (double)(sharing.last.bytes - sharing.first.bytes);
-    sharing.largest_charge = MAX(sharing.total * (double)period /
-                                     (double)MAX(sharing.last.time - sharing.first.time, period),
-                                 BLOCK_BYTES);
-    double left = sharing.total;
-    for (AllocationKind kind = ALLOCATION_KIND_COUNT; kind-- > 0;)
-        left -= charge_kind(&sharing, kind, left);
-    charge_without_stack(&sharing, PSEUDO_NOT_SAMPLED, left);
+    const Reading *first = &sharing.first;
+    const Reading *last = &sharing.last;
+    sharing.total = (double)(last->bytes - MIN(first->bytes, last->bytes));
+    double most = sharing.total;
+    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)
+        most += remainder->owed[kind];
+    sharing.largest_charge =
+        MAX(most * (double)period / (double)MAX(last->time - first->time, period), BLOCK_BYTES);
+    double counted = 0;
+    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)
+        counted += (double)(last->by_kind[kind] - first->by_kind[kind]);
+    bool is_counted = first->is_at_collection && last->is_at_collection && counted > 0;
+    for (AllocationKind kind = 0; is_counted && kind < ALLOCATION_KIND_COUNT; kind++) {
+        remainder->owed[kind] +=
+            sharing.total * (double)(last->by_kind[kind] - first->by_kind[kind]) / counted;
+        charge_kind(&sharing, kind, &remainder->owed[kind]);
+    }
+    if (!is_counted)
+        charge_uncounted(&sharing, remainder);
+    for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)
+        give_up_on(&sharing, kind, &remainder->owed[kind]);
     follow_the_count(&sharing);
     return sharing.charges;
 }

@@ -2,16 +2,18 @@
 #include "events/probes/probe_event.h"
 
 #include "base/log.h"
+#include "events/probes/occurrence.h"
 #include "names/function_lookup.h"
 
-static bool refuse_name(ProbeEvent *self, const GPtrArray *files, GError **error) {
-    const char *name = self->setup->request->argument;
-    ImageCache *images = symbolizer_images(self->symbolizer);
+static bool refuse_name(const EventSetup *setup, const GPtrArray *files, GError **error) {
+    Symbolizer *symbolizer = setup->emitter->builder.symbolizer;
+    const char *name = setup->request->argument;
+    ImageCache *images = symbolizer_images(symbolizer);
     g_autoptr(GPtrArray) nearest = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (MappedFile *, file, files) {
         Image *image = image_cache_image(images, file);
         if (image->index)
-            function_lookup_nearest(symbolizer_namer(self->symbolizer, image), name, nearest);
+            function_lookup_nearest(symbolizer_namer(symbolizer, image), name, nearest);
     }
     g_ptr_array_add(nearest, NULL);
     g_autofree char *list = g_strjoinv("', '", (char **)nearest->pdata);
@@ -26,13 +28,14 @@ static bool refuse_name(ProbeEvent *self, const GPtrArray *files, GError **error
                 advice);
 }
 
-static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GError **error) {
+static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points, GError **error) {
+    Symbolizer *symbolizer = setup->emitter->builder.symbolizer;
     FOR_EACH (MappedFile *, file, files) {
-        Image *image = image_cache_image(symbolizer_images(self->symbolizer), file);
+        Image *image = image_cache_image(symbolizer_images(symbolizer), file);
         if (!image->index)
             continue;
-        g_autoptr(GArray) entries = function_lookup(symbolizer_namer(self->symbolizer, image),
-                                                    self->setup->request->argument);
+        g_autoptr(GArray) entries =
+            function_lookup(symbolizer_namer(symbolizer, image), setup->request->argument);
         for (guint i = 0; i < entries->len; i++) {
             const FunctionEntry *entry = &g_array_index(entries, FunctionEntry, i);
             if (!entry->is_wrapper)
@@ -40,19 +43,20 @@ static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GErro
                                  entry->is_haskell ? BREAK_IN_HASKELL : BREAK_IN_C);
         }
     }
-    return points->len > 0 || refuse_name(self, files, error);
+    return points->len > 0 || refuse_name(setup, files, error);
 }
 
 static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit) {
     g_autoptr(Occurrence) call = occurrence_create(capture);
     call->callees = self->callees;
-    probe_event_send(self, tracked, call);
+    occurrence_send(call, self->setup, tracked);
 }
 
 // The code of an exported function stays in the program, though every call of it was inlined.
 static void destroy(Event *event) {
     const ProbeEvent *self = (ProbeEvent *)event;
-    if (self->has_placed && self->setup->emitter->counts[self->setup->index].kept == 0)
+    if (self->has_placed && !self->has_told_of_delay &&
+        self->setup->emitter->counts[self->setup->index].kept == 0)
         log_notice("%s was never entered; if it did run, GHC has inlined or specialised it, which "
                    "NOINLINE prevents",
                    self->setup->request->argument);
@@ -60,7 +64,7 @@ static void destroy(Event *event) {
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
-    static const ProbeType type = {find, take, .needs_all_names = true, .is_in_haskell = true};
+    static const ProbeType type = {find, take, .needs_all_names = true};
     ProbeEvent *self = g_new0(ProbeEvent, 1);
     self->event.destroy = destroy;
     return probe_event_start(self, setup, &type, error);

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "events/probes/exception_path.h"
 #include "events/probes/exception_type.h"
+#include "events/probes/occurrence.h"
 #include "events/probes/type_filter.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
@@ -61,14 +62,15 @@ static void process_throws_destroy(void *pointer) {
     g_free(process);
 }
 
-static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GError **error) {
+static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points, GError **error) {
     static const RuntimePoint wanted[] = {
         {"raiseExceptionHelper", PROBE_RAISE, BREAK_AT_ENTRY},
         {"raiseAsync", PROBE_RAISE_ASYNC, BREAK_AT_ENTRY},
         {"throwTo", PROBE_THROW_TO, BREAK_AT_ENTRY},
         {0},
     };
-    return probe_points_add_runtime(points, self->symbolizer, files, wanted, error);
+    return probe_points_add_runtime(points, setup->emitter->builder.symbolizer, files, wanted,
+                                    error);
 }
 
 static ProcessThrows *process_throws(ExceptionsEvent *self, TrackedProcess *tracked, CodeMap *map) {
@@ -99,7 +101,7 @@ static ThreadThrows *thread_throws(ProcessThrows *process, uint64_t id, uint64_t
 
 static void release(ExceptionsEvent *self, const TrackedProcess *tracked, ThreadThrows *thread) {
     if (thread->is_unsent)
-        occurrence_send(thread->first, self->probes.setup, tracked, thread->first->time, 1);
+        occurrence_send(thread->first, self->probes.setup, tracked);
     thread->is_unsent = false;
     g_clear_pointer(&thread->first, occurrence_unref);
 }
@@ -136,8 +138,6 @@ static void begin_exception(ExceptionsEvent *self, TrackedProcess *tracked, Thre
     thread->type = type;
     thread->first = occurrence_ref(raise);
     thread->is_unsent = type_filter_admits(self->filter, type ? type : UNKNOWN_EXCEPTION_TYPE);
-    if (thread->is_unsent)
-        probe_event_count(&self->probes, tracked, raise);
 }
 
 static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
@@ -264,7 +264,7 @@ static void destroy(Event *event) {
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
-    static const ProbeType type = {find, take, .is_in_haskell = true};
+    static const ProbeType type = {find, take, .groups = {"exceptions", "asynchronous exceptions"}};
     ExceptionsEvent *self = g_new0(ExceptionsEvent, 1);
     self->probes.event = (Event){.forget = forget, .update = update, .destroy = destroy};
     self->filter = type_filter_create(setup->request->argument);

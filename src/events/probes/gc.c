@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "capture/capturer.h"
+#include "events/probes/occurrence.h"
 #include "events/probes/stalls.h"
 #include "process/pause.h"
 #include "process/procfs.h"
@@ -51,14 +52,15 @@ static void wait_destroy(void *wait) {
     g_free(wait);
 }
 
-static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GError **error) {
+static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points, GError **error) {
     static const RuntimePoint wanted[] = {
         {"stat_startGCSync", PROBE_GC_SYNC, BREAK_IN_C, .is_only_threaded = true},
         {"stat_startGC", PROBE_GC_START, BREAK_IN_C},
         {"stat_endGC", PROBE_GC_END, BREAK_AT_ENTRY},
         {0},
     };
-    return probe_points_add_runtime(points, self->symbolizer, files, wanted, error);
+    return probe_points_add_runtime(points, setup->emitter->builder.symbolizer, files, wanted,
+                                    error);
 }
 
 static Occurrence *part_of_pause(Capture *capture, const char *frame, Activity activity,
@@ -89,8 +91,8 @@ static Occurrence *waiting_part(Wait *wait, Capture *other, uint64_t asked, uint
 static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
                  const ProbeHit *hit) {
     Wait *wait = g_hash_table_lookup(((GcEvent *)probes)->waits, tracked);
-    uint64_t asked = hit->values[0];
-    uint64_t start = hit->values[1];
+    uint64_t asked = hit->values[0] ? capture->snapshot->time - hit->values[0] : 0;
+    uint64_t start = capture->snapshot->time - hit->values[1];
     if (wait && wait->is_open && wait->first_seen < start) {
         wait->is_open = false;
         asked = asked ? asked : wait->first_seen; // it began before the probes were placed
@@ -99,13 +101,13 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
     bool is_alone = tracked->runtime && tracked->runtime->capability_count == 1;
     if (asked && start > asked + SHORTEST_WAIT && !is_alone) {
         g_autoptr(Occurrence) waiting = waiting_part(wait, capture, asked, start);
-        probe_event_send(probes, tracked, waiting);
+        occurrence_send(waiting, probes->setup, tracked);
     }
     g_autofree char *frame = g_strdup_printf(FRAME_COLLECTION_PREFIX "%u]",
                                              (unsigned)MIN(hit->values[2], MAX_GENERATIONS));
-    g_autoptr(Occurrence) collection = part_of_pause(capture, g_intern_string(frame), ACTIVITY_GC,
-                                                     start, MAX(capture->snapshot->time, start));
-    probe_event_send(probes, tracked, collection);
+    g_autoptr(Occurrence) collection =
+        part_of_pause(capture, g_intern_string(frame), ACTIVITY_GC, start, capture->snapshot->time);
+    occurrence_send(collection, probes->setup, tracked);
 }
 
 typedef struct {
@@ -162,7 +164,7 @@ static void send_wait_so_far(GcEvent *self, TrackedProcess *tracked, Wait *wait)
     nobody->snapshot->capability_number = NO_CAPABILITY_NUMBER;
     g_autoptr(Occurrence) part = waiting_part(wait, nobody, wait->first_seen, wait->last_seen);
     if (part->weight > 0)
-        occurrence_send(part, self->probes.setup, tracked, part->time, 1);
+        occurrence_send(part, self->probes.setup, tracked);
     wait->sent_until = wait->last_seen;
 }
 

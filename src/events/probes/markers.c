@@ -1,18 +1,20 @@
 #include "events/probes/markers.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "events/probes/probe_event.h"
 
-static bool find(ProbeEvent *self, const GPtrArray *files, GArray *points, GError **error) {
+static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points, GError **error) {
     static const RuntimePoint wanted[] = {
         // Both only pass R1 on to C, so it holds the text until their first call.
         {"stg_traceMarkerzh", PROBE_MARKER, BREAK_IN_HASKELL},
         {"stg_traceEventzh", PROBE_MESSAGE, BREAK_IN_HASKELL},
         {0},
     };
-    if (!probe_points_add_runtime(points, self->symbolizer, files, wanted, error))
+    if (!probe_points_add_runtime(points, setup->emitter->builder.symbolizer, files, wanted, error))
         return false;
-    if (program_files_layout(symbolizer_images(self->symbolizer), files).markers_need_eventlog)
+    if (program_files_layout(symbolizer_images(setup->emitter->builder.symbolizer), files)
+            .markers_need_eventlog)
         log_notice("from GHC 9.12, markers reach the runtime only under +RTS -l");
     return true;
 }
@@ -37,7 +39,7 @@ static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, co
 static void destroy(Event *event) {
     const ProbeEvent *self = (ProbeEvent *)event;
     uint64_t lost = sampler_lost(self->setup->sampler, self->setup->trigger);
-    if (lost > 0 && self->costs)
+    if (lost > 0 && self->probes[0])
         log_notice("%" PRIu64 " markers came too fast and were lost; %s", lost,
                    self->type->other_way);
     probe_event_destroy(event);
@@ -45,7 +47,9 @@ static void destroy(Event *event) {
 
 static Event *create(const EventSetup *setup, GError **error) {
     static const ProbeType type = {
-        find, take,
+        find, take, .groups = {"traceMarker", "traceEvent"},
+        // Markers are of use in pairs, so their windows are long.
+        .cycle = 2 * SECOND,
         .other_way = "run the program with +RTS -l and read the recording with --eventlog FILE"};
     ProbeEvent *self = g_new0(ProbeEvent, 1);
     self->event.destroy = destroy;

@@ -101,11 +101,11 @@ Sample occurrence_sample(const Occurrence *occurrence, SampleBuilder *builder, M
 }
 
 void occurrence_send(const Occurrence *occurrence, const EventSetup *setup,
-                     const TrackedProcess *tracked, uint64_t time, uint64_t count) {
+                     const TrackedProcess *tracked) {
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     Sample sample =
         occurrence_sample(occurrence, &setup->emitter->builder, tracked_memory(tracked), stack);
     sample.process = &tracked->sampled;
-    sample.count = count;
-    emitter_send(setup->emitter, setup->index, &sample, time, count * occurrence->weight);
+    sample.count = 1;
+    emitter_send(setup->emitter, setup->index, &sample, occurrence->time, occurrence->weight);
 }

@@ -1,5 +1,8 @@
 #include "events/probes/program_files.h"
 
+#include "process/descendants.h"
+#include "process/procfs.h"
+
 static void file_unref(void *file) {
     mapped_file_unref(file);
 }
@@ -66,54 +69,57 @@ static bool is_build_tool(const char *program) {
     return strcmp(name, "cabal") == 0 || strcmp(name, "stack") == 0;
 }
 
-GPtrArray *program_files_of_command(ImageCache *images, char *const *command) {
-    if (is_build_tool(command[0]))
-        return NULL;
-    GPtrArray *files = NULL;
-    for (char *const *word = command; *word && !files; word++) {
+static void add_named_programs(GPtrArray *programs, ImageCache *images, char *const *words) {
+    if (is_build_tool(words[0]))
+        return;
+    for (char *const *word = words; *word; word++) {
         // After a directory, as with chroot, the path is under that.
-        bool is_rooted = word > command && g_path_is_absolute(*word) &&
-                         g_file_test(word[-1], G_FILE_TEST_IS_DIR);
+        bool is_rooted =
+            word > words && g_path_is_absolute(*word) && g_file_test(word[-1], G_FILE_TEST_IS_DIR);
         g_autofree char *path =
             is_rooted ? g_build_filename(word[-1], *word, NULL) : g_find_program_in_path(*word);
-        files = files_of_program(images, is_rooted ? word[-1] : "", path);
+        GPtrArray *files = files_of_program(images, is_rooted ? word[-1] : "", path);
+        if (files)
+            g_ptr_array_add(programs, files);
+        if (files && word == words)
+            return;
     }
-    return files;
 }
 
-static bool has_point(const GArray *points, const MappedFile *file, uint64_t offset) {
-    for (guint i = 0; i < points->len; i++) {
-        const ProbePoint *known = &g_array_index(points, ProbePoint, i);
-        if (known->file == file && known->offset == offset && known->kind != PROBE_ECHO)
+GPtrArray *program_files_of_command(ImageCache *images, char *const *command) {
+    GPtrArray *programs = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    add_named_programs(programs, images, command);
+    for (char *const *word = command + 1; *word && programs->len == 0; word++) {
+        g_auto(GStrv) inner = g_strsplit_set(*word, " \t\n;&|()<>'\"", -1);
+        if (strcmp(word[-1], "-c") == 0 && inner[0])
+            add_named_programs(programs, images, inner);
+    }
+    return programs;
+}
+
+static bool is_among(const pid_t *pids, size_t count, pid_t pid) {
+    for (size_t i = 0; i < count; i++) {
+        if (pids[i] == pid)
             return true;
     }
     return false;
 }
 
-static bool is_same_file(const MappedFile *a, const MappedFile *b) {
-    return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
-}
-
-static const char *soname_of(ImageCache *images, MappedFile *file) {
-    const CodeIndex *index = image_cache_image(images, file)->index;
-    return index ? binary_soname(index->binary) : NULL;
-}
-
-bool program_files_are_displaced(ImageCache *images, const GPtrArray *expected,
-                                 const GArray *points, const GPtrArray *mapped) {
-    const MappedFile *runtime = program_files_runtime(images, expected);
-    const MappedFile *real_runtime = program_files_runtime(images, mapped);
-    if (!runtime || !real_runtime || !is_same_file(runtime, real_runtime))
-        return true;
-    g_autoptr(GHashTable) by_soname = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (MappedFile *, file, mapped) {
-        if (soname_of(images, file))
-            g_hash_table_insert(by_soname, (char *)soname_of(images, file), file);
-    }
-    for (guint i = 0; points && i < points->len; i++) {
-        MappedFile *file = g_array_index(points, ProbePoint, i).file;
-        const MappedFile *real = g_hash_table_lookup(by_soname, or_empty(soname_of(images, file)));
-        if (real && !is_same_file(real, file))
+bool program_files_have_other_users(const GPtrArray *files, const Target *target) {
+    const struct stat *own = &((const MappedFile *)files->pdata[0])->status;
+    g_autoptr(GArray) processes = procfs_list_processes();
+    g_autoptr(GArray) descendants = NULL;
+    FOR_EACH_ELEMENT (const ProcEntry, process, processes) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/exe", process->entry);
+        struct stat theirs;
+        if (stat(path, &theirs) != 0 || theirs.st_ino != own->st_ino ||
+            theirs.st_size != own->st_size ||
+            is_among(target->pids, target->pid_count, process->id))
+            continue;
+        if (!descendants)
+            descendants = process_descendants(target->pids, target->pid_count);
+        if (!is_among((const pid_t *)descendants->data, descendants->len, process->id) &&
+            process_may_be_followed(process->id))
             return true;
     }
     return false;
@@ -121,16 +127,18 @@ bool program_files_are_displaced(ImageCache *images, const GPtrArray *expected,
 
 bool probe_points_add(GArray *points, MappedFile *file, const CodeIndex *index, uint64_t entry,
                       ProbeKind kind, BreakRule rule) {
-    g_autoptr(GArray) sites = breakpoint_sites_choose(index, entry, rule);
-    for (guint i = 0; i < sites->len; i++) {
-        const BreakpointSite *site = &g_array_index(sites, BreakpointSite, i);
-        if (has_point(points, file, site->offset))
-            break;
-        ProbePoint point = {mapped_file_ref(file), site->offset, i == 0 ? kind : PROBE_ECHO,
-                            site->is_stepped};
-        g_array_append_val(points, point);
+    BreakpointSite site;
+    if (!breakpoint_site_choose(index, entry, rule, &site))
+        return false;
+    FOR_EACH_ELEMENT (const ProbePoint, known, points) {
+        if (known->file == file && known->offset == site.offset)
+            return true;
     }
-    return sites->len > 0;
+    g_autofree char *version = index->runtime ? NULL : code_index_ghc_version(index);
+    ProbePoint point = {mapped_file_ref(file), site.offset, kind, site.is_stepped,
+                        index->runtime || version};
+    g_array_append_val(points, point);
+    return true;
 }
 
 bool probe_points_add_runtime(GArray *points, Symbolizer *symbolizer, const GPtrArray *files,

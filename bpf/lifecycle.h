@@ -1,0 +1,167 @@
+// Follows the targets' forks, execs and exits, for sampler.bpf.c.
+//
+// Part of a process's memory is copied as it exits. That is how a run of any length gets its true
+// totals: the runtime's statistics are complete only then.
+#pragma once
+
+#include "probe_meter.h"
+#include "runtime_facts.h"
+
+// No program that holds GHC's runtime has less code.
+#define SMALLEST_HASKELL_CODE (400 * 1024)
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, RuntimeFacts);
+} runtime_facts SEC(".maps"); // by pid
+
+const volatile __u8 follows_children;
+
+CAPTURE_INLINE __u64 user_word(__u64 address) {
+    __u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (const void *)address);
+    return word;
+}
+
+typedef struct {
+    const RuntimeFacts *facts;
+    __u64 words;
+} AllocationSum;
+
+static long add_allocated_words(__u64 index, AllocationSum *sum) {
+    sum->words += user_word(sum->facts->capabilities[index % MAX_NOTED_CAPABILITIES] +
+                            sum->facts->allocated_offset);
+    return LOOP_GO_ON;
+}
+
+CAPTURE_INLINE __u64 allocated_bytes(const RuntimeFacts *facts) {
+    AllocationSum sum = {facts};
+    bpf_loop(facts->capability_count, add_allocated_words, &sum, 0);
+    return sum.words * WORD;
+}
+
+typedef struct {
+    Snapshot snapshot;
+    SnapshotRegion region;
+    __u8 bytes[EXIT_COPY_BYTES];
+} VariablesRecord;
+
+// A process may fork or end before user space has seen it. If it holds a runtime, the variables of
+// that follow the program's data. Such a guess must leave room in the ring for samples.
+CAPTURE_INLINE __u64 variables_address(struct task_struct *task, __u32 pid) {
+    const RuntimeFacts *facts = bpf_map_lookup_elem(&runtime_facts, &pid);
+    if (facts)
+        return facts->exit_copy;
+    struct mm_struct *memory = task->mm;
+    return memory->end_code - memory->start_code >= SMALLEST_HASKELL_CODE && !task->vfork_done &&
+                   bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) <
+                       bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 2
+               ? memory->end_data & -(__u64)CAPTURE_PAGE_BYTES
+               : 0;
+}
+
+// The kernel has added up the time of the threads that are gone, but the main one goes last.
+CAPTURE_INLINE __u64 process_cpu_time(struct task_struct *task) {
+    struct task_struct *leader = task->group_leader;
+    return task->signal->sum_sched_runtime + leader->se.sum_exec_runtime +
+           (task == leader ? 0 : task->se.sum_exec_runtime);
+}
+
+// Those of the current process, as it exits or as it forks `child`.
+CAPTURE_INLINE void copy_variables(struct task_struct *child) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = current_id(task->group_leader);
+    __u64 address = task->mm && is_target(task, pid) ? variables_address(task, pid) : 0;
+    VariablesRecord *record = address ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
+    if (!record)
+        return;
+    Snapshot *snapshot = &record->snapshot;
+    __builtin_memset(snapshot, 0, offsetof(Snapshot, threads));
+    identify(snapshot, task, pid);
+    snapshot->size = sizeof *record;
+    snapshot->flags = child ? SNAPSHOT_FORK : SNAPSHOT_EXIT;
+    snapshot->weight = process_cpu_time(task);
+    if (child) {
+        snapshot->pid = snapshot->tid = visible_pid(child);
+        snapshot->start_time = BPF_CORE_READ(child, start_boottime);
+    }
+    record->region = (SnapshotRegion){address, EXIT_COPY_BYTES};
+    // Page by page. One that was never touched cannot be read, and becomes the zeroes that it
+    // holds.
+    for (__u64 at = 0; at < EXIT_COPY_BYTES; at += CAPTURE_PAGE_BYTES)
+        bpf_probe_read_user(record->bytes + at, CAPTURE_PAGE_BYTES, (const void *)(address + at));
+    bpf_ringbuf_submit(record, wakeup_after(0));
+}
+
+// A child's runtime starts with its parent's count of allocation.
+CAPTURE_INLINE int inherit_facts(__u32 parent, __u32 child) {
+    const RuntimeFacts *facts = bpf_map_lookup_elem(&runtime_facts, &parent);
+    if (!facts || bpf_map_update_elem(&runtime_facts, &child, facts, BPF_ANY) != 0)
+        return 0;
+    RuntimeFacts *own = bpf_map_lookup_elem(&runtime_facts, &child);
+    if (!own || !own->capability_count)
+        return 0;
+    own->inherited_bytes = allocated_bytes(own) + 1;
+    return 1;
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *event) {
+    struct task_struct *parent_task = (struct task_struct *)event->args[0];
+    struct task_struct *child_task = (struct task_struct *)event->args[1];
+    __u32 parent = visible_pid(parent_task);
+    if (!bpf_map_lookup_elem(&followed, &parent))
+        return 0;
+    __u32 child = visible_pid(child_task);
+    __u32 when = FOLLOW_NOW;
+    if (child == parent)
+        return 0;
+    bpf_map_delete_elem(&runtime_facts, &child); // those of an earlier process with this pid
+    if (follows_children)
+        bpf_map_update_elem(&followed, &child, &when, BPF_ANY);
+    if (BPF_CORE_READ(child_task, mm) == BPF_CORE_READ(parent_task, mm))
+        return 0;
+    if (follows_children && !inherit_facts(parent, child))
+        copy_variables(child_task);
+    meter_note_fork();
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *event) {
+    __u32 pid = visible_pid((struct task_struct *)event->args[0]);
+    if (bpf_map_lookup_elem(&followed, &pid))
+        bpf_map_delete_elem(&runtime_facts, &pid);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *event) {
+    struct task_struct *task = (struct task_struct *)event->args[0];
+    if (BPF_CORE_READ(task, signal, live.counter) != 0)
+        return 0;
+    copy_variables(NULL);
+    __u32 pid = visible_pid(task);
+    bpf_map_delete_elem(&followed, &pid);
+    return 0;
+}
+
+// From Linux 6.16 the exit tracepoint comes while the process still has its memory. The same change
+// gave that tracepoint a record of its own, which is how we tell.
+struct trace_event_raw_sched_process_exit {
+    int pid;
+} RELOCATED;
+
+SEC("raw_tp")
+int exit_tracepoint_has_memory(void *context) {
+    return bpf_core_type_exists(struct trace_event_raw_sched_process_exit);
+}
+
+// For earlier kernels, on do_group_exit.
+SEC("kprobe")
+int on_group_exit(void *context) {
+    copy_variables(NULL);
+    return 0;
+}
