@@ -35,6 +35,9 @@ void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts
 // One of the runtime's settings, or 0 if it was not recorded.
 uint64_t evidence_setting(const Evidence *evidence, const char *name);
 
+// How many CPUs it can keep busy, by its affinity and its quota; or 0.
+uint64_t evidence_cpus(const Evidence *evidence);
+
 // Takes over both texts.
 void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
                           char *remedy);
@@ -49,6 +52,7 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events);
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
 // The rules.
+void find_throttling(const Evidence *evidence);
 void find_stalls(const Evidence *evidence);
 void find_collector_trouble(const Evidence *evidence); // after find_stalls, whose finding it heeds
 void find_memory_trouble(const Evidence *evidence);

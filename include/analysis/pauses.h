@@ -35,6 +35,7 @@ typedef struct {
     uint64_t longest_wait;
     bool ends_waiting; // the recording ended during a wait
     GArray *culprits;  // of PauseCulprit, longest waited for first
+    bool is_throttled; // the waits may all have been for the cgroup's CPU quota
 } PauseSummary;
 
 // In the selected time and processes, whichever event is chosen. False if the recording knows
@@ -47,3 +48,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PauseSummary, pause_summary_clear)
 // sampled a few dozen times a second. `thread`, which may be NULL, is set to the one waited for
 // most.
 uint64_t pauses_stalled_time(const Source *source, uint64_t *thread);
+uint64_t pauses_longest_sampled_wait(const Source *source);

@@ -26,6 +26,8 @@ typedef struct {
     uint64_t figures_sent;      // the time of the last that were
     RuntimeSettings settings;   // without generations if they could not be read
     uint64_t next_settings;
+    GArray *quota_levels; // of CgroupLevel, as of the last settings; or NULL
+    uint64_t next_throttling;
     SparkCounts sparks; // the latest
     bool has_unsent_sparks;
     StallWatch stalls;

@@ -23,6 +23,13 @@ typedef struct {
 // A set with no rows, which says that the process has ended.
 #define TOPIC_EXIT "exit"
 
+// A CPU quota, and how often and how long it has been used up since its cgroup was made.
+#define TOPIC_THROTTLING "throttling"
+#define METRIC_QUOTA "quota_nanoseconds"
+#define METRIC_QUOTA_PERIOD "period_nanoseconds"
+#define METRIC_THROTTLED_PERIODS "throttled_periods"
+#define METRIC_THROTTLED_TIME "throttled_nanoseconds"
+
 MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time);
 void metric_set_clear(MetricSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetricSet, metric_set_clear)

@@ -18,6 +18,7 @@ enum {
     CAPABILITY_CURRENT_ALLOC = CAPABILITY_REGISTERS + 896, // the block for small arrays
     CAPABILITY_NUMBER = 944,
     CAPABILITY_RUNNING_TASK = 952,
+    CAPABILITY_RUN_QUEUE = 976, // its first thread
     CAPABILITY_ALIGNMENT = 64,
     CAPABILITY_ALLOCATED_EARLIEST = 1184, // total_allocated, in words, is at one of three places
     CAPABILITY_ALLOCATED_LATEST = 1200,

@@ -6,11 +6,13 @@
 #include "rts/code_index.h"
 
 #define MAX_CAPABILITIES 1024
+#define MAX_SPARE_LISTS 16
 
 // What must be known of the runtime's file before its roots can be found.
 typedef struct {
     Extent variables; // its .bss, as loaded
     RtsLayout layout;
+    uint64_t data_start; // of the initialised variables, which end where those begin
 } RuntimeFile;
 
 typedef struct {
@@ -20,6 +22,10 @@ typedef struct {
     uint32_t generation_count;
     uint32_t capability_count;
     uint64_t capabilities[MAX_CAPABILITIES];
+    // The non-moving collector takes old threads off their generation's list while it marks. These
+    // variables include the heads of the lists that it keeps them on.
+    uint32_t spare_list_count;
+    uint64_t spare_lists[MAX_SPARE_LISTS];
 } Runtime;
 
 // `bias` is how far from its link-time addresses the file is loaded.

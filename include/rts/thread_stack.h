@@ -13,6 +13,7 @@ typedef struct {
 
 StackBounds thread_stack_bounds(const ObjectReader *reader, const HaskellThread *thread);
 
-// For a thread that waits on an MVar, the code of the exception handler around the wait. For one
-// that waits in STM or has just been woken from that, the code of its transaction. Else 0.
+// For a thread that waits on an MVar as threadDelay does, masked and with an exception handler
+// around just the wait, the code of that handler. For one that waits in STM or has just been woken
+// from that, the code of its transaction. Else 0.
 uint64_t thread_waiting_code(const ObjectReader *reader, const HaskellThread *thread);

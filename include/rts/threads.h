@@ -14,8 +14,25 @@ typedef struct {
 
 // Appends the unfinished threads. False if a collection was seen to be moving them.
 bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads);
-bool threads_list_and_count(const Runtime *runtime, const Memory *memory, GArray *threads,
-                            FinishedThreads *finished);
+
+// New threads, and those that have just been promoted, come first in their generation's list.
+#define RECENT_OLD_THREADS 64
+
+// How to list the threads of a program that runs on.
+typedef struct {
+    bool only_recent; // the youngest generation, and RECENT_OLD_THREADS of each other one
+    // For each recent thread, the moment that it has been appended. `cached` still has what was
+    // read.
+    void (*visit)(void *context, const Memory *cached, const HaskellThread *thread, bool is_young);
+    void *context;
+    FinishedThreads finished; // the result
+} ThreadWalk;
+
+bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads, ThreadWalk *walk);
+// Sets the spare lists, if the runtime has the non-moving collector.
+void threads_find_spare_lists(Runtime *runtime, const Memory *memory);
+// False unless an unfinished thread lies at `tso`.
+bool thread_read(const Runtime *runtime, const Memory *memory, uint64_t tso, HaskellThread *out);
 // Reads a listed thread again. False if it has moved or finished since.
 bool thread_refresh(const Runtime *runtime, const Memory *memory, HaskellThread *thread);
 const char *thread_state_name(ThreadState state);

@@ -137,6 +137,12 @@ uint64_t evidence_setting(const Evidence *evidence, const char *name) {
     return metric_set_value(evidence->settings, name);
 }
 
+uint64_t evidence_cpus(const Evidence *evidence) {
+    uint64_t cpus = evidence_setting(evidence, "cpus");
+    uint64_t quota = evidence_setting(evidence, "cpu_quota_percent");
+    return quota ? MIN(cpus, (quota + 99) / 100) : cpus;
+}
+
 void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
                           char *remedy) {
     Finding finding = {id, problem, remedy, cost};

@@ -9,6 +9,7 @@ static void finding_clear(void *pointer) {
 }
 
 static void judge(const Evidence *evidence) {
+    find_throttling(evidence);
     find_stalls(evidence);
     find_collector_trouble(evidence);
     find_thread_trouble(evidence);

@@ -69,7 +69,7 @@ static bool find_idle_collections(const Evidence *evidence) {
 // A parallel collection cannot start or end until each of its threads has had a CPU.
 static bool find_too_many_capabilities(const Evidence *evidence) {
     uint64_t capabilities = evidence_setting(evidence, "capabilities");
-    uint64_t cpus = evidence_setting(evidence, "cpus");
+    uint64_t cpus = evidence_cpus(evidence);
     if (cpus == 0 || capabilities <= cpus || !evidence_setting(evidence, "parallel_gc") ||
         fraction_of(evidence->gc_time, evidence->cpu_time) < HIGH_GC_SHARE)
         return false;
@@ -78,9 +78,11 @@ static bool find_too_many_capabilities(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "too-many-capabilities", fraction_of(evidence->gc_time, evidence->cpu_time),
         g_strdup_printf(
-            "The program runs with -N%" PRIu64 " but may use only %" PRIu64 " CPU%s, so the "
+            "The program runs with -N%" PRIu64 " but may use only %" PRIu64 " CPU%s%s, so the "
             "collector's threads wait for each other. Collecting takes %.0f%% of its CPU time.",
-            capabilities, cpus, plural(cpus), percent_of(evidence->gc_time, evidence->cpu_time)),
+            capabilities, cpus, plural(cpus),
+            cpus < evidence_setting(evidence, "cpus") ? " by its quota" : "",
+            percent_of(evidence->gc_time, evidence->cpu_time)),
         g_strdup_printf("%s, in place of any other -N.", how));
     return true;
 }

@@ -15,30 +15,6 @@
 #define GRAVE_WAIT (500 * MILLISECOND)
 #define LONG_SAMPLED_WAIT (100 * MILLISECOND)
 
-// Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
-// collection waiting stands for the time since the look before.
-static uint64_t longest_sampled_wait(const Evidence *evidence) {
-    const GArray *sets = evidence->source->recording->metrics;
-    const MetricSet *previous = NULL;
-    uint64_t longest = 0;
-    uint64_t current = 0;
-    for (guint i = 0; i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
-        if (set->process != evidence->process || strcmp(set->topic, TOPIC_STALLS) != 0 ||
-            !selector_holds_time(evidence->source->selector, set->time))
-            continue;
-        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
-        bool goes_on =
-            previous && set->time <= previous->time + waiting + MILLISECOND &&
-            metric_set_value(set, METRIC_THREAD) == metric_set_value(previous, METRIC_THREAD);
-        // The first look says nothing of how long the wait had lasted.
-        current = goes_on ? current + waiting : 0;
-        longest = MAX(longest, current);
-        previous = set;
-    }
-    return longest;
-}
-
 typedef struct {
     const GArray *waits; // of Interval, in order
     uint64_t thread;
@@ -106,14 +82,13 @@ void find_stalls(const Evidence *evidence) {
     // With more capabilities than CPUs, waits for different collections follow each other so
     // closely that the looks cannot tell them from one.
     uint64_t collections = runtime_collection_count(&evidence->totals);
-    bool is_crowded =
-        evidence_setting(evidence, "capabilities") > evidence_setting(evidence, "cpus") &&
-        stalled / MAX(collections, 1) < LONG_WAIT / 2;
-    bool is_long = knows_pauses
-                       ? pauses.longest_wait >= LONG_WAIT
-                       : !is_crowded && longest_sampled_wait(evidence) >= LONG_SAMPLED_WAIT;
+    bool is_crowded = evidence_setting(evidence, "capabilities") > evidence_cpus(evidence) &&
+                      stalled / MAX(collections, 1) < LONG_WAIT / 2;
+    bool is_long = knows_pauses ? pauses.longest_wait >= LONG_WAIT
+                                : !is_crowded && pauses_longest_sampled_wait(evidence->source) >=
+                                                     LONG_SAMPLED_WAIT;
     // Even a rare wait of this length decides the slowest requests.
-    bool is_grave = knows_pauses && pauses.longest_wait >= GRAVE_WAIT;
+    bool is_grave = knows_pauses && !pauses.is_throttled && pauses.longest_wait >= GRAVE_WAIT;
     if (!is_grave && (!is_long || fraction_of(stalled, evidence->duration) < LEAST_SHARE))
         return;
     const PauseCulprit *culprit = knows_pauses && pauses.culprits->len > 0

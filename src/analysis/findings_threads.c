@@ -87,7 +87,7 @@ static void find_wasted_sparks(const Evidence *evidence) {
     const MetricSet *sparks = source_latest_metrics(evidence->source, "sparks");
     uint64_t converted = metric_set_value(sparks, "converted");
     uint64_t all = metric_set_value(sparks, "created") + metric_set_value(sparks, "overflowed");
-    uint64_t cpus = evidence_setting(evidence, "cpus");
+    uint64_t cpus = evidence_cpus(evidence);
     if (all < FEWEST_SPARKS || evidence_setting(evidence, "capabilities") != 1 || cpus < 2 ||
         converted > all / 10)
         return;

@@ -1,5 +1,6 @@
 #include "analysis/pauses.h"
 
+#include "analysis/throttling.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
 #include "profile/runtime_totals.h"
@@ -170,12 +171,43 @@ bool pauses_summarise(const Source *source, PauseSummary *out) {
         set_percentiles(i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all, tally.lengths[i]);
         g_array_unref(tally.lengths[i]);
     }
+    Throttling throttling = throttling_of(source);
+    out->is_throttled = throttling_explains(&throttling, out->longest_wait);
+    for (guint i = out->culprits->len; i-- > 0;) {
+        if (throttling_explains(&throttling, g_array_index(out->culprits, PauseCulprit, i).longest))
+            g_array_remove_index(out->culprits, i);
+    }
     g_array_sort(out->culprits, compare_culprits);
     return has_event || recording->pauses->len > 0;
 }
 
 void pause_summary_clear(PauseSummary *summary) {
     g_clear_pointer(&summary->culprits, g_array_unref);
+}
+
+// Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
+// collection waiting stands for the time since the look before.
+uint64_t pauses_longest_sampled_wait(const Source *source) {
+    const GArray *sets = source->recording->metrics;
+    const MetricSet *previous = NULL;
+    uint64_t longest = 0;
+    uint64_t current = 0;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
+            !is_selected(source->selector, set->time, set->process))
+            continue;
+        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
+        bool goes_on =
+            previous && previous->process == set->process &&
+            set->time <= previous->time + waiting + MILLISECOND &&
+            metric_set_value(set, METRIC_THREAD) == metric_set_value(previous, METRIC_THREAD);
+        // The first look says nothing of how long the wait had lasted.
+        current = goes_on ? current + waiting : 0;
+        longest = MAX(longest, current);
+        previous = set;
+    }
+    return longest;
 }
 
 uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
@@ -198,5 +230,8 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
         most = MAX(most, so_far);
     }
     g_auto(PauseSummary) summary = {0};
-    return pauses_summarise(source, &summary) ? summary.waiting : total;
+    if (pauses_summarise(source, &summary))
+        return summary.is_throttled ? 0 : summary.waiting;
+    Throttling throttling = throttling_of(source);
+    return throttling_explains(&throttling, pauses_longest_sampled_wait(source)) ? 0 : total;
 }

@@ -4,6 +4,7 @@
 #include "capture/bpf_probes.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
+#include "process/cgroup.h"
 #include "process/procfs.h"
 
 #include "capture/saved_chunks.h"
@@ -38,7 +39,6 @@
 #define MAX_RING_BYTES (64 * MIB)
 // Besides room for two of the deepest stacks.
 #define SAVED_CHUNK_BYTES (8 * MIB)
-#define CGROUP_ROOT "/sys/fs/cgroup"
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "events/tracked_processes.h"
 
 #include "base/clock.h"
+#include "rts/threads.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,6 +18,7 @@ static void tracked_destroy(void *pointer) {
     sampled_process_clear(&tracked->sampled);
     process_unref(tracked->process);
     code_map_unref(tracked->map);
+    g_clear_pointer(&tracked->quota_levels, g_array_unref);
     g_free(tracked->runtime);
     g_free(tracked);
 }
@@ -111,6 +113,7 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
         if (runtime_find(&memory, &tracked->runtime_file, found)) {
             if (!tracked->runtime)
                 statistics_note_inheritance(found, &memory, &tracked->statistics);
+            threads_find_spare_lists(found, &memory);
             tracked->has_new_runtime = true;
             g_free(tracked->runtime);
             tracked->runtime = g_steal_pointer(&found);

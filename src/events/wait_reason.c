@@ -29,9 +29,12 @@ ThreadState wait_reason_refine(Symbolizer *symbolizer, const CodeMap *map, Threa
             return state_named_by(frame->name);
     }
     Site *handler = image_cache_find(symbolizer_images(symbolizer), map, waiting_code, SITE_STG);
-    if (!handler ||
-        !is_in_event_module(location_innermost(symbolizer_location(symbolizer, handler))))
+    if (!handler)
         return THREAD_MVAR;
+    // Without names, such a wait may be any of the three.
+    const Frame *frame = location_innermost(symbolizer_location(symbolizer, handler));
+    if (!is_in_event_module(frame))
+        return frame->quality < NAME_MODULE ? THREAD_UNKNOWN : THREAD_MVAR;
     return state_named_by(or_empty(
         namer_symbol_above(symbolizer_namer(symbolizer, handler->image), handler->address)));
 }

@@ -1,5 +1,7 @@
 #include "heap/room.h"
 
+#include "process/cgroup.h"
+
 #include <sys/mman.h>
 
 #define MARGIN_BYTES (16 * MIB)
@@ -7,58 +9,19 @@
 #define SMALL_STEP (64 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
 
-// The files of one version of cgroups. Cached pages of files count as used, but can be taken back.
-typedef struct {
-    const char *folder;
-    const char *limits[2];
-    const char *usage;
-    const char *cache_keys[2];
-} CgroupFiles;
-
-static const CgroupFiles version_2 = {
-    "", {"memory.max", "memory.high"}, "memory.current", {"\ninactive_file ", "\nactive_file "}};
-static const CgroupFiles version_1 = {"memory",
-                                      {"memory.limit_in_bytes", "memory.limit_in_bytes"},
-                                      "memory.usage_in_bytes",
-                                      {"\ntotal_inactive_file ", "\ntotal_active_file "}};
-
-// The number after `key` in a file, or `otherwise`.
-static uint64_t read_number(const char *folder, const char *name, const char *key,
-                            uint64_t otherwise) {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autofree char *text = NULL;
-    const char *at = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, key) : NULL;
-    if (!at)
-        return otherwise;
-    char *end;
-    uint64_t number = g_ascii_strtoull(at + strlen(key), &end, 10);
-    return end > at + strlen(key) ? number : otherwise;
-}
-
-static uint64_t room_in_cgroup(const char *folder, const CgroupFiles *files) {
-    uint64_t limit = MIN(read_number(folder, files->limits[0], "", UINT64_MAX),
-                         read_number(folder, files->limits[1], "", UINT64_MAX));
+// Cached pages of files count as used, but can be taken back.
+static uint64_t room_in_cgroup(const CgroupLevel *level) {
+    uint64_t limit = cgroup_memory_limit(level);
     if (limit == UINT64_MAX)
         return limit;
-    uint64_t used = read_number(folder, files->usage, "", 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(files->cache_keys); i++) {
-        uint64_t cached = read_number(folder, "memory.stat", files->cache_keys[i], 0);
-        used -= MIN(used, cached);
-    }
-    return limit - MIN(limit, used);
-}
-
-// A limit on any cgroup above ours holds too.
-static uint64_t room_in_cgroups(const char *root, const char *own, const CgroupFiles *files) {
-    uint64_t room = UINT64_MAX;
-    g_autofree char *path = g_strdup(own);
-    for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
-        *end = '\0';
-        g_autofree char *folder = g_build_filename(root, files->folder, path, NULL);
-        uint64_t here = room_in_cgroup(folder, files);
-        room = MIN(room, here);
-    }
-    return room;
+    const char *folder = level->directory;
+    bool is_old = level->is_version_1;
+    uint64_t used = read_number(folder, is_old ? "memory.usage_in_bytes" : "memory.current", "", 0);
+    uint64_t cached =
+        read_number(folder, "memory.stat", is_old ? "\ntotal_inactive_file " : "\ninactive_file ",
+                    0) +
+        read_number(folder, "memory.stat", is_old ? "\ntotal_active_file " : "\nactive_file ", 0);
+    return limit - MIN(limit, used - MIN(used, cached));
 }
 
 Room room_measure_in(const char *proc, const char *cgroups) {
@@ -67,12 +30,9 @@ Room room_measure_in(const char *proc, const char *cgroups) {
     g_autofree char *path = g_build_filename(proc, "self/cgroup", NULL);
     g_autofree char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, ":", 3); // a number, controllers, and a path
-        if (g_strv_length(fields) < 3 || (*fields[1] && !strstr(fields[1], "memory")))
-            continue;
-        uint64_t bytes = room_in_cgroups(cgroups, fields[2], *fields[1] ? &version_1 : &version_2);
+    g_autoptr(GArray) levels = cgroup_levels(text, cgroups, "memory");
+    FOR_EACH_ELEMENT (const CgroupLevel, level, levels) {
+        uint64_t bytes = room_in_cgroup(level);
         if (bytes < room.bytes)
             room = (Room){bytes, "ghc-spy's cgroup"};
     }
@@ -81,7 +41,7 @@ Room room_measure_in(const char *proc, const char *cgroups) {
 }
 
 Room room_measure(void) {
-    return room_measure_in("/proc", "/sys/fs/cgroup");
+    return room_measure_in("/proc", CGROUP_ROOT);
 }
 
 // Huge pages spare us most of the page faults, which would otherwise be half of the work.

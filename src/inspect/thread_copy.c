@@ -123,8 +123,9 @@ void thread_copy_take(const Pause *pause, void *context) {
     g_autoptr(PageCache) cache = page_cache_create((Memory){read_in_pause, ahead});
     Memory memory = page_cache_memory(cache);
     ObjectReader reader = {copy->runtime, &memory};
-    copy->is_listed =
-        threads_list_and_count(copy->runtime, &memory, copy->threads, &copy->finished);
+    ThreadWalk walk = {0};
+    copy->is_listed = threads_walk(copy->runtime, &memory, copy->threads, &walk);
+    copy->finished = walk.finished;
     if (!copy->is_listed)
         return;
     g_autoptr(Capturer) capturer =

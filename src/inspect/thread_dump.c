@@ -165,6 +165,7 @@ static bool copy_threads(Dumper *dumper, const RuntimeFile *file, uint64_t max_p
             return false;
         dumper->has_runtime = runtime_find(&source->memory, file, &dumper->runtime);
         if (dumper->has_runtime) {
+            threads_find_spare_lists(&dumper->runtime, &source->memory);
             pending_collection_read(&dumper->runtime, &source->memory,
                                     &dumper->copy.pending_variable);
             uint64_t length;

@@ -17,7 +17,7 @@ RuntimeFile runtime_file_describe(const CodeIndex *index, uint64_t bias) {
         uint64_t end = segment->address + segment->memory_size;
         if (segment->writable && end > start &&
             end - start > file.variables.end - file.variables.start)
-            file.variables = (Extent){start + bias, end + bias};
+            file = (RuntimeFile){{start + bias, end + bias}, file.layout, segment->address + bias};
     }
     return file;
 }

@@ -42,7 +42,8 @@ enum {
     CONFIG_WORDS = 14,
 };
 
-// In a Capability of the threaded runtime, counted from total_allocated (rts/Capability.h).
+// In a Capability of the threaded runtime, counted from total_allocated (rts/Capability.h). A mutex
+// lies between, which glibc makes a word longer on some CPUs.
 enum { SPARK_POOL = 104, SPARK_COUNTERS = 112 };
 
 const char *const spark_count_names[SPARK_COUNT_KINDS] = {"created",   "dud", "overflowed",
@@ -147,15 +148,19 @@ const char *rts_options_policy_name(RtsOptionsPolicy policy) {
 
 // The pool is a queue that starts with its size, a power of two, and that size less one. If it is
 // not where it should be, then neither are the counters.
+static bool has_spark_pool(const Memory *memory, uint64_t base) {
+    uint64_t pool[2];
+    return memory_read(memory, memory_field(memory, base + SPARK_POOL, WORD), pool, sizeof pool) &&
+           pool[0] == pool[1] + 1 && (pool[0] & pool[1]) == 0 && pool[1] > 0;
+}
+
 bool runtime_sparks_read(const Runtime *runtime, const Memory *memory, SparkCounts *out) {
     *out = (SparkCounts){0};
     for (uint32_t i = 0; runtime->file.layout.is_threaded && i < runtime->capability_count; i++) {
         uint64_t base = runtime_allocation_counter(runtime, runtime->capabilities[i]);
-        uint64_t pool[2];
+        base += has_spark_pool(memory, base) ? 0 : WORD;
         SparkCounts own;
-        if (!memory_read(memory, memory_field(memory, base + SPARK_POOL, WORD), pool,
-                         sizeof pool) ||
-            pool[0] != pool[1] + 1 || (pool[0] & pool[1]) != 0 ||
+        if (!has_spark_pool(memory, base) ||
             !memory_read(memory, base + SPARK_COUNTERS, &own, sizeof own))
             return false;
         for (size_t kind = 0; kind < SPARK_COUNT_KINDS; kind++)

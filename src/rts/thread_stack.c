@@ -3,7 +3,6 @@
 // has the transaction, which is run again each time that the thread wakes, and then its result.
 #include "rts/thread_stack.h"
 
-#define SEARCHED_FRAMES 4
 #define MAX_HOPS 4
 
 enum { PARTIAL_APPLICATION_TYPE = 25, INDIRECTION_TYPE = 27, STATIC_INDIRECTION_TYPE = 28 };
@@ -46,8 +45,10 @@ static uint64_t end_of_frame(const ObjectReader *reader, const HaskellThread *th
 }
 
 uint64_t thread_waiting_code(const ObjectReader *reader, const HaskellThread *thread) {
-    if (thread->state == THREAD_MVAR) {
-        uint64_t end = end_of_frame(reader, thread, TYPE_CATCH_FRAME, SEARCHED_FRAMES);
+    if (thread->state == THREAD_MVAR && thread->is_masked) {
+        // The wait has one frame, and a profiled build may add some that restore the cost centre.
+        uint64_t end = end_of_frame(reader, thread, TYPE_CATCH_FRAME,
+                                    reader->runtime->file.layout.header_extra ? 4 : 2);
         return end ? object_code(reader, memory_field(reader->memory, end - WORD, WORD)) : 0;
     }
     uint64_t end = thread->state == THREAD_STM || thread->state == THREAD_RUNNABLE

@@ -6,7 +6,10 @@
 
 #include "base/bytes.h"
 #include "base/page_cache.h"
+#include "rts/settings.h"
 #include "rts/thread_wait.h"
+
+#define SEARCHED_DATA_BYTES (32 * KIB)
 
 enum { THREAD_KILLED = 3, THREAD_COMPLETE = 4 };
 
@@ -17,7 +20,8 @@ typedef struct {
     ObjectReader reader;
     uint64_t tso_code; // once one has been seen
     GArray *threads;
-    FinishedThreads *finished;
+    ThreadWalk *walk;
+    GHashTable *seen; // the threads of the old generation, where lists may overlap; else NULL
 } Lister;
 
 typedef enum { FOUND_THREAD, FOUND_FINISHED_THREAD, FOUND_LIST_END, FOUND_NOTHING } Found;
@@ -70,19 +74,26 @@ static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint6
 // A damaged list may run in a circle. That shows when the thread met at the latest step that was a
 // power of two comes again.
 static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
+    ThreadWalk *walk = lister->walk;
     uint64_t landmark = 0;
     uint64_t tso = first;
     for (size_t steps = 1; steps < MAX_LISTED_THREADS && tso != landmark; steps++) {
         if ((steps & (steps - 1)) == 0)
             landmark = tso;
+        bool is_recent = !is_old || steps <= RECENT_OLD_THREADS;
+        if ((!is_recent && walk->only_recent) ||
+            (lister->seen && !g_hash_table_add(lister->seen, as_key(tso))))
+            return true;
         HaskellThread thread;
         Found found = read_thread(lister, tso, &thread, &tso);
         if (found == FOUND_LIST_END || found == FOUND_NOTHING)
             return found == FOUND_LIST_END;
         if (found == FOUND_THREAD)
             g_array_append_val(lister->threads, thread);
-        lister->finished->all += found == FOUND_FINISHED_THREAD;
-        lister->finished->old += found == FOUND_FINISHED_THREAD && is_old;
+        if (found == FOUND_THREAD && is_recent && walk->visit)
+            walk->visit(walk->context, lister->reader.memory, &thread, !is_old);
+        walk->finished.all += found == FOUND_FINISHED_THREAD;
+        walk->finished.old += found == FOUND_FINISHED_THREAD && is_old;
     }
     return false;
 }
@@ -119,8 +130,7 @@ static void mark_managers(const Runtime *runtime, HaskellThread *threads, size_t
 
 // The heads are read together, and each list is then checked only against collections of its own
 // generation: a long list of old threads outlasts many minor collections.
-bool threads_list_and_count(const Runtime *runtime, const Memory *memory, GArray *threads,
-                            FinishedThreads *finished) {
+bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads, ThreadWalk *walk) {
     uint64_t before[MAX_GENERATIONS] = {0};
     uint64_t heads[MAX_GENERATIONS] = {0};
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
@@ -132,29 +142,62 @@ bool threads_list_and_count(const Runtime *runtime, const Memory *memory, GArray
         heads[i] = memory_field(memory, runtime_generation(runtime, i) + GENERATION_THREADS, WORD);
     g_autoptr(PageCache) cache = page_cache_create(*memory);
     Memory cached = page_cache_memory(cache);
-    Lister lister = {{runtime, &cached}, .threads = threads, .finished = finished};
+    g_autoptr(GHashTable) seen = runtime->spare_list_count ? g_hash_table_new(NULL, NULL) : NULL;
+    Lister lister = {{runtime, &cached}, .threads = threads, .walk = walk, .seen = seen};
     guint first = threads->len;
-    *finished = (FinishedThreads){0};
+    walk->finished = (FinishedThreads){0};
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
         if (!list_generation(&lister, heads[i], i > 0) ||
             has_threads_set_aside(runtime, memory, i) ||
             collections_from(runtime, memory, i) != before[i])
             return false;
     }
+    for (uint32_t i = 0; i < runtime->spare_list_count; i++)
+        list_generation(&lister, memory_field(memory, runtime->spare_lists[i], WORD), true);
+    uint32_t oldest = runtime->generation_count - 1;
+    if (collections_from(runtime, memory, oldest) != before[oldest])
+        return false;
     if (threads->len > first)
         mark_managers(runtime, &g_array_index(threads, HaskellThread, first), threads->len - first);
     return true;
 }
 
 bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads) {
-    return threads_list_and_count(runtime, memory, threads, &(FinishedThreads){0});
+    return threads_walk(runtime, memory, threads, &(ThreadWalk){0});
+}
+
+// Their heads start as the end of a list, so they are among the initialised variables, of which the
+// runtime's come last. Any other variable that holds a thread leads only to threads as well.
+void threads_find_spare_lists(Runtime *runtime, const Memory *memory) {
+    RuntimeSettings settings;
+    if (!runtime->file.layout.is_threaded || !runtime_settings_read(runtime, memory, &settings) ||
+        settings.collector != COLLECTOR_NONMOVING)
+        return;
+    g_autoptr(PageCache) cache = page_cache_create(*memory);
+    Memory cached = page_cache_memory(cache);
+    uint64_t list_end = memory_field(memory,
+                                     runtime_generation(runtime, runtime->generation_count) -
+                                         GENERATION_OLD_THREADS_FROM_END,
+                                     WORD);
+    uint64_t end = runtime->file.variables.start;
+    for (uint64_t at = end - WORD;
+         at >= runtime->file.data_start && end - at <= SEARCHED_DATA_BYTES &&
+         runtime->spare_list_count < MAX_SPARE_LISTS;
+         at -= WORD) {
+        uint64_t word = memory_field(&cached, at, WORD);
+        if (word == list_end || (word % WORD == 0 && word >> 32 &&
+                                 info_type(memory, memory_field(memory, word, WORD)) == TYPE_TSO))
+            runtime->spare_lists[runtime->spare_list_count++] = at;
+    }
+}
+
+bool thread_read(const Runtime *runtime, const Memory *memory, uint64_t tso, HaskellThread *out) {
+    return read_thread(&(Lister){{runtime, memory}}, tso, out, &(uint64_t){0}) == FOUND_THREAD;
 }
 
 bool thread_refresh(const Runtime *runtime, const Memory *memory, HaskellThread *thread) {
     HaskellThread now;
-    uint64_t next;
-    if (read_thread(&(Lister){{runtime, memory}}, thread->tso, &now, &next) != FOUND_THREAD ||
-        now.id != thread->id)
+    if (!thread_read(runtime, memory, thread->tso, &now) || now.id != thread->id)
         return false;
     now.is_manager = thread->is_manager;
     *thread = now;

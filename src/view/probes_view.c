@@ -50,8 +50,9 @@ void pauses_print(const Source *source, uint64_t limit) {
     }
     if (summary.waiting > 0)
         print_line(STYLE_PLAIN,
-                   "Of that, %s went on waiting for threads to stop, at most %s at a time%s.",
+                   "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
                    spell_time(summary.waiting).text, spell_time(summary.longest_wait).text,
+                   summary.is_throttled ? ", as their CPU quota ran out" : "",
                    summary.ends_waiting ? "; one wait was still going on at the end" : "");
     for (guint i = 0; i < MIN(summary.culprits->len, MIN(limit, MAX_CULPRITS)); i++) {
         const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);

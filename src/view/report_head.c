@@ -145,6 +145,12 @@ static void print_settings(const Report *report) {
     if (metric_set_value(settings, "cpus"))
         g_string_append_printf(line, " on %" PRIu64 " CPU%s", metric_set_value(settings, "cpus"),
                                plural(metric_set_value(settings, "cpus")));
+    if (metric_set_value(settings, "cpu_quota_percent"))
+        g_string_append_printf(line, " with a quota of %g",
+                               (double)metric_set_value(settings, "cpu_quota_percent") / 100);
+    if (metric_set_value(settings, "memory_limit_bytes"))
+        g_string_append_printf(line, ", in at most %s",
+                               spell_bytes(metric_set_value(settings, "memory_limit_bytes")).text);
     g_string_append(line, metric_set_value(settings, "threaded") ? "" : ", not threaded");
     if (collector)
         g_string_append_printf(line, ", %s%s collector",

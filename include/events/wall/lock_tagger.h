@@ -14,6 +14,8 @@ void lock_tagger_update(LockTagger *tagger, const ObjectReader *reader, const GA
 bool lock_tagger_is_holder(const LockTagger *tagger, const HaskellThread *thread);
 // The lock that the thread holds, if others wait for it.
 LockTag lock_tagger_held(const LockTagger *tagger, const HaskellThread *thread);
-// What it waits for, or else what it holds or is in.
+// What it waits for, or else what it holds.
 LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
                         const HaskellThread *thread);
+// The transaction that a running thread is in, if any.
+LockTag lock_tagger_transaction(const ObjectReader *reader, const HaskellThread *thread);

@@ -2,19 +2,7 @@
 // stopping it.
 #pragma once
 
-#include "capture/capturer.h"
-#include "profile/lock_tag.h"
-#include "rts/threads.h"
-
-// A thread that is not on a CPU, with its state and its stack from one moment.
-typedef struct {
-    Snapshot *snapshot;
-    HaskellThread thread;
-    double multiplier;     // how many threads it stands for
-    uint64_t waiting_code; // see thread_waiting_code
-    LockTag tag;
-    LockTag held; // the lock that it holds, whatever it waits for
-} ParkedThread;
+#include "events/wall/parked_thread.h"
 
 typedef struct {
     HaskellThread thread; // if runnable, it would run but for the runtime
@@ -25,6 +13,8 @@ typedef struct {
 typedef struct {
     GArray *parked;
     GArray *running;
+    // Whether it is of all threads, and not only the recent ones. The rest is known only if so.
+    bool is_whole;
     uint64_t unfinished_count;
     uint64_t blocked_count;
     FinishedThreads finished;
@@ -35,13 +25,14 @@ ThreadListing *thread_listing_ref(ThreadListing *listing);
 void thread_listing_unref(ThreadListing *listing);
 size_t thread_listing_bytes(const ThreadListing *listing);
 
-// NULL if the thread has moved since it was listed.
-Snapshot *thread_snapshot(Capturer *capturer, const Memory *memory, const HaskellThread *thread);
-
 typedef struct ThreadLister ThreadLister;
 
 ThreadLister *thread_lister_create(pid_t pid, size_t max_stack);
 void thread_lister_destroy(ThreadLister *lister);
 // NULL if a collection is under way. Else sets `*cost` to the CPU time of the part of the work that
 // grows with the number of threads.
-ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, uint64_t *cost);
+ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, bool is_whole,
+                                  uint64_t *cost);
+// Of uint64_t, for each running thread of a listing: see owners_take_delay.
+GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
+                                  const ThreadListing *listing);

@@ -81,8 +81,12 @@ LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
         return tag_of(queue, LOCK_ROLE_WAITS);
     if (thread->is_manager && thread->state == THREAD_FOREIGN)
         return (LockTag){LOCK_ROLE_IDLE_MANAGER};
-    if (thread->state == THREAD_RUNNING && transaction_is_open(reader, thread))
-        return (LockTag){transaction_is_doomed(reader, thread) ? LOCK_ROLE_IN_DOOMED_TRANSACTION
-                                                               : LOCK_ROLE_IN_TRANSACTION};
     return lock_tagger_held(tagger, thread);
+}
+
+LockTag lock_tagger_transaction(const ObjectReader *reader, const HaskellThread *thread) {
+    if (thread->state != THREAD_RUNNING || !transaction_is_open(reader, thread))
+        return (LockTag){0};
+    return (LockTag){transaction_is_doomed(reader, thread) ? LOCK_ROLE_IN_DOOMED_TRANSACTION
+                                                           : LOCK_ROLE_IN_TRANSACTION};
 }

@@ -1,18 +1,21 @@
+// A thread may live for a millisecond, and to list twenty thousand takes ten. So the recent
+// threads, among which are all the brief ones, come first, and each is copied the moment that it is
+// met. The others are copied afterwards, when it is known which of them matter.
 #include "events/wall/thread_lister.h"
 
 #include "base/clock.h"
 #include "base/page_cache.h"
 #include "events/wall/lock_tagger.h"
-#include "events/wall/unsafe_calls.h"
+#include "events/wall/owners.h"
 #include "process/process.h"
-#include "rts/thread_stack.h"
 
 // Of more waiting threads than this in one class, some are chosen to stand for the rest.
 #define THREADS_PER_CLASS 32
 #define LISTING_ATTEMPTS 3
-#define COPY_ATTEMPTS 3
 // A listing that fails sooner has met a collection. A longer one may merely have been overtaken.
 #define QUICK_LISTING (200 * MICROSECOND)
+// If we lost the CPU for longer while at the recent threads, brief ones have ended unseen.
+#define LONGEST_INTERRUPTION (200 * MICROSECOND)
 
 // Each is sampled apart, so that the few threads that matter are not lost among the many idle.
 typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE, CLASS_COUNT } ThreadClass;
@@ -21,10 +24,12 @@ struct ThreadLister {
     Memory memory;
     Capturer *capturer;
     LockTagger *tagger;
-    UnsafeCalls *unsafe_calls;
+    Owners *owners;
     PageCache *cache;
-    GHashTable *held_up;  // the ids of the threads that were so at the last listing
-    uint32_t collections; // by then
+    GHashTable *held_up;   // the ids of the threads that were so at the last listing
+    uint32_t collections;  // by then
+    uint64_t last_manager; // the greatest id of one, by the last whole listing
+    uint64_t turns[2];     // how many listings of each kind there have been
 };
 
 static void parked_clear(void *parked) {
@@ -66,7 +71,7 @@ ThreadLister *thread_lister_create(pid_t pid, size_t max_stack) {
     *lister = (ThreadLister){process_memory(pid),
                              capturer_create(max_stack),
                              lock_tagger_create(),
-                             unsafe_calls_create(pid),
+                             owners_create(pid),
                              page_cache_create(process_memory(pid)),
                              g_hash_table_new(NULL, NULL)};
     return lister;
@@ -75,82 +80,159 @@ ThreadLister *thread_lister_create(pid_t pid, size_t max_stack) {
 void thread_lister_destroy(ThreadLister *lister) {
     capturer_destroy(lister->capturer);
     lock_tagger_destroy(lister->tagger);
-    unsafe_calls_destroy(lister->unsafe_calls);
+    owners_destroy(lister->owners);
     page_cache_destroy(lister->cache);
     g_hash_table_unref(lister->held_up);
     g_free(lister);
 }
 
-Snapshot *thread_snapshot(Capturer *capturer, const Memory *memory, const HaskellThread *thread) {
-    g_autofree Snapshot *snapshot =
-        capturer_take_haskell_thread(capturer, memory, thread->tso, thread->capability);
-    return snapshot->thread_count > 0 && snapshot->threads[0].id == thread->id
-               ? g_steal_pointer(&snapshot)
-               : NULL;
+typedef struct {
+    ThreadLister *lister;
+    const Runtime *runtime;
+    GArray *threads; // of HaskellThread
+    GArray *recent;  // of guint: the places in that of the recent ones
+    ThreadListing *listing;
+    size_t young_count;
+    uint64_t time_off_cpu; // ours, from the start to the last young thread
+} Walk;
+
+static uint64_t own_time_off_cpu(void) {
+    return clock_now() - clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static void add_running(ThreadLister *lister, const ObjectReader *reader,
-                        const HaskellThread *thread, ThreadListing *listing) {
-    LockTag tag = lock_tagger_tag(lister->tagger, reader, thread);
-    ObjectReader direct = {reader->runtime, &lister->memory};
-    ParkedThread in_call = {
-        thread->state == THREAD_RUNNING
-            ? unsafe_calls_capture(lister->unsafe_calls, lister->capturer, &direct, thread)
-            : NULL,
-        *thread, 1, .tag = tag};
-    if (in_call.snapshot)
-        g_array_append_val(listing->parked, in_call);
-    else
-        g_array_append_vals(listing->running, (&(RunningThread){*thread, tag}), 1);
+// The first THREADS_PER_CLASS young threads are all copied, then every second, every fourth and so
+// on, each time for twice as long. The choice moves on with each listing, so all have their turn.
+static void visit_recent(void *context, const Memory *cached, const HaskellThread *thread,
+                         bool is_young) {
+    Walk *walk = context;
+    ThreadLister *lister = walk->lister;
+    g_array_append_vals(walk->recent, &(guint){walk->threads->len - 1}, 1);
+    size_t place = is_young ? walk->young_count++ : 0;
+    size_t stride =
+        (size_t)1 << g_bit_storage(place / THREADS_PER_CLASS) >> (place < THREADS_PER_CLASS);
+    if ((place + lister->turns[0] + lister->turns[1]) % stride != 0 ||
+        thread->state == THREAD_RUNNING)
+        return;
+    ParkedThread parked = {NULL, *thread, (double)stride};
+    parked_thread_copy(&parked, lister->capturer, &(ObjectReader){walk->runtime, cached},
+                       &lister->memory);
+    if (!parked.snapshot)
+        parked_thread_copy_anew(&parked, lister->capturer, walk->runtime, &lister->memory);
+    if (parked.snapshot)
+        g_array_append_val(walk->listing->parked, parked);
+    if (is_young && place < THREADS_PER_CLASS)
+        walk->time_off_cpu = own_time_off_cpu();
 }
 
-// The program runs on, so the thread may wake at any point. Its state is read before its stack and
-// after, and the copy is kept only if the two are the same and the stack pointer has not moved.
-// Each reading starts from an empty cache. Returns false if the thread ran in between.
-static bool copy_still_thread(ThreadLister *lister, const ObjectReader *reader,
-                              ParkedThread *parked) {
-    page_cache_forget(lister->cache);
-    if (!thread_refresh(reader->runtime, reader->memory, &parked->thread) ||
-        parked->thread.state == THREAD_RUNNING)
-        return true;
-    g_autofree Snapshot *snapshot =
-        thread_snapshot(lister->capturer, reader->memory, &parked->thread);
-    parked->waiting_code = thread_waiting_code(reader, &parked->thread);
-    uint64_t sp = thread_stack_bounds(reader, &parked->thread).sp;
-    page_cache_forget(lister->cache);
-    HaskellThread later = parked->thread;
-    if (!thread_refresh(reader->runtime, reader->memory, &later) ||
-        later.state != parked->thread.state || later.lock != parked->thread.lock ||
-        thread_stack_bounds(reader, &later).sp != sp)
-        return false;
-    parked->snapshot = g_steal_pointer(&snapshot);
-    return true;
+static bool walk_threads(Walk *walk, bool is_whole) {
+    ThreadListing *listing = walk->listing;
+    uint64_t started = clock_now();
+    for (int attempt = 1;; attempt++) {
+        g_array_set_size(walk->threads, 0);
+        g_array_set_size(walk->recent, 0);
+        g_array_set_size(listing->parked, 0);
+        walk->young_count = 0;
+        uint64_t before = walk->time_off_cpu = own_time_off_cpu();
+        ThreadWalk order = {!is_whole, visit_recent, walk};
+        bool is_listed = threads_walk(walk->runtime, &walk->lister->memory, walk->threads, &order);
+        listing->finished = order.finished;
+        if (attempt == LISTING_ATTEMPTS ||
+            (is_listed ? walk->time_off_cpu < before + LONGEST_INTERRUPTION
+                       : clock_now() - started < QUICK_LISTING))
+            return is_listed;
+    }
+}
+
+// A capability that runs no thread though one is runnable is in the scheduler or the collector,
+// and its time goes by CPU samples. But if it stays so from one listing to the next with no
+// collection between, it is waiting for other capabilities to stop, and may use no CPU at all. That
+// takes a thread that still runs: without one, a long collection is under way.
+static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadListing *listing) {
+    const Memory *memory = &lister->memory;
+    g_autoptr(GHashTable) held_up_before = lister->held_up;
+    lister->held_up = g_hash_table_new(NULL, NULL);
+    uint32_t collections_before = lister->collections;
+    lister->collections = runtime_all_collections(runtime, memory);
+    bool may_stall = false;
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
+        uint64_t capability = runtime->capabilities[i];
+        uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
+        RunningThread running = {0};
+        if (!thread_read(runtime, memory,
+                         tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD),
+                         &running.thread) ||
+            running.thread.state == THREAD_FOREIGN)
+            continue;
+        running.thread.capability = capability;
+        running.thread.state = tso ? THREAD_RUNNING : THREAD_RUNNABLE;
+        may_stall |= tso && lister->collections == collections_before;
+        if (!tso)
+            g_hash_table_add(lister->held_up, as_key(running.thread.id));
+        running.tag = lock_tagger_transaction(&(ObjectReader){runtime, memory}, &running.thread);
+        g_array_append_val(listing->running, running);
+    }
+    for (guint i = listing->running->len; may_stall && i-- > 0;) {
+        const HaskellThread *thread = &g_array_index(listing->running, RunningThread, i).thread;
+        if (thread->state == THREAD_RUNNABLE &&
+            g_hash_table_contains(held_up_before, as_key(thread->id)))
+            g_array_remove_index(listing->running, i);
+    }
+}
+
+static bool is_about_to_run(const ThreadListing *listing, const HaskellThread *thread) {
+    FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
+        if (thread->state == THREAD_RUNNABLE && running->thread.state == THREAD_RUNNABLE &&
+            running->thread.id == thread->id)
+            return true;
+    }
+    return false;
+}
+
+static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedThread *parked) {
+    parked->thread.is_manager = parked->thread.id <= lister->last_manager;
+    parked->tag = lock_tagger_tag(lister->tagger, reader, &parked->thread);
+    parked->held = lock_tagger_held(lister->tagger, &parked->thread);
+}
+
+// Those that share a lock with another recent thread count as settled, since only a whole listing
+// tells who holds it and how many wait.
+static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
+    g_autoptr(GHashTable) once = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ELEMENT (const guint, place, walk->recent) {
+        uint64_t lock = g_array_index(walk->threads, HaskellThread, *place).lock;
+        if (lock && !g_hash_table_add(once, as_key(lock)))
+            g_hash_table_add(shared, as_key(lock));
+    }
+    GArray *all = walk->listing->parked;
+    for (guint i = all->len; i-- > 0;) {
+        ParkedThread *parked = &g_array_index(all, ParkedThread, i);
+        parked->is_settled = g_hash_table_contains(shared, as_key(parked->thread.lock));
+        tag(walk->lister, reader, parked);
+        if (is_about_to_run(walk->listing, &parked->thread) ||
+            (parked->is_settled && !walk->listing->is_whole))
+            g_array_remove_index_fast(all, i);
+    }
 }
 
 // A thread that has started to run is left out, since another was listed as its capability's.
-static void park(ThreadLister *lister, const ObjectReader *reader, const HaskellThread *thread,
-                 double multiplier, ThreadListing *listing) {
-    ParkedThread parked = {NULL, *thread, multiplier};
-    for (int attempt = 1; !copy_still_thread(lister, reader, &parked) && attempt < COPY_ATTEMPTS;)
-        attempt++;
-    if (!parked.snapshot)
-        return;
-    parked.tag = lock_tagger_tag(lister->tagger, reader, &parked.thread);
-    parked.held = lock_tagger_held(lister->tagger, &parked.thread);
-    if (parked.thread.state != thread->state && parked.tag.role == LOCK_ROLE_HOLDS)
-        parked.tag = (LockTag){0};
-    if (parked.thread.state != thread->state || parked.thread.lock != thread->lock)
-        parked.held = (LockTag){0};
-    g_array_append_val(listing->parked, parked);
-}
-
 static void park_some(ThreadLister *lister, const ObjectReader *reader, const GPtrArray *threads,
                       ThreadListing *listing) {
-    double stride = MAX((double)threads->len / THREADS_PER_CLASS, 1.0);
-    double first = g_random_double() * stride;
-    for (guint i = 0; i < MIN(threads->len, THREADS_PER_CLASS); i++)
-        park(lister, reader, threads->pdata[MIN((guint)(first + i * stride), threads->len - 1)],
-             stride, listing);
+    guint stride = (threads->len + THREADS_PER_CLASS - 1) / THREADS_PER_CLASS;
+    for (guint i = stride ? (guint)(lister->turns[true] % stride) : 0; i < threads->len;
+         i += stride) {
+        const HaskellThread *thread = threads->pdata[i];
+        ParkedThread parked = {NULL, *thread, stride, .is_settled = true};
+        parked_thread_copy_anew(&parked, lister->capturer, reader->runtime, &lister->memory);
+        if (!parked.snapshot)
+            continue;
+        tag(lister, reader, &parked);
+        if (parked.thread.state != thread->state && parked.tag.role == LOCK_ROLE_HOLDS)
+            parked.tag = (LockTag){0};
+        if (parked.thread.state != thread->state || parked.thread.lock != thread->lock)
+            parked.held = (LockTag){0};
+        g_array_append_val(listing->parked, parked);
+    }
 }
 
 static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *reader,
@@ -162,71 +244,85 @@ static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *read
     return lock_tagger_tag(lister->tagger, reader, thread).queue > 1 ? CLASS_QUEUED : CLASS_ALONE;
 }
 
-static bool has_running_thread(const GArray *threads) {
-    for (guint i = 0; i < threads->len; i++) {
-        if (g_array_index(threads, HaskellThread, i).state == THREAD_RUNNING)
-            return true;
-    }
-    return false;
-}
-
-// A capability that runs no thread though one is runnable is in the scheduler or the collector,
-// and its time goes by CPU samples. But if it stays so from one listing to the next with no
-// collection between, it is waiting for other capabilities to stop, and may use no CPU at all. That
-// takes a thread that still runs: without one, a long collection is under way.
-static void sort_out(ThreadLister *lister, const ObjectReader *reader, const GArray *threads,
-                     ThreadListing *listing) {
-    g_autoptr(GHashTable) capabilities = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) held_up_before = lister->held_up;
-    lister->held_up = g_hash_table_new(NULL, NULL);
-    uint32_t collections_before = lister->collections;
-    lister->collections = runtime_all_collections(reader->runtime, reader->memory);
-    bool may_stall = lister->collections == collections_before && has_running_thread(threads);
+static void park_settled(const Walk *walk, const ObjectReader *reader) {
     GPtrArray *classes[CLASS_COUNT];
     for (int i = 0; i < CLASS_COUNT; i++)
         classes[i] = g_ptr_array_new();
-    for (guint i = 0; i < threads->len; i++) {
-        HaskellThread *thread = &g_array_index(threads, HaskellThread, i);
-        bool is_held_up = thread->state == THREAD_RUNNABLE &&
-                          g_hash_table_add(capabilities, as_key(thread->capability)) &&
-                          !capability_runs_thread(reader->memory, thread->capability);
-        if (is_held_up)
-            g_hash_table_add(lister->held_up, as_key(thread->id));
-        bool is_stalled =
-            is_held_up && may_stall && g_hash_table_contains(held_up_before, as_key(thread->id));
-        if (thread->state == THREAD_RUNNING || (is_held_up && !is_stalled))
-            add_running(lister, reader, thread, listing);
-        else
-            g_ptr_array_add(classes[class_of(lister, reader, thread)], thread);
-        listing->blocked_count += thread_is_blocked(thread);
+    for (guint i = 0, recent = 0; i < walk->threads->len; i++) {
+        HaskellThread *thread = &g_array_index(walk->threads, HaskellThread, i);
+        if (recent < walk->recent->len && g_array_index(walk->recent, guint, recent) == i)
+            recent++;
+        else if (thread->state != THREAD_RUNNING && !is_about_to_run(walk->listing, thread))
+            g_ptr_array_add(classes[class_of(walk->lister, reader, thread)], thread);
     }
     for (int i = 0; i < CLASS_COUNT; i++) {
-        park_some(lister, reader, classes[i], listing);
+        park_some(walk->lister, reader, classes[i], walk->listing);
         g_ptr_array_unref(classes[i]);
     }
 }
 
-ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, uint64_t *cost) {
-    uint64_t started = clock_now();
-    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+static void tag_running(ThreadLister *lister, const Runtime *runtime, ThreadListing *listing) {
+    for (guint i = listing->running->len; i-- > 0;) {
+        RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        if (running->tag.role == LOCK_ROLE_NONE)
+            running->tag = lock_tagger_held(lister->tagger, &running->thread);
+        ParkedThread in_call = {NULL, running->thread, 1, .tag = running->tag};
+        if (running->thread.state == THREAD_RUNNING)
+            in_call.snapshot =
+                owners_capture_call(lister->owners, lister->capturer,
+                                    &(ObjectReader){runtime, &lister->memory}, &running->thread);
+        if (!in_call.snapshot)
+            continue;
+        g_array_append_val(listing->parked, in_call);
+        g_array_remove_index(listing->running, i);
+    }
+}
+
+static void count_threads(ThreadLister *lister, const GArray *threads, ThreadListing *listing) {
+    listing->unfinished_count = threads->len;
+    lister->last_manager = 0;
+    FOR_EACH_ELEMENT (const HaskellThread, thread, threads) {
+        listing->blocked_count += thread_is_blocked(thread);
+        lister->last_manager = MAX(lister->last_manager, thread->is_manager ? thread->id : 0);
+    }
+}
+
+ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, bool is_whole,
+                                  uint64_t *cost) {
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
-    FinishedThreads finished;
-    for (int attempt = 1; !threads_list_and_count(runtime, &lister->memory, threads, &finished);
-         attempt++) {
-        if (attempt == LISTING_ATTEMPTS || clock_now() - started < QUICK_LISTING)
-            return NULL;
-        g_array_set_size(threads, 0);
+    g_autoptr(GArray) recent = g_array_new(false, false, sizeof(guint));
+    ThreadListing *listing = thread_listing_create();
+    listing->is_whole = is_whole;
+    list_running(lister, runtime, listing);
+    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    Walk walk = {lister, runtime, threads, recent, listing};
+    if (!walk_threads(&walk, is_whole)) {
+        thread_listing_unref(listing);
+        return NULL;
     }
     page_cache_forget(lister->cache);
     Memory memory = page_cache_memory(lister->cache);
     ObjectReader reader = {runtime, &memory};
     lock_tagger_update(lister->tagger, &reader, threads);
     *cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
-    ThreadListing *listing = thread_listing_create();
-    listing->unfinished_count = threads->len;
-    listing->finished = finished;
+    if (is_whole)
+        count_threads(lister, threads, listing);
     listing->major_collections =
         runtime_collections(runtime, &memory, runtime->generation_count - 1);
-    sort_out(lister, &reader, threads, listing);
+    sort_out_recent(&walk, &reader);
+    tag_running(lister, runtime, listing);
+    park_settled(&walk, &reader);
+    lister->turns[is_whole]++;
     return listing;
+}
+
+GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
+                                  const ThreadListing *listing) {
+    GArray *delays = g_array_new(false, false, sizeof(uint64_t));
+    FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
+        uint64_t delay = owners_take_delay(
+            lister->owners, &(ObjectReader){runtime, &lister->memory}, running->thread.capability);
+        g_array_append_val(delays, delay);
+    }
+    return delays;
 }

@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/scheduling.h"
+#include "process/cgroup.h"
 #include "process/process.h"
 
-// Listings are spaced out so that they take at most one part in this many of a core.
+// Whole listings are spaced out so that they take at most one part in this many of a core. Those of
+// the recent threads, which come between, may take as much again.
 #define REST_RATIO 25
 #define MAX_QUEUED_BYTES (16 * MIB)
 
@@ -15,8 +17,13 @@ struct ThreadWatcher {
     GThread *thread;
     Alarm alarm;
     Runtime runtime;
-    uint64_t usual_cost;
+    uint64_t usual_costs[2]; // by whether the listing is whole
     ThreadListing *latest;
+    ThreadListing *latest_whole;
+    uint64_t last_time;
+    uint64_t last_whole_time;
+    GArray *quota_levels;
+    uint64_t throttled_time;
 
     GMutex lock; // for the rest
     Runtime next_runtime;
@@ -26,33 +33,57 @@ struct ThreadWatcher {
 
 void timed_listing_destroy(TimedListing *timed) {
     thread_listing_unref(timed->listing);
+    g_array_unref(timed->delays);
     g_free(timed);
 }
 
-// The cost is averaged, since a rest that depended on what one listing found would skew the
-// weights.
-static void list_threads(ThreadWatcher *watcher, uint64_t time, uint64_t elapsed) {
-    uint64_t cost;
-    ThreadListing *listing = thread_lister_list(watcher->lister, &watcher->runtime, &cost);
-    if (listing) {
-        thread_listing_unref(watcher->latest);
-        watcher->latest = listing;
-        watcher->usual_cost = watcher->usual_cost ? (15 * watcher->usual_cost + cost) / 16 : cost;
-    }
-    if (!watcher->latest)
-        return;
+static bool are_all_whole(const ThreadWatcher *watcher) {
+    return REST_RATIO * watcher->usual_costs[true] < 2 * watcher->period;
+}
+
+static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, bool has_settled) {
+    uint64_t throttled = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
     TimedListing *timed = g_new(TimedListing, 1);
-    *timed = (TimedListing){time, elapsed, thread_listing_ref(watcher->latest)};
+    *timed = (TimedListing){time,
+                            time - watcher->last_time,
+                            thread_listing_ref(listing),
+                            has_settled ? time - watcher->last_whole_time : 0,
+                            thread_lister_take_delays(watcher->lister, &watcher->runtime, listing),
+                            throttled - MIN(watcher->throttled_time, throttled)};
+    watcher->throttled_time = throttled;
+    watcher->last_time = time;
+    watcher->last_whole_time = has_settled ? time : watcher->last_whole_time;
     g_mutex_lock(&watcher->lock);
     watcher->queued_bytes += thread_listing_bytes(timed->listing);
     g_queue_push_tail(&watcher->listings, timed);
     g_mutex_unlock(&watcher->lock);
 }
 
+// The cost is averaged, since a rest that depended on what one listing found would skew the
+// weights.
+static void list_threads(ThreadWatcher *watcher, uint64_t time) {
+    uint64_t rest = REST_RATIO * watcher->usual_costs[true];
+    bool is_whole = are_all_whole(watcher) || time - watcher->last_whole_time >= rest;
+    uint64_t cost;
+    ThreadListing *listing =
+        thread_lister_list(watcher->lister, &watcher->runtime, is_whole, &cost);
+    if (listing) {
+        thread_listing_unref(watcher->latest);
+        watcher->latest = listing;
+        uint64_t *usual = &watcher->usual_costs[is_whole];
+        *usual = *usual ? (15 * *usual + cost) / 16 : cost;
+    }
+    if (listing && is_whole) {
+        thread_listing_unref(watcher->latest_whole);
+        watcher->latest_whole = thread_listing_ref(listing);
+    }
+    if (watcher->latest)
+        push(watcher, time, watcher->latest, is_whole && watcher->latest->is_whole);
+}
+
 static void *run(void *context) {
     ThreadWatcher *watcher = context;
     thread_wake_promptly();
-    uint64_t last_time = clock_now() - watcher->period;
     for (uint64_t next_time = 0; alarm_sleep_until(&watcher->alarm, next_time);) {
         g_mutex_lock(&watcher->lock);
         if (watcher->next_runtime.generation_count > 0)
@@ -61,31 +92,44 @@ static void *run(void *context) {
         bool has_room = watcher->queued_bytes < MAX_QUEUED_BYTES;
         g_mutex_unlock(&watcher->lock);
         uint64_t now = clock_now();
-        if (has_room && runtime_is_alive(&watcher->runtime, &watcher->memory)) {
-            list_threads(watcher, now, now - last_time);
-            last_time = now;
-        }
+        if (has_room && runtime_is_alive(&watcher->runtime, &watcher->memory))
+            list_threads(watcher, now);
         // Rests vary, so that a program's own rhythm cannot match theirs.
-        uint64_t rest = MAX(watcher->period, REST_RATIO * watcher->usual_cost);
+        uint64_t rest =
+            MAX(watcher->period, REST_RATIO * watcher->usual_costs[are_all_whole(watcher)]);
         next_time = now + (uint64_t)((double)rest * g_random_double_range(0.8, 1.2));
     }
     return NULL;
 }
 
-ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t period,
-                                     size_t max_stack) {
+ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t start,
+                                     uint64_t period, size_t max_stack) {
     ThreadWatcher *watcher = g_new0(ThreadWatcher, 1);
     watcher->memory = process_memory(pid);
     watcher->period = period;
     watcher->lister = thread_lister_create(pid, max_stack);
     watcher->next_runtime = *runtime;
+    watcher->last_time = watcher->last_whole_time = start;
+    watcher->quota_levels = cgroup_levels_of(pid, "cpu");
+    watcher->throttled_time = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
     watcher->thread = g_thread_new("threads", run, watcher);
     return watcher;
 }
 
-void thread_watcher_destroy(ThreadWatcher *watcher) {
+void thread_watcher_stop(ThreadWatcher *watcher, uint64_t time) {
     alarm_cancel(&watcher->alarm);
-    g_thread_join(watcher->thread);
+    if (watcher->thread)
+        g_thread_join(g_steal_pointer(&watcher->thread));
+    if (watcher->latest_whole && time > watcher->last_whole_time) {
+        watcher->last_time = MIN(watcher->last_time, time);
+        push(watcher, time, watcher->latest_whole, true);
+    }
+}
+
+void thread_watcher_destroy(ThreadWatcher *watcher) {
+    thread_watcher_stop(watcher, 0);
+    g_array_unref(watcher->quota_levels);
+    thread_listing_unref(watcher->latest_whole);
     g_queue_clear_full(&watcher->listings, (GDestroyNotify)timed_listing_destroy);
     thread_listing_unref(watcher->latest);
     thread_lister_destroy(watcher->lister);

@@ -1,23 +1,25 @@
-// Each listing of a program's Haskell threads gives them the time since the last. A waiting
-// thread's stack comes with the listing. A running thread's cannot, so its time is owed to the next
-// CPU sample of its capability, which also tells whether it went to the thread or to the collector.
+// Each listing of a program's Haskell threads gives the waiting ones the time since the last, with
+// the stack that it has copied. A running thread's time comes from CPU samples, and so does its
+// stack for the time in which it had its capability but no CPU.
 #include "events/event.h"
 
 #include "base/clock.h"
 #include "events/wait_reason.h"
+#include "events/wall/capability_time.h"
 #include "events/wall/thread_watcher.h"
+#include "process/procfs.h"
 
-// A running thread with no CPU sample for so many periods is off the CPU, though its C stack could
-// not be read: it waits for a page or for a CPU, or the process is stopped.
-#define PERIODS_BEFORE_OFF_CPU 25
-#define PERIODS_BEFORE_OVERDUE 3
+#define FRAME_THROTTLED "[throttled]"
+#define MAX_CREDITED_THREADS 200000
 // By then a CPU sample has come through the sampler's queue.
 #define DELIVERY_TIME (60 * MILLISECOND)
 #define COUNTS_INTERVAL (500 * MILLISECOND)
 
 typedef struct {
     ThreadWatcher *watcher;
-    GHashTable *owed; // running time by capability
+    GHashTable *capabilities; // CapabilityTime by address
+    GHashTable *credited;     // by thread: up to when it has been given time
+    uint64_t start;
     ThreadListing *latest;
     uint64_t next_counts;
 } WatchedProcess;
@@ -35,14 +37,20 @@ typedef struct {
 
 static void watched_destroy(void *pointer) {
     WatchedProcess *watched = pointer;
-    thread_watcher_destroy(watched->watcher);
-    g_hash_table_unref(watched->owed);
+    g_clear_pointer(&watched->watcher, thread_watcher_destroy);
+    g_hash_table_unref(watched->capabilities);
+    g_hash_table_unref(watched->credited);
     thread_listing_unref(watched->latest);
     g_free(watched);
 }
 
-static uint64_t time_owed(const WatchedProcess *watched, uint64_t capability) {
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(watched->owed, as_key(capability)));
+// NULL if there are more than a runtime can have.
+static CapabilityTime *time_of(const WatchedProcess *watched, uint64_t capability) {
+    CapabilityTime *own = g_hash_table_lookup(watched->capabilities, as_key(capability));
+    if (!own && g_hash_table_size(watched->capabilities) < MAX_CAPABILITIES)
+        g_hash_table_insert(watched->capabilities, as_key(capability),
+                            own = g_new0(CapabilityTime, 1));
+    return own;
 }
 
 // The threaded runtime parks delays and I/O on MVars, which are no locks.
@@ -50,35 +58,65 @@ static LockTag tag_of(const ParkedThread *parked, ThreadState state) {
     return state == parked->thread.state ? parked->tag : parked->held;
 }
 
-static void send_parked(WallEvent *self, const TrackedProcess *tracked, const ParkedThread *parked,
-                        const TimedListing *timed) {
-    Symbolizer *symbolizer = self->emitter->builder.symbolizer;
-    Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
-    ThreadState state = wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
-                                           parked->waiting_code, &sample);
-    const Location *transaction =
-        wait_reason_transaction(symbolizer, tracked->map, state, parked->waiting_code);
-    const Location *reason = symbolizer_pseudo_location(symbolizer, wait_reason_frame(state));
+// `first` may be NULL.
+static Sample with_reason(WallEvent *self, Sample sample, const Location *first,
+                          const char *reason) {
+    const Location *last = symbolizer_pseudo_location(self->emitter->builder.symbolizer, reason);
     g_array_set_size(self->stack, 0);
     g_array_append_vals(self->stack, sample.stack, (guint)sample.depth);
-    g_array_append_vals(self->stack, &transaction, transaction ? 1 : 0);
-    g_array_append_val(self->stack, reason);
+    g_array_append_vals(self->stack, &first, first ? 1 : 0);
+    g_array_append_val(self->stack, last);
     sample.stack = (const Location *const *)self->stack->data;
     sample.prefix = (StackPrefix){0};
     sample.depth = self->stack->len;
     sample.activity = ACTIVITY_WAITING;
-    sample.waits_for = lock_tag_pack(tag_of(parked, state));
-    emitter_send(self->emitter, self->index, &sample, timed->time,
-                 (uint64_t)((double)timed->elapsed * parked->multiplier));
+    return sample;
 }
 
-// It has not run for long, so its saved stack is still the one that the listing would have seen.
-static void send_stalled(WallEvent *self, const TrackedProcess *tracked,
+// A thread that stands for others gets no more than the time that has passed for itself.
+static uint64_t own_part(WatchedProcess *watched, uint64_t thread, uint64_t time, uint64_t weight) {
+    if (g_hash_table_size(watched->credited) > MAX_CREDITED_THREADS) {
+        g_hash_table_remove_all(watched->credited);
+    }
+    uint64_t until = MAX(GPOINTER_TO_SIZE(g_hash_table_lookup(watched->credited, as_key(thread))),
+                         watched->start);
+    uint64_t own = MIN(weight, time - MIN(until, time));
+    g_hash_table_insert(watched->credited, as_key(thread), as_key(until + own));
+    return own;
+}
+
+static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
+                        const ParkedThread *parked, const TimedListing *timed) {
+    uint64_t elapsed = parked->is_settled ? timed->settled_elapsed : timed->elapsed;
+    uint64_t weight = (uint64_t)((double)elapsed * parked->multiplier);
+    if (weight == 0)
+        return;
+    Symbolizer *symbolizer = self->emitter->builder.symbolizer;
+    Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
+    ThreadState state = wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
+                                           parked->waiting_code, &sample);
+    sample =
+        with_reason(self, sample,
+                    wait_reason_transaction(symbolizer, tracked->map, state, parked->waiting_code),
+                    wait_reason_frame(state));
+    sample.waits_for = lock_tag_pack(tag_of(parked, state));
+    uint64_t own = own_part(watched, sample.haskell_thread, timed->time, weight);
+    if (own > 0)
+        emitter_send(self->emitter, self->index, &sample, timed->time, own);
+    sample.haskell_thread = 0;
+    sample.label = NULL;
+    if (weight > own)
+        emitter_send(self->emitter, self->index, &sample, timed->time, weight - own);
+}
+
+// It waits for a page, or the process is stopped. It has not run for long, so its saved stack is
+// still the one that the listing would have seen.
+static void send_stalled(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                          const RunningThread *running, const TimedListing *timed) {
     Memory memory = tracked_memory(tracked);
     g_autofree Snapshot *snapshot = thread_snapshot(self->capturer, &memory, &running->thread);
     if (snapshot)
-        send_parked(self, tracked,
+        send_parked(self, tracked, watched,
                     &(ParkedThread){snapshot, running->thread, 1, .tag = running->tag}, timed);
 }
 
@@ -98,16 +136,18 @@ static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedP
     const ThreadListing *listing = timed->listing;
     for (guint i = 0; i < listing->running->len; i++) {
         const RunningThread *running = &g_array_index(listing->running, RunningThread, i);
-        uint64_t owed = time_owed(watched, running->thread.capability);
-        if (owed > PERIODS_BEFORE_OFF_CPU * self->period + 2 * timed->elapsed)
-            send_stalled(self, tracked, running, timed);
-        else if (owed > 0 || g_hash_table_size(watched->owed) < MAX_CAPABILITIES)
-            g_hash_table_insert(watched->owed, as_key(running->thread.capability),
-                                as_key(owed + timed->elapsed));
+        CapabilityTime *own = time_of(watched, running->thread.capability);
+        if (own && capability_time_list(own, timed->time, timed->elapsed,
+                                        g_array_index(timed->delays, uint64_t, i), self->period))
+            send_stalled(self, tracked, watched, running, timed);
     }
-    for (guint i = 0; i < listing->parked->len; i++)
-        send_parked(self, tracked, &g_array_index(listing->parked, ParkedThread, i), timed);
-    if (timed->time >= watched->next_counts) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, watched->capabilities);
+    for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
+        capability_time_throttle(own, timed->throttled, self->period);
+    FOR_EACH_ELEMENT (const ParkedThread, parked, listing->parked)
+        send_parked(self, tracked, watched, parked, timed);
+    if (timed->settled_elapsed > 0 && timed->time >= watched->next_counts) {
         send_thread_counts(self, tracked, timed);
         watched->next_counts = timed->time + COUNTS_INTERVAL;
     }
@@ -115,7 +155,8 @@ static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedP
 
 static void catch_up(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                      uint64_t time) {
-    for (TimedListing *timed; (timed = thread_watcher_take(watched->watcher, time));
+    for (TimedListing *timed;
+         watched->watcher && (timed = thread_watcher_take(watched->watcher, time));
          timed_listing_destroy(timed)) {
         account_for(self, tracked, watched, timed);
         thread_listing_unref(watched->latest);
@@ -123,80 +164,120 @@ static void catch_up(WallEvent *self, const TrackedProcess *tracked, WatchedProc
     }
 }
 
-// What the latest listing found of a thread, if it was running then too.
-static uint64_t tag_of_running(const WatchedProcess *watched, uint64_t thread) {
-    const GArray *running = watched->latest->running;
-    for (guint i = 0; i < running->len; i++) {
-        if (g_array_index(running, RunningThread, i).thread.id == thread)
-            return lock_tag_pack(g_array_index(running, RunningThread, i).tag);
+static bool is_in_transaction(const SiteStack *stack) {
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (stack->sites[i]->shape.type == TYPE_ATOMICALLY_FRAME)
+            return true;
     }
-    return 0;
+    return false;
 }
 
-// Time is owed in lumps, so one CPU sample takes only its share.
-static uint64_t withdraw(const WallEvent *self, WatchedProcess *watched, uint64_t capability) {
-    uint64_t owed = time_owed(watched, capability);
-    uint64_t share = MAX(MIN(owed, self->period), owed / 2);
-    if (share == owed)
-        g_hash_table_remove(watched->owed, as_key(capability));
-    else
-        g_hash_table_insert(watched->owed, as_key(capability), as_key(owed - share));
-    return share;
+// What the latest listing found of a thread, if it was running then too. It may have left its
+// transaction since, which its stack shows.
+static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watched,
+                               const Sample *sample) {
+    LockTag tag = {0};
+    for (guint i = 0; watched->latest && i < watched->latest->running->len; i++) {
+        const RunningThread *running = &g_array_index(watched->latest->running, RunningThread, i);
+        tag = running->thread.id == sample->haskell_thread ? running->tag : tag;
+    }
+    bool was_in_transaction =
+        tag.role == LOCK_ROLE_IN_TRANSACTION || tag.role == LOCK_ROLE_IN_DOOMED_TRANSACTION;
+    return was_in_transaction && sample->status == STACK_WHOLE &&
+                   !is_in_transaction(&self->emitter->builder.sites)
+               ? 0
+               : lock_tag_pack(tag);
 }
 
 // Capabilities that sit out a collection give no samples of it.
-static uint64_t withdraw_overdue(const WallEvent *self, WatchedProcess *watched) {
+static uint64_t time_sat_out(const WallEvent *self, const WatchedProcess *watched,
+                             const CapabilityTime *collecting) {
     uint64_t total = 0;
-    g_autoptr(GList) capabilities = g_hash_table_get_keys(watched->owed);
-    for (const GList *at = capabilities; at; at = at->next) {
-        if (time_owed(watched, GPOINTER_TO_SIZE(at->data)) > PERIODS_BEFORE_OVERDUE * self->period)
-            total += withdraw(self, watched, GPOINTER_TO_SIZE(at->data));
-    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, watched->capabilities);
+    for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
+        total += own == collecting ? 0 : capability_time_sit_out(own, self->period);
     return total;
+}
+
+static void send_without_cpu(WallEvent *self, Sample sample, const char *reason, uint64_t time,
+                             uint64_t weight) {
+    if (weight == 0)
+        return;
+    sample = with_reason(self, sample, NULL, reason);
+    emitter_send(self->emitter, self->index, &sample, time, weight);
+}
+
+static WatchedProcess *watch(WallEvent *self, TrackedProcess *tracked) {
+    WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
+    if (!watched) {
+        watched = g_new(WatchedProcess, 1);
+        *watched = (WatchedProcess){NULL, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                    g_hash_table_new(NULL, NULL)};
+        g_hash_table_insert(self->processes, tracked, watched);
+    }
+    return watched;
 }
 
 static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     WallEvent *self = (WallEvent *)event;
     const Snapshot *snapshot = capture->snapshot;
-    WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
     bool is_in_safe_call = snapshot->thread_count > 0 && !snapshot->threads[0].is_running;
-    if (!watched || !snapshot->capability || is_in_safe_call)
+    if (!tracked->sampled.runtime || !snapshot->capability || is_in_safe_call)
         return;
+    WatchedProcess *watched = watch(self, tracked);
     catch_up(self, tracked, watched, snapshot->time);
-    if (g_hash_table_size(watched->owed) == 0)
+    CapabilityTime *own = time_of(watched, snapshot->capability);
+    if (!own)
         return;
+    SampledTime time =
+        capability_time_sample(own, snapshot->time, snapshot->thread_count > 0, snapshot->weight);
     Sample sample = emitter_build(self->emitter, tracked, snapshot, capture->map);
-    uint64_t weight = withdraw(self, watched, snapshot->capability);
-    if (sample.activity == ACTIVITY_GC)
-        weight += withdraw_overdue(self, watched);
-    sample.waits_for = tag_of_running(watched, sample.haskell_thread);
-    if (weight > 0)
-        emitter_send(self->emitter, self->index, &sample, snapshot->time, weight);
+    sample.waits_for = tag_of_running(self, watched, &sample);
+    time.running += sample.activity == ACTIVITY_GC ? time_sat_out(self, watched, own) : 0;
+    if (time.running > 0)
+        emitter_send(self->emitter, self->index, &sample, snapshot->time, time.running);
+    send_without_cpu(self, sample, wait_reason_frame(THREAD_RUNNABLE), snapshot->time,
+                     time.runnable);
+    send_without_cpu(self, sample, FRAME_THROTTLED, snapshot->time, time.throttled);
+}
+
+// A child that C code has forked has a copy of all its parent's threads, but none of them will run.
+// One of forkProcess starts the threaded runtime's OS threads anew.
+static bool is_mere_copy(const TrackedProcess *tracked) {
+    if (!tracked->process->is_fork || !tracked->runtime_file.layout.is_threaded)
+        return false;
+    auto_fd directory = procfs_open_main_thread(tracked->process->pid);
+    g_autoptr(GArray) threads = procfs_list_threads(directory);
+    return threads->len < 2;
 }
 
 static void poll(Event *event, TrackedProcess *tracked) {
     WallEvent *self = (WallEvent *)event;
     const Runtime *runtime = tracked_runtime(tracked);
-    WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
-    if (watched && runtime) {
+    WatchedProcess *watched = watch(self, tracked);
+    if (watched->watcher && runtime) {
         thread_watcher_update(watched->watcher, runtime);
-    } else if (runtime) {
-        watched = g_new(WatchedProcess, 1);
-        *watched = (WatchedProcess){
-            thread_watcher_create(tracked->process->pid, runtime, self->period, self->max_stack),
-            g_hash_table_new(NULL, NULL)};
-        g_hash_table_insert(self->processes, tracked, watched);
+    } else if (runtime && !is_mere_copy(tracked)) {
+        // A program that has just started had fewer threads a moment ago, or none.
+        watched->start = emitter_sees_start(self->emitter, tracked)
+                             ? MAX(tracked->process->started, clock_now() - self->period)
+                             : self->emitter->enable_time;
+        watched->watcher = thread_watcher_create(tracked->process->pid, runtime, watched->start,
+                                                 self->period, self->max_stack);
     }
-    if (watched)
-        catch_up(self, tracked, watched, clock_now() - DELIVERY_TIME);
+    catch_up(self, tracked, watched, clock_now() - DELIVERY_TIME);
 }
 
 static void forget(Event *event, TrackedProcess *tracked) {
     WallEvent *self = (WallEvent *)event;
-    WatchedProcess *watched = g_hash_table_lookup(self->processes, tracked);
-    if (watched)
-        catch_up(self, tracked, watched,
-                 self->emitter->stop_time ? self->emitter->stop_time : clock_now());
+    WatchedProcess *watched = watch(self, tracked);
+    uint64_t end = self->emitter->stop_time ? self->emitter->stop_time : clock_now();
+    if (watched->watcher)
+        thread_watcher_stop(watched->watcher, tracked->exit_time ? MIN(tracked->exit_time, end)
+                                              : tracked_runtime(tracked) ? end
+                                                                         : 0);
+    catch_up(self, tracked, watched, end);
     g_hash_table_remove(self->processes, tracked);
 }
 

@@ -1,0 +1,19 @@
+// The OS threads that have a process's capabilities, and what the kernel tells of them.
+#pragma once
+
+#include "capture/capturer.h"
+#include "rts/object_fields.h"
+#include "rts/threads.h"
+
+typedef struct Owners Owners;
+
+Owners *owners_create(pid_t pid);
+void owners_destroy(Owners *owners);
+
+// For how long the capability's owner has waited for a CPU, since that OS thread was last asked.
+uint64_t owners_take_delay(Owners *owners, const ObjectReader *reader, uint64_t capability);
+// A thread in an unsafe foreign call counts as running, but gives no CPU samples while the call
+// sleeps in the kernel. Its stack stands still then, and can be copied without stopping it. This
+// has its C frames, and is NULL unless the running `thread` sleeps in such a call.
+Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const ObjectReader *reader,
+                              const HaskellThread *thread);
