@@ -41,8 +41,9 @@ typedef struct {
     Measure measures[MEASURE_COUNT];
 } Comparison;
 
-// Fails if the runs measure different things. BASIS_AUTOMATIC is per span if the sides have the
-// same spans in different numbers and much of the work is in them, and else `otherwise`.
+// Fails if the runs measure different things. BASIS_AUTOMATIC is per span if some run was cut off,
+// the sides have the same spans in different numbers and much of the work is in them; and else
+// `otherwise`.
 bool comparison_prepare(Comparison *comparison, const Runs sides[SIDE_COUNT], Basis basis,
                         Basis otherwise, GError **error);
 void comparison_clear(Comparison *comparison);

@@ -10,7 +10,7 @@ typedef struct {
     uint64_t gc_weight;
     GHashTable *functions; // a tally of self weight, as tables charge it
     RuntimeTotals runtime;
-    uint64_t census_time; // of heap samples, it holds only the last census
+    bool may_be_short; // its census
 } IntervalSummary;
 
 // Of IntervalSummary, in order. Each file of a directory is one interval, unless there are more

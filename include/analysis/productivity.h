@@ -12,6 +12,6 @@ typedef struct {
     double percent;        // the share of the time that went to neither
 } Productivity;
 
-// By the runtime's own clock if it keeps one, as with +RTS -T, and else by the samples of -e cpu.
-// It is of whole processes, whichever threads or stacks are selected.
+// For each process, by its runtime's own clock if it keeps one, as with +RTS -T, and else by the
+// samples of -e cpu. It is of whole processes, whichever threads or stacks are selected.
 Productivity productivity_of(const Source *source);

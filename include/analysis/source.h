@@ -65,5 +65,9 @@ uint64_t source_grain(const Source *source);
 uint64_t source_lost(const Source *source);
 // What those would have weighed. It is 0 where that is not known, or not whether they are selected.
 uint64_t source_lost_weight(const Source *source);
-// Adds that weight to the tree, under LOST_FRAME, and returns it.
+// What the samples fall short of their event's own total by, if all are selected: see checks.h.
+uint64_t source_missing_weight(const Source *source);
+// A sentence on that, whatever is selected; or NULL.
+char *source_check_note(const Source *source);
+// Adds both weights to the tree, under LOST_FRAME and FRAME_NOT_SAMPLED, and returns their sum.
 uint64_t source_add_lost(const Source *source, CallTree *tree);

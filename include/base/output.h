@@ -35,3 +35,5 @@ void output_protect_path(const char *path);
 
 // Explains why writing to `path` failed with `code`. Always returns false.
 bool output_failed(const char *path, int code, GError **error);
+// The option that errors name for choosing another path, if it is not -o.
+void output_set_option(const char *option);

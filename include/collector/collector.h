@@ -32,6 +32,8 @@ void collector_follow_wall_clock(Collector *collector);
 uint64_t collector_time(const Collector *collector);
 SampleCounts collector_counts(const Collector *collector, uint32_t event);
 Losses collector_losses(const Collector *collector);
+// Gives a notice for each event whose samples since the last call miss their total: see checks.h.
+void collector_tell_of_gaps(Collector *collector);
 // The error of an event that cannot go on, or NULL.
 const GError *collector_failure(const Collector *collector);
 bool collector_saw_haskell(const Collector *collector);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "eventlog/event_reader.h"
-#include "profile/sample.h"
+#include "profile/checks.h"
 
 #define MAX_MARKERS 1000000
 #define UNKNOWN_GENERATION UINT32_MAX
@@ -36,6 +36,7 @@ typedef struct {
     ProfileInfo info;
     uint64_t duration;
     Losses lost;
+    Checks checks;
     uint64_t sample_counts[MAX_EVENTS];
     GHashTable *files;             // CodeFile by id
     GHashTable *locations;         // Location by id

@@ -17,10 +17,8 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample);
 void recording_writer_stack(RecordingWriter *writer, const Sample *sample, const ShownStack *shown);
 // One that the program's own log told of.
 void recording_writer_pause(RecordingWriter *writer, const GcPause *pause);
-// Adds the thread labels, pauses and perhaps markers of the program's own log, up to the time
-// `end`.
-void recording_writer_adopt(RecordingWriter *writer, const Recording *program, int64_t shift,
-                            uint64_t end, bool with_markers);
+// Likewise.
+void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label);
 // Notes how long the recording has run, and how many samples it has lost in all.
 void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost);
 // The same for the last time. It ends the log too.

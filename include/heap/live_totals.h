@@ -3,6 +3,14 @@
 
 #include "rts/threads.h"
 
+// A program has a few handlers of this kind: see thread_waiting_code.
+#define MAX_WAITING_CODES 16
+
+typedef struct {
+    uint64_t code;
+    uint64_t threads;
+} WaitingCode;
+
 // All sizes are in bytes.
 typedef struct {
     uint64_t live;
@@ -18,6 +26,7 @@ typedef struct {
     uint64_t sliced_used;
     uint64_t unfollowed; // pointers
     uint64_t threads[THREAD_STATE_COUNT];
+    WaitingCode on_mvars[MAX_WAITING_CODES]; // those of THREAD_MVAR that may be in a delay, or I/O
     uint64_t deadlocked_threads;
     uint64_t finished_threads;
 } LiveTotals;

@@ -23,6 +23,10 @@ typedef struct {
 // A set with no rows, which says that the process has ended.
 #define TOPIC_EXIT "exit"
 
+// Counts of a process's Haskell threads. This one adds up their number times the time that it held.
+#define TOPIC_THREADS "threads"
+#define METRIC_THREAD_TIME "thread_nanoseconds"
+
 // A CPU quota, and how often and how long it has been used up since its cgroup was made.
 #define TOPIC_THROTTLING "throttling"
 #define METRIC_QUOTA "quota_nanoseconds"

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t values[FIGURE_COUNT]; // growth for the counters; the latest value for the sizes
     uint32_t generation_count;
     uint64_t collections[MAX_GENERATIONS];
+    uint64_t steps; // from one reading to the next
 } RuntimeTotals;
 
 // `figures` are RuntimeFigures in order of time. `selector` may be NULL.

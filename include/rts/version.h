@@ -30,6 +30,7 @@ typedef struct {
     bool has_original_thunk_info;   // -forig-thunk-info
     bool module_records_come_early; // see names/module_anchors.c
     bool markers_need_eventlog;     // traceMarkerIO does nothing without +RTS -l
+    bool catch_annotates;           // it runs a handler under a catch frame of its own
 } RtsLayout;
 
 // For a version such as "9.6.6", and a way such as "rts_thr". A NULL version counts as the latest,

@@ -25,3 +25,5 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
 void comparison_add_figures(const Comparison *comparison, GPtrArray *notes);
 // A mean as a weight.
 uint64_t rounded(double value);
+// Adds a sentence for each side whose samples are not all that there should be.
+void comparison_add_gaps(const Comparison *comparison, GPtrArray *notes);

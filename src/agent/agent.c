@@ -69,6 +69,7 @@ static void on_wishes_changed(void *context) {
 }
 
 static void end_interval(const Agent *agent, bool is_last) {
+    collector_tell_of_gaps(agent->collector);
     uint64_t time = collector_time(agent->collector);
     Losses lost = collector_losses(agent->collector);
     FOR_EACH (Destination *, destination, agent->destinations)

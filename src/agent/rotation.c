@@ -133,7 +133,12 @@ static bool open_file(Rotation *rotation, GError **error) {
     int fd = output_open(path, OUTPUT_KEEP_OLD, error);
     rotation->file =
         fd < 0 ? NULL : recording_file_create(fd, path, &info, (RecordingStyle){WIRE_0_5});
-    return rotation->file && recording_file_flush(rotation->file, 0, &(Losses){0}, error);
+    if (!rotation->file || recording_file_flush(rotation->file, 0, &(Losses){0}, error))
+        return rotation->file;
+    // Without even its head, it is no recording.
+    unlink(path);
+    g_clear_pointer(&rotation->file, recording_file_destroy);
+    return false;
 }
 
 static void end_interval(Destination *destination, uint64_t time, const Losses *lost,
@@ -192,6 +197,7 @@ static bool make_directory(const char *path, GError **error) {
 
 Destination *rotation_create(const char *directory, uint64_t max_bytes, const ProfileInfo *info,
                              GError **error) {
+    output_set_option("--output-dir");
     Rotation *rotation = g_new(Rotation, 1);
     *rotation = (Rotation){{{rotation, on_sample, on_marker, on_figures, on_renamed, on_metrics},
                             end_interval,

@@ -1,5 +1,6 @@
 #include "agent/uploader.h"
 
+#include "base/clock.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -61,6 +62,9 @@ static void send_in_parts(Uploader *uploader, ProfilePart whole) {
                     uploader->query_for ? uploader->query_for(uploader, &part) : NULL,
                     uploader->compresses ? bytes_gzipped(plain) : g_bytes_ref(plain));
         done += part.row_count;
+        // Of profiles with the same labels and the same millisecond, Pyroscope keeps one.
+        whole.start += MILLISECOND;
+        whole.duration -= MIN(whole.duration, MILLISECOND);
         depth = MAX_DEPTH;
     }
 }

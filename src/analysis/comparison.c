@@ -25,6 +25,24 @@ static bool check_events(const Comparison *comparison, GError **error) {
     return true;
 }
 
+// Such a run did all of its work, however many spans that took.
+static bool ran_to_its_end(const Source *source) {
+    const Recording *recording = source->recording;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ELEMENT (const RuntimeFigures, figures, recording->figures) {
+        if (g_hash_table_add(seen, (void *)figures->process) &&
+            figures->values[FIGURE_CPU_TIME] > 0)
+            return false;
+    }
+    bool has_any = g_hash_table_size(seen) > 0;
+    FOR_EACH_ELEMENT (const MetricSet, set, recording->metrics) {
+        if (g_strcmp0(set->topic, TOPIC_EXIT) == 0)
+            g_hash_table_remove(seen, set->process);
+    }
+    return has_any && g_hash_table_size(seen) == 0 &&
+           source_duration(source) == recording->duration;
+}
+
 // `work` has a SpanWork for each run of each side.
 static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT], Basis basis,
                          Basis otherwise, GError **error) {
@@ -34,19 +52,22 @@ static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT
     double counts[SIDE_COUNT] = {0};
     double shares[SIDE_COUNT] = {0};
     bool has_gaps = false;
+    bool have_ended = true;
     for (int side = 0; side < SIDE_COUNT; side++) {
         size_t runs = comparison->sides[side].count;
         for (size_t i = 0; i < runs; i++) {
             counts[side] += (double)work[side][i].count;
             shares[side] += work[side][i].share / (double)runs;
             has_gaps |= work[side][i].has_gaps && !selects_spans;
+            have_ended &= ran_to_its_end(&comparison->sides[side].sources[i]);
         }
         counts[side] /= (double)runs;
     }
     // A census is a size, and not work that adds up. The wall-clock time of all threads is mostly
     // idle time, which says nothing about the spans.
     bool is_size = source_is_of(first, "heap");
-    bool may_follow_spans = !is_size && (!source_is_of(first, "wall") || selects_spans);
+    bool may_follow_spans =
+        !is_size && !have_ended && (!source_is_of(first, "wall") || selects_spans);
     comparison->lacks_spans = has_gaps && may_follow_spans && basis == BASIS_AUTOMATIC;
     if (basis == BASIS_AUTOMATIC && may_follow_spans && !has_gaps &&
         counts[BEFORE] != counts[AFTER] &&
@@ -81,7 +102,7 @@ static void add_value(GArray *values, double value) {
 // Adds to each measure's doubles, and returns the run's own total. A figure of 0 from the runtime
 // means that it is not known.
 static uint64_t measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
-    uint64_t total = source_lost_weight(source);
+    uint64_t total = source_lost_weight(source) + source_missing_weight(source);
     source_replay(source, (StackConsumer){&total, add_weight});
     add_value(values[MEASURE_TOTAL], (double)total * factor);
     if (selector_picks_stacks(source->selector))

@@ -56,16 +56,37 @@ static void take(void *intervals, const Sample *sample, const ShownStack *stack,
     tally_add(interval->functions, stack->frames[stack->depth - 1].frame->name, sample->weight);
 }
 
-// Censuses do not add up, so each replaces the one before it in its interval.
-static void take_census(void *intervals, const Sample *sample, const ShownStack *stack,
+// Censuses do not add up, so only each process's last one in an interval counts.
+typedef struct {
+    GArray *intervals;
+    GHashTable *last_times; // by interval and process
+} CensusChoice;
+
+static void *census_key(const CensusChoice *choice, const Sample *sample) {
+    return as_key((uint64_t)sample->process->id << 32 |
+                  count_at_or_below(choice->intervals, sample->time));
+}
+
+static void note_census(void *context, const Sample *sample, const ShownStack *stack,
                         size_t root_count) {
-    IntervalSummary *interval = interval_at(intervals, sample->time);
-    if (interval->census_time != sample->time) {
-        interval->census_time = sample->time;
-        interval->weight = 0;
-        g_hash_table_remove_all(interval->functions);
-    }
-    take(intervals, sample, stack, root_count);
+    CensusChoice *choice = context;
+    g_hash_table_insert(choice->last_times, census_key(choice, sample), as_key(sample->time));
+}
+
+static void take_census(void *context, const Sample *sample, const ShownStack *stack,
+                        size_t root_count) {
+    CensusChoice *choice = context;
+    if (g_hash_table_lookup(choice->last_times, census_key(choice, sample)) != as_key(sample->time))
+        return;
+    interval_at(choice->intervals, sample->time)->may_be_short |= sample->status == STACK_TRUNCATED;
+    take(choice->intervals, sample, stack, root_count);
+}
+
+static void add_censuses(GArray *intervals, const Source *source) {
+    g_autoptr(GHashTable) last_times = g_hash_table_new(NULL, NULL);
+    CensusChoice choice = {intervals, last_times};
+    source_replay_all(source, (StackConsumer){&choice, note_census});
+    source_replay_all(source, (StackConsumer){&choice, take_census});
 }
 
 // Each interval gets its own figures, led by each process's last ones from before it.
@@ -99,7 +120,7 @@ GArray *intervals_of(const Source *source, size_t most) {
     g_array_sort(intervals, compare_leading_key);
     if (intervals->len > 0) {
         if (source_is_of(source, "heap"))
-            source_replay_all(source, (StackConsumer){intervals, take_census});
+            add_censuses(intervals, source);
         else
             source_replay_charged(source, (StackConsumer){intervals, take});
         add_figures(intervals, source);

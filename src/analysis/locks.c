@@ -2,7 +2,7 @@
 // only until a collection moves it. Those sums are then merged by where their waiters are.
 #include "analysis/locks.h"
 
-#include "events/wait_reason.h"
+#include "names/wait_reason.h"
 #include "profile/charge.h"
 #include "profile/lock_tag.h"
 

@@ -70,9 +70,9 @@ typedef struct {
     const char *flag;
     Search *search;
     const char *complaint;
-} Check;
+} Tried;
 
-static void check_word(const Source *sources, size_t count, Check check, const char *word) {
+static void check_word(const Source *sources, size_t count, Tried check, const char *word) {
     for (size_t i = 0; word && i < count; i++) {
         if (check.search(&sources[i], word))
             return;
@@ -81,7 +81,7 @@ static void check_word(const Source *sources, size_t count, Check check, const c
         log_notice("%s '%s' %s", check.flag, word, check.complaint);
 }
 
-static void check_words(const Source *sources, size_t count, Check check, const GPtrArray *words) {
+static void check_words(const Source *sources, size_t count, Tried check, const GPtrArray *words) {
     for (guint i = 0; words && i < words->len; i++)
         check_word(sources, count, check, words->pdata[i]);
 }
@@ -90,25 +90,25 @@ void selection_check(const Source *sources, size_t count) {
     static const char no_frame[] = "matches no function, module or package; 'ghc-spy report --by "
                                    "function' lists the functions, and likewise for the others";
     const Selection *selection = selector_selection(sources[0].selector);
-    check_word(sources, count, (Check){"--focus", has_match, no_frame}, selection->focus);
-    check_word(sources, count, (Check){"--hide", has_match, no_frame}, selection->hide);
+    check_word(sources, count, (Tried){"--focus", has_match, no_frame}, selection->focus);
+    check_word(sources, count, (Tried){"--hide", has_match, no_frame}, selection->hide);
     check_words(
         sources, count,
-        (Check){"--only", has_package,
+        (Tried){"--only", has_package,
                 "matches no package or module; 'ghc-spy report --by package' lists the packages"},
         selection->only);
     check_words(
         sources, count,
-        (Check){"--only", is_more_than_a_file,
+        (Tried){"--only", is_more_than_a_file,
                 "matches no Haskell code; the modules of an executable are in the package 'main'"},
         selection->only);
     check_words(sources, count,
-                (Check){"--pid", has_process,
+                (Tried){"--pid", has_process,
                         "matches no process; 'ghc-spy report --by process' lists them"},
                 selection->processes);
     check_words(
         sources, count,
-        (Check){"--thread", has_thread,
+        (Tried){"--thread", has_thread,
                 "matches no thread that was sampled; 'ghc-spy report --by thread' lists them, "
                 "and before GHC 9.6 their labels need --eventlog"},
         selection->threads);

@@ -178,13 +178,34 @@ uint64_t source_lost_weight(const Source *source) {
     if (event->unit == UNIT_BYTES || selector_picks_stacks(source->selector) ||
         selector_selection(source->selector)->processes)
         return 0;
-    return source_lost(source) * event->period;
+    return source_lost(source) *
+           (g_str_has_prefix(or_empty(event->name), "calls:") ? 1 : event->period);
+}
+
+uint64_t source_missing_weight(const Source *source) {
+    const Recording *recording = source->recording;
+    if (selector_picks_stacks(source->selector) ||
+        selector_selection(source->selector)->processes ||
+        source_duration(source) != recording->duration)
+        return 0;
+    return check_shortfall(&recording->checks.by_event[source->event], source_event(source),
+                           recording->lost.by_event[source->event]);
+}
+
+char *source_check_note(const Source *source) {
+    const Recording *recording = source->recording;
+    return check_describe(&recording->checks.by_event[source->event], source_event(source),
+                          recording->lost.by_event[source->event]);
+}
+
+static uint64_t add_row(CallTree *tree, const char *name, uint64_t weight) {
+    g_autoptr(Location) row = location_create_pseudo(0, name);
+    if (weight > 0)
+        call_tree_add(tree, &(ShownFrame){row->frames}, 1, weight);
+    return weight;
 }
 
 uint64_t source_add_lost(const Source *source, CallTree *tree) {
-    uint64_t weight = source_lost_weight(source);
-    g_autoptr(Location) lost = location_create_pseudo(0, LOST_FRAME);
-    if (weight > 0)
-        call_tree_add(tree, &(ShownFrame){lost->frames}, 1, weight);
-    return weight;
+    return add_row(tree, LOST_FRAME, source_lost_weight(source)) +
+           add_row(tree, FRAME_NOT_SAMPLED, source_missing_weight(source));
 }

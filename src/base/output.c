@@ -22,20 +22,26 @@ struct Output {
 
 static GHashTable *inputs; // each as its file_identity
 
+static const char *output_option = "-o";
+
+void output_set_option(const char *option) {
+    output_option = option;
+}
+
 bool output_failed(const char *path, int code, GError **error) {
-    const char *fix = "choose another path with -o";
+    const char *fix = "choose another path with ";
     // Not every command that prints has -o.
     bool is_standard = strcmp(path, "-") == 0;
     if (is_standard && code != EPIPE)
         fix = "free some space, or redirect it elsewhere";
     else if (code == ENOSPC || code == EDQUOT || code == EFBIG)
-        fix = "free some space, or choose another path with -o";
+        fix = "free some space, or choose another path with ";
     else if (code == ENOENT)
-        fix = "create the directory, or choose another path with -o";
+        fix = "create the directory, or choose another path with ";
     else if (code == EPIPE)
-        fix = "keep its reader running, or write to a file with -o";
-    return fail(error, "cannot write %s: %s; %s", is_standard ? "standard output" : path,
-                g_strerror(code), fix);
+        fix = "keep its reader running, or write to a file with ";
+    return fail(error, "cannot write %s: %s; %s%s", is_standard ? "standard output" : path,
+                g_strerror(code), fix, g_str_has_suffix(fix, " ") ? output_option : "");
 }
 
 static char *file_identity(const struct stat *status) {

@@ -45,6 +45,9 @@ bool perf_event_failed(const char *name, int code, GError **error) {
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP:
+        // Every kernel that has perf events has this one. gVisor answers so for all.
+        if (strcmp(name, "dummy") == 0)
+            return perf_event_failed(name, ENOSYS, error);
         return fail(error,
                     "this machine cannot count '%s' (virtual machines often have no hardware "
                     "counters); use -e cpu",

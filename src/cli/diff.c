@@ -1,10 +1,12 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 
+#include "analysis/probe_gaps.h"
 #include "analysis/selection_check.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/result.h"
+#include "profile/amounts.h"
 #include "view/comparison_view.h"
 
 #define EXIT_GREW 3
@@ -39,7 +41,7 @@ static const Option options[] = {
     {"fail-above", 0, "PERCENT", parse_gate, FIELD(shown),
      "exit 3 if the total grew by more, and beyond noise", 0, 1e6},
     {"per", 0, "run|span|second", parse_choice, FIELD(basis),
-     "compare the cost of each (span, if their numbers differ)", PER_RUN},
+     "compare the cost of each (run, if the programs ran to their end)", PER_RUN},
     {"before-from", 0, "TIME", parse_moment, FIELD(from[BEFORE]), "--from for the first side only"},
     {"before-to", 0, "TIME", parse_moment, FIELD(to[BEFORE]), "--to for the first side only", 1},
     {"after-from", 0, "TIME", parse_moment, FIELD(from[AFTER]), "--from for the second side only"},
@@ -116,14 +118,32 @@ static bool open_run(const Settings *settings, const char *path, int side, GArra
     if (!settings->shown.has_gate)
         return true;
     // A run that was cut short, or did not happen, must not pass as a fast one. No throws at all is
-    // a true result.
+    // a true result, if a Haskell program ran.
     if (source->recording->damage)
         return fail(error, "the gate cannot judge a part of a run, such as %s; record it again",
                     path);
-    return source->recording->sample_counts[source->event] > 0 ||
-           source_event(source)->unit == UNIT_EVENTS ||
-           fail(error, "%s has no samples, so the gate has nothing to judge; record a longer run",
-                path);
+    const EventInfo *event = source_event(source);
+    bool is_counted = event->unit == UNIT_EVENTS && check_source(event);
+    if (source->recording->sample_counts[source->event] == 0 &&
+        !(is_counted && source->recording->figures->len > 0))
+        return fail(error,
+                    "%s has no samples, so the gate has nothing to judge; record a longer run",
+                    path);
+    ProbeGaps gaps = probe_gaps_of(source, event->name);
+    if (gaps.length > 0 && event->unit != UNIT_BYTES)
+        return fail(error,
+                    "in %s the probe was armed only %.1f%% of the time, so the gate cannot know "
+                    "the count; start the program directly, and record with '--probe-budget 100'",
+                    path, gaps.armed_percent);
+    uint64_t lost = source_lost(source);
+    // A few among many samples are within the noise.
+    return lost == 0 || source_lost_weight(source) > 0 || event->unit == UNIT_BYTES ||
+           (source_grain(source) &&
+            lost * lost <= source->recording->sample_counts[source->event]) ||
+           fail(error,
+                "%s has lost %s samples, which the gate cannot make up for; record again with a "
+                "lower -F or a smaller --max-stack",
+                path, spell_count(lost).text);
 }
 
 typedef struct {

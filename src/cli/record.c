@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
+#include "eventlog/held_markers.h"
 #include "eventlog/recording_file.h"
 #include "profile/amounts.h"
 #include "profile/name_shares.h"
@@ -27,8 +28,7 @@ typedef struct {
     int status; // the command's, or -1 until it has been waited for
     uint64_t weights[MAX_EVENTS];
     bool has_samples;
-    bool has_markers;
-    const SampledProcess *first_program; // as the file knows it, for the program's own log
+    Recording *held; // NULL unless the program's own log is to be added
 } Recorder;
 
 static const Option options[] = {
@@ -54,12 +54,14 @@ static void on_sample(void *context, const Sample *sample) {
 
 static void on_marker(void *context, const Marker *marker) {
     Recorder *recorder = context;
-    recorder->has_markers = true;
-    file_sink(recorder).marker(recorder->file->writer, marker);
+    if (!recorder->held || !held_markers_add(recorder->held, marker))
+        file_sink(recorder).marker(recorder->file->writer, marker);
 }
 
 static void on_figures(void *context, const RuntimeFigures *figures) {
     const Recorder *recorder = context;
+    if (recorder->held)
+        held_markers_note_process(recorder->held, figures->process);
     file_sink(recorder).figures(recorder->file->writer, figures);
 }
 
@@ -71,7 +73,8 @@ static void on_renamed(void *context, const Location *location) {
 
 static void on_metrics(void *context, const MetricSet *metrics) {
     const Recorder *recorder = context;
-    file_sink(recorder).metrics(recorder->file->writer, metrics);
+    if (!recorder->held || !held_markers_add_gap(recorder->held, metrics))
+        file_sink(recorder).metrics(recorder->file->writer, metrics);
 }
 
 // A recording takes its name while it is still being written, so that one that is killed is kept.
@@ -103,21 +106,18 @@ static bool is_finding_names(void *collector) {
 static void add_program_log(const Recorder *recorder, const char *path) {
     g_autoptr(GError) error = NULL;
     g_autoptr(Recording) program = recording_open(path, &error);
-    Recording own = {.info = *collector_info(recorder->collector),
-                     .duration = collector_time(recorder->collector)};
-    int64_t shift;
-    if (!program || !recording_clock_shift(program, &own, &shift, &error)) {
+    recorder->held->info = profile_info_copy(collector_info(recorder->collector));
+    recorder->held->duration = collector_time(recorder->collector);
+    if (!program || !recording_adopt(recorder->held, program, &error))
         log_notice("no markers or labels were added: %s", error->message);
-        return;
-    }
-    recording_writer_adopt(recorder->file->writer, program, shift, own.duration,
-                           !recorder->has_markers);
+    held_markers_write(recorder->held, recorder->file->writer);
 }
 
 static void print_summary(const Recorder *recorder, const Settings *settings,
                           const char *exported) {
     const char *path = recorder->file->path;
     progress_summarise(recorder->collector, recorder->weights);
+    collector_tell_of_gaps(recorder->collector);
     NameShares shares = name_tally_shares(recorder->names);
     g_autofree char *named = name_shares_describe(&shares);
     if (named)
@@ -190,6 +190,8 @@ static int run(void *pointer, char **operands, GError **error) {
         fd, path, collector_info(live_collector(live)), (RecordingStyle){WIRE_0_5});
     g_autoptr(NameTally) names = name_tally_create();
     Recorder recorder = {live, live_collector(live), output, file, names, -1};
+    g_autoptr(Recording) held = settings->program_log ? held_markers_create() : NULL;
+    recorder.held = held;
     g_auto(Source) source = {0};
     if (!record(&recorder, settings, error) ||
         (format && !(reading_open(&(ReadingSettings){0}, path, &source, error) &&

@@ -57,6 +57,7 @@ struct Collector {
     uint64_t next_batch;
     uint64_t next_sweep;
     uint64_t next_figures;
+    Losses checked_losses;
 };
 
 static const Target *target_of(const Collector *collector) {
@@ -248,6 +249,8 @@ Collector *collector_create(const CollectorOptions *options, GError **error) {
         impatient_open_set_limit(SECOND);
     placement_init(&collector->placement);
     collector->symbolizer = symbolizer_create(&options->symbols);
+    collector->emitter.checker = checker_create(&collector->info);
+    collector->emitter.is_of_command = options->command;
     collector->emitter.builder.symbolizer = collector->symbolizer;
     tracked_processes_init(&collector->processes, symbolizer_images(collector->symbolizer));
     if (set_up(collector, error))
@@ -269,6 +272,7 @@ void collector_destroy(Collector *collector) {
     tracked_processes_clear(&collector->processes);
     sample_builder_clear(&collector->emitter.builder);
     symbolizer_destroy(collector->symbolizer);
+    checker_destroy(collector->emitter.checker);
     profile_info_clear(&collector->info);
     g_free(collector);
 }
@@ -295,8 +299,10 @@ void collector_set_enabled(Collector *collector, bool enabled) {
     if (collector->is_enabled == enabled)
         return;
     collector->is_enabled = enabled;
-    if (enabled)
+    if (enabled) {
         collector->emitter.enable_time = clock_now();
+        checker_restart(collector->emitter.checker);
+    }
     sampler_set_enabled(collector->sampler, enabled);
     event_set_enable(collector->events, enabled);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
@@ -366,6 +372,19 @@ Losses collector_losses(const Collector *collector) {
     for (uint32_t i = 0; i < collector->info.event_count; i++)
         losses.by_event[i] = event_set_lost(collector->events, i);
     return losses;
+}
+
+void collector_tell_of_gaps(Collector *collector) {
+    Losses all = collector_losses(collector);
+    Losses lost = losses_since(&collector->checked_losses, &all);
+    collector->checked_losses = all;
+    Checks checks = checker_take(collector->emitter.checker, &lost);
+    for (uint32_t i = 0; i < collector->info.event_count; i++) {
+        g_autofree char *gap =
+            check_describe(&checks.by_event[i], &collector->info.events[i], lost.by_event[i]);
+        if (gap)
+            log_notice("%s", gap);
+    }
 }
 
 const GError *collector_failure(const Collector *collector) {

@@ -15,6 +15,7 @@ typedef struct {
     ProfileInfo info;
     uint64_t duration;
     Losses lost;
+    Checks checks; // of each part by itself, since nothing was sampled between them
     GArray *parts;
     bool is_out_of_order;
     char *damage;      // of the first part that has any
@@ -162,6 +163,7 @@ static void copy_part(Joiner *joiner, Recording *part) {
     for (uint32_t event = 0; event < part->info.event_count; event++)
         recording_replay(part, event, &(Sink){joiner, copy_sample});
     copy_losses(joiner, part);
+    checks_add(&joiner->checks, &part->checks);
     for (guint i = 0; i < part->pauses->len; i++) {
         GcPause pause = g_array_index(part->pauses, GcPause, i);
         recording_writer_pause(
@@ -272,6 +274,7 @@ static Recording *finish(Joiner *joiner, const char *name, GError **error) {
         recording_read(event_reader_adopt(fd_steal(&joiner->output->fd), name, error), error);
     if (whole) {
         g_array_append_vals(whole->parts, joiner->parts->data, joiner->parts->len);
+        whole->checks = joiner->checks;
         whole->damage = whole->damage ? whole->damage : g_steal_pointer(&joiner->damage);
     }
     return whole;

@@ -6,6 +6,7 @@
 typedef struct {
     Decoder decoder;
     bool has_info;
+    Checker *checker;
     GByteArray *parts;
     bool is_between_parts;
     StackHistory history;
@@ -143,16 +144,18 @@ static uint32_t read_numbers(Cursor *cursor, uint64_t *out, uint32_t capacity) {
     return (uint32_t)MIN(count, capacity);
 }
 
-static void read_figures(Recording *recording, uint64_t time, Cursor *cursor) {
+static void read_figures(Recording *recording, Checker *checker, uint64_t time, Cursor *cursor) {
     RuntimeFigures figures = {time,
                               g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)))};
     read_numbers(cursor, figures.values, FIGURE_COUNT);
     figures.generation_count = read_numbers(cursor, figures.collections, MAX_GENERATIONS);
-    if (figures.process && !cursor->failed)
-        g_array_append_val(recording->figures, figures);
+    if (!figures.process || cursor->failed)
+        return;
+    g_array_append_val(recording->figures, figures);
+    checker_add_figures(checker, &figures);
 }
 
-static void read_metrics(Recording *recording, uint64_t time, Cursor *cursor) {
+static void read_metrics(Recording *recording, Checker *checker, uint64_t time, Cursor *cursor) {
     const SampledProcess *process =
         g_hash_table_lookup(recording->processes, as_key(read_u32(cursor)));
     g_auto(Text) topic = read_text(cursor);
@@ -163,10 +166,12 @@ static void read_metrics(Recording *recording, uint64_t time, Cursor *cursor) {
         metric.text = read_text(cursor);
         g_array_append_val(set.rows, metric);
     }
-    if (process && topic && !cursor->failed)
-        g_array_append_val(recording->metrics, set);
-    else
+    if (!process || !topic || cursor->failed) {
         metric_set_clear(&set);
+        return;
+    }
+    g_array_append_val(recording->metrics, set);
+    checker_add_metrics(checker, &set);
 }
 
 static void read_losses(Recording *recording, uint64_t time, Cursor *cursor) {
@@ -207,6 +212,27 @@ static void complete_marker(RecordDecoder *self, const LogEvent *event) {
     self->next_marker = (Marker){0};
 }
 
+// The fields from the weight to the activity. Returns the label.
+static Bytes read_sample_head(Cursor *cursor, Sample *out) {
+    out->weight = cursor_varint(cursor);
+    out->os_thread = read_u32(cursor);
+    out->capability = read_u32(cursor) - 1;
+    out->haskell_thread = cursor_varint(cursor);
+    Bytes label = cursor_counted(cursor);
+    out->activity = read_enum(cursor, ACTIVITY_COUNT);
+    return label;
+}
+
+static void count_sample(const RecordDecoder *self, uint32_t event, uint64_t time, Cursor *cursor) {
+    Recording *recording = self->decoder.recording;
+    uint32_t process = read_u32(cursor);
+    Sample sample = {time, .event = event};
+    read_sample_head(cursor, &sample);
+    recording->sample_counts[event]++;
+    g_hash_table_add(recording->sampled_processes, as_key(process));
+    checker_add_sample(self->checker, process, &sample);
+}
+
 static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Recording *recording = decoder->recording;
@@ -223,8 +249,7 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     decoder->sample_count += kind == RECORD_SAMPLE;
     uint32_t sampled = event_of(kind, &cursor);
     if (sampled < MAX_EVENTS) {
-        recording->sample_counts[sampled]++;
-        g_hash_table_add(recording->sampled_processes, as_key(read_u32(&cursor)));
+        count_sample(self, sampled, event->time, &cursor);
     } else if (kind == RECORD_MARKER_SOURCE) {
         self->next_marker.process =
             g_hash_table_lookup(recording->processes, as_key(read_u32(&cursor)));
@@ -240,19 +265,20 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     else if (kind == RECORD_LOCATION)
         read_location(recording, &cursor);
     else if (kind == RECORD_METRICS)
-        read_metrics(recording, event->time, &cursor);
+        read_metrics(recording, self->checker, event->time, &cursor);
     else if (kind == RECORD_PROGRESS)
         read_losses(recording, event->time, &cursor);
     else if (kind == RECORD_PAUSE)
         read_pause(recording, event->time, &cursor);
     else if (kind == RECORD_FIGURES)
-        read_figures(recording, event->time, &cursor);
+        read_figures(recording, self->checker, event->time, &cursor);
     return true;
 }
 
 static bool claim(Decoder *decoder) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     self->is_between_parts = false;
+    decoder->recording->checks = checker_take(self->checker, &decoder->recording->lost);
     return self->has_info;
 }
 
@@ -288,13 +314,9 @@ static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sam
     if (!is_record(event) || event_of(assemble(self, event, &cursor), &cursor) != wanted)
         return false;
     out->process = g_hash_table_lookup(decoder->recording->processes, as_key(read_u32(&cursor)));
-    out->weight = cursor_varint(&cursor);
-    out->os_thread = read_u32(&cursor);
-    out->capability = read_u32(&cursor) - 1;
-    out->haskell_thread = cursor_varint(&cursor);
-    text_replace(&self->label, read_text(&cursor));
+    Bytes label = read_sample_head(&cursor, out);
+    text_replace(&self->label, text_from_bytes(label.data, label.size));
     out->label = self->label;
-    out->activity = read_enum(&cursor, ACTIVITY_COUNT);
     out->status = read_enum(&cursor, STACK_STATUS_COUNT);
     if (!read_stack(self, &cursor, out))
         return false;
@@ -313,6 +335,7 @@ static void destroy(Decoder *decoder) {
     stack_history_clear(&self->history);
     for (size_t i = 0; i < STACK_SLOTS; i++)
         g_ptr_array_unref(self->stacks[i]);
+    checker_destroy(self->checker);
     text_unref(self->label);
     g_free(self);
 }
@@ -320,6 +343,7 @@ static void destroy(Decoder *decoder) {
 Decoder *record_decoder_create(Recording *recording) {
     RecordDecoder *self = g_new0(RecordDecoder, 1);
     self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
+    self->checker = checker_create(&recording->info);
     self->parts = g_byte_array_new();
     for (size_t i = 0; i < STACK_SLOTS; i++)
         self->stacks[i] = g_ptr_array_new();

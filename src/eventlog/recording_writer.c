@@ -12,7 +12,7 @@ struct RecordingWriter {
     uint32_t event_count;
     bool omits_own_records;
     GHashTable *defined;
-    GHashTable *programs;               // the ids of Haskell processes, by pid
+
     StackHistory histories[MAX_EVENTS]; // so that each event can be read without the others
     GByteArray *sample;
     GByteArray *record;
@@ -43,7 +43,6 @@ RecordingWriter *recording_writer_create(EventWriter *events, const ProfileInfo 
     writer->standard = standard_writer_create(events, info, style);
     writer->omits_own_records = style.omits_own_records;
     writer->defined = g_hash_table_new(NULL, NULL);
-    writer->programs = g_hash_table_new(NULL, NULL);
     writer->sample = g_byte_array_new();
     writer->record = g_byte_array_new();
 
@@ -68,7 +67,6 @@ void recording_writer_destroy(RecordingWriter *writer) {
         return;
     standard_writer_destroy(writer->standard);
     g_hash_table_unref(writer->defined);
-    g_hash_table_unref(writer->programs);
     for (size_t i = 0; i < MAX_EVENTS; i++)
         stack_history_clear(&writer->histories[i]);
 
@@ -145,8 +143,6 @@ static void define_process(RecordingWriter *writer, const SampledProcess *proces
     append_counted(writer->record, process->container);
     emit(writer, RECORD_PROCESS, 0, writer->record);
     standard_writer_process(writer->standard, process);
-    if (process->runtime && g_hash_table_size(writer->programs) < MAX_REMEMBERED)
-        g_hash_table_insert(writer->programs, as_key(process->pid), as_key(process->id));
 }
 
 void recording_writer_add(RecordingWriter *writer, const Sample *sample) {
@@ -255,37 +251,8 @@ Sink recording_writer_sink(RecordingWriter *writer) {
     return (Sink){writer, on_sample, on_marker, on_figures, on_renamed, on_metrics};
 }
 
-// In a container a program knows itself by another pid. 0 if it cannot be told.
-static uint32_t id_of_program(const RecordingWriter *writer, uint32_t pid) {
-    g_autoptr(GList) ids = g_hash_table_get_values(writer->programs);
-    return GPOINTER_TO_UINT(ids && !ids->next ? ids->data
-                                              : g_hash_table_lookup(writer->programs, as_key(pid)));
-}
-
-void recording_writer_adopt(RecordingWriter *writer, const Recording *program, int64_t shift,
-                            uint64_t end, bool with_markers) {
-    // It has been defined already, so its id is all that is needed of it.
-    SampledProcess known = {id_of_program(writer, program->main_process.pid), .runtime = "defined"};
-    g_hash_table_add(writer->defined, definition_key(RECORD_PROCESS, known.id, true));
-    const SampledProcess *process = known.id ? &known : NULL;
-    for (guint i = 0; with_markers && i < program->markers->len; i++) {
-        Marker marker = g_array_index(program->markers, Marker, i);
-        marker.time = time_shifted(marker.time, shift);
-        marker.process = process;
-        if (marker.time <= end)
-            on_marker(writer, &marker);
-    }
-    for (guint i = 0; i < program->pauses->len; i++) {
-        GcPause pause = g_array_index(program->pauses, GcPause, i);
-        pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process,
-                          pause.generation};
-        if (pause.start > 0 && pause.end <= end)
-            recording_writer_pause(writer, &pause);
-    }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, program->labels);
-    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
-        standard_writer_label(writer->standard, GPOINTER_TO_SIZE(thread), label);
+void recording_writer_label(RecordingWriter *writer, uint64_t thread, Text label) {
+    standard_writer_label(writer->standard, thread, label);
 }
 
 void recording_writer_progress(RecordingWriter *writer, uint64_t time, const Losses *lost) {

@@ -7,7 +7,13 @@ Sample emitter_build(Emitter *emitter, const TrackedProcess *tracked, const Snap
     return sample;
 }
 
+void emitter_send_figures(const Emitter *emitter, const RuntimeFigures *figures) {
+    checker_add_figures(emitter->checker, figures);
+    emitter->sink.figures(emitter->sink.context, figures);
+}
+
 void emitter_send_metrics(const Emitter *emitter, const MetricSet *metrics) {
+    checker_add_metrics(emitter->checker, metrics);
     if (emitter->sink.metrics)
         emitter->sink.metrics(emitter->sink.context, metrics);
 }
@@ -18,6 +24,6 @@ void emitter_send(Emitter *emitter, uint32_t event, Sample *sample, uint64_t tim
     sample->time = emitter_time(emitter, time);
     sample->weight = weight;
     sample_counts_add(&emitter->counts[event], sample);
-
+    checker_add_sample(emitter->checker, sample->process->id, sample);
     emitter->sink.sample(emitter->sink.context, sample);
 }

@@ -13,7 +13,7 @@ void figures_flush(TrackedProcess *tracked, const Emitter *emitter) {
     if (!tracked->figures.process || tracked->figures_sent == tracked->figures.time)
         return;
     tracked->figures_sent = tracked->figures.time;
-    emitter->sink.figures(emitter->sink.context, &tracked->figures);
+    emitter_send_figures(emitter, &tracked->figures);
 }
 
 static uint64_t cpu_time_of(pid_t pid) {

@@ -75,9 +75,11 @@ static bool is_selected(const Export *export, uint64_t time, const SampledProces
 static void write_all_but_samples(const Export *export) {
     const Recording *recording = export->source->recording;
     Sink sink = recording_writer_sink(export->writer);
+    // The runtime's totals are of whole processes, and would seem to show that samples are missing.
+    bool has_all_stacks = !selector_picks_stacks(export->source->selector);
     for (guint i = 0; i < recording->figures->len; i++) {
         const RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
-        if (is_selected(export, figures->time, figures->process))
+        if (is_selected(export, figures->time, figures->process) && has_all_stacks)
             sink.figures(sink.context, figures);
     }
     for (guint i = 0; i < recording->markers->len; i++) {
@@ -92,8 +94,9 @@ static void write_all_but_samples(const Export *export) {
     }
     for (guint i = 0; i < recording->metrics->len; i++) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if (is_selected(export, set->time, set->process) ||
-            recording_gap_length(set, EVENT_MARKERS) > 0)
+        if ((is_selected(export, set->time, set->process) &&
+             (has_all_stacks || g_strcmp0(set->topic, TOPIC_THREADS) != 0)) ||
+            g_strcmp0(set->topic, TOPIC_PROBE_GAP) == 0)
             sink.metrics(sink.context, set);
     }
 }

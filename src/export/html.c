@@ -77,6 +77,9 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
     char *estimates = probe_gaps_note(source);
     if (estimates)
         g_ptr_array_add(samples->notices, estimates);
+    char *gap = source_check_note(source);
+    if (gap)
+        g_ptr_array_add(samples->notices, gap);
     if (gathering.leaves_some_out)
         g_ptr_array_add(
             samples->notices,

@@ -119,13 +119,18 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
     uint64_t lost = source ? source_lost(source) : 0;
     uint64_t lost_weight = source ? source_lost_weight(source) : 0;
     g_autoptr(Location) lost_frame = location_create_pseudo(0, LOST_FRAME);
+    uint64_t missing_weight = source ? source_missing_weight(source) : 0;
+    g_autoptr(Location) missing_frame = location_create_pseudo(0, FRAME_NOT_SAMPLED);
     json_t *lost_nodes = json_array();
+    json_t *missing_nodes = json_array();
     fputs(writer->event_count++ ? ",{\"trees\":[" : "{\"trees\":[", writer->out);
     for (int i = 0; i < PAGE_TREE_COUNT; i++) {
         CallTree *tree = samples->trees[i];
         uint32_t node =
             lost_weight ? call_tree_add(tree, &(ShownFrame){lost_frame->frames}, 1, 0) : 0;
         json_array_append_new(lost_nodes, json_count(node));
+        node = missing_weight ? call_tree_add(tree, &(ShownFrame){missing_frame->frames}, 1, 0) : 0;
+        json_array_append_new(missing_nodes, json_count(node));
         fputs(i ? "," : "", writer->out);
         write_tree(writer, tree);
     }
@@ -137,7 +142,8 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
         json_array_append_new(
             threads,
             json_text(or_empty(g_array_index(samples->threads.entries, PageThread, i).name)));
-    write_members(json_pack("{so so ss so so so so so so*}", "losses",
+    write_members(json_pack("{so so so so ss so so so so so so*}", "missingWeight",
+                            json_count(missing_weight), "missingNodes", missing_nodes, "losses",
                             source ? losses_json(source) : json_array(), "name",
                             json_text(or_empty(event->name)), "unit", weight_unit_name(event->unit),
                             "lost", json_count(lost), "lostWeight", json_count(lost_weight),

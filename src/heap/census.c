@@ -1,5 +1,6 @@
 #include "heap/census.h"
 
+#include "names/wait_reason.h"
 #include "profile/heap_topics.h"
 #include "rts/closure_names.h"
 
@@ -119,8 +120,16 @@ static void add_unless_zero(MetricSet *set, const char *name, uint64_t value, co
 MetricSet heap_census_threads(const HeapCensus *census, uint64_t time) {
     const LiveTotals *live = &census->snapshot->live.totals;
     MetricSet set = metric_set_make(HEAP_THREADS_TOPIC, census->process, time);
+    uint64_t counts[THREAD_STATE_COUNT];
+    memcpy(counts, live->threads, sizeof counts);
+    for (const WaitingCode *own = live->on_mvars;
+         own < live->on_mvars + MAX_WAITING_CODES && own->code; own++) {
+        counts[THREAD_MVAR] -= own->threads;
+        counts[wait_reason_refine(census->labels->symbolizer, census->labels->map, THREAD_MVAR,
+                                  own->code, &(Sample){0})] += own->threads;
+    }
     for (ThreadState state = 0; state < THREAD_STATE_COUNT; state++)
-        add_unless_zero(&set, thread_state_name(state), live->threads[state], NULL);
+        add_unless_zero(&set, thread_state_name(state), counts[state], NULL);
     add_unless_zero(&set, HEAP_DEADLOCKED_THREADS, live->deadlocked_threads, NULL);
     add_unless_zero(&set, HEAP_FINISHED_THREADS, live->finished_threads, NULL);
     return set;

@@ -6,6 +6,7 @@
 #include "heap/thread_roots.h"
 
 #include "rts/info_table.h"
+#include "rts/thread_stack.h"
 
 #include <xxhash.h>
 
@@ -142,9 +143,23 @@ static uint32_t add_root(HeapWalk *walk, const ThreadRoot *root, bool is_deadloc
     return walk_add_node(walk, kind, 0);
 }
 
+static void note_waiting_code(HeapWalk *walk, const HaskellThread *thread) {
+    uint64_t code =
+        thread_waiting_code(&(ObjectReader){walk->copy->runtime, &walk->memory}, thread);
+    for (WaitingCode *own = walk->totals->on_mvars;
+         code && own < walk->totals->on_mvars + MAX_WAITING_CODES; own++) {
+        if (own->code == code || !own->code) {
+            *own = (WaitingCode){code, own->threads + 1};
+            return;
+        }
+    }
+}
+
 void thread_root_follow(HeapWalk *walk, const ThreadRoot *root, bool is_deadlocked) {
     *(is_deadlocked ? &walk->totals->deadlocked_threads
                     : &walk->totals->threads[root->thread.state]) += 1;
+    if (!is_deadlocked && root->thread.state == THREAD_MVAR)
+        note_waiting_code(walk, &root->thread);
     uint32_t node = add_root(walk, root, is_deadlocked);
     walk->opened_thread = root->thread.tso;
     walk_follow(walk, root->thread.tso, node);

@@ -4,8 +4,8 @@
 
 #include "code/runtime_lookup.h"
 #include "events/sample_builder.h"
-#include "events/wait_reason.h"
 #include "inspect/thread_copy.h"
+#include "names/wait_reason.h"
 #include "rts/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)

@@ -27,7 +27,7 @@ static bool name_starts_with_module(const char *name, const Module *module) {
     g_auto(Text) package = spell_package(module->unit);
     const char *shown = module->certainty == MODULE_DOUBTFUL ? package : module->name;
     name += name[0] == '~';
-    return g_str_has_prefix(name, shown) && strchr(". ", name[strlen(shown)]);
+    return shown && g_str_has_prefix(name, shown) && strchr(". ", name[strlen(shown)]);
 }
 
 static void visit_bindings(Namer *namer, Module *module, NameVisitor visit, void *context) {

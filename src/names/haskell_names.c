@@ -11,6 +11,9 @@
 #include "names/symbol_names.h"
 #include "rts/info_table.h"
 
+#define SYMBOLS_AFTER_BODY 3
+#define SYMBOLS_IN_MODULE 2000
+
 static FrameRole role_of(const Binary *binary, uint64_t address, uint64_t procedure) {
     Memory memory = binary_memory(binary);
     uint32_t type = info_frame_shape(&memory, procedure).type;
@@ -31,6 +34,43 @@ static bool is_in_first_block(const Binary *binary, uint64_t procedure, uint64_t
     return true;
 }
 
+static bool has_symbol_near(const GArray *symbols, size_t index, const char *name) {
+    for (size_t i = index - MIN(index, SYMBOLS_IN_MODULE);
+         i < MIN(symbols->len, index + SYMBOLS_IN_MODULE); i++) {
+        if (strcmp(g_array_index(symbols, Symbol, i).name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+// GHC may move a function's body to a binding of its own making, which it names after any binding
+// of the module, with a number. The function's own code then follows that, and only jumps to it.
+static void name_by_alias(const GArray *symbols, const Binary *binary, const Symbol *body,
+                          Frame *frame) {
+    size_t length =
+        g_str_has_suffix(body->name, "_info") ? strlen(body->name) - strlen("_info") : 0;
+    size_t stem = length;
+    while (stem > 0 && g_ascii_isdigit(body->name[stem - 1]))
+        stem--;
+    size_t index = (size_t)(body - (const Symbol *)symbols->data);
+    for (size_t i = index + 1;
+         stem < length && i < MIN(symbols->len, index + 1 + SYMBOLS_AFTER_BODY); i++) {
+        uint64_t alias = g_array_index(symbols, Symbol, i).address;
+        Instruction first;
+        if (!instruction_at(binary, alias, &first) || first.kind != INSTRUCTION_JUMP ||
+            first.target != body->address)
+            continue;
+        g_autofree char *namesake = g_strdup_printf("%.*s_info", (int)stem, body->name);
+        Frame own = {.kind = FRAME_HASKELL};
+        if (has_symbol_near(symbols, index, namesake) &&
+            symbol_name_haskell(symbols, binary, alias, alias, &own) && own.quality == NAME_EXACT &&
+            own.module == frame->module)
+            text_replace(&frame->name, text_ref(own.name));
+        frame_clear(&own);
+        return;
+    }
+}
+
 // Returns the symbol that covers `address`, if one does.
 static const Symbol *name_procedure(const NameSources *sources, uint64_t address,
                                     uint64_t procedure, Frame *frame) {
@@ -38,10 +78,14 @@ static const Symbol *name_procedure(const NameSources *sources, uint64_t address
     ipe_name(sources->ipe, address, procedure, frame);
     if (sources->dwarf)
         dwarf_name_haskell(sources->dwarf, address, procedure, frame);
-    const Symbol *symbol = symbol_name_haskell(sources->symbols, binary, address, procedure, frame);
-    if (!symbol && sources->recovered)
-        symbol =
-            symbol_name_haskell(sources->recovered->symbols, binary, address, procedure, frame);
+    const GArray *symbols = sources->symbols;
+    const Symbol *symbol = symbol_name_haskell(symbols, binary, address, procedure, frame);
+    if (!symbol && sources->recovered) {
+        symbols = sources->recovered->symbols;
+        symbol = symbol_name_haskell(symbols, binary, address, procedure, frame);
+    }
+    if (symbol)
+        name_by_alias(symbols, binary, symbol, frame);
     return symbol;
 }
 

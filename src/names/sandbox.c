@@ -4,13 +4,16 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "names/sandbox_protocol.h"
 #include "process/procfs.h"
 
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -103,7 +106,19 @@ static bool receive(const SandboxCall *call, Child *child, void *out, size_t siz
     return true;
 }
 
+// A kernel that has filters says that this one is unreadable. Any other answer is from one without
+// them, from an emulator, or from a filter on ourselves.
+static void *tell_if_unfiltered(void *unused) {
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, NULL) != 0 && errno != EFAULT)
+        log_notice("seccomp filters cannot be installed here (%s), so the search for names runs "
+                   "without privileges but may make any system call",
+                   g_strerror(errno));
+    return NULL;
+}
+
 GVariant *sandbox_call(const SandboxCall *call, GError **error) {
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, tell_if_unfiltered, NULL);
     g_auto(Child) child = {.handle = -1, .output = -1};
     uint64_t size = 0;
     if (!start(call, &child, error) || !receive(call, &child, &size, sizeof size, error))

@@ -11,6 +11,7 @@ static uint64_t growth(uint64_t earlier, uint64_t later) {
 static void add_growth(RuntimeTotals *totals, const RuntimeFigures *earlier,
                        const RuntimeFigures *later) {
     totals->is_known = true;
+    totals->steps++;
     totals->duration += growth(earlier->time, later->time);
     for (Figure figure = 0; is_counter(figure); figure++)
         totals->values[figure] += growth(earlier->values[figure], later->values[figure]);

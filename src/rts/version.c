@@ -44,5 +44,6 @@ RtsLayout rts_layout(const char *version_text, const char *way) {
         .has_original_thunk_info = version >= 91000,
         .module_records_come_early = version >= 90400,
         .markers_need_eventlog = version >= 91200 && version_text,
+        .catch_annotates = version >= 91200 && version_text,
     };
 }

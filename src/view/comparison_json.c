@@ -69,13 +69,15 @@ void comparison_print_json(const Comparison *comparison, const ComparisonOptions
                                                   pair_of(change->total)));
     }
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
-    json_write(json_pack("{so ss so sb so ss sf sf so so so so}", "event",
+    g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
+    comparison_add_gaps(comparison, gaps);
+    json_write(json_pack("{so ss so sb so ss sf sf so so so so so}", "event",
                          json_text(comparison->event->name), "unit", weight_unit_name(total->unit),
                          "runs", pair_of(runs), "paired", comparison->is_paired, "total",
                          pair_of(totals), "per", bases[comparison->basis], "growth_percent",
                          measure_growth(total), "noise_percent", measure_noise(total), "gate",
                          gate_of(comparison, options), "measures", measures_of(comparison), "spans",
                          spans_of(comparison, options->limit ? options->limit : USUAL_SPANS),
-                         "changes", list),
+                         "changes", list, "warnings", json_texts(gaps)),
                stdout, true);
 }

@@ -1,6 +1,7 @@
 #include "view/comparison_view.h"
 
 #include "analysis/changes.h"
+#include "analysis/probe_gaps.h"
 #include "analysis/span_changes.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
@@ -47,11 +48,30 @@ static char *describe_verdict(const Comparison *comparison, double allowed) {
     return g_strdup_printf("Passed: it did not grow by more than %g%%.", allowed);
 }
 
+// For the first run of each side that has any.
+void comparison_add_gaps(const Comparison *comparison, GPtrArray *notes) {
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        guint earlier = notes->len;
+        for (size_t i = 0; i < comparison->sides[side].count && notes->len == earlier; i++) {
+            const Source *source = &comparison->sides[side].sources[i];
+            char *own[] = {source_check_note(source), probe_gaps_note(source)};
+            for (size_t j = 0; j < G_N_ELEMENTS(own); j++) {
+                if (own[j])
+                    g_ptr_array_add(
+                        notes, g_strdup_printf(
+                                   "%s: %s", event_reader_name(source->recording->events), own[j]));
+                g_free(own[j]);
+            }
+        }
+    }
+}
+
 GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options) {
     GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
     const double *units = comparison->units;
     if (options->has_gate)
         g_ptr_array_add(notes, describe_verdict(comparison, options->gate_percent));
+    comparison_add_gaps(comparison, notes);
     if (comparison->basis == PER_SPAN)
         g_ptr_array_add(
             notes,

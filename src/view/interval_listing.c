@@ -32,7 +32,9 @@ static void print_interval(const Source *source, const IntervalSummary *interval
                    spell_if_known(interval->runtime.values[FIGURE_LIVE_BYTES]).text);
     uint64_t weight;
     Text function = tally_heaviest(interval->functions, &weight);
-    g_autofree char *share = g_strdup_printf("%.0f%%", percent_of(weight, interval->weight));
+    g_autofree char *share =
+        g_strdup_printf("%.0f%%%s", percent_of(weight, interval->weight),
+                        interval->may_be_short ? "; the census may be short" : "");
     print_name((size_t)used, function ? function : "-", function ? share : NULL);
 }
 
@@ -55,13 +57,13 @@ json_t *interval_listing_json(const Source *source, uint64_t limit) {
     for (guint i = 0; i < intervals->len; i++) {
         const IntervalSummary *interval = &g_array_index(intervals, IntervalSummary, i);
         json_array_append_new(
-            list,
-            json_pack("{so so so so so so so}", "from", json_count(interval->time.start), "to",
-                      json_count(interval->time.end), "total", json_count(interval->weight), "gc",
-                      json_count(interval->gc_weight), "allocated_bytes",
-                      json_count(interval->runtime.values[FIGURE_ALLOCATED_BYTES]), "live_bytes",
-                      json_count(interval->runtime.values[FIGURE_LIVE_BYTES]), "top_function",
-                      json_text(tally_heaviest(interval->functions, NULL))));
+            list, json_pack("{sb so so so so so so so}", "may_be_short", interval->may_be_short,
+                            "from", json_count(interval->time.start), "to",
+                            json_count(interval->time.end), "total", json_count(interval->weight),
+                            "gc", json_count(interval->gc_weight), "allocated_bytes",
+                            json_count(interval->runtime.values[FIGURE_ALLOCATED_BYTES]),
+                            "live_bytes", json_count(interval->runtime.values[FIGURE_LIVE_BYTES]),
+                            "top_function", json_text(tally_heaviest(interval->functions, NULL))));
     }
     return list;
 }

@@ -4,6 +4,7 @@
 #include "profile/abridge.h"
 #include "profile/amounts.h"
 
+#define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
 #define MANY_CUT_PERCENT 5
 #define FEWEST_SAMPLES_FOR_ADVICE 20
@@ -26,13 +27,17 @@ static bool find_event_beside(const Source *source, Source *beside) {
 }
 
 static void warn_of_losses(Report *report, const ReportColumn *column) {
+    char *gap = source_check_note(&column->source);
+    if (gap)
+        g_ptr_array_add(report->warnings, gap);
     uint64_t lost = source_lost(&column->source);
+    uint64_t weight = source_lost_weight(&column->source);
     if (lost == 0)
         return;
     g_autofree char *effect =
-        column->lost ? g_strdup_printf("They count as " LOST_FRAME ", %.1f%% of the total",
-                                       percent_of(column->lost, column->summary->weight))
-                     : g_strdup("The figures here may be off by that much");
+        weight ? g_strdup_printf("They count as " LOST_FRAME ", %.1f%% of the total",
+                                 percent_of(weight, column->summary->weight))
+               : g_strdup("The figures here may be off by that much");
     g_ptr_array_add(
         report->warnings,
         g_strdup_printf("%s sample%s of %s came faster than they could be read, and were lost. %s; "
@@ -142,6 +147,10 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
         report->runtime = runtime_totals_sum(source->recording->figures, source->selector);
         report->productivity = productivity_of(source);
     }
+    // They are read about ten times a second, so they cannot be fitted to a much shorter stretch.
+    if (source_duration(source) < source->recording->duration &&
+        report->runtime.steps < FEWEST_STEPS_OF_STRETCH)
+        report->runtime = (RuntimeTotals){0};
     report->settings = source_latest_metrics(source, "settings");
     report->sparks = source_latest_metrics(source, "sparks");
     bool is_overview = !options->table && !options->only_tree && !options->function;

@@ -50,6 +50,10 @@ static void describe_weight(GString *line, const ReportColumn *column) {
     const char *name = or_empty(source_event(source)->name);
     Amount weight = spell_weight(summary->weight, source_event(source)->unit);
     uint64_t duration = source_duration(source);
+    if (source_is_of(source, "heap") && summary->counts.kept == 0) {
+        g_string_printf(line, "No census of the heap in %s", spell_time(duration).text);
+        return;
+    }
     if (source_is_of(source, "heap")) {
         g_string_printf(line, "%s live in the census at %s of %s", weight.text,
                         spell_time(summary->latest).text,

@@ -116,6 +116,21 @@ static json_t *events_of(const Recording *recording) {
     return list;
 }
 
+// Those of the whole recording.
+static json_t *checks_of(const Recording *recording) {
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < recording->info.event_count; i++) {
+        const Check *check = &recording->checks.by_event[i];
+        const EventInfo *event = &recording->info.events[i];
+        if (check->is_known)
+            json_array_append_new(list, json_pack("{so so so so}", "event", json_text(event->name),
+                                                  "recorded", json_count(check->recorded),
+                                                  "expected", json_count(check->expected), "source",
+                                                  json_text(check_source(event))));
+    }
+    return list;
+}
+
 static json_t *findings_list(const GArray *findings) {
     json_t *list = json_array();
     for (guint i = 0; i < findings->len; i++) {
@@ -166,6 +181,7 @@ static json_t *head_of(const Report *report) {
     set(head, "target", json_text(source->recording->info.target));
     set(head, "date", date_of(source));
     set(head, "events", events_of(source->recording));
+    set(head, "checks", checks_of(source->recording));
     set(head, "event", json_text(source_event(source)->name));
     set(head, "sampler", json_text(source->recording->info.sampler));
     set(head, "unit", json_text(weight_unit_name(source_event(source)->unit)));

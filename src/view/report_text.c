@@ -2,6 +2,7 @@
 #include "view/report_sections.h"
 
 #include "analysis/censuses.h"
+#include "analysis/probe_gaps.h"
 #include "profile/amounts.h"
 #include "view/heap_growth_view.h"
 #include "view/interval_listing.h"
@@ -122,6 +123,8 @@ static const char *explain_emptiness(const Source *source) {
         return "The selection holds no samples; widen it.";
     if (source_is_of(source, "cpu") || source_is_of(source, "alloc"))
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
+    if (source_is_lower_bound(source))
+        return "It was not seen, but may have happened while the probe was off.";
     return source_event(source)->interval || source_is_of(source, "heap")
                ? "There are no samples. Record for longer."
                : "It did not happen while the program was recorded.";

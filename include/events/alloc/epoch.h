@@ -4,6 +4,7 @@
 
 #include "capture/capture_queue.h"
 #include "events/alloc/allocation_watcher.h"
+#include "profile/checks.h"
 
 // One reading of the runtime's count of allocated bytes.
 typedef struct {
@@ -35,8 +36,6 @@ typedef struct {
     double owed[ALLOCATION_KIND_COUNT]; // bytes that had no hit to be charged to
     double surplus;                     // what hits stood for beyond the runtime's count
 } Remainder;
-
-#define PSEUDO_NOT_SAMPLED "[not sampled]"
 
 // Charges that add up to the bytes between the first reading and the last, in order of time, but
 // for the change in what is owed. Those of any part of the epoch add up to what the runtime counted

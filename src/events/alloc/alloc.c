@@ -132,7 +132,7 @@ static void send(AllocEvent *self, const TrackedProcess *tracked, const Charge *
 static void send_unwatched(AllocEvent *self, const TrackedProcess *tracked, uint64_t bytes) {
     if (emitter_sees_start(self->emitter, tracked))
         send(self, tracked,
-             &(Charge){tracked->process->started, .pseudo_name = PSEUDO_NOT_SAMPLED,
+             &(Charge){tracked->process->started, .pseudo_name = FRAME_NOT_SAMPLED,
                        .bytes = (double)bytes});
 }
 

@@ -10,7 +10,7 @@
 // A kind without hits waits for one until it has the bytes of this many usual samples.
 #define MOST_OWED_SAMPLES 100
 
-static const char *const kind_names[ALLOCATION_KIND_COUNT] = {PSEUDO_NOT_SAMPLED, "[large objects]",
+static const char *const kind_names[ALLOCATION_KIND_COUNT] = {FRAME_NOT_SAMPLED, "[large objects]",
                                                               "[pinned objects]", "[small arrays]"};
 
 typedef struct {
@@ -99,7 +99,7 @@ static void charge_uncounted(const Sharing *sharing, Remainder *remainder) {
     double share = hits->len > 0 ? MIN(sharing->total, sum + remainder->surplus) : 0;
     remainder->surplus += sum - share;
     charge_hits(sharing, hits, sum, share);
-    charge_without_stack(sharing, PSEUDO_NOT_SAMPLED, sharing->total - share);
+    charge_without_stack(sharing, FRAME_NOT_SAMPLED, sharing->total - share);
 }
 
 // Hits come at random, so those of a short stretch add up to too much or too little. Keeping their

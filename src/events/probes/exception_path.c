@@ -6,6 +6,9 @@
 // including the catch frame, masks asynchronous exceptions, and pushes a frame that unmasks them if
 // they were unmasked. A handler that passes the exception on does so last. So it raises on exactly
 // that stack, while masked.
+//
+// From GHC 9.12, `catch` runs a handler under one more catch frame, which adds a note to whatever
+// the handler throws. So there it raises on that frame, with the same stack below.
 #include "events/probes/exception_path.h"
 
 #define FINGERPRINTED_FRAMES 32
@@ -65,6 +68,13 @@ RaisePlace raise_place_of(const SiteStack *stack, bool is_asynchronous) {
         return place;
     }
     place.below_handler = fingerprint(stack, handler + 1);
+    size_t next = skip_transient(stack, handler + 1);
+    if (handler == first && stack->sites[handler]->shape.type == TYPE_CATCH_FRAME) {
+        place.without_handler[0] = place.below_handler;
+        if (next < stack->depth && stack->sites[next]->in_runtime &&
+            !is_handler(stack->sites[next]))
+            place.without_handler[1] = fingerprint(stack, next + 1);
+    }
     place.from_handler = is_asynchronous ? fingerprint(stack, handler) : 0;
     place.handler_masks = stack->sites[handler]->shape.type == TYPE_CATCH_FRAME;
     place.is_uncaught = place.handler_masks && is_bottom(stack, handler + 1);
@@ -72,7 +82,8 @@ RaisePlace raise_place_of(const SiteStack *stack, bool is_asynchronous) {
     return place;
 }
 
-bool raise_is_rethrow(const RaisePlace *earlier, const RaisePlace *later, bool is_masked) {
+bool raise_is_rethrow(const RaisePlace *earlier, const RaisePlace *later, bool is_masked,
+                      bool annotates) {
     if (!earlier->below_handler)
         return false;
     if (!earlier->handler_masks)
@@ -80,5 +91,7 @@ bool raise_is_rethrow(const RaisePlace *earlier, const RaisePlace *later, bool i
     // Before GHC 9.6.4, raiseAsync leaves the catch frame, and has the thread raise the exception.
     return is_masked &&
            (later->whole == earlier->below_handler || later->whole == earlier->from_handler ||
-            later->without_first == earlier->below_handler);
+            later->without_first == earlier->below_handler ||
+            (annotates && (later->without_handler[0] == earlier->below_handler ||
+                           later->without_handler[1] == earlier->below_handler)));
 }

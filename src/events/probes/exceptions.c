@@ -171,7 +171,8 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
         raise->last_code = type_is_thunk(value.type) ? value.code : 0;
     }
     if (is_asynchronous || (type && thread->type && type != thread->type) ||
-        !raise_is_rethrow(&thread->place, &place, hit->values[1] & TSO_FLAG_MASKED)) {
+        !raise_is_rethrow(&thread->place, &place, hit->values[1] & TSO_FLAG_MASKED,
+                          tracked->runtime_file.layout.catch_annotates)) {
         begin_exception(self, tracked, thread, raise, type);
     } else if (type && !thread->type && thread->is_unsent) {
         thread->type = type; // a handler has evaluated it

@@ -4,9 +4,9 @@
 #include "events/event.h"
 
 #include "base/clock.h"
-#include "events/wait_reason.h"
 #include "events/wall/capability_time.h"
 #include "events/wall/thread_watcher.h"
+#include "names/wait_reason.h"
 #include "process/procfs.h"
 
 #define FRAME_THROTTLED "[throttled]"
@@ -21,6 +21,7 @@ typedef struct {
     GHashTable *credited;     // by thread: up to when it has been given time
     uint64_t start;
     ThreadListing *latest;
+    uint64_t thread_time;
     uint64_t next_counts;
 } WatchedProcess;
 
@@ -121,13 +122,14 @@ static void send_stalled(WallEvent *self, const TrackedProcess *tracked, Watched
 }
 
 static void send_thread_counts(const WallEvent *self, const TrackedProcess *tracked,
-                               const TimedListing *timed) {
+                               const WatchedProcess *watched, const TimedListing *timed) {
     g_auto(MetricSet) counts =
-        metric_set_make("threads", &tracked->sampled, emitter_time(self->emitter, timed->time));
+        metric_set_make(TOPIC_THREADS, &tracked->sampled, emitter_time(self->emitter, timed->time));
     metric_set_add(&counts, "unfinished", timed->listing->unfinished_count, NULL);
     metric_set_add(&counts, "blocked", timed->listing->blocked_count, NULL);
     metric_set_add(&counts, "finished", timed->listing->finished.old, NULL);
     metric_set_add(&counts, "major_collections", timed->listing->major_collections, NULL);
+    metric_set_add(&counts, METRIC_THREAD_TIME, watched->thread_time, NULL);
     emitter_send_metrics(self->emitter, &counts);
 }
 
@@ -147,8 +149,9 @@ static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedP
         capability_time_throttle(own, timed->throttled, self->period);
     FOR_EACH_ELEMENT (const ParkedThread, parked, listing->parked)
         send_parked(self, tracked, watched, parked, timed);
+    watched->thread_time += listing->unfinished_count * timed->settled_elapsed;
     if (timed->settled_elapsed > 0 && timed->time >= watched->next_counts) {
-        send_thread_counts(self, tracked, timed);
+        send_thread_counts(self, tracked, watched, timed);
         watched->next_counts = timed->time + COUNTS_INTERVAL;
     }
 }

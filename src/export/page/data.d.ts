@@ -35,6 +35,9 @@ interface EventData {
   losses: [time: number, count: number][];
   /** The node of `[lost]` in each tree. */
   lostNodes: [number, number];
+  /** What the samples fall short of the event's own total by, and its node in each tree. */
+  missingWeight: number;
+  missingNodes: [number, number];
   notices: string[];
   threads: string[];
   /** Parent and site in turn: first as the report's tables charge stacks, then with every frame. */

@@ -63,6 +63,10 @@ class Profile {
       const lost = isWhole ? this.lost : this.losses.reduce((sum, [time, count]) => sum + (time >= from && time < to ? count : 0), 0);
       chosen.total += weights[this.lostNodes[+this.isRaw]] = this.lostWeight * lost / this.lost;
     }
+    if (this.missingWeight && isWhole && threads.every(Boolean) && !spanBit) {
+      weights[this.missingNodes[+this.isRaw]] += this.missingWeight;
+      chosen.total += this.missingWeight;
+    }
     return chosen;
   }
 

@@ -1,4 +1,4 @@
-#include "events/wait_reason.h"
+#include "names/wait_reason.h"
 
 #include "rts/info_table.h"
 #include "rts/procedures.h"

@@ -1,0 +1,67 @@
+#include "eventlog/held_markers.h"
+
+#include "profile/probe_frames.h"
+
+Recording *held_markers_create(void) {
+    Recording *held = g_new(Recording, 1);
+    contents_init(held, NULL);
+    return held;
+}
+
+static const SampledProcess *copy_of(Recording *held, const SampledProcess *process) {
+    SampledProcess *copy = g_hash_table_lookup(held->processes, as_key(process->id));
+    if (!copy) {
+        copy = g_new(SampledProcess, 1);
+        *copy = (SampledProcess){process->id,
+                                 process->pid,
+                                 text_ref(process->name),
+                                 text_ref(process->command),
+                                 NULL,
+                                 text_ref(process->container)};
+        g_hash_table_insert(held->processes, as_key(process->id), copy);
+    }
+    text_replace(&copy->runtime, text_ref(process->runtime));
+    return copy;
+}
+
+void held_markers_note_process(Recording *held, const SampledProcess *process) {
+    if (process->runtime)
+        copy_of(held, process);
+}
+
+bool held_markers_add(Recording *held, const Marker *marker) {
+    if (held->markers->len == MAX_MARKERS)
+        return false;
+    Marker copy = *marker;
+    text_ref(copy.text);
+    copy.process = copy.process ? copy_of(held, copy.process) : NULL;
+    g_array_append_val(held->markers, copy);
+    return true;
+}
+
+bool held_markers_add_gap(Recording *held, const MetricSet *metrics) {
+    if (recording_gap_length(metrics, EVENT_MARKERS) == 0)
+        return false;
+    MetricSet copy = {metrics->time, copy_of(held, metrics->process), text_ref(metrics->topic),
+                      g_array_ref(metrics->rows)};
+    g_array_append_val(held->metrics, copy);
+    return true;
+}
+
+void held_markers_write(const Recording *held, RecordingWriter *writer) {
+    Sink sink = recording_writer_sink(writer);
+    FOR_EACH_ELEMENT (const Marker, marker, held->markers) {
+        if (marker->time <= held->duration)
+            sink.marker(sink.context, marker);
+    }
+    FOR_EACH_ELEMENT (const MetricSet, gap, held->metrics)
+        sink.metrics(sink.context, gap);
+    FOR_EACH_ELEMENT (const GcPause, pause, held->pauses) {
+        if (pause->end <= held->duration)
+            recording_writer_pause(writer, pause);
+    }
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, held->labels);
+    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
+        recording_writer_label(writer, GPOINTER_TO_SIZE(thread), label);
+}
