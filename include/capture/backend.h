@@ -4,6 +4,9 @@
 #include "capture/capture_queue.h"
 #include "capture/target.h"
 
+// Longer than any CPU takes from stamping a record to publishing it.
+#define ORDERING_DELAY (2 * MILLISECOND)
+
 typedef struct Backend Backend;
 
 struct Backend {

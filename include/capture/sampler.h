@@ -17,6 +17,8 @@ void sampler_set_enabled(Sampler *sampler, bool enabled);
 // Afterwards, every snapshot that was taken is either queued or counted as lost.
 void sampler_stop(Sampler *sampler);
 
+// Every snapshot up to this time, by the clock, has been queued.
+uint64_t sampler_queued_until(const Sampler *sampler);
 // The oldest capture, or NULL.
 Capture *sampler_take(Sampler *sampler);
 // Whether so much is queued that it should be taken now.

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t start_time;  // by the clock
     uint64_t enable_time; // when sampling was last turned on
     uint64_t stop_time; // likewise, or 0. Events run on for a while, since removing probes is slow
+    uint64_t delivered_until; // events have been given every snapshot up to this time
     bool is_of_command;
 } Emitter;
 

@@ -31,8 +31,6 @@
 // With more than this waiting to be unwound, stacks are cut. The queue has room for that, and for
 // all the whole stacks that the ring may then hold.
 #define BEHIND_BYTES (16 * MIB)
-// Longer than any CPU takes from stamping a record to publishing it.
-#define ORDERING_DELAY (2 * MILLISECOND)
 #define TYPICAL_SNAPSHOT_BYTES (32 * KIB)
 #define BUFFERED_SECONDS 0.1
 #define MIN_RING_BYTES (4 * MIB)

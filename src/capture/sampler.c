@@ -1,5 +1,6 @@
 #include "capture/sampler.h"
 
+#include "base/clock.h"
 #include "base/scheduling.h"
 #include "capture/bpf_sampler.h"
 #include "capture/ptrace_sampler.h"
@@ -17,14 +18,18 @@ struct Sampler {
     CaptureQueue *queue;
     GThread *thread;
     atomic_bool is_stopping;
+    _Atomic uint64_t queued_until;
 };
 
 static void *run(void *context) {
     Sampler *sampler = context;
     if (!sampler->uses_bpf)
         thread_wake_promptly();
-    while (!sampler->is_stopping)
+    while (!sampler->is_stopping) {
+        uint64_t started = clock_now();
         sampler->backend->poll(sampler->backend, sampler->queue, false);
+        sampler->queued_until = started - ORDERING_DELAY;
+    }
     sampler->backend->poll(sampler->backend, sampler->queue, true);
     return NULL;
 }
@@ -114,4 +119,8 @@ bool sampler_is_backed_up(const Sampler *sampler) {
 uint64_t sampler_lost(const Sampler *sampler, uint32_t trigger) {
     return sampler->backend->lost(sampler->backend, trigger) +
            capture_queue_lost(sampler->queue, trigger);
+}
+
+uint64_t sampler_queued_until(const Sampler *sampler) {
+    return sampler->queued_until;
 }

@@ -25,6 +25,7 @@
 #define EAGER_TIME SECOND
 // Timers and signals get their turn even if samples come faster than we can handle them.
 #define LONGEST_TURN (200 * MILLISECOND)
+#define LONGEST_EAGER_TURN (10 * MILLISECOND)
 #define FIGURES_INTERVAL (100 * MILLISECOND)
 #define MACHINE_FIGURES_INTERVAL SECOND
 #define SWEEP_INTERVAL (2 * SECOND)
@@ -124,10 +125,20 @@ static bool is_held(const Collector *collector) {
 }
 
 void collector_drain(Collector *collector) {
-    uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + LONGEST_TURN;
-    for (Capture *capture; clock_now() < deadline && !is_held(collector) &&
-                           (capture = sampler_take(collector->sampler));)
+    uint64_t deadline = collector->stop_time ? UINT64_MAX
+                                             : clock_now() + (collector_time(collector) < EAGER_TIME
+                                                                  ? LONGEST_EAGER_TURN
+                                                                  : LONGEST_TURN);
+    uint64_t queued_until = sampler_queued_until(collector->sampler);
+    uint64_t *delivered = &collector->emitter.delivered_until;
+    while (clock_now() < deadline && !is_held(collector)) {
+        Capture *capture = sampler_take(collector->sampler);
+        *delivered =
+            MAX(*delivered, capture ? MIN(capture->snapshot->time, queued_until) : queued_until);
+        if (!capture)
+            break;
         handle(collector, capture);
+    }
     if (!is_too_early(collector) && !is_held(collector))
         take_early_samples(collector);
 }

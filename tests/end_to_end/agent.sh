@@ -289,3 +289,14 @@ CLIENT
     holds 'lost, in the log' "$(figure .lost 2>notices)" "x >= $dropped"
     is_empty notices
 }
+
+test_agent_on_a_full_disk_leaves_no_empty_files() {
+    needs_root
+    named_program Split
+    mkdir small
+    unshare --mount sh -c "mount -t tmpfs -o size=64k none small &&
+        { (sleep 0.5 && cat /dev/zero >small/filler 2>/dev/null) & } &&
+        ghc-spy agent --output-dir small --interval 1s -d 3.5 -- '$BINARY' 4 2>err; find small -empty >empty"
+    contains err 'No space left on device; .* with --output-dir$'
+    is_empty empty
+}

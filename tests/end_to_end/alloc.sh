@@ -13,7 +13,7 @@ allocation_is_split() {
     ghc-spy record -e alloc -F 999 -- "${RUN[@]}" allocate "$1" +RTS -t --machine-readable "${@:3}" 2>stats
     near "allocatesMuch ${*:3}" "$(share allocatesMuch --symbols "$TWIN")" 75 "$2"
     near allocatesLittle "$(share allocatesLittle --symbols "$TWIN")" 25 "$2"
-    within_percent bytes "$(folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(rts_figure allocated_bytes)" 10
+    within_percent bytes "$(folded | awk '{ sum += $NF } END { printf "%.0f", sum }')" "$(rts_figure allocated_bytes)" 1
     holds 'samples a second' "$(figure '.samples / .duration * 1e9')" 'x > 300 && x < 2000'
 }
 
@@ -28,18 +28,16 @@ each_allocation_split() {
 each_allocation_of_large_and_pinned_objects() {
     needs_bpf
     named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" buffers 12
-    # These two shares come from brief surveys of the runtime's counters. One that a collection
-    # interrupts is dropped, and large objects bring collections on, so they are only estimates.
-    near large "$(share largeBuffers)" 33 20
-    near pinned "$(share pinnedBuffers)" 33 20
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" buffers 4
+    near large "$(share largeBuffers)" 33 3
+    near pinned "$(share pinnedBuffers)" 33.5 3
 }
 
 each_allocation_of_small_arrays() {
     needs_bpf
     named_program Scenarios -threaded
-    ghc-spy record -e alloc -F 499 -- "${RUN[@]}" arrays 6
-    near 'small arrays' "$(share smallArrays)" 50 15
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" arrays 4
+    near 'small arrays' "$(share smallArrays)" 50 3
 }
 
 # The recording's figures, which are read apart from the profile, hold the runtime's own count.
@@ -72,9 +70,10 @@ vm_rate_above_the_kernels_limit() {
     ghc-spy record -F 2999 -- "${RUN[@]}" allocate 3 +RTS -tstats --machine-readable 2>err || true
     echo "$usual" >$limit
     contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
-    # Throttled, it would read 17%. An emulated CPU that the host does not run for a while misses
-    # ticks, and yet the guest counts that time as the program's.
-    holds 'percent of the CPU time' "$(figure ".total / 1e7 / $(rts_figure total_cpu_seconds)")" 'x > 35 && x < 115'
+    # An emulated CPU that the host does not run for a while misses ticks, and yet the guest counts
+    # that time as the program's. The report then has a row for the rest.
+    within_percent 'CPU time' "$(figure '.total / 1e9')" "$(rts_figure total_cpu_seconds)" 25
+    equal 'the period' "$(figure '.period / 1e6 | round')" 4
 }
 
 vm_totals_are_read_at_exit() {
@@ -90,7 +89,7 @@ test_three_events_of_pandoc_agree_with_single_runs() {
     local event module=Text.Pandoc.Readers.Markdown
     ghc-spy record -F 999 -e cpu,alloc -e wall -o all.eventlog -- pandoc input.md -o /dev/null -t html +RTS -t --machine-readable 2>stats
     within_percent 'CPU time' "$(figure '.total / 1e9' -e cpu all.eventlog)" "$(rts_figure total_cpu_seconds)" 10
-    within_percent bytes "$(figure .total -e alloc all.eventlog)" "$(rts_figure allocated_bytes)" 10
+    within_percent bytes "$(figure .total -e alloc all.eventlog)" "$(rts_figure allocated_bytes)" 1
     holds 'bytes with a stack' "$(share '^stg_stop_thread|^\[truncated' -e alloc --raw all.eventlog)" 'x > 85'
     # In wall time, only the thread that does the work is compared, and only while it runs Haskell.
     for event in cpu alloc wall; do

@@ -139,3 +139,12 @@ output_is_unchanged() {
 
 test_a_thousand_threads_are_unharmed() { output_is_unchanged 3; }
 full_a_thousand_threads_are_unharmed_for_a_minute() { output_is_unchanged 120; }
+
+test_kernels_that_lack_perf_events_or_seccomp() {
+    c_program refuse_call
+    named_program Split stripped
+    exits 0 ./refuse_call perf ghc-spy record -F 499 -- "${RUN[@]}" 0.3
+    equal sampler "$(figure .sampler)" ptrace
+    XDG_CACHE_HOME=$PWD/cache exits 0 ./refuse_call seccomp ghc-spy inspect "$BINARY"
+    contains err 'seccomp filters cannot be installed here'
+}

@@ -16,7 +16,11 @@ finds() {
     contains "$3.finding" "$2"
 }
 
-does_not_find() { [[ $(finding_ids "$2") != *"$1"* ]] || die "$2 still has $1: $(ghc-spy report "$2" | head -n 12)"; }
+does_not_find() {
+    local ids
+    ids=$(finding_ids "$2")
+    [[ $ids == \(*\) && $ids != *"$1"* ]] || die "$2 still has $1, or no report: $(ghc-spy report "$2" | head -n 12)"
+}
 
 # with_and_without 'RECORD OPTIONS' 'ARGUMENTS' 'REMEDY': makes the recordings "ill" and "cured".
 with_and_without() {
@@ -204,7 +208,7 @@ test_finding_stalled_collections() {
     RUN+=(+RTS -N2 -qg -RTS)
     with_and_without '' 'stall 1.5' cured
     finds gc-stall "stood still.*'ghc-spy record -e gc " ill
-    holds productivity "$(figure '.runtime.productivity_percent // 0' ill)" 'x < 50'
+    holds productivity "$(figure '.runtime.productivity_percent' ill)" 'x < 50'
     does_not_find gc-stall cured
     needs_bpf
     with_and_without '-e gc' 'stall 1.5' cured

@@ -11,7 +11,7 @@ leak() {
     kill "$PID"
     holds "lines for $1" "$(wc -l <screen.txt)" 'x <= 35'
     head -n 15 screen.txt | tr -s '\n ' ' ' >heap.txt
-    equal "$1: doubts" "$(jq -c '[.unfollowed, .may_be_short, .short_pause]' heap.json)" '[0,false,true]'
+    equal "$1: doubts" "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
 }
 
 each_heap_leads_to_planted_leaks() {
@@ -89,6 +89,8 @@ test_heap_over_time_says_what_grows() {
         (.holder | test("Main.Visits > .*Bin"))] | unique | @text' report.json)" '[true]'
     equal 'the last census' "$(jq .total report.json)" "$(jq '.heap[0].latest.live_bytes' report.json)"
     contains err "^ghc-spy: $(jq '.heap[0].censuses' report.json) censuses of the heap taken in"
+    holds 'the resident size at the first census, in percent of the last' \
+        "$((100 * $(figure '.heap[0].latest.resident_bytes' -e heap --at 0) / $(jq '.heap[0].latest.resident_bytes' report.json)))" 'x < 100'
     equal 'lost samples' "$(figure .lost -e cpu)" 0
     ghc-spy report -e heap >report.txt
     contains report.txt 'held by thread .*Main.Visits'
@@ -158,10 +160,10 @@ test_heap_keeps_within_the_memory_that_is_free() {
     equal 'the census alone' "$(jq -c '[.live_bytes, .retainers]' heap.json)" "[$live,[]]"
 }
 
-# short_pauses_agree WHAT: of the ten in twins.txt, at least nine.
+# short_pauses_agree WHAT: for the ten in twins.txt.
 short_pauses_agree() {
     echo "measured $1, error in percent: $(cut -d ' ' -f 1 twins.txt | sort -g | xargs)"
-    holds "$1, censuses within 0.1%" "$(awk '$1 <= 0.1' twins.txt | wc -l)" 'x >= 9'
+    holds "$1, exact censuses" "$(awk '$1 == 0' twins.txt | wc -l)" 'x == 10'
     holds "$1, the least that was live" "$(cut -d ' ' -f 2 twins.txt | sort -n | head -n 1)" 'x > 3e6'
 }
 
@@ -180,6 +182,20 @@ test_heap_of_a_program_that_always_collects_everything() {
     equal doubts "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
     holds 'live bytes' "$(jq .live_bytes heap.json)" 'x > 3 * 20000 * (48 + 16 + 24)'
     refuses 1 'max-pause' heap -p "$PID" --max-pause 1ms
+}
+
+# Near its limit, a program spends nearly all of its time collecting.
+test_heap_of_a_program_that_collects_without_a_break() {
+    program workloads/Sleepers -threaded
+    start_until_ready "${RUN[@]}" 300000 +RTS -G1 -A16k -F0.01
+    equal 'the map' "$(ghc-spy heap -p "$PID" --json --paths none | jq '.census[] | select(.name == "Data.Map.Internal.Bin") | .objects >= 300000')" true
+}
+
+test_heap_without_a_census_gives_no_size() {
+    ghc-spy record -e heap -- true 2>err || true
+    ghc-spy report >out
+    contains out 'No census of the heap'
+    lacks out '0 B live'
 }
 
 has_grown() { (($(ps -o rss= -p "$PID") > $1)); }
@@ -226,7 +242,7 @@ snapshots_change_nothing() {
     holds 'lines of output' "$(wc -l <disturbed.txt)" 'x > 2'
     cmp disturbed.txt undisturbed.txt
     equal censuses "$(wc -l <censuses.json)" "$1"
-    holds 'censuses that may be short' "$(grep -c true censuses.json || true)" "x <= $1 / 100"
+    holds 'censuses that may be short' "$(grep -c true censuses.json || true)" 'x == 0'
     # Three maps of 20,000 entries are always alive, in a register if nowhere else.
     holds 'the smallest census' "$(jq -s 'map(select(.[0] | not)[1]) | min' censuses.json)" 'x > 3 * 20000 * (48 + 16 + 24)'
 }

@@ -7,7 +7,7 @@ counted() {
         $0 ~ ENVIRON["PATTERN"] { matched += value } END { print matched + 0 }'
 }
 
-# A slow machine must not turn known numbers into estimates.
+# A slow machine must not turn known numbers into lower bounds.
 record_exactly() { ghc-spy record --probe-budget 100 "$@"; }
 
 # thrown FUNCTION TYPE COUNT
@@ -136,23 +136,39 @@ test_probes_say_what_they_need() {
     refuses 1 'need the BPF sampler, and root' record -e exceptions --sampler ptrace -- "${RUN[@]}"
 }
 
-# How near the estimate comes depends on the machine's load: tests/benchmarks/probes measures it.
-test_a_probe_over_its_budget_gives_estimates() {
+test_a_probe_over_its_budget_gives_a_lower_bound() {
     needs_bpf
     program probes/Entries -threaded
     exits 0 record -e calls:Main.visit -- "${RUN[@]}" lists 100000000
-    contains err 'armed only part of the time and its counts are estimates'
-    within_percent estimate "$(counted .)" 100000000 50
+    contains err 'armed only part of the time and misses some'
+    equal 'calls that were made up' "$(figure '.total - .samples')" 0
+    holds 'percent of the time' "$(figure .armed_percent)" 'x > 0 && x < 50'
     near 'from often' "$(share Main.often)" 75 10
     ghc-spy report >out
-    contains out 'These are estimates'
+    contains out 'at least [0-9,]+ calls of Main.visit'
+    contains out 'armed only [0-9.]+% of the time'
+}
+
+each_exception_that_is_passed_on_counts_once() {
+    needs_bpf
+    program probes/Rethrows -threaded
+    record_exactly -e exceptions -- "${RUN[@]}"
+    equal 'each type' "$(figure '[.exceptions[].thrown] | @text')" '[100,100,100,100]'
+}
+
+test_calls_of_a_runtime_function_in_pandoc() {
+    needs_bpf
+    markdown 100 >input.md
+    exits 0 record_exactly -e calls:gcStableNameTable -- pandoc input.md -o /dev/null -t html
+    lacks err 'GLib|assertion'
+    equal 'one for each collection' "$(figure .total)" "$(figure '.runtime.collections | add')"
 }
 
 test_markers_keep_the_budget() {
     needs_bpf
     program probes/Entries -threaded
     exits 0 record --markers -- "${RUN[@]}" markers 5000000
-    contains err 'probe for markers .* armed only part of the time'
+    contains err 'probe for traceEvent .* armed only part of the time'
     holds markers "$(ghc-spy events ghc-spy.eventlog | grep -c tick)" 'x > 100 && x < 1000000'
 }
 
@@ -252,8 +268,7 @@ vm_probes_count_exactly_and_keep_the_budget() {
     start "${RUN[@]}" lists 2000000000
     exits 0 record -e calls:Main.visit,gc -p "$PID" -d 12
     contains err 'armed only part of the time'
-    # The estimate then rests on the time between hits, which an emulator distorts a hundredfold
-    # either way. So this shows only that gaps are filled; how well is tested on the real CPU.
-    holds estimate "$(counted .)" "x > 10 * $(figure .samples)"
+    holds calls "$(counted .)" 'x > 0'
+    holds 'percent of the time' "$(figure .armed_percent)" 'x < 50'
     holds collections "$(figure .pauses.count)" 'x > 0'
 }

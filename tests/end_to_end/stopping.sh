@@ -49,6 +49,13 @@ test_stop_leaves_timeouts_running() {
     equal 'stacks with their C frames' "$(jq '[.threads[] | select(.stack | index("timed_wait"))] | length' dump.json)" 3
 }
 
+test_censuses_leave_timeouts_running() {
+    lives
+    ghc-spy record -e heap --heap-interval 50ms -- "${RUN[@]}" timeouts >target.out
+    equal 'calls that expired on time' "$(grep -c '^timed out after [23] s' target.out)" 3
+    holds censuses "$(figure '.heap[0].censuses')" 'x >= 4'
+}
+
 test_stop_keeps_to_its_budget() {
     named_program Scenarios -threaded
     start_until_ready "${RUN[@]}" crowd 30000

@@ -19,3 +19,55 @@ each_wall_clock_sees_the_collector() {
             "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 8
     done
 }
+
+# running_agrees_with_cpu: for a recording of both.
+running_agrees_with_cpu() {
+    within_percent 'running time' "$(figure '.total - .split.waiting' -e wall)" "$(figure .total -e cpu)" 10
+}
+
+test_wall_clock_of_a_program_that_shares_its_cpu() {
+    needs_bpf
+    named_program Scenarios -threaded
+    for _ in 1 2; do start taskset -c "$(first_cpu)" sh -c 'while :; do :; done'; done
+    ghc-spy record -e wall,cpu -F 499 -- taskset -c "$(first_cpu)" "${RUN[@]}" collect 1
+    running_agrees_with_cpu
+    within_percent 'running and runnable' "$(figure '.total - ([.functions[] | select(.name | test("^.waiting")) | .total] | add)' -n 1000)" "$(figure .duration)" 15
+    holds 'runnable, in percent of running' "$(figure '100 * (.functions[] | select(.name == "[runnable]") | .total) / (.total - .split.waiting)' -n 1000)" 'x > 50'
+}
+
+each_wall_clock_under_the_nonmoving_collector() {
+    program workloads/Sleepers -threaded
+    start_until_ready "${RUN[@]}" 300000 +RTS -xn
+    ghc-spy record -e wall -d 2 -p "$PID"
+    within_percent 'a hundred threads' "$(figure '.functions[] | select(.name == "[waiting: MVar]") | .total')" "$(figure '100 * .duration')" 5
+    holds 'the most of any one thread, in percent' "$(figure '100 * ([.threads[] | select(.id) | .total] | max) / .duration')" 'x <= 110'
+    for _ in 1 2 3 4 5; do equal 'in a dump' "$(ghc-spy dump -p "$PID" --json | jq '[.threads[] | select(.state == "mvar")] | length')" 100; done
+}
+
+states_in_dump() { ghc-spy dump -p "$PID" --json "$@" | jq -c '[("mvar", "delay", "unknown") as $state | [.threads[] | select(.state == $state)] | length]'; }
+
+test_delays_are_never_called_waits_for_an_mvar() {
+    program workloads/Sleepers -threaded stripped
+    start_until_ready "${RUN[@]}" 1000
+    equal 'with names' "$(states_in_dump --symbols "$TWIN")" '[100,10,0]'
+    equal 'in a census' "$(ghc-spy heap -p "$PID" --json --symbols "$TWIN" | jq -c '.threads | [.mvar, .delay]')" '[100,10]'
+    equal 'without names' "$(XDG_CACHE_HOME=$PWD states_in_dump --no-archive-search | jq -c '[.[0], .[1] + .[2]]')" '[100,10]'
+}
+
+vm_throttling_is_called_that() {
+    families
+    local group=/sys/fs/cgroup/limited
+    echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
+    mkdir -p $group/below
+    start_until_ready "${RUN[@]}" serve 3000 +RTS -N2
+    echo "$PID" >$group/below/cgroup.procs
+    echo '20000 100000' >$group/cpu.max
+    echo 2000000000 >$group/memory.max
+    ghc-spy record -e wall,cpu,gc -F 99 -d 15 -p "$PID"
+    running_agrees_with_cpu
+    holds 'throttled, in percent of running' "$(figure '100 * (.functions[] | select(.name == "[throttled]") | .total) / (.total - .split.waiting)' -n 1000)" 'x > 200'
+    equal limits "$(figure '.settings | [.cpu_quota_percent, (.memory_limit_bytes / 1e6 | round)] | @text')" '[20,2000]'
+    finds cpu-throttled 'may use 20(\.0)? ms of CPU time in each 100 ms.*-N1' ghc-spy.eventlog
+    does_not_find gc-stall ghc-spy.eventlog
+    lacks ghc-spy.eventlog.txt 'unsafe call|does not allocate'
+}

@@ -2,6 +2,7 @@
 #include "units.h"
 
 #include "agent/uploader.h"
+#include "base/clock.h"
 #include "export/otlp.h"
 #include "export/pprof.h"
 
@@ -12,6 +13,8 @@ static struct {
     uint64_t weight;
     size_t most_rows;
     size_t least_depth;
+    uint64_t last_start;
+    bool starts_apart;
 } sent;
 
 static GBytes *encode_pprof(const ProfilePart *part, const GPtrArray *attributes) {
@@ -25,7 +28,8 @@ static GBytes *encode(const Uploader *uploader, const ProfilePart *part) {
 static char *note_request(const Uploader *uploader, const ProfilePart *part) {
     g_autoptr(GBytes) body = encode(uploader, part);
     CU_ASSERT(g_bytes_get_size(body) <= MIB);
-    sent.parts++;
+    sent.starts_apart &= sent.parts++ == 0 || part->start >= sent.last_start + MILLISECOND;
+    sent.last_start = part->start;
     sent.most_rows = MAX(sent.most_rows, part->row_count);
     sent.least_depth = MIN(sent.least_depth, part->max_depth);
     for (size_t i = 0; i < part->row_count; i++)
@@ -35,7 +39,8 @@ static char *note_request(const Uploader *uploader, const ProfilePart *part) {
 
 // Its sender has no address, so each request fails before any connection is made.
 static Destination *uploader_for(MadeRecording *made, bool is_otlp) {
-    sent = (__typeof__(sent)){is_otlp ? otlp_encode : encode_pprof, .least_depth = SIZE_MAX};
+    sent = (__typeof__(sent)){is_otlp ? otlp_encode : encode_pprof, .least_depth = SIZE_MAX,
+                              .starts_apart = true};
     Uploader *uploader = uploader_create(&made->info);
     uploader->encode = encode;
     uploader->query_for = note_request;
@@ -64,6 +69,7 @@ UNIT_TEST(large_profiles_go_in_parts_that_the_server_takes) {
         finish(destination);
         CU_ASSERT(sent.parts > 2 && sent.most_rows <= 16000 && sent.least_depth == 500);
         CU_ASSERT_EQUAL(sent.weight, 34005);
+        CU_ASSERT(sent.starts_apart);
     }
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     AllocationKind kind;
     double bytes;
     double error; // of a hit's bytes
+    bool is_far;  // see Watch
 } Charge;
 
 typedef struct {

@@ -17,21 +17,15 @@ typedef struct {
 typedef bool PointFinder(const EventSetup *setup, const GPtrArray *files, GArray *points,
                          GError **error);
 
-typedef enum {
-    AWAIT_NO_NAMES,
-    AWAIT_RUNTIME_NAMES,
-    AWAIT_ALL_NAMES,
-} AwaitedNames;
-
 typedef struct {
     const EventSetup *setup;
     PointFinder *find;
-    AwaitedNames awaited;
+    bool needs_all_names; // and not only those of the runtime
     GHashTable *programs;
 } PointCache;
 
 void point_cache_init(PointCache *cache, const EventSetup *setup, PointFinder *find,
-                      AwaitedNames awaited);
+                      bool needs_all_names);
 void point_cache_clear(PointCache *cache);
 // Valid until the next call. NULL if it may not wait, and names are still being searched for.
 const ProgramPoints *point_cache_find(PointCache *cache, const GPtrArray *files, bool may_wait);

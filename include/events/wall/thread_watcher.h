@@ -11,6 +11,7 @@ typedef struct {
     uint64_t settled_elapsed; // what its settled threads weigh: since the last that had those, or 0
     GArray *delays;           // see thread_lister_take_delays
     uint64_t throttled; // how long the process's cgroup has been throttled, since the one before
+    bool is_last;
 } TimedListing;
 
 void timed_listing_destroy(TimedListing *timed);

@@ -16,8 +16,7 @@
 #define EPOCH (500 * MILLISECOND)
 // An epoch ends at a collection, unless there is none for this long.
 #define LONGEST_EPOCH (5 * SECOND)
-// By then every hit has come through the sampler's queue.
-#define DELIVERY_TIME (100 * MILLISECOND)
+#define SHORTEST_EPOCH (100 * MILLISECOND)
 
 typedef struct {
     AllocationWatcher *watcher; // NULL if it could not start
@@ -80,7 +79,7 @@ static void add_hit(Epoch *epoch, const Watch *watch, const Capture *capture, do
     if (capture && capture->snapshot->thread_count > 0 && bytes > 0)
         g_array_append_vals(epoch->hits,
                             (&(Charge){capture->snapshot->time, capture, NULL, watch->kind, bytes,
-                                       bytes * MAX(watch->doubt, 1)}),
+                                       bytes * MAX(watch->doubt, 1), watch->is_far}),
                             1);
 }
 
@@ -245,7 +244,7 @@ static void poll(Event *event, TrackedProcess *tracked) {
         send_unwatched(self, tracked, now.bytes);
     add_reading(account, now);
     allocation_watcher_update(account->watcher, runtime, account->mix);
-    settle_until(self, tracked, account, now.time - DELIVERY_TIME, false);
+    settle_until(self, tracked, account, self->emitter->delivered_until, false);
 }
 
 // The hits of the last few milliseconds have yet to come, and the others stand for them. An epoch
@@ -256,7 +255,7 @@ static void flush(Event *event, TrackedProcess *tracked) {
     probe_event_flush(event, tracked);
     Account *account = g_hash_table_lookup(self->accounts, tracked);
     if (account && account->readings->len > 1 &&
-        reading_at(account, 0)->time + DELIVERY_TIME < clock_now())
+        reading_at(account, 0)->time + SHORTEST_EPOCH < clock_now())
         settle_until(self, tracked, account, UINT64_MAX, true);
 }
 

@@ -22,6 +22,9 @@
 // Moving a watchpoint costs the program as much as two hits. So a round lasts this many periods if
 // its words are hit again and again, and one period if each is hit only once.
 #define HITS_IN_LONG_ROUND 2.5
+// The near blocks would last for this many rounds at the highest rate of late.
+#define NEAR_MARGIN 1.5
+#define GREATEST_LATENESS_SCALE 8
 #define SMALLEST_WINDOW (64 * KIB)
 #define LARGEST_WINDOW (256 * MIB)
 // What is left of a rate that was seen, after each round.
@@ -126,6 +129,11 @@ static void start_watch(AllocationWatcher *watcher, size_t watchpoint, Watch *wa
     watchpoints_set(watcher->watchpoints, watchpoint, watch->address);
 }
 
+static double allocated_since(const AllocationWatcher *watcher, uint64_t earlier) {
+    uint64_t now = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
+    return (double)(now - MIN(earlier, now));
+}
+
 // The program stands still during a hit, so the end of a burst of allocation would be seen less
 // often than its start. That time is given back, as far as the runtime's count tells of the hits.
 static void sleep_through_hits(AllocationWatcher *watcher, double length, double bytes_per_hit) {
@@ -133,10 +141,8 @@ static void sleep_through_hits(AllocationWatcher *watcher, double length, double
     uint64_t before = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
     for (double held_up = 0;
          alarm_sleep_until(&watcher->alarm, start + (uint64_t)(length + held_up));) {
-        uint64_t after = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
-        held_up =
-            MIN((double)(after - MIN(before, after)) / bytes_per_hit * (double)watcher->hit_cost,
-                3 * length);
+        held_up = MIN(allocated_since(watcher, before) / bytes_per_hit * (double)watcher->hit_cost,
+                      3 * length);
         if (clock_until(start + (uint64_t)(length + held_up)) == 0)
             break;
     }
@@ -209,13 +215,15 @@ static void watch_counter(AllocationWatcher *watcher, double round_length, uint6
 
 // The far word stays where it is for as long as the list of blocks does.
 static void renew_nursery(AllocationWatcher *watcher) {
-    uint64_t started = clock_now();
-    if (started < watcher->next_listing)
+    if (clock_until(watcher->next_listing) > 0)
         return;
+    uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     g_array_set_size(watcher->nursery, 0);
     nursery_all_blocks(&watcher->runtime, &watcher->memory, watcher->nursery);
-    watcher->next_listing = started + NURSERY_REST_RATIO * (clock_now() - started);
+    watcher->next_listing =
+        clock_now() + NURSERY_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started);
     watcher->far = pick_word(watcher->nursery, 0, 1);
+    watcher->far.is_far = true;
 }
 
 // How many words among the blocks, watched all the time, would be hit once in a period.
@@ -223,8 +231,19 @@ static double words_needed(const AllocationWatcher *watcher, const GArray *block
     return (double)blocks->len * BLOCK_BYTES / MAX(watcher->mean * (double)watcher->period, 1);
 }
 
+// On a busy machine we are late to start a round, and to end it, and the program allocates
+// unwatched. That has nothing to do with its code, so the hits stand for those bytes too. They do
+// not stand for what it allocates beyond the near blocks by being faster than expected.
+static double scale_for_lateness(double near, double before_watch, double in_round,
+                                 double lateness) {
+    double watched = MIN(in_round, near) - before_watch;
+    return CLAMP(MIN(in_round, near * MAX(lateness, 1)) / MAX(watched, 1), 1,
+                 GREATEST_LATENESS_SCALE);
+}
+
 static bool run_round(AllocationWatcher *watcher) {
     uint64_t start = clock_now();
+    uint64_t before = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
     measure_rates(watcher);
     renew_nursery(watcher);
     bool has_far = words_needed(watcher, watcher->nursery) > FAR_WATCHPOINT + 1;
@@ -232,7 +251,7 @@ static bool run_round(AllocationWatcher *watcher) {
     // Rounds vary in length, so that a program's own rhythm cannot match theirs.
     double length = periods * (double)watcher->period * g_random_double_range(0.6, 1.4);
     g_autoptr(GArray) near =
-        has_far ? blocks_within(watcher, 1.5 * length) : g_array_ref(watcher->nursery);
+        has_far ? blocks_within(watcher, NEAR_MARGIN * length) : g_array_ref(watcher->nursery);
     double words = words_needed(watcher, near);
     size_t count = (size_t)CLAMP(round(words), 1, FAR_WATCHPOINT + !has_far);
     Watch watches[FAR_WATCHPOINT + 1] = {0};
@@ -243,6 +262,7 @@ static bool run_round(AllocationWatcher *watcher) {
     bool is_brief = watcher->was_brief = words < 1;
     for (size_t i = is_brief; i <= FAR_WATCHPOINT; i++)
         start_watch(watcher, i, &watches[i]);
+    double before_watch = allocated_since(watcher, before);
     double brief_time = is_brief ? watch_briefly(watcher, 0, watches, words * length,
                                                  (double)near->len * BLOCK_BYTES, &(double){0})
                                  : 0;
@@ -251,6 +271,10 @@ static bool run_round(AllocationWatcher *watcher) {
 
     uint64_t end = clock_now();
     double watched = is_brief ? brief_time / (double)(end - start) : (double)count;
+    if (has_far && !is_brief)
+        watched /= scale_for_lateness((double)near->len * BLOCK_BYTES, before_watch,
+                                      allocated_since(watcher, before),
+                                      (double)(end - start) / (NEAR_MARGIN * length));
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
         watches[i].scale =
             (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);

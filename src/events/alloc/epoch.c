@@ -57,11 +57,12 @@ static void charge_hits(const Sharing *sharing, const GArray *hits, double sum, 
     }
 }
 
-static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, double *sum, double *error) {
+static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, bool are_far, double *sum,
+                            double *error) {
     GArray *hits = g_array_new(false, false, sizeof(Charge));
     double squares = *sum = 0;
     FOR_EACH_ELEMENT (const Charge, hit, epoch->hits) {
-        if (hit->kind != kind)
+        if (hit->kind != kind || hit->is_far != are_far)
             continue;
         g_array_append_vals(hits, hit, 1);
         *sum += hit->bytes;
@@ -72,16 +73,19 @@ static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, double *sum
     return hits;
 }
 
+// One far hit stands for a whole nursery, so those count only for bytes that the others cannot
+// explain.
 static void charge_kind(const Sharing *sharing, AllocationKind kind, double *owed) {
     double sum;
     double error;
-    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, &sum, &error);
-    double share = MIN(*owed, sum + STANDARD_ERRORS * error);
+    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, false, &sum, &error);
+    double share = *owed <= sum + STANDARD_ERRORS * error ? *owed : sum;
     charge_hits(sharing, hits, sum, share);
-    if (hits->len == 0)
-        return;
-    charge_without_stack(sharing, kind_names[kind], *owed - share);
-    *owed = 0;
+    g_autoptr(GArray) far = hits_of_kind(sharing->epoch, kind, true, &sum, &error);
+    charge_hits(sharing, far, sum, *owed - share);
+    if (far->len == 0 && hits->len > 0)
+        charge_without_stack(sharing, kind_names[kind], *owed - share);
+    *owed = far->len + hits->len > 0 ? 0 : *owed;
 }
 
 static void give_up_on(const Sharing *sharing, AllocationKind kind, double *owed) {
@@ -95,7 +99,8 @@ static void give_up_on(const Sharing *sharing, AllocationKind kind, double *owed
 // missed go without a stack, what is too much in one epoch is kept for the next.
 static void charge_uncounted(const Sharing *sharing, Remainder *remainder) {
     double sum;
-    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, ALLOCATED_INLINE, &sum, &(double){0});
+    g_autoptr(GArray) hits =
+        hits_of_kind(sharing->epoch, ALLOCATED_INLINE, false, &sum, &(double){0});
     double share = hits->len > 0 ? MIN(sharing->total, sum + remainder->surplus) : 0;
     remainder->surplus += sum - share;
     charge_hits(sharing, hits, sum, share);

@@ -309,10 +309,7 @@ Event *probe_event_start(ProbeEvent *self, const EventSetup *setup, const ProbeT
     self->setup = setup;
     self->type = type;
     self->symbolizer = setup->emitter->builder.symbolizer;
-    point_cache_init(&self->points, setup, type->find,
-                     type->is_optional       ? AWAIT_NO_NAMES
-                     : type->needs_all_names ? AWAIT_ALL_NAMES
-                                             : AWAIT_RUNTIME_NAMES);
+    point_cache_init(&self->points, setup, type->find, type->needs_all_names);
     self->attachments = g_hash_table_new_full(NULL, NULL, NULL, attachment_destroy);
     self->callees = g_hash_table_new(NULL, NULL);
     if (open_probes(self, error))

@@ -12,8 +12,8 @@ static void program_destroy(void *pointer) {
 }
 
 void point_cache_init(PointCache *cache, const EventSetup *setup, PointFinder *find,
-                      AwaitedNames awaited) {
-    *cache = (PointCache){setup, find, awaited,
+                      bool needs_all_names) {
+    *cache = (PointCache){setup, find, needs_all_names,
                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, program_destroy)};
 }
 
@@ -29,8 +29,8 @@ static bool await_names(const PointCache *cache, const GPtrArray *files, bool ma
     bool are_known = true;
     FOR_EACH (MappedFile *, file, files) {
         Image *image = image_cache_image(images, file);
-        if (!image->index || cache->awaited == AWAIT_NO_NAMES ||
-            (cache->awaited == AWAIT_RUNTIME_NAMES &&
+        if (!image->index ||
+            (!cache->needs_all_names &&
              (file != runtime || binary_section(image->index->binary, ".symtab").handle)))
             continue;
         if (may_wait)

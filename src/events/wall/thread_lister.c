@@ -188,10 +188,20 @@ static bool is_about_to_run(const ThreadListing *listing, const HaskellThread *t
     return false;
 }
 
-static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedThread *parked) {
+// Holders were sought after the thread was listed, so one that has moved on between may be none.
+static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedThread *parked,
+                const HaskellThread *listed) {
     parked->thread.is_manager = parked->thread.id <= lister->last_manager;
     parked->tag = lock_tagger_tag(lister->tagger, reader, &parked->thread);
     parked->held = lock_tagger_held(lister->tagger, &parked->thread);
+    HaskellThread now = parked->thread;
+    if (parked->held.role != LOCK_ROLE_HOLDS ||
+        (thread_refresh(reader->runtime, &lister->memory, &now) && now.state == listed->state &&
+         now.lock == listed->lock))
+        return;
+    parked->held = (LockTag){0};
+    if (parked->tag.role == LOCK_ROLE_HOLDS)
+        parked->tag = (LockTag){0};
 }
 
 // Those that share a lock with another recent thread count as settled, since only a whole listing
@@ -208,7 +218,7 @@ static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
     for (guint i = all->len; i-- > 0;) {
         ParkedThread *parked = &g_array_index(all, ParkedThread, i);
         parked->is_settled = g_hash_table_contains(shared, as_key(parked->thread.lock));
-        tag(walk->lister, reader, parked);
+        tag(walk->lister, reader, parked, &parked->thread);
         if (is_about_to_run(walk->listing, &parked->thread) ||
             (parked->is_settled && !walk->listing->is_whole))
             g_array_remove_index_fast(all, i);
@@ -226,11 +236,7 @@ static void park_some(ThreadLister *lister, const ObjectReader *reader, const GP
         parked_thread_copy_anew(&parked, lister->capturer, reader->runtime, &lister->memory);
         if (!parked.snapshot)
             continue;
-        tag(lister, reader, &parked);
-        if (parked.thread.state != thread->state && parked.tag.role == LOCK_ROLE_HOLDS)
-            parked.tag = (LockTag){0};
-        if (parked.thread.state != thread->state || parked.thread.lock != thread->lock)
-            parked.held = (LockTag){0};
+        tag(lister, reader, &parked, thread);
         g_array_append_val(listing->parked, parked);
     }
 }

@@ -24,6 +24,7 @@ struct ThreadWatcher {
     uint64_t last_whole_time;
     GArray *quota_levels;
     uint64_t throttled_time;
+    bool is_stopped;
 
     GMutex lock; // for the rest
     Runtime next_runtime;
@@ -49,7 +50,8 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
                             thread_listing_ref(listing),
                             has_settled ? time - watcher->last_whole_time : 0,
                             thread_lister_take_delays(watcher->lister, &watcher->runtime, listing),
-                            throttled - MIN(watcher->throttled_time, throttled)};
+                            throttled - MIN(watcher->throttled_time, throttled),
+                            watcher->is_stopped};
     watcher->throttled_time = throttled;
     watcher->last_time = time;
     watcher->last_whole_time = has_settled ? time : watcher->last_whole_time;
@@ -120,6 +122,7 @@ void thread_watcher_stop(ThreadWatcher *watcher, uint64_t time) {
     alarm_cancel(&watcher->alarm);
     if (watcher->thread)
         g_thread_join(g_steal_pointer(&watcher->thread));
+    watcher->is_stopped = true;
     if (watcher->latest_whole && time > watcher->last_whole_time) {
         watcher->last_time = MIN(watcher->last_time, time);
         push(watcher, time, watcher->latest_whole, true);

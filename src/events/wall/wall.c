@@ -11,8 +11,6 @@
 
 #define FRAME_THROTTLED "[throttled]"
 #define MAX_CREDITED_THREADS 200000
-// By then a CPU sample has come through the sampler's queue.
-#define DELIVERY_TIME (60 * MILLISECOND)
 #define COUNTS_INTERVAL (500 * MILLISECOND)
 
 typedef struct {
@@ -150,7 +148,7 @@ static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedP
     FOR_EACH_ELEMENT (const ParkedThread, parked, listing->parked)
         send_parked(self, tracked, watched, parked, timed);
     watched->thread_time += listing->unfinished_count * timed->settled_elapsed;
-    if (timed->settled_elapsed > 0 && timed->time >= watched->next_counts) {
+    if (timed->settled_elapsed > 0 && (timed->time >= watched->next_counts || timed->is_last)) {
         send_thread_counts(self, tracked, watched, timed);
         watched->next_counts = timed->time + COUNTS_INTERVAL;
     }
@@ -269,7 +267,7 @@ static void poll(Event *event, TrackedProcess *tracked) {
         watched->watcher = thread_watcher_create(tracked->process->pid, runtime, watched->start,
                                                  self->period, self->max_stack);
     }
-    catch_up(self, tracked, watched, clock_now() - DELIVERY_TIME);
+    catch_up(self, tracked, watched, self->emitter->delivered_until);
 }
 
 static void forget(Event *event, TrackedProcess *tracked) {

@@ -36,8 +36,10 @@ function spell(value, unit) {
   return `${value.toFixed(step === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${units[step]}`;
 }
 
+// C rounds an exact tie, such as 6.25, to the even digit, and the page must agree with the report.
+const untied = (/** @type {number} */ value) => value % 1 === 0.25 ? value - 0.01 : value;
 /** @param {number} part @param {number} whole @returns {string} */
-const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(1)}%`;
+const percent = (part, whole) => `${untied(whole ? 100 * part / whole : 0).toFixed(1)}%`;
 /** @param {Frame} frame @returns {string} */
 const sourceOf = (frame) => frame.file ? frame.file + (frame.line ? `:${frame.line}` : "") : "";
 

@@ -53,13 +53,16 @@ def signal_near_a_stop(spy, target, number):
 
 
 def play_round(command, target):
-    number = random.choice([None, signal.SIGINT, signal.SIGTSTP, signal.SIGKILL])
+    number = random.choice([None, signal.SIGINT, signal.SIGTSTP, signal.SIGSTOP, signal.SIGKILL])
     # The kernel ignores SIGTSTP in a process group that has no parent outside it.
     spy = subprocess.Popen(command + [str(target.pid)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
                            process_group=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     try:
         if number:
             signal_near_a_stop(spy, target, number)
+        if number == signal.SIGSTOP:
+            eventually("the target runs", lambda: not set(states(target.pid)) & set("tT"))
+            spy.send_signal(signal.SIGCONT)
         if number == signal.SIGTSTP:
             eventually("ghc-spy is suspended", lambda: spy.poll() is not None or set(states(spy.pid)) == {"T"})
             check_runs(target)

@@ -48,7 +48,7 @@ static void *churn(void *first_seed) {
     if (readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         abort();
     for (unsigned seed = (unsigned)(size_t)first_seed;; usleep(300)) {
-        int choice = rand_r(&seed) % (main_thread_is_traced() ? 8 : 3000);
+        int choice = rand_r(&seed) % (main_thread_is_traced() ? 40 : 3000);
         char next_seed[16];
         snprintf(next_seed, sizeof next_seed, "%d", rand_r(&seed));
         if (choice == 0)

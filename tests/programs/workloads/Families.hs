@@ -1,0 +1,62 @@
+-- Programs whose work is spread over processes, or whose probes are hit very unevenly.
+module Main (main, digest, step, plan, waitBriefly) where
+
+import Control.Concurrent
+import Control.Exception
+import Control.Monad
+import Debug.Trace (traceEventIO, traceMarkerIO)
+import System.Environment
+import System.IO
+import System.Posix.Process
+import System.Process (CreateProcess (..), createProcess, proc, waitForProcess)
+
+digest :: Int -> Int
+digest n = length (concatMap show [1 .. n])
+{-# NOINLINE digest #-}
+
+-- GHC moves its body to a binding that it names after `main`, and leaves only a jump here.
+step :: Int -> IO Int
+step n = evaluate (length (show n))
+{-# NOINLINE step #-}
+
+plan :: Int -> IO ()
+plan n = evaluate (digest n) >> yield
+{-# NOINLINE plan #-}
+
+waitBriefly :: IO ()
+waitBriefly = threadDelay 20000 >> yield
+{-# NOINLINE waitBriefly #-}
+
+throwMany :: Int -> IO ()
+throwMany count = forM_ [1 .. count] $ \n -> (try (throwIO Overflow) :: IO (Either ArithException ())) >> step n
+
+inChildren :: Int -> IO () -> IO ()
+inChildren count action = replicateM_ count (forkProcess action >>= getProcessStatus True False)
+
+spanning :: String -> IO a -> IO a
+spanning label = bracket_ (traceEventIO ("START " ++ label)) (traceEventIO ("STOP " ++ label))
+
+main :: IO ()
+main = do
+  hSetBuffering stdout LineBuffering
+  mode : numbers <- getArgs
+  case (mode, map read numbers) of
+    ("digest", [n]) -> plan n
+    ("steps", [n]) -> forM [1 .. n] step >>= print . sum
+    ("forks", [children, throws]) -> throwMany throws >> inChildren children (throwMany throws)
+    ("forked-digests", [children, n]) -> plan n >> inChildren children (plan n)
+    ("execs", [children, throws]) -> do
+      self <- getExecutablePath
+      inChildren children (executeFile self False ["forks", "0", show throws] Nothing)
+    ("spawns", [count]) -> forM_ [1 .. count] $ \n -> do
+      plan (20000 + n)
+      (_, _, _, child) <- createProcess (proc "true" []) {close_fds = True}
+      waitForProcess child
+    ("noise", [count]) -> forM_ [1 .. count] $ \n ->
+      replicateM_ 30000 (traceEventIO "noise") >> traceMarkerIO ("phase " ++ show n) >> threadDelay 20000
+    ("job", [count, n]) -> forM_ [1 .. count] $ \k -> spanning "step" (plan (n + k `mod` 9))
+    ("serve", [n]) -> do
+      putStrLn "ready"
+      forM_ [0, 1] $ \capability -> forkOn capability (forM_ [1 ..] (\k -> spanning "page" (plan (n + k `mod` 9))))
+      forever waitBriefly
+    _ -> fail "unknown mode"
