@@ -5,7 +5,7 @@
 // doing.
 //
 // Large, pinned and array objects are allocated by the runtime, and their words may never be
-// written. The last watchpoint is on the runtime's own bookkeeping for them, which may be written
+// written. For them a watchpoint is on the runtime's own bookkeeping, which may be written
 // very often, and so is watched for moments only.
 #include "events/alloc/allocation_watcher.h"
 
@@ -17,14 +17,14 @@
 
 #include <math.h>
 
-#define COUNTER_WATCHPOINT (WATCHPOINT_COUNT - 1)
-#define FAR_WATCHPOINT (COUNTER_WATCHPOINT - 1)
+// The last watchpoint is on the far word, unless the round needs it for a counter.
+#define NEAR_WATCHPOINTS (WATCHPOINT_COUNT - 1)
+#define FAR_WATCHPOINT NEAR_WATCHPOINTS
 // Moving a watchpoint costs the program as much as two hits. So a round lasts this many periods if
 // its words are hit again and again, and one period if each is hit only once.
 #define HITS_IN_LONG_ROUND 2.5
 // The near blocks would last for this many rounds at the highest rate of late.
 #define NEAR_MARGIN 1.5
-#define GREATEST_LATENESS_SCALE 8
 #define SMALLEST_WINDOW (64 * KIB)
 #define LARGEST_WINDOW (256 * MIB)
 // What is left of a rate that was seen, after each round.
@@ -205,7 +205,7 @@ static void watch_counter(AllocationWatcher *watcher, double round_length, uint6
     HitRate *rate = &watcher->counter_rates[kind];
     double wanted = round_length / (double)watcher->period * rate->time / (rate->hits + 1);
     double hits;
-    double time = watch_briefly(watcher, COUNTER_WATCHPOINT, &watch,
+    double time = watch_briefly(watcher, FAR_WATCHPOINT, &watch,
                                 MIN(wanted, (double)clock_until(round_end)), INFINITY, &hits);
     *rate = (HitRate){DECAY * rate->hits + hits,
                       DECAY * rate->time + (double)(watch.end - watch.start)};
@@ -231,30 +231,20 @@ static double words_needed(const AllocationWatcher *watcher, const GArray *block
     return (double)blocks->len * BLOCK_BYTES / MAX(watcher->mean * (double)watcher->period, 1);
 }
 
-// On a busy machine we are late to start a round, and to end it, and the program allocates
-// unwatched. That has nothing to do with its code, so the hits stand for those bytes too. They do
-// not stand for what it allocates beyond the near blocks by being faster than expected.
-static double scale_for_lateness(double near, double before_watch, double in_round,
-                                 double lateness) {
-    double watched = MIN(in_round, near) - before_watch;
-    return CLAMP(MIN(in_round, near * MAX(lateness, 1)) / MAX(watched, 1), 1,
-                 GREATEST_LATENESS_SCALE);
-}
-
 static bool run_round(AllocationWatcher *watcher) {
     uint64_t start = clock_now();
     uint64_t before = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
     measure_rates(watcher);
     renew_nursery(watcher);
-    bool has_far = words_needed(watcher, watcher->nursery) > FAR_WATCHPOINT + 1;
+    bool has_far = words_needed(watcher, watcher->nursery) > NEAR_WATCHPOINTS;
     double periods = !has_far || watcher->was_brief ? HITS_IN_LONG_ROUND : 1;
     // Rounds vary in length, so that a program's own rhythm cannot match theirs.
     double length = periods * (double)watcher->period * g_random_double_range(0.6, 1.4);
     g_autoptr(GArray) near =
         has_far ? blocks_within(watcher, NEAR_MARGIN * length) : g_array_ref(watcher->nursery);
     double words = words_needed(watcher, near);
-    size_t count = (size_t)CLAMP(round(words), 1, FAR_WATCHPOINT + !has_far);
-    Watch watches[FAR_WATCHPOINT + 1] = {0};
+    size_t count = (size_t)CLAMP(round(words), 1, NEAR_WATCHPOINTS);
+    Watch watches[WATCHPOINT_COUNT] = {0};
     for (size_t i = 0; i < count; i++)
         watches[i] = pick_word(near, i, count);
     if (has_far && !holds_word(near, watcher->far.address))
@@ -262,7 +252,7 @@ static bool run_round(AllocationWatcher *watcher) {
     bool is_brief = watcher->was_brief = words < 1;
     for (size_t i = is_brief; i <= FAR_WATCHPOINT; i++)
         start_watch(watcher, i, &watches[i]);
-    double before_watch = allocated_since(watcher, before);
+    uint64_t armed = clock_now();
     double brief_time = is_brief ? watch_briefly(watcher, 0, watches, words * length,
                                                  (double)near->len * BLOCK_BYTES, &(double){0})
                                  : 0;
@@ -270,11 +260,14 @@ static bool run_round(AllocationWatcher *watcher) {
     bool goes_on = alarm_sleep_until(&watcher->alarm, start + (uint64_t)length);
 
     uint64_t end = clock_now();
-    double watched = is_brief ? brief_time / (double)(end - start) : (double)count;
-    if (has_far && !is_brief)
-        watched /= scale_for_lateness((double)near->len * BLOCK_BYTES, before_watch,
-                                      allocated_since(watcher, before),
-                                      (double)(end - start) / (NEAR_MARGIN * length));
+    // It takes a while to choose the words, and on a busy machine we may wake so late that the
+    // program has left the near blocks. Neither has to do with its code, so the hits stand for that
+    // time too.
+    bool has_left = has_far && allocated_since(watcher, before) > (double)near->len * BLOCK_BYTES;
+    double covered =
+        has_left ? MIN((double)(end - armed), NEAR_MARGIN * length) : (double)(end - armed);
+    double watched =
+        (is_brief ? brief_time : (double)count * MAX(covered, length / 4)) / (double)(end - start);
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
         watches[i].scale =
             (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);
