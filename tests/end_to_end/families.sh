@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Children, brief processes, and the totals that every recording is held against.
 
-families() { program workloads/Families -threaded "$@"; }
+families() { program workloads/Families -threaded; }
 
 test_children_are_probed_from_their_first_instruction() {
     needs_bpf
