@@ -31,7 +31,7 @@ static long add_block(__u64 index, TallyLoop *loop) {
     AllocationTally *tally = loop->tally;
     __u64 block = tally->block;
     __u64 first = block - block % sizeof tally->held;
-    if (block == tally->end || !block)
+    if (block == tally->end || !block || ++tally->steps > MAX_WALKED_BLOCKS)
         return LOOP_STOP;
     if (first != tally->held_address &&
         bpf_probe_read_user(tally->held, sizeof tally->held, (const void *)first))
@@ -78,7 +78,7 @@ static long note_first_block(__u64 index, TallyLoop *loop) {
 
 CAPTURE_INLINE void count_cycle(TallyLoop *loop) {
     AllocationTally *tally = loop->tally;
-    tally->held_address = tally->cycle_bytes[ALLOCATED_PINNED] =
+    tally->steps = tally->held_address = tally->cycle_bytes[ALLOCATED_PINNED] =
         tally->cycle_bytes[ALLOCATED_ARRAY] = 0;
     tally->cycle_bytes[ALLOCATED_LARGE] = WORD * user_word(loop->facts->large_counter);
     bpf_loop(loop->facts->capability_count, add_pinned_blocks, loop, 0);

@@ -9,6 +9,7 @@
 
 // No program that holds GHC's runtime has less code.
 #define SMALLEST_HASKELL_CODE (400 * 1024)
+#define EXIT_SIGNAL_BITS 0x7f // of a wait status
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -69,21 +70,50 @@ CAPTURE_INLINE __u64 process_cpu_time(struct task_struct *task) {
            (task == leader ? 0 : task->se.sum_exec_runtime);
 }
 
+CAPTURE_INLINE void describe_exit(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+    __builtin_memset(snapshot, 0, offsetof(Snapshot, threads));
+    identify(snapshot, task, pid);
+    snapshot->flags =
+        SNAPSHOT_EXIT | (task->signal->group_exit_code & EXIT_SIGNAL_BITS ? SNAPSHOT_KILLED : 0);
+    snapshot->weight = process_cpu_time(task);
+}
+
+// A process may have its runtime in a library, and end before user space has said where. Then the
+// recording must at least say that its totals are missing.
+CAPTURE_INLINE void tell_of_exit(struct task_struct *task, __u32 pid) {
+    if (!bpf_map_lookup_elem(&followed, &pid) || task->vfork_done ||
+        bpf_map_lookup_elem(&runtime_facts, &pid))
+        return;
+    VariablesRecord *record = bpf_ringbuf_reserve(&snapshots, offsetof(VariablesRecord, bytes), 0);
+    if (!record)
+        return;
+    describe_exit(&record->snapshot, task, pid);
+    record->snapshot.size = offsetof(VariablesRecord, bytes);
+    record->region = (SnapshotRegion){0};
+    bpf_ringbuf_submit(record, wakeup_after(0));
+}
+
 // Those of the current process, as it exits or as it forks `child`.
 CAPTURE_INLINE void copy_variables(struct task_struct *child) {
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = current_id(task->group_leader);
-    __u64 address = task->mm && is_target(task, pid) ? variables_address(task, pid) : 0;
+    if (!task->mm || !is_target(task, pid))
+        return;
+    __u64 address = variables_address(task, pid);
     VariablesRecord *record = address ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
+    if (!record && !child)
+        tell_of_exit(task, pid);
     if (!record)
         return;
     Snapshot *snapshot = &record->snapshot;
-    __builtin_memset(snapshot, 0, offsetof(Snapshot, threads));
-    identify(snapshot, task, pid);
+    describe_exit(snapshot, task, pid);
     snapshot->size = sizeof *record;
-    snapshot->flags = child ? SNAPSHOT_FORK : SNAPSHOT_EXIT;
-    snapshot->weight = process_cpu_time(task);
+    // Before Linux 6.16 every thread comes here as it exits, and one copy is enough.
+    RuntimeFacts *facts = child ? NULL : bpf_map_lookup_elem(&runtime_facts, &pid);
+    if (facts)
+        facts->exit_copy = 0;
     if (child) {
+        snapshot->flags = SNAPSHOT_FORK;
         snapshot->pid = snapshot->tid = visible_pid(child);
         snapshot->start_time = BPF_CORE_READ(child, start_boottime);
     }

@@ -3,6 +3,8 @@
 
 #include "probe_types.h"
 
+#define MOST_OVERDRAFT 10000000 // nanoseconds
+
 struct sched_info {
     unsigned long long run_delay;
 } RELOCATED;
@@ -71,8 +73,9 @@ CAPTURE_INLINE __u64 meter_charge(ProbeMeter *meter, ProbeCookie cookie, ProbeMo
     __u64 own = now.delay == started.delay ? now.time - started.time : 0;
     __u64 cost = own + probe_trap_cost[cookie.is_stepped & 1];
     __sync_fetch_and_add(&meter->spent, cost);
-    // What has been noted as a collection began is of use only with its end.
-    int awaits_end = cookie.kind == PROBE_GC_START || cookie.kind == PROBE_NURSERY_FULL;
+    // What has been noted as a collection began is of use only with its end, if that comes.
+    int awaits_end = (cookie.kind == PROBE_GC_START || cookie.kind == PROBE_NURSERY_FULL) &&
+                     meter->spent - meter->limit < MOST_OVERDRAFT;
     if (meter->spent > meter->limit && !meter->closed_at && !awaits_end) {
         meter->closed_at = now.time;
         wake_budget();

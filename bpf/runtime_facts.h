@@ -54,6 +54,7 @@ typedef struct {
     __u64 block;
     __u64 end;
     __u64 sum;
+    __u64 steps; // along all the lists of one collection
     __u64 held_address;
     __u64 held[HELD_DESCRIPTORS][8];
 } AllocationTally;

@@ -25,7 +25,8 @@ enum {
     SNAPSHOT_EXIT = 64, // no sample: memory as it was at the exit, and CPU time as the weight
     SNAPSHOT_CHECKS_SHARING = 128, // what could have been left out was copied all the same
     SNAPSHOT_BORROWS_MEMORY = 256, // the child of a vfork, which runs in its parent's memory
-    SNAPSHOT_FORK = 512, // no sample: memory as a child got it, if nothing else tells of that
+    SNAPSHOT_FORK = 512,    // no sample: memory as a child got it, if nothing else tells of that
+    SNAPSHOT_KILLED = 1024, // the exit is by a signal
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

@@ -60,3 +60,5 @@ typedef enum { GATE_PASSED, GATE_WITHIN_NOISE, GATE_FAILED } Verdict;
 
 // Whether the total grew by more than `percent`, and by more than noise.
 Verdict comparison_verdict(const Comparison *comparison, double percent);
+// Why the second side may have done more than was recorded, or NULL.
+const char *comparison_blind_spot(const Comparison *comparison);

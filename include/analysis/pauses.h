@@ -2,12 +2,8 @@
 // wait for all threads to stop, and the collection after it. Times are in nanoseconds.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/throttling.h"
 #include "base/clock.h"
-
-// On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
-// collections wait for that too, through no fault of the program's. Seldom for this long.
-#define LONG_WAIT (50 * MILLISECOND)
 
 // `count` and `total` include estimates for the gaps of a probe. The rest are of those seen.
 typedef struct {

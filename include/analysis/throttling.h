@@ -2,6 +2,11 @@
 #pragma once
 
 #include "analysis/source.h"
+#include "base/clock.h"
+
+// On a busy machine the kernel takes the CPU from a thread for some milliseconds at a time, and
+// collections wait for that too, through no fault of the program's. Seldom for this long.
+#define LONG_WAIT (50 * MILLISECOND)
 
 typedef struct {
     uint64_t quota; // see CpuQuota; 0 if none had one

@@ -32,6 +32,7 @@ typedef struct {
     bool has_unsent_sparks;
     StallWatch stalls;
     bool has_ended;
+    bool was_killed;
     uint64_t exit_time; // by the clock; 0 unless its exit was seen
 } TrackedProcess;
 
@@ -55,3 +56,5 @@ void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
 Memory tracked_memory(const TrackedProcess *tracked);
 // NULL until the runtime has started, and again once it has ended.
 const Runtime *tracked_runtime(TrackedProcess *tracked);
+// Whether it has ended before its runtime could be read. A fork that only execs is no such case.
+bool tracked_is_uncounted(const TrackedProcess *tracked);

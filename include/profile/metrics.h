@@ -20,8 +20,10 @@ typedef struct {
     GArray *rows; // of Metric
 } MetricSet;
 
-// A set with no rows, which says that the process has ended.
+// Says that the process has ended. Each of its rows is there only if it applies.
 #define TOPIC_EXIT "exit"
+#define METRIC_KILLED "killed"       // by a signal
+#define METRIC_UNCOUNTED "uncounted" // before its runtime's totals could be read
 
 // Counts of a process's Haskell threads. This one adds up their number times the time that it held.
 #define TOPIC_THREADS "threads"

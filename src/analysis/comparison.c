@@ -25,6 +25,14 @@ static bool check_events(const Comparison *comparison, GError **error) {
     return true;
 }
 
+static bool has_exit_with(const Source *source, const char *metric) {
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
+        if (g_strcmp0(set->topic, TOPIC_EXIT) == 0 && metric_set_find(set, metric))
+            return true;
+    }
+    return false;
+}
+
 // Such a run did all of its work, however many spans that took.
 static bool ran_to_its_end(const Source *source) {
     const Recording *recording = source->recording;
@@ -39,7 +47,7 @@ static bool ran_to_its_end(const Source *source) {
         if (g_strcmp0(set->topic, TOPIC_EXIT) == 0)
             g_hash_table_remove(seen, set->process);
     }
-    return has_any && g_hash_table_size(seen) == 0 &&
+    return has_any && g_hash_table_size(seen) == 0 && !has_exit_with(source, METRIC_KILLED) &&
            source_duration(source) == recording->duration;
 }
 
@@ -278,6 +286,25 @@ double measure_growth(const Measure *measure) {
 
 double measure_noise(const Measure *measure) {
     return measure->means[BEFORE] > 0 ? 100 * measure->noise / measure->means[BEFORE] : 0;
+}
+
+const char *comparison_blind_spot(const Comparison *comparison) {
+    bool kills_are_usual = comparison->basis != PER_RUN;
+    for (size_t i = 0; i < comparison->sides[BEFORE].count; i++)
+        kills_are_usual |= has_exit_with(&comparison->sides[BEFORE].sources[i], METRIC_KILLED);
+    for (size_t i = 0; i < comparison->sides[AFTER].count; i++) {
+        const Source *source = &comparison->sides[AFTER].sources[i];
+        const Recording *recording = source->recording;
+        if (!kills_are_usual && has_exit_with(source, METRIC_KILLED))
+            return "a process was killed by a signal, and may not have done all its work";
+        if (source_is_of(source, "alloc") && has_exit_with(source, METRIC_UNCOUNTED))
+            return "a process ended before its allocation could be read";
+        if (source_missing_weight(source) == 0 &&
+            check_shortfall(&recording->checks.by_event[source->event], source_event(source),
+                            recording->lost.by_event[source->event]) > 0)
+            return "samples are missing, and may belong to the selection";
+    }
+    return NULL;
 }
 
 Verdict comparison_verdict(const Comparison *comparison, double percent) {

@@ -1,6 +1,5 @@
 #include "analysis/pauses.h"
 
-#include "analysis/throttling.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
 #include "profile/runtime_totals.h"

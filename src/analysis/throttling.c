@@ -1,6 +1,5 @@
 #include "analysis/throttling.h"
 
-#include "analysis/pauses.h"
 #include "profile/runtime_totals.h"
 
 static uint64_t growth(const MetricSet *first, const MetricSet *last, const char *name) {

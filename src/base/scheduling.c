@@ -9,6 +9,7 @@
 
 #define SHORTEST_SLICE (100 * MICROSECOND)
 #define BACKGROUND_NICENESS 10
+#define URGENT_NICENESS (-15)
 #define ORDINARY_POLICY 0
 
 // The kernel's sched_attr, whose header clashes with the C library's.
@@ -50,6 +51,12 @@ void thread_wake_promptly(void) {
         return;
     attributes.slice = SHORTEST_SLICE;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void thread_run_first(void) {
+    if (getpriority(PRIO_PROCESS, (id_t)gettid()) == 0)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), URGENT_NICENESS);
+    thread_wake_promptly();
 }
 
 void thread_run_in_background(void) {

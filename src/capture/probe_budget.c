@@ -148,7 +148,7 @@ static uint64_t take_turn(void) {
 }
 
 static void *run(void *unused) {
-    thread_wake_promptly();
+    thread_run_first();
     struct pollfd wakeups[] = {{budget.stop_signal, POLLIN},
                                {ring_buffer__epoll_fd(budget.wakeups), POLLIN}};
     while (!wakeups[0].revents) {

@@ -94,8 +94,10 @@ bool placements_add(ProbePlacements *placements, const ProbeOrder *order, bool *
         bool is_new = g_hash_table_add(file->pids, GINT_TO_POINTER(order->pid));
         *was_covered &=
             !is_new || (file->everywhere_since && file->everywhere_since <= order->started);
-        if (is_new && !place(placements, file, order->pid, error))
+        if (is_new && !place(placements, file, order->pid, error)) {
+            g_hash_table_remove(file->pids, GINT_TO_POINTER(order->pid));
             return false;
+        }
     }
     return true;
 }

@@ -165,12 +165,15 @@ static bool draw(void *context, FILE *out, GError **error) {
     return true;
 }
 
-static bool check_gate(const Comparison *comparison, GError **error) {
+static bool check_gate(const Comparison *comparison, double percent, GError **error) {
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     if (comparison->lacks_spans)
         return fail(error, "markers were watched only part of the time, so the gate cannot tell "
                            "how much work each run did; judge one kind of span with '--span "
                            "LABEL', or give '--per run' if all did the same work");
+    const char *blind_spot = comparison_blind_spot(comparison);
+    if (blind_spot && comparison_verdict(comparison, percent) != GATE_FAILED)
+        return fail(error, "the gate cannot pass the second side: %s; record it again", blind_spot);
     // Or a gate on a function that has since been renamed would pass for ever.
     return total->means[AFTER] > 0 || total->unit == UNIT_EVENTS ||
            fail(error, "the selection holds no samples of the second side, so the gate has nothing "
@@ -181,7 +184,8 @@ static int compare(const Settings *settings, const Runs *sides, GError **error) 
     g_auto(Comparison) comparison = {0};
     if (!comparison_prepare(&comparison, sides, settings->basis,
                             has_own_ranges(settings) ? PER_SECOND : PER_RUN, error) ||
-        (settings->shown.has_gate && !check_gate(&comparison, error)) ||
+        (settings->shown.has_gate &&
+         !check_gate(&comparison, settings->shown.gate_percent, error)) ||
         (settings->output &&
          !result_write(settings->output, false, draw, &(Drawing){settings, &comparison}, error)))
         return 0;

@@ -13,6 +13,8 @@
 #include "events/runtime_metrics.h"
 #include "profile/amounts.h"
 
+#include <signal.h>
+
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
 // A command may run for only a moment, and its runtime must be found within that.
@@ -21,6 +23,8 @@
 // Naming a program's first samples can take long. They wait this long after it is known to be a
 // Haskell program, so that the events can first find its runtime and start watching it.
 #define EVENTS_START_TIME (60 * MILLISECOND)
+// On a busy machine its runtime may take longer to start, and they wait up to this for it.
+#define LONGEST_RUNTIME_START (500 * MILLISECOND)
 #define BATCH_INTERVAL (180 * MILLISECOND)
 #define EAGER_TIME SECOND
 // Timers and signals get their turn even if samples come faster than we can handle them.
@@ -121,7 +125,13 @@ static void handle(Collector *collector, Capture *owned) {
 }
 
 static bool is_held(const Collector *collector) {
-    return !collector->stop_time && clock_until(collector->held_until) > 0;
+    const GPtrArray *haskell = collector->processes.haskell;
+    if (collector->stop_time || haskell->len == 0 ||
+        clock_until(collector->held_until + LONGEST_RUNTIME_START) == 0)
+        return false;
+    const TrackedProcess *first = haskell->pdata[0];
+    return clock_until(collector->held_until) > 0 ||
+           (!first->runtime && !first->has_ended && kill(first->process->pid, 0) == 0);
 }
 
 void collector_drain(Collector *collector) {

@@ -32,8 +32,8 @@ static uint64_t resident_bytes_of(pid_t pid) {
 }
 
 static void send_zeroes(const TrackedProcess *tracked, const Emitter *emitter) {
-    emitter->sink.figures(
-        emitter->sink.context,
+    emitter_send_figures(
+        emitter,
         &(RuntimeFigures){emitter_time(emitter, tracked->process->started), &tracked->sampled});
 }
 
@@ -54,6 +54,18 @@ static RuntimeFile file_within_copy(const TrackedProcess *tracked, const Snapsho
     return file;
 }
 
+// The count of the capability among the copied variables. False if none is there.
+static bool read_static_count(const TrackedProcess *tracked, const RuntimeFile *file,
+                              const Memory *copy, uint64_t *bytes) {
+    StaticData *files = static_data_create(tracked->map);
+    Memory code = static_data_memory(files);
+    uint64_t capability = runtime_static_capability(file, copy, &code);
+    static_data_destroy(files);
+    if (capability)
+        *bytes = WORD * memory_field(copy, capability + file->layout.capability_allocated, WORD);
+    return capability;
+}
+
 void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
     if (!tracked->sampled.runtime)
         return;
@@ -61,31 +73,30 @@ void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
     snapshot_view_load(&view, snapshot);
     Memory copy = snapshot_view_memory(&view);
     RuntimeFile file = file_within_copy(tracked, snapshot);
-    StaticData *files = static_data_create(tracked->map);
-    Memory code = static_data_memory(files);
-    uint64_t capability = runtime_static_capability(&file, &copy, &code);
-    static_data_destroy(files);
-    if (!capability)
-        return;
-    tracked->statistics.inherited_bytes =
-        WORD * memory_field(&copy, capability + file.layout.capability_allocated, WORD);
-    tracked->statistics.lacks_inheritance = false;
+    if (read_static_count(tracked, &file, &copy, &tracked->statistics.inherited_bytes))
+        tracked->statistics.lacks_inheritance = false;
 }
 
 void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snapshot *snapshot) {
+    tracked->has_ended = true;
+    tracked->was_killed |= (snapshot->flags & SNAPSHOT_KILLED) != 0;
+    tracked->exit_time = snapshot->time;
+    if (!tracked->sampled.runtime)
+        return;
     g_auto(SnapshotView) view = {0};
     snapshot_view_load(&view, snapshot);
     Memory copy = snapshot_view_memory(&view);
     RuntimeFile file = file_within_copy(tracked, snapshot);
     RuntimeFigures figures = tracked->figures;
-    tracked->has_ended = true;
-    tracked->exit_time = snapshot->time;
-    // If the copy adds nothing, the last reading was made after the last collection, and has the
-    // total.
-    bool has_news = tracked->sampled.runtime &&
-                    statistics_read_final(&file, &copy, &tracked->statistics, &figures);
-    tracked->allocated_at_exit = figures.values[FIGURE_ALLOCATED_BYTES];
-    if (!has_news || !emitter->sink.figures)
+    Statistics *statistics = &tracked->statistics;
+    statistics_read_final(&file, &copy, statistics, &figures);
+    // The statistics are as of the last collection, and a process may end without making one.
+    uint64_t *allocated = &figures.values[FIGURE_ALLOCATED_BYTES];
+    uint64_t bytes;
+    if (!statistics->lacks_inheritance && read_static_count(tracked, &file, &copy, &bytes))
+        *allocated = MAX(*allocated, bytes - MIN(bytes, statistics->inherited_bytes));
+    tracked->allocated_at_exit = *allocated;
+    if (!(figures.process || *allocated) || !emitter->sink.figures)
         return;
     if (!figures.process && emitter_sees_start(emitter, tracked))
         send_zeroes(tracked, emitter);

@@ -76,6 +76,10 @@ void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
         return;
     g_auto(MetricSet) set =
         metric_set_make(TOPIC_EXIT, &tracked->sampled, emitter_time(emitter, tracked->last_seen));
+    if (tracked->was_killed)
+        metric_set_add(&set, METRIC_KILLED, 1, NULL);
+    if (tracked_is_uncounted(tracked))
+        metric_set_add(&set, METRIC_UNCOUNTED, 1, NULL);
     emitter_send_metrics(emitter, &set);
 }
 

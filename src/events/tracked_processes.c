@@ -126,3 +126,9 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
     }
     return tracked->runtime;
 }
+
+bool tracked_is_uncounted(const TrackedProcess *tracked) {
+    return tracked->sampled.runtime && tracked->exit_time && !tracked->allocated_at_exit &&
+           !tracked->runtime &&
+           (!tracked->process->is_fork || tracked->statistics.lacks_inheritance);
+}

@@ -73,7 +73,9 @@ static ssize_t copy_round(HeapCopy *copy, MutabilityScan *scan) {
         copy->early_fill[head] = group_fill(block_map_descriptor(copy, head));
         Mutability mutability = group_mutability(scan, head);
         copy->needs_proof[head] = mutability == MUTATES_ONE_WAY;
-        if (mutability == MUTATES_FREELY)
+        // A group is compared in one piece, and no piece may be large.
+        if (mutability == MUTATES_FREELY ||
+            (copy->needs_proof[head] && (end - head) * BLOCK_BYTES > COMPARED_BYTES))
             read_in_pause(copy, head);
         count += end - head;
     }

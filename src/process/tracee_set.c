@@ -261,6 +261,11 @@ void tracee_set_release(TraceeSet *set) {
         if (tracee_release_within(thread, thread == set->pid, 0) == TRACEE_PENDING)
             g_array_append_val(slow, thread);
     }
+    // One that was traced while it ran may have stopped since, for a signal.
+    FOR_EACH_ELEMENT (const ProcEntry, thread, set->running) {
+        if (state_of(set, *thread) == 't' && tracee_is_ours(thread->id))
+            g_array_append_vals(slow, &thread->id, 1);
+    }
     uint64_t deadline = clock_now() + 10 * STOP_PATIENCE;
     for (guint i = 0; i < slow->len; i++) {
         pid_t thread = g_array_index(slow, pid_t, i);

@@ -170,7 +170,23 @@ void checker_add_metrics(Checker *checker, const MetricSet *metrics) {
     }
 }
 
+// Bytes that no watchpoint has caught yet are given to later hits. So samples after the last
+// reading may stand for bytes before it.
+static void settle_late_bytes(void *key, void *ledger, void *context) {
+    Checker *checker = context;
+    uint32_t event = (uint32_t)(GPOINTER_TO_SIZE(key) % MAX_EVENTS);
+    Check *check = &checker->checks.by_event[event];
+    if (total_at(checker, event) != TOTAL_BYTES || !((Ledger *)ledger)->has_reading)
+        return;
+    FOR_EACH_ELEMENT (Waiting, own, ((Ledger *)ledger)->waiting) {
+        uint64_t part = MIN(own->weight, check->expected - MIN(check->expected, check->recorded));
+        check->recorded += part;
+        own->weight -= part;
+    }
+}
+
 Checks checker_take(Checker *checker, const Losses *lost) {
+    g_hash_table_foreach(checker->ledgers, settle_late_bytes, checker);
     Checks checks = checker->checks;
     checker->checks = (Checks){0};
     for (uint32_t event = 0; event < checker->info->event_count; event++) {

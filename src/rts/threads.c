@@ -71,6 +71,10 @@ static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint6
     return FOUND_THREAD;
 }
 
+// New threads join their list at its head. Thousands that were forked in one burst would make every
+// listing slow until the next collections, so those further on count as settled.
+#define RECENT_YOUNG_THREADS 512
+
 // A damaged list may run in a circle. That shows when the thread met at the latest step that was a
 // power of two comes again.
 static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
@@ -80,7 +84,7 @@ static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
     for (size_t steps = 1; steps < MAX_LISTED_THREADS && tso != landmark; steps++) {
         if ((steps & (steps - 1)) == 0)
             landmark = tso;
-        bool is_recent = !is_old || steps <= RECENT_OLD_THREADS;
+        bool is_recent = steps <= (is_old ? RECENT_OLD_THREADS : RECENT_YOUNG_THREADS);
         if ((!is_recent && walk->only_recent) ||
             (lister->seen && !g_hash_table_add(lister->seen, as_key(tso))))
             return true;

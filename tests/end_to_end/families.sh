@@ -87,6 +87,22 @@ each_allocation_of_brief_processes() {
     within_percent 'twenty, from a script' "$(figure .total)" $((20 * bytes)) 1
     ghc-spy record -e alloc -- "${RUN[@]}" forked-digests 9 100000
     within_percent 'one and nine forks' "$(figure .total)" $((10 * bytes)) 1
+    ghc-spy record -e alloc -- "${RUN[@]}" abrupt-digests 9 100000 +RTS -A64m
+    within_percent 'forks that never collect' "$(figure .total)" $((10 * bytes)) 1
+}
+
+# The runtime's variables are in a library, so only a process that was seen in time can be read.
+test_a_brief_dynamic_program_is_counted_or_said_to_be_missing() {
+    needs_bpf
+    program workloads/Families -threaded -dynamic
+    ghc-spy record -e alloc -o long -- "${RUN[@]}" digest 3000000
+    echo "for run in 1 2 3 4 5 6 7 8; do ${RUN[*]} digest 1000; done; ${RUN[*]} digest 3000000" >script
+    exits 0 ghc-spy record -e alloc -o brief -- sh script
+    if grep -q 'ended before its runtime could be read' err; then
+        refuses 1 'ended before its allocation could be read' diff --fail-above 5% long brief
+    else
+        equal processes "$(ghc-spy report --json brief | jq '.processes | length')" 9
+    fi
 }
 
 test_a_child_is_no_haskell_program_before_its_exec() {
@@ -146,6 +162,8 @@ test_gate_compares_whole_runs_by_run() {
     exits 3 ghc-spy diff --fail-above 5% old new
     exits 0 ghc-spy diff --fail-above 5% --per span old new
     exits 0 ghc-spy diff --fail-above 1% old old
+    exits 137 ghc-spy record -e alloc -o killed -- "${RUN[@]}" dies 100000
+    refuses 1 'killed by a signal' diff --fail-above 5% old killed
     ghc-spy record -e exceptions -o nothing -- true
     refuses 1 'nothing to judge' diff --fail-above 5% nothing nothing
 }

@@ -64,7 +64,8 @@ vm_throttling_is_called_that() {
     echo '20000 100000' >$group/cpu.max
     echo 2000000000 >$group/memory.max
     ghc-spy record -e wall,cpu,gc -F 99 -d 15 -p "$PID"
-    running_agrees_with_cpu
+    # An emulated kernel spends much of the quota on threads that hold no capability.
+    within_percent 'time in Haskell and the collector' "$(figure '.split | .haskell + .gc' -e wall)" "$(figure '.split | .haskell + .gc' -e cpu)" 10
     holds 'throttled, in percent of running' "$(figure '100 * (.functions[] | select(.name == "[throttled]") | .total) / (.total - .split.waiting)' -n 1000)" 'x > 200'
     equal limits "$(figure '.settings | [.cpu_quota_percent, (.memory_limit_bytes / 1e6 | round)] | @text')" '[20,2000]'
     finds cpu-throttled 'may use 20(\.0)? ms of CPU time in each 100 ms.*-N1' ghc-spy.eventlog

@@ -10,8 +10,8 @@ GPtrArray *program_files_of_map(const CodeMap *map);
 // For a command that has yet to start, so that its first moments are not missed: such an array for
 // each Haskell program that it names, as it may after `env` or within `sh -c`.
 GPtrArray *program_files_of_command(ImageCache *images, char *const *command);
-// Whether a process that is none of the target's runs the same executable.
-bool program_files_have_other_users(const GPtrArray *files, const Target *target);
+// Whether a process that is none of the target's has the same executable or library.
+bool program_file_has_other_users(const MappedFile *file, bool is_library, const Target *target);
 
 // The one that holds GHC's runtime, or NULL.
 MappedFile *program_files_runtime(ImageCache *images, const GPtrArray *files);

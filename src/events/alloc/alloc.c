@@ -35,6 +35,7 @@ typedef struct {
     uint64_t period;
     GHashTable *accounts; // by TrackedProcess
     SnapshotView view;
+    size_t uncounted; // processes
 } AllocEvent;
 
 static void account_destroy(void *pointer) {
@@ -185,6 +186,14 @@ static void settle_until(AllocEvent *self, const TrackedProcess *tracked, Accoun
 
 static Account *open_account(AllocEvent *self, TrackedProcess *tracked, const Runtime *runtime) {
     g_autoptr(GError) error = NULL;
+    // The program that it was before an exec may still hold the process's watchpoints.
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, self->accounts);
+    for (void *other, *earlier; g_hash_table_iter_next(&iterator, &other, &earlier);) {
+        AllocationWatcher *watcher = ((Account *)earlier)->watcher;
+        if (watcher && ((TrackedProcess *)other)->process->pid == tracked->process->pid)
+            allocation_watcher_stop(watcher);
+    }
     runtime_facts_update(self->probes.setup->sampler, tracked);
     allocation_counts_start(self->probes.setup->sampler, tracked->process->pid);
     Account *account = g_new(Account, 1);
@@ -269,6 +278,11 @@ static void forget(Event *event, TrackedProcess *tracked) {
         settle_until(self, tracked, account, UINT64_MAX, true);
     } else {
         send_unwatched(self, tracked, tracked->allocated_at_exit);
+        if (tracked_is_uncounted(tracked) && self->uncounted++ == 0)
+            log_notice("process %d ended before its runtime could be read, so its allocation is "
+                       "missing; a program that is linked without -dynamic is counted however "
+                       "short it is",
+                       tracked->process->pid);
     }
     g_hash_table_remove(self->accounts, tracked);
     probe_event_forget(event, tracked);

@@ -279,7 +279,7 @@ static bool run_round(AllocationWatcher *watcher) {
 
 static void *run(void *context) {
     AllocationWatcher *watcher = context;
-    thread_wake_promptly();
+    thread_run_first();
     watcher->hit_cost = watchpoints_measure_hit_cost();
     do {
         g_mutex_lock(&watcher->lock);
@@ -310,13 +310,13 @@ void allocation_watcher_stop(AllocationWatcher *watcher) {
     alarm_cancel(&watcher->alarm);
     if (watcher->thread)
         g_thread_join(g_steal_pointer(&watcher->thread));
+    g_clear_pointer(&watcher->watchpoints, watchpoints_destroy);
 }
 
 void allocation_watcher_destroy(AllocationWatcher *watcher) {
     if (!watcher)
         return;
     allocation_watcher_stop(watcher);
-    watchpoints_destroy(watcher->watchpoints);
     g_array_unref(watcher->nursery);
     g_array_unref(watcher->finished);
     g_free(watcher);

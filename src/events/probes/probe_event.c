@@ -18,6 +18,7 @@ typedef struct {
     TrackedProcess *tracked; // NULL until the collector knows the process, and after it forgets it
     uint64_t checked_map;    // whose files have been given their points
     uint64_t checked_at;
+    bool is_unprobed;                  // since then, though it may do what is counted
     GError *refusal;                   // that has yet to be told
     uint64_t told_until[PROBE_GROUPS]; // the end of the last gap that was recorded
 } Attachment;
@@ -137,7 +138,10 @@ static void place_when_named(ProbeEvent *self, Attachment *attachment) {
         g_clear_error(&attachment->refusal); // it has ended, and the gap says so
     ProbeGap gap = {attachment->checked_at, clock_now()};
     attachment->checked_map = tracked->map->serial;
-    attachment->checked_at = program->refusal ? gap.start : gap.end;
+    attachment->checked_at = attachment->refusal ? gap.start : gap.end;
+    // A program that lacks the function makes no calls of it.
+    attachment->is_unprobed = attachment->refusal && !self->type->other_way &&
+                              !(program->refusal && g_str_has_prefix(name_of(self), "calls:"));
     if (was_covered || self->type->is_optional || !send_gap(self, tracked, gap, NULL) ||
         self->has_told_of_delay)
         return;
@@ -207,9 +211,9 @@ void probe_event_forget(Event *event, TrackedProcess *tracked) {
     if (!attachment)
         return;
     send_gaps(self, attachment, clock_now());
-    // Its names were never found.
-    if (!attachment->checked_map && !self->type->is_optional)
-        send_gap(self, tracked, (ProbeGap){0, clock_now()}, NULL);
+    // Without a checked map, its names were never found.
+    if ((!attachment->checked_map || attachment->is_unprobed) && !self->type->is_optional)
+        send_gap(self, tracked, (ProbeGap){attachment->checked_at, clock_now()}, NULL);
     refuse(self, attachment->pid, g_steal_pointer(&attachment->refusal));
     attachment->tracked = NULL;
 }

@@ -52,12 +52,16 @@ static ProgramPoints *program_create(const PointCache *cache, const GPtrArray *f
     g_autoptr(GArray) points = probe_points_create();
     if (!cache->find(cache->setup, files, points, &program->refusal))
         return program;
+    program->may_be_everywhere = !target->no_children;
+    const MappedFile *checked = NULL;
     FOR_EACH_ELEMENT (const ProbePoint, point, points) {
+        if (program->may_be_everywhere && point->file != checked && point->is_in_haskell_file)
+            program->may_be_everywhere =
+                !program_file_has_other_users(point->file, point->file != files->pdata[0], target);
+        checked = point->file;
         mapped_file_ref(point->file);
         g_array_append_vals(program->groups[group_of(point->kind)], point, 1);
     }
-    program->may_be_everywhere =
-        !target->no_children && !program_files_have_other_users(files, target);
     return program;
 }
 

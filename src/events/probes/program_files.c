@@ -3,6 +3,8 @@
 #include "process/descendants.h"
 #include "process/procfs.h"
 
+#include <unistd.h>
+
 static void file_unref(void *file) {
     mapped_file_unref(file);
 }
@@ -69,7 +71,8 @@ static bool is_build_tool(const char *program) {
     return strcmp(name, "cabal") == 0 || strcmp(name, "stack") == 0;
 }
 
-static void add_named_programs(GPtrArray *programs, ImageCache *images, char *const *words) {
+static void add_named_programs(GPtrArray *programs, ImageCache *images, char *const *words,
+                               bool is_script) {
     if (is_build_tool(words[0]))
         return;
     for (char *const *word = words; *word; word++) {
@@ -81,18 +84,18 @@ static void add_named_programs(GPtrArray *programs, ImageCache *images, char *co
         GPtrArray *files = files_of_program(images, is_rooted ? word[-1] : "", path);
         if (files)
             g_ptr_array_add(programs, files);
-        if (files && word == words)
+        if (files && word == words && !is_script)
             return;
     }
 }
 
 GPtrArray *program_files_of_command(ImageCache *images, char *const *command) {
     GPtrArray *programs = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    add_named_programs(programs, images, command);
+    add_named_programs(programs, images, command, false);
     for (char *const *word = command + 1; *word && programs->len == 0; word++) {
         g_auto(GStrv) inner = g_strsplit_set(*word, " \t\n;&|()<>'\"", -1);
         if (strcmp(word[-1], "-c") == 0 && inner[0])
-            add_named_programs(programs, images, inner);
+            add_named_programs(programs, images, inner, true);
     }
     return programs;
 }
@@ -105,16 +108,24 @@ static bool is_among(const pid_t *pids, size_t count, pid_t pid) {
     return false;
 }
 
-bool program_files_have_other_users(const GPtrArray *files, const Target *target) {
-    const struct stat *own = &((const MappedFile *)files->pdata[0])->status;
+// Containers show one file under several devices, so only its inode is compared.
+static bool uses_file(const ProcEntry *process, const struct stat *file, bool is_library) {
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/%s", process->entry, is_library ? "maps" : "exe");
+    struct stat own;
+    if (!is_library)
+        return stat(path, &own) == 0 && own.st_ino == file->st_ino && own.st_size == file->st_size;
+    g_autofree char *maps = NULL;
+    g_autofree char *inode = g_strdup_printf(" %ju  ", (uintmax_t)file->st_ino);
+    return g_file_get_contents(path, &maps, NULL, NULL) && strstr(maps, inode);
+}
+
+bool program_file_has_other_users(const MappedFile *file, bool is_library, const Target *target) {
     g_autoptr(GArray) processes = procfs_list_processes();
     g_autoptr(GArray) descendants = NULL;
     FOR_EACH_ELEMENT (const ProcEntry, process, processes) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/exe", process->entry);
-        struct stat theirs;
-        if (stat(path, &theirs) != 0 || theirs.st_ino != own->st_ino ||
-            theirs.st_size != own->st_size ||
-            is_among(target->pids, target->pid_count, process->id))
+        if (process->id == getpid() || is_among(target->pids, target->pid_count, process->id) ||
+            !uses_file(process, &file->status, is_library))
             continue;
         if (!descendants)
             descendants = process_descendants(target->pids, target->pid_count);

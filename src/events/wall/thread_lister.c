@@ -226,9 +226,12 @@ static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
 }
 
 // A thread that has started to run is left out, since another was listed as its capability's.
+// Where a few stand for many that wait, most that cannot be copied have been moved by a collection,
+// so the others stand for them too. If none is left, their time is for the next listing to give.
 static void park_some(ThreadLister *lister, const ObjectReader *reader, const GPtrArray *threads,
                       ThreadListing *listing) {
     guint stride = (threads->len + THREADS_PER_CLASS - 1) / THREADS_PER_CLASS;
+    guint first = listing->parked->len;
     for (guint i = stride ? (guint)(lister->turns[true] % stride) : 0; i < threads->len;
          i += stride) {
         const HaskellThread *thread = threads->pdata[i];
@@ -239,6 +242,12 @@ static void park_some(ThreadLister *lister, const ObjectReader *reader, const GP
         tag(lister, reader, &parked, thread);
         g_array_append_val(listing->parked, parked);
     }
+    if (stride < 2 || !thread_is_blocked(threads->pdata[0]))
+        return;
+    guint copied = listing->parked->len - first;
+    listing->is_whole &= copied > 0;
+    for (guint i = first; i < listing->parked->len; i++)
+        g_array_index(listing->parked, ParkedThread, i).multiplier = (double)threads->len / copied;
 }
 
 static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *reader,

@@ -8,9 +8,11 @@
 // Whole listings are spaced out so that they take at most one part in this many of a core. Those of
 // the recent threads, which come between, may take as much again.
 #define REST_RATIO 25
+#define QUOTA_INTERVAL (2 * SECOND)
 #define MAX_QUEUED_BYTES (16 * MIB)
 
 struct ThreadWatcher {
+    pid_t pid;
     Memory memory;
     uint64_t period;
     ThreadLister *lister;
@@ -23,6 +25,7 @@ struct ThreadWatcher {
     uint64_t last_time;
     uint64_t last_whole_time;
     GArray *quota_levels;
+    uint64_t next_quota_search;
     uint64_t throttled_time;
     bool is_stopped;
 
@@ -42,6 +45,14 @@ static bool are_all_whole(const ThreadWatcher *watcher) {
     return REST_RATIO * watcher->usual_costs[true] < 2 * watcher->period;
 }
 
+// A process may be moved to another cgroup, or be given a quota, at any time.
+static void find_quota(ThreadWatcher *watcher) {
+    g_clear_pointer(&watcher->quota_levels, g_array_unref);
+    watcher->quota_levels = cgroup_levels_of(watcher->pid, "cpu");
+    watcher->throttled_time = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
+    watcher->next_quota_search = clock_now() + QUOTA_INTERVAL;
+}
+
 static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, bool has_settled) {
     uint64_t throttled = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
     TimedListing *timed = g_new(TimedListing, 1);
@@ -53,6 +64,8 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
                             throttled - MIN(watcher->throttled_time, throttled),
                             watcher->is_stopped};
     watcher->throttled_time = throttled;
+    if (time >= watcher->next_quota_search)
+        find_quota(watcher);
     watcher->last_time = time;
     watcher->last_whole_time = has_settled ? time : watcher->last_whole_time;
     g_mutex_lock(&watcher->lock);
@@ -75,7 +88,7 @@ static void list_threads(ThreadWatcher *watcher, uint64_t time) {
         uint64_t *usual = &watcher->usual_costs[is_whole];
         *usual = *usual ? (15 * *usual + cost) / 16 : cost;
     }
-    if (listing && is_whole) {
+    if (listing && listing->is_whole) {
         thread_listing_unref(watcher->latest_whole);
         watcher->latest_whole = thread_listing_ref(listing);
     }
@@ -85,7 +98,7 @@ static void list_threads(ThreadWatcher *watcher, uint64_t time) {
 
 static void *run(void *context) {
     ThreadWatcher *watcher = context;
-    thread_wake_promptly();
+    thread_run_first();
     for (uint64_t next_time = 0; alarm_sleep_until(&watcher->alarm, next_time);) {
         g_mutex_lock(&watcher->lock);
         if (watcher->next_runtime.generation_count > 0)
@@ -112,8 +125,8 @@ ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t
     watcher->lister = thread_lister_create(pid, max_stack);
     watcher->next_runtime = *runtime;
     watcher->last_time = watcher->last_whole_time = start;
-    watcher->quota_levels = cgroup_levels_of(pid, "cpu");
-    watcher->throttled_time = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
+    watcher->pid = pid;
+    find_quota(watcher);
     watcher->thread = g_thread_new("threads", run, watcher);
     return watcher;
 }

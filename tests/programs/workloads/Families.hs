@@ -8,7 +8,10 @@ import Debug.Trace (traceEventIO, traceMarkerIO)
 import System.Environment
 import System.IO
 import System.Posix.Process
+import System.Posix.Signals (raiseSignal, sigKILL)
 import System.Process (CreateProcess (..), createProcess, proc, waitForProcess)
+
+foreign import ccall unsafe "_exit" exitAtOnce :: Int -> IO ()
 
 digest :: Int -> Int
 digest n = length (concatMap show [1 .. n])
@@ -45,6 +48,8 @@ main = do
     ("steps", [n]) -> forM [1 .. n] step >>= print . sum
     ("forks", [children, throws]) -> throwMany throws >> inChildren children (throwMany throws)
     ("forked-digests", [children, n]) -> plan n >> inChildren children (plan n)
+    ("abrupt-digests", [children, n]) -> plan n >> inChildren children (plan n >> exitAtOnce 0)
+    ("dies", [n]) -> plan n >> raiseSignal sigKILL
     ("execs", [children, throws]) -> do
       self <- getExecutablePath
       inChildren children (executeFile self False ["forks", "0", show throws] Nothing)

@@ -82,8 +82,7 @@ measure seed seconds = do
   throwAndCall sink throws
   never <- newEmptyMVar
   _ <- newStablePtr never
-  parked <- getMonotonicTime
-  replicateM_ idlers (forkIO (idle never))
+  parked <- foldM (\sofar _ -> forkIO (idle never) >> getMonotonicTime >>= \time -> pure $! sofar + time) 0 [1 .. idlers :: Int]
   shuffle <- cells (pick 8 [minBound ..]) (pick 9 [10, 2000])
   waited <- newIORef 0
   counts <- replicateM 4 (newIORef 0)
@@ -108,7 +107,7 @@ measure seed seconds = do
   putStrLn . (\fields -> "{" ++ intercalate ", " [show name ++ ": " ++ value | (name, value) <- fields] ++ "}") $
     zip ["small", "large", "pinned", "arrays"] (map show bytes) ++
     [ ("allocated", show total), ("throws", show (throws * (children + 1))), ("brief", show briefly)
-    , ("idle", show (fromIntegral idlers * (now - parked))), ("pid", show pid) ]
+    , ("idle", show (fromIntegral idlers * now - parked)), ("pid", show pid) ]
 
 mutate :: Int -> IO ()
 mutate seed = do
