@@ -133,6 +133,13 @@ static bool follow_frame_pointer(const Walk *walk, NativeCursor *cursor) {
            step(walk, cursor, rule, true);
 }
 
+// A rule that is inferred from Haskell code may follow its jumps all the way out of StgRun. That
+// happens around a call of C, where the stack pointer is off its level.
+static bool returns_from_stg_run(const Walk *walk, const NativeCursor *caller) {
+    const Site *site = caller_at(walk, caller->registers.values[REGISTER_PC]);
+    return site && site_calls_stg_run(site);
+}
+
 NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
     for (int frames = 0; frames < MAX_NATIVE_FRAMES; frames++) {
         uint64_t pc = cursor->registers.values[REGISTER_PC];
@@ -149,8 +156,14 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
             return REACHED_START;
         }
         const UnwindRule *rule = site ? site_unwind_rule(site, cursor->is_return_address) : NULL;
+        NativeCursor before = *cursor;
         bool has_caller =
             rule && !rule->is_outermost && step(walk, cursor, rule, site->is_described);
+        if (has_caller && !site->is_described && returns_from_stg_run(walk, cursor) &&
+            settle_near_level(walk, &before)) {
+            *cursor = before;
+            return REACHED_HASKELL;
+        }
         if (!has_caller && site && !site->is_described && settle_near_level(walk, cursor))
             return REACHED_HASKELL;
         site_stack_push(walk->stack,
