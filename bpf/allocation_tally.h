@@ -124,6 +124,8 @@ CAPTURE_INLINE AllocationTally *tally_allocation(__u32 pid, ProbeCookie cookie, 
         return tally;
     }
     __u64 allocated = allocated_bytes(loop.facts);
+    if (!allocated)
+        return tally;
     if (tally->window != cookie.window)
         start_window(tally, cookie.window, time);
     else if (tally->is_cycle_counted && allocated > tally->counts.allocated)

@@ -9,6 +9,7 @@
 
 // No program that holds GHC's runtime has less code.
 #define SMALLEST_HASKELL_CODE (400 * 1024)
+#define MOST_REPEATED_READS 256
 #define EXIT_SIGNAL_BITS 0x7f // of a wait status
 
 struct {
@@ -29,18 +30,28 @@ CAPTURE_INLINE __u64 user_word(__u64 address) {
 typedef struct {
     const RuntimeFacts *facts;
     __u64 words;
+    __u64 next; // capability
 } AllocationSum;
 
-static long add_allocated_words(__u64 index, AllocationSum *sum) {
-    sum->words += user_word(sum->facts->capabilities[index % MAX_NOTED_CAPABILITIES] +
-                            sum->facts->allocated_offset);
+static long add_allocated_words(__u64 attempt, AllocationSum *sum) {
+    if (sum->next >= sum->facts->capability_count)
+        return LOOP_STOP;
+    __u64 words;
+    __u64 address =
+        sum->facts->capabilities[sum->next % MAX_NOTED_CAPABILITIES] + sum->facts->allocated_offset;
+    if (bpf_probe_read_user(&words, sizeof words, (const void *)address) == 0) {
+        sum->words += words;
+        sum->next++;
+    }
     return LOOP_GO_ON;
 }
 
+// 0 if it cannot be read. After a fork, a page is unmapped for a moment while it is copied, which
+// our own reading of it brings about, so a read that fails is tried again.
 CAPTURE_INLINE __u64 allocated_bytes(const RuntimeFacts *facts) {
     AllocationSum sum = {facts};
-    bpf_loop(facts->capability_count, add_allocated_words, &sum, 0);
-    return sum.words * WORD;
+    bpf_loop(facts->capability_count + MOST_REPEATED_READS, add_allocated_words, &sum, 0);
+    return sum.next == facts->capability_count ? sum.words * WORD : 0;
 }
 
 typedef struct {
@@ -133,8 +144,8 @@ CAPTURE_INLINE int inherit_facts(__u32 parent, __u32 child) {
     RuntimeFacts *own = bpf_map_lookup_elem(&runtime_facts, &child);
     if (!own || !own->capability_count)
         return 0;
-    own->inherited_bytes = allocated_bytes(own) + 1;
-    return 1;
+    own->inherited_bytes = allocated_bytes(own);
+    return own->inherited_bytes != 0;
 }
 
 SEC("raw_tp/sched_process_fork")

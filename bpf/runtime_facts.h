@@ -13,7 +13,7 @@ enum {
 // User space writes these. A forked child gets a copy, and an exec removes them.
 typedef struct {
     __u64 exit_copy; // where the copy that is made at its exit starts
-    // One more than the bytes that its parent had allocated when it was forked, or 0.
+    // The bytes that its parent had allocated when it was forked, or 0.
     __u64 inherited_bytes;
     __u64 large_counter;    // the address of the count of words in new large objects
     __u64 nurseries;        // the runtime's array of them

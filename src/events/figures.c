@@ -54,16 +54,17 @@ static RuntimeFile file_within_copy(const TrackedProcess *tracked, const Snapsho
     return file;
 }
 
-// The count of the capability among the copied variables. False if none is there.
-static bool read_static_count(const TrackedProcess *tracked, const RuntimeFile *file,
-                              const Memory *copy, uint64_t *bytes) {
+// The bytes of the capability that is among the copied variables. 0 if none is, or if its page
+// could not be read.
+static uint64_t static_count(const TrackedProcess *tracked, const RuntimeFile *file,
+                             const Memory *copy) {
     StaticData *files = static_data_create(tracked->map);
     Memory code = static_data_memory(files);
     uint64_t capability = runtime_static_capability(file, copy, &code);
     static_data_destroy(files);
-    if (capability)
-        *bytes = WORD * memory_field(copy, capability + file->layout.capability_allocated, WORD);
-    return capability;
+    return capability
+               ? WORD * memory_field(copy, capability + file->layout.capability_allocated, WORD)
+               : 0;
 }
 
 void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
@@ -73,8 +74,11 @@ void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
     snapshot_view_load(&view, snapshot);
     Memory copy = snapshot_view_memory(&view);
     RuntimeFile file = file_within_copy(tracked, snapshot);
-    if (read_static_count(tracked, &file, &copy, &tracked->statistics.inherited_bytes))
-        tracked->statistics.lacks_inheritance = false;
+    uint64_t bytes = static_count(tracked, &file, &copy);
+    if (bytes == 0)
+        return;
+    tracked->statistics.inherited_bytes = bytes;
+    tracked->statistics.lacks_inheritance = false;
 }
 
 void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snapshot *snapshot) {
@@ -92,9 +96,8 @@ void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snaps
     statistics_read_final(&file, &copy, statistics, &figures);
     // The statistics are as of the last collection, and a process may end without making one.
     uint64_t *allocated = &figures.values[FIGURE_ALLOCATED_BYTES];
-    uint64_t bytes;
-    if (!statistics->lacks_inheritance && read_static_count(tracked, &file, &copy, &bytes))
-        *allocated = MAX(*allocated, bytes - MIN(bytes, statistics->inherited_bytes));
+    uint64_t bytes = statistics->lacks_inheritance ? 0 : static_count(tracked, &file, &copy);
+    *allocated = MAX(*allocated, bytes - MIN(bytes, statistics->inherited_bytes));
     tracked->allocated_at_exit = *allocated;
     if (!(figures.process || *allocated) || !emitter->sink.figures)
         return;

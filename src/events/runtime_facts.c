@@ -27,7 +27,7 @@ void runtime_facts_introduce(const Sampler *sampler, TrackedProcess *tracked) {
         !tracked->process->is_fork || bpf_map_lookup_elem(map_of(sampler), pid, &facts) != 0 ||
         !facts.inherited_bytes)
         return;
-    tracked->statistics.inherited_bytes = facts.inherited_bytes - 1;
+    tracked->statistics.inherited_bytes = facts.inherited_bytes;
     tracked->statistics.lacks_inheritance = false;
 }
 

@@ -105,6 +105,12 @@ test_a_brief_dynamic_program_is_counted_or_said_to_be_missing() {
     fi
 }
 
+each_sample_beside_a_write_barrier_has_its_stack() {
+    families
+    ghc-spy record -F 999 -- "${RUN[@]}" writes 100000000
+    holds 'in the loop, in percent' "$(figure '100 * (.functions[] | select(.name == "Main.bump") | .total) / .total' -n 1000)" 'x > 90'
+}
+
 test_a_child_is_no_haskell_program_before_its_exec() {
     needs_bpf
     families

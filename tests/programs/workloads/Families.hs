@@ -1,9 +1,10 @@
 -- Programs whose work is spread over processes, or whose probes are hit very unevenly.
-module Main (main, digest, step, plan, waitBriefly) where
+module Main (main, bump, digest, step, plan, waitBriefly) where
 
 import Control.Concurrent
 import Control.Exception
 import Control.Monad
+import Data.IORef
 import Debug.Trace (traceEventIO, traceMarkerIO)
 import System.Environment
 import System.IO
@@ -25,6 +26,11 @@ step n = evaluate (length (show n))
 plan :: Int -> IO ()
 plan n = evaluate (digest n) >> yield
 {-# NOINLINE plan #-}
+
+-- Each write calls the runtime's write barrier, which is in C.
+bump :: IORef Int -> Int -> IO ()
+bump variable n = forM_ [1 .. n] $ \i -> writeIORef variable $! i
+{-# NOINLINE bump #-}
 
 waitBriefly :: IO ()
 waitBriefly = threadDelay 20000 >> yield
@@ -49,6 +55,7 @@ main = do
     ("forks", [children, throws]) -> throwMany throws >> inChildren children (throwMany throws)
     ("forked-digests", [children, n]) -> plan n >> inChildren children (plan n)
     ("abrupt-digests", [children, n]) -> plan n >> inChildren children (plan n >> exitAtOnce 0)
+    ("writes", [n]) -> newIORef 0 >>= \variable -> bump variable n >> readIORef variable >>= print
     ("dies", [n]) -> plan n >> raiseSignal sigKILL
     ("execs", [children, throws]) -> do
       self <- getExecutablePath
