@@ -11,6 +11,7 @@
 // other kinds the runtime's counter.
 typedef struct {
     AllocationKind kind;
+    bool is_far; // a word of the nursery that the program was not expected to reach
     uint64_t address;
     uint64_t start;
     uint64_t end;
@@ -21,7 +22,6 @@ typedef struct {
     uint64_t group_end;   // ALLOCATED_INLINE: see NurseryBlock
     uint64_t first_value; // the others: what the address held at the start
     uint64_t last_value;  // and at the end
-    bool is_far;          // a word of the nursery that the program was not expected to reach
 } Watch;
 
 typedef struct AllocationWatcher AllocationWatcher;

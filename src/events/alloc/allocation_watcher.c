@@ -105,7 +105,7 @@ static Watch pick_word(const GArray *blocks, size_t part, size_t count) {
     size_t word = (size_t)(((double)part + g_random_double()) * (double)words / (double)count);
     size_t offset = WORD * MIN(word, words - 1);
     NurseryBlock block = g_array_index(blocks, NurseryBlock, offset / BLOCK_BYTES);
-    return (Watch){ALLOCATED_INLINE, block.start + offset % BLOCK_BYTES,
+    return (Watch){ALLOCATED_INLINE, .address = block.start + offset % BLOCK_BYTES,
                    .group_end = block.group_end};
 }
 
@@ -201,7 +201,8 @@ static void watch_counter(AllocationWatcher *watcher, double round_length, uint6
     size_t capability = kind == ALLOCATED_LARGE
                             ? 0
                             : draw(watcher->peak, runtime->capability_count, &capability_chance);
-    Watch watch = {kind, counter_address(runtime, runtime->capabilities[capability], kind)};
+    Watch watch = {kind,
+                   .address = counter_address(runtime, runtime->capabilities[capability], kind)};
     HitRate *rate = &watcher->counter_rates[kind];
     double wanted = round_length / (double)watcher->period * rate->time / (rate->hits + 1);
     double hits;
