@@ -280,8 +280,7 @@ static void forget(Event *event, TrackedProcess *tracked) {
         send_unwatched(self, tracked, tracked->allocated_at_exit);
         if (tracked_is_uncounted(tracked) && self->uncounted++ == 0)
             log_notice("process %d ended before its runtime could be read, so its allocation is "
-                       "missing; a program that is linked without -dynamic is counted however "
-                       "short it is",
+                       "missing",
                        tracked->process->pid);
     }
     g_hash_table_remove(self->accounts, tracked);

@@ -73,19 +73,27 @@ static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, bool are_fa
     return hits;
 }
 
+// Gives hits what is owed, if they could stand for that, and takes it off. False if there are none.
+static bool charge_what_they_explain(const Sharing *sharing, AllocationKind kind, bool are_far,
+                                     double *owed) {
+    double sum;
+    double error;
+    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, are_far, &sum, &error);
+    double share = *owed <= sum + STANDARD_ERRORS * error ? *owed : sum;
+    charge_hits(sharing, hits, sum, share);
+    *owed -= share;
+    return hits->len > 0;
+}
+
 // One far hit stands for a whole nursery, so those count only for bytes that the others cannot
 // explain.
 static void charge_kind(const Sharing *sharing, AllocationKind kind, double *owed) {
-    double sum;
-    double error;
-    g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, false, &sum, &error);
-    double share = *owed <= sum + STANDARD_ERRORS * error ? *owed : sum;
-    charge_hits(sharing, hits, sum, share);
-    g_autoptr(GArray) far = hits_of_kind(sharing->epoch, kind, true, &sum, &error);
-    charge_hits(sharing, far, sum, *owed - share);
-    if (far->len == 0 && hits->len > 0)
-        charge_without_stack(sharing, kind_names[kind], *owed - share);
-    *owed = far->len + hits->len > 0 ? 0 : *owed;
+    bool has_hits = charge_what_they_explain(sharing, kind, false, owed);
+    has_hits |= charge_what_they_explain(sharing, kind, true, owed);
+    if (!has_hits)
+        return;
+    charge_without_stack(sharing, kind_names[kind], *owed);
+    *owed = 0;
 }
 
 static void give_up_on(const Sharing *sharing, AllocationKind kind, double *owed) {
