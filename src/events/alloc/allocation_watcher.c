@@ -257,8 +257,8 @@ static bool run_round(AllocationWatcher *watcher) {
     double brief_time = is_brief ? watch_briefly(watcher, 0, watches, words * length,
                                                  (double)near->len * BLOCK_BYTES, &(double){0})
                                  : 0;
-    watch_counter(watcher, length, start + (uint64_t)length);
-    bool goes_on = alarm_sleep_until(&watcher->alarm, start + (uint64_t)length);
+    watch_counter(watcher, length, armed + (uint64_t)length);
+    bool goes_on = alarm_sleep_until(&watcher->alarm, armed + (uint64_t)length);
 
     uint64_t end = clock_now();
     // It takes a while to choose the words, and on a busy machine we may wake so late that the
@@ -268,7 +268,7 @@ static bool run_round(AllocationWatcher *watcher) {
     double covered =
         has_left ? MIN((double)(end - armed), NEAR_MARGIN * length) : (double)(end - armed);
     double watched =
-        (is_brief ? brief_time : (double)count * MAX(covered, length / 4)) / (double)(end - start);
+        (is_brief ? brief_time : (double)count * covered) / (double)(end - start);
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
         watches[i].scale =
             (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);
