@@ -7,6 +7,9 @@
 
 // Bytes beyond what a kind's hits could stand for, by this many standard errors, are not theirs.
 #define STANDARD_ERRORS 4
+// Not every word of the nursery that is allocated is also written, and only a write is a hit. In
+// pandoc, hits stand for between a half and nine tenths of the bytes that the runtime counts.
+#define MOST_BYTES_PER_WRITTEN_BYTE 2
 // A kind without hits waits for one until it has the bytes of this many usual samples.
 #define MOST_OWED_SAMPLES 100
 
@@ -79,7 +82,8 @@ static bool charge_what_they_explain(const Sharing *sharing, AllocationKind kind
     double sum;
     double error;
     g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, are_far, &sum, &error);
-    double share = *owed <= sum + STANDARD_ERRORS * error ? *owed : sum;
+    double most = sum * (kind == ALLOCATED_INLINE && !are_far ? MOST_BYTES_PER_WRITTEN_BYTE : 1);
+    double share = *owed <= most + STANDARD_ERRORS * error ? *owed : sum;
     charge_hits(sharing, hits, sum, share);
     *owed -= share;
     return hits->len > 0;
