@@ -50,9 +50,7 @@ static void walk_blocks(const Runtime *runtime, const Memory *memory) {
     static const uint64_t wanted[MAX_CAPABILITIES] = {MIB, MIB};
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(NurseryBlock));
     nursery_upcoming_blocks(runtime, memory, wanted, blocks);
-    uint64_t capability = runtime->capabilities[0];
-    block_list_add_bytes(memory, nursery_full_pinned_blocks(runtime, memory, capability),
-                         nursery_full_array_blocks(memory, capability), &(uint64_t){0});
+    nursery_all_blocks(runtime, memory, blocks);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
