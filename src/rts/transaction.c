@@ -42,9 +42,12 @@ uint64_t transaction_last_variable(const ObjectReader *reader, const HaskellThre
     return variable && object_type(reader, variable) == VARIABLE_TYPE ? variable : 0;
 }
 
-// A transaction that is committing puts its own record in each TVar, as a lock.
-static bool has_stale_entry(const ObjectReader *reader, uint64_t record, uint64_t chunk) {
-    for (uint64_t i = entry_count(reader, chunk); i-- > 0;) {
+// A transaction that is committing puts its own record in each TVar, as a lock. An entry is
+// counted before it is filled in, so the very latest may be one that an earlier transaction left.
+static bool has_stale_entry(const ObjectReader *reader, uint64_t record, uint64_t chunk,
+                            bool may_grow) {
+    uint64_t count = entry_count(reader, chunk);
+    for (uint64_t i = count - (may_grow && count > 1); i-- > 0;) {
         uint64_t variable = object_field(reader, chunk, entry_offset(reader, i));
         uint64_t expected = object_field(reader, chunk, entry_offset(reader, i) + ENTRY_EXPECTED);
         uint64_t value = object_field(reader, variable, VARIABLE_VALUE);
@@ -61,7 +64,7 @@ bool transaction_is_doomed(const ObjectReader *reader, const HaskellThread *thre
         for (uint64_t chunk = object_field(reader, record, RECORD_CHUNK);
              entry_count(reader, chunk) > 0 && chunks++ < MAX_CHUNKS;
              chunk = object_field(reader, chunk, ENTRIES_PREVIOUS)) {
-            if (has_stale_entry(reader, record, chunk))
+            if (has_stale_entry(reader, record, chunk, chunks == 2))
                 return true;
         }
     }

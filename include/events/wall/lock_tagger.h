@@ -1,6 +1,7 @@
 // Works out each thread's part in the locks and transactions of one listing.
 #pragma once
 
+#include "base/page_cache.h"
 #include "profile/lock_tag.h"
 #include "rts/wait_queues.h"
 
@@ -18,4 +19,5 @@ LockTag lock_tagger_held(const LockTagger *tagger, const HaskellThread *thread);
 LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
                         const HaskellThread *thread);
 // The transaction that a running thread is in, if any.
-LockTag lock_tagger_transaction(const ObjectReader *reader, const HaskellThread *thread);
+LockTag lock_tagger_transaction(const Runtime *runtime, PageCache *cache,
+                                const HaskellThread *thread);

@@ -84,9 +84,17 @@ LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
     return lock_tagger_held(tagger, thread);
 }
 
-LockTag lock_tagger_transaction(const ObjectReader *reader, const HaskellThread *thread) {
-    if (thread->state != THREAD_RUNNING || !transaction_is_open(reader, thread))
+LockTag lock_tagger_transaction(const Runtime *runtime, PageCache *cache,
+                                const HaskellThread *thread) {
+    Memory memory = page_cache_memory(cache);
+    ObjectReader reader = {runtime, &memory};
+    page_cache_forget(cache);
+    if (thread->state != THREAD_RUNNING || !transaction_is_open(&reader, thread))
         return (LockTag){0};
-    return (LockTag){transaction_is_doomed(reader, thread) ? LOCK_ROLE_IN_DOOMED_TRANSACTION
-                                                           : LOCK_ROLE_IN_TRANSACTION};
+    // The thread runs on, and a collection may move a TVar's value between two of our reads. A
+    // transaction that is doomed stays so, and a second look tells the two apart.
+    int looks = 0;
+    for (; looks < 2 && transaction_is_doomed(&reader, thread); looks++)
+        page_cache_forget(cache);
+    return (LockTag){looks == 2 ? LOCK_ROLE_IN_DOOMED_TRANSACTION : LOCK_ROLE_IN_TRANSACTION};
 }

@@ -20,6 +20,9 @@
 // Each is sampled apart, so that the few threads that matter are not lost among the many idle.
 typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE, CLASS_COUNT } ThreadClass;
 
+// What it takes later to unwind, name and write the copy of one thread.
+#define COST_OF_SAMPLE (10 * MICROSECOND)
+
 struct ThreadLister {
     Memory memory;
     Capturer *capturer;
@@ -168,7 +171,7 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
         may_stall |= tso && lister->collections == collections_before;
         if (!tso)
             g_hash_table_add(lister->held_up, as_key(running.thread.id));
-        running.tag = lock_tagger_transaction(&(ObjectReader){runtime, memory}, &running.thread);
+        running.tag = lock_tagger_transaction(runtime, lister->cache, &running.thread);
         g_array_append_val(listing->running, running);
     }
     for (guint i = listing->running->len; may_stall && i-- > 0;) {
@@ -308,8 +311,8 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     g_autoptr(GArray) recent = g_array_new(false, false, sizeof(guint));
     ThreadListing *listing = thread_listing_create();
     listing->is_whole = is_whole;
-    list_running(lister, runtime, listing);
     uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    list_running(lister, runtime, listing);
     Walk walk = {lister, runtime, threads, recent, listing};
     if (!walk_threads(&walk, is_whole)) {
         thread_listing_unref(listing);
@@ -322,6 +325,8 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     *cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
     if (is_whole)
         count_threads(lister, threads, listing);
+    else
+        *cost += listing->parked->len * COST_OF_SAMPLE;
     listing->major_collections =
         runtime_collections(runtime, &memory, runtime->generation_count - 1);
     sort_out_recent(&walk, &reader);
