@@ -4,7 +4,9 @@
 // rts/include/rts/storage/Closures.h, and rts/STM.c.
 #include "rts/transaction.h"
 
-#define MAX_CHUNKS 1024
+// The oldest entries come last. The runtime searches them all at each access, so a transaction with
+// this many would take most of a minute.
+#define MAX_CHUNKS 16384
 
 enum { RECORD_ENCLOSING = 8, RECORD_CHUNK = 16, RECORD_TYPE = 51 };
 enum { ENTRIES_PREVIOUS = 8, ENTRIES_COUNT = 16, ENTRIES_FIRST = 24, ENTRIES_TYPE = 54 };
