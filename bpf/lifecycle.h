@@ -111,9 +111,12 @@ CAPTURE_INLINE void copy_variables(struct task_struct *child) {
     if (!task->mm || !is_target(task, pid))
         return;
     __u64 address = variables_address(task, pid);
-    VariablesRecord *record = address ? bpf_ringbuf_reserve(&snapshots, sizeof *record, 0) : NULL;
-    if (!record && !child)
-        tell_of_exit(task, pid);
+    if (!address) {
+        if (!child)
+            tell_of_exit(task, pid);
+        return;
+    }
+    VariablesRecord *record = bpf_ringbuf_reserve(&snapshots, sizeof *record, 0);
     if (!record)
         return;
     Snapshot *snapshot = &record->snapshot;
