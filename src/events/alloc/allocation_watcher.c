@@ -267,8 +267,7 @@ static bool run_round(AllocationWatcher *watcher) {
     bool has_left = has_far && allocated_since(watcher, before) > (double)near->len * BLOCK_BYTES;
     double covered =
         has_left ? MIN((double)(end - armed), NEAR_MARGIN * length) : (double)(end - armed);
-    double watched =
-        (is_brief ? brief_time : (double)count * covered) / (double)(end - start);
+    double watched = (is_brief ? brief_time : (double)count * covered) / (double)(end - start);
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
         watches[i].scale =
             (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);
