@@ -29,11 +29,11 @@ waiting_is_known() {
     [[ $(answer '.idle == 0') == true ]] || within_percent 'idle threads' "$(total_of '^Main.idle$' wall.json)e-9" "$(answer .idle)" 10
 }
 
-# count_is_known EVENT: exact, or else said to be a lower bound.
+# count_is_known EVENT: exact but for the hits that are said to be lost, or else said to be a lower bound.
 count_is_known() {
-    local total is_bound
-    read -r total is_bound < <(figure '"\(.total) \(.estimated)"' -e "$1")
-    if [[ $is_bound == true ]]; then holds "$1, at least" "$total" "x <= $(answer .throws)"; else equal "$1" "$total" "$(answer .throws)"; fi
+    local total lost is_bound
+    read -r total lost is_bound < <(figure '"\(.total) \(.lost - .lost_weight) \(.estimated)"' -e "$1")
+    if [[ $is_bound == true ]]; then holds "$1, at least" "$total" "x <= $(answer .throws)"; else equal "$1" $((total + lost)) "$(answer .throws)"; fi
     echo "measured $1 was a lower bound: $is_bound"
 }
 
