@@ -46,35 +46,45 @@ static void seek_statistics(TrackedProcess *tracked, const Runtime *runtime, con
         clock_now() + MIN((clock_now() - tracked->first_seen) / 4, LONGEST_SEARCH_INTERVAL);
 }
 
-static RuntimeFile file_within_copy(const TrackedProcess *tracked, const Snapshot *snapshot) {
-    RuntimeFile file = tracked->runtime_file;
+// The runtime's variables, as far as a SNAPSHOT_FORK or SNAPSHOT_EXIT has them.
+typedef struct {
+    SnapshotView view;
+    Memory memory;
+    RuntimeFile file;
+} Variables;
+
+static void variables_load(Variables *out, const TrackedProcess *tracked,
+                           const Snapshot *snapshot) {
+    snapshot_view_load(&out->view, snapshot);
+    out->memory = snapshot_view_memory(&out->view);
+    out->file = tracked->runtime_file;
+    Extent *extent = &out->file.variables;
     uint64_t copied = ((const SnapshotRegion *)(snapshot + 1))->address;
-    file.variables.start = CLAMP(file.variables.start, copied, copied + EXIT_COPY_BYTES);
-    file.variables.end = CLAMP(file.variables.end, file.variables.start, copied + EXIT_COPY_BYTES);
-    return file;
+    extent->start = CLAMP(extent->start, copied, copied + EXIT_COPY_BYTES);
+    extent->end = CLAMP(extent->end, extent->start, copied + EXIT_COPY_BYTES);
 }
 
-// The bytes of the capability that is among the copied variables. 0 if none is, or if its page
-// could not be read.
-static uint64_t static_count(const TrackedProcess *tracked, const RuntimeFile *file,
-                             const Memory *copy) {
+static void variables_clear(Variables *variables) {
+    snapshot_view_clear(&variables->view);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Variables, variables_clear)
+
+// The bytes of the capability that is among them. 0 if none is, or if its page could not be read.
+static uint64_t static_count(const TrackedProcess *tracked, const Variables *copy) {
     StaticData *files = static_data_create(tracked->map);
     Memory code = static_data_memory(files);
-    uint64_t capability = runtime_static_capability(file, copy, &code);
+    uint64_t capability = runtime_static_capability(&copy->file, &copy->memory, &code);
     static_data_destroy(files);
-    return capability
-               ? WORD * memory_field(copy, capability + file->layout.capability_allocated, WORD)
-               : 0;
+    uint64_t counter = capability + copy->file.layout.capability_allocated;
+    return capability ? WORD * memory_field(&copy->memory, counter, WORD) : 0;
 }
 
 void figures_inherit(TrackedProcess *tracked, const Snapshot *snapshot) {
     if (!tracked->sampled.runtime)
         return;
-    g_auto(SnapshotView) view = {0};
-    snapshot_view_load(&view, snapshot);
-    Memory copy = snapshot_view_memory(&view);
-    RuntimeFile file = file_within_copy(tracked, snapshot);
-    uint64_t bytes = static_count(tracked, &file, &copy);
+    g_auto(Variables) copy = {0};
+    variables_load(&copy, tracked, snapshot);
+    uint64_t bytes = static_count(tracked, &copy);
     if (bytes == 0)
         return;
     tracked->statistics.inherited_bytes = bytes;
@@ -87,16 +97,14 @@ void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snaps
     tracked->exit_time = snapshot->time;
     if (!tracked->sampled.runtime)
         return;
-    g_auto(SnapshotView) view = {0};
-    snapshot_view_load(&view, snapshot);
-    Memory copy = snapshot_view_memory(&view);
-    RuntimeFile file = file_within_copy(tracked, snapshot);
+    g_auto(Variables) copy = {0};
+    variables_load(&copy, tracked, snapshot);
     RuntimeFigures figures = tracked->figures;
     Statistics *statistics = &tracked->statistics;
-    statistics_read_final(&file, &copy, statistics, &figures);
+    statistics_read_final(&copy.file, &copy.memory, statistics, &figures);
     // The statistics are as of the last collection, and a process may end without making one.
     uint64_t *allocated = &figures.values[FIGURE_ALLOCATED_BYTES];
-    uint64_t bytes = statistics->lacks_inheritance ? 0 : static_count(tracked, &file, &copy);
+    uint64_t bytes = statistics->lacks_inheritance ? 0 : static_count(tracked, &copy);
     *allocated = MAX(*allocated, bytes - MIN(bytes, statistics->inherited_bytes));
     tracked->allocated_at_exit = *allocated;
     if (!(figures.process || *allocated) || !emitter->sink.figures)
