@@ -27,6 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Process, process_unref)
 // The memory of a running process, read without stopping it.
 Memory process_memory(pid_t pid);
 
+// False for a zombie too, until it has been waited for.
+bool process_is_gone(pid_t pid);
+
 // Whether it is the child of a vfork, which runs in its parent's memory until it execs.
 bool process_borrows_memory(pid_t pid);
 

@@ -4,9 +4,6 @@
 #include "process/descendants.h"
 #include "process/procfs.h"
 
-#include <errno.h>
-#include <signal.h>
-
 // Other threads, and the kernel's clean-up, may be sampled a little after the main thread exits.
 #define TIME_KEPT_AFTER_EXIT (200 * MILLISECOND)
 // Bounds the descriptors held for idle processes, which are read again if they wake.
@@ -185,7 +182,7 @@ static gboolean has_expired(void *key, void *value, void *time) {
     pid_t pid = GPOINTER_TO_INT(key);
     if (entry->expiry < *(const uint64_t *)time)
         return !entry->has_lost_main_thread || !procfs_live_thread(pid);
-    return entry->is_stale && kill(pid, 0) != 0 && errno == ESRCH;
+    return entry->is_stale && process_is_gone(pid);
 }
 
 void process_table_advance(ProcessTable *table, uint64_t time) {

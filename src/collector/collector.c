@@ -13,8 +13,6 @@
 #include "events/runtime_metrics.h"
 #include "profile/amounts.h"
 
-#include <signal.h>
-
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
 // A command may run for only a moment, and its runtime must be found within that.
@@ -131,7 +129,7 @@ static bool is_held(const Collector *collector) {
         return false;
     const TrackedProcess *first = haskell->pdata[0];
     return clock_until(collector->held_until) > 0 ||
-           (!first->runtime && !first->has_ended && kill(first->process->pid, 0) == 0);
+           (!first->runtime && !first->has_ended && !process_is_gone(first->process->pid));
 }
 
 void collector_drain(Collector *collector) {

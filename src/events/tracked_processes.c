@@ -3,9 +3,6 @@
 #include "base/clock.h"
 #include "rts/threads.h"
 
-#include <errno.h>
-#include <signal.h>
-
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
 #define FIRST_RUNTIME_SEARCH_INTERVAL (10 * MILLISECOND)
 #define LONGEST_RUNTIME_SEARCH_INTERVAL (15 * SECOND)
@@ -88,8 +85,7 @@ void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
         uint64_t idle = clock_now() - tracked->last_seen;
         if (idle < TIME_KEPT_AFTER_END)
             continue;
-        if (idle > idle_time || tracked->has_ended ||
-            (kill(tracked->process->pid, 0) != 0 && errno == ESRCH)) {
+        if (idle > idle_time || tracked->has_ended || process_is_gone(tracked->process->pid)) {
             forget(context, tracked);
             g_ptr_array_remove(processes->haskell, tracked);
             g_hash_table_iter_remove(&iterator);

@@ -124,6 +124,10 @@ Memory process_memory(pid_t pid) {
     return (Memory){read_live, GINT_TO_POINTER(pid)};
 }
 
+bool process_is_gone(pid_t pid) {
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 bool process_borrows_memory(pid_t pid) {
     auto_fd directory = procfs_open_main_thread(pid);
     ProcessStat status;
@@ -132,7 +136,7 @@ bool process_borrows_memory(pid_t pid) {
 }
 
 bool process_check(pid_t pid, GError **error) {
-    if (kill(pid, 0) != 0 && errno == ESRCH)
+    if (process_is_gone(pid))
         return fail(error, "no process has pid %d; find the right one with 'pgrep NAME'", pid);
     if (access("/proc/self/stat", F_OK) != 0)
         return fail(error, "/proc does not show our processes; run 'mount -t proc proc /proc'");

@@ -5,9 +5,6 @@
 #include "process/descendants.h"
 #include "profile/probe_frames.h"
 
-#include <errno.h>
-#include <signal.h>
-
 #define USUAL_CYCLE (200 * MILLISECOND)
 // Until then, a function that is not found may be in a library that has yet to be loaded.
 #define LOADING_TIME (300 * MILLISECOND)
@@ -46,10 +43,6 @@ static const char *name_of(const ProbeEvent *self) {
 static double budget_percent(const ProbeEvent *self) {
     double chosen = self->setup->options->probe_budget;
     return chosen > 0 ? chosen : DEFAULT_PROBE_BUDGET;
-}
-
-static bool has_exited(pid_t pid) {
-    return kill(pid, 0) != 0 && errno == ESRCH;
 }
 
 // Takes over the error.
@@ -111,7 +104,7 @@ static void send_gaps(ProbeEvent *self, Attachment *attachment, uint64_t now) {
                 continue;
             self->has_missed_an_end |= tracked->exit_time
                                            ? tracked->exit_time <= gap->end
-                                           : gap->end == now && has_exited(attachment->pid);
+                                           : gap->end == now && process_is_gone(attachment->pid);
             if (!self->has_told_of_gaps && !self->type->is_optional)
                 log_notice("the probe for %s would slow the program by more than %g%%, so it is "
                            "armed only part of the time and misses some; raise --probe-budget%s%s",
@@ -189,7 +182,7 @@ void probe_event_update(Event *event) {
             if (clock_until(tracked->first_seen + LOADING_TIME) == 0)
                 refuse(self, attachment->pid, g_steal_pointer(&attachment->refusal));
         }
-        if ((tracked && !tracked->has_ended) || !has_exited(attachment->pid))
+        if ((tracked && !tracked->has_ended) || !process_is_gone(attachment->pid))
             continue;
         for (size_t i = 0; i < PROBE_GROUPS && self->probes[i]; i++)
             probe_remove_process(self->probes[i], attachment->pid);
