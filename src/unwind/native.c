@@ -159,13 +159,12 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
         NativeCursor before = *cursor;
         bool has_caller =
             rule && !rule->is_outermost && step(walk, cursor, rule, site->is_described);
-        if (has_caller && !site->is_described && returns_from_stg_run(walk, cursor) &&
-            settle_near_level(walk, &before)) {
+        bool has_c_caller =
+            has_caller && (site->is_described || !returns_from_stg_run(walk, cursor));
+        if (!has_c_caller && site && !site->is_described && settle_near_level(walk, &before)) {
             *cursor = before;
             return REACHED_HASKELL;
         }
-        if (!has_caller && site && !site->is_described && settle_near_level(walk, cursor))
-            return REACHED_HASKELL;
         site_stack_push(walk->stack,
                         site ? site : image_cache_pseudo_site(walk->images, PSEUDO_UNKNOWN_CODE));
         if (rule && rule->is_outermost)
