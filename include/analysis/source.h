@@ -65,7 +65,9 @@ uint64_t source_grain(const Source *source);
 uint64_t source_lost(const Source *source);
 // What those would have weighed. It is 0 where that is not known, or not whether they are selected.
 uint64_t source_lost_weight(const Source *source);
-// What the samples fall short of their event's own total by, if all are selected: see checks.h.
+// What the samples fall short of their event's own total by, whatever is selected: see checks.h.
+uint64_t source_shortfall(const Source *source);
+// That if all are selected, and else 0.
 uint64_t source_missing_weight(const Source *source);
 // A sentence on that, whatever is selected; or NULL.
 char *source_check_note(const Source *source);

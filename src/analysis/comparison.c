@@ -294,14 +294,11 @@ const char *comparison_blind_spot(const Comparison *comparison) {
         kills_are_usual |= has_exit_with(&comparison->sides[BEFORE].sources[i], METRIC_KILLED);
     for (size_t i = 0; i < comparison->sides[AFTER].count; i++) {
         const Source *source = &comparison->sides[AFTER].sources[i];
-        const Recording *recording = source->recording;
         if (!kills_are_usual && has_exit_with(source, METRIC_KILLED))
             return "a process was killed by a signal, and may not have done all its work";
         if (source_is_of(source, "alloc") && has_exit_with(source, METRIC_UNCOUNTED))
             return "a process ended before its allocation could be read";
-        if (source_missing_weight(source) == 0 &&
-            check_shortfall(&recording->checks.by_event[source->event], source_event(source),
-                            recording->lost.by_event[source->event]) > 0)
+        if (source_shortfall(source) > source_missing_weight(source))
             return "samples are missing, and may belong to the selection";
     }
     return NULL;

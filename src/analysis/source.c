@@ -182,14 +182,19 @@ uint64_t source_lost_weight(const Source *source) {
            (g_str_has_prefix(or_empty(event->name), "calls:") ? 1 : event->period);
 }
 
+uint64_t source_shortfall(const Source *source) {
+    const Recording *recording = source->recording;
+    return check_shortfall(&recording->checks.by_event[source->event], source_event(source),
+                           recording->lost.by_event[source->event]);
+}
+
 uint64_t source_missing_weight(const Source *source) {
     const Recording *recording = source->recording;
     if (selector_picks_stacks(source->selector) ||
         selector_selection(source->selector)->processes ||
         source_duration(source) != recording->duration)
         return 0;
-    return check_shortfall(&recording->checks.by_event[source->event], source_event(source),
-                           recording->lost.by_event[source->event]);
+    return source_shortfall(source);
 }
 
 char *source_check_note(const Source *source) {
