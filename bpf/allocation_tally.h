@@ -9,10 +9,7 @@
 #include "lifecycle.h"
 #include "probe_types.h"
 
-enum {
-    DESCRIPTOR_BYTES = 64,
-    MAX_WALKED_BLOCKS = 1 << 18,
-};
+enum { MAX_WALKED_BLOCKS = 1 << 18 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);

@@ -2,6 +2,7 @@
 #pragma once
 
 #define EVENT_EXCEPTIONS "exceptions"
+#define EVENT_CALLS_PREFIX "calls:"
 #define EVENT_GC "gc"
 #define EVENT_MARKERS "markers" // only as the name of a gap
 

@@ -72,6 +72,7 @@ enum {
     NURSERY_BYTES = 16,
 
     // bdescr: the descriptor of a block of the heap.
+    DESCRIPTOR_BYTES = 64,
     BLOCK_BYTES = 4096,
     BLOCK_START = 0,
     BLOCK_FREE = 8,

@@ -16,11 +16,14 @@ typedef struct {
 bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads);
 
 // New threads, and those that have just been promoted, come first in their generation's list.
+// Thousands that were forked in one burst would make every listing slow until the next collections,
+// so only this many of each list count as recent.
+#define RECENT_YOUNG_THREADS 512
 #define RECENT_OLD_THREADS 64
 
 // How to list the threads of a program that runs on.
 typedef struct {
-    bool only_recent; // the youngest generation, and RECENT_OLD_THREADS of each other one
+    bool only_recent;
     // For each recent thread, the moment that it has been appended. `cached` still has what was
     // read.
     void (*visit)(void *context, const Memory *cached, const HaskellThread *thread, bool is_young);

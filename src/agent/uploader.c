@@ -1,6 +1,7 @@
 #include "agent/uploader.h"
 
 #include "base/clock.h"
+
 #include <errno.h>
 #include <unistd.h>
 

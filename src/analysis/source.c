@@ -1,6 +1,7 @@
 #include "analysis/source.h"
 
 #include "profile/charge.h"
+#include "profile/probe_frames.h"
 
 void source_clear(Source *source) {
     g_clear_pointer(&source->selector, selector_destroy);
@@ -179,7 +180,7 @@ uint64_t source_lost_weight(const Source *source) {
         selector_selection(source->selector)->processes)
         return 0;
     return source_lost(source) *
-           (g_str_has_prefix(or_empty(event->name), "calls:") ? 1 : event->period);
+           (g_str_has_prefix(or_empty(event->name), EVENT_CALLS_PREFIX) ? 1 : event->period);
 }
 
 uint64_t source_shortfall(const Source *source) {

@@ -12,7 +12,6 @@ struct RecordingWriter {
     uint32_t event_count;
     bool omits_own_records;
     GHashTable *defined;
-
     StackHistory histories[MAX_EVENTS]; // so that each event can be read without the others
     GByteArray *sample;
     GByteArray *record;

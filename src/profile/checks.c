@@ -54,7 +54,7 @@ static Total total_of(const EventInfo *event) {
             return total;
     }
     const char *name = or_empty(event->name);
-    return g_str_has_prefix(name, EVENT_EXCEPTIONS) || g_str_has_prefix(name, "calls:")
+    return g_str_has_prefix(name, EVENT_EXCEPTIONS) || g_str_has_prefix(name, EVENT_CALLS_PREFIX)
                ? TOTAL_HITS
                : TOTAL_NONE;
 }

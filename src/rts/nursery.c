@@ -5,7 +5,6 @@
 #include "base/page_cache.h"
 #include "rts/layout.h"
 
-#define DESCRIPTOR_BYTES 64
 #define DESCRIPTOR_AREA_BYTES (16 * KIB)
 #define MAX_NURSERIES 65536
 #define MAX_BLOCKS (4 * MIB)

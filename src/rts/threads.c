@@ -71,10 +71,6 @@ static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint6
     return FOUND_THREAD;
 }
 
-// New threads join their list at its head. Thousands that were forked in one burst would make every
-// listing slow until the next collections, so those further on count as settled.
-#define RECENT_YOUNG_THREADS 512
-
 // A damaged list may run in a circle. That shows when the thread met at the latest step that was a
 // power of two comes again.
 static bool list_generation(Lister *lister, uint64_t first, bool is_old) {

@@ -3,6 +3,7 @@
 #include "analysis/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
+#include "profile/probe_frames.h"
 
 #define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
@@ -173,5 +174,5 @@ void report_clear(Report *report) {
 bool event_has_activities(const EventInfo *event) {
     const char *name = or_empty(event->name);
     return !g_strv_contains((const char *[]){"heap", "gc", NULL}, name) &&
-           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, "calls:");
+           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, EVENT_CALLS_PREFIX);
 }

@@ -3,6 +3,7 @@
 #include "analysis/probe_gaps.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
+#include "profile/probe_frames.h"
 #include "view/terminal.h"
 
 static void print_split(const Report *report) {
@@ -74,8 +75,8 @@ static void describe_weight(GString *line, const ReportColumn *column) {
         g_string_append(line, "of pauses");
     else if (g_str_has_prefix(name, "exceptions"))
         g_string_append_printf(line, "exception%s thrown", plural(summary->weight));
-    else if (g_str_has_prefix(name, "calls:"))
-        g_string_append_printf(line, "calls of %s", name + strlen("calls:"));
+    else if (g_str_has_prefix(name, EVENT_CALLS_PREFIX))
+        g_string_append_printf(line, "calls of %s", name + strlen(EVENT_CALLS_PREFIX));
     else
         g_string_append(line, source_is_of(source, "alloc") ? "allocated" : name);
 }

@@ -133,8 +133,9 @@ static void place_when_named(ProbeEvent *self, Attachment *attachment) {
     attachment->checked_map = tracked->map->serial;
     attachment->checked_at = attachment->refusal ? gap.start : gap.end;
     // A program that lacks the function makes no calls of it.
-    attachment->is_unprobed = attachment->refusal && !self->type->other_way &&
-                              !(program->refusal && g_str_has_prefix(name_of(self), "calls:"));
+    attachment->is_unprobed =
+        attachment->refusal && !self->type->other_way &&
+        !(program->refusal && g_str_has_prefix(name_of(self), EVENT_CALLS_PREFIX));
     if (was_covered || self->type->is_optional || !send_gap(self, tracked, gap, NULL) ||
         self->has_told_of_delay)
         return;
