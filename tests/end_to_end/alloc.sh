@@ -72,7 +72,7 @@ vm_rate_above_the_kernels_limit() {
     contains err 'sampling cpu at 250 Hz.*; raise the sysctl'
     # An emulated CPU that the host does not run for a while misses ticks, and yet the guest counts
     # that time as the program's. The report then has a row for the rest.
-    within_percent 'CPU time' "$(figure '.total / 1e9')" "$(rts_figure total_cpu_seconds)" 25
+    holds 'percent of the CPU time' "$(figure ".total / 1e7 / $(rts_figure total_cpu_seconds)")" 'x > 75 && x < 115'
     equal 'the period' "$(figure '.period / 1e6 | round')" 4
 }
 
