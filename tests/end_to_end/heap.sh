@@ -12,11 +12,14 @@ leak() {
     holds "lines for $1" "$(wc -l <screen.txt)" 'x <= 35'
     head -n 15 screen.txt | tr -s '\n ' ' ' >heap.txt
     equal "$1: doubts" "$(jq -c '[.unfollowed, .may_be_short]' heap.json)" '[0,false]'
+    # Up to 4 MiB of old data are copied in a full stop, which is as short.
+    [[ $(jq .short_pause heap.json) == true ]] || contains heap.txt 'the heap is small'
 }
 
 each_heap_leads_to_planted_leaks() {
     named_program heap/Leaks -threaded
     leak map
+    equal 'a short pause' "$(jq .short_pause heap.json)" true
     contains heap.txt 'Main.Visits > .*MUT_VAR > Data.Map.Internal.Bin x500 > thunk Main.remember[^ ]* x100,000'
     equal 'what the map alone holds' "$(jq '.retainers[] | select(.path[-1] == "Data.Map.Internal.Bin") | .objects > 199000' heap.json)" true
     leak accumulator
