@@ -7,9 +7,10 @@
 
 // Bytes beyond what a kind's hits could stand for, by this many standard errors, are not theirs.
 #define STANDARD_ERRORS 4
-// Not every word of the nursery that is allocated is also written, and only a write is a hit. In
-// pandoc, hits stand for between a half and nine tenths of the bytes that the runtime counts.
-#define MOST_BYTES_PER_WRITTEN_BYTE 2
+// In a program such as pandoc, a small nursery gets fewer hits than its bytes call for. The cause
+// is not known, but the shares are the same as with a large nursery, so hits may be scaled this
+// much.
+#define MOST_NURSERY_SCALE 2
 // A kind without hits waits for one until it has the bytes of this many usual samples.
 #define MOST_OWED_SAMPLES 100
 
@@ -82,7 +83,7 @@ static bool charge_what_they_explain(const Sharing *sharing, AllocationKind kind
     double sum;
     double error;
     g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, are_far, &sum, &error);
-    double most = sum * (kind == ALLOCATED_INLINE && !are_far ? MOST_BYTES_PER_WRITTEN_BYTE : 1);
+    double most = sum * (kind == ALLOCATED_INLINE && !are_far ? MOST_NURSERY_SCALE : 1);
     double share = *owed <= most + STANDARD_ERRORS * error ? *owed : sum;
     charge_hits(sharing, hits, sum, share);
     *owed -= share;
