@@ -167,16 +167,54 @@ CAPTURE_INLINE int send_snapshot(CaptureState *state) {
     return 0;
 }
 
-static __attribute__((noinline)) int is_thunk_header(CaptureState *state, __u64 address) {
+// Compiled code allocates byte arrays of up to this size by itself (-fmax-inline-alloc-size).
+#define MOST_INLINE_ARRAY_WORDS 16
+
+// The type of the closure whose header may be at `address`, or 0.
+static __attribute__((noinline)) __u32 type_at(CaptureState *state, __u64 address) {
     __u64 code = peek(state, address);
-    __u32 type =
-        may_be_pointer(code) && !may_share_heap(code, address) ? closure_type(state, code) : 0;
+    return may_be_pointer(code) && !may_share_heap(code, address) ? closure_type(state, code) : 0;
+}
+
+CAPTURE_INLINE int is_thunk_header(CaptureState *state, __u64 address) {
+    __u32 type = type_at(state, address);
     return (type >= TYPE_THUNK && type < TYPE_STATIC_THUNK) || type == TYPE_SELECTOR_THUNK;
+}
+
+// The words in the byte array whose size is at `address`, or 0.
+CAPTURE_INLINE __u64 array_words(CaptureState *state, __u64 address) {
+    if (type_at(state, address - WORD - state->snapshot.header_extra) != TYPE_BYTE_ARRAY)
+        return 0;
+    __u64 words = (peek(state, address) + WORD - 1) / WORD;
+    return words <= MOST_INLINE_ARRAY_WORDS ? words : 0;
+}
+
+typedef struct {
+    CaptureState *state;
+    __u64 is_found;
+} ArraySearch;
+
+static long seek_array_around_hit(__u64 index, ArraySearch *search) {
+    CaptureState *state = search->state;
+    if (array_words(state, state->snapshot.watched_address - (index + 1) * WORD) <= index)
+        return LOOP_GO_ON;
+    search->is_found = 1;
+    return LOOP_STOP;
 }
 
 // The word after a thunk's header is for its result, and is not written when it is allocated. So a
 // write to it is no allocation, and the next word stands for both. It may hold an old header.
+//
+// The contents of a byte array may never be written either, so its size stands for them. On aarch64
+// the hit comes before the write, and the size is not there yet.
 CAPTURE_INLINE __u64 words_stood_for(CaptureState *state, __u64 address) {
+    if (capture_architecture(state) == ARCHITECTURE_X86_64) {
+        ArraySearch search = {state};
+        bpf_loop(MOST_INLINE_ARRAY_WORDS, seek_array_around_hit, &search, 0);
+        __u64 contents = array_words(state, address);
+        if (search.is_found || contents)
+            return search.is_found ? 0 : 1 + contents;
+    }
     __u64 header = address - WORD - state->snapshot.header_extra;
     if (is_thunk_header(state, header - WORD))
         return is_thunk_header(state, header - 2 * WORD - state->snapshot.header_extra) ? 1 : 2;

@@ -40,6 +40,13 @@ each_allocation_of_small_arrays() {
     near 'small arrays' "$(share smallArrays)" 50 3
 }
 
+each_allocation_of_arrays_that_are_never_written() {
+    needs_bpf
+    families
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" blanks 12000 +RTS -A8m
+    near 'blank arrays' "$(share blanks)" 50 10
+}
+
 # The recording's figures, which are read apart from the profile, hold the runtime's own count.
 test_allocation_in_a_short_stretch() {
     needs_bpf

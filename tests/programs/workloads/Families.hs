@@ -1,11 +1,14 @@
+{-# LANGUAGE MagicHash, UnboxedTuples #-}
 -- Programs whose work is spread over processes, or whose probes are hit very unevenly.
-module Main (main, bump, digest, step, plan, waitBriefly) where
+module Main (main, blanks, bump, digest, step, plan, waitBriefly) where
 
 import Control.Concurrent
 import Control.Exception
 import Control.Monad
 import Data.IORef
 import Debug.Trace (traceEventIO, traceMarkerIO)
+import GHC.Exts
+import GHC.IO (IO (..))
 import System.Environment
 import System.IO
 import System.Posix.Process
@@ -32,6 +35,11 @@ bump :: IORef Int -> Int -> IO ()
 bump variable n = forM_ [1 .. n] $ \i -> writeIORef variable $! i
 {-# NOINLINE bump #-}
 
+-- Each array takes 112 bytes, of which only its header and its size are written.
+blanks :: Int -> IO ()
+blanks n = replicateM_ n (IO (\s -> case newByteArray# 96# s of (# s', array #) -> (# touch# array s', () #)))
+{-# NOINLINE blanks #-}
+
 waitBriefly :: IO ()
 waitBriefly = threadDelay 20000 >> yield
 {-# NOINLINE waitBriefly #-}
@@ -56,6 +64,7 @@ main = do
     ("forked-digests", [children, n]) -> plan n >> inChildren children (plan n)
     ("abrupt-digests", [children, n]) -> plan n >> inChildren children (plan n >> exitAtOnce 0)
     ("writes", [n]) -> newIORef 0 >>= \variable -> bump variable n >> readIORef variable >>= print
+    ("blanks", [rounds]) -> newIORef 0 >>= \variable -> replicateM_ rounds (blanks 10000 >> bump variable 70000)
     ("dies", [n]) -> plan n >> raiseSignal sigKILL
     ("execs", [children, throws]) -> do
       self <- getExecutablePath
