@@ -205,10 +205,10 @@ static long seek_array_around_hit(__u64 index, ArraySearch *search) {
 // The word after a thunk's header is for its result, and is not written when it is allocated. So a
 // write to it is no allocation, and the next word stands for both. It may hold an old header.
 //
-// The contents of a byte array may never be written either, so its size stands for them. On aarch64
-// the hit comes before the write, and the size is not there yet.
+// The contents of a byte array may never be written either, so its size stands for them. But where
+// a hit comes before its write, the size is not there yet.
 CAPTURE_INLINE __u64 words_stood_for(CaptureState *state, __u64 address) {
-    if (capture_architecture(state) == ARCHITECTURE_X86_64) {
+    if (!capture_abi(state).watches_before_write) {
         ArraySearch search = {state};
         bpf_loop(MOST_INLINE_ARRAY_WORDS, seek_array_around_hit, &search, 0);
         __u64 contents = array_words(state, address);

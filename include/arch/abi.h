@@ -38,7 +38,8 @@ typedef struct {
     // two, this is the most that it takes. Otherwise it is 0.
     __u64 descriptor_bytes_below;
     __u8 has_link_register;
-    __u8 has_long_mutex; // glibc's pthread_mutex_t takes six words, and not five
+    __u8 watches_before_write; // a watchpoint stops the program before it writes, and not after
+    __u8 has_long_mutex;       // glibc's pthread_mutex_t takes six words, and not five
 } Abi;
 
 #include "arch/aarch64/abi.h"

@@ -18,7 +18,5 @@ void thread_restart_interrupted_call(pid_t thread);
 // The same where that cannot work, for a call whose six arguments were read before the stop.
 void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments);
 
-// Whether a watchpoint stops the program before it writes, and not after.
-extern const bool watchpoints_precede_writes;
 // False if this kernel would harm a program that hits a watchpoint.
 bool watchpoints_are_safe(GError **error);

@@ -3,7 +3,7 @@
 // watchpoint would raise SIGTRAP instead, which would kill the program if we died first.
 #include "process/cue.h"
 
-#include "arch/native.h"
+#include "arch/abi.h"
 #include "process/perf_event.h"
 #include "process/procfs.h"
 
@@ -21,7 +21,8 @@ static bool has_signal(const char *status, const char *set) {
 // Where a watchpoint comes before its write, the kernel is stepping the thread when it would stop.
 int cue_open(pid_t thread, int directory, uint64_t address) {
     g_autofree char *status = procfs_read(directory, "status", NULL);
-    if (watchpoints_precede_writes || has_signal(status, "SigCgt") || has_signal(status, "SigBlk"))
+    if (abi_of(NATIVE_ARCHITECTURE).watches_before_write || has_signal(status, "SigCgt") ||
+        has_signal(status, "SigBlk"))
         return -1;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_BREAKPOINT,

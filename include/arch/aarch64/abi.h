@@ -16,6 +16,7 @@ enum {
            .last_signature_offset = 108,                                                           \
            .descriptor_bytes_below = 4096,                                                         \
            .has_link_register = 1,                                                                 \
+           .watches_before_write = 1,                                                              \
            .has_long_mutex = 1})
 
 // `bl` has a signed count of instructions in its low 26 bits. 0 for any other instruction.

@@ -57,8 +57,6 @@ void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments) {
     ptrace(PTRACE_SETREGSET, thread, as_key(NT_PRSTATUS), &set);
 }
 
-const bool watchpoints_precede_writes = true;
-
 // The kernel must step the program over the write. Before Linux 6.6 it did not if the watchpoint
 // had a BPF program, so the program hit it again for ever. The fix was put into 6.1.55 and 6.5.5.
 bool watchpoints_are_safe(GError **error) {

@@ -48,8 +48,6 @@ void thread_restart_interrupted_call(pid_t thread) {
 
 void thread_repeat_interrupted_call(pid_t thread, const uint64_t *arguments) {}
 
-const bool watchpoints_precede_writes = false;
-
 bool watchpoints_are_safe(GError **error) {
     return true;
 }

@@ -3,7 +3,7 @@
 // runtime itself has counted shared out among them (epoch.c).
 #include "events/probes/probe_event.h"
 
-#include "arch/native.h"
+#include "arch/abi.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/bpf_sampler.h"
@@ -102,12 +102,12 @@ static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *a
         }
         Memory memory = snapshot_view_memory(&self->view);
         uint64_t value = memory_field(&memory, watch->address, WORD);
-        add_hit(epoch, watch, watchpoints_precede_writes ? writing : capture,
+        add_hit(epoch, watch, abi_of(NATIVE_ARCHITECTURE).watches_before_write ? writing : capture,
                 bytes_of_change(watch->kind, last, value));
         last = value;
         writing = capture;
     }
-    if (watchpoints_precede_writes)
+    if (abi_of(NATIVE_ARCHITECTURE).watches_before_write)
         add_hit(epoch, watch, writing, bytes_of_change(watch->kind, last, watch->last_value));
 }
 
