@@ -43,7 +43,8 @@ each_allocation_of_small_arrays() {
 each_allocation_of_arrays_that_are_never_written() {
     needs_bpf
     families
-    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" blanks 12000 +RTS -A8m
+    # Only two of an array's 14 words can be hit, so it takes that much longer to get enough hits.
+    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" blanks 84000 +RTS -A8m
     near 'blank arrays' "$(share blanks)" 50 10
 }
 
