@@ -16,6 +16,7 @@
 #pragma once
 
 #include "capture_haskell_thread.h"
+#include "capture_held_up.h"
 #include "capture_task.h"
 
 static long capture_incall(__u64 index, CaptureLoop *loop) {
@@ -132,7 +133,7 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->snapshot.capability = 0;
     state->snapshot.capability_number = NO_CAPABILITY_NUMBER;
     state->snapshot.header_extra = 0;
-    state->snapshot.thread_count = 0;
+    state->snapshot.thread_count = state->snapshot.held_up = 0;
 }
 
 CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {

@@ -3,6 +3,7 @@
 
 #include "arch/abi.h"
 #include "rts/layout.h"
+#include "runtime_facts.h"
 #include "snapshot.h"
 
 enum {
@@ -110,4 +111,5 @@ typedef struct {
 
 typedef struct {
     CaptureState *state;
+    const RuntimeFacts *facts; // for the loops that need them
 } CaptureLoop;

@@ -12,13 +12,6 @@
 #define MOST_REPEATED_READS 256
 #define EXIT_SIGNAL_BITS 0x7f // of a wait status
 
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 1);
-    __type(key, __u32);
-    __type(value, RuntimeFacts);
-} runtime_facts SEC(".maps"); // by pid
-
 const volatile __u8 follows_children;
 
 CAPTURE_INLINE __u64 user_word(__u64 address) {

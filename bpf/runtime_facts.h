@@ -1,4 +1,4 @@
-// What the BPF program and user space tell each other of one process's runtime.
+// What a sampler and the collector tell each other of one process's runtime.
 #pragma once
 
 #include <linux/types.h>
@@ -10,7 +10,7 @@ enum {
     HELD_DESCRIPTORS = 16,
 };
 
-// User space writes these. A forked child gets a copy, and an exec removes them.
+// The collector writes these. With BPF, a forked child gets a copy, and an exec removes them.
 typedef struct {
     __u64 exit_copy; // where the copy that is made at its exit starts
     // The bytes that its parent had allocated when it was forked, or 0.

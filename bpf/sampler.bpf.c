@@ -16,6 +16,7 @@ const volatile __u16 watchpoint_trigger; // the others come as the cookie of the
 const volatile __u32 pid_namespace;
 const volatile __u8 only_followed;
 const volatile __u8 only_cgroup;
+const volatile __u8 counts_held_up;
 
 __u64 lost[MAX_TRIGGERS];
 
@@ -58,6 +59,13 @@ struct {
     __type(key, __u32);
     __type(value, __u32);
 } cgroup SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, RuntimeFacts);
+} runtime_facts SEC(".maps"); // by pid
 
 #include "probe_trampoline.h"
 #include "shared_chunks.h"
@@ -245,6 +253,8 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs)) {
         leave_trampoline(task, snapshot);
         capture_user_stacks(state, task);
+        if (counts_held_up && !is_watchpoint)
+            capture_held_up(state, bpf_map_lookup_elem(&runtime_facts, &pid));
     }
     stack_budget_charge(state);
     sharing_finish(state);

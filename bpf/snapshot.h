@@ -73,7 +73,8 @@ typedef struct {
     __u32 pid;
     __u32 tid;
     __u32 cpu;
-    __u32 architecture; // an Architecture
+    __u16 architecture; // an Architecture
+    __u16 held_up;      // see capture_held_up.h; BPF counts them only if it is asked to
     __u64 registers[REGISTER_COUNT];
     __u64 watched_address; // whose watchpoint was hit, or 0
     __u64 thunk_code; // the first word of the objects that a deep stack's update frames hold, or 0

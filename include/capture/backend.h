@@ -4,6 +4,8 @@
 #include "capture/capture_queue.h"
 #include "capture/target.h"
 
+#include "runtime_facts.h"
+
 // Longer than any CPU takes from stamping a record to publishing it.
 #define ORDERING_DELAY (2 * MILLISECOND)
 
@@ -15,5 +17,6 @@ struct Backend {
     void (*poll)(Backend *backend, CaptureQueue *queue, bool is_last);
     void (*set_enabled)(Backend *backend, bool enabled);
     uint64_t (*lost)(const Backend *backend, uint32_t trigger);
+    void (*note_runtime)(Backend *backend, pid_t pid, const RuntimeFacts *facts);
     void (*destroy)(Backend *backend);
 };

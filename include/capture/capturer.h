@@ -16,7 +16,8 @@ typedef struct {
     pid_t tid;
     ThreadRegisters registers;
     uint64_t main_stack_top;
-    KnownThread known; // as the last capture of this thread left it
+    KnownThread known;         // as the last capture of this thread left it
+    const RuntimeFacts *facts; // or NULL
 } StoppedThread;
 
 Capturer *capturer_create(size_t max_stack);

@@ -53,7 +53,8 @@ typedef struct {
     Target target;
     size_t max_stack;
     SamplerChoice choice;
-    uint64_t max_pause; // for which the target may be stopped at a time; 0 for the default
+    uint64_t max_pause;  // for which the target may be stopped at a time; 0 for the default
+    bool counts_held_up; // see capture_held_up.h
     uint32_t trigger_count;
     Trigger triggers[MAX_TRIGGERS];
 } SamplerOptions;

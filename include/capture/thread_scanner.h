@@ -18,6 +18,7 @@ typedef struct {
     uint64_t main_stack_top; // with `executable`, changes at an exec
     ino_t executable;
     GHashTable *threads;
+    RuntimeFacts *facts; // or NULL
 } ScannedProcess;
 
 typedef struct {
@@ -36,6 +37,8 @@ void thread_scanner_destroy(ThreadScanner *scanner);
 
 // Looks for new threads and children now and then, and announces what has changed.
 void thread_scanner_refresh(ThreadScanner *scanner, CaptureQueue *queue);
+// Keeps a copy, if the process is still there.
+void thread_scanner_note_runtime(ThreadScanner *scanner, pid_t pid, const RuntimeFacts *facts);
 // The running threads that have used `period` since their last sample. Valid until the next call.
 GPtrArray *thread_scanner_due(ThreadScanner *scanner, uint64_t period);
 // Brings the identity and mappings up to date. `address` is where a thread is stopped, or 0.

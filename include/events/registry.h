@@ -12,6 +12,7 @@ typedef struct {
     TriggerKind trigger;
     Event *(*create)(const EventSetup *setup, GError **error);
     bool needs_chosen_programs; // it does work for each process, so -a and --cgroup are refused
+    bool counts_held_up;        // see capture_held_up.h
     const char *argument;       // what may follow a colon, such as "FUNCTION"; or NULL
     bool needs_argument;
     uint32_t perf_type; // of a TRIGGER_COUNTER

@@ -1,4 +1,4 @@
-// Tells the BPF program where the parts of a process's runtime are.
+// Tells the sampler where the parts of a process's runtime are.
 #pragma once
 
 #include "capture/sampler.h"

@@ -19,6 +19,7 @@ enum {
     CAPABILITY_NUMBER = 944,
     CAPABILITY_RUNNING_TASK = 952,
     CAPABILITY_RUN_QUEUE = 976, // its first thread
+    CAPABILITY_RUN_QUEUE_LENGTH = 992,
     CAPABILITY_ALIGNMENT = 64,
     CAPABILITY_ALLOCATED_EARLIEST = 1184, // total_allocated, in words, is at one of three places
     CAPABILITY_ALLOCATED_LATEST = 1200,

@@ -132,6 +132,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     program->rodata->watchpoint_trigger =
         (uint16_t)(watchpoint ? watchpoint - options->triggers : 0);
     program->rodata->pid_namespace = (uint32_t) namespace.st_ino;
+    program->rodata->counts_held_up = options->counts_held_up;
     program->rodata->only_followed = follows;
     program->rodata->follows_children = !options->target.no_children;
     program->rodata->only_cgroup = options->target.kind == TARGET_CGROUP;
@@ -302,6 +303,11 @@ static void set_enabled(Backend *backend, bool enabled) {
               enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+static void note_runtime(Backend *backend, pid_t pid, const RuntimeFacts *facts) {
+    bpf_map_update_elem(bpf_map__fd(((BpfSampler *)backend)->program->maps.runtime_facts), &pid,
+                        facts, BPF_ANY);
+}
+
 static uint64_t count_lost(const Backend *backend, uint32_t trigger) {
     return __atomic_load_n(&((const BpfSampler *)backend)->program->bss->lost[trigger],
                            __ATOMIC_RELAXED);
@@ -345,7 +351,8 @@ static void forget_chunk(void *sampler, const ChunkKey *key) {
 
 Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     BpfSampler *sampler = g_new0(BpfSampler, 1);
-    sampler->backend = (Backend){"bpf", poll_snapshots, set_enabled, count_lost, destroy};
+    sampler->backend =
+        (Backend){"bpf", poll_snapshots, set_enabled, count_lost, note_runtime, destroy};
 
     sampler->saved_chunks =
         saved_chunks_create(SAVED_CHUNK_BYTES + 2 * options->max_stack, forget_chunk, sampler);

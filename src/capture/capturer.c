@@ -72,6 +72,7 @@ Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, Stop
         capture_os_thread(state);
     else
         state->snapshot.flags = SNAPSHOT_HAS_REGISTERS | SNAPSHOT_C_STACK_CUT;
+    capture_held_up(state, thread->facts);
     thread->known = state->known;
     return finish(state);
 }

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t next_tick;
     pid_t launched;
     GArray *slow_threads; // of Interrupted: those that have yet to stop
+    GAsyncQueue *notes;   // of RuntimeNote, from the main thread
     bool has_turn;
     bool has_overrun;
     atomic_bool enabled;
@@ -36,6 +37,11 @@ typedef struct {
     pid_t pid;
     pid_t tid;
 } Interrupted;
+
+typedef struct {
+    pid_t pid;
+    RuntimeFacts facts;
+} RuntimeNote;
 
 // A process's memory, whose reads fail once the budget of a pause is spent.
 typedef struct {
@@ -64,7 +70,7 @@ static void count_overrun(PtraceSampler *sampler) {
 static bool sample_stopped(PtraceSampler *sampler, ScannedThread *thread, CaptureQueue *queue) {
     ScannedProcess *owner = thread->owner;
     StoppedThread stopped = {owner->pid, thread->tid, .main_stack_top = owner->main_stack_top,
-                             .known = thread->known};
+                             .known = thread->known, .facts = owner->facts};
     uint64_t time = clock_now();
     TimedMemory timed = {process_memory(thread->tid), time + sampler->max_pause};
     g_autofree Snapshot *snapshot =
@@ -162,6 +168,8 @@ static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
     struct timespec pause = timespec_of(MIN(wait, longest));
     nanosleep(&pause, NULL);
     thread_scanner_refresh(sampler->scanner, queue);
+    for (RuntimeNote *note; (note = g_async_queue_try_pop(sampler->notes)); g_free(note))
+        thread_scanner_note_runtime(sampler->scanner, note->pid, &note->facts);
     if (!sampler->enabled || clock_until(sampler->next_tick) > 0)
         return;
     sampler->next_tick = MAX(sampler->next_tick + sampler->period, clock_now());
@@ -183,11 +191,17 @@ static uint64_t count_lost(const Backend *backend, uint32_t trigger) {
     return trigger == sampler->trigger ? sampler->lost : 0;
 }
 
+static void note_runtime(Backend *backend, pid_t pid, const RuntimeFacts *facts) {
+    RuntimeNote note = {pid, *facts};
+    g_async_queue_push(((PtraceSampler *)backend)->notes, g_memdup2(&note, sizeof note));
+}
+
 static void destroy(Backend *backend) {
     PtraceSampler *sampler = (PtraceSampler *)backend;
     thread_scanner_destroy(sampler->scanner);
     capturer_destroy(sampler->capturer);
     g_array_unref(sampler->slow_threads);
+    g_async_queue_unref(sampler->notes);
     g_free(sampler);
 }
 
@@ -216,7 +230,9 @@ Backend *ptrace_sampler_create(const SamplerOptions *options, GError **error) {
     if (!check_support(options, error))
         return NULL;
     PtraceSampler *sampler = g_new0(PtraceSampler, 1);
-    sampler->backend = (Backend){"ptrace", poll_threads, set_enabled, count_lost, destroy};
+    sampler->backend =
+        (Backend){"ptrace", poll_threads, set_enabled, count_lost, note_runtime, destroy};
+    sampler->notes = g_async_queue_new_full(g_free);
     sampler->scanner = thread_scanner_create(&options->target);
     sampler->capturer = capturer_create(options->max_stack);
     const Trigger *timer = trigger_find(options, TRIGGER_TIMER);

@@ -35,6 +35,7 @@ static void process_destroy(void *pointer) {
     process_unref(process->process);
     code_map_unref(process->map);
     g_hash_table_unref(process->threads);
+    g_free(process->facts);
     g_free(process);
 }
 
@@ -215,4 +216,12 @@ bool scanned_process_update(ScannedProcess *process, uint64_t address) {
     }
     process->map_time = clock_now();
     return process->map;
+}
+
+void thread_scanner_note_runtime(ThreadScanner *scanner, pid_t pid, const RuntimeFacts *facts) {
+    ScannedProcess *process = g_hash_table_lookup(scanner->processes, GINT_TO_POINTER(pid));
+    if (!process)
+        return;
+    g_free(process->facts);
+    process->facts = g_memdup2(facts, sizeof *facts);
 }

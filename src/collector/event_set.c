@@ -71,6 +71,7 @@ EventSet *event_set_plan(const GArray *requests, bool wants_markers, uint64_t co
             i < requests->len ? &g_array_index(requests, EventRequest, i) : &markers_request;
         set->members[i].setup = (EventSetup){
             request, .index = i, .trigger = add_trigger(sampling, request, counter_period)};
+        sampling->counts_held_up |= request->type->counts_held_up;
     }
     return set;
 }

@@ -33,7 +33,7 @@ void runtime_facts_introduce(const Sampler *sampler, TrackedProcess *tracked) {
 
 void runtime_facts_update(const Sampler *sampler, TrackedProcess *tracked) {
     const Runtime *runtime = tracked_runtime(tracked);
-    if (!runtime || !tracked->has_new_runtime || !sampler_uses_bpf(sampler))
+    if (!runtime || !tracked->has_new_runtime)
         return;
     tracked->has_new_runtime = false;
     Memory memory = tracked_memory(tracked);
@@ -50,5 +50,6 @@ void runtime_facts_update(const Sampler *sampler, TrackedProcess *tracked) {
         memcpy(facts.capabilities, runtime->capabilities,
                runtime->capability_count * sizeof(uint64_t));
     }
-    bpf_map_update_elem(map_of(sampler), &tracked->process->pid, &facts, BPF_ANY);
+    Backend *backend = sampler_backend(sampler);
+    backend->note_runtime(backend, tracked->process->pid, &facts);
 }

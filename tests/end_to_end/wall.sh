@@ -20,6 +20,20 @@ each_wall_clock_sees_the_collector() {
     done
 }
 
+# Two threads are always busy. With -qg, one OS thread collects for both; without, each has its own.
+# With one generation a collection is long beside the wait for it, in which the other thread runs on.
+each_wall_clock_counts_the_threads_that_a_collection_holds_up() {
+    families
+    local options threads
+    while read -r threads options; do
+        # shellcheck disable=SC2086 # several options
+        start_until_ready "${RUN[@]}" serve 3000 +RTS -G1 $options
+        ghc-spy record -e wall,cpu -F 999 -d 1s -p "$PID"
+        kill "$PID"
+        within_percent "time in the collector with $options" "$(figure .split.gc -e wall)" "$((threads * $(figure .split.gc -e cpu)))" 10
+    done <<<$'2 -N3 -qg\n1 -N2'
+}
+
 # running_agrees_with_cpu: for a recording of both.
 running_agrees_with_cpu() {
     within_percent 'running time' "$(figure '.total - .split.waiting' -e wall)" "$(figure .total -e cpu)" 10

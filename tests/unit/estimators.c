@@ -95,10 +95,8 @@ static SampledTime run_for_a_part(uint64_t every, bool is_throttled, uint64_t *o
         uint64_t delay = tick % every == 0 ? (every - 1) * PERIOD : 0;
         *off_cpu += capability_time_list(&own, tick * PERIOD, PERIOD, delay, PERIOD);
         capability_time_throttle(&own, is_throttled ? delay : 0, PERIOD);
-        SampledTime time = tick % every ? (SampledTime){0}
-                                        : capability_time_sample(&own, tick * PERIOD, true, PERIOD);
-        sum = (SampledTime){sum.running + time.running, sum.runnable + time.runnable,
-                            sum.throttled + time.throttled};
+        SampledTime time = tick % every ? (SampledTime){0} : capability_time_sample(&own, PERIOD);
+        sum = (SampledTime){sum.runnable + time.runnable, sum.throttled + time.throttled};
     }
     return sum;
 }
@@ -106,22 +104,18 @@ static SampledTime run_for_a_part(uint64_t every, bool is_throttled, uint64_t *o
 UNIT_TEST(time_without_a_cpu_is_runnable_or_throttled) {
     uint64_t off_cpu = 0;
     SampledTime shared = run_for_a_part(3, false, &off_cpu);
-    CU_ASSERT(shared.running == 100 * PERIOD && shared.runnable == 200 * PERIOD &&
-              shared.throttled == 0);
+    CU_ASSERT(shared.runnable == 200 * PERIOD && shared.throttled == 0);
     SampledTime limited = run_for_a_part(20, true, &off_cpu);
-    CU_ASSERT(limited.running == 100 * PERIOD && limited.runnable == 0 &&
-              limited.throttled == 1900 * PERIOD);
+    CU_ASSERT(limited.runnable == 0 && limited.throttled == 1900 * PERIOD);
     CU_ASSERT_EQUAL(off_cpu, 0);
 }
 
-UNIT_TEST(a_stopped_thread_is_off_the_cpu_and_an_idle_collection_is_no_threads_time) {
+UNIT_TEST(a_stopped_thread_is_off_the_cpu) {
     CapabilityTime own = {0};
     uint64_t off_cpu = 0;
     for (uint64_t tick = 1; tick <= 1000; tick++)
         off_cpu += capability_time_list(&own, tick * PERIOD, PERIOD, 0, PERIOD);
     CU_ASSERT(off_cpu > 950);
-    CU_ASSERT_EQUAL(capability_time_sample(&own, 1001 * PERIOD, false, PERIOD).running, PERIOD);
-    CU_ASSERT_EQUAL(capability_time_sample(&own, 1100 * PERIOD, false, PERIOD).running, 0);
 }
 
 UNIT_TEST(a_busy_probe_gets_what_the_others_leave) {

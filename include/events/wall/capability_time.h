@@ -10,12 +10,11 @@ typedef struct {
     uint64_t delay;     // the part of that in which the kernel had no CPU for it
     uint64_t throttled; // the part of that in which its cgroup had no quota left
     uint64_t silence;   // listed time in a row with no CPU sample
-    uint64_t last_busy; // when it was last seen to have a thread
+    uint64_t last_busy; // when it was last listed with a thread
 } CapabilityTime;
 
-// What a CPU sample stands for.
+// What a CPU sample stands for, beside its own period.
 typedef struct {
-    uint64_t running;
     uint64_t runnable;
     uint64_t throttled;
 } SampledTime;
@@ -26,9 +25,4 @@ bool capability_time_list(CapabilityTime *own, uint64_t time, uint64_t elapsed, 
                           uint64_t period);
 // The cgroup has been throttled for this long since the last call.
 void capability_time_throttle(CapabilityTime *own, uint64_t throttled, uint64_t period);
-// A sample of the scheduler or the collector counts only if a thread was held up by it.
-SampledTime capability_time_sample(CapabilityTime *own, uint64_t time, bool is_of_thread,
-                                   uint64_t period);
-// For a capability that sits out another's collection, of which there is a sample: the time that
-// it has stood still for that.
-uint64_t capability_time_sit_out(CapabilityTime *own, uint64_t period);
+SampledTime capability_time_sample(CapabilityTime *own, uint64_t period);

@@ -3,8 +3,6 @@
 // Listings and CPU samples come at different moments, so by chance either may be this many periods
 // ahead of the other.
 #define SLACK 12
-// They are this many periods apart while a thread runs without a break.
-#define USUAL_LAG 3
 
 bool capability_time_list(CapabilityTime *own, uint64_t time, uint64_t elapsed, uint64_t delay,
                           uint64_t period) {
@@ -23,26 +21,12 @@ void capability_time_throttle(CapabilityTime *own, uint64_t throttled, uint64_t 
     own->throttled = MIN(own->throttled + throttled, (uint64_t)MAX(own->balance, 0) + period);
 }
 
-SampledTime capability_time_sample(CapabilityTime *own, uint64_t time, bool is_of_thread,
-                                   uint64_t period) {
-    int64_t slack = (int64_t)(SLACK * period);
-    own->silence = 0;
-    if (is_of_thread)
-        own->last_busy = MAX(own->last_busy, time);
-    else if (own->balance < -slack || own->last_busy + SLACK * period < time)
-        return (SampledTime){0};
+SampledTime capability_time_sample(CapabilityTime *own, uint64_t period) {
     uint64_t throttled = MIN(own->throttled, own->delay);
-    SampledTime sampled = {period, own->delay - throttled, throttled};
-    own->balance = MAX(own->balance - (int64_t)(period + own->delay), -2 * slack);
+    SampledTime sampled = {own->delay - throttled, throttled};
+    own->balance =
+        MAX(own->balance - (int64_t)(period + own->delay), -(int64_t)(2 * SLACK * period));
     own->throttled -= throttled;
-    own->delay = 0;
+    own->delay = own->silence = 0;
     return sampled;
-}
-
-uint64_t capability_time_sit_out(CapabilityTime *own, uint64_t period) {
-    if (own->balance < (int64_t)(own->delay + USUAL_LAG * period))
-        return 0;
-    own->balance -= (int64_t)period;
-    own->silence = 0;
-    return period;
 }

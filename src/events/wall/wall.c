@@ -190,15 +190,17 @@ static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watc
                : lock_tag_pack(tag);
 }
 
-// Capabilities that sit out a collection give no samples of it.
-static uint64_t time_sat_out(const WallEvent *self, const WatchedProcess *watched,
-                             const CapabilityTime *collecting) {
-    uint64_t total = 0;
+// A sample of the scheduler is for the thread that comes or goes. One of the collector is for each
+// that it holds up, and accounts for the silence of the capabilities that sit it out.
+static uint64_t threads_served(const WatchedProcess *watched, const Snapshot *snapshot,
+                               const Sample *sample) {
+    if (sample->activity != ACTIVITY_GC || snapshot->thread_count > 0)
+        return 1;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, watched->capabilities);
     for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
-        total += own == collecting ? 0 : capability_time_sit_out(own, self->period);
-    return total;
+        own->silence = 0;
+    return snapshot->held_up;
 }
 
 static void send_without_cpu(WallEvent *self, Sample sample, const char *reason, uint64_t time,
@@ -231,13 +233,13 @@ static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     CapabilityTime *own = time_of(watched, snapshot->capability);
     if (!own)
         return;
-    SampledTime time =
-        capability_time_sample(own, snapshot->time, snapshot->thread_count > 0, snapshot->weight);
     Sample sample = emitter_build(self->emitter, tracked, snapshot, capture->map);
+    uint64_t threads = threads_served(watched, snapshot, &sample);
+    if (threads == 0)
+        return;
+    SampledTime time = capability_time_sample(own, snapshot->weight);
     sample.waits_for = tag_of_running(self, watched, &sample);
-    time.running += sample.activity == ACTIVITY_GC ? time_sat_out(self, watched, own) : 0;
-    if (time.running > 0)
-        emitter_send(self->emitter, self->index, &sample, snapshot->time, time.running);
+    emitter_send(self->emitter, self->index, &sample, snapshot->time, threads * snapshot->weight);
     send_without_cpu(self, sample, wait_reason_frame(THREAD_RUNNABLE), snapshot->time,
                      time.runnable);
     send_without_cpu(self, sample, FRAME_THROTTLED, snapshot->time, time.throttled);
@@ -305,4 +307,5 @@ static Event *create(const EventSetup *setup, GError **error) {
     return &self->event;
 }
 
-DEFINE_EVENT(wall, "wall", UNIT_NANOSECONDS, TRIGGER_TIMER, create, .needs_chosen_programs = true)
+DEFINE_EVENT(wall, "wall", UNIT_NANOSECONDS, TRIGGER_TIMER, create, .needs_chosen_programs = true,
+             .counts_held_up = true)
