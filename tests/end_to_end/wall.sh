@@ -21,7 +21,7 @@ each_wall_clock_sees_the_collector() {
 }
 
 # Two threads are always busy. With -qg, one OS thread collects for both; without, each has its own.
-# With one generation a collection is long beside the wait for it, in which the other thread runs on.
+# Only GarbageCollect counts, since the other thread runs on until that starts.
 each_wall_clock_counts_the_threads_that_a_collection_holds_up() {
     families
     local options threads
@@ -30,7 +30,8 @@ each_wall_clock_counts_the_threads_that_a_collection_holds_up() {
         start_until_ready "${RUN[@]}" serve 3000 +RTS -G1 $options
         ghc-spy record -e wall,cpu -F 999 -d 1s -p "$PID"
         kill "$PID"
-        within_percent "time in the collector with $options" "$(figure .split.gc -e wall)" "$((threads * $(figure .split.gc -e cpu)))" 10
+        within_percent "time in the collector with $options" "$(figure .split.gc -e wall --focus ^GarbageCollect)" \
+            "$((threads * $(figure .split.gc -e cpu --focus ^GarbageCollect)))" 10
     done <<<$'2 -N3 -qg\n1 -N2'
 }
 
