@@ -46,8 +46,12 @@ brief total microseconds = do
   atomicModifyIORef' total (\sum' -> (sum' + end - start, ()))
 {-# NOINLINE brief #-}
 
-idle :: MVar Int -> IO ()
-idle never = takeMVar never >>= print
+-- It may start long after it was forked, so it adds its own start to the sum.
+idle :: IORef Double -> MVar Int -> IO ()
+idle starts never = do
+  start <- getMonotonicTime
+  atomicModifyIORef' starts (\sum' -> (sum' + start, ()))
+  takeMVar never >>= print
 {-# NOINLINE idle #-}
 
 visit :: IORef Int -> Int -> IO ()
@@ -82,7 +86,8 @@ measure seed seconds = do
   throwAndCall sink throws
   never <- newEmptyMVar
   _ <- newStablePtr never
-  parked <- foldM (\sofar _ -> forkIO (idle never) >> getMonotonicTime >>= \time -> pure $! sofar + time) 0 [1 .. idlers :: Int]
+  starts <- newIORef 0
+  replicateM_ idlers (forkIO (idle starts never))
   shuffle <- cells (pick 8 [minBound ..]) (pick 9 [10, 2000])
   waited <- newIORef 0
   counts <- replicateM 4 (newIORef 0)
@@ -102,6 +107,7 @@ measure seed seconds = do
   total <- allocated_bytes <$> getRTSStats
   bytes <- mapM readIORef counts
   briefly <- readIORef waited
+  parked <- readIORef starts
   now <- getMonotonicTime
   pid <- getProcessID
   putStrLn . (\fields -> "{" ++ intercalate ", " [show name ++ ": " ++ value | (name, value) <- fields] ++ "}") $
