@@ -136,13 +136,16 @@ test_recordings_agree_with_their_totals() {
 }
 
 # While ghc-spy is stopped, the ptrace sampler takes no samples, and does not know that it has missed any.
+# ghc-spy undoes a SIGSTOP that comes while it has its target stopped.
+stays_stopped() { kill -STOP "$1" && sleep 0.2 && grep -q '^State:.T' "/proc/$1/status"; }
+
 test_a_gap_shows_in_every_view() {
     families
     start_until_ready "${RUN[@]}" serve 30000
     local target=$PID
     start ghc-spy record --sampler ptrace -F 199 -p "$target" 2>record.err
     eventually has_samples ghc-spy.eventlog
-    kill -STOP "$PID" && sleep 2 && kill -CONT "$PID" && sleep 0.5
+    eventually stays_stopped "$PID" && sleep 2 && kill -CONT "$PID" && sleep 0.5
     kill -TERM "$PID" && wait "$PID"
     contains record.err "samples of cpu add up to .* by the kernel's CPU time"
     ghc-spy report >out
@@ -155,7 +158,7 @@ test_a_gap_shows_in_every_view() {
     contains page.html 'samples of cpu add up to'
     start ghc-spy agent --sampler ptrace -F 199 -p "$target" --output-dir kept --interval 1m 2>agent.err
     eventually has_samples kept
-    kill -STOP "$PID" && sleep 2 && kill -CONT "$PID" && sleep 0.5
+    eventually stays_stopped "$PID" && sleep 2 && kill -CONT "$PID" && sleep 0.5
     kill -TERM "$PID" && wait "$PID"
     contains agent.err 'samples of cpu add up to'
 }
