@@ -24,9 +24,10 @@ bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads)
 // How to list the threads of a program that runs on.
 typedef struct {
     bool only_recent;
-    // For each recent thread, the moment that it has been appended. `cached` still has what was
-    // read.
-    void (*visit)(void *context, const Memory *cached, const HaskellThread *thread, bool is_young);
+    // For each thread, the moment that it has been appended. `cached` still has what was read.
+    // `place` counts the unfinished threads of its list.
+    void (*visit)(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
+                  bool is_recent);
     void *context;
     FinishedThreads finished; // the result
 } ThreadWalk;

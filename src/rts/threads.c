@@ -77,6 +77,7 @@ static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
     ThreadWalk *walk = lister->walk;
     uint64_t landmark = 0;
     uint64_t tso = first;
+    size_t place = 0;
     for (size_t steps = 1; steps < MAX_LISTED_THREADS && tso != landmark; steps++) {
         if ((steps & (steps - 1)) == 0)
             landmark = tso;
@@ -90,8 +91,8 @@ static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
             return found == FOUND_LIST_END;
         if (found == FOUND_THREAD)
             g_array_append_val(lister->threads, thread);
-        if (found == FOUND_THREAD && is_recent && walk->visit)
-            walk->visit(walk->context, lister->reader.memory, &thread, !is_old);
+        if (found == FOUND_THREAD && walk->visit)
+            walk->visit(walk->context, lister->reader.memory, &thread, place++, is_recent);
         walk->finished.all += found == FOUND_FINISHED_THREAD;
         walk->finished.old += found == FOUND_FINISHED_THREAD && is_old;
     }

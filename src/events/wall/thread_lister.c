@@ -1,6 +1,7 @@
-// A thread may live for a millisecond, and to list twenty thousand takes ten. So the recent
-// threads, among which are all the brief ones, come first, and each is copied the moment that it is
-// met. The others are copied afterwards, when it is known which of them matter.
+// A thread may live for a millisecond, and to list twenty thousand takes twenty. So the newest
+// threads, among which are all the brief ones, come first, and a thread that is chosen is copied
+// the moment that it is met. Only those that are runnable or have to do with a lock are chosen
+// afterwards, since it takes the whole listing to know them.
 #include "events/wall/thread_lister.h"
 
 #include "base/clock.h"
@@ -18,7 +19,7 @@
 #define LONGEST_INTERRUPTION (200 * MICROSECOND)
 
 // Each is sampled apart, so that the few threads that matter are not lost among the many idle.
-typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE, CLASS_COUNT } ThreadClass;
+typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE } ThreadClass;
 
 // What it takes later to unwind, name and write the copy of one thread.
 #define COST_OF_SAMPLE (10 * MICROSECOND)
@@ -39,10 +40,15 @@ static void parked_clear(void *parked) {
     g_free(((ParkedThread *)parked)->snapshot);
 }
 
+static GArray *parked_threads_create(void) {
+    GArray *parked = g_array_new(false, false, sizeof(ParkedThread));
+    g_array_set_clear_func(parked, parked_clear);
+    return parked;
+}
+
 static ThreadListing *thread_listing_create(void) {
     ThreadListing *listing = g_atomic_rc_box_new0(ThreadListing);
-    listing->parked = g_array_new(false, false, sizeof(ParkedThread));
-    g_array_set_clear_func(listing->parked, parked_clear);
+    listing->parked = parked_threads_create();
     listing->running = g_array_new(false, false, sizeof(RunningThread));
     return listing;
 }
@@ -95,35 +101,36 @@ typedef struct {
     GArray *threads; // of HaskellThread
     GArray *recent;  // of guint: the places in that of the recent ones
     ThreadListing *listing;
-    size_t young_count;
-    uint64_t time_off_cpu; // ours, from the start to the last young thread
+    GArray *settled;       // of ParkedThread: those chosen of the threads that are not recent
+    uint64_t time_off_cpu; // ours, from the start to the last of the newest threads
 } Walk;
 
 static uint64_t own_time_off_cpu(void) {
     return clock_now() - clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
-// The first THREADS_PER_CLASS young threads are all copied, then every second, every fourth and so
-// on, each time for twice as long. The choice moves on with each listing, so all have their turn.
-static void visit_recent(void *context, const Memory *cached, const HaskellThread *thread,
-                         bool is_young) {
+// The first THREADS_PER_CLASS threads of a list are all copied, then every second, every fourth and
+// so on, each time for twice as long. The choice moves on with each listing, so all have their
+// turn.
+static void visit(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
+                  bool is_recent) {
     Walk *walk = context;
     ThreadLister *lister = walk->lister;
-    g_array_append_vals(walk->recent, &(guint){walk->threads->len - 1}, 1);
-    size_t place = is_young ? walk->young_count++ : 0;
+    if (is_recent)
+        g_array_append_vals(walk->recent, &(guint){walk->threads->len - 1}, 1);
     size_t stride =
         (size_t)1 << g_bit_storage(place / THREADS_PER_CLASS) >> (place < THREADS_PER_CLASS);
-    if ((place + lister->turns[0] + lister->turns[1]) % stride != 0 ||
-        thread->state == THREAD_RUNNING)
+    uint64_t turn = lister->turns[true] + (is_recent ? lister->turns[false] : 0);
+    if ((place + turn) % stride != 0 || thread->state == THREAD_RUNNING)
         return;
-    ParkedThread parked = {NULL, *thread, (double)stride};
+    ParkedThread parked = {NULL, *thread, (double)stride, .is_settled = !is_recent};
     parked_thread_copy(&parked, lister->capturer, &(ObjectReader){walk->runtime, cached},
                        &lister->memory);
     if (!parked.snapshot)
         parked_thread_copy_anew(&parked, lister->capturer, walk->runtime, &lister->memory);
     if (parked.snapshot)
-        g_array_append_val(walk->listing->parked, parked);
-    if (is_young && place < THREADS_PER_CLASS)
+        g_array_append_val(is_recent ? walk->listing->parked : walk->settled, parked);
+    if (is_recent && place < THREADS_PER_CLASS)
         walk->time_off_cpu = own_time_off_cpu();
 }
 
@@ -134,9 +141,9 @@ static bool walk_threads(Walk *walk, bool is_whole) {
         g_array_set_size(walk->threads, 0);
         g_array_set_size(walk->recent, 0);
         g_array_set_size(listing->parked, 0);
-        walk->young_count = 0;
+        g_array_set_size(walk->settled, 0);
         uint64_t before = walk->time_off_cpu = own_time_off_cpu();
-        ThreadWalk order = {!is_whole, visit_recent, walk};
+        ThreadWalk order = {!is_whole, visit, walk};
         bool is_listed = threads_walk(walk->runtime, &walk->lister->memory, walk->threads, &order);
         listing->finished = order.finished;
         if (attempt == LISTING_ATTEMPTS ||
@@ -263,17 +270,28 @@ static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *read
 }
 
 static void park_settled(const Walk *walk, const ObjectReader *reader) {
-    GPtrArray *classes[CLASS_COUNT];
-    for (int i = 0; i < CLASS_COUNT; i++)
+    FOR_EACH_ELEMENT (ParkedThread, parked, walk->settled) {
+        if (class_of(walk->lister, reader, &parked->thread) != CLASS_ALONE)
+            continue;
+        tag(walk->lister, reader, parked, &parked->thread);
+        g_array_append_val(walk->listing->parked, *parked);
+        parked->snapshot = NULL;
+    }
+    GPtrArray *classes[CLASS_ALONE];
+    for (int i = 0; i < CLASS_ALONE; i++)
         classes[i] = g_ptr_array_new();
     for (guint i = 0, recent = 0; i < walk->threads->len; i++) {
         HaskellThread *thread = &g_array_index(walk->threads, HaskellThread, i);
-        if (recent < walk->recent->len && g_array_index(walk->recent, guint, recent) == i)
-            recent++;
-        else if (thread->state != THREAD_RUNNING && !is_about_to_run(walk->listing, thread))
-            g_ptr_array_add(classes[class_of(walk->lister, reader, thread)], thread);
+        bool is_recent =
+            recent < walk->recent->len && g_array_index(walk->recent, guint, recent) == i;
+        recent += is_recent;
+        if (is_recent || thread->state == THREAD_RUNNING || is_about_to_run(walk->listing, thread))
+            continue;
+        ThreadClass class = class_of(walk->lister, reader, thread);
+        if (class != CLASS_ALONE)
+            g_ptr_array_add(classes[class], thread);
     }
-    for (int i = 0; i < CLASS_COUNT; i++) {
+    for (int i = 0; i < CLASS_ALONE; i++) {
         park_some(walk->lister, reader, classes[i], walk->listing);
         g_ptr_array_unref(classes[i]);
     }
@@ -313,7 +331,8 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     listing->is_whole = is_whole;
     uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     list_running(lister, runtime, listing);
-    Walk walk = {lister, runtime, threads, recent, listing};
+    g_autoptr(GArray) settled = parked_threads_create();
+    Walk walk = {lister, runtime, threads, recent, listing, settled};
     if (!walk_threads(&walk, is_whole)) {
         thread_listing_unref(listing);
         return NULL;

@@ -8,6 +8,11 @@
 // Whole listings are spaced out so that they take at most one part in this many of a core. Those of
 // the recent threads, which come between, may take as much again.
 #define REST_RATIO 25
+// A whole listing stands for all the time since the last, so a burst of threads that starts or ends
+// between two is off by up to that much. While a recording is young, they are therefore made at
+// least this often in its age, at up to one part in SHORTEST_REST_RATIO of a core.
+#define LISTINGS_IN_AGE 16
+#define SHORTEST_REST_RATIO 4
 #define QUOTA_INTERVAL (2 * SECOND)
 #define MAX_QUEUED_BYTES (16 * MIB)
 
@@ -22,6 +27,7 @@ struct ThreadWatcher {
     uint64_t usual_costs[2]; // by whether the listing is whole
     ThreadListing *latest;
     ThreadListing *latest_whole;
+    uint64_t start;
     uint64_t last_time;
     uint64_t last_whole_time;
     GArray *quota_levels;
@@ -77,7 +83,9 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
 // The cost is averaged, since a rest that depended on what one listing found would skew the
 // weights.
 static void list_threads(ThreadWatcher *watcher, uint64_t time) {
-    uint64_t rest = REST_RATIO * watcher->usual_costs[true];
+    uint64_t rest = CLAMP((time - watcher->start) / LISTINGS_IN_AGE,
+                          SHORTEST_REST_RATIO * watcher->usual_costs[true],
+                          REST_RATIO * watcher->usual_costs[true]);
     bool is_whole = are_all_whole(watcher) || time - watcher->last_whole_time >= rest;
     uint64_t cost;
     ThreadListing *listing =
@@ -124,7 +132,7 @@ ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t
     watcher->period = period;
     watcher->lister = thread_lister_create(pid, max_stack);
     watcher->next_runtime = *runtime;
-    watcher->last_time = watcher->last_whole_time = start;
+    watcher->start = watcher->last_time = watcher->last_whole_time = start;
     watcher->pid = pid;
     find_quota(watcher);
     watcher->thread = g_thread_new("threads", run, watcher);
