@@ -189,6 +189,15 @@ static uint64_t counter_address(const Runtime *runtime, uint64_t capability, All
                                     : capability + CAPABILITY_CURRENT_ALLOC;
 }
 
+// A hit is weighed by how seldom its capability is drawn. If that were in proportion to allocation,
+// one hit on a nearly idle capability could stand for hundreds of times what that has allocated.
+static size_t draw_capability(const AllocationWatcher *watcher, double *chance) {
+    double weights[MAX_CAPABILITIES];
+    for (uint32_t i = 0; i < watcher->runtime.capability_count; i++)
+        weights[i] = sqrt(watcher->peak[i]);
+    return draw(weights, watcher->runtime.capability_count, chance);
+}
+
 static void watch_counter(AllocationWatcher *watcher, double round_length, uint64_t round_end) {
     const Runtime *runtime = &watcher->runtime;
     double chance;
@@ -198,9 +207,7 @@ static void watch_counter(AllocationWatcher *watcher, double round_length, uint6
     if (kind == ALLOCATED_INLINE)
         return;
     double capability_chance = 1;
-    size_t capability = kind == ALLOCATED_LARGE
-                            ? 0
-                            : draw(watcher->peak, runtime->capability_count, &capability_chance);
+    size_t capability = kind == ALLOCATED_LARGE ? 0 : draw_capability(watcher, &capability_chance);
     Watch watch = {kind,
                    .address = counter_address(runtime, runtime->capabilities[capability], kind)};
     HitRate *rate = &watcher->counter_rates[kind];
