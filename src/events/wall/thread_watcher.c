@@ -8,10 +8,11 @@
 // Whole listings are spaced out so that they take at most one part in this many of a core. Those of
 // the recent threads, which come between, may take as much again.
 #define REST_RATIO 25
-// A whole listing stands for all the time since the last, so a burst of threads that starts or ends
-// between two is off by up to that much. While a recording is young, they are therefore made at
-// least this often in its age, at up to one part in SHORTEST_REST_RATIO of a core.
-#define LISTINGS_IN_AGE 16
+// A listing stands for all the time since the last, so a short recording with few of them would be
+// rough. While it is young, they are therefore made at least this often in its age, each kind at up
+// to one part in SHORTEST_REST_RATIO of a core.
+#define WHOLE_LISTINGS_IN_AGE 16
+#define LISTINGS_IN_AGE 256
 #define SHORTEST_REST_RATIO 4
 #define QUOTA_INTERVAL (2 * SECOND)
 #define MAX_QUEUED_BYTES (16 * MIB)
@@ -82,10 +83,13 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
 
 // The cost is averaged, since a rest that depended on what one listing found would skew the
 // weights.
+static uint64_t rest_after(const ThreadWatcher *watcher, bool is_whole, uint64_t longest) {
+    uint64_t cost = watcher->usual_costs[is_whole];
+    return CLAMP(longest, SHORTEST_REST_RATIO * cost, REST_RATIO * cost);
+}
+
 static void list_threads(ThreadWatcher *watcher, uint64_t time) {
-    uint64_t rest = CLAMP((time - watcher->start) / LISTINGS_IN_AGE,
-                          SHORTEST_REST_RATIO * watcher->usual_costs[true],
-                          REST_RATIO * watcher->usual_costs[true]);
+    uint64_t rest = rest_after(watcher, true, (time - watcher->start) / WHOLE_LISTINGS_IN_AGE);
     bool is_whole = are_all_whole(watcher) || time - watcher->last_whole_time >= rest;
     uint64_t cost;
     ThreadListing *listing =
@@ -118,8 +122,8 @@ static void *run(void *context) {
         if (has_room && runtime_is_alive(&watcher->runtime, &watcher->memory))
             list_threads(watcher, now);
         // Rests vary, so that a program's own rhythm cannot match theirs.
-        uint64_t rest =
-            MAX(watcher->period, REST_RATIO * watcher->usual_costs[are_all_whole(watcher)]);
+        uint64_t rest = MAX(watcher->period, rest_after(watcher, are_all_whole(watcher),
+                                                        (now - watcher->start) / LISTINGS_IN_AGE));
         next_time = now + (uint64_t)((double)rest * g_random_double_range(0.8, 1.2));
     }
     return NULL;
