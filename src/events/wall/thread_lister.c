@@ -12,9 +12,10 @@
 
 // Of more waiting threads than this in one class, some are chosen to stand for the rest.
 #define THREADS_PER_CLASS 32
-#define LISTING_ATTEMPTS 3
-// A listing that fails sooner has met a collection. A longer one may merely have been overtaken.
-#define QUICK_LISTING (200 * MICROSECOND)
+// A listing of few threads is less often spoilt by a collection than one of many. So that moments
+// with few are not favoured, it is tried again for this long, in which the threads hardly change.
+#define RETRY_TIME (3 * MILLISECOND)
+#define FIRST_RETRY_MICROSECONDS 20
 // If we lost the CPU for longer while at the recent threads, brief ones have ended unseen.
 #define LONGEST_INTERRUPTION (200 * MICROSECOND)
 
@@ -137,7 +138,7 @@ static void visit(void *context, const Memory *cached, const HaskellThread *thre
 static bool walk_threads(Walk *walk, bool is_whole) {
     ThreadListing *listing = walk->listing;
     uint64_t started = clock_now();
-    for (int attempt = 1;; attempt++) {
+    for (gulong rest = FIRST_RETRY_MICROSECONDS;; g_usleep(rest), rest *= 2) {
         g_array_set_size(walk->threads, 0);
         g_array_set_size(walk->recent, 0);
         g_array_set_size(listing->parked, 0);
@@ -146,9 +147,8 @@ static bool walk_threads(Walk *walk, bool is_whole) {
         ThreadWalk order = {!is_whole, visit, walk};
         bool is_listed = threads_walk(walk->runtime, &walk->lister->memory, walk->threads, &order);
         listing->finished = order.finished;
-        if (attempt == LISTING_ATTEMPTS ||
-            (is_listed ? walk->time_off_cpu < before + LONGEST_INTERRUPTION
-                       : clock_now() - started < QUICK_LISTING))
+        if ((is_listed && walk->time_off_cpu < before + LONGEST_INTERRUPTION) ||
+            clock_now() - started > RETRY_TIME)
             return is_listed;
     }
 }
