@@ -62,7 +62,7 @@ static Snapshot *finish(CaptureState *state) {
 Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, StoppedThread *thread) {
     CaptureState *state = begin(capturer, memory);
     memcpy(state->snapshot.registers, &thread->registers.general, sizeof(Registers));
-    state->snapshot.architecture = thread->registers.architecture;
+    state->snapshot.architecture = (uint16_t)thread->registers.architecture;
     state->snapshot.pid = (uint32_t)thread->pid;
     state->snapshot.tid = (uint32_t)thread->tid;
     state->thread_pointer = thread->registers.thread_pointer;
