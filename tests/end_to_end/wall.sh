@@ -69,7 +69,7 @@ test_delays_are_never_called_waits_for_an_mvar() {
     equal 'without names' "$(XDG_CACHE_HOME=$PWD states_in_dump --no-archive-search | jq -c '[.[0], .[1] + .[2]]')" '[100,10]'
 }
 
-slow_vm_throttling_is_called_that() {
+vm_throttling_is_called_that() {
     families
     local group=/sys/fs/cgroup/limited
     echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
