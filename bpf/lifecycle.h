@@ -23,28 +23,34 @@ CAPTURE_INLINE __u64 user_word(__u64 address) {
 typedef struct {
     const RuntimeFacts *facts;
     __u64 words;
-    __u64 next; // capability
+    __u64 address; // of the count that has yet to be read, or 0
 } AllocationSum;
 
-static long add_allocated_words(__u64 attempt, AllocationSum *sum) {
-    if (sum->next >= sum->facts->capability_count)
-        return LOOP_STOP;
+// After a fork, a page is unmapped for a moment while it is copied, which our own reading of it
+// brings about, so a read that fails is tried again.
+static long try_adding_words(__u64 attempt, AllocationSum *sum) {
     __u64 words;
-    __u64 address =
-        sum->facts->capabilities[sum->next % MAX_NOTED_CAPABILITIES] + sum->facts->allocated_offset;
-    if (bpf_probe_read_user(&words, sizeof words, (const void *)address) == 0) {
-        sum->words += words;
-        sum->next++;
-    }
-    return LOOP_GO_ON;
+    if (bpf_probe_read_user(&words, sizeof words, (const void *)sum->address) != 0)
+        return LOOP_GO_ON;
+    sum->words += words;
+    sum->address = 0;
+    return LOOP_STOP;
 }
 
-// 0 if it cannot be read. After a fork, a page is unmapped for a moment while it is copied, which
-// our own reading of it brings about, so a read that fails is tried again.
+// It goes by the loop's own index. The verifier of Linux 6.12 would follow a counter of ours
+// through all its values, and give up.
+static long add_allocated_words(__u64 index, AllocationSum *sum) {
+    sum->address =
+        sum->facts->capabilities[index % MAX_NOTED_CAPABILITIES] + sum->facts->allocated_offset;
+    bpf_loop(MOST_REPEATED_READS, try_adding_words, sum, 0);
+    return sum->address ? LOOP_STOP : LOOP_GO_ON;
+}
+
+// 0 if it cannot be read.
 CAPTURE_INLINE __u64 allocated_bytes(const RuntimeFacts *facts) {
     AllocationSum sum = {facts};
-    bpf_loop(facts->capability_count + MOST_REPEATED_READS, add_allocated_words, &sum, 0);
-    return sum.next == facts->capability_count ? sum.words * WORD : 0;
+    bpf_loop(facts->capability_count, add_allocated_words, &sum, 0);
+    return sum.address ? 0 : sum.words * WORD;
 }
 
 typedef struct {

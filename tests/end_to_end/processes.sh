@@ -245,3 +245,9 @@ vm_missing_btf_is_named() {
     exits 1 unshare --mount sh -c 'mount -t tmpfs none /sys/kernel && ghc-spy record --sampler bpf -- true'
     contains err 'CONFIG_DEBUG_INFO_BTF'
 }
+
+# Each kernel's verifier gives up on other things.
+vm_the_kernel_accepts_every_bpf_program() {
+    ghc-spy record --sampler bpf --markers -e cpu,wall,alloc,gc,exceptions -- true 2>err
+    contains err 'wrote ghc-spy.eventlog'
+}
