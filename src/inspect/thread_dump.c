@@ -73,7 +73,9 @@ static bool is_good_copy(Dumper *dumper, bool is_last_chance) {
     Activities activities = {0};
     FOR_EACH (const Snapshot *, snapshot, dumper->copy.os_threads)
         classify(dumper, snapshot, &activities);
-    return !activities.marks_heap && (!activities.copies_heap || activities.runs_haskell) &&
+    // With newer runtimes the marker's thread stays between marks, so its end cannot be waited for.
+    bool hides_threads = activities.marks_heap && dumper->runtime.spare_list_count == 0;
+    return !hides_threads && (!activities.copies_heap || activities.runs_haskell) &&
            (!activities.has_broken_stack || is_last_chance);
 }
 
