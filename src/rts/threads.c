@@ -129,11 +129,24 @@ static void mark_managers(const Runtime *runtime, HaskellThread *threads, size_t
         threads[i].is_manager = threads[i].id <= last_id;
 }
 
+// The non-moving collector moves threads from list to list while the program runs on, and counts no
+// collection for that. But each move changes the head of a spare list.
+static bool spare_heads_are(const Runtime *runtime, const Memory *memory, const uint64_t *heads) {
+    for (uint32_t i = 0; i < runtime->spare_list_count; i++) {
+        if (memory_field(memory, runtime->spare_lists[i], WORD) != heads[i])
+            return false;
+    }
+    return true;
+}
+
 // The heads are read together, and each list is then checked only against collections of its own
 // generation: a long list of old threads outlasts many minor collections.
 bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads, ThreadWalk *walk) {
     uint64_t before[MAX_GENERATIONS] = {0};
     uint64_t heads[MAX_GENERATIONS] = {0};
+    uint64_t spare_heads[MAX_SPARE_LISTS] = {0};
+    for (uint32_t i = 0; i < runtime->spare_list_count; i++)
+        spare_heads[i] = memory_field(memory, runtime->spare_lists[i], WORD);
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
         before[i] = collections_from(runtime, memory, i);
         if (has_threads_set_aside(runtime, memory, i))
@@ -154,9 +167,10 @@ bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads,
             return false;
     }
     for (uint32_t i = 0; i < runtime->spare_list_count; i++)
-        list_generation(&lister, memory_field(memory, runtime->spare_lists[i], WORD), true);
+        list_generation(&lister, spare_heads[i], true);
     uint32_t oldest = runtime->generation_count - 1;
-    if (collections_from(runtime, memory, oldest) != before[oldest])
+    if (collections_from(runtime, memory, oldest) != before[oldest] ||
+        !spare_heads_are(runtime, memory, spare_heads))
         return false;
     if (threads->len > first)
         mark_managers(runtime, &g_array_index(threads, HaskellThread, first), threads->len - first);
@@ -168,7 +182,8 @@ bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads)
 }
 
 // Their heads start as the end of a list, so they are among the initialised variables, of which the
-// runtime's come last. Any other variable that holds a thread leads only to threads as well.
+// runtime's come last, and that end is one of them too. Any other variable that holds a thread
+// leads only to threads as well.
 void threads_find_spare_lists(Runtime *runtime, const Memory *memory) {
     RuntimeSettings settings;
     if (!runtime->file.layout.is_threaded || !runtime_settings_read(runtime, memory, &settings) ||
@@ -176,18 +191,17 @@ void threads_find_spare_lists(Runtime *runtime, const Memory *memory) {
         return;
     g_autoptr(PageCache) cache = page_cache_create(*memory);
     Memory cached = page_cache_memory(cache);
-    uint64_t list_end = memory_field(memory,
-                                     runtime_generation(runtime, runtime->generation_count) -
-                                         GENERATION_OLD_THREADS_FROM_END,
-                                     WORD);
     uint64_t end = runtime->file.variables.start;
     for (uint64_t at = end - WORD;
          at >= runtime->file.data_start && end - at <= SEARCHED_DATA_BYTES &&
          runtime->spare_list_count < MAX_SPARE_LISTS;
          at -= WORD) {
         uint64_t word = memory_field(&cached, at, WORD);
-        if (word == list_end || (word % WORD == 0 && word >> 32 &&
-                                 info_type(memory, memory_field(memory, word, WORD)) == TYPE_TSO))
+        bool is_static = end - word <= SEARCHED_DATA_BYTES;
+        uint32_t type = word % WORD == 0 && (is_static || word >> 32)
+                            ? info_type(memory, memory_field(&cached, word, WORD))
+                            : 0;
+        if (is_static ? type_is_list_end(type) : type == TYPE_TSO)
             runtime->spare_lists[runtime->spare_list_count++] = at;
     }
 }
