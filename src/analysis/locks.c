@@ -70,7 +70,8 @@ static void add_to_lock(Sums *sums, const Sample *sample, const ShownStack *stac
         g_hash_table_insert(sums->locks, key, sum = sum_create(process));
     bool holds = tag.role == LOCK_ROLE_HOLDS;
     place_totals_add(holds ? sum->holders : sum->waiters, stack, sample->weight);
-    g_hash_table_add(holds ? sum->holding_threads : sum->waiting_threads,
+    if (sample->haskell_thread)
+        g_hash_table_add(holds ? sum->holding_threads : sum->waiting_threads,
                      as_key(sample->haskell_thread));
     if (holds)
         return;
