@@ -54,7 +54,7 @@ def names() -> None:
 
 
 def threads() -> None:
-    heading("Waiting threads", "dump, ms", "of which paused", "-e wall, % of a core", "after a minute")
+    heading("Waiting threads", "dump, ms", "of which paused", "-e wall, % of a core")
     for count in [10_000, 100_000]:
         with running([SCENARIOS, "crowd", str(count)]) as target:
             time.sleep(2)
@@ -63,10 +63,7 @@ def threads() -> None:
             times = [1000 * seconds_of(dump) for _ in range(ROUNDS)]
             with running(["ghc-spy", "record", "-e", "wall", "-p", str(target.pid)]) as recorder:
                 time.sleep(1)
-                early = percent_of_a_core(recorder.pid, 8)
-                time.sleep(51)
-                late = percent_of_a_core(recorder.pid, 8)
-                row(f"{count:,}", spread(times, 0), spread(pauses, 0), f"{early:.1f}", f"{late:.1f}")
+                row(f"{count:,}", spread(times, 0), spread(pauses, 0), f"{percent_of_a_core(recorder.pid, 8):.1f}")
 
 
 run_parts([reading, page, names, threads])

@@ -22,7 +22,7 @@
 // Each is sampled apart, so that the few threads that matter are not lost among the many idle.
 typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE } ThreadClass;
 
-// What it takes later to unwind, name and write the copy of one thread.
+// What it takes later to unwind, name and write one sample.
 #define COST_OF_SAMPLE (10 * MICROSECOND)
 
 struct ThreadLister {
@@ -111,16 +111,19 @@ static uint64_t own_time_off_cpu(void) {
 }
 
 // The first THREADS_PER_CLASS threads of a list are all copied, then every second, every fourth and
-// so on, each time for twice as long. The choice moves on with each listing, so all have their
+// so on, each time for twice as long; past the recent ones, half as many.
+// The choice moves on with each listing, so all have their
 // turn.
 static void visit(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
                   bool is_recent) {
     Walk *walk = context;
     ThreadLister *lister = walk->lister;
+    walk->listing->newest_thread = MAX(walk->listing->newest_thread, thread->id);
     if (is_recent)
         g_array_append_vals(walk->recent, &(guint){walk->threads->len - 1}, 1);
     size_t stride =
         (size_t)1 << g_bit_storage(place / THREADS_PER_CLASS) >> (place < THREADS_PER_CLASS);
+    stride *= is_recent ? 1 : 2;
     uint64_t turn = lister->turns[true] + (is_recent ? lister->turns[false] : 0);
     if ((place + turn) % stride != 0 || thread->state == THREAD_RUNNING)
         return;
@@ -323,6 +326,14 @@ static void count_threads(ThreadLister *lister, const GArray *threads, ThreadLis
     }
 }
 
+// A thread that stands for others gives one sample for itself, and one for them.
+static uint64_t count_samples(const ThreadListing *listing) {
+    uint64_t count = 0;
+    FOR_EACH_ELEMENT (const ParkedThread, parked, listing->parked)
+        count += parked->multiplier > 1 ? 2 : 1;
+    return count;
+}
+
 ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, bool is_whole,
                                   uint64_t *cost) {
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
@@ -345,7 +356,7 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     if (is_whole)
         count_threads(lister, threads, listing);
     else
-        *cost += listing->parked->len * COST_OF_SAMPLE;
+        *cost += count_samples(listing) * COST_OF_SAMPLE;
     listing->major_collections =
         runtime_collections(runtime, &memory, runtime->generation_count - 1);
     sort_out_recent(&walk, &reader);

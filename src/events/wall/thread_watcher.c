@@ -9,8 +9,9 @@
 // the recent threads, which come between, may take as much again.
 #define REST_RATIO 25
 // A listing stands for all the time since the last, so a short recording with few of them would be
-// rough. While it is young, they are therefore made at least this often in its age, each kind at up
-// to one part in SHORTEST_REST_RATIO of a core.
+// rough where threads come and go. Once a thread has been seen to be forked, they are therefore
+// made at least this often in the recording's age, each kind at up to one part in
+// SHORTEST_REST_RATIO of a core.
 #define WHOLE_LISTINGS_IN_AGE 16
 #define LISTINGS_IN_AGE 256
 #define SHORTEST_REST_RATIO 4
@@ -29,6 +30,8 @@ struct ThreadWatcher {
     ThreadListing *latest;
     ThreadListing *latest_whole;
     uint64_t start;
+    uint64_t newest_at_start; // the id of a thread
+    bool has_seen_fork;
     uint64_t last_time;
     uint64_t last_whole_time;
     GArray *quota_levels;
@@ -85,7 +88,8 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
 // weights.
 static uint64_t rest_after(const ThreadWatcher *watcher, bool is_whole, uint64_t longest) {
     uint64_t cost = watcher->usual_costs[is_whole];
-    return CLAMP(longest, SHORTEST_REST_RATIO * cost, REST_RATIO * cost);
+    return watcher->has_seen_fork ? CLAMP(longest, SHORTEST_REST_RATIO * cost, REST_RATIO * cost)
+                                  : REST_RATIO * cost;
 }
 
 static void list_threads(ThreadWatcher *watcher, uint64_t time) {
@@ -95,6 +99,9 @@ static void list_threads(ThreadWatcher *watcher, uint64_t time) {
     ThreadListing *listing =
         thread_lister_list(watcher->lister, &watcher->runtime, is_whole, &cost);
     if (listing) {
+        watcher->newest_at_start =
+            watcher->latest ? watcher->newest_at_start : listing->newest_thread;
+        watcher->has_seen_fork |= listing->newest_thread > watcher->newest_at_start;
         thread_listing_unref(watcher->latest);
         watcher->latest = listing;
         uint64_t *usual = &watcher->usual_costs[is_whole];
