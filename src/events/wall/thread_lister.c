@@ -111,9 +111,8 @@ static uint64_t own_time_off_cpu(void) {
 }
 
 // The first THREADS_PER_CLASS threads of a list are all copied, then every second, every fourth and
-// so on, each time for twice as long; past the recent ones, half as many.
-// The choice moves on with each listing, so all have their
-// turn.
+// so on, each time for twice as long; past the recent ones, half as many. The choice moves on with
+// each listing, so all have their turn.
 static void visit(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
                   bool is_recent) {
     Walk *walk = context;
