@@ -72,7 +72,7 @@ static void add_to_lock(Sums *sums, const Sample *sample, const ShownStack *stac
     place_totals_add(holds ? sum->holders : sum->waiters, stack, sample->weight);
     if (sample->haskell_thread)
         g_hash_table_add(holds ? sum->holding_threads : sum->waiting_threads,
-                     as_key(sample->haskell_thread));
+                         as_key(sample->haskell_thread));
     if (holds)
         return;
     double share = (double)sample->weight / MAX(tag.queue, 1);
