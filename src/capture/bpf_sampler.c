@@ -82,7 +82,7 @@ static bool load_failed(int code, GError **error) {
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_loop, NULL) != 1)
         return fail_as(error, ERROR_UNAVAILABLE,
                        "this kernel lacks bpf_loop; use Linux 6.1 or later");
-    if (code == ENOMEM || code == E2BIG)
+    if (code == ENOMEM)
         return fail(error, "the kernel has no room for the sampling buffers; lower --max-stack");
     return fail_as(error, ERROR_UNAVAILABLE,
                    "the kernel refused the BPF program: %s; GHC_SPY_DEBUG=1 shows why",
