@@ -17,7 +17,7 @@ typedef struct {
     RuntimeFile runtime_file; // if `sampled.runtime` is set
     Runtime *runtime;         // NULL until it has been found
     uint64_t next_runtime_search;
-    bool has_new_runtime; // the BPF program has yet to be told of it
+    bool has_new_runtime; // the sampler has yet to be told of it
 
     Statistics statistics;
     uint64_t next_statistics_search;
