@@ -56,7 +56,7 @@ each_dump_of_a_crowd() {
     ghc-spy dump -p "$PID" >dump.txt
     contains dump.txt '^10,000 threads waiting on an MVar each'
     ghc-spy record -e wall -p "$PID" -d 1
-    within_percent 'thread time' "$(figure '.total / .duration' --focus onMVar)" 10000 40
+    within_percent 'thread time' "$(figure '.total / .duration' --focus onMVar)" 10000 3
     holds samples "$(figure .samples)" 'x < 5000'
 }
 

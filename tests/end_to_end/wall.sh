@@ -35,6 +35,27 @@ each_wall_clock_counts_the_threads_that_a_collection_holds_up() {
     done <<<$'2 -N3 -qg\n1 -N2'
 }
 
+each_wall_clock_gives_a_held_up_thread_its_time_once() {
+    program probes/Pauses -threaded
+    local how collector
+    for how in loop force; do
+        for collector in -qg -qg0; do
+            start_until_ready "${RUN[@]}" $how +RTS -N2 $collector
+            ghc-spy record -e wall -F 499 -d 1s -p "$PID"
+            kill "$PID"
+            near "threads, with $how and $collector" "$(figure '.total / .duration')" 6 0.25
+        done
+    done
+}
+
+test_wall_clock_sees_one_thread_beside_a_throng() {
+    named_program Scenarios -threaded
+    start_until_ready "${RUN[@]}" throng 20000
+    ghc-spy record -e wall -d 1s -p "$PID"
+    near 'the one' "$(figure '.total / .duration' --focus onDelay)" 1 0.05
+    within_percent 'the others' "$(figure '.total / .duration' --focus onMVar)" 20000 3
+}
+
 # running_agrees_with_cpu: for a recording of both.
 running_agrees_with_cpu() {
     within_percent 'running time' "$(figure '.total - .split.waiting' -e wall)" "$(figure .total -e cpu)" 10

@@ -62,5 +62,13 @@ crowd = do
   [count] <- getArgs
   replicateM (read count) (newEmptyMVar >>= forkIO . onMVar) >>= rest
 
+-- One delay in the middle of that many threads that wait for the same MVar.
+throng :: IO ()
+throng = do
+  [count] <- getArgs
+  var <- newEmptyMVar
+  let half = replicateM_ (read count `div` 2) (forkIO (onMVar var))
+  half >> forkIO (onDelay 600000000) >> half >> rest var
+
 spin :: IO ()
 spin = putStrLn "ready" >> flushAll >> print (Work.spin maxBound 1)

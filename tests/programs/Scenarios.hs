@@ -30,6 +30,7 @@ main = do
     "thunks" -> Depth.thunks
     "parked" -> Parked.kinds
     "crowd" -> Parked.crowd
+    "throng" -> Parked.throng
     "spin" -> Parked.spin
     "stress" -> Stress.checksum
     "duty" -> Timing.duty

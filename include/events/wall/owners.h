@@ -10,8 +10,8 @@ typedef struct Owners Owners;
 Owners *owners_create(pid_t pid);
 void owners_destroy(Owners *owners);
 
-// For how long the capability's owner has waited for a CPU, since that OS thread was last asked.
-uint64_t owners_take_delay(Owners *owners, const ObjectReader *reader, uint64_t capability);
+// For how long that OS thread has waited for a CPU, since it was last asked.
+uint64_t owners_take_delay(Owners *owners, CapabilityOwner owner);
 // A thread in an unsafe foreign call counts as running, but gives no CPU samples while the call
 // sleeps in the kernel. Its stack stands still then, and can be copied without stopping it. This
 // has its C frames, and is NULL unless the running `thread` sleeps in such a call.

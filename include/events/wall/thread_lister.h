@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     GArray *parked;
     GArray *running;
+    GArray *stalled;        // of uint64_t: capabilities that wait for a collection to start
     uint64_t newest_thread; // its id
     // Whether it is of all threads, and not only the recent ones. The rest is known only if so.
     bool is_whole;

@@ -62,8 +62,7 @@ static int open_os_thread(Owners *owners, uint64_t thread_pointer, pid_t *tid) {
 }
 
 // The file has the thread's time on a CPU, its time in the queue for one, and how often it ran.
-uint64_t owners_take_delay(Owners *owners, const ObjectReader *reader, uint64_t capability) {
-    CapabilityOwner owner = capability_owner(reader->runtime, reader->memory, capability);
+uint64_t owners_take_delay(Owners *owners, CapabilityOwner owner) {
     pid_t tid = 0;
     auto_fd directory = owner.task ? open_os_thread(owners, owner.thread_pointer, &tid) : -1;
     g_autofree char *figures = procfs_read(directory, "schedstat", NULL);

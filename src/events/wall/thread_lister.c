@@ -1,7 +1,7 @@
 // A thread may live for a millisecond, and to list twenty thousand takes twenty. So the newest
-// threads, among which are all the brief ones, come first, and a thread that is chosen is copied
-// the moment that it is met. Only those that are runnable or have to do with a lock are chosen
-// afterwards, since it takes the whole listing to know them.
+// threads, among which are all the brief ones, come first, and one of them that is chosen is copied
+// the moment that it is met. The rest are chosen afterwards, by class, which it takes the whole
+// listing to know.
 #include "events/wall/thread_lister.h"
 
 #include "base/clock.h"
@@ -12,6 +12,8 @@
 
 // Of more waiting threads than this in one class, some are chosen to stand for the rest.
 #define THREADS_PER_CLASS 32
+// So many at the front of a list may be brief, though they have lived through a collection.
+#define FRONT_THREADS 256
 // A listing of few threads is less often spoilt by a collection than one of many. So that moments
 // with few are not favoured, it is tried again for this long, in which the threads hardly change.
 #define RETRY_TIME (3 * MILLISECOND)
@@ -20,7 +22,9 @@
 #define LONGEST_INTERRUPTION (200 * MICROSECOND)
 
 // Each is sampled apart, so that the few threads that matter are not lost among the many idle.
-typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE } ThreadClass;
+typedef enum { CLASS_HOLDERS, CLASS_ACTIVE, CLASS_QUEUED, CLASS_ALONE, CLASS_COUNT } ThreadClass;
+
+typedef enum { UNCOVERED, COVERED_IF_ALONE, COVERED_AS_RECENT } Coverage; // by `visit`
 
 // What it takes later to unwind, name and write one sample.
 #define COST_OF_SAMPLE (10 * MICROSECOND)
@@ -51,6 +55,7 @@ static ThreadListing *thread_listing_create(void) {
     ThreadListing *listing = g_atomic_rc_box_new0(ThreadListing);
     listing->parked = parked_threads_create();
     listing->running = g_array_new(false, false, sizeof(RunningThread));
+    listing->stalled = g_array_new(false, false, sizeof(uint64_t));
     return listing;
 }
 
@@ -58,6 +63,7 @@ static void thread_listing_clear(void *pointer) {
     ThreadListing *listing = pointer;
     g_array_unref(listing->parked);
     g_array_unref(listing->running);
+    g_array_unref(listing->stalled);
 }
 
 ThreadListing *thread_listing_ref(ThreadListing *listing) {
@@ -99,8 +105,8 @@ void thread_lister_destroy(ThreadLister *lister) {
 typedef struct {
     ThreadLister *lister;
     const Runtime *runtime;
-    GArray *threads; // of HaskellThread
-    GArray *recent;  // of guint: the places in that of the recent ones
+    GArray *threads;      // of HaskellThread
+    GByteArray *coverage; // the Coverage of each
     ThreadListing *listing;
     GArray *settled;       // of ParkedThread: those chosen of the threads that are not recent
     uint64_t time_off_cpu; // ours, from the start to the last of the newest threads
@@ -111,18 +117,21 @@ static uint64_t own_time_off_cpu(void) {
 }
 
 // The first THREADS_PER_CLASS threads of a list are all copied, then every second, every fourth and
-// so on, each time for twice as long; past the recent ones, half as many. The choice moves on with
-// each listing, so all have their turn.
+// so on, each time for twice as long. The choice moves on with each listing, so all have their
+// turn.
 static void visit(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
                   bool is_recent) {
     Walk *walk = context;
     ThreadLister *lister = walk->lister;
     walk->listing->newest_thread = MAX(walk->listing->newest_thread, thread->id);
-    if (is_recent)
-        g_array_append_vals(walk->recent, &(guint){walk->threads->len - 1}, 1);
+    uint8_t coverage = is_recent               ? COVERED_AS_RECENT
+                       : place < FRONT_THREADS ? COVERED_IF_ALONE
+                                               : UNCOVERED;
+    g_byte_array_append(walk->coverage, &coverage, 1);
+    if (coverage == UNCOVERED)
+        return;
     size_t stride =
         (size_t)1 << g_bit_storage(place / THREADS_PER_CLASS) >> (place < THREADS_PER_CLASS);
-    stride *= is_recent ? 1 : 2;
     uint64_t turn = lister->turns[true] + (is_recent ? lister->turns[false] : 0);
     if ((place + turn) % stride != 0 || thread->state == THREAD_RUNNING)
         return;
@@ -142,7 +151,7 @@ static bool walk_threads(Walk *walk, bool is_whole) {
     uint64_t started = clock_now();
     for (gulong rest = FIRST_RETRY_MICROSECONDS;; g_usleep(rest), rest *= 2) {
         g_array_set_size(walk->threads, 0);
-        g_array_set_size(walk->recent, 0);
+        g_byte_array_set_size(walk->coverage, 0);
         g_array_set_size(listing->parked, 0);
         g_array_set_size(walk->settled, 0);
         uint64_t before = walk->time_off_cpu = own_time_off_cpu();
@@ -185,9 +194,11 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
     }
     for (guint i = listing->running->len; may_stall && i-- > 0;) {
         const HaskellThread *thread = &g_array_index(listing->running, RunningThread, i).thread;
-        if (thread->state == THREAD_RUNNABLE &&
-            g_hash_table_contains(held_up_before, as_key(thread->id)))
-            g_array_remove_index(listing->running, i);
+        if (thread->state != THREAD_RUNNABLE ||
+            !g_hash_table_contains(held_up_before, as_key(thread->id)))
+            continue;
+        g_array_append_vals(listing->stalled, &thread->capability, 1);
+        g_array_remove_index(listing->running, i);
     }
 }
 
@@ -221,9 +232,10 @@ static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedTh
 static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
     g_autoptr(GHashTable) once = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
-    FOR_EACH_ELEMENT (const guint, place, walk->recent) {
-        uint64_t lock = g_array_index(walk->threads, HaskellThread, *place).lock;
-        if (lock && !g_hash_table_add(once, as_key(lock)))
+    for (guint i = 0; i < walk->threads->len; i++) {
+        uint64_t lock = g_array_index(walk->threads, HaskellThread, i).lock;
+        if (walk->coverage->data[i] == COVERED_AS_RECENT && lock &&
+            !g_hash_table_add(once, as_key(lock)))
             g_hash_table_add(shared, as_key(lock));
     }
     GArray *all = walk->listing->parked;
@@ -279,21 +291,20 @@ static void park_settled(const Walk *walk, const ObjectReader *reader) {
         g_array_append_val(walk->listing->parked, *parked);
         parked->snapshot = NULL;
     }
-    GPtrArray *classes[CLASS_ALONE];
-    for (int i = 0; i < CLASS_ALONE; i++)
+    GPtrArray *classes[CLASS_COUNT];
+    for (int i = 0; i < CLASS_COUNT; i++)
         classes[i] = g_ptr_array_new();
-    for (guint i = 0, recent = 0; i < walk->threads->len; i++) {
+    for (guint i = 0; i < walk->threads->len; i++) {
         HaskellThread *thread = &g_array_index(walk->threads, HaskellThread, i);
-        bool is_recent =
-            recent < walk->recent->len && g_array_index(walk->recent, guint, recent) == i;
-        recent += is_recent;
-        if (is_recent || thread->state == THREAD_RUNNING || is_about_to_run(walk->listing, thread))
+        Coverage coverage = walk->coverage->data[i];
+        if (coverage == COVERED_AS_RECENT || thread->state == THREAD_RUNNING ||
+            is_about_to_run(walk->listing, thread))
             continue;
         ThreadClass class = class_of(walk->lister, reader, thread);
-        if (class != CLASS_ALONE)
+        if (class != CLASS_ALONE || coverage == UNCOVERED)
             g_ptr_array_add(classes[class], thread);
     }
-    for (int i = 0; i < CLASS_ALONE; i++) {
+    for (int i = 0; i < CLASS_COUNT; i++) {
         park_some(walk->lister, reader, classes[i], walk->listing);
         g_ptr_array_unref(classes[i]);
     }
@@ -336,13 +347,13 @@ static uint64_t count_samples(const ThreadListing *listing) {
 ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, bool is_whole,
                                   uint64_t *cost) {
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
-    g_autoptr(GArray) recent = g_array_new(false, false, sizeof(guint));
+    g_autoptr(GByteArray) coverage = g_byte_array_new();
     ThreadListing *listing = thread_listing_create();
     listing->is_whole = is_whole;
     uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     list_running(lister, runtime, listing);
     g_autoptr(GArray) settled = parked_threads_create();
-    Walk walk = {lister, runtime, threads, recent, listing, settled};
+    Walk walk = {lister, runtime, threads, coverage, listing, settled};
     if (!walk_threads(&walk, is_whole)) {
         thread_listing_unref(listing);
         return NULL;
@@ -365,13 +376,20 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     return listing;
 }
 
+// The OS thread that leads a collection has every capability that sits it out, and its delay is
+// that of them all.
 GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
                                   const ThreadListing *listing) {
     GArray *delays = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GHashTable) by_task = g_hash_table_new(NULL, NULL);
     FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
-        uint64_t delay = owners_take_delay(
-            lister->owners, &(ObjectReader){runtime, &lister->memory}, running->thread.capability);
-        g_array_append_val(delays, delay);
+        CapabilityOwner owner =
+            capability_owner(runtime, &lister->memory, running->thread.capability);
+        void *task = as_key(owner.task);
+        if (!g_hash_table_contains(by_task, task))
+            g_hash_table_insert(by_task, task, as_key(owners_take_delay(lister->owners, owner)));
+        g_array_append_vals(delays,
+                            &(uint64_t){GPOINTER_TO_SIZE(g_hash_table_lookup(by_task, task))}, 1);
     }
     return delays;
 }

@@ -190,17 +190,29 @@ static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watc
                : lock_tag_pack(tag);
 }
 
+// Some runtimes spin until a collection can start, but the listing has given the capability's next
+// thread that time already.
+static bool is_stalled(const WatchedProcess *watched, const Snapshot *snapshot) {
+    if (!watched->latest || snapshot->thread_count > 0)
+        return false;
+    FOR_EACH_ELEMENT (const uint64_t, capability, watched->latest->stalled) {
+        if (*capability == snapshot->capability)
+            return true;
+    }
+    return false;
+}
+
 // A sample of the scheduler is for the thread that comes or goes. One of the collector is for each
 // that it holds up, and accounts for the silence of the capabilities that sit it out.
 static uint64_t threads_served(const WatchedProcess *watched, const Snapshot *snapshot,
                                const Sample *sample) {
     if (sample->activity != ACTIVITY_GC || snapshot->thread_count > 0)
-        return 1;
+        return !is_stalled(watched, snapshot);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, watched->capabilities);
     for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
         own->silence = 0;
-    return snapshot->held_up;
+    return snapshot->held_up > 0 ? snapshot->held_up - is_stalled(watched, snapshot) : 0;
 }
 
 static void send_without_cpu(WallEvent *self, Sample sample, const char *reason, uint64_t time,

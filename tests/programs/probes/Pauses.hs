@@ -1,4 +1,4 @@
--- Collects often. With an argument, and +RTS -N2, one thread keeps collections from starting.
+-- Collects often. With an argument, and +RTS -N2, one thread keeps collections from starting, or forces them.
 {-# LANGUAGE BangPatterns #-}
 module Main where
 
@@ -9,6 +9,7 @@ import Data.IORef
 import Foreign.C
 import System.Environment
 import System.IO
+import System.Mem (performMajorGC)
 
 foreign import ccall unsafe "usleep" sleepUnsafely :: CUInt -> IO CInt
 
@@ -42,6 +43,7 @@ main = getArgs >>= \arguments -> case arguments of
       case how of
         "loop" -> void (evaluate (grind 30000000 n))
         "call" -> doze 150000
+        "force" -> replicateM_ 100 performMajorGC
         _ -> doze 600000000
     _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> threadDelay 1000))
     threadDelay 600000000
