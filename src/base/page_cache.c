@@ -29,7 +29,9 @@ static bool read_cached(void *context, uint64_t address, void *out, size_t size)
     uint64_t page = address - address % PAGE_BYTES;
     if (page == 0 || size > PAGE_BYTES - address % PAGE_BYTES)
         return memory_read(&cache->source, address, out, size);
-    size_t slot = page / PAGE_BYTES % SLOTS;
+    // The heap's block descriptors are in the first four pages of each megabyte, so those must not
+    // all fall into the same four slots.
+    size_t slot = (page / PAGE_BYTES + 4 * (page / MIB)) % SLOTS;
     if (cache->addresses[slot] != page)
         cache->addresses[slot] =
             memory_read(&cache->source, page, cache->pages[slot], PAGE_BYTES) ? page : 0;
