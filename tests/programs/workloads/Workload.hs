@@ -38,19 +38,23 @@ arrays sink kilobytes = replicateM_ kilobytes (byteArray 1000) >> modifyIORef' s
 {-# NOINLINE pinned #-}
 {-# NOINLINE arrays #-}
 
-brief :: IORef Double -> Int -> IO ()
-brief total microseconds = do
+-- Returns how long it took. To add that to a sum may take long too, so the caller does.
+brief :: Int -> IO Double
+brief microseconds = do
   start <- getMonotonicTime
   threadDelay microseconds
   end <- getMonotonicTime
-  atomicModifyIORef' total (\sum' -> (sum' + end - start, ()))
+  pure $! end - start
 {-# NOINLINE brief #-}
+
+addTo :: IORef Double -> Double -> IO ()
+addTo total part = atomicModifyIORef' total (\sum' -> (sum' + part, ()))
 
 -- It may start long after it was forked, so it adds its own start to the sum.
 idle :: IORef Double -> MVar Int -> IO ()
 idle starts never = do
   start <- getMonotonicTime
-  atomicModifyIORef' starts (\sum' -> (sum' + start, ()))
+  addTo starts start
   takeMVar never >>= print
 {-# NOINLINE idle #-}
 
@@ -100,7 +104,7 @@ measure seed seconds = do
         compute (pick 10 [0, 100000])
   concurrently
     [ repeatUntil end (allocate >> shuffle 20 >> yield)
-    , repeatUntil end (replicateM_ (pick 11 [1, 5]) (forkIO (brief waited (pick 12 [2000, 5000, 30000]))) >> threadDelay 1000)
+    , repeatUntil end (replicateM_ (pick 11 [1, 5]) (forkIO (brief (pick 12 [2000, 5000, 30000]) >>= addTo waited)) >> threadDelay 1000)
     ]
   threadDelay 60000
   performMinorGC
