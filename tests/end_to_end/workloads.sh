@@ -73,6 +73,7 @@ workloads() {
 }
 
 test_workloads_that_know_their_answers() { workloads 1 4; }
+test_workloads_with_dense_bursts_and_a_shuffled_nursery() { SEEDS='92 154' workloads; }
 full_each_workloads_of_few_seeds() { workloads 5 12; }
 full_workloads_of_the_first_hundred_seeds() { workloads 1 100; }
 full_workloads_of_the_second_hundred_seeds() { workloads 101 200; }

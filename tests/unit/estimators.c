@@ -68,6 +68,15 @@ UNIT_TEST(a_huge_object_that_was_missed_is_not_charged_to_a_small_one) {
     CU_ASSERT(shared.by_kind[ALLOCATED_LARGE] < 1 && shared.without_stack > 89);
 }
 
+UNIT_TEST(hits_that_slowed_the_program_get_what_the_others_cannot_explain) {
+    Charge hits[] = {hit(ALLOCATED_ARRAY, 2), hit(ALLOCATED_ARRAY, 8)};
+    hits[1].error = INFINITY;
+    hits[1].capture = NULL; // so that its bytes can be told apart
+    Shared shared = share_out((double[]){0, 0, 0, 100}, hits, 2, false, &(Remainder){0});
+    CHECK_NEAR(shared.by_kind[ALLOCATED_ARRAY], 2);
+    CHECK_NEAR(shared.without_stack, 98);
+}
+
 UNIT_TEST(a_far_hit_gets_only_what_the_near_ones_cannot_explain) {
     Charge hits[] = {hit(ALLOCATED_INLINE, 5), hit(ALLOCATED_INLINE, 500)};
     hits[1].is_far = true;

@@ -77,12 +77,28 @@ static GArray *hits_of_kind(const Epoch *epoch, AllocationKind kind, bool are_fa
     return hits;
 }
 
+// Hits in a dense burst slow the program so much that they cannot tell how dense it was, and stand
+// for too little. So what all the hits leave unexplained is theirs, and not that of the sparse
+// ones.
+static void raise_dense_hits(GArray *hits, double *sum, double owed) {
+    double dense = 0;
+    FOR_EACH_ELEMENT (const Charge, hit, hits)
+        dense += isinf(hit->error) ? hit->bytes : 0;
+    if (dense == 0 || owed < *sum)
+        return;
+    FOR_EACH_ELEMENT (Charge, hit, hits)
+        hit->bytes *= isinf(hit->error) ? 1 + (owed - *sum) / dense : 1;
+    *sum = owed;
+}
+
 // Gives hits what is owed, if they could stand for that, and takes it off. False if there are none.
 static bool charge_what_they_explain(const Sharing *sharing, AllocationKind kind, bool are_far,
                                      double *owed) {
     double sum;
     double error;
     g_autoptr(GArray) hits = hits_of_kind(sharing->epoch, kind, are_far, &sum, &error);
+    if (kind != ALLOCATED_INLINE)
+        raise_dense_hits(hits, &sum, *owed);
     double most = sum * (kind == ALLOCATED_INLINE && !are_far ? MOST_NURSERY_SCALE : 1);
     double share = *owed <= most + STANDARD_ERRORS * error ? *owed : sum;
     charge_hits(sharing, hits, sum, share);
