@@ -7,9 +7,8 @@
 
 // Bytes beyond what a kind's hits could stand for, by this many standard errors, are not theirs.
 #define STANDARD_ERRORS 4
-// In a program such as pandoc, a small nursery gets fewer hits than its bytes call for. The cause
-// is not known, but the shares are the same as with a large nursery, so hits may be scaled this
-// much.
+// The hits in pandoc's nursery stand for only about 85% of its bytes, for a cause that is not
+// known. Its shares are the same with a nursery of any size, so such hits may be scaled this much.
 #define MOST_NURSERY_SCALE 2
 // A kind without hits waits for one until it has the bytes of this many usual samples.
 #define MOST_OWED_SAMPLES 100
