@@ -107,8 +107,12 @@ static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *a
         last = value;
         writing = capture;
     }
+    // The last write may still be to come when the watch ends, but a block has a known size.
     if (abi_of(NATIVE_ARCHITECTURE).watches_before_write)
-        add_hit(epoch, watch, writing, bytes_of_change(watch->kind, last, watch->last_value));
+        add_hit(epoch, watch, writing,
+                watch->kind == ALLOCATED_LARGE
+                    ? bytes_of_change(watch->kind, last, watch->last_value)
+                    : BLOCK_BYTES);
 }
 
 static void send(AllocEvent *self, const TrackedProcess *tracked, const Charge *charge) {
