@@ -24,7 +24,8 @@ static long count_other_capability(__u64 index, CaptureLoop *loop) {
 
 // After capture_os_thread. Without `facts`, only the OS thread's own capability is known.
 CAPTURE_INLINE void capture_held_up(CaptureState *state, const RuntimeFacts *facts) {
-    if (!state->snapshot.capability || state->snapshot.thread_count > 0)
+    if (!state->snapshot.capability ||
+        (state->snapshot.thread_count > 0 && state->snapshot.threads[0].is_running))
         return;
     state->snapshot.held_up = (__u16)has_runnable_thread(state, state->snapshot.capability);
     CaptureLoop loop = {state, facts};

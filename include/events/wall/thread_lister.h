@@ -38,3 +38,5 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
 // Of uint64_t, for each running thread of a listing: see owners_take_delay.
 GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
                                   const ThreadListing *listing);
+// Of uint64_t: the id of the thread that each capability would run next. Works during a collection.
+GArray *thread_lister_next_to_run(ThreadLister *lister, const Runtime *runtime);

@@ -12,6 +12,9 @@ typedef struct {
     GArray *delays;           // see thread_lister_take_delays
     uint64_t throttled; // how long the process's cgroup has been throttled, since the one before
     bool is_last;
+    // NULL unless a collection was under way, so that `listing` is an earlier one. Then the ids of
+    // the threads that it held up, which may have been waiting for something else at that time.
+    GArray *held_up;
 } TimedListing;
 
 void timed_listing_destroy(TimedListing *timed);

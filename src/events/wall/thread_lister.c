@@ -393,3 +393,18 @@ GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
     }
     return delays;
 }
+
+// A collection that moves a thread spoils only the first word of the old copy.
+GArray *thread_lister_next_to_run(ThreadLister *lister, const Runtime *runtime) {
+    GArray *ids = g_array_new(false, false, sizeof(uint64_t));
+    const RtsLayout *layout = &runtime->file.layout;
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
+        uint64_t capability = runtime->capabilities[i];
+        if (memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE_LENGTH, 4) == 0)
+            continue;
+        uint64_t tso = memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE, WORD);
+        uint64_t id = memory_field(&lister->memory, tso + layout->header_extra + layout->tso_id, 4);
+        g_array_append_val(ids, id);
+    }
+    return ids;
+}

@@ -48,6 +48,7 @@ struct ThreadWatcher {
 void timed_listing_destroy(TimedListing *timed) {
     thread_listing_unref(timed->listing);
     g_array_unref(timed->delays);
+    g_clear_pointer(&timed->held_up, g_array_unref);
     g_free(timed);
 }
 
@@ -63,7 +64,8 @@ static void find_quota(ThreadWatcher *watcher) {
     watcher->next_quota_search = clock_now() + QUOTA_INTERVAL;
 }
 
-static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, bool has_settled) {
+static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, bool has_settled,
+                 GArray *held_up) {
     uint64_t throttled = cgroup_cpu_quota(watcher->quota_levels).throttled_time;
     TimedListing *timed = g_new(TimedListing, 1);
     *timed = (TimedListing){time,
@@ -72,7 +74,8 @@ static void push(ThreadWatcher *watcher, uint64_t time, ThreadListing *listing, 
                             has_settled ? time - watcher->last_whole_time : 0,
                             thread_lister_take_delays(watcher->lister, &watcher->runtime, listing),
                             throttled - MIN(watcher->throttled_time, throttled),
-                            watcher->is_stopped};
+                            watcher->is_stopped,
+                            held_up};
     watcher->throttled_time = throttled;
     if (time >= watcher->next_quota_search)
         find_quota(watcher);
@@ -112,7 +115,8 @@ static void list_threads(ThreadWatcher *watcher, uint64_t time) {
         watcher->latest_whole = thread_listing_ref(listing);
     }
     if (watcher->latest)
-        push(watcher, time, watcher->latest, is_whole && watcher->latest->is_whole);
+        push(watcher, time, watcher->latest, is_whole && watcher->latest->is_whole,
+             listing ? NULL : thread_lister_next_to_run(watcher->lister, &watcher->runtime));
 }
 
 static void *run(void *context) {
@@ -157,7 +161,7 @@ void thread_watcher_stop(ThreadWatcher *watcher, uint64_t time) {
     watcher->is_stopped = true;
     if (watcher->latest_whole && time > watcher->last_whole_time) {
         watcher->last_time = MIN(watcher->last_time, time);
-        push(watcher, time, watcher->latest_whole, true);
+        push(watcher, time, watcher->latest_whole, true, NULL);
     }
 }
 

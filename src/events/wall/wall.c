@@ -19,6 +19,8 @@ typedef struct {
     GHashTable *credited;     // by thread: up to when it has been given time
     uint64_t start;
     ThreadListing *latest;
+    bool is_collecting;    // so `latest` could not be renewed
+    uint64_t collects_for; // the thread that has called performGC since, if any
     uint64_t thread_time;
     uint64_t next_counts;
 } WatchedProcess;
@@ -84,10 +86,23 @@ static uint64_t own_part(WatchedProcess *watched, uint64_t thread, uint64_t time
     return own;
 }
 
+// The collector's samples have the time of such a thread.
+static bool is_held_up(const WatchedProcess *watched, const TimedListing *timed, uint64_t thread) {
+    if (!timed->held_up)
+        return false;
+    FOR_EACH_ELEMENT (const uint64_t, id, timed->held_up) {
+        if (*id == thread)
+            return true;
+    }
+    return thread == watched->collects_for;
+}
+
 static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
                         const ParkedThread *parked, const TimedListing *timed) {
     uint64_t elapsed = parked->is_settled ? timed->settled_elapsed : timed->elapsed;
     uint64_t weight = (uint64_t)((double)elapsed * parked->multiplier);
+    if (is_held_up(watched, timed, parked->thread.id))
+        weight -= MIN(weight, timed->elapsed);
     if (weight == 0)
         return;
     Symbolizer *symbolizer = self->emitter->builder.symbolizer;
@@ -162,6 +177,8 @@ static void catch_up(WallEvent *self, const TrackedProcess *tracked, WatchedProc
         account_for(self, tracked, watched, timed);
         thread_listing_unref(watched->latest);
         watched->latest = thread_listing_ref(timed->listing);
+        watched->is_collecting = timed->held_up;
+        watched->collects_for = timed->held_up ? watched->collects_for : 0;
     }
 }
 
@@ -173,15 +190,21 @@ static bool is_in_transaction(const SiteStack *stack) {
     return false;
 }
 
-// What the latest listing found of a thread, if it was running then too. It may have left its
-// transaction since, which its stack shows.
-static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watched,
-                               const Sample *sample) {
-    LockTag tag = {0};
+// NULL unless the latest listing found it running.
+static const RunningThread *listed_as_running(const WatchedProcess *watched, uint64_t thread) {
     for (guint i = 0; watched->latest && i < watched->latest->running->len; i++) {
         const RunningThread *running = &g_array_index(watched->latest->running, RunningThread, i);
-        tag = running->thread.id == sample->haskell_thread ? running->tag : tag;
+        if (running->thread.id == thread)
+            return running;
     }
+    return NULL;
+}
+
+// The thread may have left its transaction since the listing, which its stack shows.
+static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watched,
+                               const Sample *sample) {
+    const RunningThread *running = listed_as_running(watched, sample->haskell_thread);
+    LockTag tag = running ? running->tag : (LockTag){0};
     bool was_in_transaction =
         tag.role == LOCK_ROLE_IN_TRANSACTION || tag.role == LOCK_ROLE_IN_DOOMED_TRANSACTION;
     return was_in_transaction && sample->status == STACK_WHOLE &&
@@ -193,7 +216,7 @@ static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watc
 // Some runtimes spin until a collection can start, but the listing has given the capability's next
 // thread that time already.
 static bool is_stalled(const WatchedProcess *watched, const Snapshot *snapshot) {
-    if (!watched->latest || snapshot->thread_count > 0)
+    if (!watched->latest || watched->is_collecting)
         return false;
     FOR_EACH_ELEMENT (const uint64_t, capability, watched->latest->stalled) {
         if (*capability == snapshot->capability)
@@ -203,16 +226,26 @@ static bool is_stalled(const WatchedProcess *watched, const Snapshot *snapshot) 
 }
 
 // A sample of the scheduler is for the thread that comes or goes. One of the collector is for each
-// that it holds up, and accounts for the silence of the capabilities that sit it out.
-static uint64_t threads_served(const WatchedProcess *watched, const Snapshot *snapshot,
+// that it holds up, and accounts for the silence of the capabilities that sit it out. A thread in a
+// safe call has its time from listings, unless the call is of performGC and keeps them from being
+// made.
+static uint64_t threads_served(WatchedProcess *watched, const Snapshot *snapshot,
                                const Sample *sample) {
-    if (sample->activity != ACTIVITY_GC || snapshot->thread_count > 0)
-        return !is_stalled(watched, snapshot);
+    bool has_thread = snapshot->thread_count > 0;
+    if (has_thread && snapshot->threads[0].is_running)
+        return 1;
+    if (sample->activity != ACTIVITY_GC)
+        return !has_thread && !is_stalled(watched, snapshot);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, watched->capabilities);
     for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
         own->silence = 0;
-    return snapshot->held_up > 0 ? snapshot->held_up - is_stalled(watched, snapshot) : 0;
+    uint64_t held_up =
+        snapshot->held_up > 0 ? snapshot->held_up - is_stalled(watched, snapshot) : 0;
+    if (!has_thread)
+        return held_up;
+    watched->collects_for = snapshot->threads[0].id;
+    return held_up + (watched->is_collecting || listed_as_running(watched, watched->collects_for));
 }
 
 static void send_without_cpu(WallEvent *self, Sample sample, const char *reason, uint64_t time,
@@ -237,8 +270,7 @@ static WatchedProcess *watch(WallEvent *self, TrackedProcess *tracked) {
 static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     WallEvent *self = (WallEvent *)event;
     const Snapshot *snapshot = capture->snapshot;
-    bool is_in_safe_call = snapshot->thread_count > 0 && !snapshot->threads[0].is_running;
-    if (!tracked->sampled.runtime || !snapshot->capability || is_in_safe_call)
+    if (!tracked->sampled.runtime || !snapshot->capability)
         return;
     WatchedProcess *watched = watch(self, tracked);
     catch_up(self, tracked, watched, snapshot->time);
