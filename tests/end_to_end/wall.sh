@@ -38,12 +38,14 @@ each_wall_clock_counts_the_threads_that_a_collection_holds_up() {
 each_wall_clock_gives_a_held_up_thread_its_time_once() {
     program probes/Pauses -threaded
     local how collector
+    # In newer runtimes a parallel collector with no work sleeps, and gives its thread no samples.
+    local -A least=([-qg]=5.75 [-qg0]=5)
     for how in loop force; do
         for collector in -qg -qg0; do
             start_until_ready "${RUN[@]}" $how +RTS -N2 $collector
             ghc-spy record -e wall -F 499 -d 1s -p "$PID"
             kill "$PID"
-            near "threads, with $how and $collector" "$(figure '.total / .duration')" 6 0.25
+            holds "threads, with $how and $collector" "$(figure '.total / .duration')" "x <= 6.25 && x >= ${least[$collector]}"
         done
     done
 }
