@@ -202,10 +202,11 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
     }
 }
 
+// CPU samples have its time. It may have been running a moment ago, and have stopped for a
+// collection.
 static bool is_about_to_run(const ThreadListing *listing, const HaskellThread *thread) {
     FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
-        if (thread->state == THREAD_RUNNABLE && running->thread.state == THREAD_RUNNABLE &&
-            running->thread.id == thread->id)
+        if (thread->state == THREAD_RUNNABLE && running->thread.id == thread->id)
             return true;
     }
     return false;
