@@ -111,7 +111,11 @@ void checker_add_sample(Checker *checker, uint32_t process, const Sample *sample
     if (ledger->has_reading && own.time <= ledger->last_time) {
         check->recorded += own.time >= ledger->first_time ? own.weight : 0;
     } else if (!ledger->has_reading && ledger->waiting->len == MAX_UNREAD_SAMPLES) {
+        // A first reading mostly lies before them all or after them all, so one can stand for them.
+        FOR_EACH_ELEMENT (const Waiting, earlier, ledger->waiting)
+            own.weight += earlier->weight;
         g_array_set_size(ledger->waiting, 0);
+        g_array_append_val(ledger->waiting, own);
     } else if (ledger->waiting->len < MAX_WAITING_SAMPLES) {
         g_array_append_val(ledger->waiting, own);
     } else {
