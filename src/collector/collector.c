@@ -82,6 +82,16 @@ static bool is_too_early(const Collector *collector) {
            !collector->stop_time && collector_time(collector) < FIRST_TURNS_TIME;
 }
 
+static bool is_held(const Collector *collector) {
+    const GPtrArray *haskell = collector->processes.haskell;
+    if (collector->stop_time || haskell->len == 0 ||
+        clock_until(collector->held_until + LONGEST_RUNTIME_START) == 0)
+        return false;
+    const TrackedProcess *first = haskell->pdata[0];
+    return clock_until(collector->held_until) > 0 ||
+           (!first->runtime && !first->has_ended && !process_is_gone(first->process->pid));
+}
+
 static void take_early_samples(Collector *collector) {
     for (EarlySample *early; (early = g_queue_pop_head(&collector->early)); g_free(early)) {
         event_set_take(collector->events, early->tracked, early->capture);
@@ -89,8 +99,9 @@ static void take_early_samples(Collector *collector) {
     }
 }
 
+// The sample that shows a process to be Haskell starts the hold, and so has to wait too.
 static void take(Collector *collector, TrackedProcess *tracked, Capture *capture) {
-    if (is_too_early(collector)) {
+    if (is_too_early(collector) || is_held(collector)) {
         EarlySample early = {tracked, capture_ref(capture)};
         g_queue_push_tail(&collector->early, g_memdup2(&early, sizeof early));
         return;
@@ -120,16 +131,6 @@ static void handle(Collector *collector, Capture *owned) {
         figures_inherit(tracked, snapshot);
     else if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
         take(collector, tracked, capture);
-}
-
-static bool is_held(const Collector *collector) {
-    const GPtrArray *haskell = collector->processes.haskell;
-    if (collector->stop_time || haskell->len == 0 ||
-        clock_until(collector->held_until + LONGEST_RUNTIME_START) == 0)
-        return false;
-    const TrackedProcess *first = haskell->pdata[0];
-    return clock_until(collector->held_until) > 0 ||
-           (!first->runtime && !first->has_ended && !process_is_gone(first->process->pid));
 }
 
 void collector_drain(Collector *collector) {
