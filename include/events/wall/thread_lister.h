@@ -26,6 +26,8 @@ typedef struct {
 ThreadListing *thread_listing_ref(ThreadListing *listing);
 void thread_listing_unref(ThreadListing *listing);
 size_t thread_listing_bytes(const ThreadListing *listing);
+// NULL if that thread is not among the running ones, or there is no listing.
+const RunningThread *thread_listing_running(const ThreadListing *listing, uint64_t id);
 
 typedef struct ThreadLister ThreadLister;
 

@@ -82,6 +82,15 @@ size_t thread_listing_bytes(const ThreadListing *listing) {
     return bytes;
 }
 
+const RunningThread *thread_listing_running(const ThreadListing *listing, uint64_t id) {
+    for (guint i = 0; listing && i < listing->running->len; i++) {
+        const RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        if (running->thread.id == id)
+            return running;
+    }
+    return NULL;
+}
+
 ThreadLister *thread_lister_create(pid_t pid, size_t max_stack) {
     ThreadLister *lister = g_new(ThreadLister, 1);
     *lister = (ThreadLister){process_memory(pid),
@@ -205,11 +214,7 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
 // CPU samples have its time. It may have been running a moment ago, and have stopped for a
 // collection.
 static bool is_about_to_run(const ThreadListing *listing, const HaskellThread *thread) {
-    FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
-        if (thread->state == THREAD_RUNNABLE && running->thread.id == thread->id)
-            return true;
-    }
-    return false;
+    return thread->state == THREAD_RUNNABLE && thread_listing_running(listing, thread->id);
 }
 
 // Holders were sought after the thread was listed, so one that has moved on between may be none.
@@ -398,13 +403,13 @@ GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
 // A collection that moves a thread spoils only the first word of the old copy.
 GArray *thread_lister_next_to_run(ThreadLister *lister, const Runtime *runtime) {
     GArray *ids = g_array_new(false, false, sizeof(uint64_t));
-    const RtsLayout *layout = &runtime->file.layout;
+    ObjectReader reader = {runtime, &lister->memory};
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t capability = runtime->capabilities[i];
         if (memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE_LENGTH, 4) == 0)
             continue;
         uint64_t tso = memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE, WORD);
-        uint64_t id = memory_field(&lister->memory, tso + layout->header_extra + layout->tso_id, 4);
+        uint64_t id = (uint32_t)object_field(&reader, tso, runtime->file.layout.tso_id);
         g_array_append_val(ids, id);
     }
     return ids;

@@ -86,15 +86,17 @@ static uint64_t own_part(WatchedProcess *watched, uint64_t thread, uint64_t time
     return own;
 }
 
-// The collector's samples have the time of such a thread.
-static bool is_held_up(const WatchedProcess *watched, const TimedListing *timed, uint64_t thread) {
-    if (!timed->held_up)
-        return false;
-    FOR_EACH_ELEMENT (const uint64_t, id, timed->held_up) {
-        if (*id == thread)
+static bool includes(const GArray *numbers, uint64_t wanted) {
+    FOR_EACH_ELEMENT (const uint64_t, number, numbers) {
+        if (*number == wanted)
             return true;
     }
-    return thread == watched->collects_for;
+    return false;
+}
+
+// The collector's samples have the time of such a thread.
+static bool is_held_up(const WatchedProcess *watched, const TimedListing *timed, uint64_t thread) {
+    return timed->held_up && (includes(timed->held_up, thread) || thread == watched->collects_for);
 }
 
 static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
@@ -190,20 +192,10 @@ static bool is_in_transaction(const SiteStack *stack) {
     return false;
 }
 
-// NULL unless the latest listing found it running.
-static const RunningThread *listed_as_running(const WatchedProcess *watched, uint64_t thread) {
-    for (guint i = 0; watched->latest && i < watched->latest->running->len; i++) {
-        const RunningThread *running = &g_array_index(watched->latest->running, RunningThread, i);
-        if (running->thread.id == thread)
-            return running;
-    }
-    return NULL;
-}
-
 // The thread may have left its transaction since the listing, which its stack shows.
 static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watched,
                                const Sample *sample) {
-    const RunningThread *running = listed_as_running(watched, sample->haskell_thread);
+    const RunningThread *running = thread_listing_running(watched->latest, sample->haskell_thread);
     LockTag tag = running ? running->tag : (LockTag){0};
     bool was_in_transaction =
         tag.role == LOCK_ROLE_IN_TRANSACTION || tag.role == LOCK_ROLE_IN_DOOMED_TRANSACTION;
@@ -216,13 +208,8 @@ static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watc
 // Some runtimes spin until a collection can start, but the listing has given the capability's next
 // thread that time already.
 static bool is_stalled(const WatchedProcess *watched, const Snapshot *snapshot) {
-    if (!watched->latest || watched->is_collecting)
-        return false;
-    FOR_EACH_ELEMENT (const uint64_t, capability, watched->latest->stalled) {
-        if (*capability == snapshot->capability)
-            return true;
-    }
-    return false;
+    return watched->latest && !watched->is_collecting &&
+           includes(watched->latest->stalled, snapshot->capability);
 }
 
 // A sample of the scheduler is for the thread that comes or goes. One of the collector is for each
@@ -245,7 +232,8 @@ static uint64_t threads_served(WatchedProcess *watched, const Snapshot *snapshot
     if (!has_thread)
         return held_up;
     watched->collects_for = snapshot->threads[0].id;
-    return held_up + (watched->is_collecting || listed_as_running(watched, watched->collects_for));
+    return held_up + (watched->is_collecting ||
+                      thread_listing_running(watched->latest, watched->collects_for));
 }
 
 static void send_without_cpu(WallEvent *self, Sample sample, const char *reason, uint64_t time,
