@@ -97,9 +97,10 @@ vm_throttling_is_called_that() {
     local group=/sys/fs/cgroup/limited
     echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
     mkdir -p $group/below
+    # The first quota makes the kernel patch its scheduler, which QEMU survives best while that is idle.
+    echo '20000 100000' >$group/cpu.max
     start_until_ready "${RUN[@]}" serve 3000 +RTS -N2
     echo "$PID" >$group/below/cgroup.procs
-    echo '20000 100000' >$group/cpu.max
     echo 2000000000 >$group/memory.max
     ghc-spy record -e wall,cpu,gc -F 99 -d 15 -p "$PID"
     # An emulated kernel spends much of the quota on threads that hold no capability.
