@@ -51,7 +51,7 @@ $(BUILD)/%.o: %.c | $(GENERATED_FILES)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Wa,-I$(GENERATED) \
 		-MD -MP -c -o $@ $<
 
-$(BUILD)/src/export/html.o: $(GENERATED)/page.html
+$(BUILD)/src/export/page/html.o: $(GENERATED)/page.html
 
 $(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h include/arch/*.h include/arch/*/*.h) \
 		$(wildcard include/rts/*layout.h)
@@ -68,7 +68,7 @@ $(GENERATED)/%.pb-c.o: $(GENERATED)/%.pb-c.c
 	$(CC) $(CFLAGS) -c -o $@ $<
 
 # Each line of the page that reads "/* include NAME */" becomes that file.
-$(GENERATED)/page.html: $(wildcard $(PAGE_SOURCE)/*)
+$(GENERATED)/page.html: $(filter-out %.c,$(wildcard $(PAGE_SOURCE)/*))
 	@mkdir -p $(@D)
 	awk '$$2 == "include" { while ((getline line < ("$(PAGE_SOURCE)/" $$3)) > 0) print line; next } 1' \
 		$(PAGE_SOURCE)/page.html > $@

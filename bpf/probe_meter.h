@@ -1,4 +1,4 @@
-// Keeps the account of what probes cost a target, for probes.h. capture/probe_budget.c reads it.
+// Keeps the account of what probes cost a target, for probes.h. probes/budget.c reads it.
 #pragma once
 
 #include "probe_types.h"

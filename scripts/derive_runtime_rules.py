@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """derive_runtime_rules.py CLUES... > src/arch/CPU/runtime_rules.inc
-derive_runtime_rules.py --portable CLUES... > src/rts/runtime_rules.inc
+derive_runtime_rules.py --portable CLUES... > src/rts/files/runtime_rules.inc
 
-Chooses the rules that name a stripped runtime (see src/rts/runtime_names.c). Each CLUES file is
+Chooses the rules that name a stripped runtime (see src/rts/files/runtime_names.c). Each CLUES file is
 what build/tests/runtime-clues prints for one runtime for that CPU. Its name, up to the first dash, is that of
 the compiler, since runtimes of one compiler are no independent evidence for a rule.
 

@@ -1,5 +1,5 @@
-// One way to know a function of a stripped runtime; see rts/runtime_names.c. Sizes and constants
-// are among the clues, so each CPU has rules of its own.
+// One way to know a function of a stripped runtime; see rts/files/runtime_names.c. Sizes and
+// constants are among the clues, so each CPU has rules of its own.
 #pragma once
 
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 
 #include "cli/moment.h"
 #include "export/formats.h"
-#include "names/name_search.h"
+#include "names/recovery/name_search.h"
 
 typedef struct {
     Selection selection;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/formats.h"
-#include "names/name_search.h"
+#include "names/recovery/name_search.h"
 
 // Keeps any output from replacing the files given with --symbols.
 void result_protect_symbols(const SymbolSources *symbols);

@@ -3,7 +3,7 @@
 
 #include "code/site.h"
 #include "process/mapped_file.h"
-#include "rts/code_index.h"
+#include "rts/files/code_index.h"
 
 struct Image {
     MappedFile *file;

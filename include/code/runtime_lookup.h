@@ -3,7 +3,7 @@
 
 #include "code/image_cache.h"
 #include "process/process_source.h"
-#include "rts/runtime.h"
+#include "rts/live/runtime.h"
 
 typedef struct {
     Image *image; // NULL if there is none

@@ -3,9 +3,9 @@
 
 #include "capture/capture_queue.h"
 #include "code/runtime_lookup.h"
-#include "rts/pending_collection.h"
-#include "rts/settings.h"
-#include "rts/statistics.h"
+#include "rts/live/pending_collection.h"
+#include "rts/live/settings.h"
+#include "rts/live/statistics.h"
 
 typedef struct {
     SampledProcess sampled;

@@ -1,7 +1,7 @@
 // Samples as the time profile of +RTS -p -l, which hs-speedscope reads.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/query/source.h"
 #include "eventlog/event_writer.h"
 
 // Appends to `events`, whose log has begun, and moves most of that on to `out`.

@@ -1,7 +1,7 @@
 // Samples for the formats that have no weights, whose readers count every sample as one.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/query/source.h"
 
 double source_mean_weight(const Source *source);
 // As source_replay, but heavy samples come several times and light ones only now and then, so that

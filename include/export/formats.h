@@ -2,7 +2,7 @@
 // checks.
 #pragma once
 
-#include "analysis/source.h"
+#include "analysis/query/source.h"
 #include "eventlog/heap_profile.h"
 
 #include <stdio.h>

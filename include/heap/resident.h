@@ -1,7 +1,7 @@
 // Where a process's memory is, besides in what is alive.
 #pragma once
 
-#include "heap/live.h"
+#include "heap/mark/live.h"
 
 // In bytes. With the live bytes, these add up to `resident`, unless some of those are swapped out
 // or were never written to.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/labels.h"
-#include "heap/live.h"
+#include "heap/mark/live.h"
 
 #define MAX_RETAINER_DEPTH 64
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inspect/inspection_result.h"
-#include "names/symbol_sources.h"
+#include "names/recovery/symbol_sources.h"
 
 #include <sys/types.h>
 

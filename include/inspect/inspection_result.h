@@ -1,8 +1,8 @@
 // What `inspect` has found out about a program.
 #pragma once
 
-#include "names/sibling.h"
-#include "rts/settings.h"
+#include "names/sibling/sibling.h"
+#include "rts/live/settings.h"
 
 // How many of the addresses that were probed, spread evenly over Haskell code, got each kind of
 // name.

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "process/process_source.h"
-#include "rts/pending_collection.h"
-#include "rts/wait_queues.h"
+#include "rts/live/pending_collection.h"
+#include "rts/live/wait_queues.h"
 
 #include "snapshot.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "names/symbolizer.h"
-#include "rts/pending_collection.h"
-#include "rts/wait_queues.h"
+#include "rts/live/pending_collection.h"
+#include "rts/live/wait_queues.h"
 
 typedef struct {
     uint64_t id;

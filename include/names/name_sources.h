@@ -1,10 +1,10 @@
 // All that one file tells about the names in its code.
 #pragma once
 
-#include "names/dwarf_names.h"
-#include "names/linker_names.h"
-#include "names/module_map.h"
-#include "rts/ipe.h"
+#include "names/modules/module_map.h"
+#include "names/sources/dwarf_names.h"
+#include "names/sources/linker_names.h"
+#include "rts/files/ipe.h"
 
 // Starts with only `index`, which must outlive it. Call the functions below before using the rest.
 typedef struct {

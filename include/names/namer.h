@@ -1,8 +1,8 @@
 // Names the locations of one file, from the best source that knows each.
 #pragma once
 
-#include "names/name_search.h"
-#include "names/sibling.h"
+#include "names/recovery/name_search.h"
+#include "names/sibling/sibling.h"
 
 typedef struct Namer Namer;
 

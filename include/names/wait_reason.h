@@ -2,7 +2,7 @@
 #pragma once
 
 #include "names/symbolizer.h"
-#include "rts/threads.h"
+#include "rts/live/threads.h"
 
 // The threaded runtime parks delays and I/O on MVars. Tells those apart where the code has names.
 // `waiting_code`, here and below, is from thread_waiting_code.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rts/info_table.h"
-#include "rts/runtime.h"
+#include "rts/live/runtime.h"
 
 typedef struct {
     const Runtime *runtime;

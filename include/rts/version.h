@@ -28,7 +28,7 @@ typedef struct {
     // What the compiler and its libraries do.
     bool has_info_table_map;        // -finfo-table-map, and -fexpose-internal-symbols
     bool has_original_thunk_info;   // -forig-thunk-info
-    bool module_records_come_early; // see names/module_anchors.c
+    bool module_records_come_early; // see names/modules/module_anchors.c
     bool markers_need_eventlog;     // traceMarkerIO does nothing without +RTS -l
     bool catch_annotates;           // it runs a handler under a catch frame of its own
 } RtsLayout;

@@ -1,9 +1,9 @@
 #include "capture/bpf_sampler.h"
 
 #include "base/clock.h"
-#include "capture/bpf_probes.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
+#include "capture/uprobes.h"
 #include "process/cgroup.h"
 #include "process/procfs.h"
 

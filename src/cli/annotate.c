@@ -2,8 +2,8 @@
 #include "cli/reading.h"
 
 #include "base/log.h"
-#include "view/instruction_listing.h"
-#include "view/source_listing.h"
+#include "view/annotate/instruction_listing.h"
+#include "view/annotate/source_listing.h"
 
 typedef enum { SHOW_BOTH, SHOW_LINES, SHOW_INSTRUCTIONS } Shown;
 

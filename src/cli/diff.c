@@ -1,13 +1,13 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 
-#include "analysis/probe_gaps.h"
-#include "analysis/selection_check.h"
+#include "analysis/query/probe_gaps.h"
+#include "analysis/query/selection_check.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/result.h"
 #include "profile/amounts.h"
-#include "view/comparison_view.h"
+#include "view/diff/comparison_view.h"
 
 #define EXIT_GREW 3
 #define MOST_RUNS 1000

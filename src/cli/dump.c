@@ -2,7 +2,7 @@
 #include "cli/live.h"
 #include "cli/reading.h"
 
-#include "view/dump_view.h"
+#include "view/dump/dump_view.h"
 
 typedef struct {
     DumpOptions dump;

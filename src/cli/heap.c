@@ -7,7 +7,7 @@
 #include "base/output.h"
 #include "eventlog/recording_file.h"
 #include "profile/heap_topics.h"
-#include "view/heap_view.h"
+#include "view/heap/heap_view.h"
 
 typedef struct {
     uint64_t pid;

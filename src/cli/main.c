@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
-#include "names/name_search_steps.h"
+#include "names/recovery/name_search_steps.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "cli/progress.h"
 
-#include "analysis/heap_history.h"
+#include "analysis/heap/heap_history.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "profile/amounts.h"

@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
-#include "analysis/selection_check.h"
-#include "analysis/spans.h"
+#include "analysis/query/selection_check.h"
+#include "analysis/spans/spans.h"
 #include "binary/debug_server.h"
 
 #include "names/late_naming.h"

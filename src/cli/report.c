@@ -1,4 +1,4 @@
-#include "view/report.h"
+#include "view/report/report.h"
 
 #include "cli/commands.h"
 #include "cli/reading.h"

@@ -2,7 +2,7 @@
 #include "cli/live.h"
 
 #include "base/log.h"
-#include "view/top.h"
+#include "view/top/top.h"
 
 typedef struct {
     LiveSettings live;

@@ -7,10 +7,10 @@
 #include "collector/event_set.h"
 #include "collector/placement.h"
 #include "collector/target_check.h"
-#include "events/figures.h"
-#include "events/probes/stalls.h"
-#include "events/runtime_facts.h"
-#include "events/runtime_metrics.h"
+#include "events/runtime/facts.h"
+#include "events/runtime/figures.h"
+#include "events/runtime/settings.h"
+#include "events/runtime/stalls.h"
 #include "profile/amounts.h"
 
 #define TURN_MS 40

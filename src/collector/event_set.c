@@ -1,7 +1,7 @@
 #include "collector/event_set.h"
 
 #include "base/clock.h"
-#include "events/probes/markers.h"
+#include "events/markers.h"
 
 #define NO_TRIGGER UINT32_MAX
 

@@ -1,7 +1,7 @@
 #include "collector/target_check.h"
 
 #include "code/runtime_lookup.h"
-#include "names/sibling_search.h"
+#include "names/sibling/sibling_search.h"
 
 static void add_images(ImageCache *images, const CodeMap *map, GPtrArray *out) {
     for (guint i = 0; i < map->mappings->len; i++) {

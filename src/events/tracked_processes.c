@@ -1,7 +1,7 @@
 #include "events/tracked_processes.h"
 
 #include "base/clock.h"
-#include "rts/threads.h"
+#include "rts/live/threads.h"
 
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
 #define FIRST_RUNTIME_SEARCH_INTERVAL (10 * MILLISECOND)

@@ -1,7 +1,7 @@
 #include "export/flame_graph.h"
 
 #include "export/formats.h"
-#include "export/page_pruning.h"
+#include "export/page/pruning.h"
 #include "profile/amounts.h"
 
 #include <math.h>

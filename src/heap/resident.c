@@ -1,6 +1,6 @@
 #include "heap/resident.h"
 
-#include "heap/block_map.h"
+#include "heap/copy/block_map.h"
 #include "process/procfs.h"
 
 #include <fcntl.h>

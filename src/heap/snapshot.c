@@ -3,12 +3,12 @@
 // major collection at any time from its preparation to its end, and then starts over.
 #include "heap/snapshot.h"
 
-#include "heap/block_map.h"
-#include "heap/copying.h"
-#include "heap/short_pause.h"
+#include "heap/copy/block_map.h"
+#include "heap/copy/copying.h"
+#include "heap/copy/short_pause.h"
 #include "process/procfs.h"
 #include "profile/amounts.h"
-#include "rts/pause_guide.h"
+#include "rts/live/pause_guide.h"
 
 #define PATIENCE (60 * SECOND)
 #define START_UP_PATIENCE (2 * SECOND)

@@ -8,13 +8,13 @@
 #include "code/runtime_lookup.h"
 #include "inspect/inspection_advice.h"
 #include "names/named_code.h"
-#include "names/sibling_search.h"
-#include "names/symbol_names.h"
+#include "names/sibling/sibling_search.h"
+#include "names/sources/symbol_names.h"
 #include "process/process.h"
 #include "process/procfs.h"
 #include "process/tracee.h"
 #include "profile/sample.h"
-#include "rts/ipe.h"
+#include "rts/files/ipe.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #include "base/page_cache.h"
 #include "capture/capturer.h"
 #include "capture/target.h"
-#include "rts/thread_stack.h"
-#include "rts/transaction.h"
+#include "rts/live/thread_stack.h"
+#include "rts/live/transaction.h"
 
 // Thousands of deep stacks would take seconds and gigabytes. Past the first figure, only the top of
 // each further stack is copied.

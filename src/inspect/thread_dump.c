@@ -6,7 +6,7 @@
 #include "events/sample_builder.h"
 #include "inspect/thread_copy.h"
 #include "names/wait_reason.h"
-#include "rts/pause_guide.h"
+#include "rts/live/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)
 #define FIRST_RETRY_MICROSECONDS 200

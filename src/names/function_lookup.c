@@ -3,10 +3,10 @@
 #include "names/function_lookup.h"
 
 #include "names/location_names.h"
+#include "names/sources/symbol_names.h"
 #include "names/spelling.h"
-#include "names/symbol_names.h"
 #include "names/zcode.h"
-#include "rts/procedures.h"
+#include "rts/files/procedures.h"
 
 #define MAX_NEAREST 5
 #define MAX_COMPARED_BYTES 200

@@ -6,9 +6,9 @@
 #include "names/haskell_names.h"
 
 #include "binary/instructions.h"
-#include "names/ipe_names.h"
+#include "names/sources/ipe_names.h"
+#include "names/sources/symbol_names.h"
 #include "names/spelling.h"
-#include "names/symbol_names.h"
 #include "rts/info_table.h"
 
 #define SYMBOLS_AFTER_BODY 3

@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "binary/debug_file.h"
 #include "names/same_layout.h"
-#include "names/sibling_search.h"
+#include "names/sibling/sibling_search.h"
 
 static const atomic_bool never;
 

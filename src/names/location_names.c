@@ -1,8 +1,8 @@
 #include "names/location_names.h"
 
 #include "names/haskell_names.h"
+#include "names/sources/symbol_names.h"
 #include "names/spelling.h"
-#include "names/symbol_names.h"
 
 #define RUNTIME_PACKAGE "rts"
 

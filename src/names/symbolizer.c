@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "names/kernel_names.h"
-#include "names/search_jobs.h"
-#include "names/sibling_jobs.h"
+#include "names/recovery/search_jobs.h"
+#include "names/sibling/sibling_jobs.h"
+#include "names/sources/kernel_names.h"
 
 #define WAIT_STEP_MICROSECONDS 2000
 #define CHANGE_CHECK_INTERVAL (2 * MILLISECOND)

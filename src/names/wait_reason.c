@@ -1,7 +1,7 @@
 #include "names/wait_reason.h"
 
+#include "rts/files/procedures.h"
 #include "rts/info_table.h"
-#include "rts/procedures.h"
 
 #define FRAMES_EXAMINED 4
 #define REMEMBERED_TRANSACTIONS 64

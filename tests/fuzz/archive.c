@@ -2,8 +2,8 @@
 #include "../fixtures/program.h"
 #include "fuzzer.h"
 
-#include "names/archive_match.h"
-#include "names/objects.h"
+#include "names/recovery/archive_match.h"
+#include "names/recovery/objects.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GArray) objects = g_array_new(false, false, sizeof(Object));

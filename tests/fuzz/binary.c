@@ -4,10 +4,10 @@
 #include "fuzzer.h"
 
 #include "base/files.h"
-#include "code/breakpoint_site.h"
 #include "code/callee.h"
 #include "names/function_lookup.h"
 #include "names/named_code.h"
+#include "probes/breakpoint_site.h"
 #include "unwind/site_rules.h"
 
 #define VISITED_ADDRESSES 60

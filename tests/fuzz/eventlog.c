@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "export/formats.h"
 #include "view/event_listing.h"
-#include "view/report.h"
+#include "view/report/report.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

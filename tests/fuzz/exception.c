@@ -3,7 +3,7 @@
 #include "../fixtures/program.h"
 #include "fuzzer.h"
 
-#include "events/probes/exception_type.h"
+#include "events/exceptions/exception_type.h"
 
 // Two bytes choose a place, and the third is its new value.
 #define CHANGE_BYTES 3

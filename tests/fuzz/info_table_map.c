@@ -2,7 +2,7 @@
 #include "fuzzer.h"
 
 #include "names/named_code.h"
-#include "rts/ipe.h"
+#include "rts/files/ipe.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Binary *binary = binary_from_bytes((Bytes){data, size});

@@ -1,7 +1,7 @@
 #include "fuzzer.h"
 
 #include "binary/symbols.h"
-#include "names/recovered_names.h"
+#include "names/recovery/recovered_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(GBytes) encoded = g_bytes_new(data, size);

@@ -4,13 +4,13 @@
 
 #include "base/bytes.h"
 #include "capture/capturer.h"
-#include "rts/nursery.h"
-#include "rts/pending_collection.h"
-#include "rts/settings.h"
-#include "rts/statistics.h"
-#include "rts/thread_stack.h"
-#include "rts/transaction.h"
-#include "rts/wait_queues.h"
+#include "rts/live/nursery.h"
+#include "rts/live/pending_collection.h"
+#include "rts/live/settings.h"
+#include "rts/live/statistics.h"
+#include "rts/live/thread_stack.h"
+#include "rts/live/transaction.h"
+#include "rts/live/wait_queues.h"
 
 // Two bytes choose a word, and one whether the eight that follow are a number or an address.
 #define CHANGE_BYTES 11

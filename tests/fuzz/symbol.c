@@ -1,7 +1,7 @@
 #include "fuzzer.h"
 
+#include "names/sources/symbol_names.h"
 #include "names/spelling.h"
-#include "names/symbol_names.h"
 #include "names/zcode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

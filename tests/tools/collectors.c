@@ -1,7 +1,7 @@
 // Prints the symbols of the functions that are taken for the collector's, found without them.
 #include "base/files.h"
 #include "binary/symbols.h"
-#include "rts/code_index.h"
+#include "rts/files/code_index.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "../fixtures/made_recording.h"
 #include "../fixtures/thread.h"
 
-#include "names/recovered_names.h"
+#include "names/recovery/recovered_names.h"
 
 static void write_seed(const char *fuzzer, const void *data, size_t size) {
     static int count;

@@ -1,9 +1,9 @@
 // heap-twins PID COUNT: copies a heap twice in one stop, as for a short pause and whole, and prints
 // how far the two censuses differ: the sum over the bands of +RTS -hT, in percent of all that is
 // live. Then come the live bytes, and the pointers not followed in each copy.
-#include "heap/copying.h"
-#include "heap/live.h"
-#include "heap/short_pause.h"
+#include "heap/copy/copying.h"
+#include "heap/copy/short_pause.h"
+#include "heap/mark/live.h"
 #include "rts/closure_names.h"
 
 #include <stdio.h>

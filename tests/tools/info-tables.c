@@ -1,6 +1,6 @@
 // Prints a binary's info-table map as tests/programs/Events.hs prints that of an eventlog.
 #include "base/files.h"
-#include "rts/ipe.h"
+#include "rts/files/ipe.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 // runtime, by the symbols of the unstripped TWIN, or by those that the runtime's archive gives a
 // stripped one. Prints how many there are, the percentage that have the twin's name, and the
 // percentage that have another. With SHOW_DIFFERENCES set, lists the rest.
-#include "analysis/source.h"
+#include "analysis/query/source.h"
 #include "base/files.h"
 #include "names/named_code.h"
 

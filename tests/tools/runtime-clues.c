@@ -4,9 +4,9 @@
 //     clue TEXT
 //     link NEIGHBOUR_ADDRESS RELATION
 #include "base/files.h"
-#include "rts/code_index.h"
-#include "rts/runtime_graph.h"
-#include "rts/runtime_names.h"
+#include "rts/files/code_index.h"
+#include "rts/files/runtime_graph.h"
+#include "rts/files/runtime_names.h"
 
 #include <stdio.h>
 

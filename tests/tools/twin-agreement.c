@@ -4,7 +4,7 @@
 // the frames that the twin names, those named the same and those named otherwise; of its
 // Haskell frames that are given a module and not only a package, those with the right one; and of
 // all its Haskell frames, those with the right package and those that are given a module.
-#include "analysis/source.h"
+#include "analysis/query/source.h"
 #include "base/files.h"
 #include "names/named_code.h"
 

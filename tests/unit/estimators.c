@@ -2,9 +2,9 @@
 #include "units.h"
 
 #include "base/clock.h"
-#include "capture/probe_credit.h"
 #include "events/alloc/epoch.h"
 #include "events/wall/capability_time.h"
+#include "probes/credit.h"
 
 #include <math.h>
 

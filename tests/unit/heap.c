@@ -1,7 +1,7 @@
 #include "../fixtures/heap.h"
 #include "units.h"
 
-#include "analysis/heap_history.h"
+#include "analysis/heap/heap_history.h"
 #include "names/symbolizer.h"
 #include "profile/heap_topics.h"
 

@@ -1,8 +1,8 @@
 #include "../fixtures/info_table_maps.h"
 #include "units.h"
 
-#include "names/ipe_names.h"
-#include "rts/ipe.h"
+#include "names/sources/ipe_names.h"
+#include "rts/files/ipe.h"
 #include "rts/layout.h"
 
 static void check_layout(MapLayout layout) {

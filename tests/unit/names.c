@@ -1,8 +1,8 @@
 #include "units.h"
 
-#include "names/recovered_names.h"
+#include "names/recovery/recovered_names.h"
+#include "names/sources/symbol_names.h"
 #include "names/spelling.h"
-#include "names/symbol_names.h"
 #include "names/zcode.h"
 
 static char *spelled(const char *symbol) {

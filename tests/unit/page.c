@@ -1,7 +1,7 @@
 #include "units.h"
 
-#include "export/page_pruning.h"
-#include "export/page_samples.h"
+#include "export/page/pruning.h"
+#include "export/page/samples.h"
 #include "profile/totals.h"
 
 #define FUNCTIONS 12

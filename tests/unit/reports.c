@@ -1,13 +1,13 @@
 // Reports and comparisons of recordings that are made here, so that every figure is known exactly.
 #include "units.h"
 
-#include "analysis/changes.h"
-#include "analysis/trend.h"
+#include "analysis/compare/changes.h"
+#include "analysis/query/trend.h"
 #include "base/clock.h"
 #include "eventlog/recording_file.h"
 #include "profile/abridge.h"
 #include "profile/probe_frames.h"
-#include "view/report.h"
+#include "view/report/report.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 #include "../fixtures/made_recording.h"
 #include "units.h"
 
-#include "analysis/spans.h"
-#include "analysis/timeline.h"
+#include "analysis/query/timeline.h"
+#include "analysis/spans/spans.h"
 
 // "label count p50 p99 max unfinished", and then any parts, for each label.
 static char *describe(Recording *recording) {

@@ -2,8 +2,8 @@
 #include "units.h"
 
 #include "profile/lock_tag.h"
-#include "rts/transaction.h"
-#include "rts/wait_queues.h"
+#include "rts/live/transaction.h"
+#include "rts/live/wait_queues.h"
 
 static const uint32_t usual_reasons[] = {1, 2, 6, 12, 10};
 

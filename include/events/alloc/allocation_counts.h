@@ -1,7 +1,7 @@
 // Reads what the BPF program has counted at a process's collections: see allocation_tally.h.
 #pragma once
 
-#include "events/probes/probe_points.h"
+#include "events/probe_points.h"
 
 #include "runtime_facts.h"
 

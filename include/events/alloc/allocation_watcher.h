@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/watchpoints.h"
-#include "rts/runtime.h"
+#include "rts/live/runtime.h"
 
 #include "runtime_facts.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/page_cache.h"
 #include "profile/lock_tag.h"
-#include "rts/wait_queues.h"
+#include "rts/live/wait_queues.h"
 
 typedef struct LockTagger LockTagger;
 

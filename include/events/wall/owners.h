@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/capturer.h"
+#include "rts/live/threads.h"
 #include "rts/object_fields.h"
-#include "rts/threads.h"
 
 typedef struct Owners Owners;
 

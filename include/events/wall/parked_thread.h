@@ -3,8 +3,8 @@
 
 #include "capture/capturer.h"
 #include "profile/lock_tag.h"
+#include "rts/live/threads.h"
 #include "rts/object_fields.h"
-#include "rts/threads.h"
 
 // A thread that is not on a CPU, with its state and its stack from one moment.
 typedef struct {

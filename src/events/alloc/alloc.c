@@ -1,7 +1,7 @@
 // -e alloc: which code allocates. Hardware watchpoints catch words as they are allocated
 // (allocation_watcher.c). This holds their hits for a short epoch, and then has the bytes that the
 // runtime itself has counted shared out among them (epoch.c).
-#include "events/probes/probe_event.h"
+#include "events/probe_event.h"
 
 #include "arch/abi.h"
 #include "base/clock.h"
@@ -9,7 +9,7 @@
 #include "capture/bpf_sampler.h"
 #include "events/alloc/allocation_counts.h"
 #include "events/alloc/epoch.h"
-#include "events/runtime_facts.h"
+#include "events/runtime/facts.h"
 
 #include <math.h>
 

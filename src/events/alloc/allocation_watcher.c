@@ -13,7 +13,7 @@
 #include "base/page_cache.h"
 #include "base/scheduling.h"
 #include "process/process.h"
-#include "rts/nursery.h"
+#include "rts/live/nursery.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "events/wall/lock_tagger.h"
 
-#include "rts/transaction.h"
+#include "rts/live/transaction.h"
 
 #define SEARCHED_STACKS 48
 #define MAX_FORMER_WAITERS 100000

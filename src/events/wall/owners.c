@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "process/sleeper.h"
-#include "rts/thread_stack.h"
+#include "rts/live/thread_stack.h"
 
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
 #define MAX_REMEMBERED_THREADS 10000

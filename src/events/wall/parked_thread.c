@@ -1,7 +1,7 @@
 #include "events/wall/parked_thread.h"
 
 #include "base/page_cache.h"
-#include "rts/thread_stack.h"
+#include "rts/live/thread_stack.h"
 
 #define COPY_ATTEMPTS 3
 

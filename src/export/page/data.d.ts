@@ -1,4 +1,4 @@
-// What src/export/html.c writes into the page. Moments are in microseconds since the recording
+// What src/export/page/html.c writes into the page. Moments are in microseconds since the recording
 // began, and lengths of time are in nanoseconds.
 
 type Unit = "nanoseconds" | "bytes" | "events";

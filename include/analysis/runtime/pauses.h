@@ -1,0 +1,47 @@
+// The pauses of collections: from the event gc, or else from a program's own log. A pause is the
+// wait for all threads to stop, and the collection after it. Times are in nanoseconds.
+#pragma once
+
+#include "analysis/runtime/throttling.h"
+#include "base/clock.h"
+
+// `count` and `total` include estimates for the gaps of a probe. The rest are of those seen.
+typedef struct {
+    uint64_t count;
+    uint64_t total;
+    uint64_t p50;
+    uint64_t p99;
+    uint64_t max;
+} PauseFigures;
+
+// Code that collections have waited for.
+typedef struct {
+    Text function;   // the innermost Haskell function
+    Text call;       // the C function that it called unsafely; NULL for a loop
+    uint64_t thread; // of the longest wait
+    Text label;
+    uint64_t waiting;
+    uint64_t longest;
+} PauseCulprit;
+
+typedef struct {
+    PauseFigures all;
+    PauseFigures by_generation[MAX_GENERATIONS];
+    uint64_t waiting; // the part of `all.total` before collections could start
+    uint64_t longest_wait;
+    bool ends_waiting; // the recording ended during a wait
+    GArray *culprits;  // of PauseCulprit, longest waited for first
+    bool is_throttled; // the waits may all have been for the cgroup's CPU quota
+} PauseSummary;
+
+// In the selected time and processes, whichever event is chosen. False if the recording knows
+// nothing of pauses. `out` must be cleared either way.
+bool pauses_summarise(const Source *source, PauseSummary *out);
+void pause_summary_clear(PauseSummary *summary);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PauseSummary, pause_summary_clear)
+
+// For any recording: how long collections waited for threads to stop. Without the event gc it is
+// sampled a few dozen times a second. `thread`, which may be NULL, is set to the one waited for
+// most.
+uint64_t pauses_stalled_time(const Source *source, uint64_t *thread);
+uint64_t pauses_longest_sampled_wait(const Source *source);

@@ -1,0 +1,36 @@
+// Keeps all probes, in all processes together, within a share of one core's time. It removes a
+// probe for a while when that has cost too much, on a thread of its own.
+#pragma once
+
+#include "capture/backend.h"
+#include "probes/placements.h"
+
+#define DEFAULT_PROBE_BUDGET 2.0
+
+// Points that are armed and disarmed together. Any thread may use it.
+typedef struct Probe Probe;
+
+typedef struct {
+    const Backend *backend;
+    double percent; // the same for all the probes of a run; 100 means no limit
+    uint32_t trigger;
+    uint64_t cycle; // past the budget, about how long a window and the gap after it last together
+} ProbePlan;
+
+// A stretch in which a probe was disarmed, by the clock.
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} ProbeGap;
+
+// It starts disabled. Fails if the kernel allows us no probes.
+Probe *probe_create(const ProbePlan *plan, GError **error);
+void probe_destroy(Probe *probe);
+void probe_set_enabled(Probe *probe, bool enabled);
+
+// See placements_add.
+bool probe_add_process(Probe *probe, const ProbeOrder *order, bool *was_covered, GError **error);
+void probe_remove_process(Probe *probe, pid_t pid);
+
+// Of ProbeGap: those of the last minute that ended after `since`. With `now`, also one that lasts.
+GArray *probe_gaps(Probe *probe, uint64_t since, uint64_t now);

@@ -1,0 +1,18 @@
+// The parts of a text report. Each table begins with a blank line and a heading.
+#pragma once
+
+#include "view/report/report.h"
+
+// What was recorded and when, the split by activity, and the runtime's own figures.
+void report_print_head(const Report *report);
+
+// An overview leaves out rows that have no weight of their own.
+void report_print_table(const Report *report, TotalsKey key, size_t limit, bool is_overview);
+// Threads or processes. Prints nothing if there are not `fewest` of them.
+void report_print_owners(const Report *report, bool threads, size_t limit, guint fewest);
+void report_print_tree(const Report *report, double min_percent, size_t lines);
+// The report's subject, with its callers and callees.
+void report_print_function(const Report *report, size_t limit);
+
+// "time", "bytes" or "count", for the title of a column.
+const char *unit_title(WeightUnit unit);

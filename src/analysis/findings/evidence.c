@@ -1,0 +1,181 @@
+#include "analysis/findings/evidence.h"
+
+#include "base/clock.h"
+#include "profile/deep_chains.h"
+
+// Gathering evidence takes several passes over the recording for each process. A recording of a
+// whole machine may hold thousands, so only the busiest and the largest are judged.
+#define MOST_PROCESSES 8
+
+// The threads of a parallel collection wait for each other in these functions: see rts/sm/GC.c.
+// Up to GHC 9.0 they spin and yield, and later ones sleep, which costs time in the kernel.
+static const char *const waiting_functions[] = {
+    "any_work",           "shutdown_gc_threads", "acquire_spin_lock_slow_path",
+    "yieldThread",        "sched_yield",         "__sched_yield",
+    "__GI___sched_yield", "waitCondition",       "timedWaitCondition",
+    "broadcastCondition", "signalCondition",     NULL};
+// These two call the real work as well, so only the time in their own code is waiting.
+static const char *const waiting_loops[] = {"gcWorkerThread", "scavenge_until_all_done", NULL};
+
+static bool is_waiting_for_others(const Sample *sample) {
+    for (size_t i = 0; i < sample->depth; i++) {
+        const char *name = sample->stack[i]->frames[0].name;
+        if (g_strv_contains(waiting_functions, name) ||
+            (i + 1 == sample->depth && g_strv_contains(waiting_loops, name)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_gathering_threads(const Sample *sample) {
+    for (size_t i = 0; i < sample->depth; i++) {
+        if (strcmp(sample->stack[i]->frames[0].name, "waitForGcThreads") == 0)
+            return true;
+    }
+    return false;
+}
+
+static void take_cpu_sample(void *context, const Sample *sample, const ShownStack *stack,
+                            size_t root_count) {
+    Evidence *evidence = context;
+    evidence->cpu_time += sample->weight;
+    if (sample->activity == ACTIVITY_GC) {
+        evidence->gc_time += sample->weight;
+        evidence->gc_spinning += is_waiting_for_others(sample) ? sample->weight : 0;
+    } else if (sample->activity != ACTIVITY_HASKELL && is_gathering_threads(sample)) {
+        evidence->gc_gathering += sample->weight;
+    }
+    deep_chains_add(evidence->chains, sample, stack->frames + root_count,
+                    stack->depth - root_count);
+}
+
+static void gather(Evidence *evidence) {
+    const Source *source = evidence->source;
+    const GArray *all = source->recording->figures;
+    for (guint i = 0; i < all->len; i++) {
+        const RuntimeFigures *figures = &g_array_index(all, RuntimeFigures, i);
+        if (figures->process == evidence->process &&
+            selector_holds_time(source->selector, figures->time))
+            g_array_append_vals(evidence->figures, figures, 1);
+    }
+    evidence->totals = runtime_totals_sum(all, source->selector);
+    evidence->duration =
+        evidence->totals.is_known ? evidence->totals.duration : source_duration(source);
+    const GArray *metrics = source->recording->metrics;
+    for (guint i = 0; i < metrics->len; i++) {
+        const MetricSet *set = &g_array_index(metrics, MetricSet, i);
+        evidence->has_exited |=
+            set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
+    }
+    evidence->settings = source_latest_metrics(source, "settings");
+    Source cpu;
+    if (source_find_event(source, "cpu", &cpu)) {
+        source_replay(&cpu, (StackConsumer){evidence, take_cpu_sample});
+    } else {
+        evidence->cpu_time = evidence->totals.values[FIGURE_CPU_TIME];
+        evidence->gc_time = evidence->totals.values[FIGURE_GC_TIME];
+    }
+}
+
+typedef struct {
+    const SampledProcess *process;
+    uint64_t size; // its CPU time and its memory as one figure: a second counts as a gigabyte
+} Candidate;
+
+static int compare_candidates(const void *left, const void *right) {
+    const Candidate *a = left;
+    const Candidate *b = right;
+    return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(a->process->id, b->process->id);
+}
+
+static GArray *choose_processes(const Source *source) {
+    const Recording *recording = source->recording;
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < recording->figures->len; i++) {
+        RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
+        if (selector_holds_time(source->selector, figures->time))
+            g_hash_table_insert(latest, (void *)figures->process, figures);
+    }
+    GArray *chosen = g_array_new(false, false, sizeof(Candidate));
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, recording->processes);
+    for (const SampledProcess *process;
+         g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
+        const RuntimeFigures *figures = g_hash_table_lookup(latest, process);
+        Candidate candidate = {process, figures ? figures->values[FIGURE_CPU_TIME] +
+                                                      figures->values[FIGURE_RESIDENT_BYTES]
+                                                : 0};
+        if ((figures || process->runtime) && selector_holds_process(source->selector, process))
+            g_array_append_val(chosen, candidate);
+    }
+    g_array_sort(chosen, compare_candidates);
+    return g_array_set_size(chosen, MIN(chosen->len, MOST_PROCESSES));
+}
+
+void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts,
+                       void (*judge)(const Evidence *)) {
+    g_autoptr(GArray) candidates = choose_processes(source);
+    for (guint i = 0; i < candidates->len; i++) {
+        const SampledProcess *process = g_array_index(candidates, Candidate, i).process;
+        g_autoptr(Selector) selector = selector_of_process(source->selector, process);
+        g_autoptr(GArray) figures = g_array_new(false, false, sizeof(RuntimeFigures));
+        g_autoptr(GHashTable) chains = deep_chains_create();
+        Source whole = {source->recording, selector};
+        Evidence evidence = {&whole,
+                             process,
+                             figures,
+                             .chains = chains,
+                             .doubts = doubts,
+                             .findings = findings,
+                             .first_finding = findings->len};
+        gather(&evidence);
+        judge(&evidence);
+    }
+}
+
+uint64_t evidence_setting(const Evidence *evidence, const char *name) {
+    return metric_set_value(evidence->settings, name);
+}
+
+uint64_t evidence_cpus(const Evidence *evidence) {
+    uint64_t cpus = evidence_setting(evidence, "cpus");
+    uint64_t quota = evidence_setting(evidence, "cpu_quota_percent");
+    return quota ? MIN(cpus, (quota + 99) / 100) : cpus;
+}
+
+void evidence_add_finding(const Evidence *evidence, const char *id, double cost, char *problem,
+                          char *remedy) {
+    Finding finding = {id, problem, remedy, cost};
+    if (recording_process_count(evidence->source->recording) > 1) {
+        finding.problem = g_strdup_printf("%s (pid %u): %s", or_empty(evidence->process->name),
+                                          evidence->process->pid, problem);
+        g_free(problem);
+    }
+    g_array_append_val(evidence->findings, finding);
+}
+
+bool evidence_has_finding(const Evidence *evidence, const char *id) {
+    for (guint i = evidence->first_finding; i < evidence->findings->len; i++) {
+        if (strcmp(g_array_index(evidence->findings, Finding, i).id, id) == 0)
+            return true;
+    }
+    return false;
+}
+
+// Unless it was linked with -rtsopts, a program refuses nearly every RTS option, and exits.
+char *evidence_how_to_set(const Evidence *evidence, const char *option) {
+    const MetricSet *settings = evidence->settings;
+    const Metric *allowed = settings ? metric_set_find(settings, "rts_options") : NULL;
+    if (!allowed)
+        return g_strdup_printf("Link it with -with-rtsopts=%s", option);
+    if (g_strcmp0(allowed->text, "all") == 0)
+        return g_strdup_printf("Run it with +RTS %s", option);
+    return g_strdup_printf("It was linked without -rtsopts, so link it with -with-rtsopts=%s",
+                           option);
+}
+
+char *evidence_how_to_record(const Evidence *evidence, const char *events) {
+    if (evidence->has_exited)
+        return g_strdup_printf("'ghc-spy record -e %s -- COMMAND'", events);
+    return g_strdup_printf("'ghc-spy record -e %s -p %u'", events, evidence->process->pid);
+}

@@ -1,0 +1,34 @@
+#include "analysis/findings/findings.h"
+
+#include "analysis/findings/evidence.h"
+
+static void finding_clear(void *pointer) {
+    Finding *finding = pointer;
+    g_free(finding->problem);
+    g_free(finding->remedy);
+}
+
+static void judge(const Evidence *evidence) {
+    find_throttling(evidence);
+    find_stalls(evidence);
+    find_collector_trouble(evidence);
+    find_thread_trouble(evidence);
+    find_memory_trouble(evidence);
+    find_laziness_trouble(evidence);
+}
+
+static int compare_costs(const void *a, const void *b) {
+    return COMPARE(((const Finding *)b)->cost, ((const Finding *)a)->cost);
+}
+
+GArray *findings_of(const Source *source, GPtrArray *doubts) {
+    GArray *findings = g_array_new(false, false, sizeof(Finding));
+    g_array_set_clear_func(findings, finding_clear);
+    evidence_for_each(source, findings, doubts, judge);
+    g_array_sort(findings, compare_costs);
+    return findings;
+}
+
+char *finding_text(const Finding *finding) {
+    return g_strconcat(finding->problem, " ", finding->remedy, NULL);
+}

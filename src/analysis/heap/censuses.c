@@ -1,0 +1,46 @@
+#include "analysis/heap/censuses.h"
+
+#include "profile/heap_topics.h"
+
+typedef struct {
+    const Selector *selector;
+    HeapHistory *history;
+    GHashTable *ends; // by process, the time of the census that --at chose
+} Gathering;
+
+static bool holds(const Gathering *gathering, uint64_t time, const SampledProcess *process) {
+    void *end;
+    return selector_holds_time(gathering->selector, time) &&
+           selector_holds_process(gathering->selector, process) &&
+           (!g_hash_table_lookup_extended(gathering->ends, process, NULL, &end) ||
+            time <= GPOINTER_TO_SIZE(end));
+}
+
+static void note_end(void *ends, const Sample *sample, const ShownStack *stack, size_t root_count) {
+    g_hash_table_insert(ends, (void *)sample->process, as_key(sample->time));
+}
+
+static void add_sample(void *context, const Sample *sample) {
+    const Gathering *gathering = context;
+    if (holds(gathering, sample->time, sample->process))
+        heap_history_add_sample(gathering->history, sample);
+}
+
+HeapHistory *censuses_of(const Source *source) {
+    HeapHistory *history = heap_history_create();
+    Source heap;
+    if (!source_find_event(source, HEAP_EVENT, &heap))
+        return history;
+    g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
+    if (source->has_census_time)
+        source_replay(&heap, (StackConsumer){ends, note_end});
+    Gathering gathering = {source->selector, history, ends};
+    const GArray *metrics = source->recording->metrics;
+    for (guint i = 0; i < metrics->len; i++) {
+        const MetricSet *set = &g_array_index(metrics, MetricSet, i);
+        if (holds(&gathering, set->time, set->process))
+            heap_history_add_metrics(history, set);
+    }
+    recording_replay(heap.recording, heap.event, &(Sink){&gathering, add_sample});
+    return history;
+}

@@ -1,0 +1,217 @@
+#include "analysis/query/source.h"
+
+#include "profile/charge.h"
+#include "profile/probe_frames.h"
+
+void source_clear(Source *source) {
+    g_clear_pointer(&source->selector, selector_destroy);
+    g_clear_pointer(&source->recording, recording_destroy);
+}
+
+bool source_choose_event(Source *source, const char *name, GError **error) {
+    const ProfileInfo *info = &source->recording->info;
+    source->event = name ? profile_info_find(info, name) : 0;
+    if (source->event < info->event_count)
+        return true;
+    g_autofree char *prefix = g_strconcat(name, ":", NULL);
+    g_autoptr(GString) known = g_string_new(NULL);
+    size_t matches = 0;
+    for (uint32_t i = 0; i < info->event_count; i++) {
+        const char *recorded = or_empty(info->events[i].name);
+        g_string_append_printf(known, "%s%s", i ? ", " : "", recorded);
+        if (g_str_has_prefix(recorded, prefix) || g_ascii_strcasecmp(recorded, name) == 0) {
+            source->event = i;
+            matches++;
+        }
+    }
+    if (matches > 1)
+        return fail(error, "%s has several events '%s'; choose one of %s",
+                    event_reader_name(source->recording->events), name, known->str);
+    return matches == 1 ||
+           fail(error, "%s has no event '%s'; choose one of %s, or record again with another -e",
+                event_reader_name(source->recording->events), name, known->str);
+}
+
+Source source_with_event(const Source *source, uint32_t event) {
+    Source view = *source;
+    view.event = event;
+    return view;
+}
+
+bool source_find_event(const Source *source, const char *name, Source *view) {
+    const ProfileInfo *info = &source->recording->info;
+    uint32_t event = profile_info_find(info, name);
+    if (event < info->event_count)
+        *view = source_with_event(source, event);
+    return event < info->event_count;
+}
+
+void source_replay_all(const Source *source, StackConsumer consumer) {
+    Sink sink = selector_sink(source->selector, consumer);
+    recording_replay(source->recording, source->event, &sink);
+}
+
+// Each census counts the whole heap, so to add up two would count most objects twice. All the
+// samples of one census have the same time.
+typedef struct {
+    const Source *source;
+    GHashTable *times; // of the chosen census, by process
+    Sink selected;
+} CensusChoice;
+
+static uint64_t distance_from_wanted(const Source *source, uint64_t time) {
+    uint64_t wanted = source->has_census_time ? source->census_time : UINT64_MAX;
+    return MAX(time, wanted) - MIN(time, wanted);
+}
+
+static void consider_census(void *context, const Sample *sample) {
+    CensusChoice *choice = context;
+    void *best;
+    if (selector_holds_time(choice->source->selector, sample->time) &&
+        (!g_hash_table_lookup_extended(choice->times, sample->process, NULL, &best) ||
+         distance_from_wanted(choice->source, sample->time) <
+             distance_from_wanted(choice->source, GPOINTER_TO_SIZE(best))))
+        g_hash_table_insert(choice->times, (void *)sample->process, as_key(sample->time));
+}
+
+static void pass_chosen_census(void *context, const Sample *sample) {
+    CensusChoice *choice = context;
+    if (g_hash_table_lookup(choice->times, sample->process) == as_key(sample->time))
+        choice->selected.sample(choice->selected.context, sample);
+}
+
+void source_replay(const Source *source, StackConsumer consumer) {
+    if (!source_is_of(source, "heap")) {
+        source_replay_all(source, consumer);
+        return;
+    }
+    g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
+    CensusChoice choice = {source, times, selector_sink(source->selector, consumer)};
+    recording_replay(source->recording, source->event, &(Sink){&choice, consider_census});
+    recording_replay(source->recording, source->event, &(Sink){&choice, pass_chosen_census});
+}
+
+typedef struct {
+    StackConsumer consumer;
+    ShownStack stack;
+} Charging;
+
+static void charge(void *context, const Sample *sample, const ShownStack *stack,
+                   size_t root_count) {
+    Charging *charging = context;
+    if (is_left_out_of_tables(sample))
+        return;
+    charge_stack(stack, &charging->stack);
+    charging->consumer.take(charging->consumer.context, sample, &charging->stack, root_count);
+}
+
+void source_replay_charged(const Source *source, StackConsumer consumer) {
+    Charging charging = {consumer};
+    source_replay(source, selector_selection(source->selector)->raw
+                              ? consumer
+                              : (StackConsumer){&charging, charge});
+    shown_stack_clear(&charging.stack);
+}
+
+static void add_to_tree(void *tree, const Sample *sample, const ShownStack *stack,
+                        size_t root_count) {
+    call_tree_add(tree, stack->frames, stack->depth, sample->weight);
+}
+
+static CallTree *fill_tree(const Source *source, CallTree *tree) {
+    source_replay(source, (StackConsumer){tree, add_to_tree});
+    call_tree_finish(tree, BY_NAME);
+    return tree;
+}
+
+CallTree *source_tree(const Source *source, MergeRule rule) {
+    return fill_tree(source, call_tree_create(rule));
+}
+
+CallTree *source_tree_bounded(const Source *source, MergeRule rule) {
+    return fill_tree(source, call_tree_create_bounded(rule));
+}
+
+uint64_t source_duration(const Source *source) {
+    return selector_duration(source->selector, source->recording->duration);
+}
+
+const MetricSet *source_latest_metrics(const Source *source, const char *topic) {
+    const GArray *sets = source->recording->metrics;
+    uint64_t end = selector_extent(source->selector, UINT64_MAX).end;
+    const MetricSet *latest = NULL;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (set->time > end || strcmp(set->topic, topic) != 0 ||
+            !selector_holds_process(source->selector, set->process))
+            continue;
+        if (latest && latest->process != set->process)
+            return NULL;
+        latest = set;
+    }
+    return latest;
+}
+
+// Recordings of format 1 do not give the interval between samples, and all their events are
+// sampled.
+uint64_t source_grain(const Source *source) {
+    const EventInfo *event = source_event(source);
+    return event->interval || event->period > 1 ? event->period : 0;
+}
+
+uint64_t source_lost(const Source *source) {
+    const GArray *history = source->recording->loss_history;
+    uint64_t earlier = 0;
+    uint64_t selected = 0;
+    for (guint i = 0; i < history->len; i++) {
+        const LossesSoFar *entry = &g_array_index(history, LossesSoFar, i);
+        uint64_t now = MAX(entry->lost.by_event[source->event], earlier);
+        selected += selector_holds_time(source->selector, entry->time) ? now - earlier : 0;
+        earlier = now;
+    }
+    return selected;
+}
+
+// Nothing says which thread, process or stack a lost sample had. Samples of bytes are scaled to the
+// runtime's own count, which makes up for their losses.
+uint64_t source_lost_weight(const Source *source) {
+    const EventInfo *event = source_event(source);
+    if (event->unit == UNIT_BYTES || selector_picks_stacks(source->selector) ||
+        selector_selection(source->selector)->processes)
+        return 0;
+    return source_lost(source) *
+           (g_str_has_prefix(or_empty(event->name), EVENT_CALLS_PREFIX) ? 1 : event->period);
+}
+
+uint64_t source_shortfall(const Source *source) {
+    const Recording *recording = source->recording;
+    return check_shortfall(&recording->checks.by_event[source->event], source_event(source),
+                           recording->lost.by_event[source->event]);
+}
+
+uint64_t source_missing_weight(const Source *source) {
+    const Recording *recording = source->recording;
+    if (selector_picks_stacks(source->selector) ||
+        selector_selection(source->selector)->processes ||
+        source_duration(source) != recording->duration)
+        return 0;
+    return source_shortfall(source);
+}
+
+char *source_check_note(const Source *source) {
+    const Recording *recording = source->recording;
+    return check_describe(&recording->checks.by_event[source->event], source_event(source),
+                          recording->lost.by_event[source->event]);
+}
+
+static uint64_t add_row(CallTree *tree, const char *name, uint64_t weight) {
+    g_autoptr(Location) row = location_create_pseudo(0, name);
+    if (weight > 0)
+        call_tree_add(tree, &(ShownFrame){row->frames}, 1, weight);
+    return weight;
+}
+
+uint64_t source_add_lost(const Source *source, CallTree *tree) {
+    return add_row(tree, LOST_FRAME, source_lost_weight(source)) +
+           add_row(tree, FRAME_NOT_SAMPLED, source_missing_weight(source));
+}

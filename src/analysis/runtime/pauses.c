@@ -1,0 +1,236 @@
+#include "analysis/runtime/pauses.h"
+
+#include "profile/fold.h"
+#include "profile/probe_frames.h"
+#include "profile/runtime_totals.h"
+
+// The latest wait of a process, until the collection after it comes.
+typedef struct {
+    uint64_t end;
+    uint64_t length;
+} OpenWait;
+
+typedef struct {
+    const Selector *selector; // NULL for all
+    PauseSummary *summary;
+    GArray *lengths[MAX_GENERATIONS + 1]; // the last is of all
+    GHashTable *waits;                    // OpenWait by process
+} Tally;
+
+static bool is_selected(const Selector *selector, uint64_t time, const SampledProcess *process) {
+    return !selector || (selector_holds_time(selector, time) &&
+                         (!process || selector_holds_process(selector, process)));
+}
+
+static void add_to(PauseFigures *figures, GArray *lengths, uint64_t length, uint64_t count) {
+    figures->count += count;
+    figures->total += length;
+    if (count == 1)
+        g_array_append_val(lengths, length);
+}
+
+// `length` is of all `count` of them together.
+static void add_pause(Tally *tally, uint32_t generation, uint64_t length, uint64_t count) {
+    add_to(&tally->summary->all, tally->lengths[MAX_GENERATIONS], length, count);
+    if (generation < MAX_GENERATIONS)
+        add_to(&tally->summary->by_generation[generation], tally->lengths[generation], length,
+               count);
+}
+
+static void culprit_clear(void *pointer) {
+    PauseCulprit *culprit = pointer;
+    text_unref(culprit->function);
+    text_unref(culprit->call);
+    text_unref(culprit->label);
+}
+
+static PauseCulprit *culprit_of(GArray *culprits, const Sample *sample) {
+    g_auto(ShownStack) stack = {0};
+    fold_sample(sample, &(FoldRules){0}, &stack);
+    PauseCulprit found = {0};
+    for (size_t i = 0; i < stack.depth; i++) {
+        const Frame *frame = stack.frames[i].frame;
+        if (frame->kind == FRAME_HASKELL)
+            found = (PauseCulprit){frame->name};
+        else if (frame->kind == FRAME_FOREIGN && !found.call)
+            found.call = frame->name;
+    }
+    if (!found.function && !found.call)
+        return NULL;
+    for (guint i = 0; i < culprits->len; i++) {
+        PauseCulprit *known = &g_array_index(culprits, PauseCulprit, i);
+        if (known->function == found.function && known->call == found.call)
+            return known;
+    }
+    found = (PauseCulprit){text_ref(found.function), text_ref(found.call)};
+    g_array_append_val(culprits, found);
+    return &g_array_index(culprits, PauseCulprit, culprits->len - 1);
+}
+
+// A long wait comes in parts, each of which starts where the one before ended.
+static void add_wait(Tally *tally, const Sample *sample, OpenWait *wait) {
+    PauseSummary *summary = tally->summary;
+    summary->waiting += sample->weight;
+    if (sample->count > 1)
+        summary->all.total += sample->weight;
+    else
+        *wait = (OpenWait){sample->time + sample->weight, wait->length + sample->weight};
+    summary->longest_wait = MAX(summary->longest_wait, wait->length);
+    PauseCulprit *culprit = culprit_of(summary->culprits, sample);
+    if (!culprit)
+        return;
+    culprit->waiting += sample->weight;
+    if (wait->length > culprit->longest) {
+        culprit->longest = wait->length;
+        culprit->thread = sample->haskell_thread;
+        text_replace(&culprit->label, text_ref(sample->label));
+    }
+}
+
+static uint32_t generation_of(const Sample *sample) {
+    const char *name = sample->depth > 0 ? or_empty(sample->stack[0]->frames[0].name) : "";
+    return g_str_has_prefix(name, FRAME_COLLECTION_PREFIX)
+               ? (uint32_t)g_ascii_strtoull(name + strlen(FRAME_COLLECTION_PREFIX), NULL, 10)
+               : UNKNOWN_GENERATION;
+}
+
+static void close_wait(Tally *tally, OpenWait *wait) {
+    if (wait->length > 0)
+        add_pause(tally, UNKNOWN_GENERATION, wait->length, 1);
+    *wait = (OpenWait){0};
+}
+
+static void add_sample(void *context, const Sample *sample) {
+    Tally *tally = context;
+    if (!is_selected(tally->selector, sample->time, sample->process))
+        return;
+    OpenWait *wait = g_hash_table_lookup(tally->waits, sample->process);
+    if (!wait) {
+        wait = g_new0(OpenWait, 1);
+        g_hash_table_insert(tally->waits, (void *)sample->process, wait);
+    }
+    if (sample->count <= 1 && sample->time > wait->end)
+        close_wait(tally, wait);
+    if (sample->activity == ACTIVITY_WAITING) {
+        add_wait(tally, sample, wait);
+    } else if (sample->count > 1) {
+        add_pause(tally, generation_of(sample), sample->weight, sample->count);
+    } else {
+        add_pause(tally, generation_of(sample), wait->length + sample->weight, 1);
+        *wait = (OpenWait){0};
+    }
+}
+
+static void add_logged_pauses(Tally *tally, const GArray *pauses) {
+    for (guint i = 0; i < pauses->len; i++) {
+        const GcPause *pause = &g_array_index(pauses, GcPause, i);
+        if (!is_selected(tally->selector, pause->start, pause->process))
+            continue;
+        add_pause(tally, pause->generation, pause->end - pause->start, 1);
+        tally->summary->waiting += pause->waiting;
+        tally->summary->longest_wait = MAX(tally->summary->longest_wait, pause->waiting);
+    }
+}
+
+// By nearest rank, so each is a pause that took place.
+static void set_percentiles(PauseFigures *figures, GArray *lengths) {
+    if (lengths->len == 0)
+        return;
+    g_array_sort(lengths, compare_leading_key);
+    figures->p50 = g_array_index(lengths, uint64_t, (lengths->len - 1) / 2);
+    figures->p99 = g_array_index(lengths, uint64_t, ((size_t)lengths->len * 99 - 1) / 100);
+    figures->max = g_array_index(lengths, uint64_t, lengths->len - 1);
+}
+
+static int compare_culprits(const void *a, const void *b) {
+    return COMPARE(((const PauseCulprit *)b)->waiting, ((const PauseCulprit *)a)->waiting);
+}
+
+bool pauses_summarise(const Source *source, PauseSummary *out) {
+    Recording *recording = source->recording;
+    *out = (PauseSummary){.culprits = g_array_new(false, false, sizeof(PauseCulprit))};
+    g_array_set_clear_func(out->culprits, culprit_clear);
+    g_autoptr(GHashTable) waits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Tally tally = {source->selector, out, .waits = waits};
+    for (size_t i = 0; i <= MAX_GENERATIONS; i++)
+        tally.lengths[i] = g_array_new(false, false, sizeof(uint64_t));
+    uint32_t event = profile_info_find(&recording->info, EVENT_GC);
+    bool has_event = event < recording->info.event_count;
+    if (has_event)
+        recording_replay(recording, event, &(Sink){&tally, add_sample});
+    else
+        add_logged_pauses(&tally, recording->pauses);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, waits);
+    for (OpenWait *wait; g_hash_table_iter_next(&iterator, NULL, (void **)&wait);) {
+        out->ends_waiting |= wait->length > 0;
+        close_wait(&tally, wait);
+    }
+    for (size_t i = 0; i <= MAX_GENERATIONS; i++) {
+        set_percentiles(i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all, tally.lengths[i]);
+        g_array_unref(tally.lengths[i]);
+    }
+    Throttling throttling = throttling_of(source);
+    out->is_throttled = throttling_explains(&throttling, out->longest_wait);
+    for (guint i = out->culprits->len; i-- > 0;) {
+        if (throttling_explains(&throttling, g_array_index(out->culprits, PauseCulprit, i).longest))
+            g_array_remove_index(out->culprits, i);
+    }
+    g_array_sort(out->culprits, compare_culprits);
+    return has_event || recording->pauses->len > 0;
+}
+
+void pause_summary_clear(PauseSummary *summary) {
+    g_clear_pointer(&summary->culprits, g_array_unref);
+}
+
+// Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
+// collection waiting stands for the time since the look before.
+uint64_t pauses_longest_sampled_wait(const Source *source) {
+    const GArray *sets = source->recording->metrics;
+    const MetricSet *previous = NULL;
+    uint64_t longest = 0;
+    uint64_t current = 0;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
+            !is_selected(source->selector, set->time, set->process))
+            continue;
+        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
+        bool goes_on =
+            previous && previous->process == set->process &&
+            set->time <= previous->time + waiting + MILLISECOND &&
+            metric_set_value(set, METRIC_THREAD) == metric_set_value(previous, METRIC_THREAD);
+        // The first look says nothing of how long the wait had lasted.
+        current = goes_on ? current + waiting : 0;
+        longest = MAX(longest, current);
+        previous = set;
+    }
+    return longest;
+}
+
+uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
+    g_autoptr(GHashTable) by_thread = g_hash_table_new(NULL, NULL);
+    uint64_t total = 0;
+    uint64_t most = 0;
+    const GArray *sets = source->recording->metrics;
+    for (guint i = 0; i < sets->len; i++) {
+        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+        if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
+            !is_selected(source->selector, set->time, set->process))
+            continue;
+        void *key = as_key(metric_set_value(set, METRIC_THREAD));
+        uint64_t waiting = metric_set_value(set, METRIC_WAITING);
+        uint64_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(by_thread, key)) + waiting;
+        g_hash_table_insert(by_thread, key, as_key(so_far));
+        total += waiting;
+        if (thread && so_far > most)
+            *thread = GPOINTER_TO_SIZE(key);
+        most = MAX(most, so_far);
+    }
+    g_auto(PauseSummary) summary = {0};
+    if (pauses_summarise(source, &summary))
+        return summary.is_throttled ? 0 : summary.waiting;
+    Throttling throttling = throttling_of(source);
+    return throttling_explains(&throttling, pauses_longest_sampled_wait(source)) ? 0 : total;
+}

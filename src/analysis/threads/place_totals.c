@@ -1,0 +1,68 @@
+#include "analysis/threads/place_totals.h"
+
+#include "analysis/threads/waiting_place.h"
+
+#define MAX_KEPT_FRAMES 64
+
+LockPlace lock_place_copy(const LockPlace *place) {
+    return (LockPlace){place->function, place->stack ? g_ptr_array_ref(place->stack) : NULL};
+}
+
+void lock_place_clear(LockPlace *place) {
+    g_clear_pointer(&place->stack, g_ptr_array_unref);
+}
+
+static void total_destroy(void *total) {
+    lock_place_clear(&((PlaceTotal *)total)->place);
+    g_free(total);
+}
+
+GHashTable *place_totals_create(void) {
+    return g_hash_table_new_full(NULL, NULL, NULL, total_destroy);
+}
+
+static PlaceTotal *total_of(GHashTable *totals, Text function) {
+    PlaceTotal *total = g_hash_table_lookup(totals, function);
+    if (!total) {
+        total = g_new0(PlaceTotal, 1);
+        total->place.function = function;
+        g_hash_table_insert(totals, (void *)function, total);
+    }
+    return total;
+}
+
+PlaceTotal *place_totals_add(GHashTable *totals, const ShownStack *stack, uint64_t weight) {
+    const Frame *frame = waiting_place(stack);
+    PlaceTotal *total = total_of(totals, frame ? frame->name : NULL);
+    total->weight += weight;
+    if (total->place.stack)
+        return total;
+    total->place.stack = g_ptr_array_new_with_free_func(text_destroy);
+    for (size_t i = stack->depth; i-- > 0 && total->place.stack->len < MAX_KEPT_FRAMES;)
+        g_ptr_array_add(total->place.stack, (void *)text_ref(stack->frames[i].frame->name));
+    return total;
+}
+
+void place_totals_merge(GHashTable *into, GHashTable *from) {
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, from);
+    for (const PlaceTotal *other; g_hash_table_iter_next(&iterator, NULL, (void **)&other);) {
+        PlaceTotal *total = total_of(into, other->place.function);
+        total->weight += other->weight;
+        if (!total->place.stack)
+            total->place = lock_place_copy(&other->place);
+    }
+}
+
+LockPlace place_totals_heaviest(GHashTable *totals) {
+    const PlaceTotal *heaviest = NULL;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, totals);
+    for (const PlaceTotal *total; g_hash_table_iter_next(&iterator, NULL, (void **)&total);) {
+        if (!heaviest || total->weight > heaviest->weight ||
+            (total->weight == heaviest->weight &&
+             g_strcmp0(total->place.function, heaviest->place.function) < 0))
+            heaviest = total;
+    }
+    return heaviest ? lock_place_copy(&heaviest->place) : (LockPlace){0};
+}

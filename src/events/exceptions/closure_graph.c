@@ -1,0 +1,161 @@
+#include "events/exceptions/closure_graph.h"
+
+#include "base/text.h"
+#include "rts/closure_names.h"
+
+#define MAX_INDIRECTIONS 8
+#define LONGEST_PROCEDURE 4000
+// A jump that goes further leaves the procedure.
+#define LONGEST_JUMP (16 * KIB)
+
+struct ClosureGraph {
+    ImageCache *images;
+    CodeMap *map;
+    RtsLayout layout;
+    StaticData *data;
+    GHashTable *constructors; // names, by code
+    GHashTable *mentions;     // by code
+};
+
+ClosureGraph *closure_graph_create(ImageCache *images, CodeMap *map, RtsLayout layout) {
+    ClosureGraph *graph = g_new(ClosureGraph, 1);
+    *graph = (ClosureGraph){images,
+                            code_map_ref(map),
+                            layout,
+                            static_data_create(map),
+                            g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+    return graph;
+}
+
+void closure_graph_destroy(ClosureGraph *graph) {
+    if (!graph)
+        return;
+    g_hash_table_unref(graph->mentions);
+    g_hash_table_unref(graph->constructors);
+    static_data_destroy(graph->data);
+    code_map_unref(graph->map);
+    g_free(graph);
+}
+
+const CodeMap *closure_graph_map(const ClosureGraph *graph) {
+    return graph->map;
+}
+
+StaticData *closure_graph_data(const ClosureGraph *graph) {
+    return graph->data;
+}
+
+static const char *constructor_name(ClosureGraph *graph, uint64_t code) {
+    char *name = g_hash_table_lookup(graph->constructors, as_key(code));
+    if (name)
+        return name;
+    Memory files = static_data_memory(graph->data);
+    g_autofree char *whole = closure_constructor_name(&files, &graph->layout, code);
+    const char *dot = strrchr(or_empty(whole), '.');
+    name = g_strdup(dot ? dot + 1 : "");
+    g_hash_table_insert(graph->constructors, as_key(code), name);
+    return name;
+}
+
+static uint64_t pointer_at(ClosureGraph *graph, const Memory *heap, uint64_t address) {
+    uint64_t word;
+    return memory_word(heap, address, &word) ? word : static_data_pointer(graph->data, address);
+}
+
+GraphObject closure_graph_object(ClosureGraph *graph, const Memory *heap, uint64_t address) {
+    Memory files = static_data_memory(graph->data);
+    for (int i = 0; i < MAX_INDIRECTIONS; i++) {
+        address = untag(address);
+        GraphObject object = {pointer_at(graph, heap, address), .constructor = "",
+                              .first_field = address + WORD + graph->layout.header_extra};
+        ClosureInfo info;
+        if (!static_data_is_code(graph->data, object.code) ||
+            !closure_info_read(&files, &graph->layout, object.code, &info))
+            break;
+        object.type = info.type;
+        object.field_count = MIN(info.pointers, MAX_OBJECT_FIELDS);
+        for (size_t field = 0; field < object.field_count; field++)
+            object.fields[field] =
+                untag(pointer_at(graph, heap, address + (info.first_pointer + field) * WORD));
+        closure_info_clear(&info);
+        if (type_is_constructor(object.type))
+            object.constructor = constructor_name(graph, object.code);
+        if (object.type != TYPE_BLACKHOLE && object.type != CLOSURE_IND &&
+            object.type != CLOSURE_IND_STATIC)
+            return object;
+        address = pointer_at(graph, heap, object.first_field);
+    }
+    return (GraphObject){.constructor = ""};
+}
+
+static bool is_in_runtime(const ClosureGraph *graph, uint64_t code) {
+    uint64_t linked;
+    const Image *image = image_cache_resolve(graph->images, graph->map, code, &linked);
+    return !image || !image->index || code_index_in_runtime(image->index, linked, true);
+}
+
+typedef struct {
+    ClosureGraph *graph;
+    GArray *blocks; // where the procedure's own code starts; it grows as it is read
+    GArray *mentions;
+} Reading;
+
+static void note_address(const Reading *reading, uint64_t from, uint64_t address, bool is_jump) {
+    StaticData *data = reading->graph->data;
+    if (!static_data_is_code(data, address)) {
+        address = untag(address);
+        if (static_data_is_code(data, static_data_pointer(data, address)))
+            g_array_append_val(reading->mentions, address);
+        return;
+    }
+    Memory files = static_data_memory(data);
+    bool is_near = address - from + LONGEST_JUMP < 2 * LONGEST_JUMP;
+    if (static_data_is_entry(data, address) || (is_jump && !is_near)) {
+        if (!type_is_constructor(info_type(&files, address)) || is_jump)
+            g_array_append_val(reading->mentions, address);
+    } else if (is_near && (is_jump || info_frame_shape(&files, address).type)) {
+        g_array_append_val(reading->blocks, address);
+    }
+}
+
+static void note_instruction(const Reading *reading, const Instruction *instruction) {
+    bool is_jump = instruction_branches(instruction) && instruction->kind != INSTRUCTION_CALL;
+    if (instruction->target && is_jump)
+        note_address(reading, instruction->address, instruction->target, true);
+    for (size_t i = 0; i < instruction->operand_count; i++) {
+        const AddressOperand *operand = &instruction->operands[i];
+        // Code that is linked dynamically loads addresses from a table.
+        if (operand->use == ADDRESS_LOADED && !operand->is_absolute)
+            note_address(reading, instruction->address,
+                         static_data_pointer(reading->graph->data, operand->address), is_jump);
+        else if (operand->use == ADDRESS_TAKEN)
+            note_address(reading, instruction->address, operand->address, false);
+    }
+}
+
+const GArray *closure_graph_mentions(ClosureGraph *graph, uint64_t code) {
+    GArray *mentions = g_hash_table_lookup(graph->mentions, as_key(code));
+    if (mentions)
+        return mentions;
+    mentions = g_array_new(false, false, sizeof(uint64_t));
+    g_hash_table_insert(graph->mentions, as_key(code), mentions);
+    g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    Reading reading = {graph, blocks, mentions};
+    g_array_append_val(blocks, code);
+    for (guint i = 0; i < blocks->len; i++) {
+        uint64_t at = g_array_index(blocks, uint64_t, i);
+        if (is_in_runtime(graph, at))
+            continue;
+        Instruction instruction;
+        while (g_hash_table_size(seen) < LONGEST_PROCEDURE && g_hash_table_add(seen, as_key(at)) &&
+               static_data_instruction(graph->data, at, &instruction)) {
+            note_instruction(&reading, &instruction);
+            if (!instruction_falls_through(&instruction))
+                break;
+            at = instruction_end(&instruction);
+        }
+    }
+    return mentions;
+}

@@ -1,0 +1,87 @@
+// The runtime's own figures over time, for the page to sum over any range as the report does: the
+// stretch between two readings counts if its middle is in the range.
+#include "export/page/analyses.h"
+
+#include "analysis/runtime/productivity.h"
+#include "profile/runtime_totals.h"
+
+// With more readings than this, only every so many of each process are used.
+#define MOST_ROWS 10000
+
+typedef struct {
+    const RuntimeFigures *latest;
+    const RuntimeFigures *first; // the reading from which the next row counts; NULL if none is due
+    size_t readings;
+} ProcessFigures;
+
+static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *totals) {
+    uint64_t collections = 0;
+    for (uint32_t i = 0; i < totals->generation_count; i++)
+        collections += totals->collections[i];
+    const uint64_t *values = totals->values;
+    return json_pack("[o o o o o o o]", page_time(time), json_count(process),
+                     json_count(values[FIGURE_ALLOCATED_BYTES]), json_count(collections),
+                     json_count(values[FIGURE_HEAP_BYTES]),
+                     json_count(values[FIGURE_PEAK_HEAP_BYTES]),
+                     json_count(values[FIGURE_PEAK_LIVE_BYTES]));
+}
+
+static void finish_row(void *key, void *value, void *rows) {
+    ProcessFigures *process = value;
+    if (!process->first)
+        return;
+    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(RuntimeFigures));
+    g_array_append_vals(ends, process->first, 1);
+    g_array_append_vals(ends, process->latest, 1);
+    RuntimeTotals totals = runtime_totals_sum(ends, NULL);
+    json_array_append_new(rows, row_of(process->first->time / 2 + process->latest->time / 2,
+                                       process->latest->process->id, &totals));
+    process->first = NULL;
+}
+
+static bool is_selected(const Selector *selector, const RuntimeFigures *figures) {
+    return selector_holds_time(selector, figures->time) &&
+           selector_holds_process(selector, figures->process);
+}
+
+static json_t *rows_of(const GArray *figures, const Selector *selector) {
+    size_t selected = 0;
+    for (guint i = 0; i < figures->len; i++)
+        selected += is_selected(selector, &g_array_index(figures, RuntimeFigures, i));
+    size_t stride = selected / MOST_ROWS + 1;
+    json_t *rows = json_array();
+    g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (guint i = 0; i < figures->len; i++) {
+        const RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+        ProcessFigures *process = g_hash_table_lookup(processes, now->process);
+        if (!process) {
+            process = g_new0(ProcessFigures, 1);
+            g_hash_table_insert(processes, (void *)now->process, process);
+        } else if (selector_holds_time(selector, process->latest->time / 2 + now->time / 2) &&
+                   selector_holds_process(selector, now->process)) {
+            process->first = process->first ? process->first : process->latest;
+        } else {
+            finish_row(NULL, process, rows);
+        }
+        process->latest = now;
+        if (++process->readings % stride == 0)
+            finish_row(NULL, process, rows);
+    }
+    g_hash_table_foreach(processes, finish_row, rows);
+    return rows;
+}
+
+void page_add_figures(PageAnalyses *analyses, const Source *source) {
+    // The runtime counts for a whole process.
+    bool applies = !selector_picks_stacks(source->selector);
+    const GArray *figures = source->recording->figures;
+    RuntimeTotals totals = runtime_totals_sum(figures, source->selector);
+    json_object_set_new(analyses->description, "figures",
+                        applies ? rows_of(figures, source->selector) : json_array());
+    if (!applies || !totals.is_known)
+        return;
+    json_object_set_new(analyses->description, "runtime", row_of(0, 0, &totals));
+    Productivity productivity = productivity_of(source);
+    if (productivity.is_known && !source->recording->sees_only_haskell)
+        json_object_set_new(analyses->description, "productivity", json_real(productivity.percent));
+}

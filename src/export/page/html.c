@@ -1,0 +1,143 @@
+// One self-contained page, of every event in a recording or of the difference between two.
+#include "export/page/html.h"
+
+#include "analysis/query/probe_gaps.h"
+#include "base/clock.h"
+#include "export/formats.h"
+#include "export/page/analyses.h"
+#include "export/page/writer.h"
+#include "profile/charge.h"
+#include "profile/heap_topics.h"
+
+#define FEW_PARTIAL_PERCENT 1
+
+// The build joins the files into one.
+__asm__(".section .rodata\n"
+        ".globl page_template\n"
+        "page_template: .incbin \"page.html\"\n"
+        ".byte 0\n"
+        ".previous");
+
+typedef struct {
+    PageSamples *samples;
+    const PageAnalyses *analyses;
+    bool is_raw;
+    ShownStack charged;
+    SampleCounts counts;
+    bool leaves_some_out; // of the charged tree
+} Gathering;
+
+static void gather(void *context, const Sample *sample, const ShownStack *stack,
+                   size_t root_count) {
+    Gathering *gathering = context;
+    PageSamples *samples = gathering->samples;
+    PageRow row = {sample->time, sample->weight, 1, .activity = sample->activity};
+    if (samples->keeps_times) {
+        if (!g_hash_table_contains(gathering->analyses->census_times, as_key(sample->time)))
+            return;
+        g_auto(Text) process = page_process_name(sample->process);
+        row.thread = page_threads_named(&samples->threads, process, NULL);
+    } else {
+        row.thread = page_threads_add(&samples->threads, sample, root_count > 0);
+        row.spans = page_spans_of(gathering->analyses, sample);
+    }
+    sample_counts_add(&gathering->counts, sample);
+    row.nodes[FULL_TREE] =
+        call_tree_add(samples->trees[FULL_TREE], stack->frames, stack->depth, sample->weight);
+    if (!gathering->is_raw) {
+        charge_stack(stack, &gathering->charged);
+        stack = &gathering->charged;
+    }
+    if (!gathering->is_raw && is_left_out_of_tables(sample))
+        gathering->leaves_some_out = true;
+    else
+        row.nodes[CHARGED_TREE] = call_tree_add(samples->trees[CHARGED_TREE], stack->frames,
+                                                stack->depth, sample->weight);
+    page_samples_add(samples, row);
+}
+
+// A census that may be short marks its samples as truncated, and has a notice of its own.
+static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *counts) {
+    double truncated = percent_of(counts->by_status[STACK_TRUNCATED], counts->kept);
+    double broken = percent_of(counts->by_status[STACK_BROKEN], counts->kept);
+    if (truncated + broken >= FEW_PARTIAL_PERCENT && !samples->keeps_times)
+        g_ptr_array_add(
+            samples->notices,
+            g_strdup_printf("%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
+                            "their roots, so the totals of outer functions are too low.",
+                            truncated, broken));
+}
+
+static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
+    g_autoptr(PageSamples) samples =
+        page_samples_create(MERGE_BY_LINE, source_is_of(source, HEAP_EVENT));
+    Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
+    source_replay_all(source, (StackConsumer){&gathering, gather});
+    shown_stack_clear(&gathering.charged);
+    char *estimates = probe_gaps_note(source);
+    if (estimates)
+        g_ptr_array_add(samples->notices, estimates);
+    char *gap = source_check_note(source);
+    if (gap)
+        g_ptr_array_add(samples->notices, gap);
+    if (gathering.leaves_some_out)
+        g_ptr_array_add(
+            samples->notices,
+            g_strdup(
+                "The runtime's idle I/O and timer managers show only with \"Runtime frames\"."));
+    warn_of_partial_stacks(samples, &gathering.counts);
+    page_samples_reduce(samples, MAX(source->recording->info.event_count, 1));
+    page_writer_add_event(writer, source_event(source), samples, source);
+}
+
+bool export_html(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
+    g_auto(PageAnalyses) analyses = page_analyse(source);
+    PageWriter *writer = page_writer_begin(out);
+    for (uint32_t i = 0; i < MAX(source->recording->info.event_count, 1); i++) {
+        Source view = source_with_event(source, i);
+        write_event(writer, &view, &analyses);
+    }
+    if (source->recording->damage)
+        page_add_notice(&analyses, "The recording %s; this page has what could be read.",
+                        source->recording->damage);
+    page_writer_end(writer, json_incref(analyses.description));
+    return true;
+}
+
+// The two trees of a side hold the same samples, but do not say which stack of one is which of the
+// other. So each gets rows of its own.
+static void add_side(PageSamples *samples, int which, const CallTree *side, double scale,
+                     uint64_t time) {
+    CallTree *tree = samples->trees[which];
+    g_autofree uint32_t *copies = g_new0(uint32_t, side->nodes->len);
+    for (uint32_t i = 1; i < side->nodes->len; i++) {
+        const CallNode *node = call_tree_node(side, i);
+        copies[i] = call_tree_child(tree, copies[node->parent],
+                                    call_tree_intern(tree, call_tree_frame(side, i)));
+        PageRow row = {time, (uint64_t)((double)node->self * scale + 0.5), node->self_samples};
+        row.nodes[which] = copies[i];
+        call_tree_node(tree, copies[i])->self += row.weight;
+        if (row.weight > 0)
+            page_samples_add(samples, row);
+    }
+}
+
+void html_write_difference(const PageSide sides[2], const EventInfo *event, const GPtrArray *notes,
+                           FILE *out) {
+    g_autoptr(PageSamples) samples = page_samples_create(MERGE_BY_FUNCTION, true);
+    page_threads_named(&samples->threads, NULL, NULL);
+    for (uint64_t i = 0; i < 2; i++) {
+        const PageSide *side = &sides[i];
+        add_side(samples, CHARGED_TREE, side->tree, side->scale, i * MICROSECOND);
+        if (side->full_tree)
+            add_side(samples, FULL_TREE, side->full_tree, side->scale, i * MICROSECOND);
+    }
+    page_samples_reduce(samples, 1);
+    PageWriter *writer = page_writer_begin(out);
+    page_writer_add_event(writer, event, samples, NULL);
+    page_writer_end(writer,
+                    json_pack("{s[oo] so si si si s[] s[] s[] s[]}", "sides",
+                              json_text(sides[0].title), json_text(sides[1].title), "notices",
+                              notes ? json_texts(notes) : json_array(), "event", 0, "start", 0,
+                              "end", 2, "findings", "markers", "figures", "spans"));
+}

@@ -1,0 +1,150 @@
+#include "view/report/probes_view.h"
+
+#include "analysis/query/probe_gaps.h"
+#include "analysis/runtime/exceptions.h"
+#include "analysis/runtime/pauses.h"
+#include "export/json.h"
+#include "profile/amounts.h"
+#include "profile/probe_frames.h"
+#include "view/terminal.h"
+
+#define PAUSE_FIGURES_WIDTH 51
+#define EXCEPTION_FIGURES_WIDTH 31
+#define MAX_CULPRITS 3
+// On a busy machine any thread is sometimes late to stop, through no fault of its code.
+#define SMALLEST_CULPRIT_PERCENT 10
+
+static char *gc_estimate_note(const Source *source) {
+    Source view;
+    return source_find_event(source, EVENT_GC, &view) ? probe_gaps_note(&view) : NULL;
+}
+
+static void print_figures(const PauseFigures *figures, const char *name) {
+    printf("%9s %9s %9s %9s %9s  ", spell_count(figures->count).text, spell_time(figures->p50).text,
+           spell_time(figures->p99).text, spell_time(figures->max).text,
+           spell_time(figures->total).text);
+    print_name(PAUSE_FIGURES_WIDTH, name, NULL);
+}
+
+static void print_culprit(const PauseCulprit *culprit) {
+    g_autofree char *label = culprit->label ? g_strdup_printf(" \"%s\"", culprit->label) : NULL;
+    g_autofree char *place =
+        culprit->call ? g_strdup_printf("an unsafe call of %s from", culprit->call) : NULL;
+    print_line(STYLE_PLAIN, "  %s for thread %" PRIu64 "%s, in %s %s%s",
+               spell_time(culprit->waiting).text, culprit->thread, or_empty(label),
+               place ? place : "a loop that does not allocate in",
+               culprit->function ? culprit->function : "unknown code",
+               culprit->longest < LONG_WAIT ? ", unless it was only waiting for a CPU" : "");
+}
+
+void pauses_print(const Source *source, uint64_t limit) {
+    g_auto(PauseSummary) summary = {0};
+    if (!pauses_summarise(source, &summary))
+        return;
+    print_heading("%9s %9s %9s %9s %9s  pauses", "count", "p50", "p99", "max", "in all");
+    print_figures(&summary.all, "all collections");
+    for (uint32_t i = 0; i < MAX_GENERATIONS; i++) {
+        g_autofree char *name = g_strdup_printf("generation %u", i);
+        if (summary.by_generation[i].count > 0)
+            print_figures(&summary.by_generation[i], name);
+    }
+    if (summary.waiting > 0)
+        print_line(STYLE_PLAIN,
+                   "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
+                   spell_time(summary.waiting).text, spell_time(summary.longest_wait).text,
+                   summary.is_throttled ? ", as their CPU quota ran out" : "",
+                   summary.ends_waiting ? "; one wait was still going on at the end" : "");
+    for (guint i = 0; i < MIN(summary.culprits->len, MIN(limit, MAX_CULPRITS)); i++) {
+        const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);
+        if (percent_of(culprit->waiting, summary.waiting) >= SMALLEST_CULPRIT_PERCENT)
+            print_culprit(culprit);
+    }
+    // The report itself says so of the event that is chosen.
+    g_autofree char *note = gc_estimate_note(source);
+    if (note && !source_is_of(source, EVENT_GC))
+        print_line(STYLE_FAINT, "%s", note);
+}
+
+static json_t *figures_json(const PauseFigures *figures) {
+    return json_pack("{so so so so so}", "count", json_count(figures->count), "p50",
+                     json_count(figures->p50), "p99", json_count(figures->p99), "max",
+                     json_count(figures->max), "total", json_count(figures->total));
+}
+
+static json_t *text_or_null(Text text) {
+    return text ? json_text(text) : json_null();
+}
+
+json_t *pauses_json(const Source *source) {
+    g_auto(PauseSummary) summary = {0};
+    if (!pauses_summarise(source, &summary))
+        return NULL;
+    json_t *generations = json_array();
+    for (uint32_t i = 0; i < MAX_GENERATIONS; i++) {
+        if (summary.by_generation[i].count == 0)
+            continue;
+        json_t *row = figures_json(&summary.by_generation[i]);
+        json_object_set_new(row, "generation", json_count(i));
+        json_array_append_new(generations, row);
+    }
+    json_t *culprits = json_array();
+    for (guint i = 0; i < summary.culprits->len; i++) {
+        const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);
+        json_array_append_new(
+            culprits,
+            json_pack("{so so so so so so}", "function", text_or_null(culprit->function), "call",
+                      text_or_null(culprit->call), "thread", json_count(culprit->thread), "label",
+                      text_or_null(culprit->label), "waiting", json_count(culprit->waiting),
+                      "longest", json_count(culprit->longest)));
+    }
+    g_autofree char *note = gc_estimate_note(source);
+    json_t *pauses = figures_json(&summary.all);
+    json_object_update_new(pauses,
+                           json_pack("{so so so so so sb}", "collecting",
+                                     json_count(summary.all.total - summary.waiting), "waiting",
+                                     json_count(summary.waiting), "longest_wait",
+                                     json_count(summary.longest_wait), "generations", generations,
+                                     "culprits", culprits, "estimated", note != NULL));
+    return pauses;
+}
+
+static void print_exception(const ExceptionRow *row) {
+    g_autofree char *note = NULL;
+    if (row->commonest_place)
+        note = row->from_there == row->thrown
+                   ? g_strdup_printf("from %s", row->commonest_place)
+                   : g_strdup_printf("%.0f%% from %s", percent_of(row->from_there, row->thrown),
+                                     row->commonest_place);
+    printf("%9s %9s %9s  ", spell_count(row->thrown).text, spell_count(row->uncaught).text,
+           spell_count(row->asynchronous).text);
+    print_name(EXCEPTION_FIGURES_WIDTH, row->type, note);
+}
+
+void exceptions_print(const Source *source, uint64_t limit) {
+    g_autoptr(GPtrArray) rows = exceptions_by_type(source);
+    Source view;
+    if (!rows || rows->len == 0 || !exceptions_source(source, &view))
+        return;
+    print_heading("%9s %9s %9s  exception", "thrown", "uncaught", "async");
+    for (guint i = 0; i < MIN(rows->len, limit); i++)
+        print_exception(rows->pdata[i]);
+    if (rows->len > limit)
+        print_line(STYLE_FAINT, "and %s more, which -n lists", spell_count(rows->len - limit).text);
+    g_autofree char *note = view.event == source->event ? NULL : probe_gaps_note(&view);
+    if (note)
+        print_line(STYLE_FAINT, "%s", note);
+}
+
+json_t *exceptions_json(const Source *source) {
+    g_autoptr(GPtrArray) rows = exceptions_by_type(source);
+    if (!rows)
+        return NULL;
+    json_t *list = json_array();
+    FOR_EACH (const ExceptionRow *, row, rows)
+        json_array_append_new(list, json_pack("{so so so so so}", "type", json_text(row->type),
+                                              "thrown", json_count(row->thrown), "uncaught",
+                                              json_count(row->uncaught), "asynchronous",
+                                              json_count(row->asynchronous), "commonest_place",
+                                              text_or_null(row->commonest_place)));
+    return list;
+}

@@ -1,0 +1,178 @@
+#include "view/report/report.h"
+
+#include "analysis/query/probe_gaps.h"
+#include "profile/abridge.h"
+#include "profile/amounts.h"
+#include "profile/probe_frames.h"
+
+#define FEWEST_STEPS_OF_STRETCH 5
+#define LOW_NAMED_PERCENT 70
+#define MANY_CUT_PERCENT 5
+#define FEWEST_SAMPLES_FOR_ADVICE 20
+
+static ReportColumn column_of(Source source, bool keeps_frames) {
+    ReportColumn column = {source, summary_create()};
+    (keeps_frames ? source_replay : source_replay_charged)(&source,
+                                                           summary_consumer(column.summary));
+    column.lost = source_add_lost(&source, column.summary->tree);
+    column.summary->weight += column.lost;
+    call_tree_finish(column.summary->tree, HEAVIEST_FIRST);
+    return column;
+}
+
+static bool find_event_beside(const Source *source, Source *beside) {
+    if (source_is_of(source, "alloc"))
+        return source_find_event(source, "cpu", beside);
+    return (source_is_of(source, "cpu") || source_is_of(source, "wall")) &&
+           source_find_event(source, "alloc", beside);
+}
+
+static void warn_of_losses(Report *report, const ReportColumn *column) {
+    char *gap = source_check_note(&column->source);
+    if (gap)
+        g_ptr_array_add(report->warnings, gap);
+    uint64_t lost = source_lost(&column->source);
+    uint64_t weight = source_lost_weight(&column->source);
+    if (lost == 0)
+        return;
+    g_autofree char *effect =
+        weight ? g_strdup_printf("They count as " LOST_FRAME ", %.1f%% of the total",
+                                 percent_of(weight, column->summary->weight))
+               : g_strdup("The figures here may be off by that much");
+    g_ptr_array_add(
+        report->warnings,
+        g_strdup_printf("%s sample%s of %s came faster than they could be read, and were lost. %s; "
+                        "record with a lower -F or a smaller --max-stack.",
+                        spell_count(lost).text, plural(lost),
+                        or_empty(source_event(&column->source)->name), effect));
+}
+
+static void warn(Report *report) {
+    const Summary *summary = report->main.summary;
+    char *estimate = probe_gaps_note(report->source);
+    report->is_estimated = estimate;
+    if (estimate)
+        g_ptr_array_add(report->warnings, estimate);
+    char *markers = marker_gaps_note(report->source);
+    if (markers)
+        g_ptr_array_add(report->warnings, markers);
+    if (report->source->recording->damage)
+        g_ptr_array_add(report->warnings,
+                        g_strdup_printf("The recording %s; this report has what could be read.",
+                                        report->source->recording->damage));
+    warn_of_losses(report, &report->main);
+    if (report->beside.summary)
+        warn_of_losses(report, &report->beside);
+    double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);
+    if (source_is_of(report->source, "heap") && cut > 0)
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup("This census may be short of some objects; choose another with --at TIME."));
+    else if (cut > MANY_CUT_PERCENT && summary->counts.kept >= FEWEST_SAMPLES_FOR_ADVICE)
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup_printf(
+                "%.0f%% of the stacks are cut short of their roots, so the totals of outer "
+                "functions are too low; record with a larger --max-stack, or a lower -F.",
+                cut));
+    if (summary->tree->abridged)
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup_printf(
+                "The call tree has " LEFT_OUT_FRAME " in the middle of %s very deep stacks. "
+                "Each function's figures are exact; 'ghc-spy export -f folded' gives every frame.",
+                spell_count(summary->tree->abridged).text));
+    const Selection *selection = selector_selection(report->source->selector);
+    if ((selection->start_marker || selection->end_marker) &&
+        !selector_picks_threads(report->source->selector) &&
+        summary_haskell_thread_count(summary) > 1)
+        g_ptr_array_add(
+            report->warnings,
+            g_strdup(
+                "--start and --end select a stretch of time, so the work of every thread in it is "
+                "included; --span LABEL keeps only the thread between its own START and STOP."));
+}
+
+static void advise(Report *report) {
+    const Summary *summary = report->main.summary;
+    if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE || source_is_of(report->source, "heap"))
+        return;
+    g_autofree char *names = name_shares_describe(&summary->names);
+    if (names && name_shares_percent(&summary->names, NAMED_BY_SOURCE) < LOW_NAMED_PERCENT)
+        g_ptr_array_add(
+            report->advice,
+            g_strdup_printf(
+                "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names));
+    // The leaves of probes' stacks are no work of a library's.
+    if (!event_has_activities(source_event(report->source)))
+        return;
+    g_autoptr(GArray) packages = totals_by(summary->tree, BY_PACKAGE);
+    for (guint i = 0; i < packages->len; i++) {
+        const TotalsRow *row = &g_array_index(packages, TotalsRow, i);
+        if (strcmp(row->name, "main") == 0 && row->self < row->total / 2 &&
+            row->total > summary->weight / 4)
+            g_ptr_array_add(report->advice,
+                            g_strdup("Most of this is in libraries; '--only main' charges it to "
+                                     "the nearest function of the program's own."));
+    }
+}
+
+// The runtime's own frames have no row in text, but someone who names one wants to see it.
+static bool prepare_functions(Report *report, const ReportOptions *options, GError **error) {
+    for (bool keeps_frames = options->is_json;; keeps_frames = true) {
+        report->main = column_of(*report->source, keeps_frames);
+        report->functions = totals_by(report->main.summary->tree, BY_FUNCTION);
+        if (!options->function)
+            return true;
+        report->subject =
+            totals_find_function(report->functions, options->function, keeps_frames ? error : NULL);
+        if (report->subject || keeps_frames)
+            return report->subject;
+        g_array_unref(report->functions);
+        summary_destroy(report->main.summary);
+    }
+}
+
+bool report_prepare(Report *report, const Source *source, const ReportOptions *options,
+                    GError **error) {
+    *report = (Report){source, .warnings = g_ptr_array_new_with_free_func(g_free),
+                       .advice = g_ptr_array_new_with_free_func(g_free)};
+    if (!prepare_functions(report, options, error))
+        return false;
+    Source beside;
+    if (!options->is_json && !options->has_one_event && !options->function &&
+        find_event_beside(source, &beside))
+        report->beside = column_of(beside, false);
+    // The runtime counts for a whole process, so its figures do not fit a part of one.
+    if (!selector_picks_stacks(source->selector)) {
+        report->runtime = runtime_totals_sum(source->recording->figures, source->selector);
+        report->productivity = productivity_of(source);
+    }
+    // They are read about ten times a second, so they cannot be fitted to a much shorter stretch.
+    if (source_duration(source) < source->recording->duration &&
+        report->runtime.steps < FEWEST_STEPS_OF_STRETCH)
+        report->runtime = (RuntimeTotals){0};
+    report->settings = source_latest_metrics(source, "settings");
+    report->sparks = source_latest_metrics(source, "sparks");
+    bool is_overview = !options->table && !options->only_tree && !options->function;
+    report->findings = options->is_json || is_overview ? findings_of(source, report->advice)
+                                                       : g_array_new(false, false, sizeof(Finding));
+    warn(report);
+    advise(report);
+    return true;
+}
+
+void report_clear(Report *report) {
+    g_clear_pointer(&report->functions, g_array_unref);
+    g_clear_pointer(&report->findings, g_array_unref);
+    g_clear_pointer(&report->warnings, g_ptr_array_unref);
+    g_clear_pointer(&report->advice, g_ptr_array_unref);
+    g_clear_pointer(&report->main.summary, summary_destroy);
+    g_clear_pointer(&report->beside.summary, summary_destroy);
+}
+
+bool event_has_activities(const EventInfo *event) {
+    const char *name = or_empty(event->name);
+    return !g_strv_contains((const char *[]){"heap", "gc", NULL}, name) &&
+           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, EVENT_CALLS_PREFIX);
+}

@@ -1,0 +1,173 @@
+// Puts the parts of a text report in order: findings, what was recorded, and then the tables.
+#include "view/report/sections.h"
+
+#include "analysis/heap/censuses.h"
+#include "analysis/query/probe_gaps.h"
+#include "profile/amounts.h"
+#include "view/report/heap_growth_view.h"
+#include "view/report/interval_listing.h"
+#include "view/report/locks_view.h"
+#include "view/report/probes_view.h"
+#include "view/report/spans_view.h"
+#include "view/terminal.h"
+
+#define TREE_MIN_PERCENT 1.0
+#define OVERVIEW_TREE_MIN_PERCENT 5.0
+
+enum {
+    OVERVIEW_FINDINGS = 5,
+    OVERVIEW_FUNCTIONS = 12,
+    OVERVIEW_ROWS = 5,
+    OVERVIEW_SPANS = 8,
+    OVERVIEW_LOCKS = 3,
+    OVERVIEW_CHAINS = 3,
+    OVERVIEW_TREE_LINES = 20,
+    FULL_ROWS = 40,
+};
+
+static void print_findings(const GArray *findings) {
+    for (guint i = 0; i < MIN(findings->len, OVERVIEW_FINDINGS); i++) {
+        const Finding *finding = &g_array_index(findings, Finding, i);
+        print_line(STYLE_HOT, "Finding %u (%s): %s", i + 1, finding->id, finding->problem);
+        print_line(STYLE_HEADING, "  %s", finding->remedy);
+        putchar('\n');
+    }
+    if (findings->len > OVERVIEW_FINDINGS)
+        printf("--json gives all %u findings.\n\n", findings->len);
+}
+
+static void print_chain(const DeepChain *chain, double share) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    bool is_lazy = deep_chain_is_lazy(chain);
+    g_string_printf(line, "%5.1f%%  %s, up to %s deep, ", share, chain->function,
+                    spell_count(chain->deepest).text);
+    if (is_lazy)
+        g_string_append_printf(line, "%.0f%% thunks", percent_of(chain->updates, chain->frames));
+    else
+        g_string_append(line, "plain recursion");
+    if (chain->forced_by)
+        g_string_append_printf(line, ", %s by %s", is_lazy ? "forced" : "called", chain->forced_by);
+    if (deep_chain_builder(chain))
+        g_string_append_printf(line, ", built by %s", deep_chain_builder(chain));
+    print_line(STYLE_PLAIN, "%s%s", line->str,
+               chain->is_cut ? "; the rest of the stack is missing" : "");
+}
+
+static void print_chains(const Summary *summary) {
+    g_autoptr(GPtrArray) chains = deep_chains_sorted(summary->chains);
+    for (guint i = 0; i < MIN(chains->len, OVERVIEW_CHAINS); i++) {
+        const DeepChain *chain = chains->pdata[i];
+        double share = percent_of(chain->weight, summary->weight);
+        if (share < 1)
+            break;
+        if (i == 0)
+            print_heading("%6s  deep chain", "total");
+        print_chain(chain, share);
+    }
+}
+
+static void print_heap(const Source *source) {
+    g_autoptr(HeapHistory) history = censuses_of(source);
+    heap_growth_print(history);
+}
+
+// With several events, what each of them tells is shown, unless one was asked for.
+static bool shows(const Report *report, const ReportOptions *options, const char *event) {
+    return !options->has_one_event ||
+           g_str_has_prefix(or_empty(source_event(report->source)->name), event);
+}
+
+// What a recording tells beside its stacks.
+static void print_analyses(const Report *report, const ReportOptions *options) {
+    size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
+    if (shows(report, options, "heap"))
+        print_heap(report->source);
+    spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
+    if (shows(report, options, "gc") && !selector_picks_stacks(report->source->selector))
+        pauses_print(report->source, rows);
+    if (shows(report, options, "exceptions"))
+        exceptions_print(report->source, options->limit ? options->limit : OVERVIEW_FUNCTIONS);
+}
+
+// Then tables by module and by package would only repeat rows such as [waiting: MVar].
+static bool has_reasons_as_leaves(const Source *source) {
+    return source_is_of(source, "wall") || source_is_of(source, "gc") ||
+           g_str_has_prefix(or_empty(source_event(source)->name), "exceptions");
+}
+
+static void print_overview(const Report *report, const ReportOptions *options) {
+    size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
+    print_analyses(report, options);
+    report_print_owners(report, false, rows, 2);
+    report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
+                       true);
+    if (shows(report, options, "wall"))
+        locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
+    if (!has_reasons_as_leaves(report->source)) {
+        report_print_table(report, BY_MODULE, rows, true);
+        report_print_table(report, BY_PACKAGE, rows, true);
+    }
+    report_print_owners(report, true, rows, 3);
+    print_chains(report->main.summary);
+    report_print_tree(report,
+                      options->min_percent > 0 ? options->min_percent : OVERVIEW_TREE_MIN_PERCENT,
+                      OVERVIEW_TREE_LINES);
+    if (report->advice->len > 0)
+        putchar('\n');
+    FOR_EACH (const char *, line, report->advice)
+        print_line(STYLE_COOL, "%s", line);
+}
+
+static const char *explain_emptiness(const Source *source) {
+    if (source->recording->sample_counts[source->event] > 0)
+        return "The selection holds no samples; widen it.";
+    if (source_is_of(source, "cpu") || source_is_of(source, "alloc"))
+        return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
+    if (source_is_lower_bound(source))
+        return "It was not seen, but may have happened while the probe was off.";
+    return source_event(source)->interval || source_is_of(source, "heap")
+               ? "There are no samples. Record for longer."
+               : "It did not happen while the program was recorded.";
+}
+
+void report_print_log_text(const Source *source, const ReportOptions *options) {
+    const Recording *recording = source->recording;
+    print_name(0, recording->main_process.command ? recording->main_process.command : "eventlog",
+               recording->main_process.runtime);
+    print_line(STYLE_PLAIN,
+               "The program's own log of %s. It has no samples; 'ghc-spy record --eventlog FILE' "
+               "adds it to some.",
+               spell_time(source_duration(source)).text);
+    spans_print(source, options->limit ? options->limit : FULL_ROWS);
+    pauses_print(source, OVERVIEW_ROWS);
+}
+
+void report_print_text(const Report *report, const ReportOptions *options) {
+    print_findings(report->findings);
+    report_print_head(report);
+    size_t limit = options->limit ? options->limit : FULL_ROWS;
+    if (report->main.summary->weight == 0) {
+        const Recording *recording = report->source->recording;
+        if (selector_selection(report->source->selector)->from >= MAX(recording->duration, 1))
+            print_line(STYLE_COOL,
+                       "The selection holds no samples: --from is past the end of the recording, "
+                       "which lasts %s. A time of day needs a colon, as in 14:05.",
+                       spell_time(recording->duration).text);
+        else
+            print_line(STYLE_COOL, "%s", explain_emptiness(report->source));
+        print_analyses(report, options);
+    } else if (report->subject)
+        report_print_function(report, limit);
+    else if (options->only_tree)
+        report_print_tree(report,
+                          options->min_percent > 0 ? options->min_percent : TREE_MIN_PERCENT,
+                          options->limit ? options->limit : SIZE_MAX);
+    else if (options->table == TABLE_ALL)
+        print_overview(report, options);
+    else if (options->table == TABLE_INTERVALS)
+        interval_listing_print(report->source, options->limit);
+    else if (options->table >= TABLE_THREADS)
+        report_print_owners(report, options->table == TABLE_THREADS, limit, 0);
+    else
+        report_print_table(report, (TotalsKey)(options->table - TABLE_FUNCTIONS), limit, false);
+}
