@@ -50,9 +50,8 @@ CAPTURE_INLINE int stg_registers_are_live(CaptureState *state) {
     __u64 tso =
         capability_field(state, registers[STG_BASE] - CAPABILITY_REGISTERS, CAPABILITY_CURRENT_TSO);
     return tso && load_top_chunk(state, tso) &&
-           registers[STG_SP_LIMIT] ==
-               state->chunk + state->snapshot.header_extra + CHUNK_SP_LIMIT &&
-           registers[STG_SP] > state->chunk && registers[STG_SP] <= state->chunk_end;
+           registers[STG_SP_LIMIT] == chunk_sp_limit(&state->chunk) &&
+           registers[STG_SP] > state->chunk.address && registers[STG_SP] <= state->chunk.end;
 }
 
 CAPTURE_INLINE int is_outermost_incall(CaptureState *state) {

@@ -21,12 +21,12 @@ static long try_update_frame(__u64 index, CaptureLoop *loop) {
     ChainSearch *search = &state->chain;
     __u64 code = state->words[index % TASK_SEARCH_WORDS];
     __u64 object = state->words[(index + 1) % TASK_SEARCH_WORDS];
-    if (!may_be_pointer(code) || may_share_heap(code, state->chunk) ||
-        code == search->other_frame || !may_share_heap(object, state->chunk))
+    if (!may_be_pointer(code) || may_share_heap(code, state->chunk.address) ||
+        code == search->other_frame || !may_share_heap(object, state->chunk.address))
         return LOOP_GO_ON;
     if (++search->reads > MAX_CHAIN_READS)
         return LOOP_STOP;
-    if (code != search->update_frame && closure_type(state, code) != TYPE_UPDATE_FRAME) {
+    if (code != search->update_frame && type_of_code(state, code) != TYPE_UPDATE_FRAME) {
         search->other_frame = code;
         return LOOP_GO_ON;
     }

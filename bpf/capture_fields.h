@@ -24,8 +24,8 @@ CAPTURE_INLINE __u32 peek_half(CaptureState *state, __u64 address) {
     return half;
 }
 
-CAPTURE_INLINE __u32 closure_type(CaptureState *state, __u64 code) {
-    return peek_half(state, code - INFO_TYPE_BELOW_CODE);
+CAPTURE_INLINE __u32 type_of_code(CaptureState *state, __u64 code) {
+    return peek_half(state, code - INFO_TABLE_BYTES + __builtin_offsetof(InfoTable, type));
 }
 
 CAPTURE_INLINE int may_be_pointer(__u64 word) {

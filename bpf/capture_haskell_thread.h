@@ -6,13 +6,9 @@
 
 // Reads a chunk's header into the state, if the chunk is plausible.
 CAPTURE_INLINE int load_chunk(CaptureState *state, __u64 chunk, __u64 extra) {
-    __u64 first = chunk + extra + CHUNK_FRAMES;
-    __u64 end = first + WORD * (__u64)(__u32)chunk_field(state, chunk, extra + CHUNK_SIZE_IN_WORDS);
-    __u64 sp = chunk_field(state, chunk, extra + CHUNK_SP);
-    state->chunk = chunk;
-    state->chunk_sp = sp;
-    state->chunk_end = end;
-    return sp >= first && sp <= end && end > first;
+    __u64 size = chunk_field(state, chunk, extra + CHUNK_SIZE_IN_WORDS);
+    state->chunk = stack_chunk(chunk, extra, size, chunk_field(state, chunk, extra + CHUNK_SP));
+    return chunk_is_sound(&state->chunk);
 }
 
 // Which of the two header sizes fits also tells whether the program is a profiled build.
@@ -28,28 +24,28 @@ CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
 }
 
 CAPTURE_INLINE void capture_chunk_header(CaptureState *state) {
-    __u8 *place = place_for(state, state->chunk);
+    __u8 *place = place_for(state, state->chunk.address);
     if (!place)
         return;
     for (int i = 0; i < (PROFILING_HEADER_BYTES + CHUNK_FRAMES) / WORD; i++)
         ((__u64 *)place)[i] = state->held_chunk.words[i];
-    keep_placed(state, state->chunk, state->snapshot.header_extra + CHUNK_FRAMES);
+    keep_placed(state, state->chunk.address, state->snapshot.header_extra + CHUNK_FRAMES);
 }
 
 // The word that lies `distance` bytes before the end of the chunk that has just been copied.
 CAPTURE_INLINE __u64 word_before_end(CaptureState *state, __u64 distance) {
     __u64 at = state->used - distance;
     KEEP_CHECKED(at);
-    if (state->region_end != state->chunk_end || at > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
-        return peek(state, state->chunk_end - distance);
+    if (state->region_end != state->chunk.end || at > CAPTURE_DATA_LIMIT(capture_max_stack(state)))
+        return peek(state, state->chunk.end - distance);
     return *(const __u64 *)(capture_data(state) + at);
 }
 
 static long copy_chunk(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 extra = state->snapshot.header_extra;
-    __u64 from = state->chunk_sp;
-    __u64 to = state->chunk_end;
+    __u64 from = state->chunk.sp;
+    __u64 to = state->chunk.end;
     if (state->used >= state->budget_end || state->faults > MAX_FAULTS ||
         state->chunks++ > capture_max_stack(state) / SMALLEST_CHUNK_BYTES) {
         state->is_cut = 1;
@@ -66,9 +62,9 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
     // If the chunk's last frame is an underflow frame, its last word is the next chunk.
     __u64 next = word_before_end(state, WORD);
     __u64 before_stop_frame = word_before_end(state, 2 * WORD + extra);
-    __u64 chunk = state->chunk;
+    __u64 chunk = state->chunk.address;
     if (may_share_heap(next, chunk) && load_chunk(state, next, extra))
-        return state->chunk_end - state->chunk_sp >= SMALLEST_SHARED_BYTES &&
+        return state->chunk.end - state->chunk.sp >= SMALLEST_SHARED_BYTES &&
                        share_below(state, chunk)
                    ? LOOP_STOP
                    : LOOP_GO_ON;
@@ -80,9 +76,8 @@ static long copy_chunk(__u64 index, CaptureLoop *loop) {
 }
 
 CAPTURE_INLINE void lower_sp_to(CaptureState *state, __u64 candidate) {
-    if (candidate > state->chunk + CHUNK_SP_LIMIT + state->snapshot.header_extra &&
-        candidate < state->chunk_sp)
-        state->chunk_sp = candidate;
+    if (candidate > chunk_sp_limit(&state->chunk) && candidate < state->chunk.sp)
+        state->chunk.sp = candidate;
 }
 
 static long find_spilled_sp(__u64 index, CaptureLoop *loop) {
@@ -95,13 +90,13 @@ static long find_spilled_sp(__u64 index, CaptureLoop *loop) {
 // lowest pointer into it.
 CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
     __u64 sp = state->snapshot.registers[STG_SP];
-    __u64 size = state->chunk_end - state->chunk;
+    __u64 size = state->chunk.end - state->chunk.address;
     if (state->in_haskell) {
-        state->chunk_sp = sp;
+        state->chunk.sp = sp;
     } else if (state->registers_are_live) {
-        state->chunk_sp = sp < state->chunk_sp ? sp : state->chunk_sp;
+        state->chunk.sp = sp < state->chunk.sp ? sp : state->chunk.sp;
     } else if (size <= USUAL_CHUNK_BYTES && size <= state->stack_budget / 4) {
-        state->chunk_sp = state->chunk + state->snapshot.header_extra + CHUNK_FRAMES;
+        state->chunk.sp = state->chunk.first;
     } else {
         CaptureLoop loop = {state};
         lower_sp_to(state, sp);
@@ -111,8 +106,8 @@ CAPTURE_INLINE void choose_running_sp(CaptureState *state) {
 
 // Before GHC 9.6 another field lies there, which is never a byte array.
 CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThread *thread) {
-    if (!may_share_heap(array, state->chunk) ||
-        closure_type(state, peek(state, array)) != TYPE_BYTE_ARRAY)
+    if (!may_share_heap(array, state->chunk.address) ||
+        type_of_code(state, peek(state, array)) != TYPE_ARR_WORDS)
         return;
     array += state->snapshot.header_extra;
     __u64 size = peek(state, array + BYTE_ARRAY_LENGTH);
@@ -135,7 +130,7 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     if (tso_field(state, tso, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
         fields += TSO_SHIFT_FROM_9_10;
     *thread = (SnapshotThread){.id = (__u32)tso_field(state, tso, fields + TSO_ID),
-                               .chunk = state->chunk,
+                               .chunk = state->chunk.address,
                                .is_running = is_running};
     if (count == 0) {
         state->snapshot.capability = capability;
@@ -146,8 +141,8 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     if (is_running)
         choose_running_sp(state);
     CaptureLoop loop = {state};
-    __u64 sp = state->chunk_sp;
-    __u64 end = state->chunk_end;
+    __u64 sp = state->chunk.sp;
+    __u64 end = state->chunk.end;
     state->is_cut = state->was_called_from_c = 0;
     // While a thread runs, in Haskell code or in an unsafe call, no collection does, so the counts
     // of collections can be trusted. During a safe call they cannot.

@@ -86,9 +86,7 @@ typedef struct {
 
     __u64 incall;
     __u64 task_capability;
-    __u64 chunk;
-    __u64 chunk_sp;
-    __u64 chunk_end;
+    StackChunk chunk; // the latest that was loaded
     __u8 registers_are_live;
     __u8 in_haskell;
     __u8 is_cut;

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "probe_types.h"
-#include "rts/probe_layout.h"
 
 enum {
     MAX_EXCEPTION_OBJECTS = 16,
@@ -16,8 +15,8 @@ enum {
 
 static __attribute__((noinline)) int queue_object(CaptureState *state, __u64 pointer) {
     __u64 length = state->words[EXCEPTION_QUEUE_LENGTH];
-    pointer &= ~(__u64)POINTER_TAG_BITS;
-    if (length >= MAX_EXCEPTION_OBJECTS || !may_share_heap(pointer, state->chunk))
+    pointer = untag(pointer);
+    if (length >= MAX_EXCEPTION_OBJECTS || !may_share_heap(pointer, state->chunk.address))
         return 0;
     KEEP_CHECKED(length);
     state->words[length % MAX_EXCEPTION_OBJECTS] = pointer;
@@ -30,15 +29,14 @@ static long copy_exception_object(__u64 index, CaptureLoop *loop) {
     if (index >= state->words[EXCEPTION_QUEUE_LENGTH])
         return LOOP_STOP;
     __u64 object = state->words[index % MAX_EXCEPTION_OBJECTS];
-    __u64 code = peek(state, object);
-    __u32 type = closure_type(state, code);
+    InfoTable table;
+    capture_read(state, peek(state, object) - sizeof table, &table, sizeof table);
     __u64 fields = object + WORD + state->snapshot.header_extra;
-    if (type >= TYPE_THUNK && type <= TYPE_SELECTOR_THUNK)
+    if (type_is_thunk(table.type))
         fields += WORD; // the place for its result
-    else if (type > TYPE_SELECTOR_THUNK && type != TYPE_BLACKHOLE && type != TYPE_INDIRECTION)
+    else if (table.type > TYPE_THUNK && !type_is_indirection(table.type))
         return LOOP_GO_ON;
-    __u64 count =
-        type == TYPE_SELECTOR_THUNK ? 1 : peek_half(state, code - INFO_POINTER_COUNT_BELOW_CODE);
+    __u64 count = table.type == TYPE_THUNK_SELECTOR ? 1 : table.pointers;
     __u64 size = (count < MAX_EXCEPTION_FIELDS ? count : MAX_EXCEPTION_FIELDS) * WORD;
     __u64 *pointers = &state->words[EXCEPTION_FIELDS];
     __builtin_memset(pointers, 0, MAX_EXCEPTION_FIELDS * WORD);

@@ -96,8 +96,8 @@ CAPTURE_INLINE void capture_raise(CaptureState *state, ProbeHit *hit) {
     if (!capture_haskell_thread(state, tso, capability, 0))
         return;
     hit->values[0] = registers[REGISTER_ARGUMENT_3];
-    hit->values[1] = tso_field(state, tso, state->snapshot.header_extra + TSO_WHAT_NEXT) >>
-                     TSO_FLAGS_BIT_IN_WORD;
+    hit->values[1] =
+        tso_field(state, tso, state->snapshot.header_extra + TSO_FLAGS) >> TSO_FLAGS % WORD * 8;
     // `main` is bound to an OS thread, and the threads of forkIO are not.
     hit->values[2] = tso_field(state, tso, tso_shift(state, tso, capability) + TSO_BOUND) != 0;
     load_top_chunk(state, tso);

@@ -181,17 +181,17 @@ CAPTURE_INLINE int send_snapshot(CaptureState *state) {
 // The type of the closure whose header may be at `address`, or 0.
 static __attribute__((noinline)) __u32 type_at(CaptureState *state, __u64 address) {
     __u64 code = peek(state, address);
-    return may_be_pointer(code) && !may_share_heap(code, address) ? closure_type(state, code) : 0;
+    return may_be_pointer(code) && !may_share_heap(code, address) ? type_of_code(state, code) : 0;
 }
 
 CAPTURE_INLINE int is_thunk_header(CaptureState *state, __u64 address) {
     __u32 type = type_at(state, address);
-    return (type >= TYPE_THUNK && type < TYPE_STATIC_THUNK) || type == TYPE_SELECTOR_THUNK;
+    return type_is_thunk(type) && type != TYPE_THUNK_STATIC;
 }
 
 // The words in the byte array whose size is at `address`, or 0.
 CAPTURE_INLINE __u64 array_words(CaptureState *state, __u64 address) {
-    if (type_at(state, address - WORD - state->snapshot.header_extra) != TYPE_BYTE_ARRAY)
+    if (type_at(state, address - WORD - state->snapshot.header_extra) != TYPE_ARR_WORDS)
         return 0;
     __u64 words = (peek(state, address) + WORD - 1) / WORD;
     return words <= MOST_INLINE_ARRAY_WORDS ? words : 0;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/memory.h"
+#include "rts/closure_reader.h"
 
 #include "snapshot.h"
 
@@ -21,13 +21,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotView, snapshot_view_clear)
 // From `address` to the end of what was copied with it.
 Bytes snapshot_view_from(const SnapshotView *view, uint64_t address);
 Memory snapshot_view_memory(const SnapshotView *view);
-// Where a stack chunk has its frames.
-typedef struct {
-    uint64_t address;
-    uint64_t first;
-    uint64_t saved_sp;
-    uint64_t end;
-} StackChunk;
-
 // False unless the snapshot has a plausible header of a chunk there.
 bool snapshot_view_chunk(const SnapshotView *view, uint64_t address, StackChunk *out);

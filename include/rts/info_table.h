@@ -1,5 +1,4 @@
-// Info tables. The first word of a frame or closure is a code address, and just below that
-// address lie 16 bytes: a layout word, a 32-bit closure type, and an SRT offset.
+// Reads the info table of a frame or a closure, given its code address.
 #pragma once
 
 #include "base/memory.h"
@@ -27,6 +26,8 @@ uint64_t info_srt_word_bytes(const Binary *binary, uint64_t code);
 
 Memory binary_memory(const Binary *binary);
 
+// False unless a table may lie below `code`.
+bool info_table_read(const Memory *memory, uint64_t code, InfoTable *out);
 // The closure type of the table below `code`, or 0.
 uint32_t info_type(const Memory *memory, uint64_t code);
 FrameShape info_frame_shape(const Memory *memory, uint64_t code);
@@ -34,10 +35,6 @@ FrameShape info_frame_shape(const Memory *memory, uint64_t code);
 bool info_frame_holds_one_word(const Memory *memory, uint64_t code);
 // Whether `code` is the entry of a function, thunk or constructor.
 bool info_is_entry(const Binary *binary, uint64_t code);
-
-static inline bool type_is_thunk(uint32_t type) {
-    return type >= TYPE_THUNK && type <= TYPE_SELECTOR_THUNK;
-}
 
 // The runtime's own name for the frames of a type that compiled code never defines, or NULL.
 const char *info_runtime_frame_name(uint32_t type);

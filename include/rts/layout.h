@@ -4,21 +4,20 @@
 // programs of any version, and so tries each place and keeps the one that is consistent.
 #pragma once
 
+#include "rts/closure_layout.h"
+
 enum {
-    WORD = 8,
-
-    // Profiled builds put this many more bytes in every heap object's header.
-    PROFILING_HEADER_BYTES = 16,
-
     // Capability. BaseReg points at its register table.
     CAPABILITY_REGISTERS = 24,
+    CAPABILITY_HEAP_LIMIT = CAPABILITY_REGISTERS + 856, // 0 tells the running thread to stop
     CAPABILITY_CURRENT_TSO = CAPABILITY_REGISTERS + 872,
     CAPABILITY_NURSERY = CAPABILITY_REGISTERS + 880,
     CAPABILITY_CURRENT_NURSERY = CAPABILITY_REGISTERS + 888,
     CAPABILITY_CURRENT_ALLOC = CAPABILITY_REGISTERS + 896, // the block for small arrays
     CAPABILITY_NUMBER = 944,
     CAPABILITY_RUNNING_TASK = 952,
-    CAPABILITY_RUN_QUEUE = 976, // its first thread
+    CAPABILITY_IS_IN_HASKELL = 960, // a byte; set in unsafe calls too
+    CAPABILITY_RUN_QUEUE = 976,     // its first thread
     CAPABILITY_RUN_QUEUE_LENGTH = 992,
     CAPABILITY_ALIGNMENT = 64,
     CAPABILITY_ALLOCATED_EARLIEST = 1184, // total_allocated, in words, is at one of three places
@@ -39,28 +38,11 @@ enum {
     INCALL_TASK = 40,
     INCALL_PREVIOUS = 48,
 
-    // StgTSO: a Haskell thread. From 9.10, `block_info` and all after it lie one word later.
-    TSO_GLOBAL_LINK = 16,
-    TSO_STACK = 24,
-    TSO_WHAT_NEXT = 32,
-    TSO_WHY_BLOCKED_BEFORE_9_10 = 34,
-    TSO_WHY_BLOCKED = 40,
-    TSO_BLOCK_INFO = 40,
-    TSO_ID = 48,
-    TSO_CAPABILITY = 72,
-    TSO_LABEL = 88, // from 9.6
-    TSO_SHIFT_FROM_9_10 = 8,
-
-    // StgStack: one chunk of a thread's stack. Frames run from `sp` to its end.
-    CHUNK_SIZE_IN_WORDS = 8,
-    CHUNK_SP = 16,
-    CHUNK_FRAMES = 24,
-    CHUNK_SP_LIMIT = 192,
-
-    // StgArrBytes, which holds a thread's label.
-    BYTE_ARRAY_LENGTH = 8,
-    BYTE_ARRAY_PAYLOAD = 16,
-    MAX_LABEL_BYTES = 256,
+    // PendingSync: a request that all capabilities stop.
+    SYNC_TYPE = 0,
+    SYNC_TASK = 16,
+    SYNC_TYPE_SEQUENTIAL_GC = 1,
+    SYNC_TYPE_PARALLEL_GC = 2,
 
     // generation. Its size varies, and `old_threads` is counted from its end.
     GENERATION_NEW_LARGE_WORDS = 56,
@@ -80,41 +62,7 @@ enum {
     BLOCK_LINK = 16,
     BLOCK_GENERATION = 32,
     BLOCK_GROUP_LENGTH = 48, // 32 bits: how many blocks in a row this one is the first of
-
-    // StgBCO: a function of the bytecode interpreter.
-    BCO_FRAME_WORDS = 40,
-
-    // StgInfoTable, which lies just below the code that frames and closures point to.
-    INFO_TYPE_BELOW_CODE = 8,
-    // A closure's code is aligned to a word. That of a return point may be only to this.
-    SMALLEST_CODE_ALIGNMENT = 4,
 };
 
 // The heap is made of megablocks of 1 MiB, each of which starts with its blocks' descriptors.
 #define BLOCK_DESCRIPTOR(address) (((address) & ~0xfffffULL) + (((address)&0xff000) >> 6))
-
-typedef enum {
-    TYPE_CONSTRUCTOR = 1,
-    TYPE_FUNCTION = 8,
-    TYPE_THUNK = 15,
-    TYPE_STATIC_THUNK = 21,
-    TYPE_SELECTOR_THUNK = 22,
-    TYPE_BCO = 23,
-    TYPE_RET_BCO = 29,
-    TYPE_RET_SMALL = 30,
-    TYPE_RET_BIG = 31,
-    TYPE_RET_FUN = 32,
-    TYPE_UPDATE_FRAME = 33,
-    TYPE_CATCH_FRAME = 34,
-    TYPE_UNDERFLOW_FRAME = 35,
-    TYPE_STOP_FRAME = 36,
-    TYPE_BLOCKING_QUEUE = 37,
-    TYPE_BLACKHOLE = 38,
-    TYPE_BYTE_ARRAY = 42,
-    TYPE_TSO = 52,
-    TYPE_STACK = 53,
-    TYPE_ATOMICALLY_FRAME = 55,
-    TYPE_CATCH_RETRY_FRAME = 56,
-    TYPE_CATCH_STM_FRAME = 57,
-    TYPE_ANNOTATION_FRAME = 65,
-} ClosureType;

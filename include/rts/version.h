@@ -13,11 +13,8 @@ typedef struct {
     // lower.
     bool has_srt_word;
 
-    // Offsets in StgTSO, without `header_extra`.
     uint32_t tso_why_blocked;
-    uint32_t tso_block_info;
-    uint32_t tso_id;
-    uint32_t tso_capability;
+    uint32_t tso_shift; // to add to TSO_BLOCK_INFO and the fields after it
 
     // Offsets in Capability.
     uint32_t capability_allocated;    // total_allocated, in words

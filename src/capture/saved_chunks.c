@@ -109,8 +109,7 @@ static GArray *list_below(const SnapshotView *view, uint64_t top, uint64_t last)
     for (uint64_t address = top; is_read && address != last && chunks->len < view->regions->len;) {
         is_read = memory_word(&memory, chunk.end - WORD, &address) &&
                   snapshot_view_chunk(view, address, &chunk);
-        CopiedChunk copied = {address, chunk.end - chunk.saved_sp,
-                              snapshot_view_from(view, chunk.saved_sp)};
+        CopiedChunk copied = {address, chunk.end - chunk.sp, snapshot_view_from(view, chunk.sp)};
         copied.frames.size = MIN(copied.frames.size, copied.length);
         if (is_read)
             g_array_append_val(chunks, copied);

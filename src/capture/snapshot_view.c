@@ -1,7 +1,5 @@
 #include "capture/snapshot_view.h"
 
-#include "rts/layout.h"
-
 typedef struct {
     uint64_t address;
     Bytes bytes;
@@ -57,12 +55,7 @@ Memory snapshot_view_memory(const SnapshotView *view) {
 }
 
 bool snapshot_view_chunk(const SnapshotView *view, uint64_t address, StackChunk *out) {
-    uint64_t fields = address + view->snapshot->header_extra;
-    Bytes header = snapshot_view_from(view, fields);
-    if (header.size < CHUNK_FRAMES)
-        return false;
-    uint64_t first = fields + CHUNK_FRAMES;
-    *out = (StackChunk){address, first, load_u64(header.data + CHUNK_SP),
-                        first + (uint64_t)WORD * load_u32(header.data + CHUNK_SIZE_IN_WORDS)};
-    return out->saved_sp >= out->first && out->saved_sp <= out->end;
+    Memory memory = snapshot_view_memory(view);
+    *out = stack_chunk_read(&memory, view->snapshot->header_extra, address);
+    return out->end != 0;
 }

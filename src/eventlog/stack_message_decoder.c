@@ -21,7 +21,7 @@ typedef struct {
     uint64_t id;
     GBytes *strings;
     guint procedure; // the index of the table of the function or thunk whose code this is in
-} InfoTable;
+} LoggedTable;
 
 typedef struct {
     const char *name;
@@ -35,7 +35,7 @@ typedef struct {
     Decoder decoder;
     GHashTable *strings;
     GHashTable *sources;
-    GArray *info_tables;   // of InfoTable; by id once the log has been scanned
+    GArray *info_tables;   // of LoggedTable; by id once the log has been scanned
     GHashTable *locations; // by Entry
     GPtrArray *stack;
     bool stack_is_complete;
@@ -45,7 +45,7 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     if (event->type == EVENT_INFO_TABLE) {
-        InfoTable table = {cursor_big_endian(&cursor, 8)};
+        LoggedTable table = {cursor_big_endian(&cursor, 8)};
         table.strings = g_bytes_new(cursor.at, cursor.remaining);
         g_array_append_val(self->info_tables, table);
     }
@@ -69,7 +69,7 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     return true;
 }
 
-static InfoTableFields fields_of(const InfoTable *table) {
+static InfoTableFields fields_of(const LoggedTable *table) {
     Bytes bytes;
     bytes.data = g_bytes_get_data(table->strings, &bytes.size);
     Cursor cursor = cursor_over(bytes);
@@ -89,7 +89,7 @@ static InfoTableFields fields_of(const InfoTable *table) {
 static void find_procedures(GArray *tables) {
     g_array_sort(tables, compare_leading_key);
     for (guint i = 0; i < tables->len; i++) {
-        InfoTable *table = &g_array_index(tables, InfoTable, i);
+        LoggedTable *table = &g_array_index(tables, LoggedTable, i);
         InfoTableFields fields = fields_of(table);
         bool continues = i > 0 && fields.is_return_frame &&
                          strcmp(fields.module, fields_of(table - 1).module) == 0;
@@ -109,17 +109,17 @@ static bool claim(Decoder *decoder) {
     return true;
 }
 
-static const InfoTable *info_table_of(const GArray *tables, uint64_t id) {
+static const LoggedTable *info_table_of(const GArray *tables, uint64_t id) {
     size_t below = count_at_or_below(tables, id);
-    const InfoTable *table = below ? &g_array_index(tables, InfoTable, below - 1) : NULL;
+    const LoggedTable *table = below ? &g_array_index(tables, LoggedTable, below - 1) : NULL;
     return table && table->id == id ? table : NULL;
 }
 
-static void name_by_info_table(const GArray *tables, const InfoTable *table, Frame *frame) {
+static void name_by_info_table(const GArray *tables, const LoggedTable *table, Frame *frame) {
     InfoTableFields fields = fields_of(table);
     frame->symbol = text_new(fields.name);
     if (!*fields.label)
-        fields = fields_of(&g_array_index(tables, InfoTable, table->procedure));
+        fields = fields_of(&g_array_index(tables, LoggedTable, table->procedure));
     g_autofree char *binding = *fields.label || !fields.is_return_frame
                                    ? spell_info_table(fields.label, fields.name)
                                    : NULL;
@@ -129,7 +129,7 @@ static void name_by_info_table(const GArray *tables, const InfoTable *table, Fra
 
 static Frame frame_of(const StackMessageDecoder *self, Entry entry) {
     Frame frame = {0};
-    const InfoTable *info_table = info_table_of(self->info_tables, entry.id);
+    const LoggedTable *info_table = info_table_of(self->info_tables, entry.id);
     Text name = g_hash_table_lookup(self->strings, as_key(entry.id));
     const SourceLocation *source = g_hash_table_lookup(self->sources, as_key(entry.source));
     if (entry.kind == ENTRY_INFO_TABLE && info_table) {
@@ -202,7 +202,7 @@ static void destroy(Decoder *decoder) {
     g_hash_table_unref(self->strings);
     g_hash_table_unref(self->sources);
     for (guint i = 0; i < self->info_tables->len; i++)
-        g_bytes_unref(g_array_index(self->info_tables, InfoTable, i).strings);
+        g_bytes_unref(g_array_index(self->info_tables, LoggedTable, i).strings);
     g_array_unref(self->info_tables);
     g_hash_table_unref(self->locations);
     g_ptr_array_unref(self->stack);
@@ -223,7 +223,7 @@ Decoder *stack_message_decoder_create(Recording *recording) {
     self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
     self->strings = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     self->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    self->info_tables = g_array_new(false, false, sizeof(InfoTable));
+    self->info_tables = g_array_new(false, false, sizeof(LoggedTable));
     self->locations = g_hash_table_new_full(hash_entry, same_entry, g_free, NULL);
     self->stack = g_ptr_array_new();
     return &self->decoder;

@@ -62,7 +62,7 @@ static uint8_t slice_unit_of(const char *name) {
 // (rts/StgStdThunks.cmm). They are told apart by that function, and only a name can say which of
 // these are they.
 static bool may_apply_first_field(const ClosureInfo *info) {
-    return type_is_thunk(info->type) && info->type != TYPE_SELECTOR_THUNK && info->srt == 0 &&
+    return type_is_thunk(info->type) && info->type != TYPE_THUNK_SELECTOR && info->srt == 0 &&
            info->pointers >= 2 && info->pointers <= MOST_APPLIED_POINTERS &&
            info->words == info->first_pointer + info->pointers;
 }
@@ -78,8 +78,7 @@ static bool describe_closure(const HeapKinds *kinds, HeapKind *kind) {
     }
     kind->mutability = closure_mutability(info->type);
     kind->is_plain = info->words > 0 && !type_is_frame(info->type) && !kind->slice_unit &&
-                     !may_apply_first_field(info) && info->type != TYPE_BLACKHOLE &&
-                     info->type != CLOSURE_IND && info->type != CLOSURE_IND_STATIC;
+                     !may_apply_first_field(info) && !type_is_indirection(info->type);
     return true;
 }
 

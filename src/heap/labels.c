@@ -132,9 +132,9 @@ static Frame closure_frame(const HeapLabels *labels, const HeapKind *kind) {
         return constructor_frame(kind->name);
     if (type_is_function(type))
         return prefixed_frame("function", frame_of_code(labels, kind->code), "");
-    if (type == CLOSURE_PAP && kind->detail)
+    if (type == TYPE_PAP && kind->detail)
         return prefixed_frame("function", frame_of_code(labels, kind->detail), " (partly applied)");
-    if (!type_is_thunk(type) || type == TYPE_SELECTOR_THUNK)
+    if (!type_is_thunk(type) || type == TYPE_THUNK_SELECTOR)
         return runtime_frame(closure_family_name(type));
     const Frame *own = frame_of_code(labels, kind->code);
     return is_of_runtime(own) && kind->detail

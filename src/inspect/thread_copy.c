@@ -63,7 +63,7 @@ static void copy_os_threads(ThreadCopy *copy, const Pause *pause, Capturer *capt
 }
 
 static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *whole,
-                        const ObjectReader *reader) {
+                        const ClosureReader *reader) {
     g_autoptr(Capturer) shortened = capturer_create(SHORT_STACK_BYTES);
     uint64_t deep_bytes = 0;
     for (guint i = 0; i < copy->threads->len && !pause_is_over(pause); i++) {
@@ -122,7 +122,6 @@ void thread_copy_take(const Pause *pause, void *context) {
     ahead->pause = pause;
     g_autoptr(PageCache) cache = page_cache_create((Memory){read_in_pause, ahead});
     Memory memory = page_cache_memory(cache);
-    ObjectReader reader = {copy->runtime, &memory};
     ThreadWalk walk = {0};
     copy->is_listed = threads_walk(copy->runtime, &memory, copy->threads, &walk);
     copy->finished = walk.finished;
@@ -131,9 +130,9 @@ void thread_copy_take(const Pause *pause, void *context) {
     g_autoptr(Capturer) capturer =
         capturer_create(copy->max_stack ? copy->max_stack : DEFAULT_MAX_STACK);
     copy_os_threads(copy, pause, capturer, &memory);
-    copy_stacks(copy, pause, capturer, &reader);
+    copy_stacks(copy, pause, capturer, &(ClosureReader){&copy->runtime->file.layout, &memory});
     copy->pending = pending_collection_at(copy->runtime, &memory, copy->pending_variable);
     copy->queues = wait_queues_create(copy->threads);
-    wait_queues_find_holders(copy->queues, &reader, copy->threads, NULL,
+    wait_queues_find_holders(copy->queues, copy->runtime, &memory, copy->threads, NULL,
                              STACKS_SEARCHED_FOR_HOLDERS);
 }

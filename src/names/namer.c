@@ -77,7 +77,7 @@ uint64_t namer_static_closure_code(Namer *namer, uint64_t closure) {
     Memory memory = binary_memory(namer->sources.index->binary);
     uint32_t type =
         binary_is_code(namer->sources.index->binary, code) ? info_type(&memory, code) : 0;
-    return type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK ? code : 0;
+    return type_has_own_code(type) ? code : 0;
 }
 
 // DWARF and info-table maps call a method by its name alone, where a symbol has its instance too.

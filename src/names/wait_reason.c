@@ -53,13 +53,13 @@ static void note_exit(void *context, uint64_t address, const Outline *outline) {
     uint64_t target = outline->address_count > 0 ? outline->addresses[0] : 0;
     if (!outline->is_jump) {
         uint64_t code = target ? memory_field(&exits->file, target, WORD) : 0;
-        exits->has_loaded_constant |= info_type(&exits->file, code) == TYPE_STATIC_THUNK;
+        exits->has_loaded_constant |= info_type(&exits->file, code) == TYPE_THUNK_STATIC;
         return;
     }
     bool evaluates_constant = exits->has_loaded_constant;
     exits->has_loaded_constant = false;
     if (!target || (target >= exits->procedure->start && target < exits->procedure->end) ||
-        (evaluates_constant && info_type(&exits->file, target) != TYPE_OF_STATIC_FUNCTION))
+        (evaluates_constant && info_type(&exits->file, target) != TYPE_FUN_STATIC))
         return;
     exits->has_other_target |= exits->target && exits->target != target;
     exits->target = target;
@@ -76,7 +76,7 @@ static uint64_t forwarded_to(const CodeIndex *index, uint64_t code) {
     Exits exits = {binary_memory(index->binary), procedure_at(&table, found)};
     procedure_visit(index, exits.procedure, note_exit, &exits);
     bool forwards =
-        !exits.has_other_target && info_type(&exits.file, exits.target) == TYPE_OF_STATIC_FUNCTION;
+        !exits.has_other_target && info_type(&exits.file, exits.target) == TYPE_FUN_STATIC;
     return forwards ? exits.target : code;
 }
 

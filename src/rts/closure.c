@@ -1,25 +1,18 @@
-// A closure's first word is the address of its code, and its info table lies just below that
-// (rts/include/rts/storage/InfoTables.h). Counting in bytes from the code:
+// A function has more below its InfoTable. Counting in bytes from the code:
 //
-//   -4    the offset of its SRT, or a constructor's tag
-//   -8    its closure type
-//   -16   how many pointers and other words it has; or for a frame, a bitmap or the offset of one
-//   -24   a function's pattern of arguments, then its arity
+//   -24   its pattern of arguments, then its arity
 //   -32   their bitmap or the offset of one, if the pattern is none of the usual
 //
-// See SRT_IN_OWN_WORD for one more word that some builds have.
+// A profiled build puts 16 bytes between these and the table. See SRT_IN_OWN_WORD for one more word
+// that some builds have.
 //
-// A profiled build puts 16 bytes between the last two and the rest, and 16 after each closure's
-// header. The runtime's own closures are in rts/include/rts/storage/Closures.h, and what counts as
-// a pointer in each is what rts/sm/Scav.c follows.
+// What counts as a pointer in each of the runtime's own closures is what rts/sm/Scav.c follows.
 #include "rts/closure.h"
 
 #include "rts/info_table.h"
 
-#define SMALL_BITMAP_SIZE_BITS 6
 #define MAX_BITMAP_SIZE (1U << 16)
 #define MAX_FIELDS (1U << 20)
-#define LOG_ENTRIES 16
 
 // rts/include/rts/storage/FunTypes.h
 enum {
@@ -31,13 +24,6 @@ enum {
     PATTERN_FOUR_POINTERS = 24,
     PATTERN_EIGHT_POINTERS = 28,
 };
-
-typedef struct {
-    uint32_t pointers; // with the next, the layout word
-    uint32_t others;
-    uint32_t type;
-    int32_t srt;
-} InfoTable;
 
 static Bitmap small_bitmap(uint64_t size, uint64_t bits) {
     return (Bitmap){size, g_memdup2(&bits, sizeof bits)};
@@ -94,7 +80,7 @@ static bool read_frame(const Memory *memory, uint64_t code, const InfoTable *tab
     if (table->type == TYPE_RET_FUN || table->type == TYPE_RET_BCO)
         return true;
     if (table->type != TYPE_RET_BIG)
-        out->bitmap = unpack_bitmap(table->pointers | (uint64_t)table->others << 32);
+        out->bitmap = unpack_bitmap(table->bitmap);
     else if (!read_large_bitmap(memory, code, table->pointers, &out->bitmap))
         return false;
     out->words = 1 + (uint32_t)out->bitmap.size;
@@ -106,21 +92,21 @@ static bool read_fields(const InfoTable *table, uint32_t header, ClosureInfo *ou
     uint32_t type = table->type;
     uint32_t pointers = table->pointers;
     uint32_t others = table->others;
-    if (type == TYPE_SELECTOR_THUNK || type == TYPE_BLACKHOLE || type == CLOSURE_IND ||
-        type == CLOSURE_IND_STATIC) {
+    if (type == TYPE_THUNK_SELECTOR || type_is_indirection(type)) {
         pointers = 1;
         others = 0;
-    } else if (type == CLOSURE_WEAK) { // the rest are alive only while its key is
+    } else if (type == TYPE_WEAK) { // the rest are alive only while its key is
         pointers = 1;
         others = WEAK_WORDS - 2;
-    } else if (type > TYPE_SELECTOR_THUNK && type != TYPE_BLOCKING_QUEUE &&
-               (type < CLOSURE_MVAR_CLEAN || type > CLOSURE_TVAR) &&
-               (type < CLOSURE_MUT_VAR_CLEAN || type > CLOSURE_MUT_PRIM)) {
+    } else if (type > TYPE_THUNK_SELECTOR && type != TYPE_BLOCKING_QUEUE &&
+               (type < TYPE_MVAR_CLEAN || type > TYPE_TVAR) &&
+               (type < TYPE_MUT_VAR_CLEAN || type > TYPE_MUT_PRIM)) {
         return true;
     }
     if (pointers > MAX_FIELDS || others > MAX_FIELDS)
         return false;
-    out->first_pointer = header + type_is_thunk(type); // a thunk keeps a word for its value
+    out->first_pointer =
+        header + (type_is_thunk(type) ? 1 : 0); // a thunk keeps a word for its value
     out->pointers = pointers;
     out->words = out->first_pointer + pointers + others;
     return true;
@@ -138,13 +124,12 @@ static uint64_t srt_offset(const Memory *memory, const RtsLayout *layout, uint64
 bool closure_info_read(const Memory *memory, const RtsLayout *layout, uint64_t code,
                        ClosureInfo *out) {
     InfoTable table;
-    if (code % SMALLEST_CODE_ALIGNMENT != 0 ||
-        !memory_read(memory, code - sizeof table, &table, sizeof table) ||
-        !info_may_lie_at(code, table.type) || table.type == 0 || table.type >= CLOSURE_TYPE_COUNT)
+    if (!info_table_read(memory, code, &table) || table.type == 0 ||
+        table.type >= CLOSURE_TYPE_COUNT)
         return false;
     *out = (ClosureInfo){table.type};
-    bool has_srt = (table.type >= TYPE_FUNCTION && table.type <= TYPE_STATIC_THUNK) ||
-                   table.type == TYPE_RET_SMALL || table.type == TYPE_RET_BIG;
+    bool has_srt =
+        type_has_own_code(table.type) || table.type == TYPE_RET_SMALL || table.type == TYPE_RET_BIG;
     if (has_srt && table.srt != 0)
         out->srt = code + srt_offset(memory, layout, code, &table);
     if (type_is_frame(table.type))
@@ -158,6 +143,7 @@ void closure_info_clear(ClosureInfo *info) {
     info->bitmap = (Bitmap){0};
 }
 
+// The threaded runtime adds a count of updates to each entry.
 uint32_t closure_log_stride(const RtsLayout *layout) {
     return LOG_ENTRY_POINTERS + layout->is_threaded;
 }
@@ -169,7 +155,7 @@ uint32_t closure_log_stride(const RtsLayout *layout) {
 static ClosureShape thread_shape(const RtsLayout *layout, const uint64_t *fields,
                                  uint64_t available) {
     enum { NOT_BLOCKED = 0, ON_MVAR = 1, ON_BLACK_HOLE = 2, ON_THROW_TO = 12, ON_READ_MVAR = 14 };
-    uint64_t transaction = layout->tso_capability / WORD + 1;
+    uint64_t transaction = (TSO_TRANSACTION + layout->tso_shift) / WORD;
     uint64_t pointers = layout->version >= 90600 ? 4 : 3;
     ClosureShape shape = {transaction + pointers + 2 + (layout->header_extra > 0)};
     if (shape.words > available)
@@ -180,8 +166,8 @@ static ClosureShape thread_shape(const RtsLayout *layout, const uint64_t *fields
                              why == ON_THROW_TO || why == ON_READ_MVAR;
     bool lacks_label = pointers == 4 && fields[transaction + 1] == 0;
     shape.pointers[0] = (WordRange){TSO_STACK / WORD, 1};
-    shape.pointers[1] = (WordRange){1, 1};
-    shape.pointers[2] = (WordRange){layout->tso_block_info / WORD, waits_for_closure};
+    shape.pointers[1] = (WordRange){TSO_QUEUE_LINK / WORD, 1};
+    shape.pointers[2] = (WordRange){(TSO_BLOCK_INFO + layout->tso_shift) / WORD, waits_for_closure};
     shape.pointers[3] = (WordRange){transaction, lacks_label ? 1 : pointers};
     shape.pointers[4] = (WordRange){transaction + 2, lacks_label ? 2 : 0};
     return shape;
@@ -192,12 +178,12 @@ static uint64_t fixed_words(uint32_t type) {
     switch (type) {
     case TYPE_BCO:
         return 5;
-    case CLOSURE_AP:
-    case CLOSURE_AP_STACK:
-    case CLOSURE_CONTINUATION:
+    case TYPE_AP:
+    case TYPE_AP_STACK:
+    case TYPE_CONTINUATION:
         return 4;
-    case TYPE_BYTE_ARRAY:
-    case CLOSURE_SMALL_ARRAY_CLEAN ... CLOSURE_COMPACT_REGION:
+    case TYPE_ARR_WORDS:
+    case TYPE_SMALL_MUT_ARR_PTRS_CLEAN ... TYPE_COMPACT_NFDATA:
         return 2;
     default:
         return 3;
@@ -212,33 +198,39 @@ static ClosureShape unprofiled_shape(const RtsLayout *layout, uint32_t type, uin
     switch (type) {
     case TYPE_BCO:
         return (ClosureShape){f[4] >> 32, {{1, 3}}};
-    case CLOSURE_AP:
+    case TYPE_AP:
         return (ClosureShape){4 + (f[2] >> 32), {{3, 1}}, .arguments = {4, f[2] >> 32}};
-    case CLOSURE_PAP:
-        return (ClosureShape){3 + (f[1] >> 32), {{2, 1}}, .arguments = {3, f[1] >> 32}};
-    case CLOSURE_AP_STACK:
+    case TYPE_PAP:
+        return (ClosureShape){
+            3 + (f[1] >> 32), {{PAP_FUNCTION / WORD, 1}}, .arguments = {3, f[1] >> 32}};
+    case TYPE_AP_STACK:
         return (ClosureShape){4 + MIN(f[2], most), {{3, 1}}, .frames = {4, f[2]}};
-    case CLOSURE_CONTINUATION:
+    case TYPE_CONTINUATION:
         return (ClosureShape){4 + MIN(f[3], most), .frames = {4, f[3]}};
-    case TYPE_BYTE_ARRAY:
-        return (ClosureShape){2 + (MIN(f[1], most * WORD) + WORD - 1) / WORD};
-    case CLOSURE_ARRAY_CLEAN ... CLOSURE_FROZEN_ARRAY_CLEAN:
+    case TYPE_ARR_WORDS:
+        return (ClosureShape){2 +
+                              (MIN(f[BYTE_ARRAY_LENGTH / WORD], most * WORD) + WORD - 1) / WORD};
+    case TYPE_MUT_ARR_PTRS_CLEAN ... TYPE_MUT_ARR_PTRS_FROZEN_CLEAN:
         return (ClosureShape){3 + MIN(f[2], most), {{3, f[1]}}};
-    case CLOSURE_SMALL_ARRAY_CLEAN ... CLOSURE_SMALL_FROZEN_ARRAY_CLEAN:
+    case TYPE_SMALL_MUT_ARR_PTRS_CLEAN ... TYPE_SMALL_MUT_ARR_PTRS_FROZEN_CLEAN:
         return (ClosureShape){2 + MIN(f[1], most), {{2, f[1]}}};
     case TYPE_TSO:
         return thread_shape(layout, f, available);
     case TYPE_STACK: {
-        uint64_t words = CHUNK_FRAMES / WORD + (uint32_t)f[CHUNK_SIZE_IN_WORDS / WORD];
-        uint64_t top = (f[CHUNK_SP / WORD] - address) / WORD;
+        StackChunk chunk =
+            stack_chunk(address, 0, f[CHUNK_SIZE_IN_WORDS / WORD], f[CHUNK_SP / WORD]);
+        uint64_t words = (chunk.end - address) / WORD;
+        uint64_t top = (chunk.sp - address) / WORD;
         return (ClosureShape){words, .frames = {top, words - top}};
     }
-    case CLOSURE_TREC_CHUNK: {
+    case TYPE_TREC_CHUNK: {
         uint64_t stride = closure_log_stride(layout);
         return (ClosureShape){
-            3 + LOG_ENTRIES * stride, {{1, 1}}, .log = {3, MIN(f[2], most) * stride}};
+            LOG_FIRST_ENTRY / WORD + LOG_ENTRIES * stride,
+            {{LOG_PREVIOUS / WORD, 1}},
+            .log = {LOG_FIRST_ENTRY / WORD, MIN(f[LOG_COUNT / WORD], most) * stride}};
     }
-    case CLOSURE_COMPACT_REGION: // the size is that of the whole region
+    case TYPE_COMPACT_NFDATA: // the size is that of the whole region
         return (ClosureShape){MIN(f[1], most)};
     default:
         return (ClosureShape){0};
@@ -271,19 +263,17 @@ bool closure_shape(const RtsLayout *layout, const ClosureInfo *info, uint64_t ad
         move_range(&out->arguments, extra, out->words) && move_range(&out->log, extra, out->words);
     for (int i = 0; i < MAX_POINTER_RANGES; i++)
         is_sound = is_sound && move_range(&out->pointers[i], extra, out->words);
-    out->words += info->type == CLOSURE_COMPACT_REGION ? 0 : extra;
-    return is_sound && (out->words <= available || info->type == CLOSURE_COMPACT_REGION);
+    out->words += info->type == TYPE_COMPACT_NFDATA ? 0 : extra;
+    return is_sound && (out->words <= available || info->type == TYPE_COMPACT_NFDATA);
 }
 
 Bitmap closure_bytecode_bitmap(const RtsLayout *layout, const uint64_t *words, uint64_t available) {
-    uint64_t at = BCO_FRAME_WORDS / WORD + closure_extra_words(layout);
+    uint64_t at = closure_position(layout, BCO_FRAME_WORDS);
     if (available <= at || words[at] > MAX_BITMAP_SIZE || (words[at] + 63) / 64 >= available - at)
         return (Bitmap){0};
     return (Bitmap){words[at], words + at + 1};
 }
 
 uint64_t closure_thread_label(const RtsLayout *layout) {
-    return layout->version >= 90600
-               ? layout->tso_capability / WORD + 2 + closure_extra_words(layout)
-               : 0;
+    return layout->version >= 90600 ? closure_position(layout, TSO_LABEL + layout->tso_shift) : 0;
 }

@@ -1,16 +1,9 @@
 #include "rts/info_table.h"
 
-#define SMALL_BITMAP_SIZE_BITS 6
 #define MAX_FRAME_WORDS (1U << 20)
 #define MAX_CLOSURE_FIELDS 4096
 #define MAX_ARITY 1024
 #define ARGUMENT_PATTERNS 32
-
-typedef struct {
-    uint64_t layout;
-    uint32_t type;
-    uint32_t srt;
-} InfoTable;
 
 static bool read_binary(void *binary, uint64_t address, void *out, size_t size) {
     const uint8_t *bytes = binary_at(binary, address, size);
@@ -23,7 +16,7 @@ Memory binary_memory(const Binary *binary) {
     return (Memory){read_binary, (void *)binary};
 }
 
-static bool read_table(const Memory *memory, uint64_t code, InfoTable *out) {
+bool info_table_read(const Memory *memory, uint64_t code, InfoTable *out) {
     return code % SMALLEST_CODE_ALIGNMENT == 0 &&
            memory_read(memory, code - sizeof *out, out, sizeof *out) &&
            info_may_lie_at(code, out->type);
@@ -31,17 +24,17 @@ static bool read_table(const Memory *memory, uint64_t code, InfoTable *out) {
 
 uint32_t info_type(const Memory *memory, uint64_t code) {
     InfoTable table;
-    return read_table(memory, code, &table) ? table.type : 0;
+    return info_table_read(memory, code, &table) ? table.type : 0;
 }
 
 static FrameShape small_frame(const InfoTable *table) {
-    uint32_t payload = table->layout & ((1U << SMALL_BITMAP_SIZE_BITS) - 1);
-    bool has_stray_bits = table->layout >> SMALL_BITMAP_SIZE_BITS >> payload != 0;
+    uint32_t payload = table->bitmap & ((1U << SMALL_BITMAP_SIZE_BITS) - 1);
+    bool has_stray_bits = table->bitmap >> SMALL_BITMAP_SIZE_BITS >> payload != 0;
     return has_stray_bits ? (FrameShape){0} : (FrameShape){table->type, 1 + payload};
 }
 
 static FrameShape big_frame(const Memory *memory, uint64_t code, const InfoTable *table) {
-    uint64_t bitmap = code + load_displacement((const uint8_t *)&table->layout);
+    uint64_t bitmap = code + load_displacement((const uint8_t *)&table->bitmap);
     uint64_t payload = memory_field(memory, bitmap, WORD);
     if (payload == 0 || payload >= MAX_FRAME_WORDS)
         return (FrameShape){0};
@@ -50,39 +43,24 @@ static FrameShape big_frame(const Memory *memory, uint64_t code, const InfoTable
 
 FrameShape info_frame_shape(const Memory *memory, uint64_t code) {
     InfoTable table;
-    if (!read_table(memory, code, &table))
+    if (!info_table_read(memory, code, &table))
         return (FrameShape){0};
-    switch (table.type) {
-    case TYPE_RET_BIG:
+    if (table.type == TYPE_RET_BIG)
         return big_frame(memory, code, &table);
-    case TYPE_RET_FUN:
-        return (FrameShape){table.type, 3};
-    case TYPE_RET_BCO:
-        return (FrameShape){table.type, 2};
-    case TYPE_RET_SMALL:
-    case TYPE_UPDATE_FRAME:
-    case TYPE_CATCH_FRAME:
-    case TYPE_UNDERFLOW_FRAME:
-    case TYPE_STOP_FRAME:
-    case TYPE_ATOMICALLY_FRAME:
-    case TYPE_CATCH_RETRY_FRAME:
-    case TYPE_CATCH_STM_FRAME:
-    case TYPE_ANNOTATION_FRAME:
-        return small_frame(&table);
-    default:
-        return (FrameShape){0};
-    }
+    if (table.type == TYPE_RET_FUN || table.type == TYPE_RET_BCO)
+        return (FrameShape){table.type, table.type == TYPE_RET_FUN ? 3 : 2};
+    return type_is_frame(table.type) ? small_frame(&table) : (FrameShape){0};
 }
 
 bool info_frame_holds_one_word(const Memory *memory, uint64_t code) {
     InfoTable table;
-    return read_table(memory, code, &table) && table.type == TYPE_RET_SMALL &&
-           table.layout == (1 | 1U << SMALL_BITMAP_SIZE_BITS);
+    return info_table_read(memory, code, &table) && table.type == TYPE_RET_SMALL &&
+           table.bitmap == (1 | 1U << SMALL_BITMAP_SIZE_BITS);
 }
 
 uint64_t info_srt_word_bytes(const Binary *binary, uint64_t code) {
     const uint8_t *table = binary_at(binary, code - sizeof(InfoTable), sizeof(InfoTable));
-    return table && load_u32(table + offsetof(InfoTable, type)) >= TYPE_FUNCTION &&
+    return table && load_u32(table + offsetof(InfoTable, type)) >= TYPE_FUN &&
                    load_u32(table + offsetof(InfoTable, srt)) == SRT_IN_OWN_WORD
                ? WORD
                : 0;
@@ -99,11 +77,11 @@ bool info_is_entry(const Binary *binary, uint64_t code) {
     if (!table || code % WORD != 0)
         return false;
     uint32_t type = load_u32(table + offsetof(InfoTable, type));
-    if (type < TYPE_CONSTRUCTOR || type > TYPE_SELECTOR_THUNK ||
-        load_u32(table) >= MAX_CLOSURE_FIELDS || load_u32(table + 4) >= MAX_CLOSURE_FIELDS)
+    if (type < TYPE_CONSTR || type > TYPE_THUNK_SELECTOR || load_u32(table) >= MAX_CLOSURE_FIELDS ||
+        load_u32(table + 4) >= MAX_CLOSURE_FIELDS)
         return false;
     uint64_t arguments = code - sizeof(InfoTable) - WORD;
-    return type < TYPE_FUNCTION || type >= TYPE_THUNK || has_arity_at(binary, arguments) ||
+    return !type_is_function(type) || has_arity_at(binary, arguments) ||
            has_arity_at(binary, arguments - PROFILING_HEADER_BYTES);
 }
 
@@ -125,7 +103,7 @@ const char *info_runtime_frame_name(uint32_t type) {
         return "stg_catch_retry_frame";
     case TYPE_CATCH_STM_FRAME:
         return "stg_catch_stm_frame";
-    case TYPE_ANNOTATION_FRAME:
+    case TYPE_ANN_FRAME:
         return "stg_ann_frame";
     default:
         return NULL;

@@ -25,7 +25,7 @@ typedef struct {
 
 uint64_t stg_saved_sp(const Walk *walk, const SnapshotThread *thread) {
     StackChunk top;
-    return snapshot_view_chunk(walk->view, thread->chunk, &top) ? top.saved_sp : 0;
+    return snapshot_view_chunk(walk->view, thread->chunk, &top) ? top.sp : 0;
 }
 
 static Bytes frames_from(const Walk *walk, uint64_t sp, uint64_t end) {
@@ -44,7 +44,7 @@ static Site *frame_at(const Walk *walk, Bytes frames, uint64_t offset) {
 static uint64_t interpreted_frame_words(const Walk *walk, Bytes frame) {
     uint64_t object = load_u64(frame.data + WORD);
     uint64_t size_field = object + walk->view->snapshot->header_extra + BCO_FRAME_WORDS;
-    if (info_type(&walk->heap, memory_field(&walk->heap, object, WORD)) == TYPE_BCO) {
+    if (closure_type(&walk->heap, object) == TYPE_BCO) {
         uint64_t words = 2 + memory_field(&walk->heap, size_field, WORD);
         if (words >= 2 && words < MAX_INTERPRETED_FRAME_WORDS &&
             frame_at(walk, frame, words * WORD))
@@ -179,7 +179,7 @@ static WalkEnd walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
             return walk_saved(thread_walk, saved);
         if (end == CHUNK_RUNS_OUT || !snapshot_view_chunk(walk->view, next, &chunk))
             return ran_out(thread_walk);
-        sp = chunk.saved_sp;
+        sp = chunk.sp;
     }
     return broken_by(BROKEN_CHUNK_CYCLE);
 }
@@ -238,12 +238,12 @@ static bool scan(const ThreadWalk *thread_walk, const Site *leaf, uint64_t sp, W
     bool found = scan_from(thread_walk, sp, end);
     if ((!found || end->status == STACK_BROKEN) && leaf && leaf->in_runtime &&
         thread_walk->thread->is_running) {
-        if (!found && scan_from(thread_walk, thread_walk->top.saved_sp, end) &&
+        if (!found && scan_from(thread_walk, thread_walk->top.sp, end) &&
             end->status != STACK_BROKEN)
             return true;
         found = walk_past_torn_frames(thread_walk, sp, end) || scan_from(thread_walk, sp, end);
     }
-    return found || scan_from(thread_walk, thread_walk->top.saved_sp, end);
+    return found || scan_from(thread_walk, thread_walk->top.sp, end);
 }
 
 static bool same_procedure(const Site *a, const Site *b) {
@@ -287,7 +287,7 @@ WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
     ThreadWalk thread_walk = {walk, thread, .base = walk->stack->depth};
     if (!snapshot_view_chunk(walk->view, thread->chunk, &thread_walk.top))
         return broken_by(BROKEN_NO_CHUNK);
-    uint64_t sp = thread->is_running ? sp_register : thread_walk.top.saved_sp;
+    uint64_t sp = thread->is_running ? sp_register : thread_walk.top.sp;
     // The last frame has been popped.
     if (leaf && sp == thread_walk.top.end && leaf->in_runtime)
         return (WalkEnd){STACK_WHOLE};

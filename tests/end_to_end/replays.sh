@@ -8,7 +8,7 @@ replays_notice() {
     read -ra libraries < <(make -s -C "$PROJECT" libraries)
     mkdir -p wrong/rts wrong/arch/x86_64
     for offset in none "$@"; do
-        for header in rts/layout.h arch/{.,x86_64}/abi.h; do
+        for header in rts/{,closure_}layout.h arch/{.,x86_64}/abi.h; do
             sed -E "s/^(    $offset = [^,]*),/\\1 + 8,/" "$PROJECT/include/$header" >"wrong/$header"
         done
         [[ $offset == none ]] || grep -rq " $offset = .* + 8," wrong || die "there is no offset $offset"
@@ -31,6 +31,6 @@ full_any_wrong_offset_fails_a_replay() {
     replays_notice CAPABILITY_REGISTERS CAPABILITY_NUMBER CAPABILITY_RUNNING_TASK TASK_OS_THREAD TASK_INCALL \
         TASK_INCALL_BEFORE_9_2 TASK_INCALL_NON_THREADED INCALL_BOUND_TSO INCALL_SUSPENDED_CAPABILITY INCALL_TASK \
         INCALL_PREVIOUS TSO_ID TSO_CAPABILITY TSO_LABEL TSO_SHIFT_FROM_9_10 CHUNK_SIZE_IN_WORDS CHUNK_FRAMES \
-        CHUNK_SP_LIMIT BYTE_ARRAY_LENGTH BYTE_ARRAY_PAYLOAD PROFILING_HEADER_BYTES INFO_TYPE_BELOW_CODE \
+        CHUNK_SP_LIMIT BYTE_ARRAY_LENGTH BYTE_ARRAY_PAYLOAD PROFILING_HEADER_BYTES INFO_TABLE_BYTES \
         X86_64_STG_RUN_RETURN_ADDRESS TASK_INCALL_WITH_LONG_MUTEX
 }

@@ -13,7 +13,7 @@ static uint64_t add_constructor(FakeProgram *program, const char *name, uint32_t
     uint64_t string = fake_add_code(program, name, strlen(name) + 1);
     uint64_t code = FAKE_TEXT + program->text->len + 3 * WORD;
     fake_add_code(program, &(uint64_t){string - code}, WORD);
-    const uint64_t closure[] = {fake_add_table(program, TYPE_CONSTRUCTOR, pointers), first, second};
+    const uint64_t closure[] = {fake_add_table(program, TYPE_CONSTR, pointers), first, second};
     return fake_add_data(program, closure, sizeof closure);
 }
 
@@ -21,7 +21,7 @@ static uint64_t add_thunk_that_mentions(FakeProgram *program, uint64_t address) 
     uint8_t code[] = {0xbb, 0,    0,    0,    0,    0x74,
                       0x03, 0xff, 0x65, 0x00, 0xff, 0x23}; // mov; je; jmp; jmp
     memcpy(code + 1, &address, 4);
-    fake_add_code(program, (const uint64_t[]){0, TYPE_STATIC_THUNK}, 2 * WORD);
+    fake_add_code(program, (const uint64_t[]){0, TYPE_THUNK_STATIC}, 2 * WORD);
     const uint64_t closure[] = {fake_add_code(program, code, sizeof code), 0};
     return fake_add_data(program, closure, sizeof closure);
 }

@@ -22,7 +22,7 @@ static uint64_t address_from(uint64_t number) {
 static void walk_threads(const Runtime *runtime, const Memory *memory) {
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
     threads_list(runtime, memory, threads);
-    ObjectReader reader = {runtime, memory};
+    ClosureReader reader = {&runtime->file.layout, memory};
     static Capturer *capturer;
     capturer = capturer ? capturer : capturer_create(8 * KIB);
     for (guint i = 0; i < MIN(threads->len, 20); i++) {
@@ -33,7 +33,7 @@ static void walk_threads(const Runtime *runtime, const Memory *memory) {
         g_free(capturer_take_haskell_thread(capturer, memory, thread->tso, thread->capability));
     }
     g_autoptr(GHashTable) queues = wait_queues_create(threads);
-    wait_queues_find_holders(queues, &reader, threads, NULL, 20);
+    wait_queues_find_holders(queues, runtime, memory, threads, NULL, 20);
 }
 
 // The least that passes for RtsFlags: a stack chunk's size, a nursery's, the factor 2.0 for the old

@@ -21,7 +21,8 @@ typedef struct {
 // An epoch of a second and 100 MB. `mix` is in MB, or NULL if no collections were counted.
 static Shared share_out(const double *mix, const Charge *hits, size_t count, bool is_last,
                         Remainder *remainder) {
-    Reading readings[] = {{0, 0, mix != NULL}, {SECOND, 100 * (uint64_t)MEGABYTE, mix != NULL}};
+    CounterReading readings[] = {{0, 0, mix != NULL},
+                                 {SECOND, 100 * (uint64_t)MEGABYTE, mix != NULL}};
     for (size_t kind = 0; mix && kind < ALLOCATION_KIND_COUNT; kind++)
         readings[1].by_kind[kind] = (uint64_t)(mix[kind] * MEGABYTE);
     g_autoptr(GArray) all = g_array_new(false, false, sizeof(Charge));

@@ -67,7 +67,7 @@ static void lend_young(FakeHeap *heap, FakeMoment moment, void *first) {
 }
 
 UNIT_TEST(a_write_that_is_undone_after_a_short_pause_is_seen) {
-    const uint32_t types[] = {CLOSURE_MUT_VAR_CLEAN, CLOSURE_TVAR, CLOSURE_MVAR_CLEAN};
+    const uint32_t types[] = {TYPE_MUT_VAR_CLEAN, TYPE_TVAR, TYPE_MVAR_CLEAN};
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         g_autoptr(FakeHeap) heap = fake_heap_create();
         uint64_t *variable = fake_heap_word(heap, heap->thunk);
@@ -99,7 +99,7 @@ static void write_to_array(FakeHeap *heap, FakeMoment moment, void *word) {
 UNIT_TEST(a_byte_array_needs_a_second_pause_only_if_its_length_changes) {
     for (size_t word = 1; word <= 2; word++) {
         g_autoptr(FakeHeap) heap = fake_heap_create();
-        memcpy(fake_heap_word(heap, heap->thunk), (uint64_t[]){fake_heap_code(TYPE_BYTE_ARRAY), 16},
+        memcpy(fake_heap_word(heap, heap->thunk), (uint64_t[]){fake_heap_code(TYPE_ARR_WORDS), 16},
                (size_t)2 * WORD);
         totals_of(heap, write_to_array, &word, PATHS_NONE);
         CU_ASSERT_EQUAL(heap->pauses, word == 1 ? 2 : 1);

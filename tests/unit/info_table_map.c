@@ -14,7 +14,7 @@ static void check_layout(MapLayout layout) {
     IpeEntry entry;
     CU_ASSERT_EQUAL(ipe_map_size(map), 2);
     CU_ASSERT_FATAL(ipe_map_find(map, code.function, &entry));
-    CU_ASSERT_EQUAL(entry.closure_type, TYPE_FUNCTION);
+    CU_ASSERT_EQUAL(entry.closure_type, TYPE_FUN);
     CHECK_TEXT(entry.table_name, "$wparse_info");
     CHECK_TEXT(entry.haskell_type, "Text -> Row");
     CHECK_TEXT(entry.span, "12:1-30");

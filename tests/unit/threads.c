@@ -63,9 +63,9 @@ UNIT_TEST(holders_and_doomed_transactions_are_found) {
     g_autoptr(GArray) threads = list(model, &runtime);
     g_assert(threads);
     const HaskellThread *all = (const HaskellThread *)threads->data;
-    ObjectReader reader = {&runtime, &memory};
+    ClosureReader reader = {&runtime.file.layout, &memory};
     g_autoptr(GHashTable) queues = wait_queues_create(threads);
-    wait_queues_find_holders(queues, &reader, threads, NULL, MODEL_THREAD_COUNT);
+    wait_queues_find_holders(queues, &runtime, &memory, threads, NULL, MODEL_THREAD_COUNT);
     uint64_t owner = all[MODEL_IN_FOREIGN_CALL].id;
     CU_ASSERT_EQUAL(wait_queue_of(queues, &all[MODEL_ON_MVAR])->holder, owner);
     CU_ASSERT_EQUAL(wait_queue_of(queues, &all[MODEL_ON_BLACK_HOLE])->holder, owner);

@@ -12,7 +12,7 @@ typedef struct {
     uint64_t bytes;
     bool is_at_collection;
     uint64_t by_kind[ALLOCATION_KIND_COUNT]; // at a collection: see AllocationCounts
-} Reading;
+} CounterReading;
 
 // Bytes that one stack is charged with at one time.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 } Charge;
 
 typedef struct {
-    const Reading *readings; // two or more
+    const CounterReading *readings; // two or more
     size_t reading_count;
     GArray *hits; // of Charge, with the bytes that each would stand for by itself
     bool is_last; // nothing may be left for a later one

@@ -3,7 +3,6 @@
 
 #include "capture/capturer.h"
 #include "rts/live/threads.h"
-#include "rts/object_fields.h"
 
 typedef struct Owners Owners;
 
@@ -15,5 +14,5 @@ uint64_t owners_take_delay(Owners *owners, CapabilityOwner owner);
 // A thread in an unsafe foreign call counts as running, but gives no CPU samples while the call
 // sleeps in the kernel. Its stack stands still then, and can be copied without stopping it. This
 // has its C frames, and is NULL unless the running `thread` sleeps in such a call.
-Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const ObjectReader *reader,
-                              const HaskellThread *thread);
+Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const Runtime *runtime,
+                              const Memory *memory, const HaskellThread *thread);

@@ -3,8 +3,8 @@
 
 #include "capture/capturer.h"
 #include "profile/lock_tag.h"
+#include "rts/closure_reader.h"
 #include "rts/live/threads.h"
-#include "rts/object_fields.h"
 
 // A thread that is not on a CPU, with its state and its stack from one moment.
 typedef struct {
@@ -22,7 +22,7 @@ Snapshot *thread_snapshot(Capturer *capturer, const Memory *memory, const Haskel
 
 // Fills in the snapshot and the waiting code from `cached`, from which the thread has just been
 // read. It does nothing if `live` shows that the thread has run since.
-void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ObjectReader *cached,
+void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ClosureReader *cached,
                         const Memory *live);
 // The same with the thread as it is now. It does nothing if that is running, or has finished.
 void parked_thread_copy_anew(ParkedThread *parked, Capturer *capturer, const Runtime *runtime,

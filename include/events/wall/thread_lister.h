@@ -7,7 +7,7 @@
 typedef struct {
     HaskellThread thread; // if runnable, it would run but for the runtime
     LockTag tag;
-} RunningThread;
+} CapabilityThread;
 
 // Counted, and immutable once it is made.
 typedef struct {
@@ -27,7 +27,7 @@ ThreadListing *thread_listing_ref(ThreadListing *listing);
 void thread_listing_unref(ThreadListing *listing);
 size_t thread_listing_bytes(const ThreadListing *listing);
 // NULL if that thread is not among the running ones, or there is no listing.
-const RunningThread *thread_listing_running(const ThreadListing *listing, uint64_t id);
+const CapabilityThread *thread_listing_running(const ThreadListing *listing, uint64_t id);
 
 typedef struct ThreadLister ThreadLister;
 

@@ -8,11 +8,10 @@
 #include "rts/layout.h"
 
 #define NO_PROCEDURE UINT32_MAX
-#define TYPE_OF_STATIC_FUNCTION 14
 
 // Whether a table of this type is that of a top-level binding, or of a constructor.
 static inline bool type_is_top_level(uint32_t type) {
-    return type < TYPE_FUNCTION || type == TYPE_OF_STATIC_FUNCTION || type == TYPE_STATIC_THUNK;
+    return type < TYPE_FUN || type == TYPE_FUN_STATIC || type == TYPE_THUNK_STATIC;
 }
 
 // The code of one function, thunk or constructor, with its return points.

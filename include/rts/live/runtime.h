@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "profile/sample.h"
+#include "rts/closure_reader.h"
 #include "rts/files/code_index.h"
 
 #define MAX_CAPABILITIES 1024
@@ -48,3 +49,9 @@ uint32_t runtime_all_collections(const Runtime *runtime, const Memory *memory);
 uint64_t runtime_allocation_counter(const Runtime *runtime, uint64_t capability);
 uint64_t runtime_pinned_block_field(const Runtime *runtime, uint64_t capability);
 uint64_t runtime_allocated_bytes(const Runtime *runtime, const Memory *memory);
+
+// The runtime's code and static closures lie a little below its variables, and the heap far from
+// them. So this spares most reads when only the former are of interest.
+static inline bool may_be_in_runtime(const Runtime *runtime, uint64_t address) {
+    return runtime->file.variables.end - address < UINT32_MAX / 2;
+}

@@ -1,8 +1,8 @@
 // The MVars, TVars and black holes that threads wait for at one moment, and who holds each.
 #pragma once
 
+#include "rts/closure_reader.h"
 #include "rts/live/threads.h"
-#include "rts/object_fields.h"
 
 // Why a thread is taken to hold a lock, weakest first. Only a black hole records its owner.
 typedef enum {
@@ -29,5 +29,5 @@ GHashTable *wait_queues_create(const GArray *threads);
 const WaitQueue *wait_queue_of(GHashTable *queues, const HaskellThread *thread);
 // Looks for the holders of MVars on the stacks of at most `limit` threads, the likeliest first.
 // `former_waiters` is a set of thread ids, or NULL.
-void wait_queues_find_holders(GHashTable *queues, const ObjectReader *reader, const GArray *threads,
-                              GHashTable *former_waiters, size_t limit);
+void wait_queues_find_holders(GHashTable *queues, const Runtime *runtime, const Memory *memory,
+                              const GArray *threads, GHashTable *former_waiters, size_t limit);

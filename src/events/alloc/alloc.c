@@ -140,14 +140,14 @@ static void send_unwatched(AllocEvent *self, const TrackedProcess *tracked, uint
                        .bytes = (double)bytes});
 }
 
-static const Reading *reading_at(const Account *account, size_t index) {
-    return &g_array_index(account->readings, Reading, index);
+static const CounterReading *reading_at(const Account *account, size_t index) {
+    return &g_array_index(account->readings, CounterReading, index);
 }
 
 // Ends the epoch at one of the readings.
 static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *account, guint reading,
                    bool is_last) {
-    Reading last = *reading_at(account, reading);
+    CounterReading last = *reading_at(account, reading);
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Charge));
     bool is_latest = reading + 1 == account->readings->len;
@@ -175,7 +175,7 @@ static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *acc
 static void settle_until(AllocEvent *self, const TrackedProcess *tracked, Account *account,
                          uint64_t time, bool takes_all) {
     for (size_t count; (count = count_at_or_below(account->readings, time)) > 1;) {
-        const Reading *first = reading_at(account, 0);
+        const CounterReading *first = reading_at(account, 0);
         guint end = 0;
         for (guint i = 1; i < count && (first->is_at_collection || !end); i++)
             end = reading_at(account, i)->is_at_collection ? i : end;
@@ -204,7 +204,7 @@ static Account *open_account(AllocEvent *self, TrackedProcess *tracked, const Ru
     *account = (Account){allocation_watcher_create(tracked->process->pid, runtime, self->program,
                                                    self->period, &error),
                          g_ptr_array_new_with_free_func((GDestroyNotify)capture_destroy),
-                         g_array_new(false, false, sizeof(Reading))};
+                         g_array_new(false, false, sizeof(CounterReading))};
     // If not even the first process can be watched, the profile would be empty.
     if (error && g_hash_table_size(self->accounts) == 0 && !self->probes.event.failure)
         fail(&self->probes.event.failure, "cannot watch process %d allocate: %s",
@@ -215,9 +215,9 @@ static Account *open_account(AllocEvent *self, TrackedProcess *tracked, const Ru
     return account;
 }
 
-static void add_reading(Account *account, Reading reading) {
+static void add_reading(Account *account, CounterReading reading) {
     guint count = account->readings->len;
-    const Reading *last = count > 0 ? reading_at(account, count - 1) : &reading;
+    const CounterReading *last = count > 0 ? reading_at(account, count - 1) : &reading;
     reading.time = MAX(reading.time, last->time + 1);
     reading.bytes = MAX(reading.bytes, last->bytes);
     g_array_append_val(account->readings, reading);
@@ -228,7 +228,8 @@ static void read_counts(AllocEvent *self, const TrackedProcess *tracked, Account
         allocation_counts_read(self->probes.setup->sampler, tracked->process->pid);
     if (counts.time <= account->counts.time || account->readings->len == 0)
         return;
-    Reading reading = {counts.time, counts.allocated - tracked->statistics.inherited_bytes, true};
+    CounterReading reading = {counts.time, counts.allocated - tracked->statistics.inherited_bytes,
+                              true};
     double kept = exp(-(double)(counts.time - account->counts.time) / EPOCH);
     for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++) {
         reading.by_kind[kind] = MAX(counts.bytes[kind], account->counts.bytes[kind]);
@@ -249,8 +250,8 @@ static void poll(Event *event, TrackedProcess *tracked) {
         return;
     read_counts(self, tracked, account);
     Memory memory = tracked_memory(tracked);
-    Reading now = {clock_now(),
-                   runtime_allocated_bytes(runtime, &memory) - tracked->statistics.inherited_bytes};
+    CounterReading now = {clock_now(), runtime_allocated_bytes(runtime, &memory) -
+                                           tracked->statistics.inherited_bytes};
     if (!runtime_is_alive(runtime, &memory))
         return;
     if (account->readings->len == 0)
@@ -278,7 +279,7 @@ static void forget(Event *event, TrackedProcess *tracked) {
     if (account && account->readings->len > 0) {
         allocation_watcher_stop(account->watcher);
         read_counts(self, tracked, account);
-        add_reading(account, (Reading){tracked->exit_time, tracked->allocated_at_exit});
+        add_reading(account, (CounterReading){tracked->exit_time, tracked->allocated_at_exit});
         settle_until(self, tracked, account, UINT64_MAX, true);
     } else {
         send_unwatched(self, tracked, tracked->allocated_at_exit);

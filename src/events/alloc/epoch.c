@@ -18,8 +18,8 @@ static const char *const kind_names[ALLOCATION_KIND_COUNT] = {FRAME_NOT_SAMPLED,
 
 typedef struct {
     const Epoch *epoch;
-    Reading first;
-    Reading last;
+    CounterReading first;
+    CounterReading last;
     double total;
     double largest_charge;
     GArray *charges;
@@ -139,8 +139,8 @@ static void charge_uncounted(const Sharing *sharing, Remainder *remainder) {
 // order, this moves each charge to the time at which the runtime's count passed the sum of those
 // before it.
 static void follow_the_count(const Sharing *sharing) {
-    const Reading *reading = sharing->epoch->readings;
-    const Reading *last = reading + sharing->epoch->reading_count - 1;
+    const CounterReading *reading = sharing->epoch->readings;
+    const CounterReading *last = reading + sharing->epoch->reading_count - 1;
     double sum = (double)sharing->first.bytes;
     g_array_sort(sharing->charges, compare_leading_key);
     for (guint i = 0; i < sharing->charges->len; i++) {
@@ -159,8 +159,8 @@ static void follow_the_count(const Sharing *sharing) {
 GArray *epoch_share_out(const Epoch *epoch, uint64_t period, Remainder *remainder) {
     Sharing sharing = {epoch, epoch->readings[0], epoch->readings[epoch->reading_count - 1],
                        .charges = g_array_new(false, false, sizeof(Charge))};
-    const Reading *first = &sharing.first;
-    const Reading *last = &sharing.last;
+    const CounterReading *first = &sharing.first;
+    const CounterReading *last = &sharing.last;
     sharing.total = (double)(last->bytes - MIN(first->bytes, last->bytes));
     double most = sharing.total;
     for (AllocationKind kind = 0; kind < ALLOCATION_KIND_COUNT; kind++)

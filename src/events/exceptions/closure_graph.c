@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "rts/closure_names.h"
+#include "rts/closure_reader.h"
 
-#define MAX_INDIRECTIONS 8
 #define LONGEST_PROCEDURE 4000
 // A jump that goes further leaves the procedure.
 #define LONGEST_JUMP (16 * KIB)
@@ -58,35 +58,40 @@ static const char *constructor_name(ClosureGraph *graph, uint64_t code) {
     return name;
 }
 
-static uint64_t pointer_at(ClosureGraph *graph, const Memory *heap, uint64_t address) {
-    uint64_t word;
-    return memory_word(heap, address, &word) ? word : static_data_pointer(graph->data, address);
+typedef struct {
+    StaticData *data;
+    const Memory *heap;
+} Closures;
+
+// A word is from the heap, or else is a static closure's pointer. Anything larger is an info table.
+static bool read_closures(void *context, uint64_t address, void *out, size_t size) {
+    const Closures *closures = context;
+    Memory files = static_data_memory(closures->data);
+    if (size != WORD)
+        return static_data_is_code(closures->data, address + size) &&
+               memory_read(&files, address, out, size);
+    if (!memory_read(closures->heap, address, out, size))
+        memcpy(out, &(uint64_t){static_data_pointer(closures->data, address)}, size);
+    return true;
 }
 
 GraphObject closure_graph_object(ClosureGraph *graph, const Memory *heap, uint64_t address) {
+    Memory memory = {read_closures, &(Closures){graph->data, heap}};
     Memory files = static_data_memory(graph->data);
-    for (int i = 0; i < MAX_INDIRECTIONS; i++) {
-        address = untag(address);
-        GraphObject object = {pointer_at(graph, heap, address), .constructor = "",
-                              .first_field = address + WORD + graph->layout.header_extra};
-        ClosureInfo info;
-        if (!static_data_is_code(graph->data, object.code) ||
-            !closure_info_read(&files, &graph->layout, object.code, &info))
-            break;
-        object.type = info.type;
-        object.field_count = MIN(info.pointers, MAX_OBJECT_FIELDS);
-        for (size_t field = 0; field < object.field_count; field++)
-            object.fields[field] =
-                untag(pointer_at(graph, heap, address + (info.first_pointer + field) * WORD));
-        closure_info_clear(&info);
-        if (type_is_constructor(object.type))
-            object.constructor = constructor_name(graph, object.code);
-        if (object.type != TYPE_BLACKHOLE && object.type != CLOSURE_IND &&
-            object.type != CLOSURE_IND_STATIC)
-            return object;
-        address = pointer_at(graph, heap, object.first_field);
-    }
-    return (GraphObject){.constructor = ""};
+    address = closure_follow(&(ClosureReader){&graph->layout, &memory}, address);
+    uint64_t code = closure_code(&memory, address);
+    ClosureInfo info;
+    if (!static_data_is_code(graph->data, code) ||
+        !closure_info_read(&files, &graph->layout, code, &info))
+        return (GraphObject){.constructor = ""};
+    GraphObject object = {
+        code, info.type, type_is_constructor(info.type) ? constructor_name(graph, code) : "",
+        address + WORD + graph->layout.header_extra, MIN(info.pointers, MAX_OBJECT_FIELDS)};
+    for (size_t i = 0; i < object.field_count; i++)
+        object.fields[i] =
+            untag(memory_field(&memory, address + (info.first_pointer + i) * WORD, WORD));
+    closure_info_clear(&info);
+    return object;
 }
 
 static bool is_in_runtime(const ClosureGraph *graph, uint64_t code) {
@@ -99,38 +104,38 @@ typedef struct {
     ClosureGraph *graph;
     GArray *blocks; // where the procedure's own code starts; it grows as it is read
     GArray *mentions;
-} Reading;
+} CodeScan;
 
-static void note_address(const Reading *reading, uint64_t from, uint64_t address, bool is_jump) {
-    StaticData *data = reading->graph->data;
+static void note_address(const CodeScan *scan, uint64_t from, uint64_t address, bool is_jump) {
+    StaticData *data = scan->graph->data;
     if (!static_data_is_code(data, address)) {
         address = untag(address);
         if (static_data_is_code(data, static_data_pointer(data, address)))
-            g_array_append_val(reading->mentions, address);
+            g_array_append_val(scan->mentions, address);
         return;
     }
     Memory files = static_data_memory(data);
     bool is_near = address - from + LONGEST_JUMP < 2 * LONGEST_JUMP;
     if (static_data_is_entry(data, address) || (is_jump && !is_near)) {
         if (!type_is_constructor(info_type(&files, address)) || is_jump)
-            g_array_append_val(reading->mentions, address);
+            g_array_append_val(scan->mentions, address);
     } else if (is_near && (is_jump || info_frame_shape(&files, address).type)) {
-        g_array_append_val(reading->blocks, address);
+        g_array_append_val(scan->blocks, address);
     }
 }
 
-static void note_instruction(const Reading *reading, const Instruction *instruction) {
+static void note_instruction(const CodeScan *scan, const Instruction *instruction) {
     bool is_jump = instruction_branches(instruction) && instruction->kind != INSTRUCTION_CALL;
     if (instruction->target && is_jump)
-        note_address(reading, instruction->address, instruction->target, true);
+        note_address(scan, instruction->address, instruction->target, true);
     for (size_t i = 0; i < instruction->operand_count; i++) {
         const AddressOperand *operand = &instruction->operands[i];
         // Code that is linked dynamically loads addresses from a table.
         if (operand->use == ADDRESS_LOADED && !operand->is_absolute)
-            note_address(reading, instruction->address,
-                         static_data_pointer(reading->graph->data, operand->address), is_jump);
+            note_address(scan, instruction->address,
+                         static_data_pointer(scan->graph->data, operand->address), is_jump);
         else if (operand->use == ADDRESS_TAKEN)
-            note_address(reading, instruction->address, operand->address, false);
+            note_address(scan, instruction->address, operand->address, false);
     }
 }
 
@@ -142,7 +147,7 @@ const GArray *closure_graph_mentions(ClosureGraph *graph, uint64_t code) {
     g_hash_table_insert(graph->mentions, as_key(code), mentions);
     g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    Reading reading = {graph, blocks, mentions};
+    CodeScan scan = {graph, blocks, mentions};
     g_array_append_val(blocks, code);
     for (guint i = 0; i < blocks->len; i++) {
         uint64_t at = g_array_index(blocks, uint64_t, i);
@@ -151,7 +156,7 @@ const GArray *closure_graph_mentions(ClosureGraph *graph, uint64_t code) {
         Instruction instruction;
         while (g_hash_table_size(seen) < LONGEST_PROCEDURE && g_hash_table_add(seen, as_key(at)) &&
                static_data_instruction(graph->data, at, &instruction)) {
-            note_instruction(&reading, &instruction);
+            note_instruction(&scan, &instruction);
             if (!instruction_falls_through(&instruction))
                 break;
             at = instruction_end(&instruction);

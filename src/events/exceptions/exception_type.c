@@ -48,7 +48,7 @@ static uint64_t type_in_thunk(const Search *search, const GraphObject *thunk) {
         GraphObject mentioned = object_at(search, address);
         if (holds_type_name(&mentioned))
             return address;
-        if (mentioned.type == TYPE_STATIC_THUNK || is_named(&mentioned, "TrTyCon"))
+        if (mentioned.type == TYPE_THUNK_STATIC || is_named(&mentioned, "TrTyCon"))
             applied = address;
     }
     return applied;
@@ -120,7 +120,7 @@ static void visit(Search *search, uint64_t address) {
     // The fields of other constructors are the exception's own, such as the one that caused it.
     if (type_is_constructor(object.type) && !is_wrapper(object.constructor))
         return;
-    for (size_t i = 0; i < object.field_count && object.type != CLOSURE_FUN_STATIC; i++)
+    for (size_t i = 0; i < object.field_count && object.type != TYPE_FUN_STATIC; i++)
         enqueue(search, object.fields[i]);
     if (type_is_thunk(object.type) || type_is_function(object.type))
         enqueue_mentions(search, object.code);

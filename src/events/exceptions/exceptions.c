@@ -15,7 +15,6 @@
 #include "events/occurrence.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
-#include "rts/probe_layout.h"
 
 #define HELD_FOR SECOND
 // A handler that takes longer than this to pass an exception on makes it count twice.

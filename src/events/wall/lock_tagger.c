@@ -48,12 +48,13 @@ static void note_holder(void *lock, void *value, void *held) {
         g_hash_table_insert(held, as_key(queue->holder), value);
 }
 
-void lock_tagger_update(LockTagger *tagger, const ObjectReader *reader, const GArray *threads) {
+void lock_tagger_update(LockTagger *tagger, const Runtime *runtime, const Memory *memory,
+                        const GArray *threads) {
     g_hash_table_remove_all(tagger->held);
     g_hash_table_unref(tagger->queues);
     tagger->queues = wait_queues_create(threads);
     if (note_waiters(tagger, threads))
-        wait_queues_find_holders(tagger->queues, reader, threads, tagger->former_waiters,
+        wait_queues_find_holders(tagger->queues, runtime, memory, threads, tagger->former_waiters,
                                  SEARCHED_STACKS);
     g_hash_table_foreach(tagger->queues, note_holder, tagger->held);
 }
@@ -74,8 +75,7 @@ LockTag lock_tagger_held(const LockTagger *tagger, const HaskellThread *thread) 
     return held ? tag_of(held, LOCK_ROLE_HOLDS) : (LockTag){0};
 }
 
-LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
-                        const HaskellThread *thread) {
+LockTag lock_tagger_tag(const LockTagger *tagger, const HaskellThread *thread) {
     const WaitQueue *queue = wait_queue_of(tagger->queues, thread);
     if (queue)
         return tag_of(queue, LOCK_ROLE_WAITS);
@@ -87,7 +87,7 @@ LockTag lock_tagger_tag(const LockTagger *tagger, const ObjectReader *reader,
 LockTag lock_tagger_transaction(const Runtime *runtime, PageCache *cache,
                                 const HaskellThread *thread) {
     Memory memory = page_cache_memory(cache);
-    ObjectReader reader = {runtime, &memory};
+    ClosureReader reader = {&runtime->file.layout, &memory};
     page_cache_forget(cache);
     if (thread->state != THREAD_RUNNING || !transaction_is_open(&reader, thread))
         return (LockTag){0};

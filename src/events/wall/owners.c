@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "process/sleeper.h"
-#include "rts/live/thread_stack.h"
 
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
 #define MAX_REMEMBERED_THREADS 10000
@@ -80,9 +79,9 @@ uint64_t owners_take_delay(Owners *owners, CapabilityOwner owner) {
 // The Haskell stack pointer is in a register, which /proc does not show. Unwinding recovers it if
 // any C function on the way has saved that register. Else the one that the thread saved when it
 // last stopped is the best that there is.
-Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const ObjectReader *reader,
-                              const HaskellThread *thread) {
-    CapabilityOwner owner = capability_owner(reader->runtime, reader->memory, thread->capability);
+Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const Runtime *runtime,
+                              const Memory *memory, const HaskellThread *thread) {
+    CapabilityOwner owner = capability_owner(runtime, memory, thread->capability);
     pid_t tid = 0;
     auto_fd directory = owner.task ? open_os_thread(owners, owner.thread_pointer, &tid) : -1;
     Sleeper sleeper;
@@ -90,8 +89,9 @@ Snapshot *owners_capture_call(Owners *owners, Capturer *capturer, const ObjectRe
         return NULL;
     StoppedThread stopped = {
         owners->pid, tid, sleeper_registers(&sleeper, tid), owners->main_stack_top, {owner.task}};
-    stopped.registers.general.values[STG_SP] = thread_stack_bounds(reader, thread).sp;
-    g_autofree Snapshot *snapshot = capturer_take_os_thread(capturer, reader->memory, &stopped);
+    stopped.registers.general.values[STG_SP] =
+        thread_top_chunk(&(ClosureReader){&runtime->file.layout, memory}, thread->tso).sp;
+    g_autofree Snapshot *snapshot = capturer_take_os_thread(capturer, memory, &stopped);
     bool is_in_call = snapshot->thread_count > 0 && snapshot->threads[0].id == thread->id &&
                       snapshot->threads[0].is_running;
     return is_in_call && !sleeper_has_run(&sleeper, directory) ? g_steal_pointer(&snapshot) : NULL;

@@ -22,13 +22,13 @@ static bool is_unchanged(const Memory *cached, const Memory *live, uint64_t addr
 
 // The thread may wake at any point, so the copy is kept only if its state and its stack pointer are
 // afterwards as they were before.
-void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ObjectReader *cached,
+void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ClosureReader *cached,
                         const Memory *live) {
     const HaskellThread *thread = &parked->thread;
-    size_t extra = cached->runtime->file.layout.header_extra;
+    size_t extra = cached->layout->header_extra;
     g_autofree Snapshot *snapshot = thread_snapshot(capturer, cached->memory, thread);
     parked->waiting_code = thread_waiting_code(cached, thread);
-    uint64_t chunk = object_field(cached, thread->tso, TSO_STACK);
+    uint64_t chunk = closure_field(cached, thread->tso, TSO_STACK);
     if (snapshot && is_unchanged(cached->memory, live, thread->tso, extra + TSO_LABEL) &&
         is_unchanged(cached->memory, live, chunk + extra + CHUNK_SP, WORD))
         parked->snapshot = g_steal_pointer(&snapshot);
@@ -43,6 +43,7 @@ void parked_thread_copy_anew(ParkedThread *parked, Capturer *capturer, const Run
         if (!thread_refresh(runtime, &cached, &parked->thread) ||
             parked->thread.state == THREAD_RUNNING)
             return;
-        parked_thread_copy(parked, capturer, &(ObjectReader){runtime, &cached}, live);
+        parked_thread_copy(parked, capturer, &(ClosureReader){&runtime->file.layout, &cached},
+                           live);
     }
 }

@@ -54,7 +54,7 @@ static GArray *parked_threads_create(void) {
 static ThreadListing *thread_listing_create(void) {
     ThreadListing *listing = g_atomic_rc_box_new0(ThreadListing);
     listing->parked = parked_threads_create();
-    listing->running = g_array_new(false, false, sizeof(RunningThread));
+    listing->running = g_array_new(false, false, sizeof(CapabilityThread));
     listing->stalled = g_array_new(false, false, sizeof(uint64_t));
     return listing;
 }
@@ -76,15 +76,15 @@ void thread_listing_unref(ThreadListing *listing) {
 }
 
 size_t thread_listing_bytes(const ThreadListing *listing) {
-    size_t bytes = sizeof *listing + listing->running->len * sizeof(RunningThread);
+    size_t bytes = sizeof *listing + listing->running->len * sizeof(CapabilityThread);
     for (guint i = 0; i < listing->parked->len; i++)
         bytes += g_array_index(listing->parked, ParkedThread, i).snapshot->size;
     return bytes;
 }
 
-const RunningThread *thread_listing_running(const ThreadListing *listing, uint64_t id) {
+const CapabilityThread *thread_listing_running(const ThreadListing *listing, uint64_t id) {
     for (guint i = 0; listing && i < listing->running->len; i++) {
-        const RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        const CapabilityThread *running = &g_array_index(listing->running, CapabilityThread, i);
         if (running->thread.id == id)
             return running;
     }
@@ -145,8 +145,8 @@ static void visit(void *context, const Memory *cached, const HaskellThread *thre
     if ((place + turn) % stride != 0 || thread->state == THREAD_RUNNING)
         return;
     ParkedThread parked = {NULL, *thread, (double)stride, .is_settled = !is_recent};
-    parked_thread_copy(&parked, lister->capturer, &(ObjectReader){walk->runtime, cached},
-                       &lister->memory);
+    parked_thread_copy(&parked, lister->capturer,
+                       &(ClosureReader){&walk->runtime->file.layout, cached}, &lister->memory);
     if (!parked.snapshot)
         parked_thread_copy_anew(&parked, lister->capturer, walk->runtime, &lister->memory);
     if (parked.snapshot)
@@ -187,7 +187,7 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t capability = runtime->capabilities[i];
         uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
-        RunningThread running = {0};
+        CapabilityThread running = {0};
         if (!thread_read(runtime, memory,
                          tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD),
                          &running.thread) ||
@@ -202,7 +202,7 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
         g_array_append_val(listing->running, running);
     }
     for (guint i = listing->running->len; may_stall && i-- > 0;) {
-        const HaskellThread *thread = &g_array_index(listing->running, RunningThread, i).thread;
+        const HaskellThread *thread = &g_array_index(listing->running, CapabilityThread, i).thread;
         if (thread->state != THREAD_RUNNABLE ||
             !g_hash_table_contains(held_up_before, as_key(thread->id)))
             continue;
@@ -218,14 +218,14 @@ static bool is_about_to_run(const ThreadListing *listing, const HaskellThread *t
 }
 
 // Holders were sought after the thread was listed, so one that has moved on between may be none.
-static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedThread *parked,
-                const HaskellThread *listed) {
+static void tag(const Walk *walk, ParkedThread *parked, const HaskellThread *listed) {
+    const ThreadLister *lister = walk->lister;
     parked->thread.is_manager = parked->thread.id <= lister->last_manager;
-    parked->tag = lock_tagger_tag(lister->tagger, reader, &parked->thread);
+    parked->tag = lock_tagger_tag(lister->tagger, &parked->thread);
     parked->held = lock_tagger_held(lister->tagger, &parked->thread);
     HaskellThread now = parked->thread;
     if (parked->held.role != LOCK_ROLE_HOLDS ||
-        (thread_refresh(reader->runtime, &lister->memory, &now) && now.state == listed->state &&
+        (thread_refresh(walk->runtime, &lister->memory, &now) && now.state == listed->state &&
          now.lock == listed->lock))
         return;
     parked->held = (LockTag){0};
@@ -235,7 +235,7 @@ static void tag(const ThreadLister *lister, const ObjectReader *reader, ParkedTh
 
 // Those that share a lock with another recent thread count as settled, since only a whole listing
 // tells who holds it and how many wait.
-static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
+static void sort_out_recent(const Walk *walk) {
     g_autoptr(GHashTable) once = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < walk->threads->len; i++) {
@@ -248,7 +248,7 @@ static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
     for (guint i = all->len; i-- > 0;) {
         ParkedThread *parked = &g_array_index(all, ParkedThread, i);
         parked->is_settled = g_hash_table_contains(shared, as_key(parked->thread.lock));
-        tag(walk->lister, reader, parked, &parked->thread);
+        tag(walk, parked, &parked->thread);
         if (is_about_to_run(walk->listing, &parked->thread) ||
             (parked->is_settled && !walk->listing->is_whole))
             g_array_remove_index_fast(all, i);
@@ -258,18 +258,19 @@ static void sort_out_recent(const Walk *walk, const ObjectReader *reader) {
 // A thread that has started to run is left out, since another was listed as its capability's.
 // Where a few stand for many that wait, most that cannot be copied have been moved by a collection,
 // so the others stand for them too. If none is left, their time is for the next listing to give.
-static void park_some(ThreadLister *lister, const ObjectReader *reader, const GPtrArray *threads,
-                      ThreadListing *listing) {
+static void park_some(const Walk *walk, const GPtrArray *threads) {
+    ThreadLister *lister = walk->lister;
+    ThreadListing *listing = walk->listing;
     guint stride = (threads->len + THREADS_PER_CLASS - 1) / THREADS_PER_CLASS;
     guint first = listing->parked->len;
     for (guint i = stride ? (guint)(lister->turns[true] % stride) : 0; i < threads->len;
          i += stride) {
         const HaskellThread *thread = threads->pdata[i];
         ParkedThread parked = {NULL, *thread, stride, .is_settled = true};
-        parked_thread_copy_anew(&parked, lister->capturer, reader->runtime, &lister->memory);
+        parked_thread_copy_anew(&parked, lister->capturer, walk->runtime, &lister->memory);
         if (!parked.snapshot)
             continue;
-        tag(lister, reader, &parked, thread);
+        tag(walk, &parked, thread);
         g_array_append_val(listing->parked, parked);
     }
     if (stride < 2 || !thread_is_blocked(threads->pdata[0]))
@@ -280,20 +281,19 @@ static void park_some(ThreadLister *lister, const ObjectReader *reader, const GP
         g_array_index(listing->parked, ParkedThread, i).multiplier = (double)threads->len / copied;
 }
 
-static ThreadClass class_of(const ThreadLister *lister, const ObjectReader *reader,
-                            const HaskellThread *thread) {
+static ThreadClass class_of(const ThreadLister *lister, const HaskellThread *thread) {
     if (lock_tagger_is_holder(lister->tagger, thread))
         return CLASS_HOLDERS;
     if (!thread_is_blocked(thread))
         return CLASS_ACTIVE;
-    return lock_tagger_tag(lister->tagger, reader, thread).queue > 1 ? CLASS_QUEUED : CLASS_ALONE;
+    return lock_tagger_tag(lister->tagger, thread).queue > 1 ? CLASS_QUEUED : CLASS_ALONE;
 }
 
-static void park_settled(const Walk *walk, const ObjectReader *reader) {
+static void park_settled(const Walk *walk) {
     FOR_EACH_ELEMENT (ParkedThread, parked, walk->settled) {
-        if (class_of(walk->lister, reader, &parked->thread) != CLASS_ALONE)
+        if (class_of(walk->lister, &parked->thread) != CLASS_ALONE)
             continue;
-        tag(walk->lister, reader, parked, &parked->thread);
+        tag(walk, parked, &parked->thread);
         g_array_append_val(walk->listing->parked, *parked);
         parked->snapshot = NULL;
     }
@@ -306,26 +306,25 @@ static void park_settled(const Walk *walk, const ObjectReader *reader) {
         if (coverage == COVERED_AS_RECENT || thread->state == THREAD_RUNNING ||
             is_about_to_run(walk->listing, thread))
             continue;
-        ThreadClass class = class_of(walk->lister, reader, thread);
+        ThreadClass class = class_of(walk->lister, thread);
         if (class != CLASS_ALONE || coverage == UNCOVERED)
             g_ptr_array_add(classes[class], thread);
     }
     for (int i = 0; i < CLASS_COUNT; i++) {
-        park_some(walk->lister, reader, classes[i], walk->listing);
+        park_some(walk, classes[i]);
         g_ptr_array_unref(classes[i]);
     }
 }
 
 static void tag_running(ThreadLister *lister, const Runtime *runtime, ThreadListing *listing) {
     for (guint i = listing->running->len; i-- > 0;) {
-        RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        CapabilityThread *running = &g_array_index(listing->running, CapabilityThread, i);
         if (running->tag.role == LOCK_ROLE_NONE)
             running->tag = lock_tagger_held(lister->tagger, &running->thread);
         ParkedThread in_call = {NULL, running->thread, 1, .tag = running->tag};
         if (running->thread.state == THREAD_RUNNING)
-            in_call.snapshot =
-                owners_capture_call(lister->owners, lister->capturer,
-                                    &(ObjectReader){runtime, &lister->memory}, &running->thread);
+            in_call.snapshot = owners_capture_call(lister->owners, lister->capturer, runtime,
+                                                   &lister->memory, &running->thread);
         if (!in_call.snapshot)
             continue;
         g_array_append_val(listing->parked, in_call);
@@ -366,8 +365,7 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     }
     page_cache_forget(lister->cache);
     Memory memory = page_cache_memory(lister->cache);
-    ObjectReader reader = {runtime, &memory};
-    lock_tagger_update(lister->tagger, &reader, threads);
+    lock_tagger_update(lister->tagger, runtime, &memory, threads);
     *cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
     if (is_whole)
         count_threads(lister, threads, listing);
@@ -375,9 +373,9 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
         *cost += count_samples(listing) * COST_OF_SAMPLE;
     listing->major_collections =
         runtime_collections(runtime, &memory, runtime->generation_count - 1);
-    sort_out_recent(&walk, &reader);
+    sort_out_recent(&walk);
     tag_running(lister, runtime, listing);
-    park_settled(&walk, &reader);
+    park_settled(&walk);
     lister->turns[is_whole]++;
     return listing;
 }
@@ -388,7 +386,7 @@ GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
                                   const ThreadListing *listing) {
     GArray *delays = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GHashTable) by_task = g_hash_table_new(NULL, NULL);
-    FOR_EACH_ELEMENT (const RunningThread, running, listing->running) {
+    FOR_EACH_ELEMENT (const CapabilityThread, running, listing->running) {
         CapabilityOwner owner =
             capability_owner(runtime, &lister->memory, running->thread.capability);
         void *task = as_key(owner.task);
@@ -403,13 +401,13 @@ GArray *thread_lister_take_delays(ThreadLister *lister, const Runtime *runtime,
 // A collection that moves a thread spoils only the first word of the old copy.
 GArray *thread_lister_next_to_run(ThreadLister *lister, const Runtime *runtime) {
     GArray *ids = g_array_new(false, false, sizeof(uint64_t));
-    ObjectReader reader = {runtime, &lister->memory};
+    ClosureReader reader = {&runtime->file.layout, &lister->memory};
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t capability = runtime->capabilities[i];
         if (memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE_LENGTH, 4) == 0)
             continue;
         uint64_t tso = memory_field(&lister->memory, capability + CAPABILITY_RUN_QUEUE, WORD);
-        uint64_t id = (uint32_t)object_field(&reader, tso, runtime->file.layout.tso_id);
+        uint64_t id = (uint32_t)closure_field(&reader, tso, TSO_ID + reader.layout->tso_shift);
         g_array_append_val(ids, id);
     }
     return ids;

@@ -128,7 +128,7 @@ static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedP
 // It waits for a page, or the process is stopped. It has not run for long, so its saved stack is
 // still the one that the listing would have seen.
 static void send_stalled(WallEvent *self, const TrackedProcess *tracked, WatchedProcess *watched,
-                         const RunningThread *running, const TimedListing *timed) {
+                         const CapabilityThread *running, const TimedListing *timed) {
     Memory memory = tracked_memory(tracked);
     g_autofree Snapshot *snapshot = thread_snapshot(self->capturer, &memory, &running->thread);
     if (snapshot)
@@ -152,7 +152,7 @@ static void account_for(WallEvent *self, const TrackedProcess *tracked, WatchedP
                         const TimedListing *timed) {
     const ThreadListing *listing = timed->listing;
     for (guint i = 0; i < listing->running->len; i++) {
-        const RunningThread *running = &g_array_index(listing->running, RunningThread, i);
+        const CapabilityThread *running = &g_array_index(listing->running, CapabilityThread, i);
         CapabilityTime *own = time_of(watched, running->thread.capability);
         if (own && capability_time_list(own, timed->time, timed->elapsed,
                                         g_array_index(timed->delays, uint64_t, i), self->period))
@@ -195,7 +195,8 @@ static bool is_in_transaction(const SiteStack *stack) {
 // The thread may have left its transaction since the listing, which its stack shows.
 static uint64_t tag_of_running(const WallEvent *self, const WatchedProcess *watched,
                                const Sample *sample) {
-    const RunningThread *running = thread_listing_running(watched->latest, sample->haskell_thread);
+    const CapabilityThread *running =
+        thread_listing_running(watched->latest, sample->haskell_thread);
     LockTag tag = running ? running->tag : (LockTag){0};
     bool was_in_transaction =
         tag.role == LOCK_ROLE_IN_TRANSACTION || tag.role == LOCK_ROLE_IN_DOOMED_TRANSACTION;

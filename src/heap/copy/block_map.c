@@ -23,8 +23,7 @@ static uint8_t flags_of(const HeapCopy *copy, const BlockDescriptor *group) {
 static bool has_pointers_throughout(const BlockDescriptor *group, const Memory *memory) {
     if (group->flags & (BF_PINNED | BF_COMPACT))
         return false;
-    return !(group->flags & BF_LARGE) ||
-           info_type(memory, memory_field(memory, group->start, WORD)) != TYPE_BYTE_ARRAY;
+    return !(group->flags & BF_LARGE) || closure_type(memory, group->start) != TYPE_ARR_WORDS;
 }
 
 static void note_group(HeapCopy *copy, const Memory *memory, size_t head, size_t count) {

@@ -83,7 +83,7 @@ static bool step_through(MutabilityScan *scan, size_t head, const uint64_t *late
     for (*most = MUTATES_NEVER; at < count && *most != MUTATES_FREELY && !(is_large && at > 0);) {
         if (!kind || kind->code != words[at]) {
             kind = heap_kinds_of_code(scan->kinds, words[at], 0);
-            if (!kind || kind->info.type == TYPE_BLACKHOLE || kind->info.type == CLOSURE_IND)
+            if (!kind || kind->info.type == TYPE_BLACKHOLE || kind->info.type == TYPE_IND)
                 return false;
             *most = MAX(*most, kind->mutability);
         }
@@ -102,9 +102,9 @@ static bool step_through(MutabilityScan *scan, size_t head, const uint64_t *late
             return false;
         size_t end = MIN(at + shape.words, count);
         size_t contents = at + BYTE_ARRAY_PAYLOAD / WORD + closure_extra_words(layout);
-        if (info->type != TYPE_BYTE_ARRAY && any_may_move(copy, words + at, end - at))
+        if (info->type != TYPE_ARR_WORDS && any_may_move(copy, words + at, end - at))
             *most = MUTATES_FREELY;
-        else if (info->type == TYPE_BYTE_ARRAY && later && contents < end)
+        else if (info->type == TYPE_ARR_WORDS && later && contents < end)
             memcpy(words + contents, later + contents, (end - contents) * WORD);
         at = end;
     }

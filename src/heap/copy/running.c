@@ -3,7 +3,6 @@
 // mislead, since a thread keeps that register through a safe foreign call.
 #include "heap/copy/running.h"
 
-#include "rts/closure.h"
 #include "rts/live/gc_roots.h"
 
 #define SEARCHED_C_STACK_WORDS 8192
@@ -13,25 +12,11 @@
 typedef struct {
     uint64_t capability;
     uint64_t tso;
-    uint64_t chunk; // as if it had no profiling header
-    uint64_t saved_sp;
-    Extent frames;
+    StackChunk chunk;
 } Candidate;
 
-static Candidate read_candidate(const Runtime *runtime, const Memory *memory, uint64_t capability,
-                                uint64_t tso) {
-    uint64_t extra = runtime->file.layout.header_extra;
-    uint64_t chunk = memory_field(memory, tso + extra + TSO_STACK, WORD) + extra;
-    uint64_t words = memory_field(memory, chunk + CHUNK_SIZE_IN_WORDS, 4);
-    return (Candidate){capability,
-                       tso,
-                       chunk,
-                       memory_field(memory, chunk + CHUNK_SP, WORD),
-                       {chunk + CHUNK_FRAMES, chunk + CHUNK_FRAMES + words * WORD}};
-}
-
 static bool may_be_sp(const Candidate *candidate, uint64_t word) {
-    return word >= candidate->frames.start && word < candidate->frames.end && word % WORD == 0;
+    return word >= candidate->chunk.first && word < candidate->chunk.end && word % WORD == 0;
 }
 
 static const Registers *find_registers(const Pause *pause, const Candidate *candidate) {
@@ -39,7 +24,7 @@ static const Registers *find_registers(const Pause *pause, const Candidate *cand
         const Registers *registers =
             &g_array_index(pause->threads, PausedThread, i).registers.general;
         if (registers->values[STG_BASE] == candidate->capability + CAPABILITY_REGISTERS &&
-            registers->values[STG_SP_LIMIT] == candidate->chunk + CHUNK_SP_LIMIT &&
+            registers->values[STG_SP_LIMIT] == chunk_sp_limit(&candidate->chunk) &&
             may_be_sp(candidate, registers->values[STG_SP]))
             return registers;
     }
@@ -94,7 +79,7 @@ static void running_thread_clear(void *thread) {
 // Returns whether its registers were as Haskell code keeps them.
 static bool add_thread(RunningThreads *running, const Pause *pause, const Candidate *candidate,
                        bool insists) {
-    RunningThread thread = {candidate->tso, candidate->saved_sp,
+    RunningThread thread = {candidate->tso, candidate->chunk.sp,
                             .words = g_array_new(false, false, WORD)};
     const Registers *registers = find_registers(pause, candidate);
     if (registers) {
@@ -122,7 +107,9 @@ bool running_threads_find(const Runtime *runtime, const Pause *pause, bool insis
         uint64_t tso = memory_field(&pause->memory, capability + CAPABILITY_CURRENT_TSO, WORD);
         if (!tso)
             continue;
-        Candidate candidate = read_candidate(runtime, &pause->memory, capability, tso);
+        Candidate candidate = {
+            capability, tso,
+            thread_top_chunk(&(ClosureReader){&runtime->file.layout, &pause->memory}, tso)};
         bool is_in_haskell = add_thread(out, pause, &candidate, insists);
         if (!is_in_haskell && !insists)
             return false;

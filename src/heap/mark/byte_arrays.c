@@ -31,17 +31,17 @@ bool byte_arrays_fetch(HeapWalk *walk, uint64_t offset) {
 }
 
 static uint64_t length_at(const HeapWalk *walk, uint64_t offset) {
-    return load_u64(walk->copy->bytes + offset + (uint64_t)(FIELD_FIRST + walk->extra) * WORD);
+    return load_u64(walk->copy->bytes + offset + walk->layout->header_extra + BYTE_ARRAY_LENGTH);
 }
 
 // A Text points to its buffer, and a ByteString to a ForeignPtrContents that does.
 void byte_arrays_note_slice(HeapWalk *walk, const HeapKind *kind, const uint64_t *words) {
-    uint64_t first = FIELD_FIRST + walk->extra;
+    uint64_t first = 1 + walk->extra;
     Closure buffer = walk_peek(walk, words[first]);
     if (buffer.words && buffer.kind && type_is_constructor(buffer.kind->info.type) &&
         buffer.kind->info.pointers > 0 && buffer.available > first)
         buffer = walk_peek(walk, buffer.words[first]);
-    if (!buffer.words || !buffer.kind || buffer.kind->info.type != TYPE_BYTE_ARRAY ||
+    if (!buffer.words || !buffer.kind || buffer.kind->info.type != TYPE_ARR_WORDS ||
         buffer.available <= first)
         return;
     uint64_t offset = buffer.address - walk->copy->base;

@@ -19,10 +19,9 @@
 #define WORK_PER_WORD 4
 
 static void follow_caf(HeapWalk *walk, uint64_t address) {
-    uint64_t value =
-        memory_field(&walk->memory, address + (uint64_t)(FIELD_FIRST + walk->extra) * WORD, WORD);
-    uint64_t code = memory_field(&walk->memory,
-                                 address + (uint64_t)(FIELD_CAF_CODE + walk->extra) * WORD, WORD);
+    ClosureReader reader = {walk->layout, &walk->memory};
+    uint64_t value = closure_field(&reader, address, INDIRECTEE);
+    uint64_t code = closure_field(&reader, address, CAF_CODE);
     if (value - walk->copy->base >= walk->copy->size)
         walk_note_static(walk, untag(value));
     else
@@ -39,11 +38,11 @@ static void follow_static(HeapWalk *walk, uint64_t address) {
         return;
     }
     const ClosureInfo *info = &kind->info;
-    if (info->type == CLOSURE_IND_STATIC)
+    if (info->type == TYPE_IND_STATIC)
         follow_caf(walk, address);
     if (info->srt)
         walk_note_static(walk, info->srt);
-    if (info->type == CLOSURE_CONSTR_NOCAF || info->type > CLOSURE_FUN_STATIC)
+    if (info->type == TYPE_CONSTR_NOCAF || info->type > TYPE_FUN_STATIC)
         return;
     walk->is_cut_short |= info->pointers > MAX_STATIC_FIELDS;
     for (uint64_t i = 0; i < info->pointers && !walk->is_cut_short; i++) {
@@ -98,11 +97,11 @@ static void follow_stable_pointers(HeapWalk *walk) {
 }
 
 static void note_kept_cafs(HeapWalk *walk) {
+    ClosureReader reader = {walk->layout, &walk->memory};
     for (int i = 0; i < MAX_CAF_LISTS; i++) {
         for (uint64_t caf = gc_roots_linked_caf(walk->copy->kept_cafs[i]);
              caf && --walk->words_left > 0;
-             caf = gc_roots_linked_caf(memory_field(
-                 &walk->memory, caf + (uint64_t)(FIELD_CAF_LINK + walk->extra) * WORD, WORD)))
+             caf = gc_roots_linked_caf(closure_field(&reader, caf, CAF_LINK)))
             walk_note_static(walk, caf);
     }
 }
@@ -141,9 +140,9 @@ static GArray *list_weak_pointers(HeapWalk *walk) {
                 walk_note_bad_pointer(walk);
                 break;
             }
-            if (weak.kind->info.type == CLOSURE_WEAK)
+            if (weak.kind->info.type == TYPE_WEAK)
                 g_array_append_val(weaks, weak);
-            next = weak.words[FIELD_WEAK_LINK + walk->extra];
+            next = weak.words[closure_position(walk->layout, WEAK_LINK)];
             walk->words_left -= (int64_t)WEAK_WORDS * WORK_PER_WORD / 2;
             walk->is_cut_short |= walk->words_left < 0;
         }
@@ -167,10 +166,10 @@ static void follow_weak_pointers(HeapWalk *walk, GArray *weaks) {
             Closure weak = g_array_index(weaks, Closure, i);
             const uint64_t *fields = weak.words + walk->extra;
             walk_follow(walk, weak.address, root);
-            if (round < MAX_WEAK_ROUNDS && !is_alive(walk, fields[FIELD_WEAK_KEY]))
+            if (round < MAX_WEAK_ROUNDS && !is_alive(walk, fields[WEAK_KEY / WORD]))
                 continue;
-            walk_follow(walk, fields[FIELD_WEAK_VALUE], root);
-            walk_follow(walk, fields[FIELD_WEAK_FINALIZER], root);
+            walk_follow(walk, fields[WEAK_VALUE / WORD], root);
+            walk_follow(walk, fields[WEAK_FINALIZER / WORD], root);
             g_array_remove_index_fast(weaks, i);
         }
         finish_step(walk);

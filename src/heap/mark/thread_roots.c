@@ -32,8 +32,11 @@ static bool frames_reach_end(HeapWalk *walk, const uint64_t *words, uint64_t cou
 }
 
 static void correct_stack_pointer(HeapWalk *walk, ThreadRoot *root, const Closure *chunk) {
-    uint64_t first = CHUNK_FRAMES / WORD + walk->extra;
-    uint64_t end = first + (uint32_t)chunk->words[CHUNK_SIZE_IN_WORDS / WORD + walk->extra];
+    uint64_t *fields = chunk->words + walk->extra;
+    StackChunk bounds =
+        stack_chunk(0, walk->layout->header_extra, fields[CHUNK_SIZE_IN_WORDS / WORD], 0);
+    uint64_t first = bounds.first / WORD;
+    uint64_t end = bounds.end / WORD;
     uint64_t sp = (root->running->sp - chunk->address) / WORD;
     if (sp < first || sp >= end)
         return;
@@ -44,7 +47,7 @@ static void correct_stack_pointer(HeapWalk *walk, ThreadRoot *root, const Closur
     uint64_t lowest = MAX(first + WORDS_BELOW_SP, sp) - WORDS_BELOW_SP;
     root->unsure = chunk->words + lowest;
     root->unsure_count = sure - lowest;
-    chunk->words[CHUNK_SP / WORD + walk->extra] = chunk->address + sure * WORD;
+    fields[CHUNK_SP / WORD] = chunk->address + sure * WORD;
 }
 
 // A thunk lets go of its fields when its evaluation starts, but is only overwritten to say so when
@@ -56,7 +59,7 @@ static void make_black_hole(HeapWalk *walk, uint64_t pointer, uint64_t tso) {
         return;
     // A capability starts with the code of a black hole.
     thunk.words[0] = memory_field(&walk->memory, walk->copy->runtime->capabilities[0], WORD);
-    thunk.words[FIELD_FIRST + walk->extra] = tso;
+    thunk.words[closure_position(walk->layout, INDIRECTEE)] = tso;
 }
 
 static void note_site(ThreadRoot *root, uint64_t code) {
@@ -74,8 +77,10 @@ static uint64_t survey_chunk(HeapWalk *walk, ThreadRoot *root, const uint64_t *w
             return 0;
         if (frame.type == TYPE_UNDERFLOW_FRAME && frame.words > 1)
             return words[1];
-        if (frame.type == TYPE_UPDATE_FRAME && frame.words > FIELD_FIRST + walk->extra)
-            make_black_hole(walk, words[FIELD_FIRST + walk->extra], root->thread.tso);
+        if (frame.type == TYPE_UPDATE_FRAME &&
+            frame.words > closure_position(walk->layout, INDIRECTEE))
+            make_black_hole(walk, words[closure_position(walk->layout, INDIRECTEE)],
+                            root->thread.tso);
         else if (frame.type == TYPE_RET_SMALL || frame.type == TYPE_RET_BIG)
             note_site(root, words[0]);
     }
@@ -86,7 +91,7 @@ static char *read_label(HeapWalk *walk, const Closure *tso) {
     uint64_t field = closure_thread_label(walk->layout);
     Closure label;
     ClosureShape shape;
-    if (!field || !open_closure(walk, tso->words[field], TYPE_BYTE_ARRAY, &label, &shape))
+    if (!field || !open_closure(walk, tso->words[field], TYPE_ARR_WORDS, &label, &shape))
         return NULL;
     const uint64_t *fields = label.words + walk->extra;
     return g_utf8_make_valid((const char *)fields + BYTE_ARRAY_PAYLOAD,
@@ -100,7 +105,7 @@ static void survey_thread(HeapWalk *walk, ThreadRoot *root) {
     if (!open_closure(walk, root->thread.tso, TYPE_TSO, &tso, &shape))
         return;
     root->label = read_label(walk, &tso);
-    uint64_t next = tso.words[TSO_STACK / WORD + walk->extra];
+    uint64_t next = tso.words[closure_position(walk->layout, TSO_STACK)];
     if (root->running && open_closure(walk, next, TYPE_STACK, &chunk, &shape))
         correct_stack_pointer(walk, root, &chunk);
     while (next && open_closure(walk, next, TYPE_STACK, &chunk, &shape))
@@ -144,8 +149,7 @@ static uint32_t add_root(HeapWalk *walk, const ThreadRoot *root, bool is_deadloc
 }
 
 static void note_waiting_code(HeapWalk *walk, const HaskellThread *thread) {
-    uint64_t code =
-        thread_waiting_code(&(ObjectReader){walk->copy->runtime, &walk->memory}, thread);
+    uint64_t code = thread_waiting_code(&(ClosureReader){walk->layout, &walk->memory}, thread);
     for (WaitingCode *own = walk->totals->on_mvars;
          code && own < walk->totals->on_mvars + MAX_WAITING_CODES; own++) {
         if (own->code == code || !own->code) {
@@ -184,7 +188,7 @@ static uint64_t note_running_code(HeapWalk *walk, uint64_t pc) {
          mapping && code > mapping->start && pc - code < MAX_PROCEDURE_BYTES;
          code -= SMALLEST_CODE_ALIGNMENT) {
         uint32_t type;
-        if (note_srt(walk, code, &type) && type >= TYPE_FUNCTION && type <= TYPE_SELECTOR_THUNK)
+        if (note_srt(walk, code, &type) && type >= TYPE_FUN && type <= TYPE_THUNK_SELECTOR)
             return code;
     }
     return 0;

@@ -16,7 +16,7 @@
 #define MARK_SHIFT 56
 #define MARK_IS_ROOT (UINT64_C(1) << 55)
 #define MARK_NODE_SHIFT 24
-#define MAX_INDIRECTIONS 64
+#define LONGEST_INDIRECTION_CHAIN 64
 #define LONGEST_PENDING (UINT32_C(1) << 30)
 #define PREFETCHED_FIELDS 6
 #define STEPS_BETWEEN_CHECKS 65536
@@ -163,18 +163,18 @@ static Closure locate(HeapWalk *walk, uint64_t pointer) {
 // What the closure is an indirection to, or 0.
 static uint64_t indirection_target(HeapWalk *walk, const Closure *closure) {
     uint32_t type = closure->kind ? closure->kind->info.type : 0;
-    if ((type != TYPE_BLACKHOLE && type != CLOSURE_IND) || !closure->words ||
-        closure->available <= FIELD_FIRST + walk->extra)
+    if (!type_is_indirection(type) || type == TYPE_IND_STATIC || !closure->words ||
+        closure->available <= closure_position(walk->layout, INDIRECTEE))
         return 0;
-    uint64_t target = closure->words[FIELD_FIRST + walk->extra];
-    if (type == CLOSURE_IND || target != untag(target))
+    uint64_t target = closure->words[closure_position(walk->layout, INDIRECTEE)];
+    if (type == TYPE_IND || target != untag(target))
         return target;
     const HeapKind *owner = locate(walk, target).kind;
     return owner && type_owns_black_holes(owner->info.type) ? 0 : target;
 }
 
 static Closure resolve(HeapWalk *walk, uint64_t pointer, bool stops_at_lasting) {
-    for (int i = 0; i < MAX_INDIRECTIONS; i++) {
+    for (int i = 0; i < LONGEST_INDIRECTION_CHAIN; i++) {
         Closure closure = locate(walk, pointer);
         pointer = indirection_target(walk, &closure);
         if (!pointer ||
@@ -227,10 +227,10 @@ bool walk_read_frame(HeapWalk *walk, const uint64_t *words, uint64_t available, 
 // The code of the function that a thunk or a partial application will call, or 0.
 static uint64_t applied_code(HeapWalk *walk, uint64_t pointer) {
     Closure function = walk_peek(walk, pointer);
-    if (function.kind && function.kind->info.type == CLOSURE_PAP && function.is_reached)
+    if (function.kind && function.kind->info.type == TYPE_PAP && function.is_reached)
         return function.kind->detail;
     ClosureShape shape;
-    if (function.kind && function.kind->info.type == CLOSURE_PAP && function.words &&
+    if (function.kind && function.kind->info.type == TYPE_PAP && function.words &&
         closure_shape(walk->layout, &function.kind->info, function.address, function.words,
                       function.available, &shape))
         function = walk_peek(walk, function.words[shape.pointers[0].first]);
@@ -255,7 +255,7 @@ static inline uint32_t count(HeapWalk *walk, HeapKind *kind, uint64_t *closure, 
 static bool fits(const HeapWalk *walk, const Closure *closure, const ClosureShape *shape) {
     uint64_t offset = closure->address - walk->copy->base;
     size_t last = (offset + shape->words * WORD - 1) / BLOCK_BYTES;
-    if (closure->kind->info.type == CLOSURE_COMPACT_REGION)
+    if (closure->kind->info.type == TYPE_COMPACT_NFDATA)
         return shape->words <= walk->copy->size / WORD;
     return last == offset / BLOCK_BYTES ||
            (walk->copy->blocks[last] & (BLOCK_USED | BLOCK_HEAD)) == BLOCK_USED;
@@ -295,7 +295,7 @@ static void count_special(HeapWalk *walk, const Closure *closure, const ClosureS
                           uint32_t parent) {
     HeapKind *kind = closure->kind;
     uint32_t type = kind->info.type;
-    bool applies = type == CLOSURE_PAP || (type_is_thunk(type) && !kind->is_plain);
+    bool applies = type == TYPE_PAP || (type_is_thunk(type) && !kind->is_plain);
     uint64_t code = applies ? applied_code(walk, closure->words[shape->pointers[0].first]) : 0;
     HeapKind *finer = code ? heap_kinds_of_code(walk->kinds, kind->code, code) : NULL;
     uint32_t node = count(walk, finer ? finer : kind, closure->words, shape->words, parent);
@@ -303,7 +303,7 @@ static void count_special(HeapWalk *walk, const Closure *closure, const ClosureS
     if (node && kind->info.words == 0 &&
         make_room(walk, &graph->sizes, (graph->size_count + 1) * WORD))
         ((uint64_t *)graph->sizes.data)[graph->size_count++] = shape->words - walk->extra;
-    if (type == TYPE_BYTE_ARRAY)
+    if (type == TYPE_ARR_WORDS)
         byte_arrays_note(walk, closure->address - walk->copy->base, shape->words - walk->extra);
     else if (kind->slice_unit)
         byte_arrays_note_slice(walk, kind, closure->words);

@@ -12,8 +12,6 @@
 #include "names/sources/symbol_names.h"
 #include "rts/info_table.h"
 
-#define POINTER_TAG_BITS ((uint64_t)7)
-#define TYPE_STATIC_INDIRECTION 28
 #define MAX_FIELDS 256
 #define MAX_CONSTRUCTORS 200000
 
@@ -70,13 +68,13 @@ static bool has_fields(const BindingsQuery *query, uint64_t closure, uint64_t in
         return g_str_has_suffix(import, "_con_info") || g_str_has_prefix(import, "stg_IND_STATIC");
     Memory memory = binary_memory(query->index->binary);
     uint32_t type = binary_is_code(query->index->binary, info) ? info_type(&memory, info) : 0;
-    return (type >= TYPE_CONSTRUCTOR && type < TYPE_FUNCTION) || type == TYPE_STATIC_INDIRECTION;
+    return type_is_constructor(type) || type == TYPE_IND_STATIC;
 }
 
 static uint32_t binding_entered_at(const Graph *graph, uint64_t address) {
     uint32_t index = procedure_entered_at(graph->table, address);
     const Procedure *procedure = index == NO_PROCEDURE ? NULL : procedure_at(graph->table, index);
-    return procedure && procedure->type >= TYPE_FUNCTION ? procedure->top_level : NO_PROCEDURE;
+    return procedure && procedure->type >= TYPE_FUN ? procedure->top_level : NO_PROCEDURE;
 }
 
 // The node that an address in code or data stands for, made if need be; or NO_PROCEDURE.
@@ -84,7 +82,7 @@ static uint32_t node_for(Graph *graph, uint64_t address) {
     const BindingsQuery *query = graph->query;
     if (!is_data(query->index->binary, address))
         return binding_entered_at(graph, address);
-    uint64_t closure = address & ~POINTER_TAG_BITS;
+    uint64_t closure = untag(address);
     uint64_t info = pointers_read(query->pointers, closure);
     uint32_t index = binding_entered_at(graph, info);
     if (index != NO_PROCEDURE || !has_fields(query, closure, info))

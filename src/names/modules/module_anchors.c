@@ -7,9 +7,7 @@
 #include "rts/info_table.h"
 #include "rts/layout.h"
 
-#define POINTER_TAG_BITS 7
 #define LONGEST_NAME 512
-#define TABLE_BYTES 16
 #define THUNK_CODE_BYTES 96
 #define START_CODE_BYTES 48
 #define MAIN_CODE_BYTES 256
@@ -68,7 +66,7 @@ static const char *keep(const Finder *finder, const char *text, size_t length) {
 // Below a constructor's table is the distance to "unit:Module.Name". Profiling puts it lower.
 static void try_constructor(const Finder *finder, uint64_t code) {
     for (uint64_t extra = 0; extra <= PROFILING_HEADER_BYTES; extra += PROFILING_HEADER_BYTES) {
-        const uint8_t *field = binary_at(finder->binary, code - TABLE_BYTES - WORD - extra, 4);
+        const uint8_t *field = binary_at(finder->binary, code - INFO_TABLE_BYTES - WORD - extra, 4);
         const char *text =
             field ? short_string_at(finder->binary, code + load_displacement(field)) : "";
         size_t unit = unit_length(text);
@@ -84,11 +82,10 @@ static void try_constructor(const Finder *finder, uint64_t code) {
 }
 
 static void find_constructors(const Finder *finder, const Segment *segment) {
-    for (size_t at = -segment->address % WORD + TABLE_BYTES; at <= segment->bytes.size;
+    for (size_t at = -segment->address % WORD + INFO_TABLE_BYTES; at <= segment->bytes.size;
          at += WORD) {
         uint32_t type = load_u32(segment->bytes.data + at - WORD);
-        if (type >= TYPE_CONSTRUCTOR && type < TYPE_FUNCTION &&
-            info_is_entry(finder->binary, segment->address + at))
+        if (type_is_constructor(type) && info_is_entry(finder->binary, segment->address + at))
             try_constructor(finder, segment->address + at);
     }
 }
@@ -96,7 +93,7 @@ static void find_constructors(const Finder *finder, const Segment *segment) {
 // A name in a Module record is a constructor around a C string.
 static const char *boxed_string(const Finder *finder, uint64_t field, uint64_t extra) {
     uint64_t box = pointers_read(finder->pointers, field);
-    return (box & POINTER_TAG_BITS) == 1
+    return box == untag(box) + 1
                ? short_string_at(finder->binary,
                                  pointers_read(finder->pointers, box - 1 + extra + WORD))
                : "";
@@ -180,15 +177,15 @@ static void read_data(Finder *finder, const Segment *segment) {
          at < segment->address + segment->bytes.size; at += WORD) {
         uint64_t info;
         uint32_t type = type_of_closure(finder, at, &info);
-        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK && info < end_of_haskell) {
+        if (type_has_own_code(type) && info < end_of_haskell) {
             place_pending(finder, info);
             g_array_append_vals(finder->found->closures, (&(StaticClosure){at, info}), 1);
-        } else if ((type && type < TYPE_FUNCTION) || pointers_import(finder->pointers, at)) {
+        } else if (type_is_constructor(type) || pointers_import(finder->pointers, at)) {
             try_record(finder, at);
         } else {
             try_source_file(finder, info, 0);
         }
-        const GArray *strings = type == TYPE_STATIC_THUNK && info < end_of_haskell
+        const GArray *strings = type == TYPE_THUNK_STATIC && info < end_of_haskell
                                     ? addresses_in(finder, info, THUNK_CODE_BYTES)
                                     : NULL;
         for (guint i = 0; strings && i < strings->len; i++)
@@ -209,7 +206,7 @@ static void find_main(const Finder *finder) {
         ModuleAnchor anchor = {0, keep(finder, "main", 4), keep(finder, "Main", 4), ANCHOR_RECORD};
         uint32_t type =
             type_of_closure(finder, g_array_index(in_main, Reference, i).target, &anchor.address);
-        if (type >= TYPE_FUNCTION && type <= TYPE_STATIC_THUNK) {
+        if (type_has_own_code(type)) {
             g_array_append_val(finder->found->anchors, anchor);
             return;
         }

@@ -46,7 +46,7 @@ static GArray *find_binding_ends(const Binary *binary, Extent text) {
     for (size_t at = 0; at + WORD <= bytes.size && first + at < text.end; at += WORD) {
         uint32_t type = load_u32(bytes.data + at);
         uint64_t entry = first + at;
-        if (type == 0 || type > TYPE_SELECTOR_THUNK || !info_is_entry(binary, entry) ||
+        if (type == 0 || type > TYPE_THUNK_SELECTOR || !info_is_entry(binary, entry) ||
             info_is_entry(binary, entry + WORD) ||
             info_is_entry(binary, entry + 2 * (uint64_t)WORD))
             continue;

@@ -1,8 +1,6 @@
 #include "names/modules/binding_tags.h"
 #include "names/sibling/code_match.h"
 
-#define POINTER_TAG_BITS ((uint64_t)7)
-
 // A constant, or an address, in a binding's code.
 typedef struct {
     uint64_t meaning; // the constant, or a hash of the string at the address; otherwise 0
@@ -30,7 +28,7 @@ static void list_operands(const Build *build, const BuildBinding *binding, GArra
     g_array_set_size(operands, 0);
     for (uint32_t i = 0; i < binding->member_count; i++) {
         const Procedure *member = build_member(build, binding, i);
-        if (member->type >= TYPE_FUNCTION)
+        if (member->type >= TYPE_FUN)
             procedure_visit(build->index, member, note_contents,
                             &(Contents){build->index->binary, operands});
     }
@@ -110,8 +108,7 @@ static void list_bindings(Build *build) {
 static uint32_t binding_named_by(const Build *build, const Pointers *pointers, uint64_t address) {
     uint32_t procedure = procedure_entered_at(&build->table, address);
     if (procedure == NO_PROCEDURE && !binary_is_code(build->index->binary, address))
-        procedure = procedure_entered_at(&build->table,
-                                         pointers_read(pointers, address & ~POINTER_TAG_BITS));
+        procedure = procedure_entered_at(&build->table, pointers_read(pointers, untag(address)));
     return procedure == NO_PROCEDURE ? NO_PROCEDURE : build->binding_of[procedure];
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint64_t entry;
     const char *label; // the source binding, or junk if the procedure has no source note
-} Procedure;
+} Subprogram;
 
 typedef struct {
     GArray *procedures; // sorted
@@ -134,7 +134,7 @@ static void collect_procedures(const GArray *symbols, Dwarf_Die *parent, int dep
     if (depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
         return;
     do {
-        Procedure procedure = {0};
+        Subprogram procedure = {0};
         if (dwarf_tag(&die) == DW_TAG_subprogram && dwarf_lowpc(&die, &procedure.entry) == 0) {
             procedure.label = dwarf_diename(&die);
             g_array_append_val(unit->procedures, procedure);
@@ -153,7 +153,7 @@ static const HaskellUnit *haskell_unit(DwarfNames *names, Dwarf_Die *die) {
     if (unit)
         return unit;
     unit = g_new0(HaskellUnit, 1);
-    unit->procedures = g_array_new(false, false, sizeof(Procedure));
+    unit->procedures = g_array_new(false, false, sizeof(Subprogram));
     collect_procedures(names->symbols, die, 0, unit);
     g_array_sort(unit->procedures, compare_leading_key);
     g_hash_table_insert(names->haskell_units, key, unit);
@@ -183,7 +183,8 @@ void dwarf_name_haskell(DwarfNames *names, uint64_t address, uint64_t procedure,
     // By entry alone: GHC 9.0 gives a procedure the extent of its first block. Later ones start
     // it a byte early.
     size_t below = count_at_or_below(unit->procedures, procedure);
-    const Procedure *found = below ? &g_array_index(unit->procedures, Procedure, below - 1) : NULL;
+    const Subprogram *found =
+        below ? &g_array_index(unit->procedures, Subprogram, below - 1) : NULL;
     if (!unit->module || !found || procedure - found->entry > 1)
         return;
 

@@ -12,13 +12,10 @@
 #include "binary/instructions.h"
 #include "rts/info_table.h"
 
-#define TABLE_BYTES 16
 #define MAX_JUMP_TABLE_ENTRIES 128
 #define MAX_CONSTRUCTOR_TAG 256
 #define LONGEST_RESTORE_BYTES 48
 #define LONGEST_PANIC_BYTES 256
-// Two closure types that the runtime declares as it does constructors and functions.
-enum { LONG_TYPE_PRIM = 50, LONG_TYPE_CONTINUATION = 64 };
 
 typedef struct {
     const Binary *binary;
@@ -40,14 +37,16 @@ static bool read_table(const Sweep *sweep, uint64_t address, CmmProcedure *out) 
     // tried first, because its count of pointers can pass for the shorter one's type.
     for (int is_long = true; is_long >= false; is_long--) {
         uint64_t extra = is_long ? WORD : 0;
-        uint64_t code = address + extra + sweep->profiling_bytes + TABLE_BYTES;
-        const uint8_t *table = binary_at(sweep->binary, code - TABLE_BYTES, TABLE_BYTES);
-        uint32_t type = table ? load_u32(table + WORD) : 0;
-        if (type == 0 || type > TYPE_ANNOTATION_FRAME ||
-            load_u32(table + WORD + 4) >= (type < TYPE_FUNCTION ? MAX_CONSTRUCTOR_TAG : 1))
+        uint64_t code = address + extra + sweep->profiling_bytes + INFO_TABLE_BYTES;
+        const uint8_t *table = binary_at(sweep->binary, code - INFO_TABLE_BYTES, INFO_TABLE_BYTES);
+        uint32_t type = table ? load_u32(table + offsetof(InfoTable, type)) : 0;
+        if (type == 0 || type >= CLOSURE_TYPE_COUNT ||
+            load_u32(table + offsetof(InfoTable, srt)) >=
+                (type < TYPE_FUN ? MAX_CONSTRUCTOR_TAG : 1))
             continue;
-        if (!is_long || type < TYPE_THUNK || type == TYPE_BCO || type == LONG_TYPE_PRIM ||
-            type == LONG_TYPE_CONTINUATION) {
+        // The runtime declares the last two as it does constructors and functions.
+        if (!is_long || type < TYPE_THUNK || type == TYPE_BCO || type == TYPE_PRIM ||
+            type == TYPE_CONTINUATION) {
             *out = (CmmProcedure){{code, code}, type, load_u64(table)};
             return true;
         }

@@ -11,8 +11,6 @@
 
 #include "rts/info_table.h"
 
-#define TABLE_BYTES 16
-
 // A function whose arguments fit no usual pattern has a bitmap for them, and "slow" entry code
 // that loads them from the stack. Its table then starts with the distance to that code.
 #define LAST_GENERIC_ARGUMENT_PATTERN 1
@@ -37,18 +35,19 @@ static uint32_t field_at(const Binary *binary, uint64_t address) {
 // Sets all but the end and what the code tells.
 static Procedure describe_table(const CodeIndex *index, uint64_t entry, bool *has_slow_entry) {
     const Binary *binary = index->binary;
-    Procedure procedure = {entry - TABLE_BYTES - profiling_bytes(index), entry,
+    Procedure procedure = {entry - INFO_TABLE_BYTES - profiling_bytes(index), entry,
                            .top_level = NO_PROCEDURE, .type = field_at(binary, entry - WORD)};
-    procedure.table_hash = hash_mix(hash_mix(procedure.type, field_at(binary, entry - TABLE_BYTES)),
-                                    field_at(binary, entry - TABLE_BYTES + 4));
+    procedure.table_hash =
+        hash_mix(hash_mix(procedure.type, field_at(binary, entry - INFO_TABLE_BYTES)),
+                 field_at(binary, entry - INFO_TABLE_BYTES + 4));
     if (!type_is_thunk(procedure.type))
         procedure.start -= WORD;
     uint64_t arguments = procedure.start;
     procedure.start -= info_srt_word_bytes(binary, entry);
-    if (procedure.type < TYPE_FUNCTION || type_is_thunk(procedure.type))
+    if (procedure.type < TYPE_FUN || type_is_thunk(procedure.type))
         return procedure;
     // A static function's pointers are its SRT, which depends on the code that it calls.
-    if (procedure.type == TYPE_OF_STATIC_FUNCTION)
+    if (procedure.type == TYPE_FUN_STATIC)
         procedure.table_hash = procedure.type;
     uint32_t pattern = field_at(binary, arguments);
     uint32_t arity = field_at(binary, arguments + 4);
@@ -77,7 +76,7 @@ static bool is_real_entry(const CodeIndex *index, uint64_t address) {
     if (!info_is_entry(index->binary, address))
         return false;
     uint64_t step = binary_machine(index->binary)->return_point_alignment;
-    for (uint64_t more = step; more <= TABLE_BYTES + profiling_bytes(index); more += step) {
+    for (uint64_t more = step; more <= INFO_TABLE_BYTES + profiling_bytes(index); more += step) {
         if (info_is_entry(index->binary, address + more) ||
             is_return_point(index->binary, address + more))
             return false;
@@ -111,7 +110,7 @@ static void find_procedures(const CodeIndex *index, Extent code, GArray *procedu
     size_t at = 0;
     for (; at + WORD <= bytes.size && first + at < code.end + LONGEST_BINDING; at += WORD) {
         uint32_t type = load_u32(bytes.data + at);
-        if (type == 0 || type > TYPE_SELECTOR_THUNK || !is_real_entry(index, first + at))
+        if (type == 0 || type > TYPE_THUNK_SELECTOR || !is_real_entry(index, first + at))
             continue;
         bool is_last = first + at >= code.end && is_between_bindings;
         is_between_bindings = add_procedure(index, first + at, procedures);
@@ -150,7 +149,7 @@ void procedure_visit(const CodeIndex *index, const Procedure *procedure, Instruc
     Bytes code = code_from(&range, procedure->entry);
     size_t size = MIN(code.size, procedure->end - procedure->entry);
     size_t step = machine->return_point_alignment;
-    size_t table = TABLE_BYTES + profiling_bytes(index);
+    size_t table = INFO_TABLE_BYTES + profiling_bytes(index);
     for (size_t at = 0; at < size;) {
         size_t point = at - at % step + step + table;
         for (; point < size; point += step) {
@@ -218,7 +217,7 @@ static void group_into_bindings(const ProcedureTable *table) {
     for (uint32_t i = table->procedures->len; i-- > 0;) {
         Procedure *procedure = procedure_at(table, i);
         if (procedure->top_level == i)
-            above = procedure->type < TYPE_FUNCTION ? NO_PROCEDURE : i;
+            above = procedure->type < TYPE_FUN ? NO_PROCEDURE : i;
         else if (procedure->top_level == NO_PROCEDURE)
             procedure->top_level = above == NO_PROCEDURE ? i : above;
     }
@@ -234,7 +233,7 @@ ProcedureTable procedure_table_read(const CodeIndex *index, Extent code) {
         procedure->code_hash = procedure->table_hash;
         procedure->first_target = table.targets->len;
         // A constructor's code is never more than a return, and other code may follow it.
-        if (procedure->type >= TYPE_FUNCTION)
+        if (procedure->type >= TYPE_FUN)
             procedure_visit(index, procedure, summarize, &(Summarizer){&table, procedure});
     }
     group_into_bindings(&table);

@@ -5,8 +5,6 @@
 #include "rts/info_table.h"
 #include "rts/layout.h"
 
-#define TABLE_BYTES 16
-
 // Whether the bytes from `start` to `end` are a last short block of code.
 static bool is_short_block(const Binary *binary, uint64_t start, uint64_t end) {
     for (Instruction instruction; start < end && instruction_at(binary, start, &instruction);
@@ -20,7 +18,7 @@ static bool is_short_block(const Binary *binary, uint64_t start, uint64_t end) {
 uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
     Memory memory = binary_memory(index->binary);
     bool is_profiled = code_index_is_profiled(index);
-    uint64_t table_bytes = TABLE_BYTES + (is_profiled ? PROFILING_HEADER_BYTES : 0);
+    uint64_t table_bytes = INFO_TABLE_BYTES + (is_profiled ? PROFILING_HEADER_BYTES : 0);
     uint64_t point =
         address + -address % binary_machine(index->binary)->return_point_alignment + table_bytes;
     if (info_frame_shape(&memory, point).type)
@@ -38,7 +36,7 @@ uint64_t stg_code_resume(const CodeIndex *index, uint64_t address) {
         if (info_is_entry(index->binary, code + more) &&
             (more <= srt || !type_is_thunk(info_type(&memory, code + more))) &&
             (more <= WORD + srt ||
-             !is_short_block(index->binary, address, code + more - TABLE_BYTES - WORD - srt)))
+             !is_short_block(index->binary, address, code + more - INFO_TABLE_BYTES - WORD - srt)))
             return 0;
     }
     return functions_covering(index->functions, code - WORD) ? 0 : address;

@@ -92,7 +92,7 @@ uint64_t blocks_pinned_as_profiled(const RtsLayout *layout, const uint64_t *word
                                    uint64_t group_bytes) {
     if (layout->version < 90200)
         return group_bytes - layout->header_extra;
-    uint64_t length = FIELD_FIRST + closure_extra_words(layout);
+    uint64_t length = closure_position(layout, BYTE_ARRAY_LENGTH);
     for (uint64_t i = 0; i + length < BLOCK_BYTES / WORD; i++) {
         if (words[i] != 0) // zeros are padding for alignment
             return MIN(group_bytes, BYTE_ARRAY_PAYLOAD + untag(words[i + length] + WORD - 1));

@@ -74,7 +74,7 @@ static uint64_t count_stable_entries(const Search *search, uint64_t table) {
 
 static bool starts_caf_list(const Memory *memory, uint64_t word) {
     uint64_t caf = gc_roots_linked_caf(word);
-    return caf && info_type(memory, memory_field(memory, caf, WORD)) == CLOSURE_IND_STATIC;
+    return caf && closure_type(memory, caf) == TYPE_IND_STATIC;
 }
 
 // Outgrown tables of stable pointers are kept until the next collection, so the longest is taken.
@@ -166,7 +166,7 @@ bool gc_is_collecting(const Runtime *runtime, const Memory *memory, uint32_t gen
     uint64_t threads = memory_field(memory, end - GENERATION_OLD_THREADS_FROM_END, WORD);
     return memory_field(memory, end - GENERATION_OLD_BLOCKS_FROM_END, WORD) != 0 ||
            memory_field(memory, end - GENERATION_SCAVENGED_LARGE_FROM_END, WORD) != 0 ||
-           !type_is_constructor(info_type(memory, memory_field(memory, threads, WORD)));
+           !type_is_constructor(closure_type(memory, threads));
 }
 
 // A minor collection may find the youngest generation's lists empty, but it always sets aside what

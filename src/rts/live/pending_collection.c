@@ -6,8 +6,6 @@
 // A heap limit of 0 alone proves nothing, since the timer asks for a context switch the same way.
 #include "rts/live/pending_collection.h"
 
-#include "rts/probe_layout.h"
-
 // The runtime is linked last, so its variables are at the end of .bss.
 #define SEARCHED_WORDS 50000
 
@@ -32,10 +30,9 @@ static void read_capabilities(const Runtime *runtime, const Memory *memory, Capa
             out->owners[out->owner_count++] = task;
         if (!is_in_haskell || !tso || load_u64(bytes) != 0 || out->holdout.is_waiting)
             continue;
-        const RtsLayout *layout = &runtime->file.layout;
-        out->holdout = (PendingCollection){
-            true, load_u32(bytes + (CAPABILITY_NUMBER - CAPABILITY_HEAP_LIMIT)),
-            memory_field(memory, tso + layout->header_extra + layout->tso_id, sizeof(uint32_t))};
+        out->holdout =
+            (PendingCollection){true, load_u32(bytes + (CAPABILITY_NUMBER - CAPABILITY_HEAP_LIMIT)),
+                                thread_id_of(&(ClosureReader){&runtime->file.layout, memory}, tso)};
     }
 }
 

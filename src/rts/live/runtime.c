@@ -55,7 +55,7 @@ static bool read_generations(const Memory *memory, uint64_t first, Runtime *runt
         if (next != generation)
             continue;
         // One generation alone is too little structure to go by; its thread list must be real.
-        if (stride == 0 && info_type(memory, memory_field(memory, threads, WORD)) != TYPE_TSO)
+        if (stride == 0 && closure_type(memory, threads) != TYPE_TSO)
             return false;
         runtime->generations = first;
         runtime->generation_bytes = (uint32_t)stride;

@@ -16,9 +16,6 @@
 #define LAST_VERSION_WITH_KNOWN_REASONS 91499
 #define REASON_COUNT 16
 
-enum { MESSAGE_SUBJECT = 24, BLACK_HOLE_OWNER = 8, QUEUE_OWNER = 24 };
-enum { CLEAN_MVAR_TYPE = 39, DIRTY_MVAR_TYPE = 40, MESSAGE_TYPE = 50, MUTABLE_MESSAGE_TYPE = 51 };
-
 // A gap, which reads as THREAD_RUNNING, is a number with no meaning.
 static const ThreadState known_reasons[REASON_COUNT] = {
     [1] = THREAD_MVAR,      [2] = THREAD_BLACK_HOLE, [3] = THREAD_IO,       [4] = THREAD_IO,
@@ -30,13 +27,14 @@ static const ThreadState renumbered_reasons[REASON_COUNT] = {
     [9] = THREAD_FOREIGN, [10] = THREAD_FOREIGN, [11] = THREAD_RUNNABLE};
 
 // The state that the objects show whatever the number, or THREAD_UNKNOWN.
-static ThreadState state_by_objects(const ObjectReader *reader, uint64_t block_info,
+static ThreadState state_by_objects(const ClosureReader *reader, uint64_t block_info,
                                     const HaskellThread *thread) {
-    uint32_t type = object_type(reader, block_info);
-    if (type == CLEAN_MVAR_TYPE || type == DIRTY_MVAR_TYPE)
+    uint32_t type = closure_type(reader->memory, block_info);
+    if (type == TYPE_MVAR_CLEAN || type == TYPE_MVAR_DIRTY)
         return THREAD_MVAR;
-    if (type == MESSAGE_TYPE || type == MUTABLE_MESSAGE_TYPE) {
-        uint32_t subject = object_type(reader, object_field(reader, block_info, MESSAGE_SUBJECT));
+    if (type == TYPE_PRIM || type == TYPE_MUT_PRIM) {
+        uint32_t subject =
+            closure_type(reader->memory, closure_field(reader, block_info, MESSAGE_SUBJECT));
         if (subject == TYPE_TSO || subject == TYPE_BLACKHOLE)
             return subject == TYPE_TSO ? THREAD_THROW_TO : THREAD_BLACK_HOLE;
     }
@@ -49,12 +47,12 @@ static bool agrees(ThreadState state, ThreadState by_objects) {
     return state != THREAD_RUNNING && by_objects == (has_objects ? state : THREAD_UNKNOWN);
 }
 
-static ThreadState state_of(const ObjectReader *reader, uint32_t why_blocked, uint64_t block_info,
+static ThreadState state_of(const ClosureReader *reader, uint32_t why_blocked, uint64_t block_info,
                             const HaskellThread *thread) {
     if (why_blocked == 0)
         return THREAD_RUNNABLE;
     ThreadState known = why_blocked < REASON_COUNT ? known_reasons[why_blocked] : THREAD_RUNNING;
-    if (reader->runtime->file.layout.version <= LAST_VERSION_WITH_KNOWN_REASONS)
+    if (reader->layout->version <= LAST_VERSION_WITH_KNOWN_REASONS)
         return known == THREAD_RUNNING ? THREAD_UNKNOWN : known;
     ThreadState renumbered = renumbered_reasons[why_blocked % REASON_COUNT]; // the rest are flags
     ThreadState by_objects = state_by_objects(reader, block_info, thread);
@@ -66,20 +64,14 @@ static ThreadState state_of(const ObjectReader *reader, uint32_t why_blocked, ui
     return known_agrees ? known : renumbered;
 }
 
-static uint64_t id_of(const ObjectReader *reader, uint64_t tso) {
-    return object_type(reader, tso) == TYPE_TSO
-               ? (uint32_t)object_field(reader, tso, reader->runtime->file.layout.tso_id)
-               : 0;
+static uint64_t owner_of(const ClosureReader *reader, uint64_t black_hole) {
+    uint64_t owner = closure_field(reader, black_hole, INDIRECTEE);
+    return thread_id_of(reader, closure_type(reader->memory, owner) == TYPE_BLOCKING_QUEUE
+                                    ? closure_field(reader, owner, BLOCKING_QUEUE_OWNER)
+                                    : owner);
 }
 
-static uint64_t owner_of(const ObjectReader *reader, uint64_t black_hole) {
-    uint64_t owner = object_field(reader, black_hole, BLACK_HOLE_OWNER);
-    return id_of(reader, object_type(reader, owner) == TYPE_BLOCKING_QUEUE
-                             ? object_field(reader, owner, QUEUE_OWNER)
-                             : owner);
-}
-
-void thread_wait_read(const ObjectReader *reader, uint32_t why_blocked, uint64_t block_info,
+void thread_wait_read(const ClosureReader *reader, uint32_t why_blocked, uint64_t block_info,
                       HaskellThread *thread) {
     thread->state = state_of(reader, why_blocked, block_info, thread);
     if (thread->state == THREAD_MVAR) {
@@ -87,9 +79,10 @@ void thread_wait_read(const ObjectReader *reader, uint32_t why_blocked, uint64_t
     } else if (thread->state == THREAD_STM) {
         thread->lock = transaction_last_variable(reader, thread);
     } else if (thread->state == THREAD_THROW_TO) {
-        thread->other_thread = id_of(reader, object_field(reader, block_info, MESSAGE_SUBJECT));
+        thread->other_thread =
+            thread_id_of(reader, closure_field(reader, block_info, MESSAGE_SUBJECT));
     } else if (thread->state == THREAD_BLACK_HOLE) {
-        thread->lock = object_address(object_field(reader, block_info, MESSAGE_SUBJECT));
+        thread->lock = untag(closure_field(reader, block_info, MESSAGE_SUBJECT));
         thread->other_thread = owner_of(reader, thread->lock);
     }
 }

@@ -13,11 +13,9 @@
 
 enum { THREAD_KILLED = 3, THREAD_COMPLETE = 4 };
 
-// In StgTSO (rts/include/rts/storage/TSO.h). `bound` lies just before the capability.
-enum { TSO_QUEUE_LINK = 8, TSO_FLAG_BITS = 36, FLAG_BLOCKS_EXCEPTIONS = 4 };
-
 typedef struct {
-    ObjectReader reader;
+    const Runtime *runtime;
+    const Memory *memory;
     uint64_t tso_code; // once one has been seen
     GArray *threads;
     ThreadWalk *walk;
@@ -29,30 +27,30 @@ typedef enum { FOUND_THREAD, FOUND_FINISHED_THREAD, FOUND_LIST_END, FOUND_NOTHIN
 // A thread sets its reason for blocking a moment before it stops running. And whoever gives it an
 // MVar's value from another capability only unlinks it, and leaves the rest to a message that may
 // wait for a whole time slice (stg_putMVarzh, in rts/PrimOps.cmm).
-static void read_state(const ObjectReader *reader, const uint8_t *fields, HaskellThread *thread) {
-    const RtsLayout *layout = &reader->runtime->file.layout;
+static void read_state(const Lister *lister, const uint8_t *fields, HaskellThread *thread) {
+    const RtsLayout *layout = &lister->runtime->file.layout;
     uint64_t link = load_u64(fields + TSO_QUEUE_LINK);
-    thread_wait_read(reader, (uint16_t)load_u32(fields + layout->tso_why_blocked),
-                     load_u64(fields + layout->tso_block_info), thread);
+    thread_wait_read(&(ClosureReader){layout, lister->memory},
+                     (uint16_t)load_u32(fields + layout->tso_why_blocked),
+                     load_u64(fields + TSO_BLOCK_INFO + layout->tso_shift), thread);
     bool runs = thread->state != THREAD_FOREIGN &&
-                memory_field(reader->memory, thread->capability + CAPABILITY_CURRENT_TSO, WORD) ==
+                memory_field(lister->memory, thread->capability + CAPABILITY_CURRENT_TSO, WORD) ==
                     thread->tso;
-    if (runs || (thread->state == THREAD_MVAR && may_be_in_runtime(reader, link) &&
-                 type_is_list_end(object_type(reader, link)))) {
+    if (runs || (thread->state == THREAD_MVAR && may_be_in_runtime(lister->runtime, link) &&
+                 type_is_constructor(closure_type(lister->memory, link)))) {
         thread->state = runs ? THREAD_RUNNING : THREAD_RUNNABLE;
         thread->lock = thread->other_thread = 0;
     }
 }
 
 static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint64_t *next) {
-    const ObjectReader *reader = &lister->reader;
-    const RtsLayout *layout = &reader->runtime->file.layout;
-    uint64_t code = memory_field(reader->memory, tso, WORD);
-    uint32_t type = code && code == lister->tso_code ? TYPE_TSO : info_type(reader->memory, code);
+    const RtsLayout *layout = &lister->runtime->file.layout;
+    uint64_t code = memory_field(lister->memory, tso, WORD);
+    uint32_t type = code && code == lister->tso_code ? TYPE_TSO : info_type(lister->memory, code);
     if (type != TYPE_TSO)
-        return type_is_list_end(type) ? FOUND_LIST_END : FOUND_NOTHING;
+        return type_is_constructor(type) ? FOUND_LIST_END : FOUND_NOTHING;
     uint8_t object[PROFILING_HEADER_BYTES + TSO_LABEL + WORD];
-    if (!memory_read(reader->memory, tso, object, sizeof object))
+    if (!memory_read(lister->memory, tso, object, sizeof object))
         return FOUND_NOTHING;
     lister->tso_code = code;
     const uint8_t *fields = object + layout->header_extra;
@@ -61,13 +59,13 @@ static Found read_thread(Lister *lister, uint64_t tso, HaskellThread *out, uint6
     if (what_next == THREAD_KILLED || what_next == THREAD_COMPLETE)
         return FOUND_FINISHED_THREAD;
     *out = (HaskellThread){
-        .id = load_u32(fields + layout->tso_id),
+        .id = load_u32(fields + TSO_ID + layout->tso_shift),
         .tso = tso,
-        .capability = load_u64(fields + layout->tso_capability),
-        .is_masked = load_u32(fields + TSO_FLAG_BITS) & FLAG_BLOCKS_EXCEPTIONS,
-        .is_bound = load_u64(fields + layout->tso_capability - WORD) != 0,
+        .capability = load_u64(fields + TSO_CAPABILITY + layout->tso_shift),
+        .is_masked = load_u32(fields + TSO_FLAGS) & TSO_FLAG_MASKED,
+        .is_bound = load_u64(fields + TSO_BOUND + layout->tso_shift) != 0,
     };
-    read_state(reader, fields, out);
+    read_state(lister, fields, out);
     return FOUND_THREAD;
 }
 
@@ -92,7 +90,7 @@ static bool list_generation(Lister *lister, uint64_t first, bool is_old) {
         if (found == FOUND_THREAD)
             g_array_append_val(lister->threads, thread);
         if (found == FOUND_THREAD && walk->visit)
-            walk->visit(walk->context, lister->reader.memory, &thread, place++, is_recent);
+            walk->visit(walk->context, lister->memory, &thread, place++, is_recent);
         walk->finished.all += found == FOUND_FINISHED_THREAD;
         walk->finished.old += found == FOUND_FINISHED_THREAD && is_old;
     }
@@ -106,7 +104,7 @@ static bool has_threads_set_aside(const Runtime *runtime, const Memory *memory,
     uint64_t first = memory_field(
         memory, runtime_generation(runtime, generation + 1) - GENERATION_OLD_THREADS_FROM_END,
         WORD);
-    return !type_is_list_end(info_type(memory, memory_field(memory, first, WORD)));
+    return !type_is_constructor(closure_type(memory, first));
 }
 
 static uint64_t collections_from(const Runtime *runtime, const Memory *memory,
@@ -157,7 +155,7 @@ bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads,
     g_autoptr(PageCache) cache = page_cache_create(*memory);
     Memory cached = page_cache_memory(cache);
     g_autoptr(GHashTable) seen = runtime->spare_list_count ? g_hash_table_new(NULL, NULL) : NULL;
-    Lister lister = {{runtime, &cached}, .threads = threads, .walk = walk, .seen = seen};
+    Lister lister = {runtime, &cached, .threads = threads, .walk = walk, .seen = seen};
     guint first = threads->len;
     walk->finished = (FinishedThreads){0};
     for (uint32_t i = 0; i < runtime->generation_count; i++) {
@@ -201,13 +199,13 @@ void threads_find_spare_lists(Runtime *runtime, const Memory *memory) {
         uint32_t type = word % WORD == 0 && (is_static || word >> 32)
                             ? info_type(memory, memory_field(&cached, word, WORD))
                             : 0;
-        if (is_static ? type_is_list_end(type) : type == TYPE_TSO)
+        if (is_static ? type_is_constructor(type) : type == TYPE_TSO)
             runtime->spare_lists[runtime->spare_list_count++] = at;
     }
 }
 
 bool thread_read(const Runtime *runtime, const Memory *memory, uint64_t tso, HaskellThread *out) {
-    return read_thread(&(Lister){{runtime, memory}}, tso, out, &(uint64_t){0}) == FOUND_THREAD;
+    return read_thread(&(Lister){runtime, memory}, tso, out, &(uint64_t){0}) == FOUND_THREAD;
 }
 
 bool thread_refresh(const Runtime *runtime, const Memory *memory, HaskellThread *thread) {

@@ -12,12 +12,11 @@
 #define MAX_SEARCHED_WORDS 4096
 #define WORDS_PUSHED_SINCE 32
 #define MAX_FREE_VARIABLES 8
-// An info table begins with the number of pointers in its objects.
-#define POINTER_COUNT_BELOW_CODE 16
 
 typedef struct {
     GHashTable *queues;
-    const ObjectReader *reader;
+    const Runtime *runtime;
+    const ClosureReader *reader;
     uint64_t catch_code; // once it has been seen
     uint32_t catch_words;
     uint64_t words[MAX_SEARCHED_WORDS];
@@ -62,7 +61,7 @@ static void add_evidence(const Search *search, const HaskellThread *thread, uint
 }
 
 static bool is_catch_frame(Search *search, uint64_t word) {
-    if (!search->catch_code && word % WORD == 0 && may_be_in_runtime(search->reader, word)) {
+    if (!search->catch_code && word % WORD == 0 && may_be_in_runtime(search->runtime, word)) {
         FrameShape shape = info_frame_shape(search->reader->memory, word);
         search->catch_code = shape.type == TYPE_CATCH_FRAME && shape.words > 1 ? word : 0;
         search->catch_words = shape.words;
@@ -71,24 +70,22 @@ static bool is_catch_frame(Search *search, uint64_t word) {
 }
 
 static void search_handler(const Search *search, const HaskellThread *thread, uint64_t handler) {
-    const ObjectReader *reader = search->reader;
-    uint32_t type = object_type(reader, handler);
-    uint64_t pointers =
-        type >= TYPE_FUNCTION && type < TYPE_THUNK
-            ? memory_field(reader->memory, object_code(reader, handler) - POINTER_COUNT_BELOW_CODE,
-                           sizeof(uint32_t))
-            : 0;
-    for (uint64_t i = 1; i <= MIN(pointers, MAX_FREE_VARIABLES); i++)
-        add_evidence(search, thread, object_field(reader, handler, i * WORD),
+    const ClosureReader *reader = search->reader;
+    InfoTable table;
+    if (!info_table_read(reader->memory, closure_code(reader->memory, handler), &table) ||
+        !type_is_function(table.type))
+        return;
+    for (uint64_t i = 1; i <= MIN(table.pointers, MAX_FREE_VARIABLES); i++)
+        add_evidence(search, thread, closure_field(reader, handler, i * WORD),
                      thread->state == THREAD_RUNNING ? HOLDER_MAY_GUARD : HOLDER_GUARDS);
 }
 
 static void search_stack(Search *search, const HaskellThread *thread, bool has_waited) {
-    StackBounds bounds = thread_stack_bounds(search->reader, thread);
-    uint64_t from = bounds.sp;
+    StackChunk chunk = thread_top_chunk(search->reader, thread->tso);
+    uint64_t from = chunk.sp;
     if (thread->state == THREAD_RUNNING)
-        from -= MIN(bounds.sp - bounds.first, (uint64_t)WORDS_PUSHED_SINCE * WORD);
-    size_t count = MIN((bounds.end - from) / WORD, MAX_SEARCHED_WORDS);
+        from -= MIN(chunk.sp - chunk.first, (uint64_t)WORDS_PUSHED_SINCE * WORD);
+    size_t count = MIN((chunk.end - from) / WORD, MAX_SEARCHED_WORDS);
     if (count == 0 || !memory_read(search->reader->memory, from, search->words, count * WORD))
         return;
     HolderEvidence of_mention = has_waited ? HOLDER_MENTIONS : HOLDER_UNKNOWN;
@@ -111,11 +108,12 @@ static int rank_of(const Search *search, const HaskellThread *thread, bool has_w
     return !thread_is_blocked(thread) || has_waited ? 0 : 1;
 }
 
-void wait_queues_find_holders(GHashTable *queues, const ObjectReader *reader, const GArray *threads,
-                              GHashTable *former_waiters, size_t limit) {
+void wait_queues_find_holders(GHashTable *queues, const Runtime *runtime, const Memory *memory,
+                              const GArray *threads, GHashTable *former_waiters, size_t limit) {
     g_autofree Search *search = g_new0(Search, 1);
     search->queues = queues;
-    search->reader = reader;
+    search->runtime = runtime;
+    search->reader = &(ClosureReader){&runtime->file.layout, memory};
     for (int rank = 0; rank <= 2; rank++) {
         for (guint i = 0; i < threads->len && limit > 0; i++) {
             const HaskellThread *thread = &g_array_index(threads, HaskellThread, i);
