@@ -29,9 +29,7 @@ static long capture_incall(__u64 index, CaptureLoop *loop) {
         capability = state->task_capability;
         if (capability_field(state, capability, CAPABILITY_RUNNING_TASK) == state->known.task) {
             tso = capability_field(state, capability, CAPABILITY_CURRENT_TSO);
-            state->snapshot.capability = capability;
-            state->snapshot.capability_number =
-                (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
+            capture_capability(state, capability);
         }
     }
     // A thread that merely shares the OS thread with a callback was not called by its caller.
@@ -115,15 +113,12 @@ CAPTURE_INLINE void capture_host(CaptureState *state) {
         capture_c_stack(state, state->known.haskell_c_sp + STG_RUN_SAVED_REGISTERS);
 }
 
-// `used` is how many bytes of kernel frames the snapshot already has.
-CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
-    state->used = used;
-    state->stack_budget = capture_max_stack(state);
-    state->budget_end = used + state->stack_budget;
+CAPTURE_INLINE void capture_begin(CaptureState *state) {
+    state->used = 0;
+    state->budget_end = state->stack_budget = capture_max_stack(state);
     state->in_haskell = state->is_cut = state->was_called_from_c = 0;
-    state->snapshot.thunk_code = state->snapshot.shared_below = state->snapshot.saved_chunks = 0;
-    state->sharing.is_allowed = state->sharing.is_found = 0;
-    state->sharing.count = 0;
+    state->snapshot.shared_below = state->snapshot.saved_chunks = 0;
+    state->sharing.met.count = state->sharing.met.is_shared = state->sharing.is_allowed = 0;
     state->region_end = 1;
     state->faults = state->chunks = 0;
     state->held_capability.address = state->held_task.address = state->held_incall.address = 0;
@@ -131,8 +126,9 @@ CAPTURE_INLINE void capture_begin(CaptureState *state, __u64 used) {
     state->incall = 0;
     state->snapshot.capability = 0;
     state->snapshot.capability_number = NO_CAPABILITY_NUMBER;
-    state->snapshot.header_extra = 0;
-    state->snapshot.thread_count = state->snapshot.held_up = 0;
+    state->snapshot.header_extra = state->snapshot.thread_count = 0;
+    state->snapshot.kind = SNAPSHOT_SAMPLE;
+    state->snapshot.flags = 0;
 }
 
 CAPTURE_INLINE void find_task(CaptureState *state, __u64 live_capability) {

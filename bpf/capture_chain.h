@@ -6,7 +6,7 @@
 // moves it, so that word can only be read at the moment of the sample.
 #pragma once
 
-#include "capture_fields.h"
+#include "capture_regions.h"
 
 enum {
     SHALLOWEST_CHAIN_BYTES = 4096,
@@ -34,7 +34,7 @@ static long try_update_frame(__u64 index, CaptureLoop *loop) {
     // A chain repeats one thunk, or two in turn.
     __u64 thunk = peek(state, object);
     if (thunk == search->thunks[0] || thunk == search->thunks[1]) {
-        state->snapshot.thunk_code = thunk;
+        CAPTURE_PUT(state, ChainThunk, (ChainThunk){thunk});
         return LOOP_STOP;
     }
     search->thunks[1] = search->thunks[0];

@@ -19,7 +19,7 @@ CAPTURE_INLINE int load_top_chunk(CaptureState *state, __u64 tso) {
         if (!load_chunk(state, tso_field(state, tso, extra + TSO_STACK), extra))
             return 0;
     }
-    state->snapshot.header_extra = (__u16)extra;
+    state->snapshot.header_extra = (__u32)extra;
     return 1;
 }
 
@@ -116,7 +116,21 @@ CAPTURE_INLINE void capture_label(CaptureState *state, __u64 array, SnapshotThre
     capture_range(state, thread->label, thread->label + thread->label_size);
 }
 
-// `capability` is the one that the thread belongs to. Where it lies in the TSO tells the layout.
+// What to add to the offsets of a thread's later fields. Where its capability lies tells that.
+CAPTURE_INLINE __u64 tso_shift(CaptureState *state, __u64 tso, __u64 capability) {
+    __u64 shift = state->snapshot.header_extra + TSO_SHIFT_FROM_9_10;
+    return tso_field(state, tso, shift + TSO_CAPABILITY) == capability
+               ? shift
+               : state->snapshot.header_extra;
+}
+
+CAPTURE_INLINE void capture_capability(CaptureState *state, __u64 capability) {
+    state->snapshot.capability = capability;
+    state->snapshot.capability_number =
+        (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
+}
+
+// `capability` is the one that the thread belongs to.
 CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 capability,
                                           __u8 is_running) {
     if (state->snapshot.thread_count >= MAX_NESTED_THREADS || !load_top_chunk(state, tso))
@@ -126,17 +140,12 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     KEEP_CHECKED(count);
     SnapshotThread *thread = &state->snapshot.threads[count % MAX_NESTED_THREADS];
     state->snapshot.thread_count++;
-    __u64 fields = state->snapshot.header_extra;
-    if (tso_field(state, tso, fields + TSO_CAPABILITY + TSO_SHIFT_FROM_9_10) == capability)
-        fields += TSO_SHIFT_FROM_9_10;
+    __u64 fields = tso_shift(state, tso, capability);
     *thread = (SnapshotThread){.id = (__u32)tso_field(state, tso, fields + TSO_ID),
                                .chunk = state->chunk.address,
                                .is_running = is_running};
-    if (count == 0) {
-        state->snapshot.capability = capability;
-        state->snapshot.capability_number =
-            (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
-    }
+    if (count == 0)
+        capture_capability(state, capability);
     capture_label(state, tso_field(state, tso, fields + TSO_LABEL), thread);
     if (is_running)
         choose_running_sp(state);
@@ -150,7 +159,7 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     capture_loop(CAPTURE_MAX_STEPS, copy_chunk, &loop);
     // Only a thread that runs has update frames that no pause has touched.
     if (state->in_haskell && count == 0 &&
-        (state->is_cut || state->sharing.is_found || state->used > SHALLOWEST_CHAIN_BYTES))
+        (state->is_cut || state->sharing.met.is_shared || state->used > SHALLOWEST_CHAIN_BYTES))
         find_chain_thunk(state, sp, end);
     thread->is_cut = state->is_cut;
     return 1;

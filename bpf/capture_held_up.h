@@ -6,7 +6,7 @@
 // any that is runnable.
 #pragma once
 
-#include "capture_fields.h"
+#include "capture_regions.h"
 
 CAPTURE_INLINE int has_runnable_thread(CaptureState *state, __u64 capability) {
     return peek_half(state, capability + CAPABILITY_RUN_QUEUE_LENGTH) > 0;
@@ -18,7 +18,7 @@ static long count_other_capability(__u64 index, CaptureLoop *loop) {
     if (capability != state->snapshot.capability &&
         peek(state, capability + CAPABILITY_RUNNING_TASK) == state->known.task &&
         has_runnable_thread(state, capability))
-        state->snapshot.held_up++;
+        state->held_up.threads++;
     return LOOP_GO_ON;
 }
 
@@ -27,8 +27,9 @@ CAPTURE_INLINE void capture_held_up(CaptureState *state, const RuntimeFacts *fac
     if (!state->snapshot.capability ||
         (state->snapshot.thread_count > 0 && state->snapshot.threads[0].is_running))
         return;
-    state->snapshot.held_up = (__u16)has_runnable_thread(state, state->snapshot.capability);
+    state->held_up.threads = (__u64)has_runnable_thread(state, state->snapshot.capability);
     CaptureLoop loop = {state, facts};
     if (facts)
         capture_loop(facts->capability_count, count_other_capability, &loop);
+    CAPTURE_PUT(state, HeldUp, state->held_up);
 }

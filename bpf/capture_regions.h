@@ -1,4 +1,4 @@
-// Copies ranges of the target's memory into the snapshot, for capture.h.
+// Adds regions to the snapshot, for capture.h.
 #pragma once
 
 #include "capture_fields.h"
@@ -6,6 +6,31 @@
 CAPTURE_INLINE __u8 *capture_data(CaptureState *state) {
     return (__u8 *)(&state->snapshot + 1);
 }
+
+// Where the contents of a region that is no memory go. Only the verifier can imagine it to be NULL.
+CAPTURE_INLINE void *region_place(CaptureState *state) {
+    __u64 at = state->used;
+    KEEP_CHECKED(at);
+    return at > CAPTURE_REGION_LIMIT(capture_max_stack(state))
+               ? 0
+               : capture_data(state) + at + sizeof(SnapshotRegion);
+}
+
+CAPTURE_INLINE void region_keep(CaptureState *state, void *place, RegionType type, __u64 size) {
+    size += -size % WORD;
+    ((SnapshotRegion *)place)[-1] = (SnapshotRegion){0, (__u32)size, type};
+    state->used += sizeof(SnapshotRegion) + size;
+    state->region_end = 1;
+}
+
+#define CAPTURE_PUT(state, Type, value)                                                            \
+    do {                                                                                           \
+        Type *place = region_place(state);                                                         \
+        if (place) {                                                                               \
+            *place = value;                                                                        \
+            region_keep(state, place, REGION_##Type, sizeof(Type));                                \
+        }                                                                                          \
+    } while (0)
 
 // Where the bytes of `address` go, or NULL if the snapshot is full. Adjacent ones share a region.
 CAPTURE_INLINE __u8 *place_for(CaptureState *state, __u64 address) {
@@ -23,8 +48,8 @@ static __attribute__((noinline)) int keep_placed(CaptureState *state, __u64 addr
         return 0;
     SnapshotRegion *region = (SnapshotRegion *)(capture_data(state) + header);
     if (!continues)
-        region->address = address;
-    region->size = address + size - region->address;
+        *region = (SnapshotRegion){address, .type = REGION_MEMORY};
+    region->size = (__u32)(address + size - region->address);
     state->region_header = header;
     state->region_end = address + size;
     state->used += size + (continues ? 0 : sizeof *region);

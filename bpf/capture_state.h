@@ -15,6 +15,7 @@ enum {
     TASK_SEARCH_WORDS = 256,
     SPILL_SEARCH_WORDS = 512,
     HELD_WORDS = 32,
+    MAX_EXCEPTION_OBJECTS = 16,
     // These two bound the time that a forged stack can keep us in an interrupt.
     MAX_FAULTS = 96,
     SMALLEST_CHUNK_BYTES = 512,
@@ -24,9 +25,12 @@ enum {
 
 enum { LOOP_GO_ON, LOOP_STOP };
 
-// No copy starts past the limit, so one more stride is room enough.
+// No copy of memory starts past the first limit, and so none ends more than a stride past it. The
+// other regions take less than a page together, so they always have room.
 #define CAPTURE_DATA_LIMIT(max_stack) ((max_stack) + MAX_C_STACK_BYTES + 16ULL * 1024)
-#define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_STRIDE_BYTES)
+#define CAPTURE_REGION_LIMIT(max_stack)                                                            \
+    (CAPTURE_DATA_LIMIT(max_stack) + CAPTURE_STRIDE_BYTES + CAPTURE_PAGE_BYTES)
+#define CAPTURE_DATA_BYTES(max_stack) (CAPTURE_REGION_LIMIT(max_stack) + CAPTURE_PAGE_BYTES)
 
 // The start of one of the runtime's structures. A read costs the target far more than its bytes
 // do, so each structure is read once, whole.
@@ -49,6 +53,12 @@ typedef struct {
     __u64 reads;
 } ChainSearch;
 
+// See probe_exception.h. The search is breadth first.
+typedef struct {
+    __u64 length;
+    __u64 objects[MAX_EXCEPTION_OBJECTS];
+} ExceptionQueue;
+
 // What user space has been sent of the stack below one chunk.
 typedef struct {
     __u64 bytes;
@@ -58,12 +68,10 @@ typedef struct {
 // See shared_chunks.h.
 typedef struct {
     __u8 is_allowed;
-    __u8 is_found; // the last key is one that is known
-    __u32 count;
-    SentBelow found;
-    __u64 end; // how much of the snapshot was used when its last chunk had been copied
+    SentBelow found; // below the last key, if that is shared
+    __u64 end;       // how much of the snapshot was used when its last chunk had been copied
     __u64 used_at[MAX_NEW_CHUNK_KEYS + 1];
-    ChunkKey keys[MAX_NEW_CHUNK_KEYS + 1];
+    ChunkKeys met;
 } Sharing;
 
 typedef struct {
@@ -91,7 +99,9 @@ typedef struct {
     __u8 in_haskell;
     __u8 is_cut;
     __u8 was_called_from_c; // the Haskell thread that was copied last
+    HeldUp held_up;
     ChainSearch chain;
+    ExceptionQueue exceptions;
     Sharing sharing;
 
     __u64 copy_from;
@@ -103,7 +113,8 @@ typedef struct {
     __u64 budget_end;
     __u64 faults;
     __u64 chunks;
-    __u64 words[TASK_SEARCH_WORDS];
+    __u64 words[TASK_SEARCH_WORDS]; // of the target, while one search goes through them
+    __u64 saved_registers[64];      // as the kernel keeps them
     Snapshot snapshot;
 } CaptureState;
 

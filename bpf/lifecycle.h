@@ -83,8 +83,8 @@ CAPTURE_INLINE __u64 process_cpu_time(struct task_struct *task) {
 CAPTURE_INLINE void describe_exit(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
     __builtin_memset(snapshot, 0, offsetof(Snapshot, threads));
     identify(snapshot, task, pid);
-    snapshot->flags =
-        SNAPSHOT_EXIT | (task->signal->group_exit_code & EXIT_SIGNAL_BITS ? SNAPSHOT_KILLED : 0);
+    snapshot->kind = SNAPSHOT_EXIT;
+    snapshot->flags = task->signal->group_exit_code & EXIT_SIGNAL_BITS ? SNAPSHOT_KILLED : 0;
     snapshot->weight = process_cpu_time(task);
 }
 
@@ -94,13 +94,12 @@ CAPTURE_INLINE void tell_of_exit(struct task_struct *task, __u32 pid) {
     if (!bpf_map_lookup_elem(&followed, &pid) || task->vfork_done ||
         bpf_map_lookup_elem(&runtime_facts, &pid))
         return;
-    VariablesRecord *record = bpf_ringbuf_reserve(&snapshots, offsetof(VariablesRecord, bytes), 0);
-    if (!record)
+    Snapshot *snapshot = bpf_ringbuf_reserve(&snapshots, sizeof *snapshot, 0);
+    if (!snapshot)
         return;
-    describe_exit(&record->snapshot, task, pid);
-    record->snapshot.size = offsetof(VariablesRecord, bytes);
-    record->region = (SnapshotRegion){0};
-    bpf_ringbuf_submit(record, wakeup_after(0));
+    describe_exit(snapshot, task, pid);
+    snapshot->size = sizeof *snapshot;
+    bpf_ringbuf_submit(snapshot, wakeup_after(0));
 }
 
 // Those of the current process, as it exits or as it forks `child`.
@@ -126,7 +125,7 @@ CAPTURE_INLINE void copy_variables(struct task_struct *child) {
     if (facts)
         facts->exit_copy = 0;
     if (child) {
-        snapshot->flags = SNAPSHOT_FORK;
+        snapshot->kind = SNAPSHOT_FORK;
         snapshot->pid = snapshot->tid = visible_pid(child);
         snapshot->start_time = BPF_CORE_READ(child, start_boottime);
     }

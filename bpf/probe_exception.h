@@ -3,32 +3,24 @@
 // pointers are copied, so no text and no numbers of the program's are.
 #pragma once
 
-#include "probe_types.h"
-
-enum {
-    MAX_EXCEPTION_OBJECTS = 16,
-    MAX_EXCEPTION_FIELDS = 6,
-    // The search is breadth first. Its queue is the state's `words`, with the length after it.
-    EXCEPTION_QUEUE_LENGTH = MAX_EXCEPTION_OBJECTS,
-    EXCEPTION_FIELDS,
-};
+enum { MAX_EXCEPTION_FIELDS = 6 };
 
 static __attribute__((noinline)) int queue_object(CaptureState *state, __u64 pointer) {
-    __u64 length = state->words[EXCEPTION_QUEUE_LENGTH];
+    __u64 length = state->exceptions.length;
     pointer = untag(pointer);
     if (length >= MAX_EXCEPTION_OBJECTS || !may_share_heap(pointer, state->chunk.address))
         return 0;
     KEEP_CHECKED(length);
-    state->words[length % MAX_EXCEPTION_OBJECTS] = pointer;
-    state->words[EXCEPTION_QUEUE_LENGTH]++;
+    state->exceptions.objects[length % MAX_EXCEPTION_OBJECTS] = pointer;
+    state->exceptions.length++;
     return 1;
 }
 
 static long copy_exception_object(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
-    if (index >= state->words[EXCEPTION_QUEUE_LENGTH])
+    if (index >= state->exceptions.length)
         return LOOP_STOP;
-    __u64 object = state->words[index % MAX_EXCEPTION_OBJECTS];
+    __u64 object = state->exceptions.objects[index % MAX_EXCEPTION_OBJECTS];
     InfoTable table;
     capture_read(state, peek(state, object) - sizeof table, &table, sizeof table);
     __u64 fields = object + WORD + state->snapshot.header_extra;
@@ -38,8 +30,7 @@ static long copy_exception_object(__u64 index, CaptureLoop *loop) {
         return LOOP_GO_ON;
     __u64 count = table.type == TYPE_THUNK_SELECTOR ? 1 : table.pointers;
     __u64 size = (count < MAX_EXCEPTION_FIELDS ? count : MAX_EXCEPTION_FIELDS) * WORD;
-    __u64 *pointers = &state->words[EXCEPTION_FIELDS];
-    __builtin_memset(pointers, 0, MAX_EXCEPTION_FIELDS * WORD);
+    __u64 pointers[MAX_EXCEPTION_FIELDS] = {0};
     KEEP_CHECKED(size);
     if (size > MAX_EXCEPTION_FIELDS * WORD || !capture_read(state, fields, pointers, size))
         return LOOP_GO_ON;
@@ -52,7 +43,7 @@ static long copy_exception_object(__u64 index, CaptureLoop *loop) {
 // After its thread's stack, whose chunk tells where the heap is.
 CAPTURE_INLINE void capture_exception(CaptureState *state, __u64 exception) {
     CaptureLoop loop = {state};
-    state->words[EXCEPTION_QUEUE_LENGTH] = 0;
+    state->exceptions.length = 0;
     queue_object(state, exception);
     capture_loop(MAX_EXCEPTION_OBJECTS, copy_exception_object, &loop);
 }

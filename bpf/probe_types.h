@@ -5,31 +5,20 @@
 
 // Where a probe lies, which decides what its snapshot holds.
 typedef enum {
-    PROBE_MARKER,        // stg_traceMarkerzh; values[0] is the address of the text, which is copied
-    PROBE_MESSAGE,       // stg_traceEventzh; likewise
+    PROBE_MARKER,        // stg_traceMarkerzh: a MarkerHit
+    PROBE_MESSAGE,       // stg_traceEventzh: likewise
     PROBE_CALL,          // any function: the OS thread's stacks
-    PROBE_RAISE,         // raiseExceptionHelper: the thread; exception, flags, whether bound
-    PROBE_RAISE_ASYNC,   // raiseAsync: the same of the thread that is interrupted
-    PROBE_THROW_TO,      // throwTo: the OS thread's stacks; values[0] is the id of the target
+    PROBE_RAISE,         // raiseExceptionHelper: a RaiseHit
+    PROBE_RAISE_ASYNC,   // raiseAsync: likewise
+    PROBE_THROW_TO,      // throwTo: the OS thread's stacks, and a ThrowToHit
     PROBE_GC_SYNC,       // stat_startGCSync: no snapshot
     PROBE_GC_START,      // stat_startGC: no snapshot
-    PROBE_GC_END,        // stat_endGC: how long ago those two were, and the generation
+    PROBE_GC_END,        // stat_endGC: a CollectionHit
     PROBE_NURSERY_FULL,  // stat_startGC, for allocation_tally.h: no snapshot
     PROBE_NURSERY_EMPTY, // stat_endGC, likewise
 } ProbeKind;
 
-// The last region of a probe's snapshot, at an address that no memory has.
-#define PROBE_HIT_ADDRESS (1ULL << 63)
-typedef struct {
-    __u64 kind;
-    __u64 thread; // the id of the Haskell thread that set a marker, or 0
-    __u64 values[3];
-} ProbeHit;
-
-enum {
-    MAX_PROBE_METERS = 64,
-    MAX_MARKER_BYTES = 1024,
-};
+enum { MAX_PROBE_METERS = 64 };
 
 // A probe's cookie, which the kernel hands to the program with each hit.
 typedef union {

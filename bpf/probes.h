@@ -57,14 +57,6 @@ CAPTURE_INLINE void release_state(__u32 index) {
         __sync_lock_test_and_set(claim, 0);
 }
 
-// What to add to the offsets of a thread's later fields. Where its capability lies tells that.
-CAPTURE_INLINE __u64 tso_shift(CaptureState *state, __u64 tso, __u64 capability) {
-    __u64 shift = state->snapshot.header_extra + TSO_SHIFT_FROM_9_10;
-    return tso_field(state, tso, shift + TSO_CAPABILITY) == capability
-               ? shift
-               : state->snapshot.header_extra;
-}
-
 // The id of any thread, given one that `capability` owns.
 CAPTURE_INLINE __u64 thread_id(CaptureState *state, __u64 tso, __u64 own, __u64 capability) {
     if (!load_top_chunk(state, own))
@@ -72,36 +64,39 @@ CAPTURE_INLINE __u64 thread_id(CaptureState *state, __u64 tso, __u64 own, __u64 
     return (__u32)tso_field(state, tso, tso_shift(state, own, capability) + TSO_ID);
 }
 
-CAPTURE_INLINE void capture_marker(CaptureState *state, ProbeHit *hit) {
+CAPTURE_INLINE void capture_marker(CaptureState *state, int is_message) {
     const __u64 *registers = state->snapshot.registers;
     __u64 capability = registers[STG_BASE] - CAPABILITY_REGISTERS;
     __u64 tso = capability_field(state, capability, CAPABILITY_CURRENT_TSO);
-    hit->thread = thread_id(state, tso, tso, capability);
-    state->snapshot.capability_number =
-        (__u16)capability_field(state, capability, CAPABILITY_NUMBER);
-    __u64 text = hit->values[0] = registers[STG_R1];
-    __u8 *place = place_for(state, text);
-    long size = place ? bpf_probe_read_user_str(place, MAX_MARKER_BYTES, (const void *)text) : 0;
-    if (size > 0)
-        keep_placed(state, text, ((__u64)size + WORD - 1) & -(__u64)WORD);
+    __u32 thread = thread_id(state, tso, tso, capability);
+    capture_capability(state, capability);
+    MarkerHit *hit = region_place(state);
+    if (!hit)
+        return;
+    hit->thread = thread;
+    hit->is_message = is_message;
+    long size =
+        bpf_probe_read_user_str(hit->text, sizeof hit->text, (const void *)registers[STG_R1]);
+    region_keep(state, hit, REGION_MarkerHit, offsetof(MarkerHit, text) + (size > 0 ? size : 0));
 }
 
 // The thread does not run, or has saved its stack pointer. It is owned by the capability.
-CAPTURE_INLINE void capture_raise(CaptureState *state, ProbeHit *hit) {
+CAPTURE_INLINE void capture_raise(CaptureState *state, int is_asynchronous) {
     const __u64 *registers = state->snapshot.registers;
-    __u64 capability = registers[REGISTER_ARGUMENT_1];
+    __u64 capability =
+        registers[REGISTER_ARGUMENT_1] - (is_asynchronous ? 0 : CAPABILITY_REGISTERS);
     __u64 tso = registers[REGISTER_ARGUMENT_2];
-    if (hit->kind == PROBE_RAISE)
-        capability -= CAPABILITY_REGISTERS;
-    if (!capture_haskell_thread(state, tso, capability, 0))
-        return;
-    hit->values[0] = registers[REGISTER_ARGUMENT_3];
-    hit->values[1] =
-        tso_field(state, tso, state->snapshot.header_extra + TSO_FLAGS) >> TSO_FLAGS % WORD * 8;
-    // `main` is bound to an OS thread, and the threads of forkIO are not.
-    hit->values[2] = tso_field(state, tso, tso_shift(state, tso, capability) + TSO_BOUND) != 0;
-    load_top_chunk(state, tso);
-    capture_exception(state, hit->values[0]);
+    RaiseHit hit = {.is_asynchronous = is_asynchronous};
+    if (capture_haskell_thread(state, tso, capability, 0)) {
+        __u64 flags =
+            tso_field(state, tso, state->snapshot.header_extra + TSO_FLAGS) >> TSO_FLAGS % WORD * 8;
+        hit.exception = registers[REGISTER_ARGUMENT_3];
+        hit.is_masked = flags & TSO_FLAG_MASKED;
+        hit.is_bound = tso_field(state, tso, tso_shift(state, tso, capability) + TSO_BOUND) != 0;
+        load_top_chunk(state, tso);
+        capture_exception(state, hit.exception);
+    }
+    CAPTURE_PUT(state, RaiseHit, hit);
 }
 
 CAPTURE_INLINE void note_collection(__u32 pid, ProbeCookie cookie, __u64 time) {
@@ -114,59 +109,47 @@ CAPTURE_INLINE void note_collection(__u32 pid, ProbeCookie cookie, __u64 time) {
     bpf_map_update_elem(&collections, &pid, &now, BPF_ANY);
 }
 
-// The times are relative to the snapshot's, since user space may have another clock than ours.
-CAPTURE_INLINE int capture_collection(CaptureState *state, ProbeCookie cookie, ProbeHit *hit) {
+CAPTURE_INLINE int capture_collection(CaptureState *state, ProbeCookie cookie) {
     const __u64 *registers = state->snapshot.registers;
     Collection *collection = bpf_map_lookup_elem(&collections, &state->snapshot.pid);
     if (!collection || collection->window != cookie.window || !collection->start)
         return 0;
-    state->snapshot.capability_number =
-        (__u16)capability_field(state, registers[REGISTER_ARGUMENT_1], CAPABILITY_NUMBER);
+    capture_capability(state, registers[REGISTER_ARGUMENT_1]);
     __u64 now = state->snapshot.time = bpf_ktime_get_ns();
-    hit->values[0] = collection->sync ? now - collection->sync : 0;
-    hit->values[1] = now - collection->start;
-    hit->values[2] = (__u32)registers[REGISTER_ARGUMENT_6];
+    CollectionHit hit = {collection->sync ? now - collection->sync : 0, now - collection->start,
+                         (__u32)registers[REGISTER_ARGUMENT_6]};
+    CAPTURE_PUT(state, CollectionHit, hit);
     collection->sync = collection->start = 0;
     return 1;
 }
 
 // False if there is nothing to send.
-CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeCookie cookie,
-                               ProbeHit *hit) {
+CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeCookie cookie) {
     const __u64 *registers = state->snapshot.registers;
-    switch (hit->kind) {
+    switch (cookie.kind) {
     case PROBE_MARKER:
     case PROBE_MESSAGE:
-        capture_marker(state, hit);
+        capture_marker(state, cookie.kind == PROBE_MESSAGE);
         return 1;
     case PROBE_RAISE:
     case PROBE_RAISE_ASYNC:
         // With no exception, the runtime only suspends or deletes the thread.
         if (!registers[REGISTER_ARGUMENT_3])
             return 0;
-        capture_raise(state, hit);
+        capture_raise(state, cookie.kind == PROBE_RAISE_ASYNC);
         return 1;
     case PROBE_GC_END:
-        return capture_collection(state, cookie, hit);
+        return capture_collection(state, cookie);
     default:
         capture_user_stacks(state, task);
-        if (hit->kind == PROBE_THROW_TO)
-            hit->values[0] =
-                thread_id(state, registers[REGISTER_ARGUMENT_3], registers[REGISTER_ARGUMENT_2],
-                          registers[REGISTER_ARGUMENT_1]);
+        if (cookie.kind == PROBE_THROW_TO) {
+            ThrowToHit hit = {thread_id(state, registers[REGISTER_ARGUMENT_3],
+                                        registers[REGISTER_ARGUMENT_2],
+                                        registers[REGISTER_ARGUMENT_1])};
+            CAPTURE_PUT(state, ThrowToHit, hit);
+        }
         return 1;
     }
-}
-
-CAPTURE_INLINE void send_hit(CaptureState *state, const ProbeHit *hit) {
-    ProbeHit *place = (ProbeHit *)place_for(state, PROBE_HIT_ADDRESS);
-    if (!place) {
-        count_loss(state->snapshot.trigger);
-        return;
-    }
-    *place = *hit;
-    keep_placed(state, PROBE_HIT_ADDRESS, sizeof *hit);
-    send_snapshot(state);
 }
 
 CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task, __u32 pid,
@@ -179,20 +162,17 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
     }
     Snapshot *snapshot = &state->snapshot;
     identify(snapshot, task, pid);
-    snapshot->flags = snapshot->kernel_depth = 0;
     snapshot->trigger = cookie.trigger;
     snapshot->weight = 1;
-    snapshot->watched_address = 0;
-    capture_begin(state, 0);
+    capture_begin(state);
     // A burst of hits on deep stacks would fill the ring. A count without callers is better than
     // no count, and the rest of the ring holds many thousands of those.
     if (bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
             bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
         reader_is_behind)
         state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
-    ProbeHit hit = {cookie.kind};
-    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie, &hit))
-        send_hit(state, &hit);
+    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie))
+        send_snapshot(state);
     if (state->is_cut && state->stack_budget < max_stack)
         __sync_fetch_and_add(&cut_under_pressure, 1);
     release_state(index);

@@ -70,6 +70,7 @@ struct {
 #include "probe_trampoline.h"
 #include "shared_chunks.h"
 #include "stack_budget.h"
+#include "watch_hit.h"
 
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
 static __noinline __u32 visible_id(struct pid *pid) {
@@ -134,11 +135,12 @@ CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile SavedRegist
 }
 
 // Those with which it entered the kernel. False also for a kernel thread, or one between two
-// programs. Overwrites the search words.
+// programs.
 CAPTURE_INLINE int keep_saved_registers(CaptureState *state, struct task_struct *task) {
     if (!task->mm || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
         return 0;
-    SavedRegisters *saved = (SavedRegisters *)state->words;
+    _Static_assert(sizeof(SavedRegisters) <= sizeof state->saved_registers, "they have room");
+    SavedRegisters *saved = (SavedRegisters *)state->saved_registers;
     bpf_probe_read_kernel(saved, sizeof *saved, (const void *)bpf_task_pt_regs(task));
     return keep_registers(&state->snapshot, saved);
 }
@@ -175,58 +177,11 @@ CAPTURE_INLINE int send_snapshot(CaptureState *state) {
     return 0;
 }
 
-// Compiled code allocates byte arrays of up to this size by itself (-fmax-inline-alloc-size).
-#define MOST_INLINE_ARRAY_WORDS 16
-
-// The type of the closure whose header may be at `address`, or 0.
-static __attribute__((noinline)) __u32 type_at(CaptureState *state, __u64 address) {
-    __u64 code = peek(state, address);
-    return may_be_pointer(code) && !may_share_heap(code, address) ? type_of_code(state, code) : 0;
-}
-
-CAPTURE_INLINE int is_thunk_header(CaptureState *state, __u64 address) {
-    __u32 type = type_at(state, address);
-    return type_is_thunk(type) && type != TYPE_THUNK_STATIC;
-}
-
-// The words in the byte array whose size is at `address`, or 0.
-CAPTURE_INLINE __u64 array_words(CaptureState *state, __u64 address) {
-    if (type_at(state, address - WORD - state->snapshot.header_extra) != TYPE_ARR_WORDS)
-        return 0;
-    __u64 words = (peek(state, address) + WORD - 1) / WORD;
-    return words <= MOST_INLINE_ARRAY_WORDS ? words : 0;
-}
-
-typedef struct {
-    CaptureState *state;
-    __u64 is_found;
-} ArraySearch;
-
-static long seek_array_around_hit(__u64 index, ArraySearch *search) {
-    CaptureState *state = search->state;
-    if (array_words(state, state->snapshot.watched_address - (index + 1) * WORD) <= index)
-        return LOOP_GO_ON;
-    search->is_found = 1;
-    return LOOP_STOP;
-}
-
-// The word after a thunk's header is for its result, and is not written when it is allocated. So a
-// write to it is no allocation, and the next word stands for both. It may hold an old header.
-//
-// The contents of a byte array may never be written either, so its size stands for them. But where
-// a hit comes before its write, the size is not there yet.
-CAPTURE_INLINE __u64 words_stood_for(CaptureState *state, __u64 address) {
-    if (!capture_abi(state).watches_before_write) {
-        ArraySearch search = {state};
-        bpf_loop(MOST_INLINE_ARRAY_WORDS, seek_array_around_hit, &search, 0);
-        __u64 contents = array_words(state, address);
-        if (search.is_found || contents)
-            return search.is_found ? 0 : 1 + contents;
-    }
-    __u64 header = address - WORD - state->snapshot.header_extra;
-    if (is_thunk_header(state, header - WORD))
-        return is_thunk_header(state, header - 2 * WORD - state->snapshot.header_extra) ? 1 : 2;
-    return !is_thunk_header(state, header);
+CAPTURE_INLINE void capture_kernel_frames(CaptureState *state, struct bpf_perf_event_data *event) {
+    void *place = region_place(state);
+    long size = place ? bpf_get_stack(event, place, sizeof(KernelFrames), 0) : 0;
+    if (place && size > 0)
+        region_keep(state, place, REGION_KernelFrames, size);
 }
 
 CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpoint) {
@@ -238,16 +193,13 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
         return 0;
     Snapshot *snapshot = &state->snapshot;
     identify(snapshot, task, pid);
-    snapshot->flags = 0;
     snapshot->cpu = cpu;
     snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
     snapshot->weight = event->sample_period;
     int in_kernel = !registers_are_users(&event->regs);
-    long kernel_bytes =
-        in_kernel ? bpf_get_stack(event, capture_data(state), MAX_KERNEL_FRAMES * WORD, 0) : 0;
-    snapshot->kernel_depth = (__u16)(kernel_bytes > 0 ? (__u64)kernel_bytes / WORD : 0);
-    snapshot->watched_address = is_watchpoint ? event->addr : 0;
-    capture_begin(state, (__u64)snapshot->kernel_depth * WORD);
+    capture_begin(state);
+    if (in_kernel)
+        capture_kernel_frames(state, event);
     state->stack_budget = stack_budget(state);
     state->sharing.is_allowed = 1;
     if (in_kernel ? keep_saved_registers(state, task) : keep_registers(snapshot, &event->regs)) {
@@ -260,12 +212,8 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     sharing_finish(state);
     if (task->vfork_done)
         snapshot->flags |= SNAPSHOT_BORROWS_MEMORY;
-    if (is_watchpoint) {
-        snapshot->weight = words_stood_for(state, snapshot->watched_address);
-        capture_range(state, snapshot->watched_address, snapshot->watched_address + WORD);
-        capture_range(state, snapshot->capability + CAPABILITY_ALLOCATED_EARLIEST,
-                      snapshot->capability + CAPABILITY_ALLOCATED_LATEST + WORD);
-    }
+    if (is_watchpoint)
+        capture_watch_hit(state, event->addr);
     if (send_snapshot(state))
         sharing_remember(state);
     return 0;

@@ -55,11 +55,11 @@ CAPTURE_INLINE int is_worth_sharing(const CaptureState *state, const SentBelow *
 // Called when `chunk` has been copied and more lie below it. True if those need not be.
 static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chunk) {
     Sharing *sharing = &state->sharing;
-    __u64 count = sharing->count;
+    __u64 count = sharing->met.count;
     KEEP_CHECKED(count);
-    if (!sharing->is_allowed || sharing->is_found || count > MAX_NEW_CHUNK_KEYS)
+    if (!sharing->is_allowed || sharing->met.is_shared || count > MAX_NEW_CHUNK_KEYS)
         return 0;
-    ChunkKey *key = &sharing->keys[count];
+    ChunkKey *key = &sharing->met.keys[count];
     if (!read_chunk_key(state, chunk, key))
         return 0;
     const SentBelow *sent = bpf_map_lookup_elem(&sent_chunks, key);
@@ -67,21 +67,21 @@ static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chun
         // A page that could not be read has left a hole in the chunks above, so they must not be
         // kept.
         if (state->faults > 0) {
-            sharing->keys[0] = *key;
-            sharing->count = 0;
+            sharing->met.keys[0] = *key;
+            sharing->met.count = 0;
             count = 0;
         }
-        sharing->is_found = 1;
+        sharing->met.is_shared = 1;
         sharing->found = *sent;
         sharing->used_at[count] = state->used;
-        sharing->count++;
+        sharing->met.count++;
         state->is_cut = sent->is_cut && !checks_sharing;
         return !checks_sharing;
     }
     // The last place is kept for the key that ends the search.
     if (count < MAX_NEW_CHUNK_KEYS) {
         sharing->used_at[count] = state->used;
-        sharing->count++;
+        sharing->met.count++;
     }
     return 0;
 }
@@ -92,33 +92,30 @@ static __attribute__((noinline)) int share_below(CaptureState *state, __u64 chun
 // stack too.
 CAPTURE_INLINE void sharing_finish(CaptureState *state) {
     Sharing *sharing = &state->sharing;
-    if (sharing->count == 0)
+    if (sharing->met.count == 0)
         return;
-    ChunkKey *place = (ChunkKey *)place_for(state, CHUNK_KEYS_ADDRESS);
-    if (!place || (!sharing->is_found && (state->faults > 0 || state->was_called_from_c ||
-                                          (state->is_cut && state->stack_budget < max_stack)))) {
-        sharing->count = 0;
+    if (!sharing->met.is_shared && (state->faults > 0 || state->was_called_from_c ||
+                                    (state->is_cut && state->stack_budget < max_stack))) {
+        sharing->met.count = 0;
         return;
     }
-    if (!sharing->is_found) {
+    if (!sharing->met.is_shared) {
         sharing->found = (SentBelow){0, state->is_cut};
         sharing->end = state->used;
     } else {
-        sharing->end = sharing->used_at[(sharing->count - 1) % (MAX_NEW_CHUNK_KEYS + 1)];
-        state->snapshot.flags |=
-            SNAPSHOT_SHARES_CHUNKS | (checks_sharing ? SNAPSHOT_CHECKS_SHARING : 0);
+        sharing->end = sharing->used_at[(sharing->met.count - 1) % (MAX_NEW_CHUNK_KEYS + 1)];
     }
-    state->snapshot.flags |= SNAPSHOT_HAS_CHUNK_KEYS;
-    __builtin_memcpy(place, sharing->keys, sizeof sharing->keys);
-    keep_placed(state, CHUNK_KEYS_ADDRESS, sharing->count * sizeof(ChunkKey));
+    sharing->met.is_checked = checks_sharing;
+    CAPTURE_PUT(state, ChunkKeys, sharing->met);
 }
 
 // Once the snapshot has been sent.
 CAPTURE_INLINE void sharing_remember(CaptureState *state) {
     const Sharing *sharing = &state->sharing;
-    for (__u32 i = 0; i < MAX_NEW_CHUNK_KEYS && i + sharing->is_found < sharing->count; i++) {
+    for (__u32 i = 0; i < MAX_NEW_CHUNK_KEYS && i + sharing->met.is_shared < sharing->met.count;
+         i++) {
         SentBelow sent = {sharing->found.bytes + sharing->end - sharing->used_at[i],
                           sharing->found.is_cut};
-        bpf_map_update_elem(&sent_chunks, &sharing->keys[i], &sent, BPF_ANY);
+        bpf_map_update_elem(&sent_chunks, &sharing->met.keys[i], &sent, BPF_ANY);
     }
 }

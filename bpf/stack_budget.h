@@ -40,7 +40,7 @@ CAPTURE_INLINE __u64 stack_budget(CaptureState *state) {
 }
 
 CAPTURE_INLINE void stack_budget_charge(CaptureState *state) {
-    int is_cut_here = state->is_cut && !state->sharing.is_found;
+    int is_cut_here = state->is_cut && !state->sharing.met.is_shared;
     int is_in_vain = is_cut_here && state->used > LARGEST_PARTIAL_BUDGET + MAX_C_STACK_BYTES;
     state->credit -= (__s64)(state->used * (is_in_vain ? COST_OF_COPYING_IN_VAIN : 1));
     // C stacks are charged but cannot be cut, so the debt needs a bound.

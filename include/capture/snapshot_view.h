@@ -1,4 +1,4 @@
-// Reading a snapshot's kernel frames and memory, with every size checked.
+// Reading a snapshot's regions, with every size checked.
 #pragma once
 
 #include "base/bytes.h"
@@ -7,10 +7,22 @@
 #include "snapshot.h"
 
 typedef struct {
+    uint64_t address;
+    Bytes bytes;
+} Region;
+
+// The first of that type. Its data is NULL if there is none.
+Region snapshot_region(const Snapshot *snapshot, RegionType type);
+// Copies as much of it as there is, and returns `out`.
+void *snapshot_read_region(const Snapshot *snapshot, RegionType type, void *out, size_t size);
+// One of the structures of snapshot_regions.h, with zeros for whatever the snapshot lacks.
+#define SNAPSHOT_GET(snapshot, Type)                                                               \
+    (*(Type *)snapshot_read_region(snapshot, REGION_##Type, &(Type){0}, sizeof(Type)))
+
+typedef struct {
     const Snapshot *snapshot;
-    Bytes kernel_frames;
     size_t thread_count;
-    GArray *regions;
+    GArray *regions; // those of memory, by address
 } SnapshotView;
 
 // `snapshot->size` bytes must be readable, and outlive the view. A view can be loaded again.

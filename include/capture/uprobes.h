@@ -2,7 +2,6 @@
 // Each lasts as long as a descriptor of ours, so none outlives us, however we end.
 #pragma once
 
-#include "capture/snapshot_view.h"
 #include "capture/target.h"
 #include "process/mapped_file.h"
 
@@ -36,6 +35,3 @@ PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, cons
                                ProbeCookie cookie, GError **error);
 // The breakpoints go at once, but the kernel then keeps the caller for some milliseconds.
 void bpf_probes_remove(PlacedProbes *probes);
-
-// False unless the snapshot is of a probe.
-bool probe_hit_read(const SnapshotView *view, ProbeHit *out);

@@ -9,8 +9,6 @@ typedef struct ProbeEvent ProbeEvent;
 
 typedef struct {
     PointFinder *find;
-    // The builder's view has the capture's snapshot. NULL if the probes take no snapshots.
-    void (*take)(ProbeEvent *event, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit);
     bool needs_all_names;             // and not only those of the runtime
     const char *groups[PROBE_GROUPS]; // what the points of each group see, if there are two
     uint64_t cycle;                   // see ProbePlan; 0 for the usual

@@ -25,7 +25,7 @@ Capture *capture_create(Snapshot *snapshot, Process *process, CodeMap *map) {
 Capture *capture_create_announcement(Process *process, CodeMap *map) {
     Snapshot *snapshot = g_new0(Snapshot, 1);
     snapshot->size = sizeof *snapshot;
-    snapshot->flags = SNAPSHOT_ANNOUNCEMENT;
+    snapshot->kind = SNAPSHOT_ANNOUNCEMENT;
     return capture_create(snapshot, process, map);
 }
 
@@ -66,8 +66,7 @@ static size_t cost_of(const Capture *capture) {
 
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
-        queue->lost[capture->snapshot->trigger] +=
-            !(capture->snapshot->flags & (SNAPSHOT_ANNOUNCEMENT | SNAPSHOT_EXIT));
+        queue->lost[capture->snapshot->trigger] += capture->snapshot->kind == SNAPSHOT_SAMPLE;
         capture_destroy(capture);
         return;
     }

@@ -50,7 +50,7 @@ void capturer_destroy(Capturer *capturer) {
 static CaptureState *begin(Capturer *capturer, const Memory *memory) {
     capturer->memory = memory;
     capturer->state.snapshot = (Snapshot){0};
-    capture_begin(&capturer->state, 0);
+    capture_begin(&capturer->state);
     return &capturer->state;
 }
 

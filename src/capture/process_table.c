@@ -255,7 +255,7 @@ Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
     process_table_advance(table, time_of_program(table, pid, snapshot->time));
     Entry *entry = find(table, pid);
     // In the middle of an exec there are no user frames, and the identity is in flux.
-    bool is_settled = (snapshot->flags & ~SNAPSHOT_BORROWS_MEMORY) != 0;
+    bool is_settled = snapshot->kind != SNAPSHOT_SAMPLE || snapshot->flags & SNAPSHOT_HAS_REGISTERS;
     bool is_other =
         entry && is_settled && entry->has_identity &&
         (entry->start_time != snapshot->start_time || entry->exec_count != snapshot->exec_count);

@@ -143,14 +143,14 @@ static void save_new(SavedChunks *saved, const ChunkKey *keys, size_t count, uin
 }
 
 bool saved_chunks_link(SavedChunks *saved, Snapshot *snapshot) {
-    if (!(snapshot->flags & SNAPSHOT_HAS_CHUNK_KEYS))
+    ChunkKeys met = SNAPSHOT_GET(snapshot, ChunkKeys);
+    const ChunkKey *keys = met.keys;
+    size_t count = MIN(met.count, G_N_ELEMENTS(met.keys));
+    if (count == 0)
         return true;
     snapshot_view_load(&saved->view, snapshot);
-    Bytes region = snapshot_view_from(&saved->view, CHUNK_KEYS_ADDRESS);
-    const ChunkKey *keys = (const ChunkKey *)region.data;
-    size_t count = region.size / sizeof *keys;
     SavedChunk *shared = NULL;
-    if (count > 0 && snapshot->flags & SNAPSHOT_SHARES_CHUNKS) {
+    if (met.is_shared) {
         const Entry *entry = use_entry(saved, &keys[--count], false);
         if (!entry) {
             // The BPF program now believes that we have what lies below the new keys too.

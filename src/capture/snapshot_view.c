@@ -1,9 +1,35 @@
 #include "capture/snapshot_view.h"
 
-typedef struct {
-    uint64_t address;
-    Bytes bytes;
-} Region;
+static Cursor regions_of(const Snapshot *snapshot) {
+    Cursor cursor = cursor_over((Bytes){(const uint8_t *)snapshot, snapshot->size});
+    cursor_bytes(&cursor, sizeof *snapshot);
+    return cursor;
+}
+
+static bool next_region(Cursor *cursor, Region *out, RegionType *type) {
+    SnapshotRegion header;
+    if (cursor->remaining < sizeof header)
+        return false;
+    memcpy(&header, cursor_bytes(cursor, sizeof header).data, sizeof header);
+    *out = (Region){header.address, cursor_bytes(cursor, header.size)};
+    *type = header.type;
+    return true;
+}
+
+Region snapshot_region(const Snapshot *snapshot, RegionType wanted) {
+    Cursor cursor = regions_of(snapshot);
+    Region region;
+    for (RegionType type; next_region(&cursor, &region, &type);) {
+        if (type == wanted)
+            return region;
+    }
+    return (Region){0};
+}
+
+void *snapshot_read_region(const Snapshot *snapshot, RegionType type, void *out, size_t size) {
+    Bytes bytes = snapshot_region(snapshot, type).bytes;
+    return bytes.data ? memcpy(out, bytes.data, MIN(size, bytes.size)) : out;
+}
 
 void snapshot_view_load(SnapshotView *view, const Snapshot *snapshot) {
     if (!view->regions)
@@ -11,13 +37,10 @@ void snapshot_view_load(SnapshotView *view, const Snapshot *snapshot) {
     g_array_set_size(view->regions, 0);
     view->snapshot = snapshot;
     view->thread_count = MIN(snapshot->thread_count, MAX_NESTED_THREADS);
-    Cursor cursor = cursor_over((Bytes){(const uint8_t *)snapshot, snapshot->size});
-    cursor_bytes(&cursor, sizeof *snapshot);
-    view->kernel_frames = cursor_bytes(&cursor, (size_t)snapshot->kernel_depth * WORD);
-    while (cursor.remaining >= sizeof(SnapshotRegion)) {
-        const uint8_t *header = cursor_bytes(&cursor, sizeof(SnapshotRegion)).data;
-        Region region = {load_u64(header), cursor_bytes(&cursor, load_u64(header + WORD))};
-        if (region.bytes.size > 0)
+    Cursor cursor = regions_of(snapshot);
+    Region region;
+    for (RegionType type; next_region(&cursor, &region, &type);) {
+        if (type == REGION_MEMORY && region.bytes.size > 0)
             g_array_append_val(view->regions, region);
     }
     g_array_sort(view->regions, compare_leading_key);

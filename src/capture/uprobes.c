@@ -189,8 +189,3 @@ void bpf_probes_remove(PlacedProbes *probes) {
     g_ptr_array_unref(probes->perf_links);
     g_free(probes);
 }
-
-bool probe_hit_read(const SnapshotView *view, ProbeHit *out) {
-    Memory memory = snapshot_view_memory(view);
-    return memory_read(&memory, PROBE_HIT_ADDRESS, out, sizeof *out);
-}

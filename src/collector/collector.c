@@ -114,9 +114,8 @@ static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     guint known = collector->processes.haskell->len;
-    TrackedProcess *tracked = tracked_processes_note(
-        &collector->processes, capture,
-        snapshot->flags & (SNAPSHOT_ANNOUNCEMENT | SNAPSHOT_EXIT | SNAPSHOT_FORK));
+    TrackedProcess *tracked =
+        tracked_processes_note(&collector->processes, capture, snapshot->kind != SNAPSHOT_SAMPLE);
     if (collector->processes.haskell->len > known) {
         if (!collector->saw_haskell)
             collector->held_until = clock_now() + EVENTS_START_TIME;
@@ -125,11 +124,11 @@ static void handle(Collector *collector, Capture *owned) {
         event_set_attach(collector->events, tracked);
     }
     note_cpu(collector, snapshot);
-    if (snapshot->flags & SNAPSHOT_EXIT)
+    if (snapshot->kind == SNAPSHOT_EXIT)
         figures_finish(tracked, &collector->emitter, snapshot);
-    else if (snapshot->flags & SNAPSHOT_FORK)
+    else if (snapshot->kind == SNAPSHOT_FORK)
         figures_inherit(tracked, snapshot);
-    else if (!(snapshot->flags & SNAPSHOT_ANNOUNCEMENT))
+    else if (snapshot->kind == SNAPSHOT_SAMPLE)
         take(collector, tracked, capture);
 }
 

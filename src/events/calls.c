@@ -46,7 +46,8 @@ static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points
     return points->len > 0 || refuse_name(setup, files, error);
 }
 
-static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit) {
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    const ProbeEvent *self = (ProbeEvent *)event;
     g_autoptr(Occurrence) call = occurrence_create(capture);
     call->callees = self->callees;
     occurrence_send(call, self->setup, tracked);
@@ -64,9 +65,9 @@ static void destroy(Event *event) {
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
-    static const ProbeType type = {find, take, .needs_all_names = true};
+    static const ProbeType type = {find, .needs_all_names = true};
     ProbeEvent *self = g_new0(ProbeEvent, 1);
-    self->event.destroy = destroy;
+    self->event = (Event){take, .destroy = destroy};
     return probe_event_start(self, setup, &type, error);
 }
 

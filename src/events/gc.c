@@ -88,11 +88,12 @@ static Occurrence *waiting_part(Wait *wait, Capture *other, uint64_t asked, uint
     return part;
 }
 
-static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
-                 const ProbeHit *hit) {
-    Wait *wait = g_hash_table_lookup(((GcEvent *)probes)->waits, tracked);
-    uint64_t asked = hit->values[0] ? capture->snapshot->time - hit->values[0] : 0;
-    uint64_t start = capture->snapshot->time - hit->values[1];
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    const ProbeEvent *probes = (ProbeEvent *)event;
+    Wait *wait = g_hash_table_lookup(((GcEvent *)event)->waits, tracked);
+    CollectionHit hit = SNAPSHOT_GET(capture->snapshot, CollectionHit);
+    uint64_t asked = hit.since_request ? capture->snapshot->time - hit.since_request : 0;
+    uint64_t start = capture->snapshot->time - hit.since_start;
     if (wait && wait->is_open && wait->first_seen < start) {
         wait->is_open = false;
         asked = asked ? asked : wait->first_seen; // it began before the probes were placed
@@ -104,7 +105,7 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
         occurrence_send(waiting, probes->setup, tracked);
     }
     g_autofree char *frame = g_strdup_printf(FRAME_COLLECTION_PREFIX "%u]",
-                                             (unsigned)MIN(hit->values[2], MAX_GENERATIONS));
+                                             (unsigned)MIN(hit.generation, MAX_GENERATIONS));
     g_autoptr(Occurrence) collection =
         part_of_pause(capture, g_intern_string(frame), ACTIVITY_GC, start, capture->snapshot->time);
     occurrence_send(collection, probes->setup, tracked);
@@ -211,10 +212,10 @@ static void destroy(Event *event) {
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
-    static const ProbeType type = {find, take};
+    static const ProbeType type = {find};
     GcEvent *self = g_new0(GcEvent, 1);
-    self->probes.event =
-        (Event){.poll = poll, .forget = forget, .destroy = destroy, .poll_interval = LOOK_INTERVAL};
+    self->probes.event = (Event){take, .poll = poll, .forget = forget, .destroy = destroy,
+                                 .poll_interval = LOOK_INTERVAL};
     self->waits = g_hash_table_new_full(NULL, NULL, NULL, wait_destroy);
     return probe_event_start(&self->probes, setup, &type, error);
 }

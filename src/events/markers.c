@@ -19,19 +19,17 @@ static bool find(const EventSetup *setup, const GPtrArray *files, GArray *points
     return true;
 }
 
-static void take(ProbeEvent *self, TrackedProcess *tracked, Capture *capture, const ProbeHit *hit) {
-    const Emitter *emitter = self->setup->emitter;
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    const Emitter *emitter = ((ProbeEvent *)event)->setup->emitter;
     const Snapshot *snapshot = capture->snapshot;
-    Bytes bytes = snapshot_view_from(&emitter->builder.view, hit->values[0]);
-    g_auto(Text) text =
-        bytes.data ? text_from_bytes(bytes.data, strnlen((const char *)bytes.data, bytes.size))
-                   : NULL;
+    MarkerHit hit = SNAPSHOT_GET(snapshot, MarkerHit);
+    g_auto(Text) text = text_from_bytes(hit.text, strnlen(hit.text, sizeof hit.text));
     Marker marker = {emitter_time(emitter, snapshot->time),
                      text,
-                     hit->kind == PROBE_MESSAGE,
+                     hit.is_message,
                      &tracked->sampled,
-                     hit->thread,
-                     hit->thread ? snapshot->capability_number + 1U : 0};
+                     hit.thread,
+                     hit.thread ? snapshot->capability_number + 1U : 0};
     if (emitter->sink.marker)
         emitter->sink.marker(emitter->sink.context, &marker);
 }
@@ -47,12 +45,12 @@ static void destroy(Event *event) {
 
 static Event *create(const EventSetup *setup, GError **error) {
     static const ProbeType type = {
-        find, take, .groups = {"traceMarker", "traceEvent"},
+        find, .groups = {"traceMarker", "traceEvent"},
         // Markers are of use in pairs, so their windows are long.
         .cycle = 2 * SECOND,
         .other_way = "run the program with +RTS -l and read the recording with --eventlog FILE"};
     ProbeEvent *self = g_new0(ProbeEvent, 1);
-    self->event.destroy = destroy;
+    self->event = (Event){take, .destroy = destroy};
     return probe_event_start(self, setup, &type, error);
 }
 

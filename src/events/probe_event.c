@@ -162,15 +162,6 @@ static Attachment *find_attachment(const ProbeEvent *self, const TrackedProcess 
     return attachment && attachment->tracked == tracked ? attachment : NULL;
 }
 
-static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
-    ProbeEvent *self = (ProbeEvent *)event;
-    SnapshotView *view = &self->setup->emitter->builder.view;
-    snapshot_view_load(view, capture->snapshot);
-    ProbeHit hit;
-    if (probe_hit_read(view, &hit))
-        self->type->take(self, tracked, capture, &hit);
-}
-
 void probe_event_update(Event *event) {
     ProbeEvent *self = (ProbeEvent *)event;
     GHashTableIter iterator;
@@ -297,7 +288,6 @@ static bool open_probes(ProbeEvent *self, GError **error) {
 Event *probe_event_start(ProbeEvent *self, const EventSetup *setup, const ProbeType *type,
                          GError **error) {
     Event *event = &self->event;
-    event->take = event->take ? event->take : take;
     event->attach = attach;
     event->set_enabled = set_enabled;
     event->update = event->update ? event->update : probe_event_update;

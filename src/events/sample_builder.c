@@ -62,7 +62,7 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
                  &builder->sites,
                  builder->saved_serial};
     Unwound unwound = unwind_snapshot(&walk);
-    Bytes kernel = builder->view.kernel_frames;
+    Bytes kernel = snapshot_region(snapshot, REGION_KernelFrames).bytes;
     size_t kept = builder->sites.has_skipped_saved ? builder->saved.depth : 0;
     if (!kept) {
         builder->saved = (StackPrefix){builder->saved.id + 1, builder->sites.saved_depth};
@@ -92,7 +92,7 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
     builder->saved.id += renames != builder->renames;
     builder->renames = renames;
     sample.prefix = kept ? builder->saved : (StackPrefix){0};
-    if (snapshot->flags & SNAPSHOT_CHECKS_SHARING && snapshot_saved_chunks(snapshot))
+    if (snapshot_saved_chunks(snapshot) && SNAPSHOT_GET(snapshot, ChunkKeys).is_checked)
         check_sharing(builder, walk, &sample, sample.depth);
     for (size_t i = kernel.size / WORD; i-- > 0;)
         builder->stack[sample.depth++] = symbolizer_kernel_location(

@@ -160,7 +160,7 @@ static void join_outer_threads(Join *join, NativeEnd end) {
 
 // The runtime's generic thunks, such as stg_ap_2_upd, do not tell who built them.
 static const Site *chain_thunk(const Walk *walk) {
-    uint64_t code = walk->view->snapshot->thunk_code;
+    uint64_t code = SNAPSHOT_GET(walk->view->snapshot, ChainThunk).code;
     const Site *site = code ? stg_thunk_site(walk, code) : NULL;
     return site && !site->in_runtime ? site : NULL;
 }

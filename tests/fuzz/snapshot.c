@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree Snapshot *snapshot = g_memdup2(data, size);
     snapshot->size = (uint32_t)size;
     snapshot->saved_chunks = 0; // a pointer of our own
-    snapshot->kernel_depth = 0; // the kernel's own, and each would be remembered
+    if (snapshot_region(snapshot, REGION_KernelFrames).bytes.data)
+        return 0; // they are the kernel's own, and each would be remembered
     Sample sample = sample_builder_build(&builder, snapshot, thread.map, fake_memory(&thread));
     g_assert(sample.depth > 0);
 

@@ -61,7 +61,7 @@ static bool is_fresh_allocation(const Runtime *runtime, const SnapshotView *view
     uint64_t count =
         memory_field(&memory, runtime_allocation_counter(runtime, snapshot->capability), WORD) + 1;
     uint64_t hp = snapshot->registers[STG_HP];
-    if (snapshot->thread_count == 0 || hp < snapshot->watched_address || hp >= watch->group_end ||
+    if (snapshot->thread_count == 0 || hp < watch->address || hp >= watch->group_end ||
         count == *last)
         return false;
     *last = count;
@@ -91,8 +91,8 @@ static void find_hits(AllocEvent *self, const Runtime *runtime, const Account *a
     const Capture *writing = NULL;
     FOR_EACH (const Capture *, capture, account->captures) {
         const Snapshot *snapshot = capture->snapshot;
-        if (snapshot->watched_address != watch->address || snapshot->time < watch->start ||
-            snapshot->time > watch->end)
+        if (snapshot->time < watch->start || snapshot->time > watch->end ||
+            SNAPSHOT_GET(snapshot, WatchHit).address != watch->address)
             continue;
         snapshot_view_load(&self->view, snapshot);
         if (watch->kind == ALLOCATED_INLINE) {

@@ -139,13 +139,14 @@ static void begin_exception(ExceptionsEvent *self, TrackedProcess *tracked, Thre
     thread->is_unsent = type_filter_admits(self->filter, type ? type : UNKNOWN_EXCEPTION_TYPE);
 }
 
-static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
-                 const ProbeHit *hit) {
-    ExceptionsEvent *self = (ExceptionsEvent *)probes;
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    ExceptionsEvent *self = (ExceptionsEvent *)event;
+    const ProbeEvent *probes = &self->probes;
     ProcessThrows *process = process_throws(self, tracked, capture->map);
     uint64_t time = capture->snapshot->time;
-    if (hit->kind == PROBE_THROW_TO) {
-        ThreadThrows *target = thread_throws(process, hit->values[0], time);
+    if (snapshot_region(capture->snapshot, REGION_ThrowToHit).bytes.data) {
+        ThreadThrows *target =
+            thread_throws(process, SNAPSHOT_GET(capture->snapshot, ThrowToHit).target, time);
         capture_destroy(target->thrower);
         target->thrower = capture_ref(capture);
         return;
@@ -153,24 +154,24 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
     SampleBuilder *builder = &probes->setup->emitter->builder;
     Sample sample = emitter_build(probes->setup->emitter, tracked, capture->snapshot, capture->map);
     ThreadThrows *thread = thread_throws(process, sample.haskell_thread, time);
-    bool is_asynchronous = hit->kind == PROBE_RAISE_ASYNC;
-    RaisePlace place = raise_place_of(&builder->sites, is_asynchronous);
+    RaiseHit hit = SNAPSHOT_GET(capture->snapshot, RaiseHit);
+    RaisePlace place = raise_place_of(&builder->sites, hit.is_asynchronous);
     Memory heap = snapshot_view_memory(&builder->view);
-    const char *type = exception_type(process->graph, &heap, hit->values[0]);
+    const char *type = exception_type(process->graph, &heap, hit.exception);
     g_autoptr(Occurrence) raise = occurrence_create(capture);
     raise->callees = probes->callees;
     set_type(raise, type);
-    if (is_asynchronous) {
+    if (hit.is_asynchronous) {
         raise->root = FRAME_THROWN_TO;
         raise->thrower = g_steal_pointer(&thread->thrower);
     } else {
         // A throw is a tail call, so the thrower has no frame. But the thunk's code is mostly its
         // own.
-        GraphObject value = closure_graph_object(process->graph, &heap, hit->values[0]);
+        GraphObject value = closure_graph_object(process->graph, &heap, hit.exception);
         raise->last_code = type_is_thunk(value.type) ? value.code : 0;
     }
-    if (is_asynchronous || (type && thread->type && type != thread->type) ||
-        !raise_is_rethrow(&thread->place, &place, hit->values[1] & TSO_FLAG_MASKED,
+    if (hit.is_asynchronous || (type && thread->type && type != thread->type) ||
+        !raise_is_rethrow(&thread->place, &place, hit.is_masked,
                           tracked->runtime_file.layout.catch_annotates)) {
         begin_exception(self, tracked, thread, raise, type);
     } else if (type && !thread->type && thread->is_unsent) {
@@ -179,7 +180,7 @@ static void take(ProbeEvent *probes, TrackedProcess *tracked, Capture *capture,
     }
     thread->place = place;
     if (place.is_uncaught)
-        note_uncaught(self, tracked, thread, raise, hit->values[2]);
+        note_uncaught(self, tracked, thread, raise, hit.is_bound);
 }
 
 static void sweep(ExceptionsEvent *self, const TrackedProcess *tracked, ProcessThrows *process,
@@ -264,9 +265,9 @@ static void destroy(Event *event) {
 }
 
 static Event *create(const EventSetup *setup, GError **error) {
-    static const ProbeType type = {find, take, .groups = {"exceptions", "asynchronous exceptions"}};
+    static const ProbeType type = {find, .groups = {"exceptions", "asynchronous exceptions"}};
     ExceptionsEvent *self = g_new0(ExceptionsEvent, 1);
-    self->probes.event = (Event){.forget = forget, .update = update, .destroy = destroy};
+    self->probes.event = (Event){take, .forget = forget, .update = update, .destroy = destroy};
     self->filter = type_filter_create(setup->request->argument);
     self->processes = g_hash_table_new_full(NULL, NULL, NULL, process_throws_destroy);
     return probe_event_start(&self->probes, setup, &type, error);

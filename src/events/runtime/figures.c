@@ -59,7 +59,7 @@ static void variables_load(Variables *out, const TrackedProcess *tracked,
     out->memory = snapshot_view_memory(&out->view);
     out->file = tracked->runtime_file;
     Extent *extent = &out->file.variables;
-    uint64_t copied = ((const SnapshotRegion *)(snapshot + 1))->address;
+    uint64_t copied = snapshot_region(snapshot, REGION_MEMORY).address;
     extent->start = CLAMP(extent->start, copied, copied + EXIT_COPY_BYTES);
     extent->end = CLAMP(extent->end, extent->start, copied + EXIT_COPY_BYTES);
 }

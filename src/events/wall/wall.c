@@ -228,8 +228,8 @@ static uint64_t threads_served(WatchedProcess *watched, const Snapshot *snapshot
     g_hash_table_iter_init(&iterator, watched->capabilities);
     for (CapabilityTime *own; g_hash_table_iter_next(&iterator, NULL, (void **)&own);)
         own->silence = 0;
-    uint64_t held_up =
-        snapshot->held_up > 0 ? snapshot->held_up - is_stalled(watched, snapshot) : 0;
+    uint64_t held_up = SNAPSHOT_GET(snapshot, HeldUp).threads;
+    held_up -= held_up > 0 && is_stalled(watched, snapshot);
     if (!has_thread)
         return held_up;
     watched->collects_for = snapshot->threads[0].id;

@@ -1,0 +1,98 @@
+// The regions that follow a Snapshot. Most are copies of the target's memory. Whatever else a
+// feature needs to say is a structure here, with a type of region that is named after it. The
+// sampler adds one with CAPTURE_PUT, and user space reads it with SNAPSHOT_GET.
+#pragma once
+
+#include <linux/types.h>
+
+// Copying a structure's padding reads stack that was never written, which Linux 6.1 refuses.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
+
+typedef enum {
+    REGION_MEMORY,
+    REGION_KernelFrames,
+    REGION_ChunkKeys,
+    REGION_ChainThunk,
+    REGION_HeldUp,
+    REGION_WatchHit,
+    REGION_MarkerHit,
+    REGION_RaiseHit,
+    REGION_ThrowToHit,
+    REGION_CollectionHit,
+} RegionType;
+
+// Its bytes follow, and are whole words.
+typedef struct {
+    __u64 address; // of memory
+    __u32 size;
+    __u32 type;
+} SnapshotRegion;
+
+enum {
+    MAX_KERNEL_FRAMES = 127,
+    MAX_NEW_CHUNK_KEYS = 7, // in one snapshot
+    MAX_SAVED_CHUNK_KEYS = 2048,
+    MAX_MARKER_BYTES = 1024,
+};
+
+// Innermost first. The region has only as many as there are.
+typedef __u64 KernelFrames[MAX_KERNEL_FRAMES];
+
+// Tells one stack chunk from all others, past and future. See shared_chunks.h.
+typedef struct {
+    __u64 program; // with `pid`, which one
+    __u64 chunk;
+    __u64 generation;
+    __u32 pid;
+    __u32 collections;
+} ChunkKey;
+
+typedef struct {
+    __u32 count;
+    __u16 is_shared;  // all below the last key was sent earlier, and is left out
+    __u16 is_checked; // it was copied all the same, so that user space can compare
+    ChunkKey keys[MAX_NEW_CHUNK_KEYS + 1]; // from the top down
+} ChunkKeys;
+
+// The first word of the objects that a deep stack's update frames hold. See capture_chain.h.
+typedef struct {
+    __u64 code;
+} ChainThunk;
+
+// The threads that a collection keeps from running. See capture_held_up.h.
+typedef struct {
+    __u64 threads;
+} HeldUp;
+
+typedef struct {
+    __u64 address;
+} WatchHit;
+
+typedef struct {
+    __u32 thread;                // its id, or 0
+    __u32 is_message;            // from traceEvent, and not traceMarker
+    char text[MAX_MARKER_BYTES]; // the region ends after its terminator
+} MarkerHit;
+
+// The snapshot has the thread that gets the exception, and the closures nearest to that.
+typedef struct {
+    __u64 exception;
+    __u16 is_asynchronous;
+    __u16 is_masked;
+    __u32 is_bound; // `main` is bound to an OS thread, and the threads of forkIO are not
+} RaiseHit;
+
+typedef struct {
+    __u64 target; // the thread's id
+} ThrowToHit;
+
+// A collection has ended. Its times count back from the snapshot's, since user space may have
+// another clock than the kernel.
+typedef struct {
+    __u64 since_request; // 0 if that was not seen
+    __u64 since_start;
+    __u64 generation;
+} CollectionHit;
+
+#pragma GCC diagnostic pop
