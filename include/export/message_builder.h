@@ -1,6 +1,7 @@
 // What the protobuf formats share: memory for a message's parts, its tables, and its packing.
 #pragma once
 
+#include "profile/event_traits.h"
 #include "profile/stack_table.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -42,3 +43,14 @@ void message_stack(MessageBuilder *builder, const ProfilePart *part, const Stack
 
 GBytes *message_pack(const ProtobufCMessage *message);
 GBytes *bytes_gzipped(GBytes *plain);
+
+// What pprof, Pyroscope and OpenTelemetry call an event's values.
+typedef struct {
+    char weight[64]; // such as "cpu" or "alloc_space"
+    char period[64];
+    const char *unit; // of both
+} ProfileType;
+
+// A server makes the weight's name part of a metric's, so for one it has only letters, digits and
+// _.
+ProfileType profile_type_of(const EventInfo *event, bool is_for_server);

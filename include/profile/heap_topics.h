@@ -1,7 +1,7 @@
 // The metrics that come with each census of the heap. docs/heap.md says what they mean.
 #pragma once
 
-#define HEAP_EVENT "heap"
+#include "profile/event_traits.h"
 
 #define HEAP_TOPIC "heap"
 #define HEAP_THREADS_TOPIC "heap.threads"

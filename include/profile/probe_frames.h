@@ -1,9 +1,9 @@
 // The frames and metrics that the probes' events write, and that their analyses read.
 #pragma once
 
-#define EVENT_EXCEPTIONS "exceptions"
+#include "profile/event_traits.h"
+
 #define EVENT_CALLS_PREFIX "calls:"
-#define EVENT_GC "gc"
 #define EVENT_MARKERS "markers" // only as the name of a gap
 
 #define FRAME_THROWS_PREFIX "[throws: " // then the type and "]"

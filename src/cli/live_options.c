@@ -90,7 +90,7 @@ GArray *live_settings_complete(LiveSettings *settings, char **command, GError **
         keep_below_kernel_limit(events);
     bool has_heap = false;
     for (guint i = 0; events && i < events->len; i++)
-        has_heap |= strcmp(g_array_index(events, EventRequest, i).name, "heap") == 0;
+        has_heap |= strcmp(g_array_index(events, EventRequest, i).name, HEAP_EVENT) == 0;
     if (events && settings->collector.event_options.heap_interval && !has_heap)
         log_notice("--heap-interval does nothing by itself; add -e heap to take censuses");
     settings->collector.events = events;

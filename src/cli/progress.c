@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "profile/amounts.h"
-#include "profile/heap_topics.h"
+#include "profile/event_traits.h"
 
 char *progress_describe(const Collector *collector) {
     const ProfileInfo *info = collector_info(collector);
@@ -47,11 +47,14 @@ static void append_broken_reasons(GString *line, const SampleCounts *counts) {
         g_string_append_c(line, ')');
 }
 
-static void summarise_censuses(const SampleCounts *counts, uint64_t time) {
-    log_notice("%s census%s of the heap taken in %s%s%s", spell_count(counts->censuses).text,
-               counts->censuses == 1 ? "" : "es", spell_time(time).text,
-               counts->censuses < FEWEST_TELLING_CENSUSES ? ", too few to tell what grows" : "",
-               counts->by_status[STACK_TRUNCATED] > 0 ? "; some may be short" : "");
+static void summarise_censuses(const EventInfo *event, const SampleCounts *counts, uint64_t time) {
+    const EventTraits *traits = event_traits(event);
+    bool are_few = event_is(event, HEAP_EVENT) && counts->censuses < FEWEST_TELLING_CENSUSES;
+    bool may_be_short = traits->has_retainers && counts->by_status[STACK_TRUNCATED] > 0;
+    log_notice("%s census%s of %s taken in %s%s%s", spell_count(counts->censuses).text,
+               counts->censuses == 1 ? "" : "es", traits->subject, spell_time(time).text,
+               are_few ? ", too few to tell what grows" : "",
+               may_be_short ? "; some may be short" : "");
 }
 
 void progress_summarise(const Collector *collector, const uint64_t *weights) {
@@ -59,8 +62,8 @@ void progress_summarise(const Collector *collector, const uint64_t *weights) {
     for (uint32_t index = 0; index < info->event_count; index++) {
         const EventInfo *event = &info->events[index];
         SampleCounts counts = collector_counts(collector, index);
-        if (strcmp(event->name, HEAP_EVENT) == 0) {
-            summarise_censuses(&counts, collector_time(collector));
+        if (event_traits(event)->is_snapshot) {
+            summarise_censuses(event, &counts, collector_time(collector));
             continue;
         }
         uint64_t taken = counts.kept + counts.lost;

@@ -69,19 +69,26 @@ static bool choose_listed_event(Source *source, const char *list, GError **error
     return true;
 }
 
-// --at means nothing for any other event, so it implies -e heap.
+// --at means nothing for a flow, so by itself it chooses the first snapshot event. If there is
+// none, the error names the usual one.
+static const char *event_for_census(const ProfileInfo *info) {
+    for (uint32_t i = 0; i < info->event_count; i++) {
+        if (event_traits(&info->events[i])->is_snapshot)
+            return info->events[i].name;
+    }
+    return HEAP_EVENT;
+}
+
 static bool choose_event(const ReadingSettings *settings, Source *source, GError **error) {
+    const char *event = settings->event;
+    if (!event && settings->at.kind)
+        event = event_for_census(&source->recording->info);
     source->has_census_time = settings->at.kind;
-    if (!choose_listed_event(source,
-                             settings->event     ? settings->event
-                             : settings->at.kind ? "heap"
-                                                 : NULL,
-                             error))
+    if (!choose_listed_event(source, event, error))
         return false;
-    if (settings->at.kind && !source_is_of(source, "heap"))
+    if (settings->at.kind && !source_traits(source)->is_snapshot)
         return fail_as(error, ERROR_USAGE,
-                       "--at picks a census of -e heap; for %s, use --from and --to",
-                       settings->event);
+                       "--at picks a census of -e heap; for %s, use --from and --to", event);
     return moment_resolve(&settings->at, source->recording, &source->census_time, error);
 }
 

@@ -1,5 +1,6 @@
 // Reads the time profile that a profiled build writes with +RTS -p -l.
 #include "eventlog/decoder.h"
+#include "profile/event_traits.h"
 
 typedef struct {
     Decoder decoder;
@@ -45,7 +46,7 @@ static bool claim(Decoder *decoder) {
     if (decoder->sample_count == 0)
         return false;
     info->events[info->event_count++] =
-        (EventInfo){text_new("cpu"), self->interval ? UNIT_NANOSECONDS : UNIT_EVENTS,
+        (EventInfo){text_new(EVENT_CPU), self->interval ? UNIT_NANOSECONDS : UNIT_EVENTS,
                     MAX(self->interval, 1), self->interval};
     text_replace(&info->sampler, text_new("cost centres"));
     text_replace(&info->target, text_ref(decoder->recording->main_process.command));

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "eventlog/capability_events.h"
 #include "eventlog/pause_samples.h"
+#include "profile/event_traits.h"
 #include "profile/resampler.h"
 
 // Past this, labels are forgotten, and written again when next used.
@@ -34,8 +35,7 @@ struct StandardWriter {
 
 StandardWriter *standard_writer_create(EventWriter *events, const ProfileInfo *info,
                                        RecordingStyle style) {
-    uint32_t cpu = profile_info_find(info, "cpu");
-    uint32_t heap = profile_info_find(info, "heap");
+    uint32_t heap = profile_info_find(info, HEAP_EVENT);
     StandardWriter *writer = g_new(StandardWriter, 1);
     *writer = (StandardWriter){
         events,
@@ -44,10 +44,10 @@ StandardWriter *standard_writer_create(EventWriter *events, const ProfileInfo *i
         capability_events_create(events),
         {style.heap_breakdown, heap < info->event_count ? info->events[heap].interval : 0},
         NO_PROCESS,
-        cpu < info->event_count ? cpu : profile_info_find(info, "wall"),
+        profile_info_timeline_event(info),
         profile_info_find(info, EVENT_GC),
         g_hash_table_new_full(NULL, NULL, NULL, text_destroy),
-        .has_equal_weights = cpu == 0};
+        .has_equal_weights = event_traits(&info->events[0])->has_equal_weights};
     return writer;
 }
 

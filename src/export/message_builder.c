@@ -81,3 +81,15 @@ GBytes *bytes_gzipped(GBytes *plain) {
     deflateEnd(&stream);
     return g_bytes_new_take(g_realloc(packed, stream.total_out), stream.total_out);
 }
+
+ProfileType profile_type_of(const EventInfo *event, bool is_for_server) {
+    const EventTraits *traits = event_traits(event);
+    ProfileType type = {.unit = weight_unit_name(event->unit)};
+    g_autofree char *plain = g_strndup(or_empty(event->name), strcspn(or_empty(event->name), ":"));
+    g_strlcpy(type.weight, traits->weight_type ? traits->weight_type : plain, sizeof type.weight);
+    if (is_for_server || strlen(plain) >= sizeof type.weight)
+        g_strcanon(type.weight, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+    g_strlcpy(type.period, traits->period_type ? traits->period_type : type.weight,
+              sizeof type.period);
+    return type;
+}

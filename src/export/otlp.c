@@ -1,7 +1,5 @@
 #include "export/otlp.h"
 
-#include "export/profile_type.h"
-
 #include "otlp.pb-c.h"
 
 #define BASE(name) PROTOBUF_C_MESSAGE_INIT(&otlp__##name##__descriptor)
@@ -104,14 +102,14 @@ static Otlp__Measure *measure(MessageBuilder *builder, const char *name, const c
 static Otlp__Profile *profile_of(Encoder *encoder, const GPtrArray *rows) {
     MessageBuilder *builder = &encoder->builder;
     const EventInfo *info = encoder->part->event;
-    bool counts = g_strcmp0(info->name, "cpu") == 0;
+    bool counts = event_traits(info)->has_equal_weights;
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     FOR_EACH (const StackRow *, row, rows)
         g_ptr_array_add(samples, sample_of(encoder, row, counts ? row->samples : row->weight));
     const ProfileType *type = &encoder->type;
     Otlp__Measure *values =
         counts ? measure(builder, "samples", "count") : measure(builder, type->weight, type->unit);
-    Otlp__Measure *period = measure(builder, profile_type_period(type), type->unit);
+    Otlp__Measure *period = measure(builder, type->period, type->unit);
     uint32_t id[PROFILE_ID_BYTES / 4] = {g_random_int(), g_random_int(), g_random_int(),
                                          g_random_int() | 1};
     return MESSAGE_NEW(builder, Otlp__Profile, BASE(profile), values, samples->len,
@@ -186,8 +184,9 @@ GBytes *otlp_encode(const ProfilePart *part, const GPtrArray *attributes) {
     message_builder_init(builder);
     g_ptr_array_add(stacks, MESSAGE_NEW(builder, Otlp__Stack, BASE(stack)));
     g_ptr_array_add(labels, MESSAGE_NEW(builder, Otlp__Attribute, BASE(attribute)));
-    if (encoder.type.argument)
-        encoder.argument_attribute = add_attribute(&encoder, "argument", encoder.type.argument);
+    if (event_argument(part->event))
+        encoder.argument_attribute =
+            add_attribute(&encoder, "argument", event_argument(part->event));
     g_autoptr(GPtrArray) resources = resources_of(&encoder, attributes);
     add_frames(builder, locations, functions);
 

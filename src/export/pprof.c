@@ -1,7 +1,6 @@
 #include "export/pprof.h"
 
 #include "export/formats.h"
-#include "export/profile_type.h"
 
 #include "pprof.pb-c.h"
 
@@ -14,7 +13,7 @@ static Pprof__Measure *measure(MessageBuilder *builder, const char *name, const 
 }
 
 static Pprof__Sample *sample_of(MessageBuilder *builder, const ProfilePart *part,
-                                const ProfileType *type, const StackRow *row, GArray *stack) {
+                                const StackRow *row, GArray *stack) {
     message_stack(builder, part, row, stack);
     g_autofree uint64_t *locations = g_new(uint64_t, stack->len);
     for (guint i = 0; i < stack->len; i++)
@@ -24,7 +23,7 @@ static Pprof__Sample *sample_of(MessageBuilder *builder, const ProfilePart *part
                                     {"process", row->process->name},
                                     {"container_id", row->process->container},
                                     {"thread_label", row->label},
-                                    {"argument", type->argument}};
+                                    {"argument", event_argument(part->event)}};
     Pprof__Label *labels[G_N_ELEMENTS(pairs)];
     size_t label_count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
@@ -33,7 +32,8 @@ static Pprof__Sample *sample_of(MessageBuilder *builder, const ProfilePart *part
                                                 message_string(builder, pairs[i][0]),
                                                 message_string(builder, pairs[i][1]));
     }
-    uint64_t values[] = {type->counts_objects ? row->count : row->samples, row->weight};
+    uint64_t values[] = {event_traits(part->event)->count_type ? row->count : row->samples,
+                         row->weight};
     return MESSAGE_NEW(builder, Pprof__Sample, BASE(sample), stack->len,
                        message_keep(builder, locations, stack->len * sizeof *locations),
                        G_N_ELEMENTS(values), message_keep(builder, values, sizeof values),
@@ -70,13 +70,13 @@ GBytes *pprof_encode(const ProfilePart *part) {
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
     ProfileType type = profile_type_of(part->event, part->is_for_server);
     for (size_t i = 0; i < part->row_count; i++)
-        g_ptr_array_add(samples, sample_of(&builder, part, &type, part->rows[i], stack));
+        g_ptr_array_add(samples, sample_of(&builder, part, part->rows[i], stack));
     add_frames(&builder, locations, functions);
 
-    Pprof__Measure *measures[] = {
-        measure(&builder, type.counts_objects ? "inuse_objects" : "samples", "count"),
-        measure(&builder, type.weight, type.unit)};
-    Pprof__Measure *period = measure(&builder, profile_type_period(&type), type.unit);
+    const char *count_type = event_traits(part->event)->count_type;
+    Pprof__Measure *measures[] = {measure(&builder, count_type ? count_type : "samples", "count"),
+                                  measure(&builder, type.weight, type.unit)};
+    Pprof__Measure *period = measure(&builder, type.period, type.unit);
     // Saying that names are present stops pprof from looking for a binary.
     Pprof__Mapping *mapping = MESSAGE_NEW(&builder, Pprof__Mapping, BASE(mapping), ONLY_MAPPING,
                                           message_string(&builder, part->info->target), true);

@@ -3,7 +3,7 @@
 #include "profile/checks.h"
 
 #include "profile/amounts.h"
-#include "profile/probe_frames.h"
+#include "profile/event_traits.h"
 #include "profile/runtime_totals.h"
 
 #include <math.h>
@@ -15,15 +15,6 @@
 #define MAX_WAITING_SAMPLES 100000
 #define MAX_UNREAD_SAMPLES 1000
 #define MAX_PROCESSES 10000
-
-typedef enum {
-    TOTAL_CPU,
-    TOTAL_BYTES,
-    TOTAL_THREADS,
-    TOTAL_COLLECTIONS,
-    TOTAL_HITS,
-    TOTAL_NONE
-} Total;
 
 typedef struct {
     uint64_t time;
@@ -42,22 +33,10 @@ typedef struct {
 struct Checker {
     const ProfileInfo *info;
     uint32_t known_events;
-    Total totals[MAX_EVENTS];
+    EventTotal totals[MAX_EVENTS];
     GHashTable *ledgers; // by process and event
     Checks checks;
 };
-
-static Total total_of(const EventInfo *event) {
-    static const char *const names[] = {"cpu", "alloc", "wall", EVENT_GC};
-    for (Total total = 0; total < G_N_ELEMENTS(names); total++) {
-        if (g_strcmp0(event->name, names[total]) == 0)
-            return total;
-    }
-    const char *name = or_empty(event->name);
-    return g_str_has_prefix(name, EVENT_EXCEPTIONS) || g_str_has_prefix(name, EVENT_CALLS_PREFIX)
-               ? TOTAL_HITS
-               : TOTAL_NONE;
-}
 
 static void ledger_destroy(void *ledger) {
     g_array_unref(((Ledger *)ledger)->waiting);
@@ -77,10 +56,10 @@ void checker_destroy(Checker *checker) {
     g_free(checker);
 }
 
-static Total total_at(Checker *checker, uint32_t event) {
+static EventTotal total_at(Checker *checker, uint32_t event) {
     for (; checker->known_events < checker->info->event_count; checker->known_events++)
         checker->totals[checker->known_events] =
-            total_of(&checker->info->events[checker->known_events]);
+            event_traits(&checker->info->events[checker->known_events])->total;
     return event < checker->known_events ? checker->totals[event] : TOTAL_NONE;
 }
 
@@ -98,7 +77,7 @@ static Ledger *ledger_of(Checker *checker, uint32_t process, uint32_t event) {
 }
 
 void checker_add_sample(Checker *checker, uint32_t process, const Sample *sample) {
-    Total total = total_at(checker, sample->event);
+    EventTotal total = total_at(checker, sample->event);
     if (total == TOTAL_NONE || (total == TOTAL_COLLECTIONS && sample->activity != ACTIVITY_GC))
         return;
     Check *check = &checker->checks.by_event[sample->event];
@@ -153,7 +132,7 @@ static void add_reading(Checker *checker, uint32_t process, uint32_t event, uint
 void checker_add_figures(Checker *checker, const RuntimeFigures *figures) {
     RuntimeTotals own = runtime_totals_between(&(RuntimeFigures){0}, figures);
     for (uint32_t event = 0; event < checker->info->event_count; event++) {
-        Total total = total_at(checker, event);
+        EventTotal total = total_at(checker, event);
         uint64_t value = total == TOTAL_CPU     ? own.values[FIGURE_CPU_TIME]
                          : total == TOTAL_BYTES ? own.values[FIGURE_ALLOCATED_BYTES]
                                                 : runtime_collection_count(&own);
@@ -215,16 +194,18 @@ void checks_add(Checks *sum, const Checks *more) {
 }
 
 const char *check_source(const EventInfo *event) {
-    static const char *const sources[] = {
-        "the kernel's CPU time", "the runtime's count of bytes",
-        "threads times seconds", "the runtime's count of collections",
-        "the probe's hits",      NULL};
-    return sources[total_of(event)];
+    static const char *const sources[] = {[TOTAL_CPU] = "the kernel's CPU time",
+                                          [TOTAL_BYTES] = "the runtime's count of bytes",
+                                          [TOTAL_THREADS] = "threads times seconds",
+                                          [TOTAL_COLLECTIONS] =
+                                              "the runtime's count of collections",
+                                          [TOTAL_HITS] = "the probe's hits"};
+    return sources[event_traits(event)->total];
 }
 
 // By how much more is expected than was recorded or is known to be lost; 0 if that may be chance.
 static double significant_gap(const Check *check, const EventInfo *event, uint64_t lost) {
-    Total total = total_of(event);
+    EventTotal total = event_traits(event)->total;
     double gap = (double)check->expected - (double)check->recorded;
     gap -=
         CLAMP(gap, 0,
@@ -240,7 +221,7 @@ static double significant_gap(const Check *check, const EventInfo *event, uint64
 }
 
 uint64_t check_shortfall(const Check *check, const EventInfo *event, uint64_t lost) {
-    return total_of(event) == TOTAL_COLLECTIONS
+    return event_traits(event)->total == TOTAL_COLLECTIONS
                ? 0
                : (uint64_t)MAX(significant_gap(check, event, lost), 0);
 }
@@ -249,7 +230,7 @@ char *check_describe(const Check *check, const EventInfo *event, uint64_t lost) 
     double gap = significant_gap(check, event, lost);
     if (gap == 0)
         return NULL;
-    if (total_of(event) == TOTAL_COLLECTIONS)
+    if (event_traits(event)->total == TOTAL_COLLECTIONS)
         return g_strdup_printf("The runtime counted %s collections, and %s were timed.",
                                spell_count(check->expected).text,
                                spell_count(check->recorded).text);

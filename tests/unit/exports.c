@@ -1,7 +1,7 @@
 #include "units.h"
 
 #include "base/clock.h"
-#include "export/profile_type.h"
+#include "export/message_builder.h"
 #include "export/sample_merging.h"
 #include "profile/resampler.h"
 
@@ -25,7 +25,7 @@ UNIT_TEST(resampling_keeps_shares_when_weights_repeat) {
 UNIT_TEST(profile_types_are_fit_for_servers) {
     ProfileType calls = profile_type_of(&(EventInfo){"calls:Data.Map.insert", UNIT_EVENTS}, true);
     CHECK_TEXT(calls.weight, "calls");
-    CHECK_TEXT(calls.argument, "Data.Map.insert");
+    CHECK_TEXT(event_argument(&(EventInfo){"calls:Data.Map.insert"}), "Data.Map.insert");
     CHECK_TEXT(calls.unit, "count");
     CHECK_TEXT(profile_type_of(&(EventInfo){"exceptions", UNIT_EVENTS}, true).weight, "exceptions");
     CHECK_TEXT(profile_type_of(&(EventInfo){"page-faults"}, true).weight, "page_faults");

@@ -3,6 +3,7 @@
 
 #include "eventlog/recording.h"
 #include "profile/call_tree.h"
+#include "profile/event_traits.h"
 #include "profile/selection.h"
 
 // Stands in tables for the samples that the sampler had no room for.
@@ -14,7 +15,7 @@ typedef struct {
     Grouping grouping;
     uint32_t event; // the one whose samples are replayed
 
-    // For heap samples: the census nearest to this time is the one replayed, or else the last.
+    // For a snapshot event: the census nearest to this time is the one replayed, or else the last.
     bool has_census_time;
     uint64_t census_time;
     // What --span and --slower-than gave, or NULL and 0. The selector applies them.
@@ -29,8 +30,8 @@ static inline const EventInfo *source_event(const Source *source) {
     return &source->recording->info.events[source->event];
 }
 
-static inline bool source_is_of(const Source *source, const char *event) {
-    return g_strcmp0(source_event(source)->name, event) == 0;
+static inline const EventTraits *source_traits(const Source *source) {
+    return event_traits(source_event(source));
 }
 
 // Chooses by the whole name, or by a name without its argument if only one event has it. NULL
@@ -41,7 +42,7 @@ Source source_with_event(const Source *source, uint32_t event);
 // The same by name. False if the recording has no such event.
 bool source_find_event(const Source *source, const char *name, Source *view);
 
-// Of heap samples, it gives one census for each process.
+// Of a snapshot event, it gives one census for each process.
 void source_replay(const Source *source, StackConsumer consumer);
 // The same with every selected census.
 void source_replay_all(const Source *source, StackConsumer consumer);

@@ -60,6 +60,3 @@ void report_print_json(const Report *report, const ReportOptions *options);
 // For a program's own eventlog, which has spans and pauses but no samples.
 void report_print_log_text(const Source *source, const ReportOptions *options);
 void report_print_log_json(const Source *source, const ReportOptions *options);
-
-// Whether its samples show what a thread was doing. Censuses, pauses, throws and calls do not.
-bool event_has_activities(const EventInfo *event);

@@ -23,6 +23,6 @@ void live_profile_reset(LiveProfile *profile);
 void live_profile_freeze(LiveProfile *profile, bool is_frozen);
 
 // With the call tree of `event` finished. Valid until the next call of any of these. The summary of
-// heap samples is of one census: the latest of any process.
+// a snapshot event is of one census: the latest of any process.
 const LiveWindow *live_profile_window(LiveProfile *profile, uint32_t event, bool since_start);
 uint64_t live_profile_length(const LiveProfile *profile, const LiveWindow *window);

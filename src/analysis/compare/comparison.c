@@ -73,9 +73,9 @@ static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT
     }
     // A census is a size, and not work that adds up. The wall-clock time of all threads is mostly
     // idle time, which says nothing about the spans.
-    bool is_size = source_is_of(first, "heap");
+    bool is_size = source_traits(first)->is_snapshot;
     bool may_follow_spans =
-        !is_size && !have_ended && (!source_is_of(first, "wall") || selects_spans);
+        !is_size && !have_ended && (source_traits(first)->total != TOTAL_THREADS || selects_spans);
     comparison->lacks_spans = has_gaps && may_follow_spans && basis == BASIS_AUTOMATIC;
     if (basis == BASIS_AUTOMATIC && may_follow_spans && !has_gaps &&
         counts[BEFORE] != counts[AFTER] &&
@@ -136,7 +136,7 @@ static double noise_of_single_runs(const Comparison *comparison, MeasureKind kin
                                    const Measure *measure) {
     bool is_counted = measure->unit == UNIT_BYTES &&
                       !selector_picks_stacks(comparison->sides[BEFORE].sources->selector);
-    const char *event = kind == MEASURE_TOTAL ? or_empty(comparison->event->name) : "cpu";
+    const char *event = kind == MEASURE_TOTAL ? or_empty(comparison->event->name) : EVENT_CPU;
     double grains[SIDE_COUNT] = {0};
     for (int side = 0; side < SIDE_COUNT; side++) {
         Source sampled;
@@ -296,7 +296,7 @@ const char *comparison_blind_spot(const Comparison *comparison) {
         const Source *source = &comparison->sides[AFTER].sources[i];
         if (!kills_are_usual && has_exit_with(source, METRIC_KILLED))
             return "a process was killed by a signal, and may not have done all its work";
-        if (source_is_of(source, "alloc") && has_exit_with(source, METRIC_UNCOUNTED))
+        if (source_traits(source)->total == TOTAL_BYTES && has_exit_with(source, METRIC_UNCOUNTED))
             return "a process ended before its allocation could be read";
         if (source_shortfall(source) > source_missing_weight(source))
             return "samples are missing, and may belong to the selection";

@@ -69,7 +69,7 @@ static void gather(Evidence *evidence) {
     }
     evidence->settings = source_latest_metrics(source, "settings");
     Source cpu;
-    if (source_find_event(source, "cpu", &cpu)) {
+    if (source_find_event(source, EVENT_CPU, &cpu)) {
         source_replay(&cpu, (StackConsumer){evidence, take_cpu_sample});
     } else {
         evidence->cpu_time = evidence->totals.values[FIGURE_CPU_TIME];

@@ -35,7 +35,7 @@ static void look_for_loop(void *context, const Sample *sample, const ShownStack 
 // that sleeps in an unsafe call has none. The result borrows its name from the recording.
 static PauseCulprit sampled_loop(const Evidence *evidence, uint64_t thread, uint64_t stalled) {
     Source cpu;
-    if (!source_find_event(evidence->source, "cpu", &cpu))
+    if (!source_find_event(evidence->source, EVENT_CPU, &cpu))
         return (PauseCulprit){0};
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(Interval));
     const GArray *sets = cpu.recording->metrics;

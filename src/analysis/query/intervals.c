@@ -119,7 +119,7 @@ GArray *intervals_of(const Source *source, size_t most) {
     cut(intervals, source, most);
     g_array_sort(intervals, compare_leading_key);
     if (intervals->len > 0) {
-        if (source_is_of(source, "heap"))
+        if (source_traits(source)->is_snapshot)
             add_censuses(intervals, source);
         else
             source_replay_charged(source, (StackConsumer){intervals, take});

@@ -1,7 +1,6 @@
 #include "analysis/query/source.h"
 
 #include "profile/charge.h"
-#include "profile/probe_frames.h"
 
 void source_clear(Source *source) {
     g_clear_pointer(&source->selector, selector_destroy);
@@ -81,7 +80,7 @@ static void pass_chosen_census(void *context, const Sample *sample) {
 }
 
 void source_replay(const Source *source, StackConsumer consumer) {
-    if (!source_is_of(source, "heap")) {
+    if (!source_traits(source)->is_snapshot) {
         source_replay_all(source, consumer);
         return;
     }
@@ -179,8 +178,7 @@ uint64_t source_lost_weight(const Source *source) {
     if (event->unit == UNIT_BYTES || selector_picks_stacks(source->selector) ||
         selector_selection(source->selector)->processes)
         return 0;
-    return source_lost(source) *
-           (g_str_has_prefix(or_empty(event->name), EVENT_CALLS_PREFIX) ? 1 : event->period);
+    return source_lost(source) * (event_traits(event)->counts_every_hit ? 1 : event->period);
 }
 
 uint64_t source_shortfall(const Source *source) {

@@ -70,9 +70,9 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     g_array_set_clear_func(timeline->lanes, lane_clear);
 
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
-    Source samples;
-    if (source_find_event(source, "cpu", &samples) || source_find_event(source, "wall", &samples))
-        recording_replay(recording, samples.event,
+    uint32_t event = profile_info_timeline_event(&recording->info);
+    if (event < recording->info.event_count)
+        recording_replay(recording, event,
                          &(Sink){&(Builder){timeline, source->selector, cells}, add_sample});
     g_array_sort(timeline->lanes, compare_lanes);
 

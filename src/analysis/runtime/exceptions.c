@@ -72,16 +72,12 @@ static int compare_rows(const void *left, const void *right) {
     return a->thrown != b->thrown ? COMPARE(b->thrown, a->thrown) : g_strcmp0(a->type, b->type);
 }
 
-static bool is_of_exceptions(const EventInfo *event) {
-    return g_strcmp0(event->name, EVENT_EXCEPTIONS) == 0 ||
-           g_str_has_prefix(or_empty(event->name), EVENT_EXCEPTIONS ":");
-}
-
 bool exceptions_source(const Source *source, Source *view) {
     const ProfileInfo *info = &source->recording->info;
-    uint32_t event =
-        info->event_count > 0 && is_of_exceptions(source_event(source)) ? source->event : 0;
-    while (event < info->event_count && !is_of_exceptions(&info->events[event]))
+    uint32_t event = info->event_count > 0 && event_is(source_event(source), EVENT_EXCEPTIONS)
+                         ? source->event
+                         : 0;
+    while (event < info->event_count && !event_is(&info->events[event], EVENT_EXCEPTIONS))
         event++;
     if (event == info->event_count)
         return false;

@@ -38,7 +38,7 @@ Productivity productivity_of(const Source *source) {
         timed,
         {.cpu_time = own.values[FIGURE_CPU_TIME], .gc_time = own.values[FIGURE_GC_TIME]}};
     Source cpu;
-    bool has_samples = source_find_event(source, "cpu", &cpu);
+    bool has_samples = source_find_event(source, EVENT_CPU, &cpu);
     if (has_samples)
         recording_replay(cpu.recording, cpu.event, &(Sink){&counter, count});
     // Without samples, the processes that keep a clock cannot speak for the others.

@@ -124,7 +124,7 @@ void spans_split(Spans *spans, Recording *recording) {
     Split split = {spans, pauses, tallies, found};
     if (spans->labels->len > 0 && has_every_pause(recording))
         index_pauses(&split, recording_pauses(recording));
-    uint32_t wall = profile_info_find(&recording->info, "wall");
+    uint32_t wall = profile_info_find(&recording->info, EVENT_WALL);
     bool has_wall = wall < recording->info.event_count;
     if (spans->labels->len == 0 || (!has_wall && g_hash_table_size(pauses) == 0))
         return;

@@ -190,7 +190,7 @@ Locks *locks_of(const Source *source) {
     g_array_set_clear_func(locks->locks, lock_clear);
     g_array_set_clear_func(locks->transactions, transaction_clear);
     Source wall;
-    if (!source_find_event(source, "wall", &wall))
+    if (!source_find_event(source, EVENT_WALL, &wall))
         return locks;
     g_autoptr(GHashTable) by_lock = g_hash_table_new_full(NULL, NULL, NULL, sum_destroy);
     g_autoptr(GHashTable) blocked = place_totals_create();

@@ -73,7 +73,8 @@ void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
         json_array_append_new(
             list, lane_json(timeline, &lanes[i], lanes[0].process != lanes[count - 1].process));
     Source gc;
-    g_autofree char *estimates = source_find_event(source, "gc", &gc) ? probe_gaps_note(&gc) : NULL;
+    g_autofree char *estimates =
+        source_find_event(source, EVENT_GC, &gc) ? probe_gaps_note(&gc) : NULL;
     json_object_set_new(analyses->description, "capabilities",
                         json_pack("{so so so sf so so}", "estimates", json_text(estimates),
                                   "pauseFigures", pause_figures_json(source), "start",

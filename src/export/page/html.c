@@ -7,7 +7,6 @@
 #include "export/page/analyses.h"
 #include "export/page/writer.h"
 #include "profile/charge.h"
-#include "profile/heap_topics.h"
 
 #define FEW_PARTIAL_PERCENT 1
 
@@ -70,7 +69,7 @@ static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *cou
 
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
     g_autoptr(PageSamples) samples =
-        page_samples_create(MERGE_BY_LINE, source_is_of(source, HEAP_EVENT));
+        page_samples_create(MERGE_BY_LINE, source_traits(source)->is_snapshot);
     Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);

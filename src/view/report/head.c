@@ -3,7 +3,6 @@
 #include "analysis/query/probe_gaps.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
-#include "profile/probe_frames.h"
 #include "view/terminal.h"
 
 static void print_split(const Report *report) {
@@ -48,37 +47,25 @@ static void print_date(const Report *report) {
 static void describe_weight(GString *line, const ReportColumn *column) {
     const Source *source = &column->source;
     const Summary *summary = column->summary;
-    const char *name = or_empty(source_event(source)->name);
+    const EventTraits *traits = source_traits(source);
+    g_autofree char *noun = event_noun(source_event(source), summary->weight);
     Amount weight = spell_weight(summary->weight, source_event(source)->unit);
     uint64_t duration = source_duration(source);
-    if (source_is_of(source, "heap") && summary->counts.kept == 0) {
-        g_string_printf(line, "No census of the heap in %s", spell_time(duration).text);
-        return;
-    }
-    if (source_is_of(source, "heap")) {
-        g_string_printf(line, "%s live in the census at %s of %s", weight.text,
+    if (traits->is_snapshot && summary->counts.kept == 0)
+        g_string_printf(line, "No census of %s in %s", traits->subject, spell_time(duration).text);
+    else if (traits->is_snapshot)
+        g_string_printf(line, "%s %s in the census at %s of %s", weight.text, noun,
                         spell_time(summary->latest).text,
                         spell_time(source->recording->duration).text);
-        return;
-    }
-    g_string_printf(line, "%s sample%s over %s: %s%s ", spell_count(summary->counts.kept).text,
-                    plural(summary->counts.kept), spell_time(duration).text,
-                    source_is_lower_bound(source) ? "at least " : "", weight.text);
-    if (source_is_of(source, "cpu"))
-        g_string_append_printf(line, "of CPU time, %.1f%% of one core",
-                               percent_of(summary->weight, duration));
-    else if (source_is_of(source, "wall"))
-        g_string_append_printf(
-            line, "of wall-clock time in all threads%s",
-            selector_selection(source->selector)->raw ? "" : " but idle I/O and timer managers");
-    else if (source_is_of(source, "gc"))
-        g_string_append(line, "of pauses");
-    else if (g_str_has_prefix(name, "exceptions"))
-        g_string_append_printf(line, "exception%s thrown", plural(summary->weight));
-    else if (g_str_has_prefix(name, EVENT_CALLS_PREFIX))
-        g_string_append_printf(line, "calls of %s", name + strlen(EVENT_CALLS_PREFIX));
     else
-        g_string_append(line, source_is_of(source, "alloc") ? "allocated" : name);
+        g_string_printf(line, "%s sample%s over %s: %s%s %s",
+                        spell_count(summary->counts.kept).text, plural(summary->counts.kept),
+                        spell_time(duration).text, source_is_lower_bound(source) ? "at least " : "",
+                        weight.text, noun);
+    if (traits->total == TOTAL_CPU)
+        g_string_append_printf(line, ", %.1f%% of one core", percent_of(summary->weight, duration));
+    else if (traits->total == TOTAL_THREADS && !selector_selection(source->selector)->raw)
+        g_string_append(line, " but idle I/O and timer managers");
 }
 
 static void print_extent(const ReportColumn *column) {
@@ -88,7 +75,8 @@ static void print_extent(const ReportColumn *column) {
     const uint64_t faults[] = {source_lost(&column->source), counts->by_status[STACK_TRUNCATED],
                                counts->by_status[STACK_BROKEN]};
     const char *const names[] = {"lost", "truncated", "broken"};
-    for (size_t i = 0; !source_is_of(&column->source, "heap") && i < G_N_ELEMENTS(faults); i++) {
+    for (size_t i = 0; !source_traits(&column->source)->has_retainers && i < G_N_ELEMENTS(faults);
+         i++) {
         if (faults[i])
             g_string_append_printf(line, "; %s %s", spell_count(faults[i]).text, names[i]);
     }
@@ -126,7 +114,7 @@ static void print_runtime(const Report *report) {
     // The runtime measures live data only at major collections, so a later census can find more.
     Source heap;
     if (runtime->values[FIGURE_PEAK_LIVE_BYTES] &&
-        !source_find_event(report->source, "heap", &heap))
+        !source_find_event(report->source, HEAP_EVENT, &heap))
         g_string_append_printf(line, ", peak live %s",
                                spell_bytes(runtime->values[FIGURE_PEAK_LIVE_BYTES]).text);
     print_line(STYLE_PLAIN, "%s", line->str);
@@ -181,7 +169,7 @@ static void print_sparks(const MetricSet *sparks) {
 
 void report_print_head(const Report *report) {
     const Recording *recording = report->source->recording;
-    if (event_has_activities(source_event(report->source)) && !recording->sees_only_haskell)
+    if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
         print_split(report);
     print_name(0, recording->info.target ? recording->info.target : "profile",
                recording_process_count(recording) > 1 ? NULL : recording->main_process.runtime);

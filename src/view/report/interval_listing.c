@@ -20,14 +20,16 @@ static void print_interval(const Source *source, const IntervalSummary *interval
     int used = by_clock ? printf("%.*s", DATE_WIDTH,
                                  spell_date(source->recording->info.wall_start + time.start).text)
                         : printf("%*.1fs", DATE_WIDTH - 1, seconds_of(time.start));
-    // Without a census, nothing is known of the heap. With one, no part of it is the collector's.
-    bool is_heap = source_is_of(source, "heap");
+    // Without a census, nothing is known of a snapshot event. With one, no part of it is the
+    // collector's.
+    bool is_snapshot = source_traits(source)->is_snapshot;
     g_autofree char *in_gc =
-        is_heap ? g_strdup("-")
-                : g_strdup_printf("%.1f%%", percent_of(interval->gc_weight, interval->weight));
+        is_snapshot ? g_strdup("-")
+                    : g_strdup_printf("%.1f%%", percent_of(interval->gc_weight, interval->weight));
     used += printf(" %8s %9s %6s %9s %8s  ", spell_time(time.end - time.start).text,
-                   is_heap ? spell_if_known(interval->weight).text
-                           : spell_weight(interval->weight, source_event(source)->unit).text,
+                   is_snapshot && interval->weight == 0
+                       ? "-"
+                       : spell_weight(interval->weight, source_event(source)->unit).text,
                    in_gc, spell_if_known(interval->runtime.values[FIGURE_ALLOCATED_BYTES]).text,
                    spell_if_known(interval->runtime.values[FIGURE_LIVE_BYTES]).text);
     uint64_t weight;

@@ -74,7 +74,7 @@ static json_t *lock_json(const Lock *lock) {
 
 json_t *locks_json(const Source *source) {
     Source wall;
-    if (!source_find_event(source, "wall", &wall))
+    if (!source_find_event(source, EVENT_WALL, &wall))
         return json_null();
     g_autoptr(Locks) locks = locks_of(source);
     json_t *contended = json_array();

@@ -5,7 +5,6 @@
 #include "analysis/runtime/pauses.h"
 #include "export/json.h"
 #include "profile/amounts.h"
-#include "profile/probe_frames.h"
 #include "view/terminal.h"
 
 #define PAUSE_FIGURES_WIDTH 51
@@ -61,7 +60,7 @@ void pauses_print(const Source *source, uint64_t limit) {
     }
     // The report itself says so of the event that is chosen.
     g_autofree char *note = gc_estimate_note(source);
-    if (note && !source_is_of(source, EVENT_GC))
+    if (note && !event_is(source_event(source), EVENT_GC))
         print_line(STYLE_FAINT, "%s", note);
 }
 

@@ -3,7 +3,6 @@
 #include "analysis/query/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
-#include "profile/probe_frames.h"
 
 #define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
@@ -18,13 +17,6 @@ static ReportColumn column_of(Source source, bool keeps_frames) {
     column.summary->weight += column.lost;
     call_tree_finish(column.summary->tree, HEAVIEST_FIRST);
     return column;
-}
-
-static bool find_event_beside(const Source *source, Source *beside) {
-    if (source_is_of(source, "alloc"))
-        return source_find_event(source, "cpu", beside);
-    return (source_is_of(source, "cpu") || source_is_of(source, "wall")) &&
-           source_find_event(source, "alloc", beside);
 }
 
 static void warn_of_losses(Report *report, const ReportColumn *column) {
@@ -64,7 +56,7 @@ static void warn(Report *report) {
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
     double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);
-    if (source_is_of(report->source, "heap") && cut > 0)
+    if (source_traits(report->source)->has_retainers && cut > 0)
         g_ptr_array_add(
             report->warnings,
             g_strdup("This census may be short of some objects; choose another with --at TIME."));
@@ -95,7 +87,8 @@ static void warn(Report *report) {
 
 static void advise(Report *report) {
     const Summary *summary = report->main.summary;
-    if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE || source_is_of(report->source, "heap"))
+    if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE ||
+        source_traits(report->source)->has_retainers)
         return;
     g_autofree char *names = name_shares_describe(&summary->names);
     if (names && name_shares_percent(&summary->names, NAMED_BY_SOURCE) < LOW_NAMED_PERCENT)
@@ -104,7 +97,7 @@ static void advise(Report *report) {
             g_strdup_printf(
                 "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names));
     // The leaves of probes' stacks are no work of a library's.
-    if (!event_has_activities(source_event(report->source)))
+    if (source_traits(report->source)->lacks_activities)
         return;
     g_autoptr(GArray) packages = totals_by(summary->tree, BY_PACKAGE);
     for (guint i = 0; i < packages->len; i++) {
@@ -139,9 +132,10 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
                        .advice = g_ptr_array_new_with_free_func(g_free)};
     if (!prepare_functions(report, options, error))
         return false;
+    const char *other = source_traits(source)->beside;
     Source beside;
-    if (!options->is_json && !options->has_one_event && !options->function &&
-        find_event_beside(source, &beside))
+    if (!options->is_json && !options->has_one_event && !options->function && other &&
+        source_find_event(source, other, &beside))
         report->beside = column_of(beside, false);
     // The runtime counts for a whole process, so its figures do not fit a part of one.
     if (!selector_picks_stacks(source->selector)) {
@@ -169,10 +163,4 @@ void report_clear(Report *report) {
     g_clear_pointer(&report->advice, g_ptr_array_unref);
     g_clear_pointer(&report->main.summary, summary_destroy);
     g_clear_pointer(&report->beside.summary, summary_destroy);
-}
-
-bool event_has_activities(const EventInfo *event) {
-    const char *name = or_empty(event->name);
-    return !g_strv_contains((const char *[]){"heap", "gc", NULL}, name) &&
-           !g_str_has_prefix(name, "exceptions") && !g_str_has_prefix(name, EVENT_CALLS_PREFIX);
 }

@@ -45,7 +45,7 @@ void spans_print(const Source *source, uint64_t limit) {
                    spell_count(spans->labels->len - limit).text);
     Source wall;
     const SpanLabel *first = spans->labels->pdata[0];
-    if (first->parts->len > 0 && !source_find_event(source, "wall", &wall))
+    if (first->parts->len > 0 && !source_find_event(source, EVENT_WALL, &wall))
         print_line(STYLE_FAINT, "To split the time that is not sampled, record with -e wall too.");
     if (spans->has_gaps)
         print_line(

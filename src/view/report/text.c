@@ -73,26 +73,19 @@ static void print_heap(const Source *source) {
 
 // With several events, what each of them tells is shown, unless one was asked for.
 static bool shows(const Report *report, const ReportOptions *options, const char *event) {
-    return !options->has_one_event ||
-           g_str_has_prefix(or_empty(source_event(report->source)->name), event);
+    return !options->has_one_event || event_is(source_event(report->source), event);
 }
 
 // What a recording tells beside its stacks.
 static void print_analyses(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
-    if (shows(report, options, "heap"))
+    if (shows(report, options, HEAP_EVENT))
         print_heap(report->source);
     spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
-    if (shows(report, options, "gc") && !selector_picks_stacks(report->source->selector))
+    if (shows(report, options, EVENT_GC) && !selector_picks_stacks(report->source->selector))
         pauses_print(report->source, rows);
-    if (shows(report, options, "exceptions"))
+    if (shows(report, options, EVENT_EXCEPTIONS))
         exceptions_print(report->source, options->limit ? options->limit : OVERVIEW_FUNCTIONS);
-}
-
-// Then tables by module and by package would only repeat rows such as [waiting: MVar].
-static bool has_reasons_as_leaves(const Source *source) {
-    return source_is_of(source, "wall") || source_is_of(source, "gc") ||
-           g_str_has_prefix(or_empty(source_event(source)->name), "exceptions");
 }
 
 static void print_overview(const Report *report, const ReportOptions *options) {
@@ -101,9 +94,9 @@ static void print_overview(const Report *report, const ReportOptions *options) {
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
-    if (shows(report, options, "wall"))
+    if (shows(report, options, EVENT_WALL))
         locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
-    if (!has_reasons_as_leaves(report->source)) {
+    if (!source_traits(report->source)->ends_in_reasons) {
         report_print_table(report, BY_MODULE, rows, true);
         report_print_table(report, BY_PACKAGE, rows, true);
     }
@@ -121,11 +114,11 @@ static void print_overview(const Report *report, const ReportOptions *options) {
 static const char *explain_emptiness(const Source *source) {
     if (source->recording->sample_counts[source->event] > 0)
         return "The selection holds no samples; widen it.";
-    if (source_is_of(source, "cpu") || source_is_of(source, "alloc"))
+    if (source_traits(source)->needs_running)
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
     if (source_is_lower_bound(source))
         return "It was not seen, but may have happened while the probe was off.";
-    return source_event(source)->interval || source_is_of(source, "heap")
+    return source_event(source)->interval || source_traits(source)->is_snapshot
                ? "There are no samples. Record for longer."
                : "It did not happen while the program was recorded.";
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "profile/charge.h"
+#include "profile/event_traits.h"
 
 #define HALF_WINDOW (5 * SECOND)
 // Past this, the whole-run window starts again, so that a view left open stays bounded.
@@ -32,7 +33,7 @@ static uint64_t now_of(const LiveProfile *profile) {
 }
 
 static bool is_census(const LiveProfile *profile, uint32_t event) {
-    return g_strcmp0(profile->info->events[event].name, "heap") == 0;
+    return event_traits(&profile->info->events[event])->is_snapshot;
 }
 
 // A census holds until the next one, however long that takes.

@@ -71,8 +71,9 @@ static void draw_events(const TopScreen *screen) {
 }
 
 static void draw_split(const TopScreen *screen, const Summary *summary, uint64_t length) {
+    const EventTraits *traits = event_traits(event_of(screen));
     g_autoptr(GString) split = g_string_new(NULL);
-    if (g_strcmp0(event_of(screen)->name, "cpu") == 0)
+    if (traits->total == TOTAL_CPU)
         g_string_printf(split, "CPU %.0f%%: ", percent_of(summary->weight, length));
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         if (summary->by_activity[activity] || activity != ACTIVITY_WAITING)
@@ -80,12 +81,12 @@ static void draw_split(const TopScreen *screen, const Summary *summary, uint64_t
                                    percent_of(summary->by_activity[activity], summary->weight));
     }
     Amount total = spell_weight(summary->weight, event_of(screen)->unit);
-    if (g_strcmp0(event_of(screen)->name, "heap") == 0)
-        g_string_printf(split,
-                        summary->weight ? "%s live in the latest census"
-                                        : "waiting for the first census",
-                        total.text);
-    else if (!event_has_activities(event_of(screen)))
+    g_autofree char *noun = event_noun(event_of(screen), summary->weight);
+    if (traits->is_snapshot && summary->counts.kept == 0)
+        g_string_assign(split, "waiting for the first census");
+    else if (traits->is_snapshot)
+        g_string_printf(split, "%s %s in the latest census", total.text, noun);
+    else if (traits->lacks_activities)
         g_string_printf(split, "%s: %s", event_of(screen)->name, total.text);
     put_line(1, A_NORMAL, "%s", split->str);
 }
