@@ -25,9 +25,10 @@ struct Uploader {
 
     const ProfileInfo *info;
     Selector *selector;
-    StackTable *tables[MAX_EVENTS];
-    uint32_t heap_event;  // past the last if there is none
-    GHashTable *censuses; // each process's latest, by its id
+    // For each event, a StackTable: of a flow one for all, and of a snapshot one by each process's
+    // id.
+    GHashTable *tables[MAX_EVENTS];
+    GHashTable *censuses; // those that the tables hold, by process and event
     uint64_t start;
 };
 

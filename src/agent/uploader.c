@@ -1,6 +1,7 @@
 #include "agent/uploader.h"
 
 #include "base/clock.h"
+#include "profile/census_choice.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -13,32 +14,20 @@
 #define MAX_PROFILE_ROWS 16000
 #define MAX_DEPTH 1000
 
-typedef struct {
-    uint64_t time;
-    StackTable *table;
-} Census;
-
-static void census_destroy(void *census) {
-    stack_table_destroy(((Census *)census)->table);
-    g_free(census);
-}
-
-// Each census counts the whole heap, so a later one takes the place of an earlier.
-static StackTable *census_table(const Uploader *uploader, const Sample *sample) {
-    void *process = as_key(sample->process->id);
-    Census *census = g_hash_table_lookup(uploader->censuses, process);
-    if (!census || census->time != sample->time) {
-        census = g_new(Census, 1);
-        *census = (Census){sample->time, stack_table_create()};
-        g_hash_table_insert(uploader->censuses, process, census);
-    }
-    return census->table;
-}
-
 static void on_sample(void *context, const Sample *sample) {
     const Uploader *uploader = context;
-    StackTable *table = sample->event == uploader->heap_event ? census_table(uploader, sample)
-                                                              : uploader->tables[sample->event];
+    GHashTable *tables = uploader->tables[sample->event];
+    bool is_snapshot = event_traits(&uploader->info->events[sample->event])->is_snapshot;
+    uint64_t key = is_snapshot ? sample->process->id : 0;
+    CensusVerdict verdict = is_snapshot
+                                ? census_offer(uploader->censuses, key * MAX_EVENTS + sample->event,
+                                               sample->time, LATEST_CENSUS)
+                                : CENSUS_STANDS;
+    if (verdict == CENSUS_PASSED_OVER)
+        return;
+    if (verdict == CENSUS_REPLACES || !g_hash_table_contains(tables, as_key(key)))
+        g_hash_table_insert(tables, as_key(key), stack_table_create());
+    StackTable *table = g_hash_table_lookup(tables, as_key(key));
     Sink sink = selector_sink(uploader->selector, stack_table_consumer(table));
     sink.sample(sink.context, sample);
 }
@@ -93,14 +82,12 @@ static void end_interval(Destination *destination, uint64_t time, const Losses *
                          bool is_last) {
     Uploader *uploader = (Uploader *)destination;
     for (uint32_t event = 0; event < uploader->info->event_count; event++) {
-        g_autoptr(StackTable) table = uploader->tables[event];
-        upload(uploader, event, table, time);
-        uploader->tables[event] = stack_table_create();
+        GHashTableIter iterator;
+        g_hash_table_iter_init(&iterator, uploader->tables[event]);
+        for (const StackTable *table; g_hash_table_iter_next(&iterator, NULL, (void **)&table);)
+            upload(uploader, event, table, time);
+        g_hash_table_remove_all(uploader->tables[event]);
     }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, uploader->censuses);
-    for (const Census *census; g_hash_table_iter_next(&iterator, NULL, (void **)&census);)
-        upload(uploader, uploader->heap_event, census->table, time);
     g_hash_table_remove_all(uploader->censuses);
     uploader->start = time;
     if (is_last)
@@ -122,7 +109,7 @@ static void destroy(Destination *destination) {
     selector_destroy(uploader->selector);
     g_hash_table_unref(uploader->censuses);
     for (size_t event = 0; event < MAX_EVENTS; event++)
-        stack_table_destroy(uploader->tables[event]);
+        g_clear_pointer(&uploader->tables[event], g_hash_table_unref);
     g_free(uploader);
 }
 
@@ -133,10 +120,10 @@ Uploader *uploader_create(const ProfileInfo *info) {
                    .attributes = g_ptr_array_new_with_free_func(g_free),
                    .info = info,
                    selector_create(&(Selection){0}, NULL, false, NULL),
-                   .heap_event = profile_info_find(info, "heap"),
-                   g_hash_table_new_full(NULL, NULL, NULL, census_destroy)};
+                   .censuses = g_hash_table_new(NULL, NULL)};
     for (uint32_t event = 0; event < info->event_count; event++)
-        uploader->tables[event] = stack_table_create();
+        uploader->tables[event] =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)stack_table_destroy);
     return uploader;
 }
 

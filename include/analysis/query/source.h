@@ -3,6 +3,7 @@
 
 #include "eventlog/recording.h"
 #include "profile/call_tree.h"
+#include "profile/census_choice.h"
 #include "profile/event_traits.h"
 #include "profile/selection.h"
 
@@ -18,6 +19,8 @@ typedef struct {
     // For a snapshot event: the census nearest to this time is the one replayed, or else the last.
     bool has_census_time;
     uint64_t census_time;
+    // Or NULL. An array sorted by a leading start: each stretch gets a census of its own.
+    const GArray *stretches;
     // What --span and --slower-than gave, or NULL and 0. The selector applies them.
     const char *span;
     uint64_t slower_than;
@@ -32,6 +35,10 @@ static inline const EventInfo *source_event(const Source *source) {
 
 static inline const EventTraits *source_traits(const Source *source) {
     return event_traits(source_event(source));
+}
+
+static inline uint64_t source_wanted_census(const Source *source) {
+    return source->has_census_time ? source->census_time : LATEST_CENSUS;
 }
 
 // Chooses by the whole name, or by a name without its argument if only one event has it. NULL

@@ -48,45 +48,14 @@ static IntervalSummary *interval_at(const GArray *intervals, uint64_t time) {
                           MAX(count_at_or_below(intervals, time), 1) - 1);
 }
 
-static void take(void *intervals, const Sample *sample, const ShownStack *stack,
-                 size_t root_count) {
-    IntervalSummary *interval = interval_at(intervals, sample->time);
+static void take(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+    const Source *source = context;
+    IntervalSummary *interval = interval_at(source->stretches, sample->time);
+    interval->may_be_short |=
+        sample->status == STACK_TRUNCATED && source_traits(source)->has_retainers;
     interval->weight += sample->weight;
     interval->gc_weight += sample->activity == ACTIVITY_GC ? sample->weight : 0;
     tally_add(interval->functions, stack->frames[stack->depth - 1].frame->name, sample->weight);
-}
-
-// Censuses do not add up, so only each process's last one in an interval counts.
-typedef struct {
-    GArray *intervals;
-    GHashTable *last_times; // by interval and process
-} CensusChoice;
-
-static void *census_key(const CensusChoice *choice, const Sample *sample) {
-    return as_key((uint64_t)sample->process->id << 32 |
-                  count_at_or_below(choice->intervals, sample->time));
-}
-
-static void note_census(void *context, const Sample *sample, const ShownStack *stack,
-                        size_t root_count) {
-    CensusChoice *choice = context;
-    g_hash_table_insert(choice->last_times, census_key(choice, sample), as_key(sample->time));
-}
-
-static void take_census(void *context, const Sample *sample, const ShownStack *stack,
-                        size_t root_count) {
-    CensusChoice *choice = context;
-    if (g_hash_table_lookup(choice->last_times, census_key(choice, sample)) != as_key(sample->time))
-        return;
-    interval_at(choice->intervals, sample->time)->may_be_short |= sample->status == STACK_TRUNCATED;
-    take(choice->intervals, sample, stack, root_count);
-}
-
-static void add_censuses(GArray *intervals, const Source *source) {
-    g_autoptr(GHashTable) last_times = g_hash_table_new(NULL, NULL);
-    CensusChoice choice = {intervals, last_times};
-    source_replay_all(source, (StackConsumer){&choice, note_census});
-    source_replay_all(source, (StackConsumer){&choice, take_census});
 }
 
 // Each interval gets its own figures, led by each process's last ones from before it.
@@ -119,10 +88,10 @@ GArray *intervals_of(const Source *source, size_t most) {
     cut(intervals, source, most);
     g_array_sort(intervals, compare_leading_key);
     if (intervals->len > 0) {
-        if (source_traits(source)->is_snapshot)
-            add_censuses(intervals, source);
-        else
-            source_replay_charged(source, (StackConsumer){intervals, take});
+        Source divided = *source;
+        divided.has_census_time = false;
+        divided.stretches = intervals;
+        source_replay_charged(&divided, (StackConsumer){&divided, take});
         add_figures(intervals, source);
     }
     return intervals;

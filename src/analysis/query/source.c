@@ -50,33 +50,21 @@ void source_replay_all(const Source *source, StackConsumer consumer) {
     recording_replay(source->recording, source->event, &sink);
 }
 
-// Each census counts the whole heap, so to add up two would count most objects twice. All the
-// samples of one census have the same time.
 typedef struct {
     const Source *source;
-    GHashTable *times; // of the chosen census, by process
-    Sink selected;
-} CensusChoice;
+    GHashTable *chosen; // by process and stretch
+    Sink selected;      // empty in the first pass, which only chooses
+} CensusFilter;
 
-static uint64_t distance_from_wanted(const Source *source, uint64_t time) {
-    uint64_t wanted = source->has_census_time ? source->census_time : UINT64_MAX;
-    return MAX(time, wanted) - MIN(time, wanted);
-}
-
-static void consider_census(void *context, const Sample *sample) {
-    CensusChoice *choice = context;
-    void *best;
-    if (selector_holds_time(choice->source->selector, sample->time) &&
-        (!g_hash_table_lookup_extended(choice->times, sample->process, NULL, &best) ||
-         distance_from_wanted(choice->source, sample->time) <
-             distance_from_wanted(choice->source, GPOINTER_TO_SIZE(best))))
-        g_hash_table_insert(choice->times, (void *)sample->process, as_key(sample->time));
-}
-
-static void pass_chosen_census(void *context, const Sample *sample) {
-    CensusChoice *choice = context;
-    if (g_hash_table_lookup(choice->times, sample->process) == as_key(sample->time))
-        choice->selected.sample(choice->selected.context, sample);
+static void filter_census(void *context, const Sample *sample) {
+    const CensusFilter *filter = context;
+    const Source *source = filter->source;
+    uint64_t stretch = source->stretches ? count_at_or_below(source->stretches, sample->time) : 0;
+    if (selector_holds_time(source->selector, sample->time) &&
+        census_offer(filter->chosen, (uint64_t)sample->process->id << 32 | stretch, sample->time,
+                     source_wanted_census(source)) == CENSUS_STANDS &&
+        filter->selected.sample)
+        filter->selected.sample(filter->selected.context, sample);
 }
 
 void source_replay(const Source *source, StackConsumer consumer) {
@@ -84,10 +72,11 @@ void source_replay(const Source *source, StackConsumer consumer) {
         source_replay_all(source, consumer);
         return;
     }
-    g_autoptr(GHashTable) times = g_hash_table_new(NULL, NULL);
-    CensusChoice choice = {source, times, selector_sink(source->selector, consumer)};
-    recording_replay(source->recording, source->event, &(Sink){&choice, consider_census});
-    recording_replay(source->recording, source->event, &(Sink){&choice, pass_chosen_census});
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    CensusFilter filter = {source, chosen};
+    recording_replay(source->recording, source->event, &(Sink){&filter, filter_census});
+    filter.selected = selector_sink(source->selector, consumer);
+    recording_replay(source->recording, source->event, &(Sink){&filter, filter_census});
 }
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include "view/top/live_profile.h"
 
 #include "base/clock.h"
+#include "profile/census_choice.h"
 #include "profile/charge.h"
 #include "profile/event_traits.h"
 
@@ -17,6 +18,7 @@ struct LiveProfile {
     const ProfileInfo *info;
     Selector *selector;
     ShownStack charged;
+    GHashTable *censuses; // the one that is shown, by event
     LiveWindow windows[WINDOW_COUNT];
     uint64_t frozen_since; // or 0
     bool names_have_changed;
@@ -58,6 +60,7 @@ void live_profile_reset(LiveProfile *profile) {
 LiveProfile *live_profile_create(const ProfileInfo *info) {
     LiveProfile *profile = g_new0(LiveProfile, 1);
     profile->info = info;
+    profile->censuses = g_hash_table_new(NULL, NULL);
     profile->selector = selector_create(&(Selection){0}, NULL, false, NULL);
     live_profile_reset(profile);
     return profile;
@@ -67,6 +70,7 @@ void live_profile_destroy(LiveProfile *profile) {
     for (size_t i = 0; i < WINDOW_COUNT; i++)
         window_clear(&profile->windows[i]);
     selector_destroy(profile->selector);
+    g_hash_table_unref(profile->censuses);
     shown_stack_clear(&profile->charged);
     g_free(profile);
 }
@@ -74,10 +78,14 @@ void live_profile_destroy(LiveProfile *profile) {
 static void add_to_windows(void *context, const Sample *sample, const ShownStack *stack,
                            size_t root_count) {
     LiveProfile *profile = context;
+    CensusVerdict verdict =
+        is_census(profile, sample->event)
+            ? census_offer(profile->censuses, sample->event, sample->time, LATEST_CENSUS)
+            : CENSUS_STANDS;
     charge_stack(stack, &profile->charged);
-    for (size_t i = 0; i < WINDOW_COUNT; i++) {
+    for (size_t i = 0; i < WINDOW_COUNT && verdict != CENSUS_PASSED_OVER; i++) {
         Summary **summary = &profile->windows[i].summaries[sample->event];
-        if (is_census(profile, sample->event) && (*summary)->latest != sample->time) {
+        if (verdict == CENSUS_REPLACES) {
             summary_destroy(*summary);
             *summary = summary_create();
         }
