@@ -51,7 +51,7 @@ $(BUILD)/%.o: %.c | $(GENERATED_FILES)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Wa,-I$(GENERATED) \
 		-MD -MP -c -o $@ $<
 
-$(BUILD)/src/export/page/html.o: $(GENERATED)/page.html
+$(BUILD)/src/export/page/writer.o: $(GENERATED)/page.html
 
 $(GENERATED)/sampler.skel.h: bpf/sampler.bpf.c $(wildcard bpf/*.h include/arch/*.h include/arch/*/*.h) \
 		$(wildcard include/rts/*layout.h)

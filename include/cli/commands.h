@@ -15,3 +15,5 @@ extern const Command inspect_command;
 extern const Command record_command;
 extern const Command report_command;
 extern const Command top_command;
+
+const Command *command_named(const char *name, GError **error);

@@ -2,6 +2,7 @@
 // runtime's settings. docs/format.md lists the topics.
 #pragma once
 
+#include "base/containers.h"
 #include "base/text.h"
 
 typedef struct SampledProcess SampledProcess;

@@ -1,5 +1,4 @@
-#include "cli/help.h"
-
+// The table of commands, and the help, manual page and shell completions that are made from it.
 #include "cli/commands.h"
 
 #include <stdio.h>
@@ -8,7 +7,32 @@
 
 typedef enum { PRINT_HELP, PRINT_MANUAL, PRINT_BASH, PRINT_ZSH } Printed;
 
-void help_print_overview(void) {
+static const Command *const commands[] = {
+    &record_command,
+    &report_command,
+    &export_command,
+    &top_command,
+    &dump_command,
+    &heap_command,
+    &diff_command,
+    &annotate_command,
+    &inspect_command,
+    &events_command,
+    &agent_command,
+    &help_command,
+    NULL,
+};
+
+const Command *command_named(const char *name, GError **error) {
+    for (const Command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    }
+    fail_as(error, ERROR_USAGE, "there is no command '%s'; 'ghc-spy help' lists them", name);
+    return NULL;
+}
+
+static void print_overview(void) {
     puts("ghc-spy: " TAGLINE "\n\nUsage: ghc-spy COMMAND [OPTIONS]\n");
     for (const Command *const *command = commands; *command; command++)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
@@ -105,18 +129,12 @@ static void print_zsh(void) {
 }
 
 static int run(void *settings, char **operands, GError **error) {
-    static void (*const printers[])(void) = {help_print_overview, print_manual, print_bash,
-                                             print_zsh};
-    for (const Command *const *command = commands; operands[0] && *command; command++) {
-        if (strcmp((*command)->name, operands[0]) == 0) {
-            command_print_help(*command);
-            return 0;
-        }
-    }
-    if (operands[0])
-        return fail_as(error, ERROR_USAGE, "there is no command '%s'; 'ghc-spy help' lists them",
-                       operands[0]);
-    printers[*(Printed *)settings]();
+    static void (*const printers[])(void) = {print_overview, print_manual, print_bash, print_zsh};
+    const Command *command = operands[0] ? command_named(operands[0], error) : NULL;
+    if (command)
+        command_print_help(command);
+    else if (!operands[0])
+        printers[*(Printed *)settings]();
     return 0;
 }
 

@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/help.h"
 
 #include "base/log.h"
 #include "base/output.h"
@@ -11,22 +10,6 @@
 #include <stdio.h>
 
 enum { EXIT_USAGE = 2 };
-
-const Command *const commands[] = {
-    &record_command,
-    &report_command,
-    &export_command,
-    &top_command,
-    &dump_command,
-    &heap_command,
-    &diff_command,
-    &annotate_command,
-    &inspect_command,
-    &events_command,
-    &agent_command,
-    &help_command,
-    NULL,
-};
 
 static int run_command(const Command *command, char **arguments, GError **error) {
     g_autofree void *settings = g_malloc0(command->settings_size);
@@ -47,11 +30,8 @@ static int dispatch(char **arguments, GError **error) {
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
         name = "help";
-    for (const Command *const *command = commands; *command; command++) {
-        if (strcmp((*command)->name, name) == 0)
-            return run_command(*command, arguments, error);
-    }
-    return fail_as(error, ERROR_USAGE, "there is no command '%s'; 'ghc-spy help' lists them", name);
+    const Command *command = command_named(name, error);
+    return command ? run_command(command, arguments, error) : 0;
 }
 
 // Or else a file that we open could become standard output or error.

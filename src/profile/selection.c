@@ -179,6 +179,11 @@ bool selector_holds_process(const Selector *selector, const SampledProcess *proc
     return !words;
 }
 
+bool selector_holds(const Selector *selector, uint64_t time, const SampledProcess *process) {
+    return !selector || (selector_holds_time(selector, time) &&
+                         (!process || selector_holds_process(selector, process)));
+}
+
 static bool holds_thread(const Selector *selector, const Sample *sample) {
     const GPtrArray *words = selector->selection.threads;
     for (guint i = 0; words && i < words->len; i++) {

@@ -61,6 +61,9 @@ CallTree *source_tree(const Source *source, MergeRule rule);
 CallTree *source_tree_bounded(const Source *source, MergeRule rule);
 uint64_t source_duration(const Source *source);
 
+// Of MetricSet: those of that topic in the selected time and processes, borrowed from the
+// recording.
+GArray *source_metrics(const Source *source, const char *topic);
 // The last metrics of that topic up to the end of the selection. NULL if there are none, or if
 // several selected processes have some.
 const MetricSet *source_latest_metrics(const Source *source, const char *topic);

@@ -1,15 +1,16 @@
 // All that the page shows beside stacks: findings, markers, the runtime's figures, spans, the
-// capabilities and the heap. Each is bounded, with a notice where something had to be left out.
+// capabilities and the censuses. Each is bounded, with a notice where something had to be left out.
 #pragma once
 
 #include "analysis/spans/spans.h"
+#include "base/clock.h"
 #include "export/json.h"
 
 typedef struct {
     json_t *description; // for page_writer_end
     Spans *spans;
-    GPtrArray *open_spans;    // scratch space
-    GHashTable *census_times; // the set of the times of the censuses that are in the page
+    GPtrArray *open_spans; // scratch space
+    GPtrArray *notices;
 } PageAnalyses;
 
 PageAnalyses page_analyse(const Source *source);
@@ -22,8 +23,12 @@ uint32_t page_spans_of(const PageAnalyses *analyses, const Sample *sample);
 // The parts of page_analyse that have files of their own. Each adds its fields to the description.
 void page_add_figures(PageAnalyses *analyses, const Source *source);
 void page_add_capabilities(PageAnalyses *analyses, const Source *source);
-void page_add_heap(PageAnalyses *analyses, const Source *source);
 
-void page_add_notice(PageAnalyses *analyses, const char *format, ...) G_GNUC_PRINTF(2, 3);
+// The censuses of a snapshot event. The times of those that the page has room for are added to the
+// set `times`. NULL if there are none.
+json_t *page_censuses(const PageAnalyses *analyses, const Source *source, GHashTable *times);
+
 // A moment, in the page's unit.
-json_t *page_time(uint64_t time);
+static inline json_t *page_time(uint64_t time) {
+    return json_count(time / MICROSECOND);
+}

@@ -6,15 +6,13 @@
 #include "export/json.h"
 #include "export/page/samples.h"
 
-// Those files, joined. html.c embeds them.
-extern const char page_template[] __attribute__((visibility("hidden")));
-
 typedef struct PageWriter PageWriter;
 
 PageWriter *page_writer_begin(FILE *out);
-// `source` tells of the event's lost samples, and may be NULL.
+// `source` tells of the event's lost samples, and may be NULL. So may `history`, which is from
+// page_censuses, and is taken over.
 void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSamples *samples,
-                           const Source *source);
+                           const Source *source, json_t *history);
 // Takes over `description`, an object with the fields that do not concern stacks, and frees the
 // writer.
 void page_writer_end(PageWriter *writer, json_t *description);

@@ -124,6 +124,16 @@ uint64_t source_duration(const Source *source) {
     return selector_duration(source->selector, source->recording->duration);
 }
 
+GArray *source_metrics(const Source *source, const char *topic) {
+    GArray *sets = ARRAY_OF(MetricSet, NULL);
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
+        if (strcmp(set->topic, topic) == 0 &&
+            selector_holds(source->selector, set->time, set->process))
+            g_array_append_vals(sets, set, 1);
+    }
+    return sets;
+}
+
 const MetricSet *source_latest_metrics(const Source *source, const char *topic) {
     const GArray *sets = source->recording->metrics;
     uint64_t end = selector_extent(source->selector, UINT64_MAX).end;

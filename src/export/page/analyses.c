@@ -1,7 +1,6 @@
 #include "export/page/analyses.h"
 
 #include "analysis/findings/findings.h"
-#include "base/clock.h"
 #include "profile/amounts.h"
 
 #define MOST_MARKERS 2000
@@ -11,18 +10,6 @@
 #define MOST_SPAN_LABELS 500
 // Each takes two bits of a number that the page's scripts can hold in 31.
 #define MOST_SPAN_CHOICES 15
-
-json_t *page_time(uint64_t time) {
-    return json_count(time / MICROSECOND);
-}
-
-void page_add_notice(PageAnalyses *analyses, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    json_array_append_new(json_object_get(analyses->description, "notices"), json_text(text));
-}
 
 static json_t *findings_json(const Source *source) {
     g_autoptr(GArray) findings = findings_of(source, NULL);
@@ -56,8 +43,8 @@ static void add_markers(PageAnalyses *analyses, const Source *source) {
         json_array_append_new(list, json_pack("[o o]", page_time(marker->time), json_text(text)));
     }
     if (stride > 1)
-        page_add_notice(analyses, "Of %s markers, one in %u is shown.",
-                        spell_count(markers->len).text, stride);
+        notes_add(analyses->notices, "Of %s markers, one in %u is shown.",
+                  spell_count(markers->len).text, stride);
     json_object_set_new(analyses->description, "markers", list);
 }
 
@@ -103,11 +90,12 @@ static void add_spans(PageAnalyses *analyses, const Source *source) {
         json_array_append_new(list, row);
     }
     if (spans->has_gaps)
-        page_add_notice(analyses, "To keep the probes' cost down, markers were watched only part "
-                                  "of the time, so some markers and spans are missing.");
+        notes_add(analyses->notices,
+                  "To keep the probes' cost down, markers were watched only part "
+                  "of the time, so some markers and spans are missing.");
     if (spans->labels->len > MOST_SPAN_LABELS)
-        page_add_notice(analyses, "Of %s labels of spans, the %d that took longest are shown.",
-                        spell_count(spans->labels->len).text, MOST_SPAN_LABELS);
+        notes_add(analyses->notices, "Of %s labels of spans, the %d that took longest are shown.",
+                  spell_count(spans->labels->len).text, MOST_SPAN_LABELS);
     json_object_set_new(analyses->description, "spans", list);
 }
 
@@ -116,25 +104,24 @@ PageAnalyses page_analyse(const Source *source) {
     Interval extent = selector_extent(source->selector, recording->duration);
     uint64_t wall_start = recording->info.wall_start;
     PageAnalyses analyses = {
-        json_pack("{so so so so so so so s[]}", "target",
-                  json_text(or_empty(recording->info.target)), "date",
-                  json_text(wall_start ? spell_date(wall_start + extent.start).text : NULL),
+        json_pack("{so so so so so so so}", "target", json_text(or_empty(recording->info.target)),
+                  "date", json_text(wall_start ? spell_date(wall_start + extent.start).text : NULL),
                   "start", page_time(extent.start), "end", page_time(extent.end), "length",
                   json_count(source_duration(source)), "event", json_count(source->event),
-                  "findings", findings_json(source), "notices"),
+                  "findings", findings_json(source)),
         spans_find(recording, source->selector, source->span, source->slower_than),
         g_ptr_array_new(),
-        g_hash_table_new(NULL, NULL),
+        notes_create(),
     };
     if (selector_picks_stacks(source->selector))
-        page_add_notice(&analyses, "This page was exported with only some threads or stacks.");
+        notes_add(analyses.notices, "This page was exported with only some threads or stacks.");
     json_object_set_new(analyses.description, "seesOnlyHaskell",
                         json_boolean(recording->sees_only_haskell));
     add_markers(&analyses, source);
     add_spans(&analyses, source);
     page_add_figures(&analyses, source);
     page_add_capabilities(&analyses, source);
-    page_add_heap(&analyses, source);
+
     return analyses;
 }
 
@@ -142,5 +129,5 @@ void page_analyses_clear(PageAnalyses *analyses) {
     g_clear_pointer(&analyses->description, json_decref);
     g_clear_pointer(&analyses->spans, spans_destroy);
     g_clear_pointer(&analyses->open_spans, g_ptr_array_unref);
-    g_clear_pointer(&analyses->census_times, g_hash_table_unref);
+    g_clear_pointer(&analyses->notices, g_ptr_array_unref);
 }

@@ -4,7 +4,6 @@
 #include "analysis/query/probe_gaps.h"
 #include "analysis/query/timeline.h"
 #include "analysis/runtime/pauses.h"
-#include "base/clock.h"
 #include "profile/amounts.h"
 
 // A cell takes about 14 bytes of the page, and a pause 20.
@@ -43,8 +42,9 @@ static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
                                         json_count(pause->generation), json_count(pause->waiting)));
     }
     if (pauses->len > MOST_PAUSES)
-        page_add_notice(analyses, "Of %s pauses, the timeline of capabilities has the %s longest.",
-                        spell_count(pauses->len).text, spell_count(MOST_PAUSES).text);
+        notes_add(analyses->notices,
+                  "Of %s pauses, the timeline of capabilities has the %s longest.",
+                  spell_count(pauses->len).text, spell_count(MOST_PAUSES).text);
     return list;
 }
 

@@ -30,6 +30,13 @@ type Figures = [time: number, process: number, allocated: number, collections: n
 interface EventData {
   name: string;
   unit: Unit;
+  /** These four are from include/profile/event_traits.h. */
+  noun: string;
+  isSnapshot: boolean;
+  lacksActivities: boolean;
+  hasRetainers: boolean;
+  /** Of a snapshot event. `names` is empty if its censuses have no bands of their own. */
+  history?: {names: string[], censuses: Census[], shown: number};
   lost: number;
   lostWeight: number;
   losses: [time: number, count: number][];
@@ -77,7 +84,7 @@ interface CapabilityData {
 
 interface Census {
   time: number;
-  /** The name of its process, which the heap event has in place of a thread's. */
+  /** The name of its process, which a snapshot event has in place of a thread's. */
   process: string;
   /** An index into `names`, a number of bytes and one of objects, in turn. */
   bands: number[];
@@ -111,7 +118,6 @@ interface PageData {
   seesOnlyHaskell?: boolean;
   spans: SpanRow[];
   capabilities?: CapabilityData;
-  heap?: {names: string[], censuses: Census[], shown: number};
   /** Of a differential page, whose samples have the time 0 before and 1 after. */
   sides?: [string, string];
 }

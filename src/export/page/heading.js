@@ -42,18 +42,18 @@ function sumFigures(figures, from, to) {
  * its peak. As in the report, that peak is left out if there are censuses.
  * @param {PageData} data @param {?Figures} [figures] @param {number} [productivity] @returns {string}
  */
-function spellFigures({heap}, figures, productivity) {
+function spellFigures({events}, figures, productivity) {
   if (!figures) return "";
   const [, , allocated, collections, , peakHeap, peakLive] = figures;
   return [`allocated ${spell(allocated, "bytes")}`, counted(collections, "collection"),
     ...productivity === undefined ? [] : [`productivity ${productivity.toFixed(1)}%`],
     ...peakHeap ? [`peak heap ${spell(peakHeap, "bytes")}`] : [],
-    ...peakLive && !heap ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
+    ...peakLive && !events.some(({hasRetainers, history}) => hasRetainers && history) ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */
 function showActivitiesAndNotices(profile, chosen, notices) {
-  const hasActivities = !profile.sides && !profile.seesOnlyHaskell && profile.name !== "heap";
+  const hasActivities = !profile.sides && !profile.seesOnlyHaskell && !profile.lacksActivities;
   element("split").replaceChildren(...chosen.activities.flatMap((weight, activity) => weight && hasActivities ?
     [create("li", `${ACTIVITIES[activity]} ${percent(weight, chosen.total)}`, {"--swatch": ACTIVITY_COLOURS[activity]})] : []));
   element("notices").replaceChildren(...notices.map((notice) => create("li", notice)));
@@ -69,7 +69,7 @@ function describeSamples(profile, chosen, from, to) {
 /** @param {Profile} profile @param {Chosen} chosen @param {Moment} moment @param {number} count of moments @returns {string} */
 function describeCensus(profile, chosen, {time}, count) {
   const moment = spellMoment(Math.round(time / 1000) * 1000, profile.end);
-  return `${spell(chosen.total, "bytes")} live${count > 1 ? ` at ${moment}; click the chart for another moment` : ""}`;
+  return `${spell(chosen.total, profile.unit)} ${profile.noun}${count > 1 ? ` at ${moment}; click the chart for another moment` : ""}`;
 }
 
 /** Where the rest of the process's memory is. @param {Moment} moment @returns {string} */

@@ -1,4 +1,5 @@
-// The heap over time as stacked bands, on which a moment is chosen; and the census of that moment.
+// The heap, or another snapshot event, over time as stacked bands, on which a moment is chosen; and
+// the census of that moment.
 
 /** Further bands share one grey band. */
 const BAND_HUES = [32, 205, 135, 350, 265, 55, 175, 315, 95, 230];
@@ -15,11 +16,28 @@ const MOST_CENSUS_ROWS = 400;
  * @property {number} total
  */
 
+/**
+ * An event with no bands of its own gets one for each function that is a leaf.
+ * @param {Profile} profile @param {Census[]} censuses @returns {Census[]}
+ */
+function withLeavesAsBands({samples, threads, frames, nodeField}, censuses) {
+  /** @type {Map<string, Census>} */
+  const copies = new Map(censuses.map((census) => [`${census.time} ${census.process}`, {...census, bands: []}]));
+  for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
+    const census = copies.get(`${samples[at + TIME]} ${threads[samples[at + THREAD]]}`);
+    if (samples[at + nodeField]) census?.bands.push(frames[samples[at + nodeField]], samples[at + WEIGHT], 0);
+  }
+  return [...copies.values()];
+}
+
 class HeapView {
-  /** @param {PageData} data @param {NonNullable<PageData["heap"]>} heap @param {Change} change */
-  constructor(data, heap, change) {
+  /** @param {PageData} data @param {Change} change */
+  constructor(data, change) {
     this.data = data;
-    this.heap = heap;
+    /** @type {EventData | Profile} */
+    this.event = data.events[data.event];
+    /** @type {string[]} by band */
+    this.names = [];
     this.change = change;
     this.canvas = /** @type {HTMLCanvasElement} */ (element("bands"));
     this.scale = new TimeScale(data, data.start, data.end, 0, 1);
@@ -76,12 +94,21 @@ class HeapView {
       .slice(0, BAND_HUES.length).map(([band]) => band);
   }
 
-  /** @param {string} at @param {string[]} processes @returns {Moment | undefined} */
-  select(at, processes) {
-    if (processes.join() !== this.processes)
-      this.findMoments(this.heap.censuses.filter(({process}) => processes.includes(process)));
+  /** What a census shows of each band, once it is chosen. @returns {string} */
+  get detail() {
+    return this.event.hasRetainers ? "what holds it" : "its stacks";
+  }
+
+  /** @param {Profile & Required<Pick<Profile, "history">>} profile @param {string} at @param {string[]} processes @returns {Moment | undefined} */
+  select(profile, at, processes) {
+    const {names, censuses, shown} = profile.history;
+    if (profile !== this.event || processes.join() !== this.processes) {
+      this.names = names.length ? names : profile.functions.map(({name}) => name);
+      this.findMoments((names.length ? censuses : withLeavesAsBands(profile, censuses)).filter(({process}) => processes.includes(process)));
+    }
+    this.event = profile;
     this.processes = processes.join();
-    this.index = this.nearest(timeOf(at, this.heap.shown));
+    this.index = this.nearest(timeOf(at, shown));
     return this.moments[this.index];
   }
 
@@ -115,12 +142,12 @@ class HeapView {
     for (const {time} of moments) context.fillRect(scale.xOf(time), floor - 3, 1, 3);
     scale.paintMarkers(context, floor);
     for (const bytes of [peak, peak / 2]) {
-      context.fillText(spell(bytes, "bytes"), 4, yOf(bytes) + 9);
+      context.fillText(spell(bytes, this.event.unit), 4, yOf(bytes) + 9);
       context.fillRect(0, yOf(bytes), 56, 0.6);
     }
     context.fillStyle = themeColour("--accent");
     context.fillRect(scale.xOf(moments[this.index].time) - 1.5, MARKER_NAME_HEIGHT, 3, floor - MARKER_NAME_HEIGHT);
-    element("band-legend").replaceChildren(...[...bands.map((band) => this.heap.names[band]), "all else"].map((name, rank) =>
+    element("band-legend").replaceChildren(...[...bands.map((band) => this.names[band]), "all else"].map((name, rank) =>
       create("li", name, {"--swatch": HeapView.colourOf(rank === bands.length ? -1 : rank)})));
   }
 
@@ -128,24 +155,24 @@ class HeapView {
   hover(event) {
     const {time, bytes, total} = this.moments[this.nearest(this.scale.timeAt(event.offsetX))];
     const largest = [...bytes].sort((a, b) => b[1] - a[1]).slice(0, 5);
-    this.scale.showTooltip(event, [`${spell(total, "bytes")} live; click to see what holds it`,
-      ...largest.map(([band, size]) => `${spell(size, "bytes")}  ${this.heap.names[band]}`)], time);
+    this.scale.showTooltip(event, [`${spell(total, this.event.unit)} ${this.event.noun}; click to see ${this.detail}`,
+      ...largest.map(([band, size]) => `${spell(size, this.event.unit)}  ${this.names[band]}`)], time);
   }
 
   /** @param {string} wanted text that a band's name must have */
   showCensus(wanted) {
     const {bytes, objects, total} = this.moments[this.index];
     const hasHistory = this.moments.length > 1;
-    const rows = [...bytes].filter(([band]) => this.heap.names[band].toLowerCase().includes(wanted.trim().toLowerCase()))
+    const rows = [...bytes].filter(([band]) => this.names[band].toLowerCase().includes(wanted.trim().toLowerCase()))
       .sort((a, b) => b[1] - a[1]).slice(0, MOST_CENSUS_ROWS).map(([band, size]) => {
-        const name = this.heap.names[band];
-        const growth = hasHistory ? [changeCell(this.moments[0].bytes.get(band) ?? 0, size, "bytes")] : [];
+        const name = this.names[band];
+        const growth = hasHistory ? [changeCell(this.moments[0].bytes.get(band) ?? 0, size, this.event.unit)] : [];
         const count = textCell(objects.get(band) ? spell(objects.get(band) ?? 0, "events") : "", "number wide-only");
-        return choosableRow([shareCell(size, total, "bytes"), ...growth, count, nameCell(name, HeapView.colourOf(this.bands.indexOf(band)))],
+        return choosableRow([shareCell(size, total, this.event.unit), ...growth, count, nameCell(name, HeapView.colourOf(this.bands.indexOf(band)))],
           name, () => this.change({view: "flame", search: name}));
       });
     /** @type {[string, string][]} */
     const growthColumn = hasHistory ? [["since the first", "number"]] : [];
-    element("census").replaceChildren(tableOf([["live", "share"], ...growthColumn, ["objects", "number wide-only"], ["what", ""]], rows));
+    element("census").replaceChildren(tableOf([[this.event.noun, "share"], ...growthColumn, ["objects", "number wide-only"], ["what", ""]], rows));
   }
 }

@@ -10,16 +10,10 @@
 
 #define FEW_PARTIAL_PERCENT 1
 
-// The build joins the files into one.
-__asm__(".section .rodata\n"
-        ".globl page_template\n"
-        "page_template: .incbin \"page.html\"\n"
-        ".byte 0\n"
-        ".previous");
-
 typedef struct {
     PageSamples *samples;
     const PageAnalyses *analyses;
+    GHashTable *census_times; // the set of those that are in the page
     bool is_raw;
     ShownStack charged;
     SampleCounts counts;
@@ -32,7 +26,7 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     PageSamples *samples = gathering->samples;
     PageRow row = {sample->time, sample->weight, 1, .activity = sample->activity};
     if (samples->keeps_times) {
-        if (!g_hash_table_contains(gathering->analyses->census_times, as_key(sample->time)))
+        if (!g_hash_table_contains(gathering->census_times, as_key(sample->time)))
             return;
         g_auto(Text) process = page_process_name(sample->process);
         row.thread = page_threads_named(&samples->threads, process, NULL);
@@ -55,11 +49,10 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     page_samples_add(samples, row);
 }
 
-// A census that may be short marks its samples as truncated, and has a notice of its own.
 static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *counts) {
     double truncated = percent_of(counts->by_status[STACK_TRUNCATED], counts->kept);
     double broken = percent_of(counts->by_status[STACK_BROKEN], counts->kept);
-    if (truncated + broken >= FEW_PARTIAL_PERCENT && !samples->keeps_times)
+    if (truncated + broken >= FEW_PARTIAL_PERCENT)
         g_ptr_array_add(
             samples->notices,
             g_strdup_printf("%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
@@ -70,7 +63,10 @@ static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *cou
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
     g_autoptr(PageSamples) samples =
         page_samples_create(MERGE_BY_LINE, source_traits(source)->is_snapshot);
-    Gathering gathering = {samples, analyses, selector_selection(source->selector)->raw};
+    g_autoptr(GHashTable) census_times = g_hash_table_new(NULL, NULL);
+    json_t *history = samples->keeps_times ? page_censuses(analyses, source, census_times) : NULL;
+    Gathering gathering = {samples, analyses, census_times,
+                           selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);
     char *estimates = probe_gaps_note(source);
@@ -84,9 +80,11 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
             samples->notices,
             g_strdup(
                 "The runtime's idle I/O and timer managers show only with \"Runtime frames\"."));
-    warn_of_partial_stacks(samples, &gathering.counts);
+    // A census that may be short has a notice of its own.
+    if (!source_traits(source)->has_retainers)
+        warn_of_partial_stacks(samples, &gathering.counts);
     page_samples_reduce(samples, MAX(source->recording->info.event_count, 1));
-    page_writer_add_event(writer, source_event(source), samples, source);
+    page_writer_add_event(writer, source_event(source), samples, source, history);
 }
 
 bool export_html(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
@@ -97,8 +95,9 @@ bool export_html(const Source *source, const ExportOptions *options, FILE *out, 
         write_event(writer, &view, &analyses);
     }
     if (source->recording->damage)
-        page_add_notice(&analyses, "The recording %s; this page has what could be read.",
-                        source->recording->damage);
+        notes_add(analyses.notices, "The recording %s; this page has what could be read.",
+                  source->recording->damage);
+    json_object_set_new(analyses.description, "notices", json_texts(analyses.notices));
     page_writer_end(writer, json_incref(analyses.description));
     return true;
 }
@@ -133,7 +132,7 @@ void html_write_difference(const PageSide sides[2], const EventInfo *event, cons
     }
     page_samples_reduce(samples, 1);
     PageWriter *writer = page_writer_begin(out);
-    page_writer_add_event(writer, event, samples, NULL);
+    page_writer_add_event(writer, event, samples, NULL, NULL);
     page_writer_end(writer,
                     json_pack("{s[oo] so si si si s[] s[] s[] s[]}", "sides",
                               json_text(sides[0].title), json_text(sides[1].title), "notices",

@@ -16,10 +16,10 @@ const pickers = new Pickers(data, change);
 const flame = new FlameGraph(change);
 const timeline = new Timeline(chooseRange);
 const table = new FunctionTable(change);
-const heap = data.heap && new HeapView(data, data.heap, change);
+const heap = new HeapView(data, change);
 const capabilities = data.capabilities && new CapabilityView(data, data.capabilities);
 
-/** @param {State} state @returns {Moment | undefined} the census, if the event is heap */
+/** @param {State} state @returns {Moment | undefined} the census, if the event is a snapshot */
 function select(state) {
   const event = data.events.find(({name}) => name === state.event) ?? data.events[data.event];
   const isRaw = Boolean(state.raw) && event.trees[1].length > 2;
@@ -30,7 +30,7 @@ function select(state) {
   if (!palettes.has(key)) palettes.set(key, new Palette(new Totals(profile, profile.select(everything)).rows("function")));
 
   const threads = chosenThreads(profile.threads, state.thread);
-  const moment = event.name === "heap" ? heap?.select(state.at, profile.threads.filter((_, index) => threads[index])) : undefined;
+  const moment = event.history ? heap.select(profile, state.at, profile.threads.filter((_, index) => threads[index])) : undefined;
   if (data.sides) selection = {...everything, from: 1};
   else if (moment) selection = {...everything, threads, censusTimes: profile.threads.map((name) =>
     moment.censuses.find(({process}) => process === name)?.time)};
@@ -64,13 +64,13 @@ function showControls(state, moment) {
   view = VIEWS.includes(state.view) && !isMissing[state.view] ? state.view : "flame";
   for (const name of VIEWS) Object.assign(element(`show-${name}`), {ariaPressed: name === view, hidden: isMissing[name]});
   for (const choice of element("events").children) choice.ariaPressed = choice.value === profile.name;
-  element("show-flame").textContent = moment ? "Retainers" : "Flame graph";
+  element("show-flame").textContent = moment && profile.hasRetainers ? "Retainers" : "Flame graph";
   for (const id of ["flame-height", "table", "census", "spans", "capabilities"])
     element(id).hidden = id !== (isGraph() ? "flame-height" : view);
   element("grouping-control").hidden = view !== "table";
   element("colouring-control").hidden = !isGraph() || Boolean(data.sides);
   element("side-control").hidden = !isGraph() || !data.sides;
-  element("raw-control").hidden = Boolean(moment) || profile.trees[1].length <= 2 || !(isGraph() || view === "table");
+  element("raw-control").hidden = (moment && profile.hasRetainers) || profile.trees[1].length <= 2 || !(isGraph() || view === "table");
   element("search").hidden = view === "spans" || view === "capabilities";
   element("copy").hidden = element("legend").hidden = !isGraph();
   element("focus").hidden = !isGraph() || !state.focus;
@@ -128,7 +128,7 @@ function update() {
   if (view !== shownView) element("main").scrollTop = flame.path = 0;
   if (!isGraph()) element("details").textContent = {spans:
     "These figures are of the whole page. Choose a span to profile only the threads that are in it.",
-    census: "Choose a row to see what holds it.", capabilities: "Drag on the timeline above to look closer."}[view];
+    census: `Choose a row to see ${heap.detail}.`, capabilities: "Drag on the timeline above to look closer."}[view];
   if (moment) heap.paint();
   else if (!data.sides) timeline.show(profile, selection);
   if (view === "table") table.show(totals, palette, matches, state);
@@ -157,9 +157,9 @@ function chooseView(name) {
   element(isGraph() ? "flame" : "main").focus({preventScroll: true});
 }
 
-/** The heap has processes where the other events have threads. @param {string} event */
+/** A snapshot event has processes where the other events have threads. @param {string} event */
 function chooseEvent(event) {
-  change((event === "heap") === (profile.name === "heap") ? {event} : {event, thread: ""});
+  change(data.events.find(({name}) => name === event).isSnapshot === profile.isSnapshot ? {event} : {event, thread: ""});
 }
 
 function reset() {

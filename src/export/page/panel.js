@@ -17,7 +17,7 @@ class RowPanel {
     const parts = isFunction ? this.lines(totals, functions) : this.neighbours("Functions", totals, "function",
       totals.rows("function").filter((inner) => functions.has(inner.functions[0])));
     const place = [row.frame.package !== row.name && row.frame.package, sourceOf(row.frame)];
-    const isHeap = totals.profile.name === "heap";
+    const {hasRetainers} = totals.profile;
     const hadFocus = this.panel.contains(document.activeElement);
     this.panel.replaceChildren(
       create("h2", row.name),
@@ -27,8 +27,8 @@ class RowPanel {
         button("Paths to here", () => this.change({view: "inverted", focus, zoom: "", izoom: ""})),
         button("Copy name", () => copyText(row.name)),
         Object.assign(button("Close", () => this.change({row: ""})), {className: "narrow-only"})),
-      ...this.neighbours(isHeap ? "Holders" : "Callers", totals, grouping, totals.callers(grouping, row.name)),
-      ...this.neighbours(isHeap ? "Contents" : "Callees", totals, grouping, totals.callees(grouping, row.name)),
+      ...this.neighbours(hasRetainers ? "Holders" : "Callers", totals, grouping, totals.callers(grouping, row.name)),
+      ...this.neighbours(hasRetainers ? "Contents" : "Callees", totals, grouping, totals.callees(grouping, row.name)),
       ...parts);
     this.panel.scrollTop = 0;
     if (hadFocus) this.panel.focus();

@@ -54,22 +54,22 @@ class Pickers {
     element("thread-search").addEventListener("input", () => change({thread: inputOf("thread-search").value}, "thread"));
   }
 
-  /** @param {Profile} profile @param {State} state @param {boolean} isHeap */
-  show(profile, state, isHeap) {
+  /** @param {Profile} profile @param {State} state @param {boolean} isCensus */
+  show(profile, state, isCensus) {
     const {data} = this;
-    element("range-controls").hidden = isHeap;
+    element("range-controls").hidden = isCensus;
     showValue("from", state.from || secondsOf(data.start));
     showValue("to", state.to || secondsOf(data.end));
     const phase = this.phases.findIndex(({from, to}) => from === state.from && to === state.to);
-    element("marker-control").hidden = isHeap || data.markers.length === 0;
+    element("marker-control").hidden = isCensus || data.markers.length === 0;
     fillPicker("markers", [["choose a phase", ""], ...data.markers.map(([, text], index) => Pickers.entry(text, String(index)))],
       phase < 0 ? "" : String(phase));
     const spans = data.spans.filter(({bit}) => bit);
-    element("span-control").hidden = isHeap || spans.length === 0;
+    element("span-control").hidden = isCensus || spans.length === 0;
     fillPicker("span-picker", [["any or none", ""], ...spans.flatMap(({label, p99}) => [Pickers.entry(label, `=${label}`),
       Pickers.entry(`${label}, slowest 1% (from ${spell(p99, "nanoseconds")})`, `!${label}`)])],
     chosenSpanBit(spans, state) ? (state.slowest ? "!" : "=") + state.span : "");
-    element("thread-title").textContent = isHeap ? "Process" : "Thread";
+    element("thread-title").textContent = isCensus ? "Process" : "Thread";
     element("thread-control").hidden = profile.threads.length < 2 && !state.thread;
     this.showThreads(profile, state.thread);
   }

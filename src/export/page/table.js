@@ -9,7 +9,7 @@ class FunctionTable {
   }
 
   /** Each has a key to sort by, a title, a class, a row's value and its cell. @returns {Array[]} */
-  columns({profile: {unit, sides, name}, chosen}, palette, by) {
+  columns({profile: {unit, sides, hasRetainers}, chosen}, palette, by) {
     const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit)];
     const side = (title, key) => [title, title, "number wide-only",
       (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
@@ -18,7 +18,7 @@ class FunctionTable {
     return [
       ...sides ? [change("self"), side("before", "selfBefore"), side("after", "self"), change("total")] :
         [amount("self"), amount("total")],
-      ["name", name === "heap" && by === "function" ? "object or root" : by, "", (row) => row.name, (row) => nameCell(row.name, palette.colourOf(row.frame))],
+      ["name", hasRetainers && by === "function" ? "object or root" : by, "", (row) => row.name, (row) => nameCell(row.name, palette.colourOf(row.frame))],
       ...by === "package" ? [] : [["package", "package", "package wide-only",
         (row) => row.frame.package ?? "", (row) => textCell(row.frame.package, "faint wide-only")]],
       ...by === "function" && !sides && this.rows.some(({frame}) => frame.file) ?
@@ -47,7 +47,7 @@ class FunctionTable {
     if (this.current) this.panel.show(totals, by, this.current);
     element("details").textContent = this.rows.length > MOST_ROWS ?
       `The first ${MOST_ROWS} of ${spell(this.rows.length, "count")} ${by}s; search to see others.` :
-      `Choose a row to see ${totals.profile.name === "heap" ? "what holds it, and what it holds" : "its callers and callees"}.`;
+      `Choose a row to see ${totals.profile.hasRetainers ? "what holds it, and what it holds" : "its callers and callees"}.`;
   }
 
   /**

@@ -11,6 +11,15 @@
 #define MOST_SOURCE_LINES 20000
 #define SOURCE_LINE_COLUMNS 160
 
+// The build joins the files into one.
+__asm__(".section .rodata\n"
+        ".globl page_template\n"
+        "page_template: .incbin \"page.html\"\n"
+        ".byte 0\n"
+        ".previous");
+
+extern const char page_template[] __attribute__((visibility("hidden")));
+
 struct PageWriter {
     FILE *out;
     size_t event_count;
@@ -114,8 +123,17 @@ static json_t *losses_json(const Source *source) {
     return list;
 }
 
+static json_t *event_json(const EventInfo *event, json_t *history) {
+    const EventTraits *traits = event_traits(event);
+    g_autofree char *noun = event_noun(event, 0);
+    return json_pack("{so ss so sb sb sb so*}", "name", json_text(or_empty(event->name)), "unit",
+                     weight_unit_name(event->unit), "noun", json_text(noun), "isSnapshot",
+                     traits->is_snapshot, "lacksActivities", traits->lacks_activities,
+                     "hasRetainers", traits->has_retainers, "history", history);
+}
+
 void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSamples *samples,
-                           const Source *source) {
+                           const Source *source, json_t *history) {
     uint64_t lost = source ? source_lost(source) : 0;
     uint64_t lost_weight = source ? source_lost_weight(source) : 0;
     g_autoptr(Location) lost_frame = location_create_pseudo(0, LOST_FRAME);
@@ -137,18 +155,18 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
     fputs("],\"samples\":[", writer->out);
     write_rows(samples->rows, writer->out);
     fputs("],", writer->out);
+    write_members(event_json(event, history), writer->out);
+    fputc(',', writer->out);
     json_t *threads = json_array();
     for (guint i = 0; i < samples->threads.entries->len; i++)
         json_array_append_new(
             threads,
             json_text(or_empty(g_array_index(samples->threads.entries, PageThread, i).name)));
-    write_members(json_pack("{so so so so ss so so so so so so*}", "missingWeight",
+    write_members(json_pack("{so so so so so so so so so*}", "missingWeight",
                             json_count(missing_weight), "missingNodes", missing_nodes, "losses",
-                            source ? losses_json(source) : json_array(), "name",
-                            json_text(or_empty(event->name)), "unit", weight_unit_name(event->unit),
-                            "lost", json_count(lost), "lostWeight", json_count(lost_weight),
-                            "lostNodes", lost_nodes, "notices", json_texts(samples->notices),
-                            "threads", threads, "tables",
+                            source ? losses_json(source) : json_array(), "lost", json_count(lost),
+                            "lostWeight", json_count(lost_weight), "lostNodes", lost_nodes,
+                            "notices", json_texts(samples->notices), "threads", threads, "tables",
                             samples->whole ? exact_tables(writer, samples->whole) : NULL),
                   writer->out);
     fputc('}', writer->out);
