@@ -121,7 +121,8 @@ typedef struct {
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
 
     uint64_t haskell;  // samples with a Haskell thread
-    uint64_t censuses; // of the heap, each of many samples; counted only while recording
+    uint64_t censuses; // runs of samples with one time
+    uint64_t last_time;
 } SampleCounts;
 
 // A traceMarker or a traceEvent.

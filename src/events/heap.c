@@ -150,7 +150,6 @@ static void send_census(HeapEvent *self, const Job *job, Schedule *schedule) {
     heap_census_send(&census, &(Sink){emitter, forward_sample, .metrics = forward_metrics},
                      self->setup->index, emitter_time(emitter, job->snapshot->time));
     retainer_destroy(retainers);
-    emitter->counts[self->setup->index].censuses++;
     schedule->last_live_bytes = job->snapshot->live.totals.live;
 }
 
