@@ -8,7 +8,9 @@
 Recording *recording_open(const char *path, GError **error);
 
 // Adds the markers, thread labels and pauses of the program's own log, aligned by the wall clock.
-bool recording_adopt(Recording *recording, const Recording *program, GError **error);
+// What lies past the recording's end is left out, since no sample can explain it, and a file that
+// held it would last that much longer.
+bool recording_adopt(Recording *recording, const char *path, GError **error);
 // What to add to a time of `from` to get that of `to`. Fails unless the two overlap.
 bool recording_clock_shift(const Recording *from, const Recording *to, int64_t *out,
                            GError **error);

@@ -52,11 +52,6 @@ const Option symbol_options[] = {
     {0},
 };
 
-static bool adopt_program_log(Recording *recording, const char *path, GError **error) {
-    g_autoptr(Recording) program = recording_open(path, error);
-    return program && recording_adopt(recording, program, error);
-}
-
 // Of a list such as record takes, all must be there, and the first is read.
 static bool choose_listed_event(Source *source, const char *list, GError **error) {
     if (!list || !*list || source_choose_event(source, list, NULL))
@@ -135,7 +130,7 @@ bool reading_open_unchecked(const ReadingSettings *settings, const char *path, S
                     event_reader_name(recording->events));
     if (recording->decoder && !choose_event(settings, out, error))
         return false;
-    if (settings->program_log && !adopt_program_log(recording, settings->program_log, error))
+    if (settings->program_log && !recording_adopt(recording, settings->program_log, error))
         return false;
     if ((settings->symbols.paths || debug_server_is_configured()) &&
         !late_naming_apply(recording->files, recording->locations, &settings->symbols, error))

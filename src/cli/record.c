@@ -105,10 +105,10 @@ static bool is_finding_names(void *collector) {
 // The recording is worth keeping without them.
 static void add_program_log(const Recorder *recorder, const char *path) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Recording) program = recording_open(path, &error);
+
     recorder->held->info = profile_info_copy(collector_info(recorder->collector));
     recorder->held->duration = collector_time(recorder->collector);
-    if (!program || !recording_adopt(recorder->held, program, &error))
+    if (!recording_adopt(recorder->held, path, &error))
         log_notice("no markers or labels were added: %s", error->message);
     held_markers_write(recorder->held, recorder->file->writer);
 }

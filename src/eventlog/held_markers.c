@@ -50,16 +50,12 @@ bool held_markers_add_gap(Recording *held, const MetricSet *metrics) {
 
 void held_markers_write(const Recording *held, RecordingWriter *writer) {
     Sink sink = recording_writer_sink(writer);
-    FOR_EACH_ELEMENT (const Marker, marker, held->markers) {
-        if (marker->time <= held->duration)
-            sink.marker(sink.context, marker);
-    }
+    FOR_EACH_ELEMENT (const Marker, marker, held->markers)
+        sink.marker(sink.context, marker);
     FOR_EACH_ELEMENT (const MetricSet, gap, held->metrics)
         sink.metrics(sink.context, gap);
-    FOR_EACH_ELEMENT (const GcPause, pause, held->pauses) {
-        if (pause->end <= held->duration)
-            recording_writer_pause(writer, pause);
-    }
+    FOR_EACH_ELEMENT (const GcPause, pause, held->pauses)
+        recording_writer_pause(writer, pause);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, held->labels);
     for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)

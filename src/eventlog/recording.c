@@ -86,15 +86,18 @@ static void adopt_markers(Recording *recording, const Recording *program,
         Marker marker = g_array_index(program->markers, Marker, i);
         marker.time = time_shifted(marker.time, shift);
         marker.process = process;
+        if (marker.time > recording->duration)
+            break;
         text_ref(marker.text);
         g_array_append_val(recording->markers, marker);
     }
     g_array_sort(recording->markers, compare_leading_key);
 }
 
-bool recording_adopt(Recording *recording, const Recording *program, GError **error) {
+bool recording_adopt(Recording *recording, const char *path, GError **error) {
+    g_autoptr(Recording) program = recording_open(path, error);
     int64_t shift;
-    if (!recording_clock_shift(program, recording, &shift, error))
+    if (!program || !recording_clock_shift(program, recording, &shift, error))
         return false;
     const SampledProcess *process = process_of_log(recording, program->main_process.pid);
     adopt_markers(recording, program, process, shift);
@@ -102,7 +105,7 @@ bool recording_adopt(Recording *recording, const Recording *program, GError **er
         GcPause pause = g_array_index(program->pauses, GcPause, i);
         pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process,
                           pause.generation};
-        if (pause.start > 0 && pause.start < recording->duration)
+        if (pause.start > 0 && pause.end <= recording->duration)
             g_array_append_val(recording->pauses, pause);
     }
     pauses_merge(recording->pauses);

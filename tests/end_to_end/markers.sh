@@ -43,3 +43,14 @@ test_programs_log_is_read_after_it_exits() {
     record -d 0.55 --eventlog own.eventlog -- "${RUN[@]}" phases +RTS -l -olown.eventlog
     only_the_middle_phase
 }
+
+# The program runs on for long after the recording has ended, and its log with it.
+test_programs_log_adds_the_same_while_recording_and_later() {
+    named_program formats/Requests -threaded
+    record -d 0.3 --eventlog own.eventlog -- "$BINARY" 20 +RTS -l -olown.eventlog
+    holds 'spans in the log' "$(figure '[.spans[].count] | add' own.eventlog)" "x > $(figure '[.spans[].count] | add')"
+    local spans='[.spans[] | del(.parts)] | tojson'
+    equal spans "$(figure "$spans" --eventlog own.eventlog)" "$(figure "$spans")"
+    ghc-spy export --eventlog own.eventlog -o whole.eventlog
+    equal 'the length of an export' "$(figure .duration whole.eventlog)" "$(figure .duration)"
+}
