@@ -45,5 +45,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetricSet, metric_set_clear)
 void metric_set_add(MetricSet *set, const char *name, uint64_t value, const char *text);
 // NULL if there is none of that name.
 const Metric *metric_set_find(const MetricSet *set, const char *name);
+// 0 if `set` is NULL or has no such row.
+uint64_t metric_set_value(const MetricSet *set, const char *name);
+uint64_t metric_set_sum(const MetricSet *set);
+// Shares the rows, which must not change any more.
+MetricSet metric_set_share(const MetricSet *set, const SampledProcess *process);
 // An array of MetricSet that clears its elements.
 GArray *metric_sets_create(void);

@@ -21,5 +21,3 @@ uint64_t runtime_collection_count(const RuntimeTotals *totals);
 // The live data, which is never above its peak. 0 before the first major collection.
 uint64_t figures_live_bytes(const RuntimeFigures *figures);
 const char *figure_name(Figure figure);
-// 0 if `set` is NULL or has no such row.
-uint64_t metric_set_value(const MetricSet *set, const char *name);

@@ -42,8 +42,7 @@ bool held_markers_add(Recording *held, const Marker *marker) {
 bool held_markers_add_gap(Recording *held, const MetricSet *metrics) {
     if (recording_gap_length(metrics, EVENT_MARKERS) == 0)
         return false;
-    MetricSet copy = {metrics->time, copy_of(held, metrics->process), text_ref(metrics->topic),
-                      g_array_ref(metrics->rows)};
+    MetricSet copy = metric_set_share(metrics, copy_of(held, metrics->process));
     g_array_append_val(held->metrics, copy);
     return true;
 }

@@ -31,6 +31,22 @@ const Metric *metric_set_find(const MetricSet *set, const char *name) {
     return NULL;
 }
 
+uint64_t metric_set_value(const MetricSet *set, const char *name) {
+    const Metric *metric = set ? metric_set_find(set, name) : NULL;
+    return metric ? metric->value : 0;
+}
+
+uint64_t metric_set_sum(const MetricSet *set) {
+    uint64_t sum = 0;
+    FOR_EACH_ELEMENT (const Metric, row, set->rows)
+        sum += row->value;
+    return sum;
+}
+
+MetricSet metric_set_share(const MetricSet *set, const SampledProcess *process) {
+    return (MetricSet){set->time, process, text_ref(set->topic), g_array_ref(set->rows)};
+}
+
 GArray *metric_sets_create(void) {
     GArray *sets = g_array_new(false, false, sizeof(MetricSet));
     g_array_set_clear_func(sets, (GDestroyNotify)metric_set_clear);

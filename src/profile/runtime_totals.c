@@ -91,8 +91,3 @@ const char *figure_name(Figure figure) {
         "live_bytes",      "peak_heap_bytes", "peak_live_bytes", "resident_bytes"};
     return names[figure];
 }
-
-uint64_t metric_set_value(const MetricSet *set, const char *name) {
-    const Metric *metric = set ? metric_set_find(set, name) : NULL;
-    return metric ? metric->value : 0;
-}

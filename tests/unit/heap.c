@@ -235,10 +235,10 @@ UNIT_TEST(room_is_the_least_that_the_machine_and_any_cgroup_above_us_have) {
 }
 
 static bool grows(const uint64_t values[8]) {
-    uint64_t times[8];
+    g_autoptr(GArray) readings = readings_create();
     for (size_t i = 0; i < 8; i++)
-        times[i] = i * SECOND;
-    return growth_of(times, values, 8).is_growing;
+        readings_add(readings, i * SECOND, values[i]);
+    return growth_of(readings).is_growing;
 }
 
 UNIT_TEST(only_a_rising_floor_is_growth) {

@@ -1,19 +1,12 @@
 // What the censuses of a recording say over time: what grows, how fast, and who holds it.
 #pragma once
 
+#include "analysis/query/trend.h"
 #include "profile/sample.h"
 
-#define FEWEST_TELLING_CENSUSES 4
+#define FEWEST_TELLING_CENSUSES TREND_READINGS
 
 typedef struct HeapHistory HeapHistory;
-
-// A figure over the censuses.
-typedef struct {
-    uint64_t first;
-    uint64_t last;
-    double per_second; // the slope of the line that fits them best
-    bool is_growing;   // steadily, and by enough to matter: not a sawtooth, and not one step
-} Growth;
 
 typedef struct {
     char *name;
@@ -49,6 +42,3 @@ void heap_history_add_metrics(HeapHistory *history, const MetricSet *metrics);
 void heap_history_add_sample(HeapHistory *history, const Sample *sample);
 // Of HeapTrend, one for each process, largest heap first.
 GPtrArray *heap_history_trends(const HeapHistory *history);
-
-// `times` are in nanoseconds, ascending.
-Growth growth_of(const uint64_t *times, const uint64_t *values, size_t count);

@@ -76,11 +76,9 @@ static bool find_leak_in_figures(const Evidence *evidence, Trend *out) {
     Trend trend = *out = trend_of(readings);
     // Major collections are rare in a large heap, and a server's work comes in bursts. So for a
     // program that runs on, it is enough that each found more than the one before.
-    bool keeps_rising =
-        !evidence->has_exited && trend.last.time - trend.first.time >= LEAST_GROWTH_TIME;
-    for (guint i = 1; i < readings->len; i++)
-        keeps_rising &= g_array_index(readings, Reading, i).value >
-                        g_array_index(readings, Reading, i - 1).value;
+    bool keeps_rising = !evidence->has_exited &&
+                        trend.last.time - trend.first.time >= LEAST_GROWTH_TIME &&
+                        readings_always_rise(readings, 1);
     return evidence->settings && trend.growth >= LEAST_GROWTH &&
            trend.growth >= trend.first.value / 2 && (trend.is_steady || keeps_rising) &&
            looks_like_a_leak(evidence, trend);

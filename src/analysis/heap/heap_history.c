@@ -1,11 +1,7 @@
 #include "analysis/heap/heap_history.h"
 
-#include "base/clock.h"
 #include "profile/heap_topics.h"
-#include "profile/runtime_totals.h"
 
-#define PARTS FEWEST_TELLING_CENSUSES
-#define SMALLEST_RISE_PERCENT 10
 #define MAX_BAND_TRENDS 20
 #define MAX_PATHS 100000
 // Beyond this every second one is dropped, so that a long run takes bounded memory.
@@ -79,19 +75,6 @@ static ProcessHistory *history_of(HeapHistory *history, const SampledProcess *sa
     return process;
 }
 
-static void add_rows(MetricSet *to, const MetricSet *from) {
-    for (guint i = 0; i < from->rows->len; i++) {
-        const Metric *row = &g_array_index(from->rows, Metric, i);
-        metric_set_add(to, or_empty(row->name), row->value, row->text);
-    }
-}
-
-static MetricSet copy_of(const MetricSet *set) {
-    MetricSet copy = metric_set_make(set->topic, NULL, set->time);
-    add_rows(&copy, set);
-    return copy;
-}
-
 // The newest census is always kept, but only until the next, unless it falls on the stride.
 static void thin_out(ProcessHistory *process) {
     GArray *censuses = process->censuses;
@@ -106,7 +89,8 @@ static void thin_out(ProcessHistory *process) {
 
 static void start_census(ProcessHistory *process, const MetricSet *figures) {
     thin_out(process);
-    Census census = {copy_of(figures), metric_set_make(HEAP_THREADS_TOPIC, NULL, figures->time),
+    Census census = {metric_set_share(figures, NULL),
+                     metric_set_make(HEAP_THREADS_TOPIC, NULL, figures->time),
                      g_hash_table_new_full(NULL, NULL, text_destroy, NULL)};
     g_array_append_val(process->censuses, census);
     process->total_count++;
@@ -124,8 +108,10 @@ void heap_history_add_metrics(HeapHistory *history, const MetricSet *metrics) {
     Census *census = count ? &g_array_index(process->censuses, Census, count - 1) : NULL;
     if (!census || census->figures.time != metrics->time)
         return;
-    if (strcmp(metrics->topic, HEAP_THREADS_TOPIC) == 0)
-        add_rows(&census->threads, metrics);
+    if (strcmp(metrics->topic, HEAP_THREADS_TOPIC) == 0) {
+        metric_set_clear(&census->threads);
+        census->threads = metric_set_share(metrics, NULL);
+    }
     for (guint i = 0; strcmp(metrics->topic, HEAP_BANDS_TOPIC) == 0 && i < metrics->rows->len;
          i++) {
         const Metric *band = &g_array_index(metrics->rows, Metric, i);
@@ -155,47 +141,7 @@ void heap_history_add_sample(HeapHistory *history, const Sample *sample) {
         g_hash_table_insert(paths->bytes, g_strdup(key->str), as_key(before + sample->weight));
 }
 
-// A leak raises the floor. So the censuses are cut into four parts, and the least value of each
-// part must be above that of the one before, by a fair share of the whole rise.
-static bool rises_steadily(const uint64_t *values, size_t count) {
-    if (count < PARTS)
-        return false;
-    uint64_t floors[PARTS];
-    for (size_t part = 0; part < PARTS; part++) {
-        floors[part] = UINT64_MAX;
-        for (size_t i = part * count / PARTS; i < (part + 1) * count / PARTS; i++)
-            floors[part] = MIN(floors[part], values[i]);
-    }
-    if (floors[PARTS - 1] <= floors[0] ||
-        percent_of(floors[PARTS - 1] - floors[0], floors[PARTS - 1]) < SMALLEST_RISE_PERCENT)
-        return false;
-    uint64_t fair_share = (floors[PARTS - 1] - floors[0]) / ((uint64_t)PARTS * PARTS);
-    for (size_t part = 1; part < PARTS; part++) {
-        if (floors[part] <= floors[part - 1] || floors[part] - floors[part - 1] < fair_share)
-            return false;
-    }
-    return true;
-}
-
-Growth growth_of(const uint64_t *times, const uint64_t *values, size_t count) {
-    if (count == 0)
-        return (Growth){0};
-    double mean_time = 0;
-    for (size_t i = 0; i < count; i++)
-        mean_time += seconds_of(times[i]) / (double)count;
-    double spread = 0;
-    double joint = 0;
-    for (size_t i = 0; i < count; i++) {
-        double time = seconds_of(times[i]) - mean_time;
-        spread += time * time;
-        joint += time * ((double)values[i] - (double)values[0]);
-    }
-    double slope = spread > 0 ? joint / spread : 0;
-    return (Growth){values[0], values[count - 1], slope,
-                    slope > 0 && rises_steadily(values, count)};
-}
-
-typedef uint64_t Reading(const Census *census, const char *name);
+typedef uint64_t CensusReader(const Census *census, const char *name);
 
 static uint64_t read_figure(const Census *census, const char *name) {
     return metric_set_value(&census->figures, name);
@@ -206,20 +152,14 @@ static uint64_t read_band(const Census *census, const char *name) {
 }
 
 static uint64_t read_threads(const Census *census, const char *name) {
-    uint64_t count = 0;
-    for (guint i = 0; i < census->threads.rows->len; i++)
-        count += g_array_index(census->threads.rows, Metric, i).value;
-    return count;
+    return metric_set_sum(&census->threads);
 }
 
-static Growth growth_in(const GPtrArray *censuses, Reading *reading, const char *name) {
-    g_autofree uint64_t *times = g_new(uint64_t, censuses->len);
-    g_autofree uint64_t *values = g_new(uint64_t, censuses->len);
-    for (guint i = 0; i < censuses->len; i++) {
-        times[i] = ((const Census *)censuses->pdata[i])->figures.time;
-        values[i] = reading(censuses->pdata[i], name);
-    }
-    return growth_of(times, values, censuses->len);
+static Growth growth_in(const GPtrArray *censuses, CensusReader *read, const char *name) {
+    g_autoptr(GArray) readings = readings_create();
+    FOR_EACH (const Census *, census, censuses)
+        readings_add(readings, census->figures.time, read(census, name));
+    return growth_of(readings);
 }
 
 // The path that has held the most beyond what it did in the first census, over all later ones. Any
@@ -276,7 +216,7 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
     return bands;
 }
 
-static HeapTrend *trend_of(const ProcessHistory *process) {
+static HeapTrend *heap_trend_of(const ProcessHistory *process) {
     g_autoptr(GPtrArray) censuses = g_ptr_array_new();
     for (int takes_short = 0; censuses->len == 0; takes_short++) {
         for (guint i = 0; i < process->censuses->len; i++) {
@@ -299,8 +239,8 @@ static HeapTrend *trend_of(const ProcessHistory *process) {
                          growth_in(censuses, read_figure, HEAP_SLICED_BUFFERS),
                          growth_in(censuses, read_threads, NULL),
                          band_trends(process, censuses),
-                         copy_of(&latest->figures),
-                         copy_of(&latest->threads),
+                         metric_set_share(&latest->figures, NULL),
+                         metric_set_share(&latest->threads, NULL),
                          process->longest_pause};
     return trend;
 }
@@ -326,7 +266,7 @@ GPtrArray *heap_history_trends(const HeapHistory *history) {
     g_hash_table_iter_init(&processes, history->processes);
     for (void *process; g_hash_table_iter_next(&processes, NULL, &process);) {
         if (((ProcessHistory *)process)->censuses->len > 0)
-            g_ptr_array_add(trends, trend_of(process));
+            g_ptr_array_add(trends, heap_trend_of(process));
     }
     g_ptr_array_sort(trends, compare_trends);
     return trends;

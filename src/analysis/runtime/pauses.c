@@ -2,7 +2,6 @@
 
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
-#include "profile/runtime_totals.h"
 
 // The latest wait of a process, until the collection after it comes.
 typedef struct {

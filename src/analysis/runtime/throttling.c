@@ -1,7 +1,5 @@
 #include "analysis/runtime/throttling.h"
 
-#include "profile/runtime_totals.h"
-
 static uint64_t growth(const MetricSet *first, const MetricSet *last, const char *name) {
     uint64_t later = metric_set_value(last, name);
     return later - MIN(later, metric_set_value(first, name));

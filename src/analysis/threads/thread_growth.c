@@ -6,43 +6,32 @@
 #define LEAST_LEAKED 500
 #define CROWD 10000
 
-static uint64_t value_of(const MetricSet *set, const char *name) {
-    const Metric *metric = metric_set_find(set, name);
-    return metric ? metric->value : 0;
-}
-
-// Listing a crowd takes long, so there may be too few readings to fit a line to.
-static bool has_grown_at_every_step(const GArray *readings) {
-    const Reading *all = (const Reading *)readings->data;
-    for (guint i = 1; i < readings->len; i++) {
-        if (all[i].value < all[i - 1].value + LEAST_LEAKED)
-            return false;
-    }
-    return readings->len > 2 && all[readings->len - 1].value >= CROWD;
-}
-
 // Threads that are only runnable are a backlog of work, and no leak. Finished ones pile up in any
 // busy program until a major collection frees them, so they count only if there was one, or if the
 // program is too idle for their number to change.
-static ThreadGrowth growth_of(const GPtrArray *sets) {
+static ThreadGrowth growth_in(const GPtrArray *sets) {
     const MetricSet *first = sets->pdata[0];
     const MetricSet *last = sets->pdata[sets->len - 1];
     bool counts_finished =
-        value_of(first, "major_collections") != value_of(last, "major_collections") ||
-        value_of(first, "finished") == value_of(last, "finished");
+        metric_set_value(first, "major_collections") !=
+            metric_set_value(last, "major_collections") ||
+        metric_set_value(first, "finished") == metric_set_value(last, "finished");
     g_autoptr(GArray) idle = readings_create();
     uint64_t fewest_finished = UINT64_MAX;
     FOR_EACH (const MetricSet *, set, sets) {
-        uint64_t finished = counts_finished ? value_of(set, "finished") : 0;
-        readings_add(idle, set->time, value_of(set, "blocked") + finished);
+        uint64_t finished = counts_finished ? metric_set_value(set, "finished") : 0;
+        readings_add(idle, set->time, metric_set_value(set, "blocked") + finished);
         fewest_finished = MIN(fewest_finished, finished);
     }
     Trend trend = trend_of(idle);
-    return (ThreadGrowth){value_of(first, "unfinished") + value_of(first, "finished"),
-                          value_of(last, "unfinished") + value_of(last, "finished"),
-                          value_of(last, "finished"), last->time - first->time,
-                          (trend.is_steady && trend.growth >= LEAST_LEAKED) ||
-                              has_grown_at_every_step(idle) ||
+    // Listing a crowd takes long, so there may be too few readings to fit a line to.
+    bool crowd_grows =
+        idle->len > 2 && trend.last.value >= CROWD && readings_always_rise(idle, LEAST_LEAKED);
+    return (ThreadGrowth){metric_set_value(first, "unfinished") +
+                              metric_set_value(first, "finished"),
+                          metric_set_value(last, "unfinished") + metric_set_value(last, "finished"),
+                          metric_set_value(last, "finished"), last->time - first->time,
+                          (trend.is_steady && trend.growth >= LEAST_LEAKED) || crowd_grows ||
                               (fewest_finished >= CROWD && sets->len > 1)};
 }
 
@@ -64,7 +53,7 @@ ThreadGrowth thread_growth_of(const Source *source) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, by_process);
     for (const GPtrArray *sets; g_hash_table_iter_next(&iterator, NULL, (void **)&sets);) {
-        ThreadGrowth growth = growth_of(sets);
+        ThreadGrowth growth = growth_in(sets);
         if (growth.is_leak != worst.is_leak ? growth.is_leak : growth.last > worst.last)
             worst = growth;
     }

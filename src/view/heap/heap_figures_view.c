@@ -3,7 +3,6 @@
 #include "export/json.h"
 #include "profile/amounts.h"
 #include "profile/heap_topics.h"
-#include "profile/runtime_totals.h"
 #include "view/terminal.h"
 
 #define NOTABLE_BYTES (1000 * UINT64_C(1000))
@@ -43,13 +42,6 @@ static Amount bytes_of(const MetricSet *figures, const char *name) {
     return spell_bytes(metric_set_value(figures, name));
 }
 
-static uint64_t count_threads(const MetricSet *threads) {
-    uint64_t count = 0;
-    for (guint i = 0; threads->rows && i < threads->rows->len; i++)
-        count += g_array_index(threads->rows, Metric, i).value;
-    return count;
-}
-
 void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *threads) {
     if (metric_set_value(figures, HEAP_MAY_BE_SHORT))
         print_line(STYLE_HOT, "This census may be short: %s.",
@@ -74,7 +66,7 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
             spell_bytes(pinned).text, spell_bytes(pinned + waste).text);
     uint64_t deadlocked = metric_set_value(threads, HEAP_DEADLOCKED_THREADS);
     uint64_t finished = metric_set_value(threads, HEAP_FINISHED_THREADS);
-    uint64_t unfinished = count_threads(threads) - finished;
+    uint64_t unfinished = metric_set_sum(threads) - finished;
     if (deadlocked > 0)
         print_line(STYLE_HOT,
                    "%s deadlocked thread%s will keep %s until the next major collection.",
@@ -111,12 +103,12 @@ void heap_figures_print_memory(const MetricSet *figures, const MetricSet *thread
     print_line(STYLE_PLAIN, "%s", line->str);
     g_string_printf(line, "Of what is live: pinned %s, stacks %s. Threads:",
                     bytes_of(figures, HEAP_PINNED_LIVE).text, bytes_of(figures, HEAP_STACKS).text);
-    for (guint i = 0; threads->rows && i < threads->rows->len; i++) {
+    for (guint i = 0; i < threads->rows->len; i++) {
         const Metric *state = &g_array_index(threads->rows, Metric, i);
         g_string_append_printf(line, "%s %s %s", i ? "," : "", spell_count(state->value).text,
                                or_empty(state->name));
     }
-    print_line(STYLE_PLAIN, "%s%s", line->str, count_threads(threads) ? "" : " none");
+    print_line(STYLE_PLAIN, "%s%s", line->str, metric_set_sum(threads) ? "" : " none");
 }
 
 static json_t *json_of_rows(const MetricSet *set) {

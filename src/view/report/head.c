@@ -155,16 +155,15 @@ static void print_settings(const Report *report) {
 }
 
 static void print_sparks(const MetricSet *sparks) {
+    if (!sparks || metric_set_sum(sparks) == 0)
+        return;
     g_autoptr(GString) line = g_string_new("Sparks since the program began:");
-    uint64_t sum = 0;
-    for (guint i = 0; sparks && i < sparks->rows->len; i++) {
+    for (guint i = 0; i < sparks->rows->len; i++) {
         const Metric *row = &g_array_index(sparks->rows, Metric, i);
         g_string_append_printf(line, "%s %s %s", i ? "," : "", spell_count(row->value).text,
                                g_strcmp0(row->name, "gcd") == 0 ? "GC'd" : or_empty(row->name));
-        sum |= row->value;
     }
-    if (sum)
-        print_line(STYLE_PLAIN, "%s", line->str);
+    print_line(STYLE_PLAIN, "%s", line->str);
 }
 
 void report_print_head(const Report *report) {
