@@ -1,7 +1,7 @@
-// Helpers over Jansson.
+// Helpers over Jansson, and the objects that several outputs have in common.
 #pragma once
 
-#include "profile/frame.h"
+#include "analysis/spans/spans.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -12,5 +12,13 @@ json_t *json_texts(const GPtrArray *texts);
 json_t *json_count(uint64_t count);
 // Its name, kind, quality, module, package, symbol, file and line.
 json_t *json_frame(const Frame *frame);
+// Each row's value by its name, or with `prefers_text` its text if it has one. `set` may be NULL.
+json_t *json_metrics(const MetricSet *set, bool prefers_text);
+json_t *json_lengths(const Lengths *lengths);
+json_t *json_span_label(const Spans *spans, const SpanLabel *label);
+// Of an array of Finding. With `keeps_apart`, each has its problem and its remedy in place of a
+// text.
+json_t *json_findings(const GArray *findings, bool keeps_apart);
+
 // Takes over `value`. Only ASCII is written, so no terminal can be upset by it.
 void json_write(json_t *value, FILE *out, bool is_indented);

@@ -11,8 +11,8 @@ static char *describe(Recording *recording) {
     GString *text = g_string_new(NULL);
     FOR_EACH (const SpanLabel *, label, spans->labels) {
         g_string_append_printf(text, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64,
-                               label->label, label->count, label->p50, label->p99, label->max,
-                               label->unfinished);
+                               label->label, label->lengths.count, label->lengths.p50,
+                               label->lengths.p99, label->lengths.max, label->unfinished);
         for (guint i = 0; i < label->parts->len; i++) {
             const SpanPart *part = &g_array_index(label->parts, SpanPart, i);
             g_string_append_printf(text, ", %s %" PRIu64, part->name, part->time);

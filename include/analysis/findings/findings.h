@@ -9,5 +9,3 @@
 // every event of the recording, whichever is chosen.
 // What is suspicious but no more, and how to make sure, is added to `doubts` unless that is NULL.
 GArray *findings_of(const Source *source, GPtrArray *doubts);
-// The problem and then the remedy.
-char *finding_text(const Finding *finding);

@@ -2,17 +2,9 @@
 // wait for all threads to stop, and the collection after it. Times are in nanoseconds.
 #pragma once
 
+#include "analysis/query/lengths.h"
 #include "analysis/runtime/throttling.h"
 #include "base/clock.h"
-
-// `count` and `total` include estimates for the gaps of a probe. The rest are of those seen.
-typedef struct {
-    uint64_t count;
-    uint64_t total;
-    uint64_t p50;
-    uint64_t p99;
-    uint64_t max;
-} PauseFigures;
 
 // Code that collections have waited for.
 typedef struct {
@@ -25,8 +17,9 @@ typedef struct {
 } PauseCulprit;
 
 typedef struct {
-    PauseFigures all;
-    PauseFigures by_generation[MAX_GENERATIONS];
+    // `count` and `total` include estimates for the gaps of a probe. The rest are of those seen.
+    Lengths all;
+    Lengths by_generation[MAX_GENERATIONS];
     uint64_t waiting; // the part of `all.total` before collections could start
     uint64_t longest_wait;
     bool ends_waiting; // the recording ended during a wait
@@ -45,3 +38,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PauseSummary, pause_summary_clear)
 // most.
 uint64_t pauses_stalled_time(const Source *source, uint64_t *thread);
 uint64_t pauses_longest_sampled_wait(const Source *source);
+// A sentence, if the event gc had gaps in the selection; else NULL.
+char *pauses_gaps_note(const Source *source);

@@ -2,6 +2,7 @@
 // convention of ghc-events-analyze. All times are in nanoseconds.
 #pragma once
 
+#include "analysis/query/lengths.h"
 #include "analysis/query/source.h"
 #include "analysis/spans/span_pairing.h"
 
@@ -13,13 +14,9 @@ typedef struct {
 
 typedef struct {
     Text label;
-    uint64_t count;
-    uint64_t total;
-    uint64_t p50;
-    uint64_t p99;
-    uint64_t max;
-    uint64_t unfinished; // STARTs with no STOP, which the figures above leave out
-    GArray *parts;       // of SpanPart, longest first, adding up to `total`; see spans_split
+    Lengths lengths;
+    uint64_t unfinished; // STARTs with no STOP, which `lengths` leaves out
+    GArray *parts;       // of SpanPart, longest first, adding up to the total; see spans_split
 } SpanLabel;
 
 typedef struct {
@@ -33,6 +30,8 @@ typedef struct {
 // With a `label`, only the spans of that name; and only those that took at least `shortest`.
 Spans *spans_find(const Recording *recording, const Selector *selector, const char *label,
                   uint64_t shortest);
+// Those of its selection, and of its --span and --slower-than.
+Spans *spans_of(const Source *source);
 void spans_destroy(Spans *spans);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spans, spans_destroy)
 

@@ -7,10 +7,6 @@ typedef struct {
     double runs[SIDE_COUNT];
 } Gathered;
 
-static Spans *spans_of(const Source *source) {
-    return spans_find(source->recording, source->selector, source->span, source->slower_than);
-}
-
 static void change_clear(void *change) {
     text_unref(((SpanChange *)change)->label);
 }
@@ -18,7 +14,7 @@ static void change_clear(void *change) {
 static void gather(GPtrArray *order, GHashTable *by_label, const Source *source, int side) {
     g_autoptr(Spans) spans = spans_of(source);
     FOR_EACH (const SpanLabel *, label, spans->labels) {
-        if (label->count == 0)
+        if (label->lengths.count == 0)
             continue;
         Gathered *gathered = g_hash_table_lookup(by_label, label->label);
         if (!gathered) {
@@ -28,9 +24,9 @@ static void gather(GPtrArray *order, GHashTable *by_label, const Source *source,
             g_ptr_array_add(order, gathered);
         }
         gathered->runs[side]++;
-        gathered->change.counts[side] += (double)label->count;
-        gathered->change.p50[side] += (double)label->p50;
-        gathered->change.p99[side] += (double)label->p99;
+        gathered->change.counts[side] += (double)label->lengths.count;
+        gathered->change.p50[side] += (double)label->lengths.p50;
+        gathered->change.p99[side] += (double)label->lengths.p99;
     }
 }
 
@@ -62,7 +58,7 @@ GArray *span_changes_find(const Runs sides[SIDE_COUNT]) {
 static uint64_t count_of(const Spans *spans, Text wanted) {
     FOR_EACH (const SpanLabel *, label, spans->labels) {
         if (label->label == wanted)
-            return label->count;
+            return label->lengths.count;
     }
     return 0;
 }

@@ -28,7 +28,3 @@ GArray *findings_of(const Source *source, GPtrArray *doubts) {
     g_array_sort(findings, compare_costs);
     return findings;
 }
-
-char *finding_text(const Finding *finding) {
-    return g_strconcat(finding->problem, " ", finding->remedy, NULL);
-}

@@ -1,5 +1,6 @@
 #include "analysis/runtime/pauses.h"
 
+#include "analysis/query/probe_gaps.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
 
@@ -21,7 +22,7 @@ static bool is_selected(const Selector *selector, uint64_t time, const SampledPr
                          (!process || selector_holds_process(selector, process)));
 }
 
-static void add_to(PauseFigures *figures, GArray *lengths, uint64_t length, uint64_t count) {
+static void add_to(Lengths *figures, GArray *lengths, uint64_t length, uint64_t count) {
     figures->count += count;
     figures->total += length;
     if (count == 1)
@@ -131,16 +132,6 @@ static void add_logged_pauses(Tally *tally, const GArray *pauses) {
     }
 }
 
-// By nearest rank, so each is a pause that took place.
-static void set_percentiles(PauseFigures *figures, GArray *lengths) {
-    if (lengths->len == 0)
-        return;
-    g_array_sort(lengths, compare_leading_key);
-    figures->p50 = g_array_index(lengths, uint64_t, (lengths->len - 1) / 2);
-    figures->p99 = g_array_index(lengths, uint64_t, ((size_t)lengths->len * 99 - 1) / 100);
-    figures->max = g_array_index(lengths, uint64_t, lengths->len - 1);
-}
-
 static int compare_culprits(const void *a, const void *b) {
     return COMPARE(((const PauseCulprit *)b)->waiting, ((const PauseCulprit *)a)->waiting);
 }
@@ -166,7 +157,8 @@ bool pauses_summarise(const Source *source, PauseSummary *out) {
         close_wait(&tally, wait);
     }
     for (size_t i = 0; i <= MAX_GENERATIONS; i++) {
-        set_percentiles(i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all, tally.lengths[i]);
+        lengths_set_percentiles(i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all,
+                                tally.lengths[i]);
         g_array_unref(tally.lengths[i]);
     }
     Throttling throttling = throttling_of(source);
@@ -232,4 +224,9 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
         return summary.is_throttled ? 0 : summary.waiting;
     Throttling throttling = throttling_of(source);
     return throttling_explains(&throttling, pauses_longest_sampled_wait(source)) ? 0 : total;
+}
+
+char *pauses_gaps_note(const Source *source) {
+    Source gc;
+    return source_find_event(source, EVENT_GC, &gc) ? probe_gaps_note(&gc) : NULL;
 }

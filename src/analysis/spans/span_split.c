@@ -97,10 +97,10 @@ static void add_part(SpanLabel *label, const char *name, uint64_t time) {
 }
 
 static void set_parts(SpanLabel *label, const Tally *tally) {
-    uint64_t time_left = label->total - MIN(tally->collecting, label->total);
+    uint64_t time_left = label->lengths.total - MIN(tally->collecting, label->lengths.total);
     uint64_t weight_left = tally->sampled;
     g_array_set_size(label->parts, 0);
-    add_part(label, COLLECTING, label->total - time_left);
+    add_part(label, COLLECTING, label->lengths.total - time_left);
     // In order of name, so that the rounding is the same in every run.
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_keys(tally->weights), (GCompareFunc)strcmp);

@@ -30,13 +30,6 @@ static void span_part_clear(void *part) {
     text_unref(((SpanPart *)part)->name);
 }
 
-// By nearest rank, so that it is a length that some span had.
-static uint64_t percentile(const GArray *sorted, unsigned percent) {
-    return sorted->len
-               ? g_array_index(sorted, uint64_t, ((size_t)sorted->len * percent + 99) / 100 - 1)
-               : 0;
-}
-
 static SpanLabel *summarise(Text name, const GPtrArray *spans) {
     SpanLabel *label = g_new(SpanLabel, 1);
     *label = (SpanLabel){text_ref(name), .parts = g_array_new(false, false, sizeof(SpanPart))};
@@ -47,21 +40,19 @@ static SpanLabel *summarise(Text name, const GPtrArray *spans) {
         label->unfinished += span->extent == SPAN_WITHOUT_STOP;
         if (span->extent == SPAN_WHOLE) {
             g_array_append_val(lengths, length);
-            label->total += length;
+            label->lengths.total += length;
         }
     }
-    g_array_sort(lengths, compare_leading_key);
-    label->count = lengths->len;
-    label->p50 = percentile(lengths, 50);
-    label->p99 = percentile(lengths, 99);
-    label->max = percentile(lengths, 100);
+    label->lengths.count = lengths->len;
+    lengths_set_percentiles(&label->lengths, lengths);
     return label;
 }
 
 static int compare_labels(const void *left, const void *right) {
     const SpanLabel *a = *(SpanLabel *const *)left;
     const SpanLabel *b = *(SpanLabel *const *)right;
-    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->label, b->label);
+    return a->lengths.total != b->lengths.total ? COMPARE(b->lengths.total, a->lengths.total)
+                                                : strcmp(a->label, b->label);
 }
 
 static GPtrArray *summarise_all(const GArray *spans) {
@@ -136,6 +127,10 @@ Spans *spans_find(const Recording *recording, const Selector *selector, const ch
     return spans;
 }
 
+Spans *spans_of(const Source *source) {
+    return spans_find(source->recording, source->selector, source->span, source->slower_than);
+}
+
 void spans_destroy(Spans *spans) {
     if (!spans)
         return;
@@ -174,7 +169,7 @@ static bool explain_no_span(const Recording *recording, const char *label, uint6
         if (i < LABELS_SHOWN_IN_ERROR)
             g_string_append_printf(known, "%s'%s'", i ? ", " : "", each->label);
         if (!label || strcmp(label, each->label) == 0)
-            longest = MAX(longest, MAX(each->max, 1));
+            longest = MAX(longest, MAX(each->lengths.max, 1));
     }
     if (known->len == 0)
         return fail(

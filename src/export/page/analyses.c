@@ -11,18 +11,6 @@
 // Each takes two bits of a number that the page's scripts can hold in 31.
 #define MOST_SPAN_CHOICES 15
 
-static json_t *findings_json(const Source *source) {
-    g_autoptr(GArray) findings = findings_of(source, NULL);
-    json_t *list = json_array();
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = &g_array_index(findings, Finding, i);
-        json_array_append_new(list, json_pack("{ss so so}", "id", finding->id, "problem",
-                                              json_text(finding->problem), "remedy",
-                                              json_text(finding->remedy)));
-    }
-    return list;
-}
-
 static void add_markers(PageAnalyses *analyses, const Source *source) {
     const GArray *all = source->recording->markers;
     g_autoptr(GPtrArray) markers = g_ptr_array_new();
@@ -60,7 +48,8 @@ uint32_t page_spans_of(const PageAnalyses *analyses, const Sample *sample) {
     FOR_EACH (const Span *, span, analyses->open_spans) {
         for (guint rank = 0; rank < MIN(labels->len, MOST_SPAN_CHOICES); rank++) {
             const SpanLabel *label = labels->pdata[rank];
-            bool is_slow = span->extent == SPAN_WHOLE && span->end - span->start >= label->p99;
+            bool is_slow =
+                span->extent == SPAN_WHOLE && span->end - span->start >= label->lengths.p99;
             if (label->label == span->label)
                 bits |= span_bit(rank) | (is_slow ? span_bit(rank) << 1 : 0);
         }
@@ -73,18 +62,7 @@ static void add_spans(PageAnalyses *analyses, const Source *source) {
     spans_split(spans, source->recording);
     json_t *list = json_array();
     for (guint i = 0; i < MIN(spans->labels->len, MOST_SPAN_LABELS); i++) {
-        const SpanLabel *label = spans->labels->pdata[i];
-        json_t *parts = json_array();
-        for (guint j = 0; label->parts && j < label->parts->len; j++) {
-            const SpanPart *part = &g_array_index(label->parts, SpanPart, j);
-            json_array_append_new(
-                parts, json_pack("[o o]", json_text(part->name), json_count(part->time)));
-        }
-        json_t *row = json_pack(
-            "{so so so so so so so so}", "label", json_text(or_empty(label->label)), "count",
-            json_count(label->count), "total", json_count(label->total), "p50",
-            json_count(label->p50), "p99", json_count(label->p99), "max", json_count(label->max),
-            "unfinished", json_count(label->unfinished), "parts", parts);
+        json_t *row = json_span_label(spans, spans->labels->pdata[i]);
         json_object_set_new(row, "bit", json_count(span_bit(i)));
         json_object_set_new(row, "slowBit", json_count(span_bit(i) << 1));
         json_array_append_new(list, row);
@@ -103,13 +81,14 @@ PageAnalyses page_analyse(const Source *source) {
     const Recording *recording = source->recording;
     Interval extent = selector_extent(source->selector, recording->duration);
     uint64_t wall_start = recording->info.wall_start;
+    g_autoptr(GArray) findings = findings_of(source, NULL);
     PageAnalyses analyses = {
         json_pack("{so so so so so so so}", "target", json_text(or_empty(recording->info.target)),
                   "date", json_text(wall_start ? spell_date(wall_start + extent.start).text : NULL),
                   "start", page_time(extent.start), "end", page_time(extent.end), "length",
                   json_count(source_duration(source)), "event", json_count(source->event),
-                  "findings", findings_json(source)),
-        spans_find(recording, source->selector, source->span, source->slower_than),
+                  "findings", json_findings(findings, true)),
+        spans_of(source),
         g_ptr_array_new(),
         notes_create(),
     };

@@ -1,7 +1,6 @@
 // The timeline of capabilities, for the page.
 #include "export/page/analyses.h"
 
-#include "analysis/query/probe_gaps.h"
 #include "analysis/query/timeline.h"
 #include "analysis/runtime/pauses.h"
 #include "profile/amounts.h"
@@ -48,16 +47,6 @@ static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
     return list;
 }
 
-static json_t *pause_figures_json(const Source *source) {
-    g_auto(PauseSummary) summary = {0};
-    if (!pauses_summarise(source, &summary))
-        return json_null();
-    const PauseFigures *all = &summary.all;
-    return json_pack("{so so so so so}", "count", json_count(all->count), "total",
-                     json_count(all->total), "p50", json_count(all->p50), "p99",
-                     json_count(all->p99), "max", json_count(all->max));
-}
-
 void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
     g_autoptr(Timeline) timeline = timeline_create(source, MOST_STEPS);
     guint count = timeline->lanes->len;
@@ -72,13 +61,12 @@ void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
     for (guint i = 0; i < count; i++)
         json_array_append_new(
             list, lane_json(timeline, &lanes[i], lanes[0].process != lanes[count - 1].process));
-    Source gc;
-    g_autofree char *estimates =
-        source_find_event(source, EVENT_GC, &gc) ? probe_gaps_note(&gc) : NULL;
+    g_autofree char *estimates = pauses_gaps_note(source);
+    g_auto(PauseSummary) summary = {0};
+    json_t *figures = pauses_summarise(source, &summary) ? json_lengths(&summary.all) : json_null();
     json_object_set_new(analyses->description, "capabilities",
                         json_pack("{so so so sf so so}", "estimates", json_text(estimates),
-                                  "pauseFigures", pause_figures_json(source), "start",
-                                  page_time(timeline->start), "step",
-                                  (double)timeline->step / (double)MICROSECOND, "lanes", list,
-                                  "pauses", pauses_json(analyses, timeline->pauses)));
+                                  "pauseFigures", figures, "start", page_time(timeline->start),
+                                  "step", (double)timeline->step / (double)MICROSECOND, "lanes",
+                                  list, "pauses", pauses_json(analyses, timeline->pauses)));
 }

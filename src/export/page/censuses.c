@@ -33,15 +33,6 @@ static json_t *bands_json(const MetricSet *set, const MetricSet *objects, BandNa
     return bands;
 }
 
-static json_t *metrics_json(const MetricSet *set) {
-    json_t *object = json_object();
-    for (guint i = 0; set && i < set->rows->len; i++) {
-        const Metric *row = &g_array_index(set->rows, Metric, i);
-        json_object_set_new(object, or_empty(row->name), json_count(row->value));
-    }
-    return object;
-}
-
 static const MetricSet *set_at(const GArray *sets, uint64_t time) {
     size_t below = count_at_or_below(sets, time);
     const MetricSet *set = below ? &g_array_index(sets, MetricSet, below - 1) : NULL;
@@ -54,10 +45,11 @@ static json_t *census_json(const MetricSet *bands, const GArray *summaries, cons
     const MetricSet *summary = set_at(summaries, bands->time);
     g_auto(Text) process = page_process_name(bands->process);
     const Metric *doubt = summary ? metric_set_find(summary, HEAP_MAY_BE_SHORT) : NULL;
-    return json_pack(
-        "{so so so so so}", "time", page_time(bands->time), "process", json_text(process), "bands",
-        bands_json(bands, set_at(objects, bands->time), names), "figures", metrics_json(summary),
-        "doubt", json_text(doubt && doubt->value ? or_empty(doubt->text) : NULL));
+    return json_pack("{so so so so so}", "time", page_time(bands->time), "process",
+                     json_text(process), "bands",
+                     bands_json(bands, set_at(objects, bands->time), names), "figures",
+                     json_metrics(summary, false), "doubt",
+                     json_text(doubt && doubt->value ? or_empty(doubt->text) : NULL));
 }
 
 // A census without metrics is a set without rows.

@@ -56,14 +56,15 @@ interface EventData {
 }
 
 interface SpanRow {
-  label: string;
+  name: string;
   count: number;
   total: number;
   p50: number;
   p99: number;
   max: number;
   unfinished: number;
-  parts: [name: string, time: number][];
+  /** The time of each, longest first. */
+  parts: Record<string, number>;
   /** The bits that mark the samples in these spans, and in their slowest 1%; 0 if none does. */
   bit: number;
   slowBit: number;

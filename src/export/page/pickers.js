@@ -66,7 +66,7 @@ class Pickers {
       phase < 0 ? "" : String(phase));
     const spans = data.spans.filter(({bit}) => bit);
     element("span-control").hidden = isCensus || spans.length === 0;
-    fillPicker("span-picker", [["any or none", ""], ...spans.flatMap(({label, p99}) => [Pickers.entry(label, `=${label}`),
+    fillPicker("span-picker", [["any or none", ""], ...spans.flatMap(({name: label, p99}) => [Pickers.entry(label, `=${label}`),
       Pickers.entry(`${label}, slowest 1% (from ${spell(p99, "nanoseconds")})`, `!${label}`)])],
     chosenSpanBit(spans, state) ? (state.slowest ? "!" : "=") + state.span : "");
     element("thread-title").textContent = isCensus ? "Process" : "Thread";

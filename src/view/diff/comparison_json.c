@@ -26,7 +26,7 @@ static json_t *measures_of(const Comparison *comparison) {
     return measures;
 }
 
-static json_t *spans_of(const Comparison *comparison, size_t limit) {
+static json_t *span_changes_of(const Comparison *comparison, size_t limit) {
     span_changes_add_costs(comparison->spans, comparison->sides, limit);
     json_t *list = json_array();
     for (guint i = 0; i < MIN(comparison->spans->len, limit); i++) {
@@ -77,7 +77,7 @@ void comparison_print_json(const Comparison *comparison, const ComparisonOptions
                          pair_of(totals), "per", bases[comparison->basis], "growth_percent",
                          measure_growth(total), "noise_percent", measure_noise(total), "gate",
                          gate_of(comparison, options), "measures", measures_of(comparison), "spans",
-                         spans_of(comparison, options->limit ? options->limit : USUAL_SPANS),
+                         span_changes_of(comparison, options->limit ? options->limit : USUAL_SPANS),
                          "changes", list, "warnings", json_texts(gaps)),
                stdout, true);
 }

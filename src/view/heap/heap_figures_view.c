@@ -111,17 +111,8 @@ void heap_figures_print_memory(const MetricSet *figures, const MetricSet *thread
     print_line(STYLE_PLAIN, "%s%s", line->str, metric_set_sum(threads) ? "" : " none");
 }
 
-static json_t *json_of_rows(const MetricSet *set) {
-    json_t *object = json_object();
-    for (guint i = 0; set->rows && i < set->rows->len; i++) {
-        const Metric *row = &g_array_index(set->rows, Metric, i);
-        json_object_set_new(object, or_empty(row->name), json_count(row->value));
-    }
-    return object;
-}
-
 json_t *heap_figures_json(const MetricSet *figures, const MetricSet *threads) {
-    json_t *object = json_of_rows(figures);
+    json_t *object = json_metrics(figures, false);
     json_object_set_new(object, HEAP_SHORT_PAUSE,
                         json_boolean(metric_set_value(figures, HEAP_SHORT_PAUSE)));
     json_object_set_new(object, "full_stop_reason", json_text(text_of(figures, HEAP_SHORT_PAUSE)));
@@ -129,6 +120,6 @@ json_t *heap_figures_json(const MetricSet *figures, const MetricSet *threads) {
                         json_boolean(metric_set_value(figures, HEAP_MAY_BE_SHORT)));
     json_object_set_new(object, "may_be_short_reason",
                         json_text(text_of(figures, HEAP_MAY_BE_SHORT)));
-    json_object_set_new(object, "threads", json_of_rows(threads));
+    json_object_set_new(object, "threads", json_metrics(threads, false));
     return object;
 }

@@ -131,17 +131,6 @@ static json_t *checks_of(const Recording *recording) {
     return list;
 }
 
-static json_t *findings_list(const GArray *findings) {
-    json_t *list = json_array();
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = &g_array_index(findings, Finding, i);
-        g_autofree char *text = finding_text(finding);
-        json_array_append_new(list, json_pack("{ss so sf}", "id", finding->id, "text",
-                                              json_text(text), "cost", finding->cost));
-    }
-    return list;
-}
-
 static json_t *broken_reasons_of(const SampleCounts *counts) {
     json_t *reasons = json_object();
     for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
@@ -161,15 +150,6 @@ static json_t *date_of(const Source *source) {
     return json_text(text);
 }
 
-static json_t *object_of(const MetricSet *metrics) {
-    json_t *object = metrics ? json_object() : NULL;
-    for (guint i = 0; metrics && i < metrics->rows->len; i++) {
-        const Metric *row = &g_array_index(metrics->rows, Metric, i);
-        set(object, or_empty(row->name), row->text ? json_text(row->text) : json_count(row->value));
-    }
-    return object;
-}
-
 static json_t *head_of(const Report *report) {
     const Source *source = report->source;
     const Summary *summary = report->main.summary;
@@ -177,7 +157,7 @@ static json_t *head_of(const Report *report) {
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         set(split, activity_name(activity), json_count(summary->by_activity[activity]));
     json_t *head = json_object();
-    set(head, "findings", findings_list(report->findings));
+    set(head, "findings", json_findings(report->findings, false));
     set(head, "target", json_text(source->recording->info.target));
     set(head, "date", date_of(source));
     set(head, "events", events_of(source->recording));
@@ -203,8 +183,8 @@ static json_t *head_of(const Report *report) {
     set(head, "armed_percent",
         json_real(probe_gaps_of(source, source_event(source)->name).armed_percent));
     set(head, "runtime", runtime_of(report));
-    set(head, "settings", object_of(report->settings));
-    set(head, "sparks", object_of(report->sparks));
+    set(head, "settings", report->settings ? json_metrics(report->settings, true) : NULL);
+    set(head, "sparks", report->sparks ? json_metrics(report->sparks, true) : NULL);
     return head;
 }
 

@@ -7,22 +7,17 @@
 #include "profile/amounts.h"
 #include "view/terminal.h"
 
-#define PAUSE_FIGURES_WIDTH 51
+#define LENGTHS_WIDTH 51
 #define EXCEPTION_FIGURES_WIDTH 31
 #define MAX_CULPRITS 3
 // On a busy machine any thread is sometimes late to stop, through no fault of its code.
 #define SMALLEST_CULPRIT_PERCENT 10
 
-static char *gc_estimate_note(const Source *source) {
-    Source view;
-    return source_find_event(source, EVENT_GC, &view) ? probe_gaps_note(&view) : NULL;
-}
-
-static void print_figures(const PauseFigures *figures, const char *name) {
+void print_lengths(const Lengths *figures, const char *name, const char *note) {
     printf("%9s %9s %9s %9s %9s  ", spell_count(figures->count).text, spell_time(figures->p50).text,
            spell_time(figures->p99).text, spell_time(figures->max).text,
            spell_time(figures->total).text);
-    print_name(PAUSE_FIGURES_WIDTH, name, NULL);
+    print_name(LENGTHS_WIDTH, name, note);
 }
 
 static void print_culprit(const PauseCulprit *culprit) {
@@ -41,11 +36,11 @@ void pauses_print(const Source *source, uint64_t limit) {
     if (!pauses_summarise(source, &summary))
         return;
     print_heading("%9s %9s %9s %9s %9s  pauses", "count", "p50", "p99", "max", "in all");
-    print_figures(&summary.all, "all collections");
+    print_lengths(&summary.all, "all collections", NULL);
     for (uint32_t i = 0; i < MAX_GENERATIONS; i++) {
         g_autofree char *name = g_strdup_printf("generation %u", i);
         if (summary.by_generation[i].count > 0)
-            print_figures(&summary.by_generation[i], name);
+            print_lengths(&summary.by_generation[i], name, NULL);
     }
     if (summary.waiting > 0)
         print_line(STYLE_PLAIN,
@@ -59,19 +54,9 @@ void pauses_print(const Source *source, uint64_t limit) {
             print_culprit(culprit);
     }
     // The report itself says so of the event that is chosen.
-    g_autofree char *note = gc_estimate_note(source);
+    g_autofree char *note = pauses_gaps_note(source);
     if (note && !event_is(source_event(source), EVENT_GC))
         print_line(STYLE_FAINT, "%s", note);
-}
-
-static json_t *figures_json(const PauseFigures *figures) {
-    return json_pack("{so so so so so}", "count", json_count(figures->count), "p50",
-                     json_count(figures->p50), "p99", json_count(figures->p99), "max",
-                     json_count(figures->max), "total", json_count(figures->total));
-}
-
-static json_t *text_or_null(Text text) {
-    return text ? json_text(text) : json_null();
 }
 
 json_t *pauses_json(const Source *source) {
@@ -82,7 +67,7 @@ json_t *pauses_json(const Source *source) {
     for (uint32_t i = 0; i < MAX_GENERATIONS; i++) {
         if (summary.by_generation[i].count == 0)
             continue;
-        json_t *row = figures_json(&summary.by_generation[i]);
+        json_t *row = json_lengths(&summary.by_generation[i]);
         json_object_set_new(row, "generation", json_count(i));
         json_array_append_new(generations, row);
     }
@@ -91,13 +76,13 @@ json_t *pauses_json(const Source *source) {
         const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);
         json_array_append_new(
             culprits,
-            json_pack("{so so so so so so}", "function", text_or_null(culprit->function), "call",
-                      text_or_null(culprit->call), "thread", json_count(culprit->thread), "label",
-                      text_or_null(culprit->label), "waiting", json_count(culprit->waiting),
-                      "longest", json_count(culprit->longest)));
+            json_pack("{so so so so so so}", "function", json_text(culprit->function), "call",
+                      json_text(culprit->call), "thread", json_count(culprit->thread), "label",
+                      json_text(culprit->label), "waiting", json_count(culprit->waiting), "longest",
+                      json_count(culprit->longest)));
     }
-    g_autofree char *note = gc_estimate_note(source);
-    json_t *pauses = figures_json(&summary.all);
+    g_autofree char *note = pauses_gaps_note(source);
+    json_t *pauses = json_lengths(&summary.all);
     json_object_update_new(pauses,
                            json_pack("{so so so so so sb}", "collecting",
                                      json_count(summary.all.total - summary.waiting), "waiting",
@@ -144,6 +129,6 @@ json_t *exceptions_json(const Source *source) {
                                               "thrown", json_count(row->thrown), "uncaught",
                                               json_count(row->uncaught), "asynchronous",
                                               json_count(row->asynchronous), "commonest_place",
-                                              text_or_null(row->commonest_place)));
+                                              json_text(row->commonest_place)));
     return list;
 }

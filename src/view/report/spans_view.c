@@ -3,29 +3,20 @@
 #include "analysis/spans/spans.h"
 #include "export/json.h"
 #include "profile/amounts.h"
+#include "view/report/probes_view.h"
 #include "view/terminal.h"
 
-#define FIGURES_WIDTH 51
 #define SMALLEST_PART_PERCENT 1.0
-
-static Spans *spans_of(const Source *source) {
-    Spans *spans =
-        spans_find(source->recording, source->selector, source->span, source->slower_than);
-    spans_split(spans, source->recording);
-    return spans;
-}
 
 static void print_label(const SpanLabel *label) {
     g_autofree char *note = label->unfinished ? g_strdup_printf("%s more with no STOP",
                                                                 spell_count(label->unfinished).text)
                                               : NULL;
-    printf("%9s %9s %9s %9s %9s  ", spell_count(label->count).text, spell_time(label->p50).text,
-           spell_time(label->p99).text, spell_time(label->max).text, spell_time(label->total).text);
-    print_name(FIGURES_WIDTH, label->label, note);
+    print_lengths(&label->lengths, label->label, note);
     g_autoptr(GString) parts = g_string_new(NULL);
     for (guint i = 0; i < label->parts->len; i++) {
         const SpanPart *part = &g_array_index(label->parts, SpanPart, i);
-        double percent = percent_of(part->time, label->total);
+        double percent = percent_of(part->time, label->lengths.total);
         if (percent >= SMALLEST_PART_PERCENT)
             g_string_append_printf(parts, "%s%.0f%% %s", i ? ", " : "", percent, part->name);
     }
@@ -35,6 +26,7 @@ static void print_label(const SpanLabel *label) {
 
 void spans_print(const Source *source, uint64_t limit) {
     g_autoptr(Spans) spans = spans_of(source);
+    spans_split(spans, source->recording);
     if (spans->labels->len == 0)
         return;
     print_heading("%9s %9s %9s %9s %9s  span", "count", "p50", "p99", "max", "total");
@@ -56,19 +48,9 @@ void spans_print(const Source *source, uint64_t limit) {
 
 json_t *spans_json(const Source *source) {
     g_autoptr(Spans) spans = spans_of(source);
+    spans_split(spans, source->recording);
     json_t *list = json_array();
-    FOR_EACH (const SpanLabel *, label, spans->labels) {
-        json_t *parts = json_object();
-        for (guint i = 0; i < label->parts->len; i++) {
-            const SpanPart *part = &g_array_index(label->parts, SpanPart, i);
-            json_object_set_new(parts, part->name, json_count(part->time));
-        }
-        json_array_append_new(
-            list, json_pack("{so so so so so so so sb so}", "name", json_text(label->label),
-                            "count", json_count(label->count), "p50", json_count(label->p50), "p99",
-                            json_count(label->p99), "max", json_count(label->max), "total",
-                            json_count(label->total), "unfinished", json_count(label->unfinished),
-                            "partial", spans->has_gaps, "parts", parts));
-    }
+    FOR_EACH (const SpanLabel *, label, spans->labels)
+        json_array_append_new(list, json_span_label(spans, label));
     return list;
 }
