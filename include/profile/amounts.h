@@ -21,3 +21,6 @@ Amount spell_date(uint64_t wall_time);
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
+
+// Appends, if any stacks are broken, such as " (stack chunk unreadable: 3)".
+void append_broken_reasons(GString *line, const SampleCounts *counts);

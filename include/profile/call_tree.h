@@ -51,6 +51,8 @@ uint32_t call_tree_child(CallTree *tree, uint32_t parent, uint32_t function);
 uint32_t call_tree_find_child(const CallTree *tree, uint32_t parent, const Frame *frame);
 // Returns the leaf's node.
 uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, uint64_t weight);
+// Adds every path of `other`, without weights. Returns the copy of each of its nodes.
+uint32_t *call_tree_graft(CallTree *tree, const CallTree *other);
 // Sums totals and links children. More may be added afterwards, and then this called again.
 void call_tree_finish(CallTree *tree, ChildOrder order);
 

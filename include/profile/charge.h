@@ -5,10 +5,6 @@
 
 #include "profile/fold.h"
 
-// Whether it is the runtime's own code on the Haskell stack, such as stg_ap_p_fast. A primitive
-// operation such as stg_takeMVarzh is not, since the program asked for it by name.
-bool is_charged_to_caller(const ShownFrame *shown);
-
 // Whether the sample is of one of the runtime's I/O or timer managers, waiting for something to
 // happen. Tables leave those out: every threaded program has them, and they wait all the time.
 bool is_left_out_of_tables(const Sample *sample);

@@ -17,7 +17,6 @@ typedef struct {
     uint64_t weights[NAMING_COUNT];
 } NameShares;
 
-Naming frame_naming(const Frame *frame);
 void name_shares_add(NameShares *shares, const Sample *sample);
 double name_shares_percent(const NameShares *shares, Naming naming);
 // "62% named, 35% private, 3% by module only". NULL if no sample had a Haskell frame.

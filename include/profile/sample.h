@@ -176,6 +176,12 @@ const char *broken_reason_name(BrokenReason reason);
 const char *broken_reason_words(BrokenReason reason);
 // Of Marker.
 GArray *markers_create(void);
+// A copy, under another id.
+SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id);
+// The copy of it in a table by id, which is added if need be. The table must destroy its values.
+SampledProcess *sampled_process_kept(GHashTable *table, const SampledProcess *process);
+// Such as "server (pid 12)".
+Text sampled_process_title(const SampledProcess *process);
 void sampled_process_clear(SampledProcess *process);
 // Clears and frees, as a GDestroyNotify.
 void sampled_process_destroy(void *process);
@@ -183,6 +189,8 @@ void profile_info_clear(ProfileInfo *info);
 ProfileInfo profile_info_copy(const ProfileInfo *info);
 // The index of the event of that name, or `event_count` if there is none.
 uint32_t profile_info_find(const ProfileInfo *info, const char *event);
+// Their names, with `separator` between.
+char *profile_info_event_list(const ProfileInfo *info, const char *separator);
 // Those of `later` that were not yet among `earlier`.
 Losses losses_since(const Losses *earlier, const Losses *later);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);

@@ -67,7 +67,8 @@ bool selector_picks_stacks(const Selector *selector);
 bool selector_picks_threads(const Selector *selector);
 bool selector_holds_time(const Selector *selector, uint64_t time);
 bool selector_holds_process(const Selector *selector, const SampledProcess *process);
-// Both. A NULL selector holds everything, and a NULL process may be any.
+bool selector_holds_thread(const Selector *selector, const Sample *sample);
+// Time and process. A NULL selector holds everything, and a NULL process may be any.
 bool selector_holds(const Selector *selector, uint64_t time, const SampledProcess *process);
 // How much of the first `duration` of the recording is selected.
 uint64_t selector_duration(const Selector *selector, uint64_t duration);

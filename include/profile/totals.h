@@ -21,7 +21,6 @@ GArray *totals_by(const CallTree *tree, TotalsKey key);
 GArray *totals_callers(const CallTree *tree, TotalsKey key, const char *name);
 GArray *totals_callees(const CallTree *tree, TotalsKey key, const char *name);
 
-void totals_sort_by_self(GArray *rows);
 void totals_sort_by_total(GArray *rows);
 // The one function that `wanted` means: its whole name, else its name without the module, else
 // part of one name. Fails with the candidates if there are several.

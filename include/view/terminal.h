@@ -7,7 +7,6 @@
 
 // A very large number when the output is not a terminal and COLUMNS is not set.
 size_t terminal_columns(void);
-bool terminal_has_colour(void);
 
 typedef enum { STYLE_PLAIN, STYLE_HEADING, STYLE_FAINT, STYLE_HOT, STYLE_COOL } Style;
 

@@ -34,19 +34,6 @@ static void append_rate(GString *line, const EventInfo *event) {
                                spell_weight(event->period, event->unit).text);
 }
 
-static void append_broken_reasons(GString *line, const SampleCounts *counts) {
-    const char *separator = " (";
-    for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
-        if (counts->by_broken_reason[reason] == 0)
-            continue;
-        g_string_append_printf(line, "%s%s: %s", separator, broken_reason_words(reason),
-                               spell_count(counts->by_broken_reason[reason]).text);
-        separator = ", ";
-    }
-    if (counts->by_status[STACK_BROKEN] > 0)
-        g_string_append_c(line, ')');
-}
-
 static void summarise_censuses(const EventInfo *event, const SampleCounts *counts, uint64_t time) {
     const EventTraits *traits = event_traits(event);
     bool are_few = event_is(event, HEAP_EVENT) && counts->censuses < FEWEST_TELLING_CENSUSES;

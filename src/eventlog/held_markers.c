@@ -9,17 +9,7 @@ Recording *held_markers_create(void) {
 }
 
 static const SampledProcess *copy_of(Recording *held, const SampledProcess *process) {
-    SampledProcess *copy = g_hash_table_lookup(held->processes, as_key(process->id));
-    if (!copy) {
-        copy = g_new(SampledProcess, 1);
-        *copy = (SampledProcess){process->id,
-                                 process->pid,
-                                 text_ref(process->name),
-                                 text_ref(process->command),
-                                 NULL,
-                                 text_ref(process->container)};
-        g_hash_table_insert(held->processes, as_key(process->id), copy);
-    }
+    SampledProcess *copy = sampled_process_kept(held->processes, process);
     text_replace(&copy->runtime, text_ref(process->runtime));
     return copy;
 }

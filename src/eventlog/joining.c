@@ -99,12 +99,7 @@ static SampledProcess *copy_process(const Joiner *joiner, const SampledProcess *
                                      or_empty(process->command)),
                      sizeof *copy, &id);
     if (id)
-        *copy = (SampledProcess){id,
-                                 process->pid,
-                                 text_ref(process->name),
-                                 text_ref(process->command),
-                                 NULL,
-                                 text_ref(process->container)};
+        *copy = sampled_process_copy(process, id);
     if (process->runtime)
         text_replace(&copy->runtime, text_ref(process->runtime));
     g_hash_table_insert(joiner->copies, (void *)process, copy);
@@ -207,13 +202,6 @@ static bool begin(Joiner *joiner, const ProfileInfo *info, GError **error) {
     return true;
 }
 
-static char *event_list(const ProfileInfo *info) {
-    GString *list = g_string_new(NULL);
-    for (uint32_t i = 0; i < info->event_count; i++)
-        g_string_append_printf(list, "%s%s", i ? "," : "", or_empty(info->events[i].name));
-    return g_string_free(list, false);
-}
-
 static void note_damage(Joiner *joiner, const char *damage) {
     if (damage && !joiner->damage)
         joiner->damage = g_strconcat("has a part that ", damage, NULL);
@@ -231,8 +219,8 @@ static bool add_part(Joiner *joiner, EventReader *events, GError **unread, GErro
         return true;
     if (!joiner->output && !begin(joiner, &part->info, error))
         return false;
-    g_autofree char *own = event_list(&part->info);
-    g_autofree char *earlier = event_list(&joiner->info);
+    g_autofree char *own = profile_info_event_list(&part->info, ",");
+    g_autofree char *earlier = profile_info_event_list(&joiner->info, ",");
     if (part->info.event_count != joiner->info.event_count || strcmp(own, earlier) != 0)
         return fail(error, "%s measures %s, but those before it %s; name one eventlog",
                     event_reader_name(events), own, earlier);

@@ -3,27 +3,14 @@
 #include "profile/resampler.h"
 
 typedef struct {
-    double weight;
-    uint64_t count;
-} Sum;
-
-typedef struct {
     double mean;
     StackConsumer consumer;
     Resampler resampler;
 } Replay;
 
-static void add_weight(void *context, const Sample *sample, const ShownStack *stack,
-                       size_t root_count) {
-    Sum *sum = context;
-    sum->weight += (double)sample->weight;
-    sum->count++;
-}
-
 double source_mean_weight(const Source *source) {
-    Sum sum = {0};
-    source_replay(source, (StackConsumer){&sum, add_weight});
-    return sum.count ? sum.weight / (double)sum.count : 0;
+    SampleSum sum = source_sum(source);
+    return sum.count ? (double)sum.weight / (double)sum.count : 0;
 }
 
 static void pass_copies(void *context, const Sample *sample, const ShownStack *stack,

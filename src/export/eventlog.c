@@ -65,12 +65,6 @@ static void write_event(Export *export, uint32_t event) {
                               : source_replay_all)(&each, (StackConsumer){export, write_record});
 }
 
-static bool is_selected(const Export *export, uint64_t time, const SampledProcess *process) {
-    const Selector *selector = export->source->selector;
-    return selector_holds_time(selector, time) &&
-           (!process || selector_holds_process(selector, process));
-}
-
 // Markers of any time are kept, since a span or a phase may begin before the selection.
 static void write_all_but_samples(const Export *export) {
     const Recording *recording = export->source->recording;
@@ -79,7 +73,8 @@ static void write_all_but_samples(const Export *export) {
     bool has_all_stacks = !selector_picks_stacks(export->source->selector);
     for (guint i = 0; i < recording->figures->len; i++) {
         const RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
-        if (is_selected(export, figures->time, figures->process) && has_all_stacks)
+        if (selector_holds(export->source->selector, figures->time, figures->process) &&
+            has_all_stacks)
             sink.figures(sink.context, figures);
     }
     for (guint i = 0; i < recording->markers->len; i++) {
@@ -89,12 +84,12 @@ static void write_all_but_samples(const Export *export) {
     }
     for (guint i = 0; i < recording->pauses->len; i++) {
         const GcPause *pause = &g_array_index(recording->pauses, GcPause, i);
-        if (is_selected(export, pause->start, pause->process))
+        if (selector_holds(export->source->selector, pause->start, pause->process))
             recording_writer_pause(export->writer, pause);
     }
     for (guint i = 0; i < recording->metrics->len; i++) {
         const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
-        if ((is_selected(export, set->time, set->process) &&
+        if ((selector_holds(export->source->selector, set->time, set->process) &&
              (has_all_stacks || g_strcmp0(set->topic, TOPIC_THREADS) != 0)) ||
             g_strcmp0(set->topic, TOPIC_PROBE_GAP) == 0)
             sink.metrics(sink.context, set);

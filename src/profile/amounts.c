@@ -55,3 +55,16 @@ Amount spell_weight(uint64_t weight, WeightUnit unit) {
         return spell_time(weight);
     return unit == UNIT_BYTES ? spell_bytes(weight) : spell_count(weight);
 }
+
+void append_broken_reasons(GString *line, const SampleCounts *counts) {
+    const char *separator = " (";
+    for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
+        if (counts->by_broken_reason[reason] == 0)
+            continue;
+        g_string_append_printf(line, "%s%s: %s", separator, broken_reason_words(reason),
+                               spell_count(counts->by_broken_reason[reason]).text);
+        separator = ", ";
+    }
+    if (counts->by_status[STACK_BROKEN] > 0)
+        g_string_append_c(line, ')');
+}

@@ -168,6 +168,14 @@ uint32_t call_tree_add(CallTree *tree, const ShownFrame *frames, size_t depth, u
     return node;
 }
 
+uint32_t *call_tree_graft(CallTree *tree, const CallTree *other) {
+    uint32_t *copies = g_new0(uint32_t, other->nodes->len);
+    for (uint32_t i = 1; i < other->nodes->len; i++)
+        copies[i] = call_tree_child(tree, copies[call_tree_node(other, i)->parent],
+                                    call_tree_intern(tree, call_tree_frame(other, i)));
+    return copies;
+}
+
 static int compare_by_name(const void *a, const void *b, void *tree) {
     return strcmp(call_tree_frame(tree, *(const uint32_t *)a)->name,
                   call_tree_frame(tree, *(const uint32_t *)b)->name);

@@ -9,8 +9,10 @@ bool is_left_out_of_tables(const Sample *sample) {
             g_strcmp0(sample->label, "TimerManager") == 0);
 }
 
+// Whether it is the runtime's own code on the Haskell stack, such as stg_ap_p_fast. A primitive
+// operation such as stg_takeMVarzh is not, since the program asked for it by name.
 // GHC spells the # that ends the name of a primitive operation as "zh".
-bool is_charged_to_caller(const ShownFrame *shown) {
+static bool is_charged_to_caller(const ShownFrame *shown) {
     return shown->frame->kind == FRAME_RUNTIME && shown->location && shown->location->is_stg &&
            !g_str_has_suffix(shown->frame->name, "zh");
 }

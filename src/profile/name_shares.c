@@ -9,7 +9,7 @@ struct NameTally {
     GHashTable *counted; // by the location's id, since the location itself may be freed
 };
 
-Naming frame_naming(const Frame *frame) {
+static Naming frame_naming(const Frame *frame) {
     if (frame->quality == NAME_EXACT || frame->quality == NAME_UNKNOWN)
         return frame->quality == NAME_EXACT ? NAMED_BY_SOURCE : NAMED_BY_ADDRESS;
     return frame_is_private(frame) ? NAMED_AS_PRIVATE : NAMED_BY_MODULE;

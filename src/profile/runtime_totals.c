@@ -73,9 +73,7 @@ RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector
         RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
         const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
         g_hash_table_insert(previous, (void *)now->process, now);
-        if (!before ||
-            (selector && (!selector_holds_time(selector, before->time / 2 + now->time / 2) ||
-                          !selector_holds_process(selector, now->process))))
+        if (!before || !selector_holds(selector, before->time / 2 + now->time / 2, now->process))
             continue;
         add_growth(&totals, before, now);
         if (g_hash_table_insert(latest_selected, (void *)now->process, now))

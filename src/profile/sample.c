@@ -40,6 +40,27 @@ GArray *markers_create(void) {
     return markers;
 }
 
+SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id) {
+    return (SampledProcess){id,
+                            process->pid,
+                            text_ref(process->name),
+                            text_ref(process->command),
+                            text_ref(process->runtime),
+                            text_ref(process->container)};
+}
+
+SampledProcess *sampled_process_kept(GHashTable *table, const SampledProcess *process) {
+    bool is_new = !g_hash_table_contains(table, as_key(process->id));
+    SampledProcess *copy = table_slot(table, as_key(process->id), sizeof *copy);
+    if (is_new)
+        *copy = sampled_process_copy(process, process->id);
+    return copy;
+}
+
+Text sampled_process_title(const SampledProcess *process) {
+    return text_format("%s (pid %u)", or_empty(process->name), process->pid);
+}
+
 void sampled_process_clear(SampledProcess *process) {
     text_unref(process->name);
     text_unref(process->command);
@@ -73,6 +94,13 @@ uint32_t profile_info_find(const ProfileInfo *info, const char *event) {
     while (index < info->event_count && g_strcmp0(info->events[index].name, event) != 0)
         index++;
     return index;
+}
+
+char *profile_info_event_list(const ProfileInfo *info, const char *separator) {
+    GString *list = g_string_new(NULL);
+    for (uint32_t i = 0; i < info->event_count; i++)
+        g_string_append_printf(list, "%s%s", i ? separator : "", or_empty(info->events[i].name));
+    return g_string_free(list, false);
 }
 
 Losses losses_since(const Losses *earlier, const Losses *later) {

@@ -184,7 +184,7 @@ bool selector_holds(const Selector *selector, uint64_t time, const SampledProces
                          (!process || selector_holds_process(selector, process)));
 }
 
-static bool holds_thread(const Selector *selector, const Sample *sample) {
+bool selector_holds_thread(const Selector *selector, const Sample *sample) {
     const GPtrArray *words = selector->selection.threads;
     for (guint i = 0; words && i < words->len; i++) {
         if (word_names_thread(words->pdata[i], sample))
@@ -235,7 +235,7 @@ static void push_roots(Selector *selector, const Sample *sample) {
     const SampledProcess *process = sample->process;
     Grouping grouping = selector->selection.grouping;
     if (grouping == GROUP_BY_PROCESS || (selector->names_processes && grouping != GROUP_BY_DEFAULT))
-        push_root(selector, text_format("%s (pid %u)", or_empty(process->name), process->pid));
+        push_root(selector, sampled_process_title(process));
     else if (selector->names_processes)
         push_root(selector, text_ref(process->name));
     if (grouping == GROUP_BY_THREAD)
@@ -264,8 +264,8 @@ static void push_stand_in(Selector *selector, const Sample *sample) {
 
 static void on_sample(void *context, const Sample *sample) {
     Selector *selector = context;
-    if (!selector_holds_time(selector, sample->time) ||
-        !selector_holds_process(selector, sample->process) || !holds_thread(selector, sample) ||
+    if (!selector_holds(selector, sample->time, sample->process) ||
+        !selector_holds_thread(selector, sample) ||
         (selector->filter.holds && !selector->filter.holds(selector->filter.context, sample)) ||
         (selector->focus && !is_in_focus(selector, sample)))
         return;

@@ -35,21 +35,10 @@ void stack_table_destroy(StackTable *table) {
     g_free(table);
 }
 
-static const SampledProcess *own_copy(StackTable *table, const SampledProcess *process) {
-    SampledProcess *copy = g_hash_table_lookup(table->processes, as_key(process->id));
-    if (!copy) {
-        copy = g_new(SampledProcess, 1);
-        *copy = (SampledProcess){process->id, process->pid, text_ref(process->name),
-                                 .container = text_ref(process->container)};
-        g_hash_table_insert(table->processes, as_key(process->id), copy);
-    }
-    return copy;
-}
-
 static void add(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
     StackTable *table = context;
     StackRow key = {call_tree_add(table->tree, stack->frames, stack->depth, sample->weight),
-                    own_copy(table, sample->process), sample->label};
+                    sampled_process_kept(table->processes, sample->process), sample->label};
     StackRow *row = g_hash_table_lookup(table->row_set, &key);
     if (!row) {
         row = g_memdup2(&key, sizeof key);

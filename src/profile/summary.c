@@ -47,7 +47,7 @@ static Owner *charge(GHashTable *owners, uint64_t key, const Sample *sample) {
 static void charge_owners(Summary *summary, const Sample *sample) {
     Owner *process = charge(summary->processes, sample->process->id, sample);
     if (!process->name)
-        process->name = text_format("%s (pid %u)", or_empty(process->process), process->pid);
+        process->name = sampled_process_title(sample->process);
     if (!process->runtime)
         process->runtime = text_ref(sample->process->runtime);
 

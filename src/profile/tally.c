@@ -4,9 +4,10 @@ GHashTable *tally_create(void) {
     return g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
 }
 
-void tally_add(GHashTable *tally, Text name, uint64_t weight) {
-    uint64_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name));
-    g_hash_table_insert(tally, (void *)text_ref(name), as_key(earlier + weight));
+uint64_t tally_add(GHashTable *tally, Text name, uint64_t weight) {
+    uint64_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name)) + weight;
+    g_hash_table_insert(tally, (void *)text_ref(name), as_key(sum));
+    return sum;
 }
 
 Text tally_heaviest(GHashTable *tally, uint64_t *weight) {

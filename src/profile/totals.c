@@ -85,6 +85,18 @@ static void leave(void *context, uint32_t index) {
         counter->open_nodes[row]--;
 }
 
+static int compare_totals(const void *left, const void *right) {
+    const TotalsRow *a = left;
+    const TotalsRow *b = right;
+    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
+}
+
+static int compare_selves(const void *left, const void *right) {
+    const TotalsRow *a = left;
+    const TotalsRow *b = right;
+    return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(a, b);
+}
+
 static GArray *count(const CallTree *tree, TotalsKey key, Tally tally, const char *subject) {
     g_autofree uint32_t *row_of_function = g_new0(uint32_t, tree->functions->len + 1);
     g_autofree uint32_t *open_nodes = g_new0(uint32_t, tree->functions->len + 1);
@@ -97,7 +109,7 @@ static GArray *count(const CallTree *tree, TotalsKey key, Tally tally, const cha
         if (g_array_index(counter.rows, TotalsRow, i).total == 0)
             g_array_remove_index_fast(counter.rows, i);
     }
-    (tally == COUNT_NODES ? totals_sort_by_self : totals_sort_by_total)(counter.rows);
+    g_array_sort(counter.rows, tally == COUNT_NODES ? compare_selves : compare_totals);
     return counter.rows;
 }
 
@@ -111,22 +123,6 @@ GArray *totals_callers(const CallTree *tree, TotalsKey key, const char *name) {
 
 GArray *totals_callees(const CallTree *tree, TotalsKey key, const char *name) {
     return count(tree, key, COUNT_CALLEES, name);
-}
-
-static int compare_totals(const void *left, const void *right) {
-    const TotalsRow *a = left;
-    const TotalsRow *b = right;
-    return a->total != b->total ? COMPARE(b->total, a->total) : strcmp(a->name, b->name);
-}
-
-static int compare_selves(const void *left, const void *right) {
-    const TotalsRow *a = left;
-    const TotalsRow *b = right;
-    return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(a, b);
-}
-
-void totals_sort_by_self(GArray *rows) {
-    g_array_sort(rows, compare_selves);
 }
 
 void totals_sort_by_total(GArray *rows) {

@@ -15,7 +15,7 @@ size_t terminal_columns(void) {
     return columns ? CLAMP(columns, NARROWEST, UNLIMITED) : UNLIMITED;
 }
 
-bool terminal_has_colour(void) {
+static bool terminal_has_colour(void) {
     return isatty(STDOUT_FILENO) && !*or_empty(g_getenv("NO_COLOR")) &&
            g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }

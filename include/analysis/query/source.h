@@ -60,6 +60,16 @@ CallTree *source_tree(const Source *source, MergeRule rule);
 // The same in bounded memory: see call_tree_create_bounded.
 CallTree *source_tree_bounded(const Source *source, MergeRule rule);
 uint64_t source_duration(const Source *source);
+// From the first selected moment to the last.
+Interval source_extent(const Source *source);
+// That first moment in nanoseconds since 1970, or 0 if the recording does not say when it was made.
+uint64_t source_date(const Source *source);
+// Of the samples that source_replay gives.
+typedef struct {
+    uint64_t count;
+    uint64_t weight;
+} SampleSum;
+SampleSum source_sum(const Source *source);
 
 // Of MetricSet: those of that topic in the selected time and processes, borrowed from the
 // recording.

@@ -25,6 +25,3 @@ uint32_t page_threads_add(PageThreads *threads, const Sample *sample, bool names
 // Keeps the `most` heaviest. The rest share an entry for each label, so that they can still be
 // searched for. Returns each entry's new number.
 uint32_t *page_threads_reduce(PageThreads *threads, size_t most);
-
-// "name (pid 12)"
-Text page_process_name(const SampledProcess *process);

@@ -98,11 +98,6 @@ static double units_in(const Comparison *comparison, const Source *source, SpanW
     return comparison->basis == PER_SECOND ? seconds_of(source_duration(source)) : 1;
 }
 
-static void add_weight(void *total, const Sample *sample, const ShownStack *stack,
-                       size_t root_count) {
-    *(uint64_t *)total += sample->weight;
-}
-
 static void add_value(GArray *values, double value) {
     g_array_append_val(values, value);
 }
@@ -110,8 +105,8 @@ static void add_value(GArray *values, double value) {
 // Adds to each measure's doubles, and returns the run's own total. A figure of 0 from the runtime
 // means that it is not known.
 static uint64_t measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
-    uint64_t total = source_lost_weight(source) + source_missing_weight(source);
-    source_replay(source, (StackConsumer){&total, add_weight});
+    uint64_t total =
+        source_lost_weight(source) + source_missing_weight(source) + source_sum(source).weight;
     add_value(values[MEASURE_TOTAL], (double)total * factor);
     if (selector_picks_stacks(source->selector))
         return total;

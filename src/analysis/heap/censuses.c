@@ -10,8 +10,7 @@ typedef struct {
 
 static bool holds(const Gathering *gathering, uint64_t time, const SampledProcess *process) {
     void *end;
-    return selector_holds_time(gathering->selector, time) &&
-           selector_holds_process(gathering->selector, process) &&
+    return selector_holds(gathering->selector, time, process) &&
            (!g_hash_table_lookup_extended(gathering->ends, process, NULL, &end) ||
             time <= GPOINTER_TO_SIZE(end));
 }

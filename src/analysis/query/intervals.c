@@ -27,7 +27,7 @@ static uint64_t round_length(uint64_t whole, size_t most) {
 }
 
 static void cut(GArray *intervals, const Source *source, size_t most) {
-    Interval extent = selector_extent(source->selector, source->recording->duration);
+    Interval extent = source_extent(source);
     const GArray *parts = source->recording->parts;
     for (guint i = 0; i < parts->len; i++) {
         RecordingPart part = g_array_index(parts, RecordingPart, i);

@@ -13,11 +13,11 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
     if (source->event < info->event_count)
         return true;
     g_autofree char *prefix = g_strconcat(name, ":", NULL);
-    g_autoptr(GString) known = g_string_new(NULL);
+    g_autofree char *known = profile_info_event_list(info, ", ");
     size_t matches = 0;
     for (uint32_t i = 0; i < info->event_count; i++) {
         const char *recorded = or_empty(info->events[i].name);
-        g_string_append_printf(known, "%s%s", i ? ", " : "", recorded);
+
         if (g_str_has_prefix(recorded, prefix) || g_ascii_strcasecmp(recorded, name) == 0) {
             source->event = i;
             matches++;
@@ -25,10 +25,10 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
     }
     if (matches > 1)
         return fail(error, "%s has several events '%s'; choose one of %s",
-                    event_reader_name(source->recording->events), name, known->str);
+                    event_reader_name(source->recording->events), name, known);
     return matches == 1 ||
            fail(error, "%s has no event '%s'; choose one of %s, or record again with another -e",
-                event_reader_name(source->recording->events), name, known->str);
+                event_reader_name(source->recording->events), name, known);
 }
 
 Source source_with_event(const Source *source, uint32_t event) {
@@ -122,6 +122,27 @@ CallTree *source_tree_bounded(const Source *source, MergeRule rule) {
 
 uint64_t source_duration(const Source *source) {
     return selector_duration(source->selector, source->recording->duration);
+}
+
+Interval source_extent(const Source *source) {
+    return selector_extent(source->selector, source->recording->duration);
+}
+
+uint64_t source_date(const Source *source) {
+    uint64_t start = source->recording->info.wall_start;
+    return start ? start + source_extent(source).start : 0;
+}
+
+static void add_to_sum(void *context, const Sample *sample, const ShownStack *stack,
+                       size_t root_count) {
+    SampleSum *sum = context;
+    *sum = (SampleSum){sum->count + 1, sum->weight + sample->weight};
+}
+
+SampleSum source_sum(const Source *source) {
+    SampleSum sum = {0};
+    source_replay(source, (StackConsumer){&sum, add_to_sum});
+    return sum;
 }
 
 GArray *source_metrics(const Source *source, const char *topic) {

@@ -23,18 +23,13 @@ static TimelineCell *cells_of(Builder *builder, const Sample *sample) {
     return g_hash_table_lookup(builder->cells, key);
 }
 
-static bool is_selected(const Selector *selector, uint64_t time, const SampledProcess *process) {
-    return selector_holds_time(selector, time) &&
-           (!process || selector_holds_process(selector, process));
-}
-
 // A sample stands for the time just before it, which may reach into earlier steps.
 static void add_sample(void *context, const Sample *sample) {
     Builder *builder = context;
     const Timeline *timeline = builder->timeline;
     if (sample->capability == NO_CAPABILITY || sample->activity == ACTIVITY_WAITING ||
         sample->time <= timeline->start ||
-        !is_selected(builder->selector, sample->time, sample->process))
+        !selector_holds(builder->selector, sample->time, sample->process))
         return;
     TimelineCell *cells = cells_of(builder, sample);
     uint64_t end = sample->time - timeline->start;
@@ -57,7 +52,7 @@ static int compare_lanes(const void *left, const void *right) {
 
 Timeline *timeline_create(const Source *source, size_t most_steps) {
     Recording *recording = source->recording;
-    Interval extent = selector_extent(source->selector, recording->duration);
+    Interval extent = source_extent(source);
     uint64_t length = MAX(extent.end - extent.start, 1);
     uint64_t step = (length - 1) / MAX(most_steps, 1) + 1;
     Timeline *timeline = g_new(Timeline, 1);
@@ -79,12 +74,12 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     const GArray *pauses = recording_pauses(recording);
     for (guint i = 0; i < pauses->len; i++) {
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
-        if (is_selected(source->selector, pause->start, pause->process))
+        if (selector_holds(source->selector, pause->start, pause->process))
             g_array_append_vals(timeline->pauses, pause, 1);
     }
     for (guint i = 0; i < recording->markers->len; i++) {
         Marker *marker = &g_array_index(recording->markers, Marker, i);
-        if (is_selected(source->selector, marker->time, marker->process))
+        if (selector_holds(source->selector, marker->time, marker->process))
             g_ptr_array_add(timeline->markers, marker);
     }
     return timeline;

@@ -1,6 +1,7 @@
 #include "analysis/runtime/exceptions.h"
 
 #include "profile/probe_frames.h"
+#include "profile/tally.h"
 
 static void row_destroy(void *pointer) {
     ExceptionRow *row = pointer;
@@ -31,8 +32,7 @@ static bool has_frame(const Sample *sample, const char *name) {
 }
 
 static void add_place(ExceptionRow *row, Text place, uint64_t weight) {
-    uint64_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(row->places, place)) + weight;
-    g_hash_table_insert(row->places, (char *)text_ref(place), as_key(count));
+    uint64_t count = tally_add(row->places, place, weight);
     if (count > row->from_there) {
         row->from_there = count;
         row->commonest_place = place;
@@ -49,8 +49,7 @@ static void add(void *rows, const Sample *sample, const ShownStack *stack, size_
     ExceptionRow *row = g_hash_table_lookup(rows, type);
     if (!row) {
         row = g_new(ExceptionRow, 1);
-        *row = (ExceptionRow){text_ref(type),
-                              .places = g_hash_table_new_full(NULL, NULL, text_destroy, NULL)};
+        *row = (ExceptionRow){text_ref(type), .places = tally_create()};
         g_hash_table_insert(rows, (char *)type, row);
     }
     row->thrown += sample->weight;

@@ -17,11 +17,6 @@ typedef struct {
     GHashTable *waits;                    // OpenWait by process
 } Tally;
 
-static bool is_selected(const Selector *selector, uint64_t time, const SampledProcess *process) {
-    return !selector || (selector_holds_time(selector, time) &&
-                         (!process || selector_holds_process(selector, process)));
-}
-
 static void add_to(Lengths *figures, GArray *lengths, uint64_t length, uint64_t count) {
     figures->count += count;
     figures->total += length;
@@ -102,7 +97,7 @@ static void close_wait(Tally *tally, OpenWait *wait) {
 
 static void add_sample(void *context, const Sample *sample) {
     Tally *tally = context;
-    if (!is_selected(tally->selector, sample->time, sample->process))
+    if (!selector_holds(tally->selector, sample->time, sample->process))
         return;
     OpenWait *wait = g_hash_table_lookup(tally->waits, sample->process);
     if (!wait) {
@@ -124,7 +119,7 @@ static void add_sample(void *context, const Sample *sample) {
 static void add_logged_pauses(Tally *tally, const GArray *pauses) {
     for (guint i = 0; i < pauses->len; i++) {
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
-        if (!is_selected(tally->selector, pause->start, pause->process))
+        if (!selector_holds(tally->selector, pause->start, pause->process))
             continue;
         add_pause(tally, pause->generation, pause->end - pause->start, 1);
         tally->summary->waiting += pause->waiting;
@@ -178,15 +173,13 @@ void pause_summary_clear(PauseSummary *summary) {
 // Without -e gc, the runtime is looked at a few dozen times a second, and each look that finds a
 // collection waiting stands for the time since the look before.
 uint64_t pauses_longest_sampled_wait(const Source *source) {
-    const GArray *sets = source->recording->metrics;
+    g_autoptr(GArray) sets = source_metrics(source, TOPIC_STALLS);
     const MetricSet *previous = NULL;
     uint64_t longest = 0;
     uint64_t current = 0;
     for (guint i = 0; i < sets->len; i++) {
         const MetricSet *set = &g_array_index(sets, MetricSet, i);
-        if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
-            !is_selected(source->selector, set->time, set->process))
-            continue;
+
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         bool goes_on =
             previous && previous->process == set->process &&
@@ -204,12 +197,10 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
     g_autoptr(GHashTable) by_thread = g_hash_table_new(NULL, NULL);
     uint64_t total = 0;
     uint64_t most = 0;
-    const GArray *sets = source->recording->metrics;
+    g_autoptr(GArray) sets = source_metrics(source, TOPIC_STALLS);
     for (guint i = 0; i < sets->len; i++) {
         const MetricSet *set = &g_array_index(sets, MetricSet, i);
-        if (g_strcmp0(set->topic, TOPIC_STALLS) != 0 ||
-            !is_selected(source->selector, set->time, set->process))
-            continue;
+
         void *key = as_key(metric_set_value(set, METRIC_THREAD));
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         uint64_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(by_thread, key)) + waiting;

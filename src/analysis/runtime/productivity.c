@@ -11,8 +11,8 @@ typedef struct {
 
 static void count(void *context, const Sample *sample) {
     Counter *counter = context;
-    if (!sample->process->runtime || !selector_holds_time(counter->selector, sample->time) ||
-        !selector_holds_process(counter->selector, sample->process) ||
+    if (!sample->process->runtime ||
+        !selector_holds(counter->selector, sample->time, sample->process) ||
         g_hash_table_contains(counter->timed, sample->process))
         return;
     counter->sum.cpu_time += sample->weight;

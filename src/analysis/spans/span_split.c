@@ -3,6 +3,7 @@
 #include "analysis/spans/spans.h"
 
 #include "profile/probe_frames.h"
+#include "profile/tally.h"
 
 #define COLLECTING "collecting"
 // What is left of a label's time if no wall sample fell in it.
@@ -78,9 +79,8 @@ static void add_sample(void *context, const Sample *sample) {
         if (span->extent != SPAN_WHOLE || !span->haskell_thread || is_counted_exactly)
             continue;
         Tally *tally = g_hash_table_lookup(split->tallies, span->label);
-        Text part = part_of(sample);
-        uint64_t earlier = GPOINTER_TO_SIZE(g_hash_table_lookup(tally->weights, part));
-        g_hash_table_insert(tally->weights, (void *)part, as_key(earlier + sample->weight));
+        g_auto(Text) part = part_of(sample);
+        tally_add(tally->weights, part, sample->weight);
         tally->sampled += sample->weight;
     }
 }
@@ -129,7 +129,7 @@ void spans_split(Spans *spans, Recording *recording) {
     if (spans->labels->len == 0 || (!has_wall && g_hash_table_size(pauses) == 0))
         return;
     FOR_EACH (const SpanLabel *, label, spans->labels) {
-        Tally tally = {.weights = g_hash_table_new_full(NULL, NULL, text_destroy, NULL)};
+        Tally tally = {.weights = tally_create()};
         g_hash_table_insert(tallies, (void *)label->label, g_memdup2(&tally, sizeof tally));
     }
     for (guint i = 0; i < spans->spans->len; i++) {

@@ -93,17 +93,10 @@ static GHashTable *index_by_thread(const GArray *spans) {
 }
 
 static bool is_selected(const Recording *recording, const Selector *selector, const Span *span) {
-    if (!selector_holds_time(selector, span->start) ||
-        (span->process && !selector_holds_process(selector, span->process)))
-        return false;
-    const GPtrArray *words = selector_selection(selector)->threads;
     Sample thread = {.haskell_thread = span->haskell_thread,
                      .label = g_hash_table_lookup(recording->labels, as_key(span->haskell_thread))};
-    for (guint i = 0; words && i < words->len; i++) {
-        if (word_names_thread(words->pdata[i], &thread))
-            return true;
-    }
-    return !words;
+    return selector_holds(selector, span->start, span->process) &&
+           selector_holds_thread(selector, &thread);
 }
 
 Spans *spans_find(const Recording *recording, const Selector *selector, const char *label,

@@ -9,16 +9,16 @@
 // Threads that are only runnable are a backlog of work, and no leak. Finished ones pile up in any
 // busy program until a major collection frees them, so they count only if there was one, or if the
 // program is too idle for their number to change.
-static ThreadGrowth growth_in(const GPtrArray *sets) {
-    const MetricSet *first = sets->pdata[0];
-    const MetricSet *last = sets->pdata[sets->len - 1];
+static ThreadGrowth growth_in(const GArray *sets) {
+    const MetricSet *first = &g_array_index(sets, MetricSet, 0);
+    const MetricSet *last = first + sets->len - 1;
     bool counts_finished =
         metric_set_value(first, "major_collections") !=
             metric_set_value(last, "major_collections") ||
         metric_set_value(first, "finished") == metric_set_value(last, "finished");
     g_autoptr(GArray) idle = readings_create();
     uint64_t fewest_finished = UINT64_MAX;
-    FOR_EACH (const MetricSet *, set, sets) {
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
         uint64_t finished = counts_finished ? metric_set_value(set, "finished") : 0;
         readings_add(idle, set->time, metric_set_value(set, "blocked") + finished);
         fewest_finished = MIN(fewest_finished, finished);
@@ -36,23 +36,14 @@ static ThreadGrowth growth_in(const GPtrArray *sets) {
 }
 
 ThreadGrowth thread_growth_of(const Source *source) {
-    g_autoptr(GHashTable) by_process =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    const GArray *metrics = source->recording->metrics;
-    for (guint i = 0; i < metrics->len; i++) {
-        MetricSet *set = &g_array_index(metrics, MetricSet, i);
-        if (g_strcmp0(set->topic, "threads") != 0 || !set->process ||
-            !selector_holds_time(source->selector, set->time) ||
-            !selector_holds_process(source->selector, set->process))
-            continue;
-        if (!g_hash_table_contains(by_process, set->process))
-            g_hash_table_insert(by_process, (void *)set->process, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(by_process, set->process), set);
-    }
+    g_autoptr(GHashTable) by_process = groups_create();
+    g_autoptr(GArray) all = source_metrics(source, TOPIC_THREADS);
+    FOR_EACH_ELEMENT (const MetricSet, set, all)
+        g_array_append_vals(groups_at(by_process, set->process, sizeof *set), set, 1);
     ThreadGrowth worst = {0};
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, by_process);
-    for (const GPtrArray *sets; g_hash_table_iter_next(&iterator, NULL, (void **)&sets);) {
+    for (const GArray *sets; g_hash_table_iter_next(&iterator, NULL, (void **)&sets);) {
         ThreadGrowth growth = growth_in(sets);
         if (growth.is_leak != worst.is_leak ? growth.is_leak : growth.last > worst.last)
             worst = growth;

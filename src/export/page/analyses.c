@@ -18,8 +18,7 @@ static void add_markers(PageAnalyses *analyses, const Source *source) {
         Marker *marker = &g_array_index(all, Marker, i);
         const char *text = or_empty(marker->text);
         bool is_of_span = g_str_has_prefix(text, "START ") || g_str_has_prefix(text, "STOP ");
-        if (selector_holds_time(source->selector, marker->time) &&
-            (!marker->process || selector_holds_process(source->selector, marker->process)) &&
+        if (selector_holds(source->selector, marker->time, marker->process) &&
             (!is_of_span || all->len <= FEW_MARKERS))
             g_ptr_array_add(markers, marker);
     }
@@ -79,13 +78,13 @@ static void add_spans(PageAnalyses *analyses, const Source *source) {
 
 PageAnalyses page_analyse(const Source *source) {
     const Recording *recording = source->recording;
-    Interval extent = selector_extent(source->selector, recording->duration);
-    uint64_t wall_start = recording->info.wall_start;
+    Interval extent = source_extent(source);
+    uint64_t date = source_date(source);
     g_autoptr(GArray) findings = findings_of(source, NULL);
     PageAnalyses analyses = {
         json_pack("{so so so so so so so}", "target", json_text(or_empty(recording->info.target)),
-                  "date", json_text(wall_start ? spell_date(wall_start + extent.start).text : NULL),
-                  "start", page_time(extent.start), "end", page_time(extent.end), "length",
+                  "date", json_text(date ? spell_date(date).text : NULL), "start",
+                  page_time(extent.start), "end", page_time(extent.end), "length",
                   json_count(source_duration(source)), "event", json_count(source->event),
                   "findings", json_findings(findings, true)),
         spans_of(source),

@@ -43,7 +43,7 @@ static const MetricSet *set_at(const GArray *sets, uint64_t time) {
 static json_t *census_json(const MetricSet *bands, const GArray *summaries, const GArray *objects,
                            BandNames *names) {
     const MetricSet *summary = set_at(summaries, bands->time);
-    g_auto(Text) process = page_process_name(bands->process);
+    g_auto(Text) process = sampled_process_title(bands->process);
     const Metric *doubt = summary ? metric_set_find(summary, HEAP_MAY_BE_SHORT) : NULL;
     return json_pack("{so so so so so}", "time", page_time(bands->time), "process",
                      json_text(process), "bands",

@@ -15,15 +15,13 @@ typedef struct {
 } ProcessFigures;
 
 static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *totals) {
-    uint64_t collections = 0;
-    for (uint32_t i = 0; i < totals->generation_count; i++)
-        collections += totals->collections[i];
+
     const uint64_t *values = totals->values;
-    return json_pack("[o o o o o o o]", page_time(time), json_count(process),
-                     json_count(values[FIGURE_ALLOCATED_BYTES]), json_count(collections),
-                     json_count(values[FIGURE_HEAP_BYTES]),
-                     json_count(values[FIGURE_PEAK_HEAP_BYTES]),
-                     json_count(values[FIGURE_PEAK_LIVE_BYTES]));
+    return json_pack(
+        "[o o o o o o o]", page_time(time), json_count(process),
+        json_count(values[FIGURE_ALLOCATED_BYTES]), json_count(runtime_collection_count(totals)),
+        json_count(values[FIGURE_HEAP_BYTES]), json_count(values[FIGURE_PEAK_HEAP_BYTES]),
+        json_count(values[FIGURE_PEAK_LIVE_BYTES]));
 }
 
 static void finish_row(void *key, void *value, void *rows) {
@@ -39,15 +37,10 @@ static void finish_row(void *key, void *value, void *rows) {
     process->first = NULL;
 }
 
-static bool is_selected(const Selector *selector, const RuntimeFigures *figures) {
-    return selector_holds_time(selector, figures->time) &&
-           selector_holds_process(selector, figures->process);
-}
-
 static json_t *rows_of(const GArray *figures, const Selector *selector) {
     size_t selected = 0;
-    for (guint i = 0; i < figures->len; i++)
-        selected += is_selected(selector, &g_array_index(figures, RuntimeFigures, i));
+    FOR_EACH_ELEMENT (const RuntimeFigures, each, figures)
+        selected += selector_holds(selector, each->time, each->process);
     size_t stride = selected / MOST_ROWS + 1;
     json_t *rows = json_array();
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -57,8 +50,8 @@ static json_t *rows_of(const GArray *figures, const Selector *selector) {
         if (!process) {
             process = g_new0(ProcessFigures, 1);
             g_hash_table_insert(processes, (void *)now->process, process);
-        } else if (selector_holds_time(selector, process->latest->time / 2 + now->time / 2) &&
-                   selector_holds_process(selector, now->process)) {
+        } else if (selector_holds(selector, process->latest->time / 2 + now->time / 2,
+                                  now->process)) {
             process->first = process->first ? process->first : process->latest;
         } else {
             finish_row(NULL, process, rows);

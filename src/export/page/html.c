@@ -28,7 +28,7 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     if (samples->keeps_times) {
         if (!g_hash_table_contains(gathering->census_times, as_key(sample->time)))
             return;
-        g_auto(Text) process = page_process_name(sample->process);
+        g_auto(Text) process = sampled_process_title(sample->process);
         row.thread = page_threads_named(&samples->threads, process, NULL);
     } else {
         row.thread = page_threads_add(&samples->threads, sample, root_count > 0);
@@ -107,11 +107,10 @@ bool export_html(const Source *source, const ExportOptions *options, FILE *out, 
 static void add_side(PageSamples *samples, int which, const CallTree *side, double scale,
                      uint64_t time) {
     CallTree *tree = samples->trees[which];
-    g_autofree uint32_t *copies = g_new0(uint32_t, side->nodes->len);
+    g_autofree uint32_t *copies = call_tree_graft(tree, side);
     for (uint32_t i = 1; i < side->nodes->len; i++) {
         const CallNode *node = call_tree_node(side, i);
-        copies[i] = call_tree_child(tree, copies[node->parent],
-                                    call_tree_intern(tree, call_tree_frame(side, i)));
+
         PageRow row = {time, (uint64_t)((double)node->self * scale + 0.5), node->self_samples};
         row.nodes[which] = copies[i];
         call_tree_node(tree, copies[i])->self += row.weight;

@@ -94,13 +94,9 @@ void page_samples_add(PageSamples *samples, PageRow row) {
 
 static CallTree *merged_by_function(const CallTree *tree) {
     CallTree *merged = call_tree_create(MERGE_BY_FUNCTION);
-    g_autofree uint32_t *copies = g_new0(uint32_t, tree->nodes->len);
-    for (uint32_t i = 1; i < tree->nodes->len; i++) {
-        const CallNode *node = call_tree_node(tree, i);
-        copies[i] = call_tree_child(merged, copies[node->parent],
-                                    call_tree_intern(merged, call_tree_frame(tree, i)));
-        call_tree_node(merged, copies[i])->self += node->self;
-    }
+    g_autofree uint32_t *copies = call_tree_graft(merged, tree);
+    for (uint32_t i = 1; i < tree->nodes->len; i++)
+        call_tree_node(merged, copies[i])->self += call_tree_node(tree, i)->self;
     call_tree_finish(merged, HEAVIEST_FIRST);
     return merged;
 }

@@ -64,10 +64,6 @@ static uint32_t shared_entry(PageThreads *threads, Text label, size_t most) {
     return page_threads_named(threads, name, NULL);
 }
 
-Text page_process_name(const SampledProcess *process) {
-    return text_format("%s (pid %u)", or_empty(process->name), process->pid);
-}
-
 uint32_t page_threads_add(PageThreads *threads, const Sample *sample, bool names_process) {
     bool is_told_apart = g_hash_table_size(threads->seen) < MOST_THREADS_SEEN;
     uint32_t id = sample->haskell_thread ? (uint32_t)sample->haskell_thread : ~sample->os_thread;
@@ -77,7 +73,7 @@ uint32_t page_threads_add(PageThreads *threads, const Sample *sample, bool names
         is_told_apart = true;
     } else if (is_told_apart) {
         g_auto(Text) name = sample_thread_name(sample);
-        g_auto(Text) process = names_process ? page_process_name(sample->process) : NULL;
+        g_auto(Text) process = names_process ? sampled_process_title(sample->process) : NULL;
         if (process)
             text_replace(&name, text_format("%s, %s", process, name));
         number = as_key(page_threads_named(threads, name, sample->label));

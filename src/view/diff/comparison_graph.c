@@ -18,14 +18,10 @@ void comparison_write_svg(const Comparison *comparison, FILE *out) {
     g_autoptr(CallTree) earlier = scaled_tree(comparison, BEFORE);
     g_autoptr(CallTree) later = scaled_tree(comparison, AFTER);
     // For each node of the earlier tree, the one with the same path in the later.
-    g_autofree uint32_t *counterparts = g_new0(uint32_t, earlier->nodes->len);
-    g_autofree uint64_t *before = g_new0(uint64_t, earlier->nodes->len + later->nodes->len);
-    for (uint32_t i = 1; i < earlier->nodes->len; i++) {
-        const CallNode *node = call_tree_node(earlier, i);
-        counterparts[i] = call_tree_child(later, counterparts[node->parent],
-                                          call_tree_intern(later, call_tree_frame(earlier, i)));
-        before[counterparts[i]] = node->total;
-    }
+    g_autofree uint32_t *counterparts = call_tree_graft(later, earlier);
+    g_autofree uint64_t *before = g_new0(uint64_t, later->nodes->len);
+    for (uint32_t i = 1; i < earlier->nodes->len; i++)
+        before[counterparts[i]] = call_tree_node(earlier, i)->total;
     g_autofree char *from = comparison_side_name(comparison, BEFORE);
     g_autofree char *to = comparison_side_name(comparison, AFTER);
     g_autofree char *title = g_strdup_printf("Red grew and blue shrank, from %s to %s", from, to);

@@ -117,12 +117,10 @@ static void print_head(const Comparison *comparison, const ComparisonOptions *op
                or_empty(comparison->event->name), measure_noise(total));
     for (int side = 0; side < SIDE_COUNT; side++) {
         const Source *source = comparison->sides[side].sources;
-        const ProfileInfo *info = &source->recording->info;
-        uint64_t start =
-            info->wall_start + selector_extent(source->selector, source->recording->duration).start;
+        uint64_t start = source_date(source);
         g_autofree char *name = comparison_side_name(comparison, side);
-        g_autofree char *note = g_strdup_printf(
-            "%s  %s", info->wall_start ? spell_date(start).text : "", or_empty(info->target));
+        g_autofree char *note = g_strdup_printf("%s  %s", start ? spell_date(start).text : "",
+                                                or_empty(source->recording->info.target));
         print_name((size_t)printf(side == BEFORE ? "before: " : "after:  "), name,
                    g_strstrip(note));
     }

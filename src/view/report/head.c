@@ -27,7 +27,7 @@ static void print_split(const Report *report) {
 
 static void print_date(const Report *report) {
     const Recording *recording = report->source->recording;
-    Interval extent = selector_extent(report->source->selector, recording->duration);
+    Interval extent = source_extent(report->source);
     g_autoptr(GString) line = g_string_new(NULL);
     if (recording->info.wall_start)
         g_string_printf(line, "From %s",
@@ -35,11 +35,9 @@ static void print_date(const Report *report) {
     if (recording->info.wall_start && extent.end - extent.start >= 60 * SECOND)
         g_string_append_printf(line, " to %s",
                                spell_date(recording->info.wall_start + extent.end).text);
+    g_autofree char *events = profile_info_event_list(&recording->info, ", ");
     if (recording->info.event_count > 1)
-        g_string_append_printf(line, "%s-e chooses among", line->len ? "; " : "");
-    for (uint32_t i = 0; recording->info.event_count > 1 && i < recording->info.event_count; i++)
-        g_string_append_printf(line, "%s %s", i ? "," : "",
-                               or_empty(recording->info.events[i].name));
+        g_string_append_printf(line, "%s-e chooses among %s", line->len ? "; " : "", events);
     if (line->len)
         print_line(STYLE_PLAIN, "%s", line->str);
 }
@@ -80,14 +78,8 @@ static void print_extent(const ReportColumn *column) {
         if (faults[i])
             g_string_append_printf(line, "; %s %s", spell_count(faults[i]).text, names[i]);
     }
-    size_t reasons = 0;
-    for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
-        if (counts->by_broken_reason[reason])
-            g_string_append_printf(line, "%s%s: %s", reasons++ ? ", " : " (",
-                                   broken_reason_words(reason),
-                                   spell_count(counts->by_broken_reason[reason]).text);
-    }
-    print_line(STYLE_PLAIN, "%s%s", line->str, reasons ? ")" : "");
+    append_broken_reasons(line, counts);
+    print_line(STYLE_PLAIN, "%s", line->str);
 }
 
 static void print_runtime(const Report *report) {

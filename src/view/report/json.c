@@ -141,12 +141,10 @@ static json_t *broken_reasons_of(const SampleCounts *counts) {
 }
 
 static json_t *date_of(const Source *source) {
-    const Recording *recording = source->recording;
-    uint64_t start =
-        recording->info.wall_start + selector_extent(source->selector, recording->duration).start;
+    uint64_t start = source_date(source);
     g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(start / SECOND));
     g_autoptr(GDateTime) time = g_date_time_add(second, (GTimeSpan)(start % SECOND / MICROSECOND));
-    g_autofree char *text = recording->info.wall_start ? g_date_time_format_iso8601(time) : NULL;
+    g_autofree char *text = start ? g_date_time_format_iso8601(time) : NULL;
     return json_text(text);
 }
 
