@@ -82,9 +82,7 @@ static void end_interval(Destination *destination, uint64_t time, const Losses *
                          bool is_last) {
     Uploader *uploader = (Uploader *)destination;
     for (uint32_t event = 0; event < uploader->info->event_count; event++) {
-        GHashTableIter iterator;
-        g_hash_table_iter_init(&iterator, uploader->tables[event]);
-        for (const StackTable *table; g_hash_table_iter_next(&iterator, NULL, (void **)&table);)
+        FOR_EACH_VALUE (const StackTable *, table, uploader->tables[event])
             upload(uploader, event, table, time);
         g_hash_table_remove_all(uploader->tables[event]);
     }

@@ -217,8 +217,7 @@ static int run(void *pointer, char **operands, GError **error) {
     guint before = 0;
     if (!list_paths(settings, operands, paths, &before, error))
         return 0;
-    g_autoptr(GArray) sources = g_array_new(false, true, sizeof(Source));
-    g_array_set_clear_func(sources, (GDestroyNotify)source_clear);
+    g_autoptr(GArray) sources = ARRAY_OF(Source, (GDestroyNotify)source_clear);
     for (guint i = 0; i < paths->len; i++) {
         if (!open_run(settings, paths->pdata[i], i < before ? BEFORE : AFTER, sources, error))
             return 0;

@@ -69,8 +69,7 @@ static bool complete_target(LiveSettings *settings, char **command, GError **err
 static void keep_below_kernel_limit(GArray *events) {
     double most =
         MAX((double)system_setting("/proc/sys/kernel/perf_event_max_sample_rate", LONG_MAX) / 2, 1);
-    for (guint i = 0; i < events->len; i++) {
-        EventRequest *request = &g_array_index(events, EventRequest, i);
+    FOR_EACH_ELEMENT (EventRequest, request, events) {
         TriggerKind trigger = request->type->trigger;
         if (request->frequency <= most || (trigger != TRIGGER_TIMER && trigger != TRIGGER_COUNTER))
             continue;

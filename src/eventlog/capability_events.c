@@ -225,8 +225,7 @@ void capability_events_flush(CapabilityEvents *self, uint64_t time) {
     g_autoptr(GArray) due = take_due(self->waiting, time, compare_events);
     for (guint i = 0; i < due->len; i++)
         announce(self, &g_array_index(due, WaitingEvent, i));
-    for (guint i = 0; i < due->len; i++) {
-        const WaitingEvent *event = &g_array_index(due, WaitingEvent, i);
+    FOR_EACH_ELEMENT (const WaitingEvent, event, due) {
         append_bytes(self->events->payload, g_bytes_get_data(event->payload, NULL),
                      g_bytes_get_size(event->payload));
         event_writer_emit_on(self->events, event->capability, event->type, event->time);

@@ -60,19 +60,16 @@ void frame_set_ghc_position(Frame *frame, const char *position) {
 // A program that is killed makes no such collection, so it is known by what it frees.
 void contents_hide_exit_collections(Recording *recording) {
     g_autoptr(GHashTable) lasts = g_hash_table_new(NULL, NULL); // of the processes that exited
-    for (guint i = 0; i < recording->metrics->len; i++) {
-        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, recording->metrics) {
         if (strcmp(set->topic, TOPIC_EXIT) == 0)
             g_hash_table_insert(lasts, (void *)set->process, NULL);
     }
-    for (guint i = 0; i < recording->figures->len; i++) {
-        RuntimeFigures *now = &g_array_index(recording->figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (RuntimeFigures, now, recording->figures) {
         if (g_hash_table_contains(lasts, now->process))
             g_hash_table_insert(lasts, (void *)now->process, now);
     }
     g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < recording->figures->len; i++) {
-        RuntimeFigures *now = &g_array_index(recording->figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (RuntimeFigures, now, recording->figures) {
         const RuntimeFigures *last = g_hash_table_lookup(lasts, now->process);
         const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
         if (last && before &&

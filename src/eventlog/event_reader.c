@@ -4,6 +4,7 @@
 // capability's own events are in order of time, but the log as a whole is not.
 #include "eventlog/event_reader.h"
 
+#include "base/containers.h"
 #include "base/files.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -155,8 +156,7 @@ static EventReader *create(int fd, const char *name) {
     reader->log_starts = g_array_new(false, true, sizeof(uint64_t));
     g_array_set_size(reader->log_starts, 1);
     reader->log_end = END_OF_FILE;
-    reader->types = g_array_new(false, true, sizeof(EventType));
-    g_array_set_clear_func(reader->types, event_type_clear);
+    reader->types = ARRAY_OF(EventType, event_type_clear);
     return reader;
 }
 

@@ -60,8 +60,7 @@ void heap_profile_write(HeapProfile *profile, EventWriter *events, const MetricS
     uint64_t time = MAX(census->time, 1); // eventlog2html passes over a census at time 0
     append_big_endian(events->payload, profile->censuses, 8);
     event_writer_emit(events, EVENT_CENSUS_BEGIN, time);
-    for (guint i = 0; i < census->rows->len; i++) {
-        const Metric *band = &g_array_index(census->rows, Metric, i);
+    FOR_EACH_ELEMENT (const Metric, band, census->rows) {
         append_big_endian(events->payload, 0, 1);
         append_big_endian(events->payload, band->value, 8);
         append_terminated(events->payload, or_empty(band->name));

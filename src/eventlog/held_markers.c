@@ -45,8 +45,6 @@ void held_markers_write(const Recording *held, RecordingWriter *writer) {
         sink.metrics(sink.context, gap);
     FOR_EACH_ELEMENT (const GcPause, pause, held->pauses)
         recording_writer_pause(writer, pause);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, held->labels);
-    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
+    FOR_EACH_ENTRY (thread, label, held->labels)
         recording_writer_label(writer, GPOINTER_TO_SIZE(thread), label);
 }

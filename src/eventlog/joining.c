@@ -132,8 +132,7 @@ static void copy_sample(void *context, const Sample *sample) {
 
 static void copy_losses(Joiner *joiner, const Recording *part) {
     Losses before = joiner->lost;
-    for (guint i = 0; i < part->loss_history->len; i++) {
-        const LossesSoFar *change = &g_array_index(part->loss_history, LossesSoFar, i);
+    FOR_EACH_ELEMENT (const LossesSoFar, change, part->loss_history) {
         for (size_t event = 0; event < MAX_EVENTS; event++)
             joiner->lost.by_event[event] = before.by_event[event] + change->lost.by_event[event];
         recording_writer_progress(joiner->output->writer, joiner->shift + change->time,

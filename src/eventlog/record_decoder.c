@@ -46,16 +46,6 @@ static unsigned assemble(RecordDecoder *self, const LogEvent *event, Cursor *out
     return self->is_between_parts ? 0 : kind;
 }
 
-// A later definition replaces the earlier one in place, since others point to it.
-static void *definition_slot(GHashTable *table, uint32_t id, size_t size) {
-    void *slot = g_hash_table_lookup(table, as_key(id));
-    if (!slot) {
-        slot = g_malloc0(size);
-        g_hash_table_insert(table, as_key(id), slot);
-    }
-    return slot;
-}
-
 static void read_info(ProfileInfo *info, Cursor *cursor) {
     profile_info_clear(info);
     info->event_count = 1;
@@ -78,9 +68,11 @@ static void read_further_event(ProfileInfo *info, Cursor *cursor) {
     event->interval = cursor_varint(cursor);
 }
 
+// A later definition of a file or a process replaces the earlier one in place, since others point
+// to it.
 static void read_file(Recording *recording, Cursor *cursor) {
     uint32_t id = read_u32(cursor);
-    CodeFile *file = definition_slot(recording->files, id, sizeof *file);
+    CodeFile *file = table_slot(recording->files, as_key(id), sizeof *file);
     file->id = id;
     text_replace(&file->name, read_text(cursor));
     text_replace(&file->path, read_text(cursor));
@@ -89,7 +81,7 @@ static void read_file(Recording *recording, Cursor *cursor) {
 
 static void read_process(Recording *recording, Cursor *cursor) {
     uint32_t id = read_u32(cursor);
-    SampledProcess *process = definition_slot(recording->processes, id, sizeof *process);
+    SampledProcess *process = table_slot(recording->processes, as_key(id), sizeof *process);
     process->id = id;
     process->pid = read_u32(cursor);
     text_replace(&process->name, read_text(cursor));

@@ -43,10 +43,7 @@ static const SampledProcess *process_of_log(const Recording *recording, uint32_t
     const SampledProcess *same = NULL;
     const SampledProcess *any = NULL;
     size_t count = 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, recording->processes);
-    for (const SampledProcess *process;
-         g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
+    FOR_EACH_VALUE (const SampledProcess *, process, recording->processes) {
         if (!process->runtime)
             continue;
         any = process;
@@ -75,8 +72,7 @@ static void adopt_markers(Recording *recording, const Recording *program,
     uint64_t log_end = time_shifted(program->duration, shift);
     g_autoptr(GArray) earlier = recording->markers;
     recording->markers = markers_create();
-    for (guint i = 0; i < earlier->len; i++) {
-        Marker *marker = &g_array_index(earlier, Marker, i);
+    FOR_EACH_ELEMENT (Marker, marker, earlier) {
         if (marker->time > log_end || (marker->process && marker->process != process)) {
             g_array_append_val(recording->markers, *marker);
             marker->text = NULL;
@@ -109,9 +105,7 @@ bool recording_adopt(Recording *recording, const char *path, GError **error) {
             g_array_append_val(recording->pauses, pause);
     }
     pauses_merge(recording->pauses);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, program->labels);
-    for (void *thread, *label; g_hash_table_iter_next(&iterator, &thread, &label);)
+    FOR_EACH_ENTRY (thread, label, program->labels)
         g_hash_table_insert(recording->labels, thread, (void *)text_ref(label));
     if (process)
         recording->main_process.pid = process->pid;

@@ -222,8 +222,7 @@ static void on_metrics(void *context, const MetricSet *set) {
     append_varint(writer->record, set->process->id);
     append_counted(writer->record, set->topic);
     append_varint(writer->record, set->rows->len);
-    for (guint i = 0; i < set->rows->len; i++) {
-        const Metric *metric = &g_array_index(set->rows, Metric, i);
+    FOR_EACH_ELEMENT (const Metric, metric, set->rows) {
         append_counted(writer->record, metric->name);
         append_varint(writer->record, metric->value);
         append_counted(writer->record, metric->text);

@@ -71,24 +71,20 @@ static void write_all_but_samples(const Export *export) {
     Sink sink = recording_writer_sink(export->writer);
     // The runtime's totals are of whole processes, and would seem to show that samples are missing.
     bool has_all_stacks = !selector_picks_stacks(export->source->selector);
-    for (guint i = 0; i < recording->figures->len; i++) {
-        const RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (const RuntimeFigures, figures, recording->figures) {
         if (selector_holds(export->source->selector, figures->time, figures->process) &&
             has_all_stacks)
             sink.figures(sink.context, figures);
     }
-    for (guint i = 0; i < recording->markers->len; i++) {
-        const Marker *marker = &g_array_index(recording->markers, Marker, i);
+    FOR_EACH_ELEMENT (const Marker, marker, recording->markers) {
         if (!marker->process || selector_holds_process(export->source->selector, marker->process))
             sink.marker(sink.context, marker);
     }
-    for (guint i = 0; i < recording->pauses->len; i++) {
-        const GcPause *pause = &g_array_index(recording->pauses, GcPause, i);
+    FOR_EACH_ELEMENT (const GcPause, pause, recording->pauses) {
         if (selector_holds(export->source->selector, pause->start, pause->process))
             recording_writer_pause(export->writer, pause);
     }
-    for (guint i = 0; i < recording->metrics->len; i++) {
-        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, recording->metrics) {
         if ((selector_holds(export->source->selector, set->time, set->process) &&
              (has_all_stacks || g_strcmp0(set->topic, TOPIC_THREADS) != 0)) ||
             g_strcmp0(set->topic, TOPIC_PROBE_GAP) == 0)
@@ -98,8 +94,7 @@ static void write_all_but_samples(const Export *export) {
 
 static void write_ending(const Export *export) {
     const Recording *recording = export->source->recording;
-    for (guint i = 0; i < recording->loss_history->len; i++) {
-        const LossesSoFar *change = &g_array_index(recording->loss_history, LossesSoFar, i);
+    FOR_EACH_ELEMENT (const LossesSoFar, change, recording->loss_history) {
         Losses lost = losses_as_exported(export, &change->lost);
         recording_writer_progress(export->writer, time_shifted(change->time, export->shift), &lost);
     }

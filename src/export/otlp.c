@@ -99,12 +99,12 @@ static Otlp__Measure *measure(MessageBuilder *builder, const char *name, const c
 }
 
 // CPU time goes as a count of samples with a period, which is the form that Pyroscope takes.
-static Otlp__Profile *profile_of(Encoder *encoder, const GPtrArray *rows) {
+static Otlp__Profile *profile_of(Encoder *encoder, const GArray *rows) {
     MessageBuilder *builder = &encoder->builder;
     const EventInfo *info = encoder->part->event;
     bool counts = event_traits(info)->has_equal_weights;
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
-    FOR_EACH (const StackRow *, row, rows)
+    FOR_EACH_ELEMENT (const StackRow, row, rows)
         g_ptr_array_add(samples, sample_of(encoder, row, counts ? row->samples : row->weight));
     const ProfileType *type = &encoder->type;
     Otlp__Measure *values =
@@ -120,20 +120,15 @@ static Otlp__Profile *profile_of(Encoder *encoder, const GPtrArray *rows) {
 
 static GPtrArray *resources_of(Encoder *encoder, const GPtrArray *attributes) {
     MessageBuilder *builder = &encoder->builder;
-    g_autoptr(GHashTable) by_process =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_process = groups_create();
     for (size_t i = 0; i < encoder->part->row_count; i++) {
         StackRow *row = encoder->part->rows[i];
-        if (!g_hash_table_contains(by_process, row->process))
-            g_hash_table_insert(by_process, (void *)row->process, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(by_process, row->process), row);
+        g_array_append_val(groups_at(by_process, row->process, sizeof *row), *row);
     }
     GPtrArray *resources = g_ptr_array_new();
     Otlp__Scope *scope =
         MESSAGE_NEW(builder, Otlp__Scope, BASE(scope), (char *)"ghc-spy", (char *)VERSION);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, by_process);
-    for (void *process, *rows; g_hash_table_iter_next(&iterator, &process, &rows);) {
+    FOR_EACH_ENTRY (process, rows, by_process) {
         Otlp__Profile *profile = profile_of(encoder, rows);
         Otlp__ScopeProfiles *scoped =
             MESSAGE_NEW(builder, Otlp__ScopeProfiles, BASE(scope_profiles), scope, 1,

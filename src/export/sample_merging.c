@@ -95,10 +95,8 @@ static void drop_light_frames(SampleList *list, const size_t *stack_sizes) {
                       ? i
                       : kept[node->parent];
     }
-    for (guint i = 0; i < list->samples->len; i++) {
-        ListedSample *sample = &g_array_index(list->samples, ListedSample, i);
+    FOR_EACH_ELEMENT (ListedSample, sample, list->samples)
         sample->node = kept[sample->node];
-    }
     merge(list);
 }
 

@@ -101,8 +101,7 @@ static int compare_heaviest_first(const void *a, const void *b) {
 
 static void share_out_samples(const Document *document) {
     const GArray *samples = document->list->samples;
-    for (guint i = 0; i < samples->len; i++) {
-        const ListedSample *sample = &g_array_index(samples, ListedSample, i);
+    FOR_EACH_ELEMENT (const ListedSample, sample, samples) {
         Profile *profile = document->profiles->pdata[sample->profile];
         if (profile->sample_count++ == 0)
             profile->samples = sample;

@@ -73,13 +73,7 @@ static int compare_chains(const void *left, const void *right) {
 }
 
 GPtrArray *deep_chains_sorted(GHashTable *chains) {
-    GPtrArray *sorted = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, chains);
-    for (void *chain; g_hash_table_iter_next(&iterator, &chain, NULL);)
-        g_ptr_array_add(sorted, chain);
-    g_ptr_array_sort(sorted, compare_chains);
-    return sorted;
+    return table_sorted_values(chains, compare_chains);
 }
 
 bool deep_chain_is_lazy(const DeepChain *chain) {

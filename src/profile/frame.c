@@ -1,5 +1,7 @@
 #include "profile/frame.h"
 
+#include "base/containers.h"
+
 void frame_clear(Frame *frame) {
     text_unref(frame->name);
     text_unref(frame->module);
@@ -19,9 +21,7 @@ Frame frame_copy(const Frame *frame) {
 }
 
 GArray *frames_create(void) {
-    GArray *frames = g_array_new(false, true, sizeof(Frame));
-    g_array_set_clear_func(frames, (GDestroyNotify)frame_clear);
-    return frames;
+    return ARRAY_OF(Frame, (GDestroyNotify)frame_clear);
 }
 
 const char *frame_kind_name(FrameKind kind) {

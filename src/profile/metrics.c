@@ -7,8 +7,7 @@ static void metric_clear(void *pointer) {
 }
 
 MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time) {
-    MetricSet set = {time, process, text_new(topic), g_array_new(false, false, sizeof(Metric))};
-    g_array_set_clear_func(set.rows, metric_clear);
+    MetricSet set = {time, process, text_new(topic), ARRAY_OF(Metric, metric_clear)};
     return set;
 }
 
@@ -23,8 +22,7 @@ void metric_set_add(MetricSet *set, const char *name, uint64_t value, const char
 }
 
 const Metric *metric_set_find(const MetricSet *set, const char *name) {
-    for (guint i = 0; i < set->rows->len; i++) {
-        const Metric *metric = &g_array_index(set->rows, Metric, i);
+    FOR_EACH_ELEMENT (const Metric, metric, set->rows) {
         if (g_strcmp0(metric->name, name) == 0)
             return metric;
     }
@@ -48,7 +46,5 @@ MetricSet metric_set_share(const MetricSet *set, const SampledProcess *process) 
 }
 
 GArray *metric_sets_create(void) {
-    GArray *sets = g_array_new(false, false, sizeof(MetricSet));
-    g_array_set_clear_func(sets, (GDestroyNotify)metric_set_clear);
-    return sets;
+    return ARRAY_OF(MetricSet, (GDestroyNotify)metric_set_clear);
 }

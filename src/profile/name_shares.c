@@ -83,9 +83,7 @@ void name_tally_rename(NameTally *tally, const Location *location) {
 
 NameShares name_tally_shares(const NameTally *tally) {
     NameShares shares = {0};
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally->counted);
-    for (const Counted *counted; g_hash_table_iter_next(&iterator, NULL, (void **)&counted);) {
+    FOR_EACH_VALUE (const Counted *, counted, tally->counted) {
         shares.total += counted->weight;
         shares.weights[counted->naming] += counted->weight;
     }

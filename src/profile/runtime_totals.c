@@ -48,8 +48,7 @@ uint64_t figures_live_bytes(const RuntimeFigures *figures) {
 static void add_sizes(RuntimeTotals *totals, const GArray *figures, GHashTable *firsts,
                       GHashTable *lasts) {
     uint64_t running[FIGURE_COUNT] = {0};
-    for (guint i = 0; i < figures->len; i++) {
-        const RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (const RuntimeFigures, now, figures) {
         const RuntimeFigures *last = g_hash_table_lookup(lasts, now->process);
         bool is_first = now == g_hash_table_lookup(firsts, now->process);
         for (Figure figure = 0; (is_first || now == last) && figure < FIGURE_COUNT; figure++) {
@@ -69,8 +68,7 @@ RuntimeTotals runtime_totals_sum(const GArray *figures, const Selector *selector
     g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) first_selected = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) latest_selected = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < figures->len; i++) {
-        RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (RuntimeFigures, now, figures) {
         const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
         g_hash_table_insert(previous, (void *)now->process, now);
         if (!before || !selector_holds(selector, before->time / 2 + now->time / 2, now->process))

@@ -35,9 +35,7 @@ static void marker_clear(void *marker) {
 }
 
 GArray *markers_create(void) {
-    GArray *markers = g_array_new(false, false, sizeof(Marker));
-    g_array_set_clear_func(markers, marker_clear);
-    return markers;
+    return ARRAY_OF(Marker, marker_clear);
 }
 
 SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id) {

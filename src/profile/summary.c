@@ -32,12 +32,10 @@ void summary_destroy(Summary *summary) {
 }
 
 static Owner *charge(GHashTable *owners, uint64_t key, const Sample *sample) {
-    Owner *owner = g_hash_table_lookup(owners, as_key(key));
-    if (!owner) {
-        owner = g_new0(Owner, 1);
-        owner->process = text_ref(sample->process->name);
+    Owner *owner = table_slot(owners, as_key(key), sizeof *owner);
+    if (!owner->name) {
+        text_replace(&owner->process, text_ref(sample->process->name));
         owner->pid = sample->process->pid;
-        g_hash_table_insert(owners, as_key(key), owner);
     }
     owner->weight += sample->weight;
     owner->gc_weight += sample->activity == ACTIVITY_GC ? sample->weight : 0;
@@ -88,9 +86,7 @@ StackConsumer summary_consumer(Summary *summary) {
 
 size_t summary_haskell_thread_count(const Summary *summary) {
     size_t count = 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, summary->threads);
-    for (const Owner *owner; g_hash_table_iter_next(&iterator, NULL, (void **)&owner);)
+    FOR_EACH_VALUE (const Owner *, owner, summary->threads)
         count += owner->thread != 0;
     return count;
 }
@@ -101,20 +97,10 @@ static int compare_owners(const void *left, const void *right) {
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->name, b->name);
 }
 
-static GPtrArray *sorted_owners(GHashTable *table) {
-    GPtrArray *owners = g_ptr_array_new();
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, table);
-    for (void *owner; g_hash_table_iter_next(&iterator, NULL, &owner);)
-        g_ptr_array_add(owners, owner);
-    g_ptr_array_sort(owners, compare_owners);
-    return owners;
-}
-
 GPtrArray *summary_threads(const Summary *summary) {
-    return sorted_owners(summary->threads);
+    return table_sorted_values(summary->threads, compare_owners);
 }
 
 GPtrArray *summary_processes(const Summary *summary) {
-    return sorted_owners(summary->processes);
+    return table_sorted_values(summary->processes, compare_owners);
 }

@@ -13,9 +13,7 @@ uint64_t tally_add(GHashTable *tally, Text name, uint64_t weight) {
 Text tally_heaviest(GHashTable *tally, uint64_t *weight) {
     Text heaviest = NULL;
     uint64_t most = 0;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, tally);
-    for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
+    FOR_EACH_ENTRY (name, value, tally) {
         int order = COMPARE(GPOINTER_TO_SIZE(value), most);
         if (!heaviest || order > 0 || (order == 0 && g_strcmp0(name, heaviest) < 0)) {
             heaviest = name;

@@ -142,8 +142,7 @@ const TotalsRow *totals_find_function(const GArray *rows, const char *wanted, GE
         const TotalsRow *found = NULL;
         size_t count = 0;
         g_autoptr(GString) candidates = g_string_new(NULL);
-        for (guint i = 0; i < rows->len; i++) {
-            const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
+        FOR_EACH_ELEMENT (const TotalsRow, row, rows) {
             if (!matches(row->name, wanted, looseness))
                 continue;
             found = found ? found : row;

@@ -9,9 +9,7 @@ typedef struct {
 
 static bool has_file(const Runs *runs, const CodeFile *wanted) {
     for (size_t i = 0; i < runs->count; i++) {
-        GHashTableIter iterator;
-        g_hash_table_iter_init(&iterator, runs->sources[i].recording->files);
-        for (const CodeFile *file; g_hash_table_iter_next(&iterator, NULL, (void **)&file);) {
+        FOR_EACH_VALUE (const CodeFile *, file, runs->sources[i].recording->files) {
             if (file->build_id == wanted->build_id)
                 return true;
         }
@@ -75,14 +73,12 @@ static void change_clear(void *change) {
 
 GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_charged,
                            const double scales[SIDE_COUNT]) {
-    GArray *changes = g_array_new(false, true, sizeof(Change));
-    g_array_set_clear_func(changes, change_clear);
+    GArray *changes = ARRAY_OF(Change, change_clear);
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     for (int side = 0; side < SIDE_COUNT; side++) {
         g_autoptr(CallTree) tree = comparison_tree(comparison, side, is_charged);
         g_autoptr(GArray) rows = totals_by(tree, key);
-        for (guint i = 0; i < rows->len; i++) {
-            const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
+        FOR_EACH_ELEMENT (const TotalsRow, row, rows) {
             g_auto(Text) name = text_new(row->name);
             if (!g_hash_table_contains(positions, name)) {
                 g_hash_table_insert(positions, (char *)name, as_key(changes->len));

@@ -37,8 +37,7 @@ GArray *span_changes_find(const Runs sides[SIDE_COUNT]) {
         for (size_t i = 0; i < sides[side].count; i++)
             gather(order, by_label, &sides[side].sources[i], side);
     }
-    GArray *changes = g_array_new(false, false, sizeof(SpanChange));
-    g_array_set_clear_func(changes, change_clear);
+    GArray *changes = ARRAY_OF(SpanChange, change_clear);
     FOR_EACH (Gathered *, gathered, order) {
         SpanChange *change = &gathered->change;
         for (int side = 0; side < SIDE_COUNT; side++) {
@@ -69,8 +68,7 @@ static uint64_t count_outermost(const Spans *spans, GHashTable *labels) {
     g_autoptr(GHashTable) outermost =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     uint64_t count = 0;
-    for (guint i = 0; i < spans->spans->len; i++) {
-        Span *span = &g_array_index(spans->spans, Span, i);
+    FOR_EACH_ELEMENT (Span, span, spans->spans) {
         if (span->extent != SPAN_WHOLE || !g_hash_table_contains(labels, span->label))
             continue;
         if (!g_hash_table_contains(outermost, span->process))
@@ -128,11 +126,9 @@ typedef struct {
 static void add_to_costs(void *context, const Sample *sample, const ShownStack *stack,
                          size_t root_count) {
     GArray *costs = context;
-    for (guint i = 0; i < costs->len; i++) {
-        Cost *cost = &g_array_index(costs, Cost, i);
+    FOR_EACH_ELEMENT (Cost, cost, costs)
         cost->weight +=
             cost->filter && span_filter_holds(cost->filter, sample) ? sample->weight : 0;
-    }
 }
 
 static void add_run(GArray *costs, const GArray *changes, const Source *source) {

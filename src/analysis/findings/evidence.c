@@ -52,8 +52,7 @@ static void take_cpu_sample(void *context, const Sample *sample, const ShownStac
 static void gather(Evidence *evidence) {
     const Source *source = evidence->source;
     const GArray *all = source->recording->figures;
-    for (guint i = 0; i < all->len; i++) {
-        const RuntimeFigures *figures = &g_array_index(all, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (const RuntimeFigures, figures, all) {
         if (figures->process == evidence->process &&
             selector_holds_time(source->selector, figures->time))
             g_array_append_vals(evidence->figures, figures, 1);
@@ -62,11 +61,9 @@ static void gather(Evidence *evidence) {
     evidence->duration =
         evidence->totals.is_known ? evidence->totals.duration : source_duration(source);
     const GArray *metrics = source->recording->metrics;
-    for (guint i = 0; i < metrics->len; i++) {
-        const MetricSet *set = &g_array_index(metrics, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, metrics)
         evidence->has_exited |=
             set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
-    }
     evidence->settings = source_latest_metrics(source, "settings");
     Source cpu;
     if (source_find_event(source, EVENT_CPU, &cpu)) {
@@ -91,16 +88,12 @@ static int compare_candidates(const void *left, const void *right) {
 static GArray *choose_processes(const Source *source) {
     const Recording *recording = source->recording;
     g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < recording->figures->len; i++) {
-        RuntimeFigures *figures = &g_array_index(recording->figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (RuntimeFigures, figures, recording->figures) {
         if (selector_holds_time(source->selector, figures->time))
             g_hash_table_insert(latest, (void *)figures->process, figures);
     }
     GArray *chosen = g_array_new(false, false, sizeof(Candidate));
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, recording->processes);
-    for (const SampledProcess *process;
-         g_hash_table_iter_next(&iterator, NULL, (void **)&process);) {
+    FOR_EACH_VALUE (const SampledProcess *, process, recording->processes) {
         const RuntimeFigures *figures = g_hash_table_lookup(latest, process);
         Candidate candidate = {process, figures ? figures->values[FIGURE_CPU_TIME] +
                                                       figures->values[FIGURE_RESIDENT_BYTES]

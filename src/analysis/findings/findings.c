@@ -22,8 +22,7 @@ static int compare_costs(const void *a, const void *b) {
 }
 
 GArray *findings_of(const Source *source, GPtrArray *doubts) {
-    GArray *findings = g_array_new(false, false, sizeof(Finding));
-    g_array_set_clear_func(findings, finding_clear);
+    GArray *findings = ARRAY_OF(Finding, finding_clear);
     evidence_for_each(source, findings, doubts, judge);
     g_array_sort(findings, compare_costs);
     return findings;

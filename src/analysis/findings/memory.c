@@ -91,11 +91,10 @@ static void report_growth(const Evidence *evidence, Trend trend) {
         evidence, evidence->has_exited ? "heap --heap-interval 300ms" : "heap");
     if (evidence->has_exited) {
         if (evidence->doubts)
-            g_ptr_array_add(evidence->doubts,
-                            g_strdup_printf("The live data of %s grew to %s before it ended. If it "
-                                            "should not need that much, %s shows who holds it.",
-                                            or_empty(evidence->process->name),
-                                            spell_bytes(trend.last.value).text, how));
+            notes_add(evidence->doubts,
+                      "The live data of %s grew to %s before it ended. If it "
+                      "should not need that much, %s shows who holds it.",
+                      or_empty(evidence->process->name), spell_bytes(trend.last.value).text, how);
         return;
     }
     evidence_add_finding(

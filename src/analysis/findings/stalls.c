@@ -39,8 +39,7 @@ static PauseCulprit sampled_loop(const Evidence *evidence, uint64_t thread, uint
         return (PauseCulprit){0};
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(Interval));
     const GArray *sets = cpu.recording->metrics;
-    for (guint i = 0; i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
         uint64_t waiting = MIN(metric_set_value(set, METRIC_WAITING), set->time);
         if (set->process == evidence->process && strcmp(set->topic, TOPIC_STALLS) == 0)
             g_array_append_vals(waits, (&(Interval){set->time - waiting, set->time}), 1);

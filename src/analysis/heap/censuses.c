@@ -35,8 +35,7 @@ HeapHistory *censuses_of(const Source *source) {
         source_replay(&heap, (StackConsumer){ends, note_end});
     Gathering gathering = {source->selector, history, ends};
     const GArray *metrics = source->recording->metrics;
-    for (guint i = 0; i < metrics->len; i++) {
-        const MetricSet *set = &g_array_index(metrics, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, metrics) {
         if (holds(&gathering, set->time, set->process))
             heap_history_add_metrics(history, set);
     }

@@ -67,9 +67,7 @@ static ProcessHistory *history_of(HeapHistory *history, const SampledProcess *sa
     ProcessHistory *process = g_hash_table_lookup(history->processes, as_key(sampled->id));
     if (!process) {
         process = g_new(ProcessHistory, 1);
-        *process =
-            (ProcessHistory){sampled->id, sampled->pid, g_array_new(false, false, sizeof(Census))};
-        g_array_set_clear_func(process->censuses, census_clear);
+        *process = (ProcessHistory){sampled->id, sampled->pid, ARRAY_OF(Census, census_clear)};
         g_hash_table_insert(history->processes, as_key(sampled->id), process);
     }
     return process;
@@ -170,9 +168,7 @@ static char *holder_of(const ProcessHistory *process, const char *band) {
     g_autofree char *prefix = g_strconcat(band, "\n", NULL);
     const char *best = NULL;
     uint64_t most = 0;
-    GHashTableIter paths;
-    g_hash_table_iter_init(&paths, process->later.bytes);
-    for (void *key, *value; g_hash_table_iter_next(&paths, &key, &value);) {
+    FOR_EACH_ENTRY (key, value, process->later.bytes) {
         if (!g_str_has_prefix(key, prefix))
             continue;
         uint64_t before = process->later.censuses *
@@ -197,11 +193,9 @@ static int compare_bands(const void *left, const void *right) {
 }
 
 static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censuses) {
-    GArray *bands = g_array_new(false, false, sizeof(BandTrend));
-    g_array_set_clear_func(bands, band_trend_clear);
-    GHashTableIter names;
-    g_hash_table_iter_init(&names, ((const Census *)censuses->pdata[censuses->len - 1])->bands);
-    for (void *name; g_hash_table_iter_next(&names, &name, NULL);) {
+    GArray *bands = ARRAY_OF(BandTrend, band_trend_clear);
+    const Census *last = censuses->pdata[censuses->len - 1];
+    FOR_EACH_ENTRY (name, bytes, last->bands) {
         BandTrend band = {.bytes = growth_in(censuses, read_band, name)};
         if (band.bytes.per_second <= 0 || band.bytes.last <= band.bytes.first)
             continue;
@@ -219,8 +213,7 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
 static HeapTrend *heap_trend_of(const ProcessHistory *process) {
     g_autoptr(GPtrArray) censuses = g_ptr_array_new();
     for (int takes_short = 0; censuses->len == 0; takes_short++) {
-        for (guint i = 0; i < process->censuses->len; i++) {
-            Census *census = &g_array_index(process->censuses, Census, i);
+        FOR_EACH_ELEMENT (Census, census, process->censuses) {
             if (takes_short || !read_figure(census, HEAP_MAY_BE_SHORT))
                 g_ptr_array_add(censuses, census);
         }
@@ -262,9 +255,7 @@ static int compare_trends(const void *left, const void *right) {
 
 GPtrArray *heap_history_trends(const HeapHistory *history) {
     GPtrArray *trends = g_ptr_array_new_with_free_func(trend_destroy);
-    GHashTableIter processes;
-    g_hash_table_iter_init(&processes, history->processes);
-    for (void *process; g_hash_table_iter_next(&processes, NULL, &process);) {
+    FOR_EACH_VALUE (void *, process, history->processes) {
         if (((ProcessHistory *)process)->censuses->len > 0)
             g_ptr_array_add(trends, heap_trend_of(process));
     }

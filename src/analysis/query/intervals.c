@@ -62,29 +62,22 @@ static void take(void *context, const Sample *sample, const ShownStack *stack, s
 static void add_figures(GArray *intervals, const Source *source) {
     const GArray *all = source->recording->figures;
     g_autoptr(GHashTable) previous = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) own =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < all->len; i++) {
-        RuntimeFigures *now = &g_array_index(all, RuntimeFigures, i);
+    g_autoptr(GHashTable) own = groups_create();
+    FOR_EACH_ELEMENT (RuntimeFigures, now, all) {
         const RuntimeFigures *before = g_hash_table_lookup(previous, now->process);
         g_hash_table_insert(previous, (void *)now->process, now);
         if (!before)
             continue;
         IntervalSummary *interval = interval_at(intervals, before->time / 2 + now->time / 2);
-        if (!g_hash_table_contains(own, interval))
-            g_hash_table_insert(own, interval, g_array_new(false, false, sizeof(RuntimeFigures)));
-        g_array_append_vals(g_hash_table_lookup(own, interval), (RuntimeFigures[]){*before, *now},
-                            2);
+        g_array_append_vals(groups_at(own, interval, sizeof *now),
+                            (RuntimeFigures[]){*before, *now}, 2);
     }
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, own);
-    for (void *interval, *figures; g_hash_table_iter_next(&iterator, &interval, &figures);)
+    FOR_EACH_ENTRY (interval, figures, own)
         ((IntervalSummary *)interval)->runtime = runtime_totals_sum(figures, source->selector);
 }
 
 GArray *intervals_of(const Source *source, size_t most) {
-    GArray *intervals = g_array_new(false, false, sizeof(IntervalSummary));
-    g_array_set_clear_func(intervals, interval_clear);
+    GArray *intervals = ARRAY_OF(IntervalSummary, interval_clear);
     cut(intervals, source, most);
     g_array_sort(intervals, compare_leading_key);
     if (intervals->len > 0) {

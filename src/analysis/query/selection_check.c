@@ -5,9 +5,7 @@
 typedef bool Search(const Source *source, const char *word);
 
 static bool has_frame(const Source *source, FramePattern *pattern) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, source->recording->locations);
-    for (const Location *location; g_hash_table_iter_next(&iterator, NULL, (void **)&location);) {
+    FOR_EACH_VALUE (const Location *, location, source->recording->locations) {
         for (uint32_t i = 0; i < location->frame_count; i++) {
             if (frame_pattern_matches(pattern, &location->frames[i]))
                 return true;
@@ -29,9 +27,7 @@ static bool has_package(const Source *source, const char *name) {
 }
 
 static bool has_process(const Source *source, const char *word) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, source->recording->processes);
-    for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);) {
+    FOR_EACH_VALUE (void *, process, source->recording->processes) {
         if (word_names_process(word, process))
             return true;
     }
@@ -40,9 +36,7 @@ static bool has_process(const Source *source, const char *word) {
 
 // The C code in an executable has the file's name for its package, but its Haskell code has not.
 static bool is_more_than_a_file(const Source *source, const char *name) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, source->recording->locations);
-    for (const Location *location; g_hash_table_iter_next(&iterator, NULL, (void **)&location);) {
+    FOR_EACH_VALUE (const Location *, location, source->recording->locations) {
         if (location->frames[0].kind == FRAME_HASKELL && frame_is_in(location->frames, name))
             return true;
     }

@@ -159,8 +159,7 @@ const MetricSet *source_latest_metrics(const Source *source, const char *topic) 
     const GArray *sets = source->recording->metrics;
     uint64_t end = selector_extent(source->selector, UINT64_MAX).end;
     const MetricSet *latest = NULL;
-    for (guint i = 0; i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
         if (set->time > end || strcmp(set->topic, topic) != 0 ||
             !selector_holds_process(source->selector, set->process))
             continue;
@@ -182,8 +181,7 @@ uint64_t source_lost(const Source *source) {
     const GArray *history = source->recording->loss_history;
     uint64_t earlier = 0;
     uint64_t selected = 0;
-    for (guint i = 0; i < history->len; i++) {
-        const LossesSoFar *entry = &g_array_index(history, LossesSoFar, i);
+    FOR_EACH_ELEMENT (const LossesSoFar, entry, history) {
         uint64_t now = MAX(entry->lost.by_event[source->event], earlier);
         selected += selector_holds_time(source->selector, entry->time) ? now - earlier : 0;
         earlier = now;

@@ -59,10 +59,9 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     *timeline = (Timeline){extent.start,
                            step,
                            (length - 1) / step + 1,
-                           g_array_new(false, false, sizeof(TimelineLane)),
+                           ARRAY_OF(TimelineLane, lane_clear),
                            g_array_new(false, false, sizeof(GcPause)),
                            g_ptr_array_new()};
-    g_array_set_clear_func(timeline->lanes, lane_clear);
 
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
     uint32_t event = profile_info_timeline_event(&recording->info);
@@ -72,13 +71,11 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     g_array_sort(timeline->lanes, compare_lanes);
 
     const GArray *pauses = recording_pauses(recording);
-    for (guint i = 0; i < pauses->len; i++) {
-        const GcPause *pause = &g_array_index(pauses, GcPause, i);
+    FOR_EACH_ELEMENT (const GcPause, pause, pauses) {
         if (selector_holds(source->selector, pause->start, pause->process))
             g_array_append_vals(timeline->pauses, pause, 1);
     }
-    for (guint i = 0; i < recording->markers->len; i++) {
-        Marker *marker = &g_array_index(recording->markers, Marker, i);
+    FOR_EACH_ELEMENT (Marker, marker, recording->markers) {
         if (selector_holds(source->selector, marker->time, marker->process))
             g_ptr_array_add(timeline->markers, marker);
     }

@@ -90,11 +90,7 @@ GPtrArray *exceptions_by_type(const Source *source) {
         return NULL;
     g_autoptr(GHashTable) by_type = g_hash_table_new(NULL, NULL);
     source_replay(&view, (StackConsumer){by_type, add});
-    GPtrArray *rows = g_ptr_array_new_with_free_func(row_destroy);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, by_type);
-    for (void *row; g_hash_table_iter_next(&iterator, NULL, &row);)
-        g_ptr_array_add(rows, row);
-    g_ptr_array_sort(rows, compare_rows);
+    GPtrArray *rows = table_sorted_values(by_type, compare_rows);
+    g_ptr_array_set_free_func(rows, row_destroy);
     return rows;
 }

@@ -52,8 +52,7 @@ static PauseCulprit *culprit_of(GArray *culprits, const Sample *sample) {
     }
     if (!found.function && !found.call)
         return NULL;
-    for (guint i = 0; i < culprits->len; i++) {
-        PauseCulprit *known = &g_array_index(culprits, PauseCulprit, i);
+    FOR_EACH_ELEMENT (PauseCulprit, known, culprits) {
         if (known->function == found.function && known->call == found.call)
             return known;
     }
@@ -99,11 +98,7 @@ static void add_sample(void *context, const Sample *sample) {
     Tally *tally = context;
     if (!selector_holds(tally->selector, sample->time, sample->process))
         return;
-    OpenWait *wait = g_hash_table_lookup(tally->waits, sample->process);
-    if (!wait) {
-        wait = g_new0(OpenWait, 1);
-        g_hash_table_insert(tally->waits, (void *)sample->process, wait);
-    }
+    OpenWait *wait = table_slot(tally->waits, sample->process, sizeof *wait);
     if (sample->count <= 1 && sample->time > wait->end)
         close_wait(tally, wait);
     if (sample->activity == ACTIVITY_WAITING) {
@@ -117,8 +112,7 @@ static void add_sample(void *context, const Sample *sample) {
 }
 
 static void add_logged_pauses(Tally *tally, const GArray *pauses) {
-    for (guint i = 0; i < pauses->len; i++) {
-        const GcPause *pause = &g_array_index(pauses, GcPause, i);
+    FOR_EACH_ELEMENT (const GcPause, pause, pauses) {
         if (!selector_holds(tally->selector, pause->start, pause->process))
             continue;
         add_pause(tally, pause->generation, pause->end - pause->start, 1);
@@ -133,8 +127,7 @@ static int compare_culprits(const void *a, const void *b) {
 
 bool pauses_summarise(const Source *source, PauseSummary *out) {
     Recording *recording = source->recording;
-    *out = (PauseSummary){.culprits = g_array_new(false, false, sizeof(PauseCulprit))};
-    g_array_set_clear_func(out->culprits, culprit_clear);
+    *out = (PauseSummary){.culprits = ARRAY_OF(PauseCulprit, culprit_clear)};
     g_autoptr(GHashTable) waits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Tally tally = {source->selector, out, .waits = waits};
     for (size_t i = 0; i <= MAX_GENERATIONS; i++)
@@ -145,9 +138,7 @@ bool pauses_summarise(const Source *source, PauseSummary *out) {
         recording_replay(recording, event, &(Sink){&tally, add_sample});
     else
         add_logged_pauses(&tally, recording->pauses);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, waits);
-    for (OpenWait *wait; g_hash_table_iter_next(&iterator, NULL, (void **)&wait);) {
+    FOR_EACH_VALUE (OpenWait *, wait, waits) {
         out->ends_waiting |= wait->length > 0;
         close_wait(&tally, wait);
     }
@@ -177,8 +168,7 @@ uint64_t pauses_longest_sampled_wait(const Source *source) {
     const MetricSet *previous = NULL;
     uint64_t longest = 0;
     uint64_t current = 0;
-    for (guint i = 0; i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
 
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         bool goes_on =
@@ -198,8 +188,7 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
     uint64_t total = 0;
     uint64_t most = 0;
     g_autoptr(GArray) sets = source_metrics(source, TOPIC_STALLS);
-    for (guint i = 0; i < sets->len; i++) {
-        const MetricSet *set = &g_array_index(sets, MetricSet, i);
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
 
         void *key = as_key(metric_set_value(set, METRIC_THREAD));
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);

@@ -21,9 +21,7 @@ Throttling throttling_of(const Source *source) {
             g_hash_table_insert(lasts, (void *)set->process, set);
     }
     Throttling most = {0};
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, lasts);
-    for (const MetricSet *last; g_hash_table_iter_next(&iterator, NULL, (void **)&last);) {
+    FOR_EACH_VALUE (const MetricSet *, last, lasts) {
         const MetricSet *first = g_hash_table_lookup(firsts, last->process);
         Throttling own = {metric_set_value(last, METRIC_QUOTA),
                           metric_set_value(last, METRIC_QUOTA_PERIOD)};

@@ -91,15 +91,11 @@ static void end_at_next_start(GArray *spans) {
 
 // By process, a sorted array of the times at which its markers ceased to be watched.
 static GHashTable *find_gaps(const Recording *recording) {
-    GHashTable *gaps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < recording->metrics->len; i++) {
-        const MetricSet *set = &g_array_index(recording->metrics, MetricSet, i);
+    GHashTable *gaps = groups_create();
+    FOR_EACH_ELEMENT (const MetricSet, set, recording->metrics) {
         if (recording_gap_length(set, EVENT_MARKERS) == 0)
             continue;
-        if (!g_hash_table_contains(gaps, set->process))
-            g_hash_table_insert(gaps, (void *)set->process,
-                                g_array_new(false, false, sizeof(uint64_t)));
-        GArray *starts = g_hash_table_lookup(gaps, set->process);
+        GArray *starts = groups_at(gaps, set->process, sizeof set->time);
         g_array_insert_val(starts, (guint)count_at_or_below(starts, set->time), set->time);
     }
     return gaps;
@@ -116,8 +112,7 @@ GArray *spans_pair(const Recording *recording, bool *has_gaps) {
     g_autoptr(GHashTable) open = g_hash_table_new_full(hash_key, same_key, key_destroy, NULL);
     g_autoptr(GArray) enclosing = g_array_new(false, false, sizeof(guint));
     Pairing pairing = {g_array_new(false, false, sizeof(Span)), open, enclosing};
-    for (guint i = 0; i < recording->markers->len; i++) {
-        const Marker *marker = &g_array_index(recording->markers, Marker, i);
+    FOR_EACH_ELEMENT (const Marker, marker, recording->markers) {
         g_auto(Text) starts = text_after(marker, "START ");
         g_auto(Text) stops = text_after(marker, "STOP ");
         Key key = {marker->process, marker->haskell_thread, starts ? starts : stops};

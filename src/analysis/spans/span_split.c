@@ -35,16 +35,6 @@ static bool has_every_pause(const Recording *recording) {
     return true;
 }
 
-static void index_pauses(Split *split, const GArray *pauses) {
-    for (guint i = 0; i < pauses->len; i++) {
-        const GcPause *pause = &g_array_index(pauses, GcPause, i);
-        if (!g_hash_table_contains(split->pauses, pause->process))
-            g_hash_table_insert(split->pauses, (void *)pause->process,
-                                g_array_new(false, false, sizeof *pause));
-        g_array_append_vals(g_hash_table_lookup(split->pauses, pause->process), pause, 1);
-    }
-}
-
 // The thread that a collection waits for is not paused meanwhile.
 static uint64_t time_paused(const Split *split, const Span *span, uint64_t from, uint64_t to) {
     const GArray *pauses = g_hash_table_lookup(split->pauses, span->process);
@@ -117,13 +107,15 @@ static void set_parts(SpanLabel *label, const Tally *tally) {
 }
 
 void spans_split(Spans *spans, Recording *recording) {
-    g_autoptr(GHashTable) pauses =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) pauses = groups_create();
     g_autoptr(GHashTable) tallies = g_hash_table_new_full(NULL, NULL, NULL, tally_destroy);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     Split split = {spans, pauses, tallies, found};
-    if (spans->labels->len > 0 && has_every_pause(recording))
-        index_pauses(&split, recording_pauses(recording));
+    if (spans->labels->len > 0 && has_every_pause(recording)) {
+        const GArray *all = recording_pauses(recording);
+        FOR_EACH_ELEMENT (const GcPause, pause, all)
+            g_array_append_vals(groups_at(pauses, pause->process, sizeof *pause), pause, 1);
+    }
     uint32_t wall = profile_info_find(&recording->info, EVENT_WALL);
     bool has_wall = wall < recording->info.event_count;
     if (spans->labels->len == 0 || (!has_wall && g_hash_table_size(pauses) == 0))
@@ -132,8 +124,7 @@ void spans_split(Spans *spans, Recording *recording) {
         Tally tally = {.weights = tally_create()};
         g_hash_table_insert(tallies, (void *)label->label, g_memdup2(&tally, sizeof tally));
     }
-    for (guint i = 0; i < spans->spans->len; i++) {
-        const Span *span = &g_array_index(spans->spans, Span, i);
+    FOR_EACH_ELEMENT (const Span, span, spans->spans) {
         Tally *tally = g_hash_table_lookup(tallies, span->label);
         if (span->extent == SPAN_WHOLE)
             tally->collecting += time_paused(&split, span, span->start, span->end);

@@ -30,12 +30,11 @@ static void span_part_clear(void *part) {
     text_unref(((SpanPart *)part)->name);
 }
 
-static SpanLabel *summarise(Text name, const GPtrArray *spans) {
+static SpanLabel *summarise(Text name, const GArray *spans) {
     SpanLabel *label = g_new(SpanLabel, 1);
-    *label = (SpanLabel){text_ref(name), .parts = g_array_new(false, false, sizeof(SpanPart))};
-    g_array_set_clear_func(label->parts, span_part_clear);
+    *label = (SpanLabel){text_ref(name), .parts = ARRAY_OF(SpanPart, span_part_clear)};
     g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(uint64_t));
-    FOR_EACH (const Span *, span, spans) {
+    FOR_EACH_ELEMENT (const Span, span, spans) {
         uint64_t length = span->end - span->start;
         label->unfinished += span->extent == SPAN_WITHOUT_STOP;
         if (span->extent == SPAN_WHOLE) {
@@ -56,33 +55,22 @@ static int compare_labels(const void *left, const void *right) {
 }
 
 static GPtrArray *summarise_all(const GArray *spans) {
-    g_autoptr(GHashTable) by_label =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < spans->len; i++) {
-        Span *span = &g_array_index(spans, Span, i);
-        if (span->extent == SPAN_WITHOUT_START)
-            continue;
-        if (!g_hash_table_contains(by_label, span->label))
-            g_hash_table_insert(by_label, (void *)span->label, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(by_label, span->label), span);
+    g_autoptr(GHashTable) by_label = groups_create();
+    FOR_EACH_ELEMENT (Span, span, spans) {
+        if (span->extent != SPAN_WITHOUT_START)
+            g_array_append_val(groups_at(by_label, span->label, sizeof *span), *span);
     }
     GPtrArray *labels = g_ptr_array_new_with_free_func(span_label_destroy);
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, by_label);
-    for (void *name, *members; g_hash_table_iter_next(&iterator, &name, &members);)
+    FOR_EACH_ENTRY (name, members, by_label)
         g_ptr_array_add(labels, summarise(name, members));
     g_ptr_array_sort(labels, compare_labels);
     return labels;
 }
 
 static GHashTable *index_by_thread(const GArray *spans) {
-    GHashTable *index = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < spans->len; i++) {
-        const Span *span = &g_array_index(spans, Span, i);
-        void *thread = as_key(span->haskell_thread);
-        if (!g_hash_table_contains(index, thread))
-            g_hash_table_insert(index, thread, g_array_new(false, false, sizeof(IndexEntry)));
-        GArray *entries = g_hash_table_lookup(index, thread);
+    GHashTable *index = groups_create();
+    FOR_EACH_ELEMENT (const Span, span, spans) {
+        GArray *entries = groups_at(index, as_key(span->haskell_thread), sizeof(IndexEntry));
         IndexEntry entry = {span->start, span, entries->len};
         while (entry.outlasting > 0 &&
                g_array_index(entries, IndexEntry, entry.outlasting - 1).span->end <= span->end)

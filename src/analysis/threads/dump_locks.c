@@ -10,8 +10,7 @@ static int compare_locks(const void *left, const void *right) {
 GArray *dump_locks(const ThreadDump *dump) {
     GArray *locks = g_array_new(false, false, sizeof(DumpedLock));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < dump->threads->len; i++) {
-        const DumpedThread *thread = &g_array_index(dump->threads, DumpedThread, i);
+    FOR_EACH_ELEMENT (const DumpedThread, thread, dump->threads) {
         const WaitQueue *queue = thread->queue;
         if (queue && (queue->length > 1 || queue->holder) && g_hash_table_add(seen, (void *)queue))
             g_array_append_vals(
@@ -30,8 +29,7 @@ static const DumpedThread *awaited_by(const ThreadDump *dump, const DumpedThread
 GPtrArray *dump_deadlocks(const ThreadDump *dump) {
     GPtrArray *circles = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) start_of_walk = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < dump->threads->len; i++) {
-        const DumpedThread *start = &g_array_index(dump->threads, DumpedThread, i);
+    FOR_EACH_ELEMENT (const DumpedThread, start, dump->threads) {
         const DumpedThread *at = start->awaited ? start : NULL;
         for (; at && !g_hash_table_contains(start_of_walk, at); at = awaited_by(dump, at))
             g_hash_table_insert(start_of_walk, (void *)at, (void *)start);

@@ -100,12 +100,7 @@ static void take(void *context, const Sample *sample, const ShownStack *stack, s
         place_totals_add(sums->doomed, stack, sample->weight);
 }
 
-static void add_to_set(void *member, void *unused, void *set) {
-    g_hash_table_add(set, member);
-}
-
-static void merge_by_place(void *unused, void *value, void *merged) {
-    const LockSum *part = value;
+static void merge_by_place(const LockSum *part, GHashTable *merged) {
     if (part->waiting_time == 0)
         return;
     LockPlace place = place_totals_heaviest(part->waiters);
@@ -125,13 +120,13 @@ static void merge_by_place(void *unused, void *value, void *merged) {
     sum->longest_queue = MAX(sum->longest_queue, part->longest_queue);
     place_totals_merge(sum->waiters, part->waiters);
     place_totals_merge(sum->holders, part->holders);
-    g_hash_table_foreach(part->waiting_threads, add_to_set, sum->waiting_threads);
-    g_hash_table_foreach(part->holding_threads, add_to_set, sum->holding_threads);
+    FOR_EACH_VALUE (void *, thread, part->waiting_threads)
+        g_hash_table_add(sum->waiting_threads, thread);
+    FOR_EACH_VALUE (void *, thread, part->holding_threads)
+        g_hash_table_add(sum->holding_threads, thread);
 }
 
-static void append_lock(void *unused, void *value, void *context) {
-    const LockSum *sum = value;
-    Locks *locks = context;
+static void append_lock(Locks *locks, const LockSum *sum) {
     double waited = (double)sum->waiting_time;
     double surely = (double)sum->waited_by_holding[HELD_SURELY];
     bool is_held =
@@ -152,9 +147,7 @@ static void append_lock(void *unused, void *value, void *context) {
 }
 
 static void append_transactions(Locks *locks, const Sums *sums) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, sums->transactions);
-    for (const PlaceTotal *all; g_hash_table_iter_next(&iterator, NULL, (void **)&all);) {
+    FOR_EACH_VALUE (const PlaceTotal *, all, sums->transactions) {
         const PlaceTotal *doomed = g_hash_table_lookup(sums->doomed, all->place.function);
         Transaction transaction = {lock_place_copy(&all->place), all->weight,
                                    doomed ? doomed->weight : 0};
@@ -184,11 +177,8 @@ static void transaction_clear(void *transaction) {
 
 Locks *locks_of(const Source *source) {
     Locks *locks = g_new(Locks, 1);
-    *locks = (Locks){g_array_new(false, false, sizeof(Lock)),
-                     g_array_new(false, false, sizeof(Transaction)),
+    *locks = (Locks){ARRAY_OF(Lock, lock_clear), ARRAY_OF(Transaction, transaction_clear),
                      .duration = source_duration(source)};
-    g_array_set_clear_func(locks->locks, lock_clear);
-    g_array_set_clear_func(locks->transactions, transaction_clear);
     Source wall;
     if (!source_find_event(source, EVENT_WALL, &wall))
         return locks;
@@ -201,8 +191,10 @@ Locks *locks_of(const Source *source) {
 
     g_autoptr(GHashTable) merged =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sum_destroy);
-    g_hash_table_foreach(by_lock, merge_by_place, merged);
-    g_hash_table_foreach(merged, append_lock, locks);
+    FOR_EACH_VALUE (const LockSum *, part, by_lock)
+        merge_by_place(part, merged);
+    FOR_EACH_VALUE (const LockSum *, sum, merged)
+        append_lock(locks, sum);
     g_array_sort(locks->locks, compare_locks);
     append_transactions(locks, &sums);
     g_array_sort(locks->transactions, compare_transactions);

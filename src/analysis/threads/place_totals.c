@@ -22,12 +22,8 @@ GHashTable *place_totals_create(void) {
 }
 
 static PlaceTotal *total_of(GHashTable *totals, Text function) {
-    PlaceTotal *total = g_hash_table_lookup(totals, function);
-    if (!total) {
-        total = g_new0(PlaceTotal, 1);
-        total->place.function = function;
-        g_hash_table_insert(totals, (void *)function, total);
-    }
+    PlaceTotal *total = table_slot(totals, function, sizeof *total);
+    total->place.function = function;
     return total;
 }
 
@@ -44,9 +40,7 @@ PlaceTotal *place_totals_add(GHashTable *totals, const ShownStack *stack, uint64
 }
 
 void place_totals_merge(GHashTable *into, GHashTable *from) {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, from);
-    for (const PlaceTotal *other; g_hash_table_iter_next(&iterator, NULL, (void **)&other);) {
+    FOR_EACH_VALUE (const PlaceTotal *, other, from) {
         PlaceTotal *total = total_of(into, other->place.function);
         total->weight += other->weight;
         if (!total->place.stack)
@@ -56,9 +50,7 @@ void place_totals_merge(GHashTable *into, GHashTable *from) {
 
 LockPlace place_totals_heaviest(GHashTable *totals) {
     const PlaceTotal *heaviest = NULL;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, totals);
-    for (const PlaceTotal *total; g_hash_table_iter_next(&iterator, NULL, (void **)&total);) {
+    FOR_EACH_VALUE (const PlaceTotal *, total, totals) {
         if (!heaviest || total->weight > heaviest->weight ||
             (total->weight == heaviest->weight &&
              g_strcmp0(total->place.function, heaviest->place.function) < 0))

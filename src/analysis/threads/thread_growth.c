@@ -41,9 +41,7 @@ ThreadGrowth thread_growth_of(const Source *source) {
     FOR_EACH_ELEMENT (const MetricSet, set, all)
         g_array_append_vals(groups_at(by_process, set->process, sizeof *set), set, 1);
     ThreadGrowth worst = {0};
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, by_process);
-    for (const GArray *sets; g_hash_table_iter_next(&iterator, NULL, (void **)&sets);) {
+    FOR_EACH_VALUE (const GArray *, sets, by_process) {
         ThreadGrowth growth = growth_in(sets);
         if (growth.is_leak != worst.is_leak ? growth.is_leak : growth.last > worst.last)
             worst = growth;

@@ -14,8 +14,7 @@
 static void add_markers(PageAnalyses *analyses, const Source *source) {
     const GArray *all = source->recording->markers;
     g_autoptr(GPtrArray) markers = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++) {
-        Marker *marker = &g_array_index(all, Marker, i);
+    FOR_EACH_ELEMENT (Marker, marker, all) {
         const char *text = or_empty(marker->text);
         bool is_of_span = g_str_has_prefix(text, "START ") || g_str_has_prefix(text, "STOP ");
         if (selector_holds(source->selector, marker->time, marker->process) &&

@@ -44,8 +44,7 @@ static json_t *rows_of(const GArray *figures, const Selector *selector) {
     size_t stride = selected / MOST_ROWS + 1;
     json_t *rows = json_array();
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < figures->len; i++) {
-        const RuntimeFigures *now = &g_array_index(figures, RuntimeFigures, i);
+    FOR_EACH_ELEMENT (const RuntimeFigures, now, figures) {
         ProcessFigures *process = g_hash_table_lookup(processes, now->process);
         if (!process) {
             process = g_new0(ProcessFigures, 1);

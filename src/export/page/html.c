@@ -53,11 +53,10 @@ static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *cou
     double truncated = percent_of(counts->by_status[STACK_TRUNCATED], counts->kept);
     double broken = percent_of(counts->by_status[STACK_BROKEN], counts->kept);
     if (truncated + broken >= FEW_PARTIAL_PERCENT)
-        g_ptr_array_add(
-            samples->notices,
-            g_strdup_printf("%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
-                            "their roots, so the totals of outer functions are too low.",
-                            truncated, broken));
+        notes_add(samples->notices,
+                  "%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
+                  "their roots, so the totals of outer functions are too low.",
+                  truncated, broken);
 }
 
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
@@ -69,17 +68,11 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
                            selector_selection(source->selector)->raw};
     source_replay_all(source, (StackConsumer){&gathering, gather});
     shown_stack_clear(&gathering.charged);
-    char *estimates = probe_gaps_note(source);
-    if (estimates)
-        g_ptr_array_add(samples->notices, estimates);
-    char *gap = source_check_note(source);
-    if (gap)
-        g_ptr_array_add(samples->notices, gap);
+    notes_take(samples->notices, probe_gaps_note(source));
+    notes_take(samples->notices, source_check_note(source));
     if (gathering.leaves_some_out)
-        g_ptr_array_add(
-            samples->notices,
-            g_strdup(
-                "The runtime's idle I/O and timer managers show only with \"Runtime frames\"."));
+        notes_add(samples->notices,
+                  "The runtime's idle I/O and timer managers show only with \"Runtime frames\".");
     // A census that may be short has a notice of its own.
     if (!source_traits(source)->has_retainers)
         warn_of_partial_stacks(samples, &gathering.counts);

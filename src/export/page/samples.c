@@ -26,7 +26,7 @@ PageSamples *page_samples_create(MergeRule rule, bool keeps_times) {
         .rows = g_array_new(false, false, sizeof(PageRow)),
         .keeps_times = keeps_times,
         .next_merge = MOST_ROWS_IN_MEMORY,
-        .notices = g_ptr_array_new_with_free_func(g_free),
+        .notices = notes_create(),
     };
     page_threads_init(&samples->threads);
     return samples;
@@ -125,26 +125,22 @@ static void reduce_threads(PageSamples *samples, size_t most) {
 
 static void explain(PageSamples *samples, guint thread_count, bool is_cut) {
     if (samples->rows->len < samples->count && !samples->keeps_times)
-        g_ptr_array_add(
-            samples->notices,
-            g_strdup_printf("To keep this page small, %s samples are merged into %s. Totals are "
-                            "exact, but a shorter range is an estimate; to see one in full, export "
-                            "it with --from and --to.",
-                            spell_count(samples->count).text,
-                            spell_count(samples->rows->len).text));
+        notes_add(samples->notices,
+                  "To keep this page small, %s samples are merged into %s. Totals are "
+                  "exact, but a shorter range is an estimate; to see one in full, export "
+                  "it with --from and --to.",
+                  spell_count(samples->count).text, spell_count(samples->rows->len).text);
     if (samples->threads.entries->len < thread_count)
-        g_ptr_array_add(samples->notices,
-                        g_strdup("The lightest threads are listed together as \"other threads\"; "
-                                 "to see one alone, export it with --thread."));
+        notes_add(samples->notices,
+                  "The lightest threads are listed together as \"other threads\"; "
+                  "to see one alone, export it with --thread.");
     if (is_cut)
-        g_ptr_array_add(
-            samples->notices,
-            g_strdup_printf("There are too many different stacks to keep whole, so "
-                            "light and deep ones have %s. %s",
-                            LEFT_OUT_FRAME,
-                            samples->keeps_times
-                                ? "Totals in the table may be low."
-                                : "The table of the whole page still counts those frames."));
+        notes_add(samples->notices,
+                  "There are too many different stacks to keep whole, so "
+                  "light and deep ones have %s. %s",
+                  LEFT_OUT_FRAME,
+                  samples->keeps_times ? "Totals in the table may be low."
+                                       : "The table of the whole page still counts those frames.");
 }
 
 void page_samples_reduce(PageSamples *samples, size_t event_count) {

@@ -29,10 +29,8 @@ static void entry_clear(void *entry) {
 }
 
 void page_threads_init(PageThreads *threads) {
-    *threads =
-        (PageThreads){g_array_new(false, false, sizeof(PageThread)), g_hash_table_new(NULL, NULL),
-                      g_hash_table_new_full(hash_key, same_key, key_destroy, NULL)};
-    g_array_set_clear_func(threads->entries, entry_clear);
+    *threads = (PageThreads){ARRAY_OF(PageThread, entry_clear), g_hash_table_new(NULL, NULL),
+                             g_hash_table_new_full(hash_key, same_key, key_destroy, NULL)};
 }
 
 void page_threads_clear(PageThreads *threads) {

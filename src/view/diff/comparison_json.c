@@ -69,7 +69,7 @@ void comparison_print_json(const Comparison *comparison, const ComparisonOptions
                                                   pair_of(change->total)));
     }
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
-    g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) gaps = notes_create();
     comparison_add_gaps(comparison, gaps);
     json_write(json_pack("{so ss so sb so ss sf sf so so so so so}", "event",
                          json_text(comparison->event->name), "unit", weight_unit_name(total->unit),

@@ -57,9 +57,8 @@ void comparison_add_gaps(const Comparison *comparison, GPtrArray *notes) {
             char *own[] = {source_check_note(source), probe_gaps_note(source)};
             for (size_t j = 0; j < G_N_ELEMENTS(own); j++) {
                 if (own[j])
-                    g_ptr_array_add(
-                        notes, g_strdup_printf(
-                                   "%s: %s", event_reader_name(source->recording->events), own[j]));
+                    notes_add(notes, "%s: %s", event_reader_name(source->recording->events),
+                              own[j]);
                 g_free(own[j]);
             }
         }
@@ -67,41 +66,36 @@ void comparison_add_gaps(const Comparison *comparison, GPtrArray *notes) {
 }
 
 GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOptions *options) {
-    GPtrArray *notes = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *notes = notes_create();
     const double *units = comparison->units;
     if (options->has_gate)
         g_ptr_array_add(notes, describe_verdict(comparison, options->gate_percent));
     comparison_add_gaps(comparison, notes);
     if (comparison->basis == PER_SPAN)
-        g_ptr_array_add(
-            notes,
-            g_strdup_printf(
-                "There were %s spans before and %s after, so the figures after are scaled to the "
-                "same number. '--per run' leaves them as they were.",
-                spell_count(rounded(units[BEFORE])).text, spell_count(rounded(units[AFTER])).text));
+        notes_add(notes,
+                  "There were %s spans before and %s after, so the figures after are scaled to the "
+                  "same number. '--per run' leaves them as they were.",
+                  spell_count(rounded(units[BEFORE])).text,
+                  spell_count(rounded(units[AFTER])).text);
     if (comparison->measures[MEASURE_ALLOCATED].is_incomplete)
-        g_ptr_array_add(
-            notes,
-            g_strdup("Some runs lack the runtime's figures, so allocation, GC time and live data "
-                     "are not compared. A very short run can end before they are read."));
+        notes_add(notes,
+                  "Some runs lack the runtime's figures, so allocation, GC time and live data "
+                  "are not compared. A very short run can end before they are read.");
     if (comparison->lacks_spans)
-        g_ptr_array_add(
+        notes_add(
             notes,
-            g_strdup(
-                "Markers were watched only part of the time, so the sides may have done different "
-                "amounts of work. '--span LABEL' compares the cost of one kind of span."));
+            "Markers were watched only part of the time, so the sides may have done different "
+            "amounts of work. '--span LABEL' compares the cost of one kind of span.");
     if (comparison->basis == PER_SECOND)
-        g_ptr_array_add(
-            notes,
-            g_strdup_printf(
-                "The sides last %s and %s, so the figures after are scaled to the same length. "
-                "'--per run' leaves them as they were.",
-                spell_time(rounded(units[BEFORE] * SECOND)).text,
-                spell_time(rounded(units[AFTER] * SECOND)).text));
+        notes_add(notes,
+                  "The sides last %s and %s, so the figures after are scaled to the same length. "
+                  "'--per run' leaves them as they were.",
+                  spell_time(rounded(units[BEFORE] * SECOND)).text,
+                  spell_time(rounded(units[AFTER] * SECOND)).text);
     if (options->has_gate && comparison->sides[BEFORE].count + comparison->sides[AFTER].count == 2)
-        g_ptr_array_add(notes, g_strdup("With one run on each side, the noise is only that of "
-                                        "sampling. Give several, as in "
-                                        "'diff old/* vs new/*', to count how runs differ too."));
+        notes_add(notes, "With one run on each side, the noise is only that of "
+                         "sampling. Give several, as in "
+                         "'diff old/* vs new/*', to count how runs differ too.");
     return notes;
 }
 
@@ -149,13 +143,11 @@ void comparison_add_figures(const Comparison *comparison, GPtrArray *notes) {
     for (guint i = 0; i < MIN(comparison->spans->len, SPANS_IN_NOTES); i++) {
         const SpanChange *span = &g_array_index(comparison->spans, SpanChange, i);
         WeightUnit unit = comparison->event->unit;
-        g_ptr_array_add(notes,
-                        g_strdup_printf("Span %s: %s per span %s → %s; p99 %s → %s.", span->label,
-                                        or_empty(comparison->event->name),
-                                        spell_mean(span->costs[BEFORE], unit).text,
-                                        spell_mean(span->costs[AFTER], unit).text,
-                                        spell_mean(span->p99[BEFORE], UNIT_NANOSECONDS).text,
-                                        spell_mean(span->p99[AFTER], UNIT_NANOSECONDS).text));
+        notes_add(notes, "Span %s: %s per span %s → %s; p99 %s → %s.", span->label,
+                  or_empty(comparison->event->name), spell_mean(span->costs[BEFORE], unit).text,
+                  spell_mean(span->costs[AFTER], unit).text,
+                  spell_mean(span->p99[BEFORE], UNIT_NANOSECONDS).text,
+                  spell_mean(span->p99[AFTER], UNIT_NANOSECONDS).text);
     }
 }
 

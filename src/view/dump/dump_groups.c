@@ -43,8 +43,7 @@ GPtrArray *dump_groups(const ThreadDump *dump, bool raw, size_t lock_count) {
     GPtrArray *groups = g_ptr_array_new_with_free_func(group_destroy);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(ShownStack) stack = {0};
-    for (guint i = 0; i < dump->threads->len; i++) {
-        DumpedThread *thread = &g_array_index(dump->threads, DumpedThread, i);
+    FOR_EACH_ELEMENT (DumpedThread, thread, dump->threads) {
         ThreadGroup wanted = {
             .queue = g_hash_table_contains(queues, thread->queue) ? thread->queue : NULL,
             .is_urgent = thread->state == THREAD_RUNNING || g_hash_table_contains(holders, thread)};

@@ -48,8 +48,7 @@ static void print_counts(const ThreadDump *dump) {
     uint64_t counts[THREAD_STATE_COUNT] = {0};
     uint64_t managers = 0;
     uint64_t cut = 0;
-    for (guint i = 0; i < dump->threads->len; i++) {
-        const DumpedThread *thread = &g_array_index(dump->threads, DumpedThread, i);
+    FOR_EACH_ELEMENT (const DumpedThread, thread, dump->threads) {
         *(thread->is_idle_manager ? &managers : &counts[thread->state]) += 1;
         cut += thread->status == STACK_TRUNCATED;
     }

@@ -140,8 +140,7 @@ void heap_print_text(const HeapCensus *census, const HeapViewOptions *options) {
 static json_t *json_of_rows(const HeapCensus *census, CensusKey key) {
     g_autoptr(GArray) rows = heap_census_rows(census, key);
     json_t *array = json_array();
-    for (guint i = 0; i < rows->len; i++) {
-        const CensusRow *row = &g_array_index(rows, CensusRow, i);
+    FOR_EACH_ELEMENT (const CensusRow, row, rows) {
         json_t *object = json_pack("{s:o, s:o, s:o}", "name", json_text(row->name), "bytes",
                                    json_count(row->bytes), "objects", json_count(row->objects));
         const KindName *name = heap_labels_of_kind(census->labels, row->kind->index);

@@ -84,12 +84,10 @@ static json_t *json_of_growth(Growth growth) {
 
 static json_t *json_of_trend(const HeapTrend *trend) {
     json_t *bands = json_array();
-    for (guint i = 0; i < trend->bands->len; i++) {
-        const BandTrend *band = &g_array_index(trend->bands, BandTrend, i);
+    FOR_EACH_ELEMENT (const BandTrend, band, trend->bands)
         json_array_append_new(bands, json_pack("{s:o, s:o, s:o}", "name", json_text(band->name),
                                                "bytes", json_of_growth(band->bytes), "holder",
                                                json_text(band->holder)));
-    }
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pid",
                      json_count(trend->pid), "censuses", json_count(trend->censuses),
                      "short_censuses", json_count(trend->short_censuses),

@@ -72,15 +72,13 @@ json_t *pauses_json(const Source *source) {
         json_array_append_new(generations, row);
     }
     json_t *culprits = json_array();
-    for (guint i = 0; i < summary.culprits->len; i++) {
-        const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);
+    FOR_EACH_ELEMENT (const PauseCulprit, culprit, summary.culprits)
         json_array_append_new(
             culprits,
             json_pack("{so so so so so so}", "function", json_text(culprit->function), "call",
                       json_text(culprit->call), "thread", json_count(culprit->thread), "label",
                       json_text(culprit->label), "waiting", json_count(culprit->waiting), "longest",
                       json_count(culprit->longest)));
-    }
     g_autofree char *note = pauses_gaps_note(source);
     json_t *pauses = json_lengths(&summary.all);
     json_object_update_new(pauses,

@@ -20,9 +20,7 @@ static ReportColumn column_of(Source source, bool keeps_frames) {
 }
 
 static void warn_of_losses(Report *report, const ReportColumn *column) {
-    char *gap = source_check_note(&column->source);
-    if (gap)
-        g_ptr_array_add(report->warnings, gap);
+    notes_take(report->warnings, source_check_note(&column->source));
     uint64_t lost = source_lost(&column->source);
     uint64_t weight = source_lost_weight(&column->source);
     if (lost == 0)
@@ -31,58 +29,48 @@ static void warn_of_losses(Report *report, const ReportColumn *column) {
         weight ? g_strdup_printf("They count as " LOST_FRAME ", %.1f%% of the total",
                                  percent_of(weight, column->summary->weight))
                : g_strdup("The figures here may be off by that much");
-    g_ptr_array_add(
-        report->warnings,
-        g_strdup_printf("%s sample%s of %s came faster than they could be read, and were lost. %s; "
-                        "record with a lower -F or a smaller --max-stack.",
-                        spell_count(lost).text, plural(lost),
-                        or_empty(source_event(&column->source)->name), effect));
+    notes_add(report->warnings,
+              "%s sample%s of %s came faster than they could be read, and were lost. %s; "
+              "record with a lower -F or a smaller --max-stack.",
+              spell_count(lost).text, plural(lost), or_empty(source_event(&column->source)->name),
+              effect);
 }
 
 static void warn(Report *report) {
     const Summary *summary = report->main.summary;
     char *estimate = probe_gaps_note(report->source);
     report->is_estimated = estimate;
-    if (estimate)
-        g_ptr_array_add(report->warnings, estimate);
-    char *markers = marker_gaps_note(report->source);
-    if (markers)
-        g_ptr_array_add(report->warnings, markers);
+    notes_take(report->warnings, estimate);
+    notes_take(report->warnings, marker_gaps_note(report->source));
     if (report->source->recording->damage)
-        g_ptr_array_add(report->warnings,
-                        g_strdup_printf("The recording %s; this report has what could be read.",
-                                        report->source->recording->damage));
+        notes_add(report->warnings, "The recording %s; this report has what could be read.",
+                  report->source->recording->damage);
     warn_of_losses(report, &report->main);
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
     double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);
     if (source_traits(report->source)->has_retainers && cut > 0)
-        g_ptr_array_add(
-            report->warnings,
-            g_strdup("This census may be short of some objects; choose another with --at TIME."));
+        notes_add(report->warnings,
+                  "This census may be short of some objects; choose another with --at TIME.");
     else if (cut > MANY_CUT_PERCENT && summary->counts.kept >= FEWEST_SAMPLES_FOR_ADVICE)
-        g_ptr_array_add(
-            report->warnings,
-            g_strdup_printf(
-                "%.0f%% of the stacks are cut short of their roots, so the totals of outer "
-                "functions are too low; record with a larger --max-stack, or a lower -F.",
-                cut));
+        notes_add(report->warnings,
+                  "%.0f%% of the stacks are cut short of their roots, so the totals of outer "
+                  "functions are too low; record with a larger --max-stack, or a lower -F.",
+                  cut);
     if (summary->tree->abridged)
-        g_ptr_array_add(
+        notes_add(
             report->warnings,
-            g_strdup_printf(
-                "The call tree has " LEFT_OUT_FRAME " in the middle of %s very deep stacks. "
-                "Each function's figures are exact; 'ghc-spy export -f folded' gives every frame.",
-                spell_count(summary->tree->abridged).text));
+            "The call tree has " LEFT_OUT_FRAME " in the middle of %s very deep stacks. "
+            "Each function's figures are exact; 'ghc-spy export -f folded' gives every frame.",
+            spell_count(summary->tree->abridged).text);
     const Selection *selection = selector_selection(report->source->selector);
     if ((selection->start_marker || selection->end_marker) &&
         !selector_picks_threads(report->source->selector) &&
         summary_haskell_thread_count(summary) > 1)
-        g_ptr_array_add(
+        notes_add(
             report->warnings,
-            g_strdup(
-                "--start and --end select a stretch of time, so the work of every thread in it is "
-                "included; --span LABEL keeps only the thread between its own START and STOP."));
+            "--start and --end select a stretch of time, so the work of every thread in it is "
+            "included; --span LABEL keeps only the thread between its own START and STOP.");
 }
 
 static void advise(Report *report) {
@@ -92,21 +80,17 @@ static void advise(Report *report) {
         return;
     g_autofree char *names = name_shares_describe(&summary->names);
     if (names && name_shares_percent(&summary->names, NAMED_BY_SOURCE) < LOW_NAMED_PERCENT)
-        g_ptr_array_add(
-            report->advice,
-            g_strdup_printf(
-                "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names));
+        notes_add(report->advice,
+                  "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names);
     // The leaves of probes' stacks are no work of a library's.
     if (source_traits(report->source)->lacks_activities)
         return;
     g_autoptr(GArray) packages = totals_by(summary->tree, BY_PACKAGE);
-    for (guint i = 0; i < packages->len; i++) {
-        const TotalsRow *row = &g_array_index(packages, TotalsRow, i);
+    FOR_EACH_ELEMENT (const TotalsRow, row, packages) {
         if (strcmp(row->name, "main") == 0 && row->self < row->total / 2 &&
             row->total > summary->weight / 4)
-            g_ptr_array_add(report->advice,
-                            g_strdup("Most of this is in libraries; '--only main' charges it to "
-                                     "the nearest function of the program's own."));
+            notes_add(report->advice, "Most of this is in libraries; '--only main' charges it to "
+                                      "the nearest function of the program's own.");
     }
 }
 
@@ -128,8 +112,7 @@ static bool prepare_functions(Report *report, const ReportOptions *options, GErr
 
 bool report_prepare(Report *report, const Source *source, const ReportOptions *options,
                     GError **error) {
-    *report = (Report){source, .warnings = g_ptr_array_new_with_free_func(g_free),
-                       .advice = g_ptr_array_new_with_free_func(g_free)};
+    *report = (Report){source, .warnings = notes_create(), .advice = notes_create()};
     if (!prepare_functions(report, options, error))
         return false;
     const char *other = source_traits(source)->beside;
