@@ -3,7 +3,7 @@
 
 #include "agent/http.h"
 
-typedef struct Sender Sender;
+typedef struct RequestSender RequestSender;
 
 typedef enum {
     ANSWER_TAKEN,
@@ -16,15 +16,15 @@ typedef enum {
 typedef AnswerMeaning AnswerReader(const HttpOutcome *outcome);
 
 // Takes over `settings`.
-Sender *sender_create(HttpSettings *settings, AnswerReader *read_answer);
+RequestSender *sender_create(HttpSettings *settings, AnswerReader *read_answer);
 // Abandons what is left, and gives a notice of what was sent and dropped.
-void sender_destroy(Sender *sender);
+void sender_destroy(RequestSender *sender);
 
 // Takes over both; `query` may be NULL. When the queue is full, the oldest requests are dropped.
-void sender_send(Sender *sender, char *query, GBytes *body);
+void sender_send(RequestSender *sender, char *query, GBytes *body);
 
 // From now on it waits only briefly between tries, unless the server asks for more.
-void sender_hurry(Sender *sender);
-bool sender_is_busy(Sender *sender);
+void sender_hurry(RequestSender *sender);
+bool sender_is_busy(RequestSender *sender);
 // Whether it has had requests, and delivered none.
-bool sender_has_failed(Sender *sender);
+bool sender_has_failed(RequestSender *sender);

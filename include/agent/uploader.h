@@ -21,7 +21,7 @@ struct Uploader {
     bool separates_programs; // a request may hold only processes of one name
     GPtrArray *attributes;   // keys and values in turn
     bool compresses;
-    Sender *sender;
+    RequestSender *sender;
 
     const ProfileInfo *info;
     Selector *selector;

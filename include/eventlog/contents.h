@@ -7,7 +7,7 @@
 #define MAX_MARKERS 1000000
 #define UNKNOWN_GENERATION UINT32_MAX
 
-typedef struct Decoder Decoder;
+typedef struct SampleDecoder SampleDecoder;
 
 // A time for which a collection stopped all of a process's Haskell threads.
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     EventReader *events;
-    Decoder *decoder; // of the kind of samples that the log holds; NULL if it holds none
+    SampleDecoder *decoder; // of the kind of samples that the log holds; NULL if it holds none
     ProfileInfo info;
     uint64_t duration;
     Losses lost;

@@ -3,18 +3,18 @@
 
 #include "eventlog/contents.h"
 
-struct Decoder {
+struct SampleDecoder {
     Recording *recording;
     uint64_t sample_count; // of the first event
     // The first pass: takes note of definitions, and counts samples.
-    bool (*scan)(Decoder *decoder, const LogEvent *event, GError **error);
+    bool (*scan)(SampleDecoder *decoder, const LogEvent *event, GError **error);
     // If the log's samples are of this kind: fills in the recording. False if they are not.
-    bool (*claim)(Decoder *decoder);
+    bool (*claim)(SampleDecoder *decoder);
     // Later passes. True if `event` completes a sample of the recording's event `wanted`.
-    bool (*decode)(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out);
-    void (*destroy)(Decoder *decoder);
+    bool (*decode)(SampleDecoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out);
+    void (*destroy)(SampleDecoder *decoder);
 };
 
-Decoder *record_decoder_create(Recording *recording);
-Decoder *stack_message_decoder_create(Recording *recording);
-Decoder *cost_centre_decoder_create(Recording *recording);
+SampleDecoder *record_decoder_create(Recording *recording);
+SampleDecoder *stack_message_decoder_create(Recording *recording);
+SampleDecoder *cost_centre_decoder_create(Recording *recording);

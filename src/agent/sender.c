@@ -19,7 +19,7 @@ typedef struct {
     uint64_t delivered_before; // by the sender, at its first try
 } Request;
 
-struct Sender {
+struct RequestSender {
     HttpSettings settings;
     AnswerReader *read_answer;
     GThread *thread;
@@ -50,7 +50,7 @@ static size_t size_of(const Request *request) {
 }
 
 // NULL once it is cancelled.
-static Request *wait_for_request(Sender *sender) {
+static Request *wait_for_request(RequestSender *sender) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     while (!sender->is_cancelled && sender->waiting.length == 0)
         g_cond_wait(&sender->changed, &sender->lock);
@@ -62,7 +62,7 @@ static Request *wait_for_request(Sender *sender) {
 }
 
 // The pause is spread at random, so that a fleet does not come back all at once.
-static void back_off(Sender *sender, uint64_t pause, uint64_t asked) {
+static void back_off(RequestSender *sender, uint64_t pause, uint64_t asked) {
     uint64_t start = clock_now();
     pause = (uint64_t)((double)pause * g_random_double_range(0.5, 1));
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
@@ -73,7 +73,7 @@ static void back_off(Sender *sender, uint64_t pause, uint64_t asked) {
 }
 
 // Each change is told once.
-static void report(Sender *sender, const HttpOutcome *outcome, AnswerMeaning meaning) {
+static void report(RequestSender *sender, const HttpOutcome *outcome, AnswerMeaning meaning) {
     static const char *const advice[] = {
         [ANSWER_REJECTED] = "they are not sent again, so look in the server's log for its reason",
         [ANSWER_REFUSED] = "a refused profile is not sent again, so check the URL and credentials",
@@ -92,7 +92,7 @@ static void report(Sender *sender, const HttpOutcome *outcome, AnswerMeaning mea
 }
 
 // Counts the request, or puts it back in the queue.
-static void settle(Sender *sender, Request *request, bool is_taken, bool will_retry) {
+static void settle(RequestSender *sender, Request *request, bool is_taken, bool will_retry) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     sender->holds_one = false;
     if (request->tries++ == 0)
@@ -107,7 +107,7 @@ static void settle(Sender *sender, Request *request, bool is_taken, bool will_re
     (ends_turn ? g_queue_push_tail : g_queue_push_head)(&sender->waiting, request);
 }
 
-static void try_once(Sender *sender, HttpClient *client, Request *request) {
+static void try_once(RequestSender *sender, HttpClient *client, Request *request) {
     HttpOutcome outcome = http_post(client, request->query, request->body);
     AnswerMeaning meaning = outcome.status ? sender->read_answer(&outcome) : ANSWER_TRY_AGAIN;
     bool will_retry = meaning == ANSWER_TRY_AGAIN;
@@ -119,7 +119,7 @@ static void try_once(Sender *sender, HttpClient *client, Request *request) {
 }
 
 static void *run(void *context) {
-    Sender *sender = context;
+    RequestSender *sender = context;
     HttpClient *client = http_client_create(&sender->settings, &sender->is_cancelled);
     for (Request *request; (request = wait_for_request(sender));)
         try_once(sender, client, request);
@@ -127,8 +127,8 @@ static void *run(void *context) {
     return NULL;
 }
 
-Sender *sender_create(HttpSettings *settings, AnswerReader *read_answer) {
-    Sender *sender = g_new0(Sender, 1);
+RequestSender *sender_create(HttpSettings *settings, AnswerReader *read_answer) {
+    RequestSender *sender = g_new0(RequestSender, 1);
     sender->settings = *settings;
     *settings = (HttpSettings){0};
     sender->read_answer = read_answer;
@@ -136,7 +136,7 @@ Sender *sender_create(HttpSettings *settings, AnswerReader *read_answer) {
     return sender;
 }
 
-void sender_destroy(Sender *sender) {
+void sender_destroy(RequestSender *sender) {
     sender->is_cancelled = true;
     sender_hurry(sender);
     g_thread_join(sender->thread);
@@ -151,7 +151,7 @@ void sender_destroy(Sender *sender) {
     g_free(sender);
 }
 
-void sender_send(Sender *sender, char *query, GBytes *body) {
+void sender_send(RequestSender *sender, char *query, GBytes *body) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     Request *request = g_new0(Request, 1);
     request->query = query;
@@ -169,19 +169,19 @@ void sender_send(Sender *sender, char *query, GBytes *body) {
     g_cond_signal(&sender->changed);
 }
 
-void sender_hurry(Sender *sender) {
+void sender_hurry(RequestSender *sender) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     sender->hurries = true;
     g_cond_signal(&sender->changed);
 }
 
-bool sender_has_failed(Sender *sender) {
+bool sender_has_failed(RequestSender *sender) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     return sender->delivered == 0 &&
            (sender->holds_one || sender->waiting.length + sender->refused > 0);
 }
 
-bool sender_is_busy(Sender *sender) {
+bool sender_is_busy(RequestSender *sender) {
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&sender->lock);
     return sender->holds_one || sender->waiting.length > 0;
 }

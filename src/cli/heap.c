@@ -44,35 +44,33 @@ typedef struct {
     const Format *format;
     char *path;
     Output *output;
-} Destination;
+} KeptSnapshot;
 
-static void destination_clear(Destination *destination) {
-    g_free(destination->path);
-    output_destroy(destination->output);
+static void kept_snapshot_clear(KeptSnapshot *kept) {
+    g_free(kept->path);
+    output_destroy(kept->output);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Destination, destination_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(KeptSnapshot, kept_snapshot_clear)
 
 // This comes first, so that a program is not paused for a file that cannot be written.
-static bool destination_open(Destination *destination, const Settings *settings, GError **error) {
+static bool kept_snapshot_open(KeptSnapshot *kept, const Settings *settings, GError **error) {
     if (!settings->output)
         return true;
     if (settings->json && strcmp(settings->output, "-") == 0)
         return fail_as(error, ERROR_USAGE,
                        "--json and '-o -' both write to standard output; name a file with -o");
     const Format *format = format_of_path(settings->output);
-    destination->format = format && format->write != export_eventlog ? format : NULL;
-    destination->path =
-        record_path_choose(settings->output, destination->format, NULL, (char *[]){NULL}, error);
+    kept->format = format && format->write != export_eventlog ? format : NULL;
+    kept->path = record_path_choose(settings->output, kept->format, NULL, (char *[]){NULL}, error);
     output_protect_path(settings->core);
     result_protect_symbols(&settings->symbols);
-    destination->output =
-        destination->path ? output_create(destination->path, OUTPUT_KEEP_OLD, error) : NULL;
-    return destination->output;
+    kept->output = kept->path ? output_create(kept->path, OUTPUT_KEEP_OLD, error) : NULL;
+    return kept->output;
 }
 
-static bool write_recording(const Destination *destination, const HeapCensus *census,
-                            const char *target, GError **error) {
-    int fd = output_descriptor(destination->output, error);
+static bool write_recording(const KeptSnapshot *kept, const HeapCensus *census, const char *target,
+                            GError **error) {
+    int fd = output_descriptor(kept->output, error);
     if (fd < 0)
         return false;
     const uint64_t time = MILLISECOND; // readers of heap profiles pass over a census at time 0
@@ -83,34 +81,31 @@ static bool write_recording(const Destination *destination, const HeapCensus *ce
                         1,
                         {{text_new(HEAP_EVENT), UNIT_BYTES}}};
     g_autoptr(RecordingFile) file =
-        recording_file_create(fd, destination->path, &info, (RecordingStyle){WIRE_0_5});
+        recording_file_create(fd, kept->path, &info, (RecordingStyle){WIRE_0_5});
     Sink sink = recording_writer_sink(file->writer);
     heap_census_send(census, &sink, 0, time);
     bool is_written = recording_file_finish(file, 2 * time, &(Losses){0}, error);
     profile_info_clear(&info);
-    return is_written && output_commit(destination->output, error);
+    return is_written && output_commit(kept->output, error);
 }
 
-static void keep(const Destination *destination, const Settings *settings, const HeapCensus *census,
+static void keep(const KeptSnapshot *kept, const Settings *settings, const HeapCensus *census,
                  const HeapTarget *target, GError **error) {
     g_autofree char *name = heap_target_name(target);
     g_auto(Source) source = {0};
-    if (!write_recording(destination, census, name, error) ||
-        (destination->format &&
-         !(reading_open(&(ReadingSettings){0}, destination->path, &source, error) &&
-           result_export(&source, destination->format, &(ExportOptions){0}, settings->output,
-                         error))))
+    if (!write_recording(kept, census, name, error) ||
+        (kept->format &&
+         !(reading_open(&(ReadingSettings){0}, kept->path, &source, error) &&
+           result_export(&source, kept->format, &(ExportOptions){0}, settings->output, error))))
         return;
-    if (destination->format)
-        log_notice("wrote %s, and as %s %s", destination->path, destination->format->name,
-                   settings->output);
-    else if (strcmp(destination->path, "-") != 0)
-        log_notice("wrote %s", destination->path);
+    if (kept->format)
+        log_notice("wrote %s, and as %s %s", kept->path, kept->format->name, settings->output);
+    else if (strcmp(kept->path, "-") != 0)
+        log_notice("wrote %s", kept->path);
 }
 
-static void present(const Settings *settings, const Destination *destination,
-                    Symbolizer *symbolizer, const HeapTarget *target, const HeapSnapshot *snapshot,
-                    GError **error) {
+static void present(const Settings *settings, const KeptSnapshot *kept, Symbolizer *symbolizer,
+                    const HeapTarget *target, const HeapSnapshot *snapshot, GError **error) {
     const ProcessSource *source = target->source;
     log_status("finding names");
     g_autoptr(HeapLabels) labels =
@@ -134,8 +129,8 @@ static void present(const Settings *settings, const Destination *destination,
         heap_print_json(&census);
     else if (g_strcmp0(settings->output, "-") != 0)
         heap_print_text(&census, &settings->view);
-    if (destination->output && fflush(stdout) == 0)
-        keep(destination, settings, &census, target, error);
+    if (kept->output && fflush(stdout) == 0)
+        keep(kept, settings, &census, target, error);
     retainer_destroy(retainers);
     sampled_process_clear(&process);
 }
@@ -148,9 +143,9 @@ static int run(void *pointer, char **operands, GError **error) {
     if (!settings->pid == !settings->core)
         return fail_as(error, ERROR_USAGE,
                        "heap needs one program; give either -p PID or --core FILE");
-    g_auto(Destination) destination = {0};
+    g_auto(KeptSnapshot) kept = {0};
     if (!symbol_sources_check(&settings->symbols, error) ||
-        !destination_open(&destination, settings, error))
+        !kept_snapshot_open(&kept, settings, error))
         return 0;
     g_autoptr(Symbolizer) symbolizer = symbolizer_create(&settings->symbols);
     ImageCache *images = symbolizer_images(symbolizer);
@@ -162,7 +157,7 @@ static int run(void *pointer, char **operands, GError **error) {
     log_status("reading the heap");
     g_autoptr(HeapSnapshot) snapshot = heap_snapshot_take(target, &settings->snapshot, error);
     if (snapshot)
-        present(settings, &destination, symbolizer, target, snapshot, error);
+        present(settings, &kept, symbolizer, target, snapshot, error);
     return 0;
 }
 

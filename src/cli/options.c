@@ -10,7 +10,7 @@
 typedef struct {
     const Option *option;
     size_t offset;
-} Binding;
+} BoundOption;
 
 char *option_spelling(const Option *option) {
     char letter[] = {'-', option->letter, ',', ' ', '\0'};
@@ -57,9 +57,9 @@ static bool check_operands(const Command *command, char **operands, GError **err
                    extra, command->name);
 }
 
-static const Binding *binding_for(const GArray *bindings, int code) {
+static const BoundOption *binding_for(const GArray *bindings, int code) {
     for (guint i = 0; bindings->data && i < bindings->len; i++) {
-        const Binding *binding = &g_array_index(bindings, Binding, i);
+        const BoundOption *binding = &g_array_index(bindings, BoundOption, i);
         if (code == FIRST_LONG_CODE + (int)i || (code && code == binding->option->letter))
             return binding;
     }
@@ -68,7 +68,7 @@ static const Binding *binding_for(const GArray *bindings, int code) {
 
 static bool reject(const Command *command, const GArray *bindings, const char *argument,
                    GError **error) {
-    const Binding *known = binding_for(bindings, optopt);
+    const BoundOption *known = binding_for(bindings, optopt);
     if (known && known->option->argument)
         return fail_as(error, ERROR_USAGE, "--%s needs a value; write --%s %s", known->option->name,
                        known->option->name, known->option->argument);
@@ -87,14 +87,14 @@ static bool is_spelled_out(const Option *option, char **arguments) {
 }
 
 char **options_parse(const Command *command, char **arguments, void *settings, GError **error) {
-    g_autoptr(GArray) bindings = g_array_new(false, false, sizeof(Binding));
+    g_autoptr(GArray) bindings = g_array_new(false, false, sizeof(BoundOption));
     g_autoptr(GArray) longs = g_array_new(true, true, sizeof(struct option));
     g_autoptr(GString) shorts = g_string_new(command->most_operands == RUNS_COMMAND ? "+h" : "h");
     FOR_EACH_OPTION (group, option, command) {
         struct option entry = {option->name, option->argument ? required_argument : no_argument,
                                NULL, FIRST_LONG_CODE + (int)bindings->len};
         g_array_append_val(longs, entry);
-        g_array_append_vals(bindings, (&(Binding){option, group->offset + option->offset}), 1);
+        g_array_append_vals(bindings, (&(BoundOption){option, group->offset + option->offset}), 1);
         if (option->letter)
             g_string_append_printf(shorts, "%c%s", option->letter, option->argument ? ":" : "");
     }
@@ -108,7 +108,7 @@ char **options_parse(const Command *command, char **arguments, void *settings, G
             command_print_help(command);
             return NULL;
         }
-        const Binding *binding = binding_for(bindings, code);
+        const BoundOption *binding = binding_for(bindings, code);
         if (binding && code >= FIRST_LONG_CODE && !is_spelled_out(binding->option, arguments)) {
             fail_as(error, ERROR_USAGE, "options cannot be shortened; write --%s",
                     binding->option->name);

@@ -3,7 +3,7 @@
 #include "profile/event_traits.h"
 
 typedef struct {
-    Decoder decoder;
+    SampleDecoder decoder;
     uint64_t interval;
     GHashTable *centres;
     const Location *root;
@@ -29,7 +29,7 @@ static void define(CostCentreDecoder *self, Cursor *cursor) {
                         (void *)contents_add_named_location(self->decoder.recording, frame));
 }
 
-static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
+static bool scan(SampleDecoder *decoder, const LogEvent *event, GError **error) {
     CostCentreDecoder *self = (CostCentreDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     decoder->sample_count += event->type == EVENT_COST_CENTRE_SAMPLE;
@@ -40,7 +40,7 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     return true;
 }
 
-static bool claim(Decoder *decoder) {
+static bool claim(SampleDecoder *decoder) {
     CostCentreDecoder *self = (CostCentreDecoder *)decoder;
     ProfileInfo *info = &decoder->recording->info;
     if (decoder->sample_count == 0)
@@ -67,7 +67,7 @@ static Activity activity_of(const Location *leaf) {
                                                                                : ACTIVITY_HASKELL;
 }
 
-static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
+static bool decode(SampleDecoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     CostCentreDecoder *self = (CostCentreDecoder *)decoder;
     if (event->type != EVENT_COST_CENTRE_SAMPLE)
         return false;
@@ -92,14 +92,14 @@ static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sam
     return !cursor.failed;
 }
 
-static void destroy(Decoder *decoder) {
+static void destroy(SampleDecoder *decoder) {
     g_hash_table_unref(((CostCentreDecoder *)decoder)->centres);
     g_free(decoder);
 }
 
-Decoder *cost_centre_decoder_create(Recording *recording) {
+SampleDecoder *cost_centre_decoder_create(Recording *recording) {
     CostCentreDecoder *self = g_new0(CostCentreDecoder, 1);
-    self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
+    self->decoder = (SampleDecoder){recording, 0, scan, claim, decode, destroy};
     self->centres = g_hash_table_new(NULL, NULL);
     return &self->decoder;
 }

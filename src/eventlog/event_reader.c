@@ -21,7 +21,7 @@ static const char log_signature[] = "hdrbhetbetb";
 typedef struct {
     char *description;
     uint16_t size;
-} EventType;
+} DeclaredType;
 
 struct EventReader {
     char *name;
@@ -83,10 +83,10 @@ static bool read_event_type(EventReader *reader, Cursor *cursor) {
     if (!skip_tag(cursor, "ete", 4))
         return false;
     g_array_set_size(reader->types, MAX(reader->types->len, id + 1));
-    EventType *type = &g_array_index(reader->types, EventType, id);
+    DeclaredType *type = &g_array_index(reader->types, DeclaredType, id);
     g_free(type->description);
     *type =
-        (EventType){g_strndup((const char *)description.data, MIN(description.size, KIB)), size};
+        (DeclaredType){g_strndup((const char *)description.data, MIN(description.size, KIB)), size};
     return true;
 }
 
@@ -146,7 +146,7 @@ static void find_later_logs(EventReader *reader) {
 }
 
 static void event_type_clear(void *type) {
-    g_free(((EventType *)type)->description);
+    g_free(((DeclaredType *)type)->description);
 }
 
 static EventReader *create(int fd, const char *name) {
@@ -156,7 +156,7 @@ static EventReader *create(int fd, const char *name) {
     reader->log_starts = g_array_new(false, true, sizeof(uint64_t));
     g_array_set_size(reader->log_starts, 1);
     reader->log_end = END_OF_FILE;
-    reader->types = ARRAY_OF(EventType, event_type_clear);
+    reader->types = ARRAY_OF(DeclaredType, event_type_clear);
     return reader;
 }
 
@@ -239,7 +239,7 @@ static bool read_event(EventReader *reader, LogEvent *out) {
                stop(reader, "goes on with something that is no eventlog");
     if (!event_reader_description(reader, out->type))
         return stop(reader, "is damaged");
-    size_t size = g_array_index(reader->types, EventType, out->type).size;
+    size_t size = g_array_index(reader->types, DeclaredType, out->type).size;
     cursor = peek(reader, EVENT_HEAD_BYTES);
     cursor_bytes(&cursor, 2);
     out->time = cursor_big_endian(&cursor, 8);
@@ -272,7 +272,7 @@ const char *event_reader_name(const EventReader *reader) {
 }
 
 const char *event_reader_description(const EventReader *reader, uint16_t type) {
-    return type < reader->types->len ? g_array_index(reader->types, EventType, type).description
+    return type < reader->types->len ? g_array_index(reader->types, DeclaredType, type).description
                                      : NULL;
 }
 

@@ -4,7 +4,7 @@
 #include "eventlog/stack_codec.h"
 
 typedef struct {
-    Decoder decoder;
+    SampleDecoder decoder;
     bool has_info;
     Checker *checker;
     GByteArray *parts;
@@ -225,7 +225,7 @@ static void count_sample(const RecordDecoder *self, uint32_t event, uint64_t tim
     checker_add_sample(self->checker, process, &sample);
 }
 
-static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
+static bool scan(SampleDecoder *decoder, const LogEvent *event, GError **error) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Recording *recording = decoder->recording;
     complete_marker(self, event);
@@ -267,7 +267,7 @@ static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
     return true;
 }
 
-static bool claim(Decoder *decoder) {
+static bool claim(SampleDecoder *decoder) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     self->is_between_parts = false;
     decoder->recording->checks = checker_take(self->checker, &decoder->recording->lost);
@@ -300,7 +300,7 @@ static bool read_stack(RecordDecoder *self, Cursor *cursor, Sample *out) {
     return out->depth > 0;
 }
 
-static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
+static bool decode(SampleDecoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Cursor cursor;
     if (!is_record(event) || event_of(assemble(self, event, &cursor), &cursor) != wanted)
@@ -321,7 +321,7 @@ static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sam
     return out->process;
 }
 
-static void destroy(Decoder *decoder) {
+static void destroy(SampleDecoder *decoder) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     g_byte_array_unref(self->parts);
     stack_history_clear(&self->history);
@@ -332,9 +332,9 @@ static void destroy(Decoder *decoder) {
     g_free(self);
 }
 
-Decoder *record_decoder_create(Recording *recording) {
+SampleDecoder *record_decoder_create(Recording *recording) {
     RecordDecoder *self = g_new0(RecordDecoder, 1);
-    self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
+    self->decoder = (SampleDecoder){recording, 0, scan, claim, decode, destroy};
     self->checker = checker_create(&recording->info);
     self->parts = g_byte_array_new();
     for (size_t i = 0; i < STACK_SLOTS; i++)

@@ -5,7 +5,7 @@
 #include "eventlog/standard_events.h"
 
 static void destroy_decoder(void *decoder) {
-    ((Decoder *)decoder)->destroy(decoder);
+    ((SampleDecoder *)decoder)->destroy(decoder);
 }
 
 static bool scan(Recording *recording, GError **error) {
@@ -17,13 +17,13 @@ static bool scan(Recording *recording, GError **error) {
     for (LogEvent event; event_reader_next(recording->events, &event);) {
         recording->duration = MAX(recording->duration, event.time);
         standard_events_scan(&standard, &event);
-        FOR_EACH (Decoder *, decoder, decoders) {
+        FOR_EACH (SampleDecoder *, decoder, decoders) {
             if (!decoder->scan(decoder, &event, error))
                 return false;
         }
     }
     for (guint i = 0; i < decoders->len && !recording->decoder; i++) {
-        Decoder *decoder = decoders->pdata[i];
+        SampleDecoder *decoder = decoders->pdata[i];
         if (decoder->claim(decoder)) {
             recording->decoder = g_ptr_array_steal_index(decoders, i);
             recording->sample_counts[0] = decoder->sample_count;

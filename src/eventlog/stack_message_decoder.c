@@ -32,7 +32,7 @@ typedef struct {
 } InfoTableFields;
 
 typedef struct {
-    Decoder decoder;
+    SampleDecoder decoder;
     GHashTable *strings;
     GHashTable *sources;
     GArray *info_tables;   // of LoggedTable; by id once the log has been scanned
@@ -41,7 +41,7 @@ typedef struct {
     bool stack_is_complete;
 } StackMessageDecoder;
 
-static bool scan(Decoder *decoder, const LogEvent *event, GError **error) {
+static bool scan(SampleDecoder *decoder, const LogEvent *event, GError **error) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     if (event->type == EVENT_INFO_TABLE) {
@@ -97,7 +97,7 @@ static void find_procedures(GArray *tables) {
     }
 }
 
-static bool claim(Decoder *decoder) {
+static bool claim(SampleDecoder *decoder) {
     ProfileInfo *info = &decoder->recording->info;
     if (decoder->sample_count == 0)
         return false;
@@ -172,7 +172,7 @@ static const Location *location_of(StackMessageDecoder *self, Entry entry) {
     return location;
 }
 
-static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
+static bool decode(SampleDecoder *decoder, uint32_t wanted, const LogEvent *event, Sample *out) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     Cursor cursor = cursor_over(event->payload);
     uint64_t tag = event->type == EVENT_USER_BINARY ? cursor_big_endian(&cursor, 2) : 0;
@@ -197,7 +197,7 @@ static bool decode(Decoder *decoder, uint32_t wanted, const LogEvent *event, Sam
     return self->stack_is_complete;
 }
 
-static void destroy(Decoder *decoder) {
+static void destroy(SampleDecoder *decoder) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     g_hash_table_unref(self->strings);
     g_hash_table_unref(self->sources);
@@ -218,9 +218,9 @@ static gboolean same_entry(const void *a, const void *b) {
     return memcmp(a, b, sizeof(Entry)) == 0;
 }
 
-Decoder *stack_message_decoder_create(Recording *recording) {
+SampleDecoder *stack_message_decoder_create(Recording *recording) {
     StackMessageDecoder *self = g_new0(StackMessageDecoder, 1);
-    self->decoder = (Decoder){recording, 0, scan, claim, decode, destroy};
+    self->decoder = (SampleDecoder){recording, 0, scan, claim, decode, destroy};
     self->strings = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
     self->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->info_tables = g_array_new(false, false, sizeof(LoggedTable));

@@ -89,11 +89,11 @@ typedef struct {
     GPtrArray *open;
     uint64_t inside;
     uint64_t all;
-} Coverage;
+} SpanCoverage;
 
 static void add_to_coverage(void *context, const Sample *sample, const ShownStack *stack,
                             size_t root_count) {
-    Coverage *coverage = context;
+    SpanCoverage *coverage = context;
     spans_at(coverage->spans, sample, coverage->open);
     bool is_inside = false;
     FOR_EACH (const Span *, span, coverage->open)
@@ -111,7 +111,7 @@ SpanWork span_changes_work_in(const GArray *changes, const Source *source) {
         g_hash_table_add(labels, (void *)g_array_index(changes, SpanChange, i).label);
     g_autoptr(Spans) spans = spans_of(source);
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    Coverage coverage = {spans, labels, open};
+    SpanCoverage coverage = {spans, labels, open};
     source_replay(source, (StackConsumer){&coverage, add_to_coverage});
     return (SpanWork){count_outermost(spans, labels),
                       percent_of(coverage.inside, coverage.all) / 100, spans->has_gaps};

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t weight;
     uint64_t start; // as linked
     bool is_stg;
-} Procedure;
+} SampledProcedure;
 
 // An instruction, or an info table with the padding before it.
 typedef struct {
@@ -37,31 +37,31 @@ static int compare_heaviest_first(const void *a, const void *b) {
 }
 
 static GArray *sampled_procedures(const Listing *listing) {
-    GArray *procedures = g_array_new(false, false, sizeof(Procedure));
+    GArray *procedures = g_array_new(false, false, sizeof(SampledProcedure));
     g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Spot *, spot, listing->annotation->spots) {
         if (spot->location->file != listing->file)
             continue;
-        Procedure procedure = {0, listing->base + spot->location->procedure,
-                               spot->location->is_stg};
+        SampledProcedure procedure = {0, listing->base + spot->location->procedure,
+                                      spot->location->is_stg};
         if (!g_hash_table_contains(positions, as_key(procedure.start))) {
             g_hash_table_insert(positions, as_key(procedure.start), as_key(procedures->len));
             g_array_append_val(procedures, procedure);
         }
         size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, as_key(procedure.start)));
-        g_array_index(procedures, Procedure, position).weight +=
+        g_array_index(procedures, SampledProcedure, position).weight +=
             spot->weights.self + spot->weights.calls;
     }
     g_array_sort(procedures, compare_heaviest_first);
     return procedures;
 }
 
-static bool is_in(const Listing *listing, const Spot *spot, Procedure procedure) {
+static bool is_in(const Listing *listing, const Spot *spot, SampledProcedure procedure) {
     return spot->location->file == listing->file &&
            listing->base + spot->location->procedure == procedure.start;
 }
 
-static GArray *decode_rows(const Listing *listing, Procedure procedure) {
+static GArray *decode_rows(const Listing *listing, SampledProcedure procedure) {
     const CodeIndex *index = listing->code->index;
     const Extent *function = functions_covering(index->functions, procedure.start);
     uint64_t last_sampled = procedure.start;
@@ -89,7 +89,7 @@ static GArray *decode_rows(const Listing *listing, Procedure procedure) {
     return rows;
 }
 
-static void charge_rows(const Listing *listing, Procedure procedure, GArray *rows) {
+static void charge_rows(const Listing *listing, SampledProcedure procedure, GArray *rows) {
     FOR_EACH (const Spot *, spot, listing->annotation->spots) {
         size_t below = count_at_or_below(rows, listing->base + spot->location->offset);
         if (below > 0 && is_in(listing, spot, procedure)) {
@@ -117,7 +117,8 @@ static char *describe_target(const Listing *listing, const GArray *rows, uint64_
     return g_strdup_printf("<%s>", location->frames[0].name);
 }
 
-static void print_row(const Listing *listing, Procedure procedure, const GArray *rows, size_t at) {
+static void print_row(const Listing *listing, SampledProcedure procedure, const GArray *rows,
+                      size_t at) {
     const Row *row = &g_array_index(rows, Row, at);
     size_t used = annotation_print_shares(listing->annotation, row->weights);
     if (row->is_table) {
@@ -148,7 +149,7 @@ static bool is_near_a_sample(const GArray *rows, size_t at) {
     return false;
 }
 
-static void print_procedure(const Listing *listing, Procedure procedure, bool shows_all) {
+static void print_procedure(const Listing *listing, SampledProcedure procedure, bool shows_all) {
     g_autoptr(GArray) rows = decode_rows(listing, procedure);
     charge_rows(listing, procedure, rows);
     print_heading("%7s %7s %6s  %s at 0x%" PRIx64, "self", "calls", "",
@@ -170,7 +171,7 @@ void instruction_listing_print(const Annotation *annotation, const CodeFile *fil
     g_autoptr(GArray) procedures = sampled_procedures(&listing);
     guint shown = shows_all ? procedures->len : MIN(procedures->len, USUAL_PROCEDURES);
     for (guint i = 0; i < shown; i++)
-        print_procedure(&listing, g_array_index(procedures, Procedure, i), shows_all);
+        print_procedure(&listing, g_array_index(procedures, SampledProcedure, i), shows_all);
     if (shown < procedures->len)
         print_line(STYLE_FAINT, "--all shows %u more of its closures", procedures->len - shown);
 }
