@@ -12,7 +12,6 @@ typedef struct {
 
 void event_describer_init(EventDescriber *describer, const EventReader *reader);
 void event_describer_clear(EventDescriber *describer);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EventDescriber, event_describer_clear)
 
 // Replaces `out`, which may then hold any bytes but NUL. Takes note of what the event defines.
 void event_describe(EventDescriber *describer, const LogEvent *event, GString *out);

@@ -23,7 +23,6 @@ typedef struct StackMessageWriter StackMessageWriter;
 
 StackMessageWriter *stack_message_writer_create(EventWriter *events, WireFormat format);
 void stack_message_writer_destroy(StackMessageWriter *writer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackMessageWriter, stack_message_writer_destroy)
 
 // Defines any new names first.
 void stack_message_write(StackMessageWriter *writer, const Sample *sample, const ShownStack *stack);

@@ -120,7 +120,6 @@ typedef struct {
     uint64_t by_status[STACK_STATUS_COUNT];
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
 
-    uint64_t haskell;  // samples with a Haskell thread
     uint64_t censuses; // runs of samples with one time
     uint64_t last_time;
 } SampleCounts;

@@ -33,7 +33,6 @@ typedef struct {
 
 Summary *summary_create(void);
 void summary_destroy(Summary *summary);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_destroy)
 
 StackConsumer summary_consumer(Summary *summary);
 

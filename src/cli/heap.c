@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/output.h"
 #include "eventlog/recording_file.h"
-#include "profile/heap_topics.h"
 #include "view/heap/heap_view.h"
 
 typedef struct {

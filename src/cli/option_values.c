@@ -1,6 +1,5 @@
 #include "cli/options.h"
 
-#include "base/clock.h"
 #include "profile/amounts.h"
 
 #include <math.h>

@@ -114,5 +114,4 @@ void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->kept++;
     counts->by_status[sample->status]++;
     counts->by_broken_reason[sample->broken_reason] += sample->status == STACK_BROKEN;
-    counts->haskell += sample->haskell_thread != 0;
 }

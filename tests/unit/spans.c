@@ -159,7 +159,6 @@ UNIT_TEST(the_timeline_has_each_capabilitys_time_in_its_steps) {
     CU_ASSERT_EQUAL(lanes[1].cells[1].by_activity[ACTIVITY_HASKELL], 20);
     const GcPause *pause = &g_array_index(timeline->pauses, GcPause, 0);
     CU_ASSERT(pause->start == 360 && pause->end == 385 && pause->generation == 1);
-    CU_ASSERT_EQUAL(timeline->markers->len, 1);
     // What was written for ThreadScope must not come back as a program's own exact events.
     CU_ASSERT_EQUAL(source.recording->pauses->len, 0);
 }

@@ -1,4 +1,4 @@
-// What each capability did over time, with the collections and markers beside it.
+// What each capability did over time, with the collections beside it.
 #pragma once
 
 #include "analysis/query/source.h"
@@ -20,9 +20,8 @@ typedef struct {
     uint64_t start;
     uint64_t step;
     size_t step_count;
-    GArray *lanes;      // of TimelineLane, by process and capability. Estimated from CPU samples
-    GArray *pauses;     // of GcPause, by start. Exact
-    GPtrArray *markers; // of const Marker, by time. Exact
+    GArray *lanes;  // of TimelineLane, by process and capability. Estimated from CPU samples
+    GArray *pauses; // of GcPause, by start. Exact
 } Timeline;
 
 // Over the selected time and processes, in at most `most_steps` steps. It has no lanes unless the

@@ -15,7 +15,6 @@ typedef struct LiveProfile LiveProfile;
 // `info` must outlive it.
 LiveProfile *live_profile_create(const ProfileInfo *info);
 void live_profile_destroy(LiveProfile *profile);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveProfile, live_profile_destroy)
 
 Sink live_profile_sink(LiveProfile *profile);
 void live_profile_reset(LiveProfile *profile);

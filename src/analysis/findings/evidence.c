@@ -1,6 +1,5 @@
 #include "analysis/findings/evidence.h"
 
-#include "base/clock.h"
 #include "profile/deep_chains.h"
 
 // Gathering evidence takes several passes over the recording for each process. A recording of a

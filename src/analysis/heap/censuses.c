@@ -1,7 +1,5 @@
 #include "analysis/heap/censuses.h"
 
-#include "profile/heap_topics.h"
-
 typedef struct {
     const Selector *selector;
     HeapHistory *history;

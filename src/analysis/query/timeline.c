@@ -56,12 +56,9 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
     uint64_t length = MAX(extent.end - extent.start, 1);
     uint64_t step = (length - 1) / MAX(most_steps, 1) + 1;
     Timeline *timeline = g_new(Timeline, 1);
-    *timeline = (Timeline){extent.start,
-                           step,
-                           (length - 1) / step + 1,
-                           ARRAY_OF(TimelineLane, lane_clear),
-                           g_array_new(false, false, sizeof(GcPause)),
-                           g_ptr_array_new()};
+    *timeline =
+        (Timeline){extent.start, step, (length - 1) / step + 1, ARRAY_OF(TimelineLane, lane_clear),
+                   g_array_new(false, false, sizeof(GcPause))};
 
     g_autoptr(GHashTable) cells = g_hash_table_new(NULL, NULL);
     uint32_t event = profile_info_timeline_event(&recording->info);
@@ -75,10 +72,7 @@ Timeline *timeline_create(const Source *source, size_t most_steps) {
         if (selector_holds(source->selector, pause->start, pause->process))
             g_array_append_vals(timeline->pauses, pause, 1);
     }
-    FOR_EACH_ELEMENT (Marker, marker, recording->markers) {
-        if (selector_holds(source->selector, marker->time, marker->process))
-            g_ptr_array_add(timeline->markers, marker);
-    }
+
     return timeline;
 }
 
@@ -87,6 +81,5 @@ void timeline_destroy(Timeline *timeline) {
         return;
     g_array_unref(timeline->lanes);
     g_array_unref(timeline->pauses);
-    g_ptr_array_unref(timeline->markers);
     g_free(timeline);
 }

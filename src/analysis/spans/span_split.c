@@ -2,7 +2,6 @@
 // spent collecting is too. Wall samples of each span's thread share out the rest.
 #include "analysis/spans/spans.h"
 
-#include "profile/probe_frames.h"
 #include "profile/tally.h"
 
 #define COLLECTING "collecting"

@@ -2,7 +2,6 @@
 // heap have bands and figures as metrics; for any other, the page makes bands of the leaves.
 #include "export/page/analyses.h"
 
-#include "export/page/threads.h"
 #include "profile/amounts.h"
 #include "profile/heap_topics.h"
 
