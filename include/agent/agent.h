@@ -25,8 +25,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Agent, agent_destroy)
 
 Sink agent_sink(Agent *agent);
 bool agent_wants_samples(const Agent *agent);
-// The total weight of each event's samples so far.
-const uint64_t *agent_weights(const Agent *agent);
 
 // After the collector has stopped: ends the last interval.
 void agent_finish(Agent *agent);

@@ -6,5 +6,5 @@
 // For a status line: "1.2 s, 119 samples, 0 lost", with a count for each event if there are
 // several.
 char *progress_describe(const Collector *collector);
-// A notice for each event. `weights` has each one's total.
-void progress_summarise(const Collector *collector, const uint64_t *weights);
+// A notice for each event.
+void progress_summarise(const Collector *collector);

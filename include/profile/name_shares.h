@@ -23,12 +23,8 @@ double name_shares_percent(const NameShares *shares, Naming naming);
 char *name_shares_describe(const NameShares *shares);
 
 // The same while sampling, when a location may get a better name after its samples were counted.
-typedef struct NameTally NameTally;
+GHashTable *name_tally_create(void);
 
-NameTally *name_tally_create(void);
-void name_tally_destroy(NameTally *tally);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameTally, name_tally_destroy)
-
-void name_tally_add(NameTally *tally, const Sample *sample);
-void name_tally_rename(NameTally *tally, const Location *location);
-NameShares name_tally_shares(const NameTally *tally);
+void name_tally_add(GHashTable *tally, const Sample *sample);
+void name_tally_rename(GHashTable *tally, const Location *location);
+NameShares name_tally_shares(GHashTable *tally);

@@ -117,6 +117,7 @@ typedef struct {
 typedef struct {
     uint64_t kept;
     uint64_t lost;
+    uint64_t weight; // of those kept
     uint64_t by_status[STACK_STATUS_COUNT];
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
 

@@ -16,7 +16,6 @@ struct Agent {
     GPtrArray *destinations;
     guint timer;
     uint64_t flush_deadline;
-    uint64_t weights[MAX_EVENTS];
 };
 
 #define TELL_EACH(agent, callback, argument)                                                       \
@@ -26,7 +25,6 @@ struct Agent {
     }
 
 static void on_sample(void *agent, const Sample *sample) {
-    ((Agent *)agent)->weights[sample->event] += sample->weight;
     TELL_EACH(agent, sample, sample);
 }
 
@@ -44,10 +42,6 @@ static void on_metrics(void *agent, const MetricSet *metrics) {
 
 static void on_renamed(void *agent, const Location *location) {
     TELL_EACH(agent, renamed, location);
-}
-
-const uint64_t *agent_weights(const Agent *agent) {
-    return agent->weights;
 }
 
 Sink agent_sink(Agent *agent) {

@@ -78,7 +78,7 @@ static bool serve(Live *live, const AgentOptions *agent_options, bool *has_faile
     agent_finish(agent);
     live_wait_while(live, is_flushing, agent);
     *has_failed = agent_has_failed(agent);
-    progress_summarise(collector, agent_weights(agent));
+    progress_summarise(collector);
     return true;
 }
 

@@ -44,7 +44,7 @@ static void summarise_censuses(const EventInfo *event, const SampleCounts *count
                may_be_short ? "; some may be short" : "");
 }
 
-void progress_summarise(const Collector *collector, const uint64_t *weights) {
+void progress_summarise(const Collector *collector) {
     const ProfileInfo *info = collector_info(collector);
     for (uint32_t index = 0; index < info->event_count; index++) {
         const EventInfo *event = &info->events[index];
@@ -66,7 +66,7 @@ void progress_summarise(const Collector *collector, const uint64_t *weights) {
                                spell_count(counts.by_status[STACK_BROKEN]).text);
         append_broken_reasons(line, &counts);
 
-        g_string_append_printf(line, "; %s in all", spell_weight(weights[index], event->unit).text);
+        g_string_append_printf(line, "; %s in all", spell_weight(counts.weight, event->unit).text);
         log_notice("%s", line->str);
     }
 }

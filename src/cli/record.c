@@ -24,9 +24,8 @@ typedef struct {
     Collector *collector;
     Output *output;
     RecordingFile *file;
-    NameTally *names;
+    GHashTable *names;
     int status; // the command's, or -1 until it has been waited for
-    uint64_t weights[MAX_EVENTS];
     bool has_samples;
     Recording *held; // NULL unless the program's own log is to be added
 } Recorder;
@@ -46,7 +45,6 @@ static Sink file_sink(const Recorder *recorder) {
 static void on_sample(void *context, const Sample *sample) {
     Recorder *recorder = context;
     recorder->has_samples = true;
-    recorder->weights[sample->event] += sample->weight;
     if (sample->event == 0)
         name_tally_add(recorder->names, sample);
     file_sink(recorder).sample(recorder->file->writer, sample);
@@ -116,7 +114,7 @@ static void add_program_log(const Recorder *recorder, const char *path) {
 static void print_summary(const Recorder *recorder, const Settings *settings,
                           const char *exported) {
     const char *path = recorder->file->path;
-    progress_summarise(recorder->collector, recorder->weights);
+    progress_summarise(recorder->collector);
     collector_tell_of_gaps(recorder->collector);
     NameShares shares = name_tally_shares(recorder->names);
     g_autofree char *named = name_shares_describe(&shares);
@@ -188,7 +186,7 @@ static int run(void *pointer, char **operands, GError **error) {
         return 0;
     g_autoptr(RecordingFile) file = recording_file_create(
         fd, path, collector_info(live_collector(live)), (RecordingStyle){WIRE_0_5});
-    g_autoptr(NameTally) names = name_tally_create();
+    g_autoptr(GHashTable) names = name_tally_create();
     Recorder recorder = {live, live_collector(live), output, file, names, -1};
     g_autoptr(Recording) held = settings->program_log ? held_markers_create() : NULL;
     recorder.held = held;

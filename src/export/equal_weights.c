@@ -9,8 +9,8 @@ typedef struct {
 } Replay;
 
 double source_mean_weight(const Source *source) {
-    SampleSum sum = source_sum(source);
-    return sum.count ? (double)sum.weight / (double)sum.count : 0;
+    SampleCounts counts = source_counts(source);
+    return counts.kept ? (double)counts.weight / (double)counts.kept : 0;
 }
 
 static void pass_copies(void *context, const Sample *sample, const ShownStack *stack,

@@ -5,10 +5,6 @@ typedef struct {
     Naming naming;
 } Counted;
 
-struct NameTally {
-    GHashTable *counted; // by the location's id, since the location itself may be freed
-};
-
 static Naming frame_naming(const Frame *frame) {
     if (frame->quality == NAME_EXACT || frame->quality == NAME_UNKNOWN)
         return frame->quality == NAME_EXACT ? NAMED_BY_SOURCE : NAMED_BY_ADDRESS;
@@ -50,40 +46,29 @@ char *name_shares_describe(const NameShares *shares) {
     return g_string_free(text, false);
 }
 
-NameTally *name_tally_create(void) {
-    NameTally *tally = g_new(NameTally, 1);
-    tally->counted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    return tally;
+// Of Counted by the location's id, since the location itself may be freed.
+GHashTable *name_tally_create(void) {
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-void name_tally_destroy(NameTally *tally) {
-    if (tally)
-        g_hash_table_unref(tally->counted);
-    g_free(tally);
-}
-
-void name_tally_add(NameTally *tally, const Sample *sample) {
+void name_tally_add(GHashTable *tally, const Sample *sample) {
     const Location *location = innermost_haskell(sample);
     if (!location)
         return;
-    Counted *counted = g_hash_table_lookup(tally->counted, as_key(location->id));
-    if (!counted) {
-        counted = g_new(Counted, 1);
-        *counted = (Counted){0, frame_naming(location_innermost(location))};
-        g_hash_table_insert(tally->counted, as_key(location->id), counted);
-    }
+    Counted *counted = table_slot(tally, as_key(location->id), sizeof *counted);
+    counted->naming = frame_naming(location_innermost(location));
     counted->weight += sample->weight;
 }
 
-void name_tally_rename(NameTally *tally, const Location *location) {
-    Counted *counted = g_hash_table_lookup(tally->counted, as_key(location->id));
+void name_tally_rename(GHashTable *tally, const Location *location) {
+    Counted *counted = g_hash_table_lookup(tally, as_key(location->id));
     if (counted)
         counted->naming = frame_naming(location_innermost(location));
 }
 
-NameShares name_tally_shares(const NameTally *tally) {
+NameShares name_tally_shares(GHashTable *tally) {
     NameShares shares = {0};
-    FOR_EACH_VALUE (const Counted *, counted, tally->counted) {
+    FOR_EACH_VALUE (const Counted *, counted, tally) {
         shares.total += counted->weight;
         shares.weights[counted->naming] += counted->weight;
     }

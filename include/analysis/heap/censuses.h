@@ -4,6 +4,6 @@
 #include "analysis/heap/heap_history.h"
 #include "analysis/query/source.h"
 
-// Of every census in the selected time and processes, whichever event is chosen and whatever frames
-// are hidden. It is empty if the recording has none.
-HeapHistory *censuses_of(const Source *source);
+// As heap_history_trends, of every census in the selected time and processes, whichever event is
+// chosen and whatever frames are hidden. It is empty if the recording has none.
+GPtrArray *heap_trends_of(const Source *source);

@@ -65,11 +65,7 @@ Interval source_extent(const Source *source);
 // That first moment in nanoseconds since 1970, or 0 if the recording does not say when it was made.
 uint64_t source_date(const Source *source);
 // Of the samples that source_replay gives.
-typedef struct {
-    uint64_t count;
-    uint64_t weight;
-} SampleSum;
-SampleSum source_sum(const Source *source);
+SampleCounts source_counts(const Source *source);
 
 // Of MetricSet: those of that topic in the selected time and processes, borrowed from the
 // recording.

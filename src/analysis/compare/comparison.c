@@ -106,7 +106,7 @@ static void add_value(GArray *values, double value) {
 // means that it is not known.
 static uint64_t measure_run(const Source *source, double factor, GArray *values[MEASURE_COUNT]) {
     uint64_t total =
-        source_lost_weight(source) + source_missing_weight(source) + source_sum(source).weight;
+        source_lost_weight(source) + source_missing_weight(source) + source_counts(source).weight;
     add_value(values[MEASURE_TOTAL], (double)total * factor);
     if (selector_picks_stacks(source->selector))
         return total;

@@ -142,8 +142,7 @@ static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend
 }
 
 bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
-    g_autoptr(HeapHistory) history = censuses_of(evidence->source);
-    g_autoptr(GPtrArray) trends = heap_history_trends(history);
+    g_autoptr(GPtrArray) trends = heap_trends_of(evidence->source);
     if (trends->len == 0)
         return false;
     const HeapTrend *trend = trends->pdata[0];

@@ -23,11 +23,11 @@ static void add_sample(void *context, const Sample *sample) {
         heap_history_add_sample(gathering->history, sample);
 }
 
-HeapHistory *censuses_of(const Source *source) {
-    HeapHistory *history = heap_history_create();
+GPtrArray *heap_trends_of(const Source *source) {
+    g_autoptr(HeapHistory) history = heap_history_create();
     Source heap;
     if (!source_find_event(source, HEAP_EVENT, &heap))
-        return history;
+        return heap_history_trends(history);
     g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
     if (source->has_census_time)
         source_replay(&heap, (StackConsumer){ends, note_end});
@@ -38,5 +38,5 @@ HeapHistory *censuses_of(const Source *source) {
             heap_history_add_metrics(history, set);
     }
     recording_replay(heap.recording, heap.event, &(Sink){&gathering, add_sample});
-    return history;
+    return heap_history_trends(history);
 }

@@ -133,16 +133,15 @@ uint64_t source_date(const Source *source) {
     return start ? start + source_extent(source).start : 0;
 }
 
-static void add_to_sum(void *context, const Sample *sample, const ShownStack *stack,
-                       size_t root_count) {
-    SampleSum *sum = context;
-    *sum = (SampleSum){sum->count + 1, sum->weight + sample->weight};
+static void add_to_counts(void *counts, const Sample *sample, const ShownStack *stack,
+                          size_t root_count) {
+    sample_counts_add(counts, sample);
 }
 
-SampleSum source_sum(const Source *source) {
-    SampleSum sum = {0};
-    source_replay(source, (StackConsumer){&sum, add_to_sum});
-    return sum;
+SampleCounts source_counts(const Source *source) {
+    SampleCounts counts = {0};
+    source_replay(source, (StackConsumer){&counts, add_to_counts});
+    return counts;
 }
 
 GArray *source_metrics(const Source *source, const char *topic) {

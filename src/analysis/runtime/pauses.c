@@ -1,6 +1,7 @@
 #include "analysis/runtime/pauses.h"
 
 #include "analysis/query/probe_gaps.h"
+#include "eventlog/pause_samples.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
 
@@ -81,13 +82,6 @@ static void add_wait(Tally *tally, const Sample *sample, OpenWait *wait) {
     }
 }
 
-static uint32_t generation_of(const Sample *sample) {
-    const char *name = sample->depth > 0 ? or_empty(sample->stack[0]->frames[0].name) : "";
-    return g_str_has_prefix(name, FRAME_COLLECTION_PREFIX)
-               ? (uint32_t)g_ascii_strtoull(name + strlen(FRAME_COLLECTION_PREFIX), NULL, 10)
-               : UNKNOWN_GENERATION;
-}
-
 static void close_wait(Tally *tally, OpenWait *wait) {
     if (wait->length > 0)
         add_pause(tally, UNKNOWN_GENERATION, wait->length, 1);
@@ -101,12 +95,14 @@ static void add_sample(void *context, const Sample *sample) {
     OpenWait *wait = table_slot(tally->waits, sample->process, sizeof *wait);
     if (sample->count <= 1 && sample->time > wait->end)
         close_wait(tally, wait);
+    GcPause pause;
+    pause_of_sample(sample, &pause);
     if (sample->activity == ACTIVITY_WAITING) {
         add_wait(tally, sample, wait);
     } else if (sample->count > 1) {
-        add_pause(tally, generation_of(sample), sample->weight, sample->count);
+        add_pause(tally, pause.generation, sample->weight, sample->count);
     } else {
-        add_pause(tally, generation_of(sample), wait->length + sample->weight, 1);
+        add_pause(tally, pause.generation, wait->length + sample->weight, 1);
         *wait = (OpenWait){0};
     }
 }

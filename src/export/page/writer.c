@@ -123,6 +123,18 @@ static json_t *losses_json(const Source *source) {
     return list;
 }
 
+// The node of that name in each tree, or the root if there is no weight to stand for.
+static json_t *add_stand_in(PageSamples *samples, const char *name, uint64_t weight) {
+    g_autoptr(Location) row = location_create_pseudo(0, name);
+    json_t *nodes = json_array();
+    for (int i = 0; i < PAGE_TREE_COUNT; i++)
+        json_array_append_new(
+            nodes,
+            json_count(weight ? call_tree_add(samples->trees[i], &(ShownFrame){row->frames}, 1, 0)
+                              : ROOT_NODE));
+    return nodes;
+}
+
 static json_t *event_json(const EventInfo *event, json_t *history) {
     const EventTraits *traits = event_traits(event);
     g_autofree char *noun = event_noun(event, 0);
@@ -136,21 +148,14 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
                            const Source *source, json_t *history) {
     uint64_t lost = source ? source_lost(source) : 0;
     uint64_t lost_weight = source ? source_lost_weight(source) : 0;
-    g_autoptr(Location) lost_frame = location_create_pseudo(0, LOST_FRAME);
     uint64_t missing_weight = source ? source_missing_weight(source) : 0;
-    g_autoptr(Location) missing_frame = location_create_pseudo(0, FRAME_NOT_SAMPLED);
-    json_t *lost_nodes = json_array();
-    json_t *missing_nodes = json_array();
+    json_t *lost_nodes = add_stand_in(samples, LOST_FRAME, lost_weight);
+    json_t *missing_nodes = add_stand_in(samples, FRAME_NOT_SAMPLED, missing_weight);
     fputs(writer->event_count++ ? ",{\"trees\":[" : "{\"trees\":[", writer->out);
     for (int i = 0; i < PAGE_TREE_COUNT; i++) {
-        CallTree *tree = samples->trees[i];
-        uint32_t node =
-            lost_weight ? call_tree_add(tree, &(ShownFrame){lost_frame->frames}, 1, 0) : 0;
-        json_array_append_new(lost_nodes, json_count(node));
-        node = missing_weight ? call_tree_add(tree, &(ShownFrame){missing_frame->frames}, 1, 0) : 0;
-        json_array_append_new(missing_nodes, json_count(node));
+
         fputs(i ? "," : "", writer->out);
-        write_tree(writer, tree);
+        write_tree(writer, samples->trees[i]);
     }
     fputs("],\"samples\":[", writer->out);
     write_rows(samples->rows, writer->out);

@@ -67,8 +67,8 @@ static void print_trend(const HeapTrend *trend) {
     heap_figures_print_memory(&trend->latest, &trend->latest_threads);
 }
 
-void heap_growth_print(const HeapHistory *history) {
-    g_autoptr(GPtrArray) trends = heap_history_trends(history);
+void heap_growth_print(const Source *source) {
+    g_autoptr(GPtrArray) trends = heap_trends_of(source);
     for (guint i = 0; i < MIN(trends->len, SHOWN_PROCESSES); i++)
         print_trend(trends->pdata[i]);
     if (trends->len > SHOWN_PROCESSES)
@@ -99,8 +99,8 @@ static json_t *json_of_trend(const HeapTrend *trend) {
                      heap_figures_json(&trend->latest, &trend->latest_threads));
 }
 
-json_t *heap_growth_json(const HeapHistory *history) {
-    g_autoptr(GPtrArray) trends = heap_history_trends(history);
+json_t *heap_growth_json(const Source *source) {
+    g_autoptr(GPtrArray) trends = heap_trends_of(source);
     json_t *array = json_array();
     FOR_EACH (const HeapTrend *, trend, trends)
         json_array_append_new(array, json_of_trend(trend));

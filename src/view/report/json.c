@@ -1,6 +1,5 @@
 #include "view/report/report.h"
 
-#include "analysis/heap/censuses.h"
 #include "analysis/query/probe_gaps.h"
 #include "base/clock.h"
 #include "export/json.h"
@@ -204,8 +203,7 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     set(root, "pauses", pauses_json(report->source));
     set(root, "exceptions", exceptions_json(report->source));
     set(root, "locks", locks_json(report->source));
-    g_autoptr(HeapHistory) history = censuses_of(report->source);
-    set(root, "heap", heap_growth_json(history));
+    set(root, "heap", heap_growth_json(report->source));
     set(root, "functions", rows_of(g_array_ref(report->functions), options->limit));
     set(root, "modules", rows_of(totals_by(summary->tree, BY_MODULE), options->limit));
     set(root, "packages", rows_of(totals_by(summary->tree, BY_PACKAGE), options->limit));

@@ -1,7 +1,6 @@
 // Puts the parts of a text report in order: findings, what was recorded, and then the tables.
 #include "view/report/sections.h"
 
-#include "analysis/heap/censuses.h"
 #include "analysis/query/probe_gaps.h"
 #include "profile/amounts.h"
 #include "view/report/heap_growth_view.h"
@@ -66,11 +65,6 @@ static void print_chains(const Summary *summary) {
     }
 }
 
-static void print_heap(const Source *source) {
-    g_autoptr(HeapHistory) history = censuses_of(source);
-    heap_growth_print(history);
-}
-
 // With several events, what each of them tells is shown, unless one was asked for.
 static bool shows(const Report *report, const ReportOptions *options, const char *event) {
     return !options->has_one_event || event_is(source_event(report->source), event);
@@ -80,7 +74,7 @@ static bool shows(const Report *report, const ReportOptions *options, const char
 static void print_analyses(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
     if (shows(report, options, HEAP_EVENT))
-        print_heap(report->source);
+        heap_growth_print(report->source);
     spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
     if (shows(report, options, EVENT_GC) && !selector_picks_stacks(report->source->selector))
         pauses_print(report->source, rows);
