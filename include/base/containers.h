@@ -29,6 +29,9 @@ GPtrArray *table_sorted_values(GHashTable *table, GCompareFunc compare);
 // The value of `key`, which is first added as `size` bytes of zeroes if there is none.
 void *table_slot(GHashTable *table, const void *key, size_t size);
 
+// Numbers keys from 0 in the order in which they come. Returns whether this one is new.
+bool table_number(GHashTable *table, const void *key, uint32_t *number);
+
 // A table of GArrays by direct key, and the one of a key, which is added if need be.
 GHashTable *groups_create(void);
 GArray *groups_at(GHashTable *groups, const void *key, size_t element_size);

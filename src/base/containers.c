@@ -21,6 +21,15 @@ void *table_slot(GHashTable *table, const void *key, size_t size) {
     return slot;
 }
 
+bool table_number(GHashTable *table, const void *key, uint32_t *number) {
+    void *known;
+    bool is_new = !g_hash_table_lookup_extended(table, key, NULL, &known);
+    *number = is_new ? g_hash_table_size(table) : GPOINTER_TO_UINT(known);
+    if (is_new)
+        g_hash_table_insert(table, (void *)key, as_key(*number));
+    return is_new;
+}
+
 GHashTable *groups_create(void) {
     return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 }
