@@ -10,6 +10,8 @@
 json_t *json_text(const char *text);
 json_t *json_texts(const GPtrArray *texts);
 json_t *json_count(uint64_t count);
+// As json_pack, and then the value goes at the end of an array, or its members into an object.
+void json_add(json_t *container, const char *format, ...);
 // Its name, kind, quality, module, package, symbol, file and line.
 json_t *json_frame(const Frame *frame);
 // Each row's value by its name, or with `prefers_text` its text if it has one. `set` may be NULL.

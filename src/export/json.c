@@ -18,6 +18,14 @@ json_t *json_count(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
+void json_add(json_t *container, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *value = json_vpack_ex(NULL, 0, format, arguments);
+    va_end(arguments);
+    (json_is_array(container) ? json_array_append_new : json_object_update_new)(container, value);
+}
+
 json_t *json_frame(const Frame *frame) {
     return json_pack("{so ss ss so so so so so}", "name", json_text(frame->name), "kind",
                      frame_kind_name(frame->kind), "quality", frame_quality_name(frame), "module",
@@ -49,9 +57,8 @@ json_t *json_span_label(const Spans *spans, const SpanLabel *label) {
         json_object_set_new(parts, part->name, json_count(part->time));
     json_t *object = json_pack("{so}", "name", json_text(label->label));
     json_object_update_new(object, json_lengths(&label->lengths));
-    json_object_update_new(object,
-                           json_pack("{so sb so}", "unfinished", json_count(label->unfinished),
-                                     "partial", spans->has_gaps, "parts", parts));
+    json_add(object, "{so sb so}", "unfinished", json_count(label->unfinished), "partial",
+             spans->has_gaps, "parts", parts);
     return object;
 }
 

@@ -38,13 +38,10 @@ uint32_t message_string(MessageBuilder *builder, const char *string) {
 }
 
 static uint32_t frame_number(MessageBuilder *builder, const Frame *frame) {
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(builder->frame_numbers, frame));
-    if (number == 0) {
+    uint32_t number;
+    if (table_number(builder->frame_numbers, frame, &number))
         g_ptr_array_add(builder->frames, (void *)frame);
-        number = builder->frames->len;
-        g_hash_table_insert(builder->frame_numbers, (void *)frame, GUINT_TO_POINTER(number));
-    }
-    return number;
+    return number + 1;
 }
 
 void message_stack(MessageBuilder *builder, const ProfilePart *part, const StackRow *row,

@@ -51,19 +51,19 @@ static Otlp__Resource *resource_of(MessageBuilder *builder, const SampledProcess
                        keep_pointers(builder, pairs));
 }
 
+// The table's first stack is an empty one.
 static uint32_t stack_number(Encoder *encoder, const StackRow *row) {
-    uint32_t number =
-        GPOINTER_TO_UINT(g_hash_table_lookup(encoder->stack_numbers, as_key(row->node)));
-    if (number)
-        return number;
+    uint32_t number;
+    if (!table_number(encoder->stack_numbers, as_key(row->node), &number))
+        return number + 1;
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
     message_stack(&encoder->builder, encoder->part, row, stack);
-    g_hash_table_insert(encoder->stack_numbers, as_key(row->node), as_key(encoder->stacks->len));
+
     g_ptr_array_add(
         encoder->stacks,
         MESSAGE_NEW(&encoder->builder, Otlp__Stack, BASE(stack), stack->len,
                     message_keep(&encoder->builder, stack->data, stack->len * sizeof(uint32_t))));
-    return encoder->stacks->len - 1;
+    return number + 1;
 }
 
 static uint32_t add_attribute(Encoder *encoder, const char *key, const char *text) {
@@ -148,15 +148,11 @@ static void add_frames(MessageBuilder *builder, GPtrArray *locations, GPtrArray 
     FOR_EACH (const Frame *, frame, builder->frames) {
         uint32_t name = message_string(builder, frame->name);
         uint32_t path = message_string(builder, frame->source);
-        void *key = as_key((uint64_t)path << 32 | name);
-        if (!g_hash_table_contains(numbers, key)) {
-            g_hash_table_insert(numbers, key, as_key(functions->len));
+        uint32_t number;
+        if (table_number(numbers, as_key((uint64_t)path << 32 | name), &number))
             g_ptr_array_add(functions,
                             MESSAGE_NEW(builder, Otlp__Function, BASE(function), name, path));
-        }
-        Otlp__Line *line =
-            MESSAGE_NEW(builder, Otlp__Line, BASE(line),
-                        GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key)), frame->line);
+        Otlp__Line *line = MESSAGE_NEW(builder, Otlp__Line, BASE(line), number + 1, frame->line);
         g_ptr_array_add(locations, MESSAGE_NEW(builder, Otlp__Location, BASE(location), 0, 1,
                                                message_keep(builder, &line, sizeof(void *))));
     }

@@ -46,14 +46,11 @@ static void add_frames(MessageBuilder *builder, GPtrArray *locations, GPtrArray 
     FOR_EACH (const Frame *, frame, builder->frames) {
         uint64_t name = message_string(builder, frame->name);
         uint64_t path = message_string(builder, frame->source);
-        uint64_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(ids, as_key(path << 32 | name)));
-        if (id == 0) {
-            id = functions->len + 1;
-            g_ptr_array_add(functions,
-                            MESSAGE_NEW(builder, Pprof__Function, BASE(function), id, name, path));
-            g_hash_table_insert(ids, as_key(path << 32 | name), as_key(id));
-        }
-        Pprof__Line *line = MESSAGE_NEW(builder, Pprof__Line, BASE(line), id, frame->line);
+        uint32_t number;
+        if (table_number(ids, as_key(path << 32 | name), &number))
+            g_ptr_array_add(functions, MESSAGE_NEW(builder, Pprof__Function, BASE(function),
+                                                   number + 1, name, path));
+        Pprof__Line *line = MESSAGE_NEW(builder, Pprof__Line, BASE(line), number + 1, frame->line);
         Pprof__Location *location =
             MESSAGE_NEW(builder, Pprof__Location, BASE(location), locations->len + 1, ONLY_MAPPING,
                         1, message_keep(builder, &line, sizeof(void *)));

@@ -67,10 +67,9 @@ static json_t *frames_of(const CallTree *tree) {
     json_t *frames = json_array();
     for (uint32_t i = 0; i < tree->functions->len; i++) {
         const Frame *frame = call_tree_function(tree, i);
-        json_array_append_new(frames,
-                              json_pack("{so so* so*}", "name", json_text(frame->name), "file",
-                                        frame->source ? json_text(frame->source) : NULL, "line",
-                                        frame->line ? json_count(frame->line) : NULL));
+        json_add(frames, "{so so* so*}", "name", json_text(frame->name), "file",
+                 frame->source ? json_text(frame->source) : NULL, "line",
+                 frame->line ? json_count(frame->line) : NULL);
     }
     return frames;
 }

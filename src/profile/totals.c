@@ -39,14 +39,10 @@ static void assign_rows(Counter *counter, TotalsKey key) {
         }
         TotalsRow row = {name_under(counter->tree->functions->pdata[i], key),
                          key == BY_FUNCTION ? frame : NULL};
-        void *index;
+        counter->row_of_function[i] = counter->rows->len;
         if (key == BY_FUNCTION ||
-            !g_hash_table_lookup_extended(rows_by_name, row.name, NULL, &index)) {
-            index = GUINT_TO_POINTER(counter->rows->len);
-            g_hash_table_insert(rows_by_name, (void *)row.name, index);
+            table_number(rows_by_name, row.name, &counter->row_of_function[i]))
             g_array_append_val(counter->rows, row);
-        }
-        counter->row_of_function[i] = GPOINTER_TO_UINT(index);
     }
 }
 

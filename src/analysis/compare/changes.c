@@ -80,12 +80,10 @@ GArray *comparison_changes(const Comparison *comparison, TotalsKey key, bool is_
         g_autoptr(GArray) rows = totals_by(tree, key);
         FOR_EACH_ELEMENT (const TotalsRow, row, rows) {
             g_auto(Text) name = text_new(row->name);
-            if (!g_hash_table_contains(positions, name)) {
-                g_hash_table_insert(positions, (char *)name, as_key(changes->len));
+            uint32_t position;
+            if (table_number(positions, name, &position))
                 g_array_append_vals(changes, &(Change){text_ref(name)}, 1);
-            }
-            Change *change = &g_array_index(changes, Change,
-                                            GPOINTER_TO_SIZE(g_hash_table_lookup(positions, name)));
+            Change *change = &g_array_index(changes, Change, position);
             change->self[side] += (double)row->self * scales[side];
             change->total[side] += (double)row->total * scales[side];
         }

@@ -11,18 +11,15 @@ static void change_clear(void *change) {
     text_unref(((SpanChange *)change)->label);
 }
 
-static void gather(GPtrArray *order, GHashTable *by_label, const Source *source, int side) {
+static void gather(GArray *order, GHashTable *by_label, const Source *source, int side) {
     g_autoptr(Spans) spans = spans_of(source);
     FOR_EACH (const SpanLabel *, label, spans->labels) {
         if (label->lengths.count == 0)
             continue;
-        Gathered *gathered = g_hash_table_lookup(by_label, label->label);
-        if (!gathered) {
-            gathered = g_new0(Gathered, 1);
-            gathered->change.label = text_ref(label->label);
-            g_hash_table_insert(by_label, (void *)label->label, gathered);
-            g_ptr_array_add(order, gathered);
-        }
+        uint32_t position;
+        if (table_number(by_label, label->label, &position))
+            g_array_append_vals(order, &(Gathered){{text_ref(label->label)}}, 1);
+        Gathered *gathered = &g_array_index(order, Gathered, position);
         gathered->runs[side]++;
         gathered->change.counts[side] += (double)label->lengths.count;
         gathered->change.p50[side] += (double)label->lengths.p50;
@@ -31,14 +28,14 @@ static void gather(GPtrArray *order, GHashTable *by_label, const Source *source,
 }
 
 GArray *span_changes_find(const Runs sides[SIDE_COUNT]) {
-    g_autoptr(GPtrArray) order = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) order = ARRAY_OF(Gathered, NULL);
     g_autoptr(GHashTable) by_label = g_hash_table_new(NULL, NULL);
     for (int side = 0; side < SIDE_COUNT; side++) {
         for (size_t i = 0; i < sides[side].count; i++)
             gather(order, by_label, &sides[side].sources[i], side);
     }
     GArray *changes = ARRAY_OF(SpanChange, change_clear);
-    FOR_EACH (Gathered *, gathered, order) {
+    FOR_EACH_ELEMENT (Gathered, gathered, order) {
         SpanChange *change = &gathered->change;
         for (int side = 0; side < SIDE_COUNT; side++) {
             double runs = MAX(gathered->runs[side], 1);

@@ -26,7 +26,7 @@ static void add_markers(PageAnalyses *analyses, const Source *source) {
     for (guint i = 0; i < markers->len; i += stride) {
         const Marker *marker = markers->pdata[i];
         g_autofree char *text = text_fitted(or_empty(marker->text), MARKER_COLUMNS);
-        json_array_append_new(list, json_pack("[o o]", page_time(marker->time), json_text(text)));
+        json_add(list, "[o o]", page_time(marker->time), json_text(text));
     }
     if (stride > 1)
         notes_add(analyses->notices, "Of %s markers, one in %u is shown.",

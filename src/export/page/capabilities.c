@@ -35,10 +35,8 @@ static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(pauses->len, MOST_PAUSES); i++) {
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
-        json_array_append_new(list,
-                              json_pack("[o o o o]", page_time(pause->start),
-                                        json_count(pause->end - pause->start),
-                                        json_count(pause->generation), json_count(pause->waiting)));
+        json_add(list, "[o o o o]", page_time(pause->start), json_count(pause->end - pause->start),
+                 json_count(pause->generation), json_count(pause->waiting));
     }
     if (pauses->len > MOST_PAUSES)
         notes_add(analyses->notices,

@@ -18,13 +18,10 @@ static json_t *bands_json(const MetricSet *set, const MetricSet *objects, BandNa
     json_t *bands = json_array();
     for (guint i = 0; set->rows && i < set->rows->len; i++) {
         const Metric *band = &g_array_index(set->rows, Metric, i);
-        void *number;
-        if (!g_hash_table_lookup_extended(names->numbers, band->name, NULL, &number)) {
-            number = as_key(json_array_size(names->names));
-            g_hash_table_insert(names->numbers, (void *)band->name, number);
+        uint32_t number;
+        if (table_number(names->numbers, band->name, &number))
             json_array_append_new(names->names, json_text(or_empty(band->name)));
-        }
-        json_array_append_new(bands, json_count(GPOINTER_TO_SIZE(number)));
+        json_array_append_new(bands, json_count(number));
         json_array_append_new(bands, json_count(band->value));
         const Metric *count = objects ? metric_set_find(objects, or_empty(band->name)) : NULL;
         json_array_append_new(bands, json_count(count ? count->value : 0));

@@ -44,13 +44,10 @@ static PageThread *entry_of(const PageThreads *threads, uint32_t number) {
 }
 
 uint32_t page_threads_named(PageThreads *threads, Text name, Text label) {
-    void *number;
-    if (!g_hash_table_lookup_extended(threads->numbers, name, NULL, &number)) {
-        number = as_key(threads->entries->len);
-        g_hash_table_insert(threads->numbers, (void *)name, number);
+    uint32_t number;
+    if (table_number(threads->numbers, name, &number))
         g_array_append_vals(threads->entries, &(PageThread){text_ref(name), text_ref(label)}, 1);
-    }
-    return GPOINTER_TO_UINT(number);
+    return number;
 }
 
 // Labels too may be countless, so one gets an entry only while there are under `most`.

@@ -115,8 +115,7 @@ static json_t *losses_json(const Source *source) {
             pending += lost - earlier;
         earlier = lost;
         if (pending > 0 && (history->len - 1 - i) % (history->len / MOST_LOSSES + 1) == 0) {
-            json_array_append_new(list, json_pack("[o o]", json_count(losses->time / MICROSECOND),
-                                                  json_count(pending)));
+            json_add(list, "[o o]", json_count(losses->time / MICROSECOND), json_count(pending));
             pending = 0;
         }
     }
@@ -187,16 +186,14 @@ typedef struct {
 
 // Only the lines that have samples go into the page, since pages get passed on.
 static void add_source(json_t *site, const Frame *frame, SourceFiles *files) {
-    void *number;
-    if (!g_hash_table_lookup_extended(files->numbers, frame->source, NULL, &number)) {
-        number = as_key(files->texts->len);
-        g_hash_table_insert(files->numbers, (void *)frame->source, number);
+    uint32_t number;
+    if (table_number(files->numbers, frame->source, &number)) {
         json_array_append_new(files->names, json_text(frame->source));
         g_ptr_array_add(files->texts, source_file_read(frame->source, files->directories));
     }
-    json_array_append_new(site, json_count(GPOINTER_TO_SIZE(number)));
+    json_array_append_new(site, json_count(number));
     json_array_append_new(site, json_count(frame->line));
-    char **lines = files->texts->pdata[GPOINTER_TO_SIZE(number)];
+    char **lines = files->texts->pdata[number];
     if (lines && files->quoted_lines++ < MOST_SOURCE_LINES && frame->line <= g_strv_length(lines)) {
         g_autofree char *text = text_fitted(
             g_strstrip(g_strdelimit(lines[frame->line - 1], "\t", ' ')), SOURCE_LINE_COLUMNS);
@@ -233,15 +230,13 @@ static void add_functions(const PageWriter *writer, json_t *description) {
     json_t *functions = json_array();
     FOR_EACH (const Function *, function, writer->functions->functions) {
         const Frame *frame = &function->frame;
-        json_array_append_new(
-            functions,
-            json_pack("{so ss ss so so so* so* so*}", "name", json_text(or_empty(frame->name)),
-                      "kind", frame_kind_name(frame->kind), "quality", frame_quality_name(frame),
-                      "module", row_name(frame, frame->module), "package",
-                      row_name(frame, frame->package), "owner",
-                      function->owner == frame->name ? NULL : json_text(function->owner), "file",
-                      frame->source ? json_text(frame->source) : NULL, "line",
-                      frame->line ? json_count(frame->line) : NULL));
+        json_add(functions, "{so ss ss so so so* so* so*}", "name",
+                 json_text(or_empty(frame->name)), "kind", frame_kind_name(frame->kind), "quality",
+                 frame_quality_name(frame), "module", row_name(frame, frame->module), "package",
+                 row_name(frame, frame->package), "owner",
+                 function->owner == frame->name ? NULL : json_text(function->owner), "file",
+                 frame->source ? json_text(frame->source) : NULL, "line",
+                 frame->line ? json_count(frame->line) : NULL);
     }
     json_object_set_new(description, "functions", functions);
 }

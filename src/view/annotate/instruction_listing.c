@@ -44,11 +44,9 @@ static GArray *sampled_procedures(const Listing *listing) {
             continue;
         SampledProcedure procedure = {0, listing->base + spot->location->procedure,
                                       spot->location->is_stg};
-        if (!g_hash_table_contains(positions, as_key(procedure.start))) {
-            g_hash_table_insert(positions, as_key(procedure.start), as_key(procedures->len));
+        uint32_t position;
+        if (table_number(positions, as_key(procedure.start), &position))
             g_array_append_val(procedures, procedure);
-        }
-        size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, as_key(procedure.start)));
         g_array_index(procedures, SampledProcedure, position).weight +=
             spot->weights.self + spot->weights.calls;
     }

@@ -18,9 +18,8 @@ static json_t *measures_of(const Comparison *comparison) {
     for (MeasureKind kind = 0; kind < MEASURE_COUNT; kind++) {
         const Measure *measure = &comparison->measures[kind];
         json_t *entry = measure->is_known ? pair_of(measure->means) : json_null();
-        json_object_update_new(entry,
-                               json_pack("{sf sf}", "growth_percent", measure_growth(measure),
-                                         "noise_percent", measure_noise(measure)));
+        json_add(entry, "{sf sf}", "growth_percent", measure_growth(measure), "noise_percent",
+                 measure_noise(measure));
         json_object_set_new(measures, names[kind], entry);
     }
     return measures;
@@ -31,11 +30,9 @@ static json_t *span_changes_of(const Comparison *comparison, size_t limit) {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(comparison->spans->len, limit); i++) {
         const SpanChange *span = &g_array_index(comparison->spans, SpanChange, i);
-        json_array_append_new(list,
-                              json_pack("{so so so so s{sf sf}}", "name", json_text(span->label),
-                                        "count", pair_of(span->counts), "p50", pair_of(span->p50),
-                                        "p99", pair_of(span->p99), "cost", "before",
-                                        span->costs[BEFORE], "after", span->costs[AFTER]));
+        json_add(list, "{so so so so s{sf sf}}", "name", json_text(span->label), "count",
+                 pair_of(span->counts), "p50", pair_of(span->p50), "p99", pair_of(span->p99),
+                 "cost", "before", span->costs[BEFORE], "after", span->costs[AFTER]);
     }
     return list;
 }
@@ -64,9 +61,8 @@ void comparison_print_json(const Comparison *comparison, const ComparisonOptions
         totals[BEFORE] += change->self[BEFORE];
         totals[AFTER] += change->self[AFTER];
         if (!options->limit || i < options->limit || changes->len - i <= options->limit)
-            json_array_append_new(list, json_pack("{so so so}", "name", json_text(change->name),
-                                                  "self", pair_of(change->self), "total",
-                                                  pair_of(change->total)));
+            json_add(list, "{so so so}", "name", json_text(change->name), "self",
+                     pair_of(change->self), "total", pair_of(change->total));
     }
     const Measure *total = &comparison->measures[MEASURE_TOTAL];
     g_autoptr(GPtrArray) gaps = notes_create();

@@ -146,12 +146,10 @@ static json_t *json_of_rows(const HeapCensus *census, CensusKey key) {
         const KindName *name = heap_labels_of_kind(census->labels, row->kind->index);
         const Frame *frame = heap_census_frame(census, name->label);
         if (key == CENSUS_BY_NAME)
-            json_object_update_new(object, json_pack("{s:s, s:o, s:o, s:o, s:o}", "closure",
-                                                     closure_family_name(row->kind->info.type),
-                                                     "module", json_text(frame->module), "package",
-                                                     json_text(frame->package), "type",
-                                                     json_text(name->type), "source",
-                                                     json_text(name->source)));
+            json_add(object, "{s:s, s:o, s:o, s:o, s:o}", "closure",
+                     closure_family_name(row->kind->info.type), "module", json_text(frame->module),
+                     "package", json_text(frame->package), "type", json_text(name->type), "source",
+                     json_text(name->source));
         json_array_append_new(array, object);
     }
     return array;
@@ -169,11 +167,9 @@ static void add_retainer(void *context, const Retainer *const *path, size_t dept
     for (size_t i = 0; i < depth; i++)
         json_array_append_new(names,
                               json_text(heap_census_frame(list->census, path[i]->label)->name));
-    json_array_append_new(list->array,
-                          json_pack("{s:o, s:o, s:o, s:o, s:o}", "path", names, "bytes",
-                                    json_count(last->bytes), "objects", json_count(last->objects),
-                                    "own_bytes", json_count(last->own_bytes), "own_objects",
-                                    json_count(last->own_objects)));
+    json_add(list->array, "{s:o, s:o, s:o, s:o, s:o}", "path", names, "bytes",
+             json_count(last->bytes), "objects", json_count(last->objects), "own_bytes",
+             json_count(last->own_bytes), "own_objects", json_count(last->own_objects));
 }
 
 void heap_print_json(const HeapCensus *census) {

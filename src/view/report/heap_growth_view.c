@@ -85,9 +85,8 @@ static json_t *json_of_growth(Growth growth) {
 static json_t *json_of_trend(const HeapTrend *trend) {
     json_t *bands = json_array();
     FOR_EACH_ELEMENT (const BandTrend, band, trend->bands)
-        json_array_append_new(bands, json_pack("{s:o, s:o, s:o}", "name", json_text(band->name),
-                                               "bytes", json_of_growth(band->bytes), "holder",
-                                               json_text(band->holder)));
+        json_add(bands, "{s:o, s:o, s:o}", "name", json_text(band->name), "bytes",
+                 json_of_growth(band->bytes), "holder", json_text(band->holder));
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "pid",
                      json_count(trend->pid), "censuses", json_count(trend->censuses),
                      "short_censuses", json_count(trend->short_censuses),

@@ -57,13 +57,11 @@ json_t *interval_listing_json(const Source *source, uint64_t limit) {
     g_autoptr(GArray) intervals = intervals_of(source, limit);
     json_t *list = json_array();
     FOR_EACH_ELEMENT (const IntervalSummary, interval, intervals)
-        json_array_append_new(
-            list, json_pack("{sb so so so so so so so}", "may_be_short", interval->may_be_short,
-                            "from", json_count(interval->time.start), "to",
-                            json_count(interval->time.end), "total", json_count(interval->weight),
-                            "gc", json_count(interval->gc_weight), "allocated_bytes",
-                            json_count(interval->runtime.values[FIGURE_ALLOCATED_BYTES]),
-                            "live_bytes", json_count(interval->runtime.values[FIGURE_LIVE_BYTES]),
-                            "top_function", json_text(tally_heaviest(interval->functions, NULL))));
+        json_add(list, "{sb so so so so so so so}", "may_be_short", interval->may_be_short, "from",
+                 json_count(interval->time.start), "to", json_count(interval->time.end), "total",
+                 json_count(interval->weight), "gc", json_count(interval->gc_weight),
+                 "allocated_bytes", json_count(interval->runtime.values[FIGURE_ALLOCATED_BYTES]),
+                 "live_bytes", json_count(interval->runtime.values[FIGURE_LIVE_BYTES]),
+                 "top_function", json_text(tally_heaviest(interval->functions, NULL)));
     return list;
 }

@@ -51,12 +51,10 @@ static json_t *chains_of(const Summary *summary) {
     g_autoptr(GPtrArray) chains = deep_chains_sorted(summary->chains);
     json_t *list = json_array();
     FOR_EACH (const DeepChain *, chain, chains)
-        json_array_append_new(
-            list, json_pack("{so so so so so sf}", "function", json_text(chain->function),
-                            "built_by", json_text(deep_chain_builder(chain)), "forced_by",
-                            json_text(chain->forced_by), "total", json_count(chain->weight),
-                            "deepest", json_count(chain->deepest), "thunk_percent",
-                            percent_of(chain->updates, chain->frames)));
+        json_add(list, "{so so so so so sf}", "function", json_text(chain->function), "built_by",
+                 json_text(deep_chain_builder(chain)), "forced_by", json_text(chain->forced_by),
+                 "total", json_count(chain->weight), "deepest", json_count(chain->deepest),
+                 "thunk_percent", percent_of(chain->updates, chain->frames));
     return list;
 }
 
@@ -72,11 +70,9 @@ static bool list_node(void *context, uint32_t index, size_t depth) {
     const CallNode *node = call_tree_node(lister->summary->tree, index);
     if (percent_of(node->total, lister->summary->weight) < lister->min_percent)
         return false;
-    json_array_append_new(lister->list,
-                          json_pack("{so so so so}", "name",
-                                    json_text(call_tree_frame(lister->summary->tree, index)->name),
-                                    "depth", json_count(depth), "self", json_count(node->self),
-                                    "total", json_count(node->total)));
+    json_add(lister->list, "{so so so so}", "name",
+             json_text(call_tree_frame(lister->summary->tree, index)->name), "depth",
+             json_count(depth), "self", json_count(node->self), "total", json_count(node->total));
     return true;
 }
 
@@ -105,12 +101,11 @@ static json_t *events_of(const Recording *recording) {
         uint64_t interval = event->interval                   ? event->interval
                             : event->unit == UNIT_NANOSECONDS ? event->period
                                                               : 0;
-        json_array_append_new(
-            list, json_pack("{so ss so so so so}", "name", json_text(event->name), "unit",
-                            weight_unit_name(event->unit), "period", json_count(event->period),
-                            "rate", interval ? json_real(1 / seconds_of(interval)) : json_null(),
-                            "samples", json_count(recording->sample_counts[i]), "lost",
-                            json_count(recording->lost.by_event[i])));
+        json_add(list, "{so ss so so so so}", "name", json_text(event->name), "unit",
+                 weight_unit_name(event->unit), "period", json_count(event->period), "rate",
+                 interval ? json_real(1 / seconds_of(interval)) : json_null(), "samples",
+                 json_count(recording->sample_counts[i]), "lost",
+                 json_count(recording->lost.by_event[i]));
     }
     return list;
 }
@@ -122,10 +117,9 @@ static json_t *checks_of(const Recording *recording) {
         const Check *check = &recording->checks.by_event[i];
         const EventInfo *event = &recording->info.events[i];
         if (check->is_known)
-            json_array_append_new(list, json_pack("{so so so so}", "event", json_text(event->name),
-                                                  "recorded", json_count(check->recorded),
-                                                  "expected", json_count(check->expected), "source",
-                                                  json_text(check_source(event))));
+            json_add(list, "{so so so so}", "event", json_text(event->name), "recorded",
+                     json_count(check->recorded), "expected", json_count(check->expected), "source",
+                     json_text(check_source(event)));
     }
     return list;
 }

@@ -82,11 +82,9 @@ json_t *locks_json(const Source *source) {
         json_array_append_new(contended, lock_json(&g_array_index(locks->locks, Lock, i)));
     json_t *transactions = json_array();
     FOR_EACH_ELEMENT (const Transaction, transaction, locks->transactions)
-        json_array_append_new(transactions,
-                              json_pack("{so so so sb}", "place", place_json(&transaction->place),
-                                        "time", json_count(transaction->time), "doomed_time",
-                                        json_count(transaction->doomed_time), "starved",
-                                        transaction->is_starved));
+        json_add(transactions, "{so so so sb}", "place", place_json(&transaction->place), "time",
+                 json_count(transaction->time), "doomed_time", json_count(transaction->doomed_time),
+                 "starved", transaction->is_starved);
     const ThreadGrowth *threads = &locks->threads;
     return json_pack("{so so s{so so so sb}}", "contended", contended, "transactions", transactions,
                      "threads", "first", json_count(threads->first), "last",

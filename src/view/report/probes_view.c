@@ -73,20 +73,16 @@ json_t *pauses_json(const Source *source) {
     }
     json_t *culprits = json_array();
     FOR_EACH_ELEMENT (const PauseCulprit, culprit, summary.culprits)
-        json_array_append_new(
-            culprits,
-            json_pack("{so so so so so so}", "function", json_text(culprit->function), "call",
-                      json_text(culprit->call), "thread", json_count(culprit->thread), "label",
-                      json_text(culprit->label), "waiting", json_count(culprit->waiting), "longest",
-                      json_count(culprit->longest)));
+        json_add(culprits, "{so so so so so so}", "function", json_text(culprit->function), "call",
+                 json_text(culprit->call), "thread", json_count(culprit->thread), "label",
+                 json_text(culprit->label), "waiting", json_count(culprit->waiting), "longest",
+                 json_count(culprit->longest));
     g_autofree char *note = pauses_gaps_note(source);
     json_t *pauses = json_lengths(&summary.all);
-    json_object_update_new(pauses,
-                           json_pack("{so so so so so sb}", "collecting",
-                                     json_count(summary.all.total - summary.waiting), "waiting",
-                                     json_count(summary.waiting), "longest_wait",
-                                     json_count(summary.longest_wait), "generations", generations,
-                                     "culprits", culprits, "estimated", note != NULL));
+    json_add(pauses, "{so so so so so sb}", "collecting",
+             json_count(summary.all.total - summary.waiting), "waiting",
+             json_count(summary.waiting), "longest_wait", json_count(summary.longest_wait),
+             "generations", generations, "culprits", culprits, "estimated", note != NULL);
     return pauses;
 }
 
@@ -123,10 +119,8 @@ json_t *exceptions_json(const Source *source) {
         return NULL;
     json_t *list = json_array();
     FOR_EACH (const ExceptionRow *, row, rows)
-        json_array_append_new(list, json_pack("{so so so so so}", "type", json_text(row->type),
-                                              "thrown", json_count(row->thrown), "uncaught",
-                                              json_count(row->uncaught), "asynchronous",
-                                              json_count(row->asynchronous), "commonest_place",
-                                              json_text(row->commonest_place)));
+        json_add(list, "{so so so so so}", "type", json_text(row->type), "thrown",
+                 json_count(row->thrown), "uncaught", json_count(row->uncaught), "asynchronous",
+                 json_count(row->asynchronous), "commonest_place", json_text(row->commonest_place));
     return list;
 }
