@@ -97,10 +97,9 @@ bool recording_adopt(Recording *recording, const char *path, GError **error) {
         return false;
     const SampledProcess *process = process_of_log(recording, program->main_process.pid);
     adopt_markers(recording, program, process, shift);
-    for (guint i = 0; i < program->pauses->len; i++) {
-        GcPause pause = g_array_index(program->pauses, GcPause, i);
-        pause = (GcPause){time_shifted(pause.start, shift), time_shifted(pause.end, shift), process,
-                          pause.generation};
+    FOR_EACH_ELEMENT (const GcPause, logged, program->pauses) {
+        GcPause pause = {time_shifted(logged->start, shift), time_shifted(logged->end, shift),
+                         process, logged->generation};
         if (pause.start > 0 && pause.end <= recording->duration)
             g_array_append_val(recording->pauses, pause);
     }

@@ -201,8 +201,8 @@ static void destroy(SampleDecoder *decoder) {
     StackMessageDecoder *self = (StackMessageDecoder *)decoder;
     g_hash_table_unref(self->strings);
     g_hash_table_unref(self->sources);
-    for (guint i = 0; i < self->info_tables->len; i++)
-        g_bytes_unref(g_array_index(self->info_tables, LoggedTable, i).strings);
+    FOR_EACH_ELEMENT (const LoggedTable, table, self->info_tables)
+        g_bytes_unref(table->strings);
     g_array_unref(self->info_tables);
     g_hash_table_unref(self->locations);
     g_ptr_array_unref(self->stack);

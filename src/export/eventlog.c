@@ -162,9 +162,8 @@ static bool copy_host_log(Export *export, const ExportOptions *options, GError *
 static bool check_heap_profile(const Recording *recording, const ExportOptions *options,
                                GError **error) {
     bool has_census = false;
-    for (guint i = 0; i < recording->metrics->len; i++)
-        has_census |= heap_profile_takes(options->heap_breakdown,
-                                         &g_array_index(recording->metrics, MetricSet, i));
+    FOR_EACH_ELEMENT (const MetricSet, set, recording->metrics)
+        has_census |= heap_profile_takes(options->heap_breakdown, set);
     return has_census || options->heap_breakdown == HEAP_BY_CLOSURE_TYPE ||
            fail(error, "%s holds no heap census; record with -e heap",
                 event_reader_name(recording->events));

@@ -79,9 +79,8 @@ static size_t *stack_sizes(const CallTree *tree) {
 
 static size_t size_of(const SampleList *list, const size_t *stack_sizes) {
     size_t size = 0;
-    for (guint i = 0; i < list->samples->len; i++)
-        size +=
-            BYTES_FOR_A_SAMPLE + stack_sizes[g_array_index(list->samples, ListedSample, i).node];
+    FOR_EACH_ELEMENT (const ListedSample, sample, list->samples)
+        size += BYTES_FOR_A_SAMPLE + stack_sizes[sample->node];
     return size;
 }
 

@@ -49,12 +49,10 @@ static void add(void *context, const Sample *sample, const ShownStack *stack, si
     g_auto(Text) name = group_of(document, sample, stack, root_count);
     if (document->profiles->len >= MAX_PROFILES && !g_hash_table_contains(document->by_name, name))
         text_replace(&name, text_new("others"));
-    Profile *profile = g_hash_table_lookup(document->by_name, name);
-    if (!profile) {
-        profile = g_new(Profile, 1);
+    Profile *profile = table_slot(document->by_name, name, sizeof *profile);
+    if (!profile->name) {
         *profile = (Profile){text_ref(name), document->profiles->len};
         g_ptr_array_add(document->profiles, profile);
-        g_hash_table_insert(document->by_name, (void *)name, profile);
     }
     uint32_t node = call_tree_add(document->list->tree, stack->frames + root_count,
                                   stack->depth - root_count, sample->weight);

@@ -138,10 +138,8 @@ bool selector_holds_time(const Selector *selector, uint64_t time) {
 
 uint64_t selector_duration(const Selector *selector, uint64_t duration) {
     uint64_t selected = 0;
-    for (guint i = 0; i < selector->intervals->len; i++) {
-        Interval interval = g_array_index(selector->intervals, Interval, i);
-        selected += MIN(interval.end, duration) - MIN(interval.start, duration);
-    }
+    FOR_EACH_ELEMENT (const Interval, interval, selector->intervals)
+        selected += MIN(interval->end, duration) - MIN(interval->start, duration);
     return selected;
 }
 

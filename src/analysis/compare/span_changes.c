@@ -137,8 +137,8 @@ static void add_run(GArray *costs, const GArray *changes, const Source *source) 
         cost->count += count_of(spans, label);
     }
     source_replay(source, (StackConsumer){costs, add_to_costs});
-    for (guint i = 0; i < costs->len; i++)
-        g_clear_pointer(&g_array_index(costs, Cost, i).filter, span_filter_destroy);
+    FOR_EACH_ELEMENT (Cost, cost, costs)
+        g_clear_pointer(&cost->filter, span_filter_destroy);
 }
 
 void span_changes_add_costs(GArray *changes, const Runs sides[SIDE_COUNT], size_t most) {

@@ -59,8 +59,7 @@ static void gather(Evidence *evidence) {
     evidence->totals = runtime_totals_sum(all, source->selector);
     evidence->duration =
         evidence->totals.is_known ? evidence->totals.duration : source_duration(source);
-    const GArray *metrics = source->recording->metrics;
-    FOR_EACH_ELEMENT (const MetricSet, set, metrics)
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics)
         evidence->has_exited |=
             set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
     evidence->settings = source_latest_metrics(source, "settings");

@@ -38,8 +38,7 @@ static PauseCulprit sampled_loop(const Evidence *evidence, uint64_t thread, uint
     if (!source_find_event(evidence->source, EVENT_CPU, &cpu))
         return (PauseCulprit){0};
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(Interval));
-    const GArray *sets = cpu.recording->metrics;
-    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
+    FOR_EACH_ELEMENT (const MetricSet, set, cpu.recording->metrics) {
         uint64_t waiting = MIN(metric_set_value(set, METRIC_WAITING), set->time);
         if (set->process == evidence->process && strcmp(set->topic, TOPIC_STALLS) == 0)
             g_array_append_vals(waits, (&(Interval){set->time - waiting, set->time}), 1);

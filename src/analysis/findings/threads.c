@@ -70,14 +70,13 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
 
 static void find_in_wall_profile(const Evidence *evidence) {
     g_autoptr(Locks) locks = locks_of(evidence->source);
-    for (guint i = 0; i < locks->locks->len; i++) {
-        if (g_array_index(locks->locks, Lock, i).is_convoy)
-            report_convoy(evidence, &g_array_index(locks->locks, Lock, i), locks->duration);
+    FOR_EACH_ELEMENT (const Lock, lock, locks->locks) {
+        if (lock->is_convoy)
+            report_convoy(evidence, lock, locks->duration);
     }
-    for (guint i = 0; i < locks->transactions->len; i++) {
-        if (g_array_index(locks->transactions, Transaction, i).is_starved)
-            report_restarts(evidence, &g_array_index(locks->transactions, Transaction, i),
-                            locks->duration);
+    FOR_EACH_ELEMENT (const Transaction, transaction, locks->transactions) {
+        if (transaction->is_starved)
+            report_restarts(evidence, transaction, locks->duration);
     }
     if (locks->threads.is_leak)
         evidence_add_thread_leak(evidence, &locks->threads);

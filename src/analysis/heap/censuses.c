@@ -32,8 +32,7 @@ GPtrArray *heap_trends_of(const Source *source) {
     if (source->has_census_time)
         source_replay(&heap, (StackConsumer){ends, note_end});
     Gathering gathering = {source->selector, history, ends};
-    const GArray *metrics = source->recording->metrics;
-    FOR_EACH_ELEMENT (const MetricSet, set, metrics) {
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
         if (holds(&gathering, set->time, set->process))
             heap_history_add_metrics(history, set);
     }

@@ -64,12 +64,9 @@ void heap_history_destroy(HeapHistory *history) {
 }
 
 static ProcessHistory *history_of(HeapHistory *history, const SampledProcess *sampled) {
-    ProcessHistory *process = g_hash_table_lookup(history->processes, as_key(sampled->id));
-    if (!process) {
-        process = g_new(ProcessHistory, 1);
+    ProcessHistory *process = table_slot(history->processes, as_key(sampled->id), sizeof *process);
+    if (!process->censuses)
         *process = (ProcessHistory){sampled->id, sampled->pid, ARRAY_OF(Census, census_clear)};
-        g_hash_table_insert(history->processes, as_key(sampled->id), process);
-    }
     return process;
 }
 
@@ -204,9 +201,8 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
     }
     g_array_sort(bands, compare_bands);
     g_array_set_size(bands, MIN(bands->len, MAX_BAND_TRENDS));
-    for (guint i = 0; i < bands->len; i++)
-        g_array_index(bands, BandTrend, i).holder =
-            holder_of(process, g_array_index(bands, BandTrend, i).name);
+    FOR_EACH_ELEMENT (BandTrend, band, bands)
+        band->holder = holder_of(process, band->name);
     return bands;
 }
 

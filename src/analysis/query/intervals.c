@@ -29,10 +29,8 @@ static uint64_t round_length(uint64_t whole, size_t most) {
 static void cut(GArray *intervals, const Source *source, size_t most) {
     Interval extent = source_extent(source);
     const GArray *parts = source->recording->parts;
-    for (guint i = 0; i < parts->len; i++) {
-        RecordingPart part = g_array_index(parts, RecordingPart, i);
-        add_interval(intervals, (Interval){part.start, part.end}, extent);
-    }
+    FOR_EACH_ELEMENT (const RecordingPart, part, parts)
+        add_interval(intervals, (Interval){part->start, part->end}, extent);
     if (parts->len > 1 && (most == 0 || intervals->len <= most))
         return;
     g_array_set_size(intervals, 0);

@@ -155,10 +155,10 @@ GArray *source_metrics(const Source *source, const char *topic) {
 }
 
 const MetricSet *source_latest_metrics(const Source *source, const char *topic) {
-    const GArray *sets = source->recording->metrics;
+
     uint64_t end = selector_extent(source->selector, UINT64_MAX).end;
     const MetricSet *latest = NULL;
-    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
         if (set->time > end || strcmp(set->topic, topic) != 0 ||
             !selector_holds_process(source->selector, set->process))
             continue;

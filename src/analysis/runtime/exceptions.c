@@ -46,12 +46,9 @@ static void add(void *rows, const Sample *sample, const ShownStack *stack, size_
         return;
     leaf += strlen(FRAME_THROWS_PREFIX);
     g_auto(Text) type = text_from_bytes(leaf, strlen(leaf) - 1);
-    ExceptionRow *row = g_hash_table_lookup(rows, type);
-    if (!row) {
-        row = g_new(ExceptionRow, 1);
+    ExceptionRow *row = table_slot(rows, type, sizeof *row);
+    if (!row->places)
         *row = (ExceptionRow){text_ref(type), .places = tally_create()};
-        g_hash_table_insert(rows, (char *)type, row);
-    }
     row->thrown += sample->weight;
     row->uncaught += has_frame(sample, FRAME_UNCAUGHT) ? sample->weight : 0;
     row->asynchronous += has_frame(sample, FRAME_THROWN_TO) ? sample->weight : 0;

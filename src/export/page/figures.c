@@ -24,8 +24,7 @@ static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *tota
         json_count(values[FIGURE_PEAK_LIVE_BYTES]));
 }
 
-static void finish_row(void *key, void *value, void *rows) {
-    ProcessFigures *process = value;
+static void finish_row(ProcessFigures *process, json_t *rows) {
     if (!process->first)
         return;
     g_autoptr(GArray) ends = g_array_new(false, false, sizeof(RuntimeFigures));
@@ -45,21 +44,18 @@ static json_t *rows_of(const GArray *figures, const Selector *selector) {
     json_t *rows = json_array();
     g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FOR_EACH_ELEMENT (const RuntimeFigures, now, figures) {
-        ProcessFigures *process = g_hash_table_lookup(processes, now->process);
-        if (!process) {
-            process = g_new0(ProcessFigures, 1);
-            g_hash_table_insert(processes, (void *)now->process, process);
-        } else if (selector_holds(selector, process->latest->time / 2 + now->time / 2,
-                                  now->process)) {
+        ProcessFigures *process = table_slot(processes, now->process, sizeof *process);
+        if (process->latest &&
+            selector_holds(selector, process->latest->time / 2 + now->time / 2, now->process))
             process->first = process->first ? process->first : process->latest;
-        } else {
-            finish_row(NULL, process, rows);
-        }
+        else
+            finish_row(process, rows);
         process->latest = now;
         if (++process->readings % stride == 0)
-            finish_row(NULL, process, rows);
+            finish_row(process, rows);
     }
-    g_hash_table_foreach(processes, finish_row, rows);
+    FOR_EACH_VALUE (ProcessFigures *, process, processes)
+        finish_row(process, rows);
     return rows;
 }
 

@@ -162,10 +162,8 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
     write_members(event_json(event, history), writer->out);
     fputc(',', writer->out);
     json_t *threads = json_array();
-    for (guint i = 0; i < samples->threads.entries->len; i++)
-        json_array_append_new(
-            threads,
-            json_text(or_empty(g_array_index(samples->threads.entries, PageThread, i).name)));
+    FOR_EACH_ELEMENT (const PageThread, thread, samples->threads.entries)
+        json_array_append_new(threads, json_text(or_empty(thread->name)));
     write_members(json_pack("{so so so so so so so so so*}", "missingWeight",
                             json_count(missing_weight), "missingNodes", missing_nodes, "losses",
                             source ? losses_json(source) : json_array(), "lost", json_count(lost),

@@ -25,11 +25,10 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     const ShownFrame *shown = depth > root_count ? &stack->frames[depth - 1] : NULL;
     if (!shown || !shown->location)
         return;
-    Spot *spot = g_hash_table_lookup(gatherer->by_frame, shown->frame);
-    if (!spot) {
-        spot = g_memdup2(&(Spot){shown->location, shown->frame}, sizeof *spot);
+    Spot *spot = table_slot(gatherer->by_frame, shown->frame, sizeof *spot);
+    if (!spot->frame) {
+        *spot = (Spot){shown->location, shown->frame};
         g_ptr_array_add(annotation->spots, spot);
-        g_hash_table_insert(gatherer->by_frame, (void *)shown->frame, spot);
     }
     Weights weights = depth == stack->depth ? (Weights){.self = sample->weight}
                                             : (Weights){.calls = sample->weight};

@@ -100,10 +100,8 @@ static int compare_main(const void *a, const void *b) {
 void report_print_table(const Report *report, TotalsKey key, size_t limit, bool is_overview) {
     g_autoptr(GArray) rows = totals_by(report->main.summary->tree, key);
     g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(Pair));
-    for (guint i = 0; i < rows->len; i++) {
-        TotalsRow row = g_array_index(rows, TotalsRow, i);
-        g_array_append_vals(pairs, (&(Pair){row, .rank = share(&report->main, row.self)}), 1);
-    }
+    FOR_EACH_ELEMENT (const TotalsRow, row, rows)
+        g_array_append_vals(pairs, (&(Pair){*row, .rank = share(&report->main, row->self)}), 1);
     if (report->beside.summary)
         add_beside(report, key, pairs);
     for (guint i = pairs->len; i-- > 0;) {
