@@ -109,7 +109,9 @@ void event_set_describe(const EventSet *set, ProfileInfo *info) {
         event->interval = set->members[i].event->sample_interval;
         if (!trigger || trigger->kind == TRIGGER_PROBE)
             continue;
-        event->period = trigger->period;
+        // A timer's period is a time, so it is no weight for an event of another unit.
+        if (trigger->kind != TRIGGER_TIMER || event->unit == UNIT_NANOSECONDS)
+            event->period = trigger->period;
         if (trigger->kind != TRIGGER_COUNTER || trigger->period == 0)
             event->interval = sampling_period(trigger->frequency);
     }
