@@ -85,3 +85,14 @@ UNIT_TEST(only_an_intervals_last_census_is_sent) {
     finish(destination);
     CU_ASSERT(sent.parts == 2 && sent.weight == 234);
 }
+
+UNIT_TEST(each_snapshot_event_has_censuses_of_its_own) {
+    g_autoptr(MadeRecording) made = made_recording_create("heap,heap:Bin,novel");
+    Destination *destination = uploader_for(made, false);
+    for (uint64_t time = 1; time <= 2; time++) {
+        for (uint32_t event = 0; event < 3; event++)
+            made_sample(made, (Sample){10 * time + event, time << 4 * event, .event = event}, "f");
+    }
+    finish(destination);
+    CU_ASSERT(sent.parts == 3 && sent.weight == 0x322);
+}
