@@ -85,7 +85,8 @@ install: $(BUILD)/ghc-spy
 	$< help --as man > $(SHARE)/man/man1/ghc-spy.1
 	$< help --as bash > $(SHARE)/bash-completion/completions/ghc-spy
 	$< help --as zsh > $(SHARE)/zsh/site-functions/_ghc-spy
-	install -m 644 README.md LICENSE docs/*.md scripts/packaging/daemonset.yaml $(SHARE)/doc/ghc-spy
+	install -m 644 README.md CHANGELOG.md LICENSE docs/*.md scripts/packaging/daemonset.yaml \
+		$(SHARE)/doc/ghc-spy
 	sed 's|@PREFIX@|$(PREFIX)|' scripts/packaging/ghc-spy.service \
 		> $(DESTDIR)$(PREFIX)/lib/systemd/system/ghc-spy.service
 
