@@ -161,7 +161,7 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
         return;
     }
     Snapshot *snapshot = &state->snapshot;
-    identify(snapshot, task, pid);
+    __u32 counter = begin_snapshot(snapshot, task, pid);
     snapshot->trigger = cookie.trigger;
     snapshot->weight = 1;
     capture_begin(state);
@@ -173,6 +173,7 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
         state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
     if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie))
         send_snapshot(state);
+    end_snapshot(counter);
     if (state->is_cut && state->stack_budget < max_stack)
         __sync_fetch_and_add(&cut_under_pressure, 1);
     release_state(index);
@@ -191,7 +192,7 @@ int on_probe(SavedRegisters *registers) {
     AllocationTally *tally = NULL;
     // The breakpoints of an earlier window may be still on their way out.
     int is_armed = !meter->closed_at && cookie.window == (__u32)meter->window;
-    if (!is_target(task, pid))
+    if (!is_target(pid))
         meter_note_stranger(meter);
     else if (is_armed && (cookie.kind == PROBE_GC_SYNC || cookie.kind == PROBE_GC_START))
         note_collection(pid, cookie, now.time);

@@ -19,6 +19,10 @@ const volatile __u8 only_cgroup;
 const volatile __u8 counts_held_up;
 
 __u64 lost[MAX_TRIGGERS];
+// How many snapshots are being taken. User space chooses the counter that new ones go to, so that
+// the other runs out, and learns from that which have been sent: see bpf_sampler.c.
+__u64 taking[2];
+__u32 taking_counter;
 
 static inline int capture_read(CaptureState *state, __u64 address, void *out, __u32 size) {
     return bpf_probe_read_user(out, size, (const void *)address) == 0;
@@ -95,7 +99,7 @@ CAPTURE_INLINE __u32 current_id(struct task_struct *task) {
                                                         : visible_id(pid);
 }
 
-static inline int is_target(struct task_struct *task, __u32 pid) {
+static inline int is_target(__u32 pid) {
     if (pid == 0)
         return 0;
     if (only_cgroup)
@@ -103,16 +107,27 @@ static inline int is_target(struct task_struct *task, __u32 pid) {
     if (!only_followed)
         return 1;
     __u32 *when = bpf_map_lookup_elem(&followed, &pid);
-    return when && (*when == FOLLOW_NOW || !(task->group_leader->flags & PF_FORKNOEXEC));
+    return when && *when == FOLLOW_NOW;
 }
 
-CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+// Starts a snapshot. Give end_snapshot the result once that has been sent, or given up.
+CAPTURE_INLINE __u32 begin_snapshot(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+    __u32 counter = taking_counter;
+    // BPF orders an atomic addition with what surrounds it only if the old value is used.
+    __u64 others = __sync_fetch_and_add(&taking[counter % 2], 1);
+    KEEP_CHECKED(others);
     snapshot->time = bpf_ktime_get_ns();
     snapshot->architecture = NATIVE_ARCHITECTURE;
     snapshot->pid = pid;
     snapshot->tid = current_id(task);
     snapshot->start_time = task->group_leader->start_boottime;
     snapshot->exec_count = task->self_exec_id;
+    return counter;
+}
+
+CAPTURE_INLINE void end_snapshot(__u32 counter) {
+    __u64 others = __sync_fetch_and_add(&taking[counter % 2], -1);
+    KEEP_CHECKED(others);
 }
 
 // The reader polls. Waking it would cost the target time, so that is only for a filling buffer.
@@ -188,11 +203,11 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 pid = current_id(task->group_leader);
     __u32 cpu = bpf_get_smp_processor_id();
-    CaptureState *state = is_target(task, pid) ? bpf_map_lookup_elem(&states, &cpu) : NULL;
+    CaptureState *state = is_target(pid) ? bpf_map_lookup_elem(&states, &cpu) : NULL;
     if (!state)
         return 0;
     Snapshot *snapshot = &state->snapshot;
-    identify(snapshot, task, pid);
+    __u32 counter = begin_snapshot(snapshot, task, pid);
     snapshot->cpu = cpu;
     snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
     snapshot->weight = event->sample_period;
@@ -216,6 +231,7 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
         capture_watch_hit(state, event->addr);
     if (send_snapshot(state))
         sharing_remember(state);
+    end_snapshot(counter);
     return 0;
 }
 

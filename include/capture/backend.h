@@ -6,15 +6,19 @@
 
 #include "runtime_facts.h"
 
-// Longer than any CPU takes from stamping a record to publishing it.
-#define ORDERING_DELAY (2 * MILLISECOND)
-
 typedef struct Backend Backend;
+
+typedef enum {
+    POLL_USUAL,
+    POLL_EAGER, // hardly waits
+    POLL_LAST,  // does not wait, and queues all
+} PollMode;
 
 struct Backend {
     const char *name;
-    // On the sampling thread: waits briefly, and queues what is new. The last call queues all.
-    void (*poll)(Backend *backend, CaptureQueue *queue, bool is_last);
+    // On the sampling thread: waits a little, and queues what is new. Returns the time up to which
+    // every snapshot has been queued.
+    uint64_t (*poll)(Backend *backend, CaptureQueue *queue, PollMode mode);
     void (*set_enabled)(Backend *backend, bool enabled);
     uint64_t (*lost)(const Backend *backend, uint32_t trigger);
     void (*note_runtime)(Backend *backend, pid_t pid, const RuntimeFacts *facts);

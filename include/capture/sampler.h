@@ -14,6 +14,8 @@ bool sampler_uses_bpf(const Sampler *sampler);
 // Why BPF could not be used, if ptrace stands in for it unasked; else NULL.
 const char *sampler_fallback_reason(const Sampler *sampler);
 void sampler_set_enabled(Sampler *sampler, bool enabled);
+// While it is eager, as it is at first for a command, snapshots are queued within milliseconds.
+void sampler_set_eager(Sampler *sampler, bool is_eager);
 // Afterwards, every snapshot that was taken is either queued or counted as lost.
 void sampler_stop(Sampler *sampler);
 

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t searched_map;
     uint64_t first_seen;
     uint64_t last_seen;
+    uint64_t ended_by;        // when a sweep found it to have ended, or 0
     RuntimeFile runtime_file; // if `sampled.runtime` is set
     Runtime *runtime;         // NULL until it has been found
     uint64_t next_runtime_search;
@@ -46,11 +47,15 @@ typedef struct {
 void tracked_processes_init(TrackedProcesses *processes, ImageCache *images);
 void tracked_processes_clear(TrackedProcesses *processes);
 
+// That of a capture which has been noted.
+TrackedProcess *tracked_processes_find(const TrackedProcesses *processes, const Capture *capture);
 // Looks for a runtime in it if it shows signs of one, or `insists`.
 TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
                                        bool insists);
-// Forgets those that have ended or have not been seen for `idle_time`, after telling `forget`.
-void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
+// Forgets those that had ended by `delivered_until`, and so have no snapshot still to come, or had
+// not been seen for `idle_time` by then. It tells `forget` first.
+void tracked_processes_sweep(TrackedProcesses *processes, uint64_t delivered_until,
+                             uint64_t idle_time,
                              void (*forget)(void *context, TrackedProcess *tracked), void *context);
 
 Memory tracked_memory(const TrackedProcess *tracked);

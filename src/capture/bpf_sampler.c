@@ -25,9 +25,7 @@
 
 #define POLL_INTERVAL_MS 25
 #define RESTING_INTERVAL_MS 200
-// A command may run for only a moment, and its runtime must be found within that.
 #define EAGER_INTERVAL_MS 2
-#define EAGER_TIME (300 * MILLISECOND)
 // With more than this waiting to be unwound, stacks are cut. The queue has room for that, and for
 // all the whole stacks that the ring may then hold.
 #define BEHIND_BYTES (16 * MIB)
@@ -53,8 +51,7 @@ typedef struct {
     ProcessTable *processes;
     int sideband_wakeup;
     bool may_rest;
-    bool is_launch;
-    _Atomic uint64_t eager_until;
+    uint64_t idle_at[2];  // when each of the program's `taking` counters was last seen at zero
     GPtrArray *snapshots; // waiting for any earlier records of other CPUs
 } BpfSampler;
 
@@ -256,20 +253,33 @@ static int compare_times(const void *a, const void *b) {
 
 // A brief process's files must be opened soon. On a machine where nothing starts, that leaves no
 // reason to look often, so the first report of a change wakes us instead.
-static void wait_for_work(const BpfSampler *sampler) {
+static void wait_for_work(const BpfSampler *sampler, int interval) {
     bool rests = sampler->may_rest && process_table_is_quiet(sampler->processes);
     // Not poll() on the ring, which is ready whenever it holds anything; epoll waits for a wakeup.
     struct pollfd wakeups[] = {{ring_buffer__epoll_fd(sampler->ring), POLLIN},
                                {sampler->sideband_wakeup, POLLIN}};
-    int interval = clock_until(sampler->eager_until) > 0 ? EAGER_INTERVAL_MS : POLL_INTERVAL_MS;
     poll(wakeups, rests ? 2 : 1, rests ? RESTING_INTERVAL_MS : interval);
 }
 
-static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) {
+// A snapshot is counted from before it gets its time until it is in the ring. So once both counters
+// have been zero since some moment, all from before that moment are there. New snapshots are sent
+// to the counter that was zero last, so the other gets there however busy the CPUs are.
+static uint64_t sent_until(BpfSampler *sampler) {
+    uint64_t now = clock_now();
+    for (size_t i = 0; i < 2; i++) {
+        if (__atomic_load_n(&sampler->program->bss->taking[i], __ATOMIC_SEQ_CST) == 0)
+            sampler->idle_at[i] = now;
+    }
+    sampler->program->bss->taking_counter = sampler->idle_at[1] > sampler->idle_at[0];
+    return MIN(sampler->idle_at[0], sampler->idle_at[1]);
+}
+
+static uint64_t poll_snapshots(Backend *backend, CaptureQueue *queue, PollMode mode) {
     BpfSampler *sampler = (BpfSampler *)backend;
+    bool is_last = mode == POLL_LAST;
     if (!is_last)
-        wait_for_work(sampler);
-    uint64_t settled = is_last ? UINT64_MAX : clock_now() - ORDERING_DELAY;
+        wait_for_work(sampler, mode == POLL_EAGER ? EAGER_INTERVAL_MS : POLL_INTERVAL_MS);
+    uint64_t settled = is_last ? UINT64_MAX : sent_until(sampler);
     sampler->bytes_this_poll = 0;
     sampler->queued_bytes = capture_queue_bytes(queue);
     sampler->program->bss->reader_is_behind = sampler->queued_bytes > BEHIND_BYTES;
@@ -292,12 +302,12 @@ static void poll_snapshots(Backend *backend, CaptureQueue *queue, bool is_last) 
         process_table_advance(sampler->processes, settled);
         process_table_announce(sampler->processes, queue);
     }
+    return settled;
 }
 
 static void set_enabled(Backend *backend, bool enabled) {
     BpfSampler *sampler = (BpfSampler *)backend;
     const GArray *events = sampler->events;
-    sampler->eager_until = enabled && sampler->is_launch ? clock_now() + EAGER_TIME : 0;
     for (guint i = 0; i < events->len; i++)
         ioctl(g_array_index(events, int, i),
               enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -328,8 +338,6 @@ static void destroy(Backend *backend) {
 
 static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **error) {
     sampler->may_rest = target_is_everything(&options->target);
-    sampler->is_launch = options->target.kind == TARGET_COMMAND;
-    sampler->eager_until = sampler->is_launch ? UINT64_MAX : 0;
     Sideband *sideband = sideband_create(sampler->may_rest, error);
     if (!sideband)
         return false;

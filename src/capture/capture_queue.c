@@ -71,6 +71,7 @@ void capture_queue_push(CaptureQueue *queue, Capture *capture) {
         return;
     }
     queue->bytes += cost_of(capture);
+    capture->next = NULL;
     g_mutex_lock(&queue->lock);
     *(queue->first ? &queue->last->next : &queue->first) = capture;
     queue->last = capture;

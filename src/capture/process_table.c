@@ -20,7 +20,6 @@ typedef struct {
     bool is_stale; // reports have been lost since its mappings were read
     bool has_identity;
     bool has_lost_main_thread;
-    bool waits_for_exec; // it is our own fork, and will become the launched command
     bool is_fork;
     uint64_t started; // see Process
     uint64_t start_time;
@@ -91,7 +90,6 @@ static Process *process_of(Entry *entry, pid_t pid) {
 void process_table_add(ProcessTable *table, pid_t pid, bool waits_for_exec) {
     Entry *entry = replace(table, pid, waits_for_exec ? NULL : code_map_read(pid), NULL);
     entry->process = process_create(pid, NULL);
-    entry->waits_for_exec = waits_for_exec;
     entry->announced_map = waits_for_exec ? entry->map->serial : 0;
 }
 
@@ -238,21 +236,9 @@ static Entry *read_from_proc(ProcessTable *table, pid_t pid) {
     return entry;
 }
 
-// Sampling of a launched command starts inside its exec, a moment before the kernel reports that.
-// Such a sample belongs to the command, and not to a process of our own name.
-static uint64_t time_of_program(const ProcessTable *table, pid_t pid, uint64_t time) {
-    const Entry *entry = find(table, pid);
-    for (guint i = table->changes->len; entry && entry->waits_for_exec && i-- > 0;) {
-        const ProcessChange *change = table->changes->pdata[i];
-        if (change->pid == pid && change->kind == CHANGE_EXEC)
-            return MAX(time, change->time);
-    }
-    return time;
-}
-
 Capture *process_table_capture(ProcessTable *table, Snapshot *snapshot) {
     pid_t pid = (pid_t)snapshot->pid;
-    process_table_advance(table, time_of_program(table, pid, snapshot->time));
+    process_table_advance(table, snapshot->time);
     Entry *entry = find(table, pid);
     // In the middle of an exec there are no user frames, and the identity is in flux.
     bool is_settled = snapshot->kind != SNAPSHOT_SAMPLE || snapshot->flags & SNAPSHOT_HAS_REGISTERS;

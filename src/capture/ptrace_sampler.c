@@ -157,8 +157,7 @@ static void set_turn(PtraceSampler *sampler, bool wants_turn) {
 }
 
 // Threads that are still slow at the end are released by the kernel when our thread exits.
-static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
-    PtraceSampler *sampler = (PtraceSampler *)backend;
+static void sample_due(PtraceSampler *sampler, CaptureQueue *queue, bool is_last) {
     bool may_stop = release_slow_threads(sampler);
     set_turn(sampler, may_stop && !is_last);
     if (is_last)
@@ -179,6 +178,12 @@ static void poll_threads(Backend *backend, CaptureQueue *queue, bool is_last) {
         if (!suspension_is_waiting())
             sample_thread(sampler, thread, queue);
     }
+}
+
+// This thread takes every snapshot itself, so none is ever on its way.
+static uint64_t poll_threads(Backend *backend, CaptureQueue *queue, PollMode mode) {
+    sample_due((PtraceSampler *)backend, queue, mode == POLL_LAST);
+    return clock_now();
 }
 
 static void set_enabled(Backend *backend, bool enabled) {

@@ -17,6 +17,7 @@ struct Sampler {
     char *fallback_reason;
     CaptureQueue *queue;
     GThread *thread;
+    atomic_bool is_eager;
     atomic_bool is_stopping;
     _Atomic uint64_t queued_until;
 };
@@ -25,12 +26,10 @@ static void *run(void *context) {
     Sampler *sampler = context;
     if (!sampler->uses_bpf)
         thread_wake_promptly();
-    while (!sampler->is_stopping) {
-        uint64_t started = clock_now();
-        sampler->backend->poll(sampler->backend, sampler->queue, false);
-        sampler->queued_until = started - ORDERING_DELAY;
-    }
-    sampler->backend->poll(sampler->backend, sampler->queue, true);
+    while (!sampler->is_stopping)
+        sampler->queued_until = sampler->backend->poll(sampler->backend, sampler->queue,
+                                                       sampler->is_eager ? POLL_EAGER : POLL_USUAL);
+    sampler->backend->poll(sampler->backend, sampler->queue, POLL_LAST);
     return NULL;
 }
 
@@ -70,6 +69,7 @@ Sampler *sampler_create(const SamplerOptions *options, GError **error) {
         return NULL;
     }
     sampler->queue = capture_queue_create();
+    sampler->is_eager = options->target.kind == TARGET_COMMAND;
     sampler->thread = g_thread_new("sampler", run, sampler);
     return sampler;
 }
@@ -106,6 +106,10 @@ const char *sampler_fallback_reason(const Sampler *sampler) {
 
 void sampler_set_enabled(Sampler *sampler, bool enabled) {
     sampler->backend->set_enabled(sampler->backend, enabled);
+}
+
+void sampler_set_eager(Sampler *sampler, bool is_eager) {
+    sampler->is_eager = is_eager;
 }
 
 Capture *sampler_take(Sampler *sampler) {

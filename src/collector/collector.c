@@ -15,29 +15,19 @@
 
 #define TURN_MS 40
 #define MACHINE_TURN_MS 200
-// A command may run for only a moment, and its runtime must be found within that.
-#define FIRST_TURNS_MS 3
-#define FIRST_TURNS_TIME (300 * MILLISECOND)
-// Naming a program's first samples can take long. They wait this long after it is known to be a
-// Haskell program, so that the events can first find its runtime and start watching it.
-#define EVENTS_START_TIME (60 * MILLISECOND)
-// On a busy machine its runtime may take longer to start, and they wait up to this for it.
-#define LONGEST_RUNTIME_START (500 * MILLISECOND)
-#define BATCH_INTERVAL (180 * MILLISECOND)
-#define EAGER_TIME SECOND
-// Timers and signals get their turn even if samples come faster than we can handle them.
-#define LONGEST_TURN (200 * MILLISECOND)
-#define LONGEST_EAGER_TURN (10 * MILLISECOND)
+// Naming a program's first samples can take longer than a brief command runs. So a recording of
+// chosen programs has a starting phase, in which samples are held and turns are quick. It lets the
+// events find the first runtime, and then watch its first moments, when it adds its capabilities.
+#define STARTING_TURN_MS 3
+#define LONGEST_START (500 * MILLISECOND)
+#define START_AFTER_RUNTIME (60 * MILLISECOND)
+#define MOST_HELD_BYTES (16 * MIB)
+#define LONGEST_BATCH (180 * MILLISECOND)
 #define FIGURES_INTERVAL (100 * MILLISECOND)
 #define MACHINE_FIGURES_INTERVAL SECOND
 #define SWEEP_INTERVAL (2 * SECOND)
 #define IDLE_IMAGE_LIFETIME (30 * SECOND)
 #define IDLE_PROCESS_LIFETIME (30 * SECOND)
-
-typedef struct {
-    TrackedProcess *tracked;
-    Capture *capture;
-} EarlySample;
 
 struct Collector {
     const CollectorOptions *options;
@@ -50,13 +40,12 @@ struct Collector {
     EventSet *events;
     CpuPlacement placement;
     guint turn_timer;
-    guint first_turns_timer;
     guint poll_timer;
     bool is_enabled;
     bool saw_haskell;
     uint64_t stop_time;
-    uint64_t held_until;
-    GQueue early; // of EarlySample
+    uint64_t starting_until; // 0 outside the starting phase
+    CaptureQueue *held;
     uint64_t next_batch;
     uint64_t next_sweep;
     uint64_t next_figures;
@@ -75,39 +64,25 @@ static void note_cpu(Collector *collector, const Snapshot *snapshot) {
         placement_note(&collector->placement, snapshot->cpu, snapshot->weight);
 }
 
-// A command is first sampled in the kernel and the loader, before its files are reported. Naming
-// those samples takes longer than a brief command runs, so they wait until we know what it is.
-static bool is_too_early(const Collector *collector) {
-    return target_of(collector)->kind == TARGET_COMMAND && !collector->saw_haskell &&
-           !collector->stop_time && collector_time(collector) < FIRST_TURNS_TIME;
+static bool is_starting(Collector *collector) {
+    if (collector->starting_until &&
+        (collector->stop_time || clock_until(collector->starting_until) == 0 ||
+         capture_queue_bytes(collector->held) > MOST_HELD_BYTES))
+        collector->starting_until = 0;
+    return collector->starting_until;
 }
 
-static bool is_held(const Collector *collector) {
+static void shorten_start(Collector *collector) {
     const GPtrArray *haskell = collector->processes.haskell;
-    if (collector->stop_time || haskell->len == 0 ||
-        clock_until(collector->held_until + LONGEST_RUNTIME_START) == 0)
-        return false;
-    const TrackedProcess *first = haskell->pdata[0];
-    return clock_until(collector->held_until) > 0 ||
-           (!first->runtime && !first->has_ended && !process_is_gone(first->process->pid));
+    const TrackedProcess *first = is_starting(collector) && haskell->len ? haskell->pdata[0] : NULL;
+    if (first && (first->runtime || first->has_ended || process_is_gone(first->process->pid)))
+        collector->starting_until =
+            MIN(collector->starting_until, clock_now() + START_AFTER_RUNTIME);
 }
 
-static void take_early_samples(Collector *collector) {
-    for (EarlySample *early; (early = g_queue_pop_head(&collector->early)); g_free(early)) {
-        event_set_take(collector->events, early->tracked, early->capture);
-        capture_destroy(early->capture);
-    }
-}
-
-// The sample that shows a process to be Haskell starts the hold, and so has to wait too.
-static void take(Collector *collector, TrackedProcess *tracked, Capture *capture) {
-    if (is_too_early(collector) || is_held(collector)) {
-        EarlySample early = {tracked, capture_ref(capture)};
-        g_queue_push_tail(&collector->early, g_memdup2(&early, sizeof early));
-        return;
-    }
-    take_early_samples(collector);
-    event_set_take(collector->events, tracked, capture);
+// Large batches find the tables in the CPU's caches, but a young recording may be about to end.
+static uint64_t batch_time(const Collector *collector) {
+    return CLAMP(collector_time(collector) / 8, STARTING_TURN_MS * MILLISECOND, LONGEST_BATCH);
 }
 
 static void handle(Collector *collector, Capture *owned) {
@@ -117,8 +92,8 @@ static void handle(Collector *collector, Capture *owned) {
     TrackedProcess *tracked =
         tracked_processes_note(&collector->processes, capture, snapshot->kind != SNAPSHOT_SAMPLE);
     if (collector->processes.haskell->len > known) {
-        if (!collector->saw_haskell)
-            collector->held_until = clock_now() + EVENTS_START_TIME;
+        if (!collector->saw_haskell && !target_is_everything(target_of(collector)))
+            collector->starting_until = clock_now() + LONGEST_START;
         collector->saw_haskell = true;
         runtime_facts_introduce(collector->sampler, tracked);
         event_set_attach(collector->events, tracked);
@@ -128,27 +103,36 @@ static void handle(Collector *collector, Capture *owned) {
         figures_finish(tracked, &collector->emitter, snapshot);
     else if (snapshot->kind == SNAPSHOT_FORK)
         figures_inherit(tracked, snapshot);
+    else if (snapshot->kind == SNAPSHOT_SAMPLE && collector->starting_until)
+        capture_queue_push(collector->held, g_steal_pointer(&capture));
     else if (snapshot->kind == SNAPSHOT_SAMPLE)
-        take(collector, tracked, capture);
+        event_set_take(collector->events, tracked, capture);
 }
 
-void collector_drain(Collector *collector) {
-    uint64_t deadline = collector->stop_time ? UINT64_MAX
-                                             : clock_now() + (collector_time(collector) < EAGER_TIME
-                                                                  ? LONGEST_EAGER_TURN
-                                                                  : LONGEST_TURN);
-    uint64_t queued_until = sampler_queued_until(collector->sampler);
-    uint64_t *delivered = &collector->emitter.delivered_until;
-    while (clock_now() < deadline && !is_held(collector)) {
-        Capture *capture = sampler_take(collector->sampler);
-        *delivered =
-            MAX(*delivered, capture ? MIN(capture->snapshot->time, queued_until) : queued_until);
-        if (!capture)
-            break;
+// False if there is none.
+static bool take_next(Collector *collector) {
+    uint64_t until = sampler_queued_until(collector->sampler);
+    g_autoptr(Capture) held = is_starting(collector) ? NULL : capture_queue_pop(collector->held);
+    if (held) {
+        event_set_take(collector->events, tracked_processes_find(&collector->processes, held),
+                       held);
+        return true;
+    }
+    Capture *capture = sampler_take(collector->sampler);
+    if (capture) {
+        until = MIN(until, capture->snapshot->time);
         handle(collector, capture);
     }
-    if (!is_too_early(collector) && !is_held(collector))
-        take_early_samples(collector);
+    if (capture_queue_bytes(collector->held) == 0)
+        collector->emitter.delivered_until = MAX(collector->emitter.delivered_until, until);
+    return capture;
+}
+
+// Timers and signals get their turn even if samples come faster than we can handle them.
+void collector_drain(Collector *collector) {
+    uint64_t deadline = collector->stop_time ? UINT64_MAX : clock_now() + batch_time(collector);
+    while (take_next(collector) && clock_now() < deadline)
+        continue;
 }
 
 void collector_flush(Collector *collector) {
@@ -182,31 +166,6 @@ static void poll_figures(Collector *collector) {
     }
 }
 
-// The figures come first: a program may be about to exit.
-static gboolean take_turn(void *context) {
-    Collector *collector = context;
-    poll_figures(collector);
-    // Large batches find the tables in the CPU's caches. At first, a runtime may need finding.
-    if (collector_time(collector) < EAGER_TIME || clock_until(collector->next_batch) == 0 ||
-        sampler_is_backed_up(collector->sampler)) {
-        collector->next_batch = clock_now() + BATCH_INTERVAL;
-        collector_drain(collector);
-        placement_update(&collector->placement);
-    }
-    bool is_searching = collector_update_names(collector);
-    event_set_update(collector->events);
-    if (clock_until(collector->next_sweep) == 0) {
-        bool is_machine = target_is_everything(target_of(collector));
-        tracked_processes_sweep(&collector->processes,
-                                is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX, forget_process,
-                                collector);
-        sample_builder_forget(&collector->emitter.builder);
-        symbolizer_sweep(collector->symbolizer, is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
-        collector->next_sweep = clock_now() + SWEEP_INTERVAL;
-    }
-    return G_SOURCE_CONTINUE;
-}
-
 static gboolean poll_events(void *context) {
     Collector *collector = context;
     collector_drain(collector);
@@ -214,13 +173,36 @@ static gboolean poll_events(void *context) {
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean take_early_turn(void *context) {
+static void sweep(Collector *collector, bool is_searching) {
+    bool is_machine = target_is_everything(target_of(collector));
+    tracked_processes_sweep(&collector->processes, collector->emitter.delivered_until,
+                            is_machine ? IDLE_PROCESS_LIFETIME : UINT64_MAX, forget_process,
+                            collector);
+    sample_builder_forget(&collector->emitter.builder);
+    symbolizer_sweep(collector->symbolizer, is_searching ? UINT64_MAX : IDLE_IMAGE_LIFETIME);
+    collector->next_sweep = clock_now() + SWEEP_INTERVAL;
+}
+
+// The figures come first: a program may be about to exit.
+static gboolean take_turn(void *context) {
     Collector *collector = context;
-    poll_events(collector);
+    if (is_starting(collector) && collector->is_enabled)
+        poll_events(collector);
     poll_figures(collector);
-    if (collector_time(collector) < FIRST_TURNS_TIME)
-        return G_SOURCE_CONTINUE;
-    collector->first_turns_timer = 0;
+    if (clock_until(collector->next_batch) == 0 || sampler_is_backed_up(collector->sampler)) {
+        collector->next_batch = clock_now() + batch_time(collector);
+        collector_drain(collector);
+        placement_update(&collector->placement);
+    }
+    bool is_searching = collector_update_names(collector);
+    event_set_update(collector->events);
+    if (clock_until(collector->next_sweep) == 0)
+        sweep(collector, is_searching);
+    shorten_start(collector);
+    sampler_set_eager(collector->sampler, is_starting(collector));
+    guint usual = target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS;
+    collector->turn_timer =
+        g_timeout_add(is_starting(collector) ? STARTING_TURN_MS : usual, take_turn, collector);
     return G_SOURCE_REMOVE;
 }
 
@@ -263,6 +245,7 @@ static bool set_up(Collector *collector, GError **error) {
 Collector *collector_create(const CollectorOptions *options, GError **error) {
     Collector *collector = g_new0(Collector, 1);
     collector->options = options;
+    collector->held = capture_queue_create();
     // A chosen program's files are worth any wait. Among all programs, the others would pay for it.
     if (target_is_everything(target_of(collector)))
         impatient_open_set_limit(SECOND);
@@ -283,9 +266,7 @@ void collector_destroy(Collector *collector) {
         return;
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
     g_clear_handle_id(&collector->poll_timer, g_source_remove);
-    g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
-    for (EarlySample *early; (early = g_queue_pop_head(&collector->early)); g_free(early))
-        capture_destroy(early->capture);
+    capture_queue_destroy(collector->held);
     event_set_destroy(collector->events);
     sampler_destroy(collector->sampler);
     tracked_processes_clear(&collector->processes);
@@ -307,11 +288,10 @@ const char *collector_fallback_reason(const Collector *collector) {
 void collector_start(Collector *collector, Sink sink) {
     collector->emitter.sink = sink;
     symbolizer_set_sink(collector->symbolizer, &collector->emitter.sink);
-    collector->turn_timer =
-        g_timeout_add(target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS,
-                      take_turn, collector);
+    // A command is sampled in the loader first, before anything shows what kind of program it is.
     if (target_of(collector)->kind == TARGET_COMMAND)
-        collector->first_turns_timer = g_timeout_add(FIRST_TURNS_MS, take_early_turn, collector);
+        collector->starting_until = clock_now() + LONGEST_START;
+    collector->turn_timer = g_timeout_add(STARTING_TURN_MS, take_turn, collector);
 }
 
 void collector_set_enabled(Collector *collector, bool enabled) {
@@ -349,7 +329,6 @@ void collector_stop(Collector *collector) {
     collector_drain(collector);
     collector_set_enabled(collector, false);
     g_clear_handle_id(&collector->turn_timer, g_source_remove);
-    g_clear_handle_id(&collector->first_turns_timer, g_source_remove);
     const SampleBuilder *builder = &collector->emitter.builder;
     if (builder->checked_stacks > 0)
         log_notice("%" PRIu64

@@ -8,7 +8,6 @@
 #define LONGEST_RUNTIME_SEARCH_INTERVAL (15 * SECOND)
 #define SEARCH_REST_RATIO 20
 #define HASTE_WHILE_UNFOUND 10
-#define TIME_KEPT_AFTER_END (2 * SECOND)
 
 static void tracked_destroy(void *pointer) {
     TrackedProcess *tracked = pointer;
@@ -47,10 +46,13 @@ static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
     return tracked;
 }
 
+TrackedProcess *tracked_processes_find(const TrackedProcesses *processes, const Capture *capture) {
+    return g_hash_table_lookup(processes->by_serial, as_key(capture->process->serial));
+}
+
 TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
                                        bool insists) {
-    TrackedProcess *tracked =
-        g_hash_table_lookup(processes->by_serial, as_key(capture->process->serial));
+    TrackedProcess *tracked = tracked_processes_find(processes, capture);
     if (!tracked)
         tracked = add(processes, capture->process);
     if (tracked->map != capture->map) {
@@ -76,16 +78,19 @@ TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Captur
     return tracked;
 }
 
-void tracked_processes_sweep(TrackedProcesses *processes, uint64_t idle_time,
+void tracked_processes_sweep(TrackedProcesses *processes, uint64_t delivered_until,
+                             uint64_t idle_time,
                              void (*forget)(void *context, TrackedProcess *tracked),
                              void *context) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, processes->by_serial);
     for (TrackedProcess *tracked; g_hash_table_iter_next(&iterator, NULL, (void **)&tracked);) {
-        uint64_t idle = clock_now() - tracked->last_seen;
-        if (idle < TIME_KEPT_AFTER_END)
-            continue;
-        if (idle > idle_time || tracked->has_ended || process_is_gone(tracked->process->pid)) {
+        // A process may run on in C after its runtime has ended.
+        if (tracked->ended_by < tracked->last_seen)
+            tracked->ended_by =
+                tracked->has_ended || process_is_gone(tracked->process->pid) ? clock_now() : 0;
+        uint64_t idle = delivered_until - MIN(delivered_until, tracked->last_seen);
+        if (idle > idle_time || (tracked->ended_by && tracked->ended_by < delivered_until)) {
             forget(context, tracked);
             g_ptr_array_remove(processes->haskell, tracked);
             g_hash_table_iter_remove(&iterator);

@@ -32,8 +32,9 @@ AllocationWatcher *allocation_watcher_create(pid_t pid, const Runtime *runtime, 
 void allocation_watcher_stop(AllocationWatcher *watcher);
 void allocation_watcher_destroy(AllocationWatcher *watcher);
 
-// Moves the Watches that ended before `time` to `out`.
-void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out);
+// Moves the Watches that ended before `time` to `out`. No other began before the time that is
+// returned.
+uint64_t allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out);
 // `mix` has the bytes that each kind has had of late. Those that have none are not watched.
 void allocation_watcher_update(AllocationWatcher *watcher, const Runtime *runtime,
                                const double mix[ALLOCATION_KIND_COUNT]);

@@ -151,8 +151,8 @@ static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *acc
     g_autoptr(GArray) watches = g_array_new(false, false, sizeof(Watch));
     g_autoptr(GArray) hits = g_array_new(false, false, sizeof(Charge));
     bool is_latest = reading + 1 == account->readings->len;
-    allocation_watcher_collect(account->watcher, is_last || is_latest ? UINT64_MAX : last.time,
-                               watches);
+    uint64_t needed_from = allocation_watcher_collect(
+        account->watcher, is_last || is_latest ? UINT64_MAX : last.time, watches);
     Epoch epoch = {reading_at(account, 0), reading + 1, hits, is_last};
     FOR_EACH_ELEMENT (const Watch, watch, watches)
         find_hits(self, tracked->runtime, account, watch, &epoch);
@@ -161,11 +161,9 @@ static void settle(AllocEvent *self, const TrackedProcess *tracked, Account *acc
         send(self, tracked, charge);
     g_array_remove_range(account->readings, 0, reading);
 
-    // A watch that began before the epoch's end may belong to the next.
     guint stale = 0;
     while (stale < account->captures->len &&
-           ((const Capture *)account->captures->pdata[stale])->snapshot->time + 8 * self->period <
-               last.time)
+           ((const Capture *)account->captures->pdata[stale])->snapshot->time < needed_from)
         stale++;
     g_ptr_array_remove_range(account->captures, 0, stale);
 }

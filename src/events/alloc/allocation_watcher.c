@@ -63,6 +63,7 @@ struct AllocationWatcher {
     Runtime next_runtime;
     double mix[ALLOCATION_KIND_COUNT];
     GArray *finished;
+    uint64_t round_start;
 };
 
 static void measure_rates(AllocationWatcher *watcher) {
@@ -292,6 +293,7 @@ static void *run(void *context) {
         g_mutex_lock(&watcher->lock);
         if (watcher->next_runtime.capability_count != watcher->runtime.capability_count)
             watcher->runtime = watcher->next_runtime;
+        watcher->round_start = clock_now();
         g_mutex_unlock(&watcher->lock);
     } while (run_round(watcher));
     return NULL;
@@ -329,7 +331,7 @@ void allocation_watcher_destroy(AllocationWatcher *watcher) {
     g_free(watcher);
 }
 
-void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out) {
+uint64_t allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArray *out) {
     g_mutex_lock(&watcher->lock);
     guint count = 0;
     while (count < watcher->finished->len &&
@@ -337,7 +339,11 @@ void allocation_watcher_collect(AllocationWatcher *watcher, uint64_t time, GArra
         count++;
     g_array_append_vals(out, watcher->finished->data, count);
     g_array_remove_range(watcher->finished, 0, count);
+    uint64_t earliest = watcher->round_start;
+    FOR_EACH_ELEMENT (const Watch, watch, watcher->finished)
+        earliest = MIN(earliest, watch->start);
     g_mutex_unlock(&watcher->lock);
+    return earliest;
 }
 
 void allocation_watcher_update(AllocationWatcher *watcher, const Runtime *runtime,

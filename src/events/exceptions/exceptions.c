@@ -189,7 +189,7 @@ static void sweep(ExceptionsEvent *self, const TrackedProcess *tracked, ProcessT
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, process->threads);
     for (ThreadThrows *thread; g_hash_table_iter_next(&iterator, NULL, (void **)&thread);) {
-        if (now - thread->time < HELD_FOR)
+        if (thread->time + HELD_FOR > now)
             continue;
         release(self, tracked, thread);
         if (is_crowded || now - thread->time > REMEMBERED_FOR)
@@ -206,7 +206,7 @@ static void update(Event *event) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, self->processes);
     for (void *tracked, *process; g_hash_table_iter_next(&iterator, &tracked, &process);)
-        sweep(self, tracked, process, clock_now());
+        sweep(self, tracked, process, self->probes.setup->emitter->delivered_until);
 }
 
 static void forget(Event *event, TrackedProcess *tracked) {
