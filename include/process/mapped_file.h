@@ -2,7 +2,7 @@
 // Counted, and shared between threads and between the processes that map it.
 #pragma once
 
-#include "base/base.h"
+#include "binary/binary.h"
 
 #include <sys/stat.h>
 
@@ -37,3 +37,5 @@ void mapped_file_unref(MappedFile *file);
 
 // True once the file has been rewritten in place, and no longer holds the code that ran.
 bool mapped_file_changed(const MappedFile *file);
+// Reads it afresh. NULL if `file` is, or if it is missing, has been rewritten or is not ELF.
+Binary *mapped_file_binary(const MappedFile *file);

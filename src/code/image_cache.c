@@ -44,8 +44,7 @@ static char *image_key(const MappedFile *file, Binary *binary) {
 }
 
 static Image *open_image(ImageCache *cache, MappedFile *file) {
-    g_autoptr(Binary) binary =
-        file->fd < 0 || mapped_file_changed(file) ? NULL : binary_open(file->fd);
+    g_autoptr(Binary) binary = mapped_file_binary(file);
     g_autofree char *key = image_key(file, binary);
     Image *image = g_hash_table_lookup(cache->images_by_id, key);
     if (image && image->index && mapped_file_changed(image->file)) {

@@ -28,15 +28,12 @@ StaticData *static_data_create(const CodeMap *map) {
     *data = (StaticData){g_array_sized_new(false, false, sizeof(LoadedFile), 1),
                          g_hash_table_new(NULL, NULL)};
     g_array_set_clear_func(data->files, loaded_file_clear);
-    for (guint i = 0; i < map->mappings->len; i++) {
-        const Mapping *mapping = &g_array_index(map->mappings, Mapping, i);
-        MappedFile *file = mapping->file;
-        g_autoptr(Binary) binary =
-            file && file->fd >= 0 && !mapped_file_changed(file) ? binary_open(file->fd) : NULL;
+    FOR_EACH_ELEMENT (const Mapping, mapping, map->mappings) {
+        g_autoptr(Binary) binary = mapped_file_binary(mapping->file);
         uint64_t bias;
         if (!binary || !mapping_bias(mapping, binary, &bias))
             continue;
-        LoadedFile loaded = {mapped_file_ref(file), g_steal_pointer(&binary), bias};
+        LoadedFile loaded = {mapped_file_ref(mapping->file), g_steal_pointer(&binary), bias};
         g_array_append_val(data->files, loaded);
     }
     return data;

@@ -127,7 +127,7 @@ static char *try_bpf(void) {
 }
 
 static Inspection *inspect(const MappedFile *file, const SymbolSources *sources, GError **error) {
-    Binary *binary = binary_open(file->fd);
+    Binary *binary = mapped_file_binary(file);
     g_autoptr(NamedCode) code = binary ? named_code_create(binary) : NULL;
     if (!code || (!code->version && !code->index->runtime)) {
         fail(error, "%s is not %s; if it is a wrapper, inspect the program that it starts",

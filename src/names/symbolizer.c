@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "names/recovery/search_jobs.h"
-#include "names/sibling/sibling_jobs.h"
+#include "names/name_jobs.h"
 #include "names/sources/kernel_names.h"
 
 #define WAIT_STEP_MICROSECONDS 2000
@@ -21,8 +20,7 @@ typedef struct {
     Image *image;
     CodeFile file;
     Namer *namer;
-    SearchJob *search;
-    SiblingJob *sibling_search;
+    NameJob *jobs[JOB_KIND_COUNT];
     bool has_changed;
     uint64_t next_change_check;
     GArray *sites; // of NamedSite, by the site's number
@@ -34,8 +32,7 @@ struct Symbolizer {
     ImageCache *images;
     GPtrArray *names; // ImageNames or NULL, by the image's number
     GArray *pseudo_sites;
-    SearchJobs *jobs;
-    GThreadPool *sibling_jobs;
+    NameJobs *jobs;
     GPtrArray *searching; // of ImageNames
     const Sink *sink;
     uint32_t last_location;
@@ -62,8 +59,8 @@ static void image_names_destroy(void *pointer) {
         return;
     g_ptr_array_remove(names->symbolizer->searching, names);
     g_array_unref(names->sites);
-    search_job_release(names->search);
-    sibling_job_release(names->sibling_search);
+    for (NameJobKind kind = 0; kind < JOB_KIND_COUNT; kind++)
+        name_job_release(names->jobs[kind]);
     namer_destroy(names->namer);
     code_file_clear(&names->file);
     g_free(names);
@@ -74,8 +71,7 @@ Symbolizer *symbolizer_create(const SymbolSources *sources) {
     symbolizer->images = image_cache_create();
     symbolizer->names = g_ptr_array_new_with_free_func(image_names_destroy);
     symbolizer->pseudo_sites = named_sites_create();
-    symbolizer->jobs = search_jobs_create(sources);
-    symbolizer->sibling_jobs = sibling_jobs_create(sources);
+    symbolizer->jobs = name_jobs_create(sources);
     symbolizer->searching = g_ptr_array_new();
     symbolizer->kernel = (CodeFile){++symbolizer->last_file, text_new("kernel")};
     symbolizer->kernel_locations =
@@ -91,9 +87,7 @@ void symbolizer_destroy(Symbolizer *symbolizer) {
     g_ptr_array_unref(symbolizer->names);
     g_array_unref(symbolizer->pseudo_sites);
     image_cache_destroy(symbolizer->images);
-    search_jobs_destroy(symbolizer->jobs);
-    if (symbolizer->sibling_jobs)
-        g_thread_pool_free(symbolizer->sibling_jobs, false, true);
+    name_jobs_destroy(symbolizer->jobs);
     g_ptr_array_unref(symbolizer->searching);
     kernel_names_destroy(symbolizer->kernel_names);
     g_hash_table_unref(symbolizer->kernel_locations);
@@ -121,7 +115,7 @@ void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time) {
 }
 
 static bool is_searching(const ImageNames *names) {
-    return names->search || names->sibling_search;
+    return names->jobs[JOB_RECOVERY] || names->jobs[JOB_SIBLING];
 }
 
 static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
@@ -136,9 +130,9 @@ static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
                           {++symbolizer->last_file, text_new(name), text_new(image->file->path),
                            image->index ? text_new(binary_id(image->index->binary)) : NULL},
                           image->index ? namer_create(image->index) : NULL,
-                          search_jobs_start(symbolizer->jobs, image),
-                          sibling_jobs_start(symbolizer->sibling_jobs, image),
                           .sites = named_sites_create()};
+    for (NameJobKind kind = 0; kind < JOB_KIND_COUNT; kind++)
+        names->jobs[kind] = name_jobs_start(symbolizer->jobs, image, kind);
     if (is_searching(names))
         g_ptr_array_add(symbolizer->searching, names);
     symbolizer->names->pdata[image->number] = names;
@@ -300,10 +294,10 @@ static const ImageNames *update_provisional(const Symbolizer *symbolizer) {
 static void take_results(ImageNames *names) {
     g_auto(FoundNames) found = {0};
     g_autoptr(Sibling) sibling = NULL;
-    if (names->search && search_job_take(names->search, &found))
-        g_clear_pointer(&names->search, search_job_release);
-    if (names->sibling_search && sibling_job_take(names->sibling_search, &sibling))
-        g_clear_pointer(&names->sibling_search, sibling_job_release);
+    for (NameJobKind kind = 0; kind < JOB_KIND_COUNT; kind++) {
+        if (names->jobs[kind] && name_job_take(names->jobs[kind], &found, &sibling))
+            g_clear_pointer(&names->jobs[kind], name_job_release);
+    }
     bool has_found = found.debug_file || found.recovered;
     if ((!has_found && !sibling) || mapped_file_changed(names->image->file))
         return;

@@ -32,7 +32,7 @@ static bool add_own_point(GArray *points, const CodeMap *map, void (*function)(v
                           bool is_stepped) {
     uint64_t address = (uintptr_t)function;
     const Mapping *mapping = code_map_find(map, address);
-    g_autoptr(Binary) binary = mapping && mapping->file ? binary_open(mapping->file->fd) : NULL;
+    g_autoptr(Binary) binary = mapping ? mapped_file_binary(mapping->file) : NULL;
     uint64_t offset = mapping ? address - mapping->start + mapping->offset : 0;
     if (!binary || !binary_address_of_offset(binary, offset, &address))
         return false;

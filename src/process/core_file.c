@@ -109,9 +109,8 @@ static bool is_cut_short(const Binary *dump) {
 // page.
 static bool is_code(const CoreFile *core, const Mapping *mapping) {
     const Segment *dumped = binary_segment_at(core->dump, mapping->start);
-    g_autoptr(Binary) binary = mapping->file->fd < 0 || (dumped && !dumped->executable)
-                                   ? NULL
-                                   : binary_open(mapping->file->fd);
+    g_autoptr(Binary) binary =
+        dumped && !dumped->executable ? NULL : mapped_file_binary(mapping->file);
     uint64_t bias;
     if (!binary || !mapping_bias(mapping, binary, &bias))
         return false;

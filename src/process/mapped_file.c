@@ -230,3 +230,7 @@ bool mapped_file_changed(const MappedFile *file) {
                              now.stx_mtime.tv_sec != file->status.st_mtim.tv_sec ||
                              now.stx_mtime.tv_nsec != file->status.st_mtim.tv_nsec);
 }
+
+Binary *mapped_file_binary(const MappedFile *file) {
+    return file && file->fd >= 0 && !mapped_file_changed(file) ? binary_open(file->fd) : NULL;
+}
