@@ -317,3 +317,21 @@ int binary_richness(const Binary *binary) {
                    : 1 + !!binary_section(binary, ".symtab").handle +
                          !!binary_section(binary, ".debug_info").handle;
 }
+
+void binary_adopt_debug_file(Binary *binary, Binary *debug_file) {
+    g_clear_pointer(&binary->dwarf, dwarf_end);
+    binary->dwarf_tried = false;
+    binary_destroy(binary->debug_file);
+    binary->debug_file = debug_file;
+}
+
+const Binary *binary_debug_file(const Binary *binary) {
+    return binary->debug_file;
+}
+
+void binary_adopt_alternate(Binary *binary, Binary *alternate) {
+    if (binary->alternate || binary->dwarf)
+        binary_destroy(alternate);
+    else
+        binary->alternate = alternate;
+}

@@ -4,24 +4,6 @@
 #include "binary/binary_fields.h"
 #include "binary/debug_file.h"
 
-void binary_adopt_debug_file(Binary *binary, Binary *debug_file) {
-    g_clear_pointer(&binary->dwarf, dwarf_end);
-    binary->dwarf_tried = false;
-    binary_destroy(binary->debug_file);
-    binary->debug_file = debug_file;
-}
-
-const Binary *binary_debug_file(const Binary *binary) {
-    return binary->debug_file;
-}
-
-void binary_adopt_alternate(Binary *binary, Binary *alternate) {
-    if (binary->alternate || binary->dwarf)
-        binary_destroy(alternate);
-    else
-        binary->alternate = alternate;
-}
-
 // libdw would open the path in these sections by itself, whatever it leads to, so it must not
 // find them. It takes several spellings of their names.
 static Dwarf *open_dwarf_alone(Elf *elf) {

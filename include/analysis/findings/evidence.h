@@ -1,4 +1,4 @@
-// What the rules in findings_*.c know of one Haskell process, and how they report a finding.
+// What the rules in this folder know of one Haskell process, and how they report a finding.
 #pragma once
 
 #include "analysis/findings/finding.h"

@@ -6,7 +6,11 @@
 
 extern const Machine aarch64_machine;
 extern const UnwindRule aarch64_frame_pointer_rule;
-extern const uint8_t aarch64_registers[]; // the place of each in Registers, by its number
+
+// The place of each in Registers, by its number.
+#define BY_NUMBER(place, dwarf_number, word) [dwarf_number] = (place),
+static const uint8_t aarch64_registers[] = {AARCH64_FOR_EACH_REGISTER(BY_NUMBER)};
+#undef BY_NUMBER
 
 bool aarch64_decode(const CodeRange *code, uint64_t address, Instruction *out);
 bool aarch64_outline(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);

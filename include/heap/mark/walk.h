@@ -85,7 +85,8 @@ bool walk_read_frame(HeapWalk *walk, const uint64_t *words, uint64_t available, 
 bool walk_argument_bitmap(HeapWalk *walk, const Closure *function, Bitmap *out);
 
 void byte_arrays_note(HeapWalk *walk, uint64_t offset, uint64_t words);
-void byte_arrays_note_slice(HeapWalk *walk, const HeapKind *kind, const uint64_t *words);
+// So many bytes of the array at `offset` are in use.
+void byte_arrays_note_slice(HeapWalk *walk, uint64_t offset, uint64_t bytes);
 // Copies the block of a pinned array that its alignment has put past its group's first.
 bool byte_arrays_fetch(HeapWalk *walk, uint64_t offset);
 void byte_arrays_finish(HeapWalk *walk);

@@ -39,9 +39,6 @@ static char *print(const Instruction *instruction, bool is_stg) {
                    : g_strdup_printf("%-7s 0x%08x", ".inst", load_u32(instruction->code));
 }
 
-#define BY_NUMBER(place, dwarf_number, word) [dwarf_number] = (place),
-const uint8_t aarch64_registers[] = {AARCH64_FOR_EACH_REGISTER(BY_NUMBER)};
-
 static bool read_register_set(uint32_t type, Bytes set, ThreadRegisters *out) {
     if (type == NT_ARM_TLS && set.size >= sizeof(uint64_t))
         out->thread_pointer = load_u64(set.data);

@@ -34,19 +34,9 @@ static uint64_t length_at(const HeapWalk *walk, uint64_t offset) {
     return load_u64(walk->copy->bytes + offset + walk->layout->header_extra + BYTE_ARRAY_LENGTH);
 }
 
-// A Text points to its buffer, and a ByteString to a ForeignPtrContents that does.
-void byte_arrays_note_slice(HeapWalk *walk, const HeapKind *kind, const uint64_t *words) {
-    uint64_t first = 1 + walk->extra;
-    Closure buffer = walk_peek(walk, words[first]);
-    if (buffer.words && buffer.kind && type_is_constructor(buffer.kind->info.type) &&
-        buffer.kind->info.pointers > 0 && buffer.available > first)
-        buffer = walk_peek(walk, buffer.words[first]);
-    if (!buffer.words || !buffer.kind || buffer.kind->info.type != TYPE_ARR_WORDS ||
-        buffer.available <= first)
-        return;
-    uint64_t offset = buffer.address - walk->copy->base;
+void byte_arrays_note_slice(HeapWalk *walk, uint64_t offset, uint64_t bytes) {
     uint64_t length = length_at(walk, offset);
-    uint64_t used = MIN(length, words[kind->info.words - 1] * kind->slice_unit);
+    uint64_t used = MIN(length, bytes);
     if (length < SMALLEST_SLICED_BUFFER || length > walk->copy->size)
         return;
     used += GPOINTER_TO_SIZE(g_hash_table_lookup(walk->slice_use, as_key(offset / WORD)));

@@ -291,6 +291,19 @@ static bool defers_thread(HeapWalk *walk, uint64_t tso) {
     return true;
 }
 
+// A Text points to its buffer, and a ByteString to a ForeignPtrContents that does.
+static void note_slice(HeapWalk *walk, const HeapKind *kind, const uint64_t *words) {
+    uint64_t first = 1 + walk->extra;
+    Closure buffer = walk_peek(walk, words[first]);
+    if (buffer.words && buffer.kind && type_is_constructor(buffer.kind->info.type) &&
+        buffer.kind->info.pointers > 0 && buffer.available > first)
+        buffer = walk_peek(walk, buffer.words[first]);
+    if (buffer.words && buffer.kind && buffer.kind->info.type == TYPE_ARR_WORDS &&
+        buffer.available > first)
+        byte_arrays_note_slice(walk, buffer.address - walk->copy->base,
+                               words[kind->info.words - 1] * kind->slice_unit);
+}
+
 static void count_special(HeapWalk *walk, const Closure *closure, const ClosureShape *shape,
                           uint32_t parent) {
     HeapKind *kind = closure->kind;
@@ -306,7 +319,7 @@ static void count_special(HeapWalk *walk, const Closure *closure, const ClosureS
     if (type == TYPE_ARR_WORDS)
         byte_arrays_note(walk, closure->address - walk->copy->base, shape->words - walk->extra);
     else if (kind->slice_unit)
-        byte_arrays_note_slice(walk, kind, closure->words);
+        note_slice(walk, kind, closure->words);
     else if (type == TYPE_TSO && closure->address == walk->opened_thread)
         closure->words[0] |= MARK_IS_ROOT;
     else if (type == TYPE_TSO)
