@@ -17,11 +17,11 @@ typedef struct {
     uint64_t ended_by;        // when a sweep found it to have ended, or 0
     RuntimeFile runtime_file; // if `sampled.runtime` is set
     Runtime *runtime;         // NULL until it has been found
-    uint64_t next_runtime_search;
+    Pace runtime_search;
     bool has_new_runtime; // the sampler has yet to be told of it
 
     Statistics statistics;
-    uint64_t next_statistics_search;
+    Pace statistics_search;
     uint64_t allocated_at_exit; // 0 unless it is known
     RuntimeFigures figures;     // the latest
     uint64_t figures_sent;      // the time of the last that were

@@ -107,9 +107,7 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
     tracked->has_ended |= tracked->runtime && !runtime_is_alive(tracked->runtime, &memory);
     if (tracked->has_ended)
         return NULL;
-    if (clock_until(tracked->next_runtime_search) == 0) {
-        // CPU time, so that a search which was preempted does not put off the next.
-        uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (pace_begin(&tracked->runtime_search)) {
         g_autofree Runtime *found = g_new(Runtime, 1);
         if (runtime_find(&memory, &tracked->runtime_file, found)) {
             if (!tracked->runtime)
@@ -119,11 +117,10 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
             g_free(tracked->runtime);
             tracked->runtime = g_steal_pointer(&found);
         }
-        uint64_t now = clock_now();
-        uint64_t age = (now - tracked->first_seen) / (tracked->runtime ? 1 : HASTE_WHILE_UNFOUND);
+        uint64_t age =
+            (clock_now() - tracked->first_seen) / (tracked->runtime ? 1 : HASTE_WHILE_UNFOUND);
         uint64_t pause = CLAMP(age, FIRST_RUNTIME_SEARCH_INTERVAL, LONGEST_RUNTIME_SEARCH_INTERVAL);
-        tracked->next_runtime_search =
-            now + MAX(pause, SEARCH_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started));
+        pace_end(&tracked->runtime_search, SEARCH_REST_RATIO, pause, UINT64_MAX);
     }
     return tracked->runtime;
 }

@@ -1,6 +1,7 @@
 // A collection that has been asked for, and cannot start until every Haskell thread has stopped.
 #pragma once
 
+#include "base/clock.h"
 #include "rts/live/runtime.h"
 
 typedef struct {
@@ -21,6 +22,6 @@ PendingCollection pending_collection_at(const Runtime *runtime, const Memory *me
 // What is kept on a process from one look to the next. It starts out as zeroes.
 typedef struct {
     uint64_t variable;
-    uint64_t next_search;
+    Pace search;
     uint64_t last_poll;
 } StallWatch;

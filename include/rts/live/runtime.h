@@ -8,6 +8,7 @@
 
 #define MAX_CAPABILITIES 1024
 #define MAX_SPARE_LISTS 16
+#define MAX_VARIABLE_BYTES (64 * MIB)
 
 // What must be known of the runtime's file before its roots can be found.
 typedef struct {
@@ -38,8 +39,10 @@ uint64_t runtime_static_capability(const RuntimeFile *file, const Memory *variab
                                    const Memory *code);
 // False once the process has exited, or runs another program.
 bool runtime_is_alive(const Runtime *runtime, const Memory *memory);
-// Copies the variables, as words.
-GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memory);
+// Copies the variables as words: at most so many bytes from their end, since the runtime is linked
+// last.
+GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memory, uint64_t most);
+uint64_t runtime_variable_address(const RuntimeFile *file, const GArray *words, guint index);
 
 uint64_t runtime_generation(const Runtime *runtime, uint32_t number);
 uint32_t runtime_collections(const Runtime *runtime, const Memory *memory, uint32_t generation);

@@ -55,7 +55,7 @@ struct AllocationWatcher {
     double mean;                   // the same for all capabilities
     bool was_brief;                // the last round's watch on the nursery
     GArray *nursery;               // of NurseryBlock: all of it
-    uint64_t next_listing;
+    Pace listing;
     Watch far;
     HitRate counter_rates[ALLOCATION_KIND_COUNT];
 
@@ -224,13 +224,11 @@ static void watch_counter(AllocationWatcher *watcher, double round_length, uint6
 
 // The far word stays where it is for as long as the list of blocks does.
 static void renew_nursery(AllocationWatcher *watcher) {
-    if (clock_until(watcher->next_listing) > 0)
+    if (!pace_begin(&watcher->listing))
         return;
-    uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     g_array_set_size(watcher->nursery, 0);
     nursery_all_blocks(&watcher->runtime, &watcher->memory, watcher->nursery);
-    watcher->next_listing =
-        clock_now() + NURSERY_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started);
+    pace_end(&watcher->listing, NURSERY_REST_RATIO, 0, UINT64_MAX);
     watcher->far = pick_word(watcher->nursery, 0, 1);
     watcher->far.is_far = true;
 }

@@ -39,11 +39,11 @@ static void send_zeroes(const TrackedProcess *tracked, const Emitter *emitter) {
 
 // The search reads all the runtime's variables, so it is repeated ever more rarely.
 static void seek_statistics(TrackedProcess *tracked, const Runtime *runtime, const Memory *memory) {
-    if (tracked->statistics.address || clock_until(tracked->next_statistics_search) > 0)
+    if (tracked->statistics.address || !pace_begin(&tracked->statistics_search))
         return;
     tracked->statistics.address = statistics_find(runtime, memory);
-    tracked->next_statistics_search =
-        clock_now() + MIN((clock_now() - tracked->first_seen) / 4, LONGEST_SEARCH_INTERVAL);
+    uint64_t pause = MIN((clock_now() - tracked->first_seen) / 4, LONGEST_SEARCH_INTERVAL);
+    pace_end(&tracked->statistics_search, 0, pause, pause);
 }
 
 // The runtime's variables, as far as a SNAPSHOT_FORK or SNAPSHOT_EXIT has them.

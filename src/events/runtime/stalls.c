@@ -12,16 +12,12 @@
 PendingCollection stalls_look(TrackedProcess *tracked) {
     StallWatch *watch = &tracked->stalls;
     const Runtime *runtime = tracked->has_ended ? NULL : tracked->runtime;
-    if (!runtime || (!watch->variable && clock_until(watch->next_search) > 0))
+    if (!runtime || (!watch->variable && !pace_begin(&watch->search)))
         return (PendingCollection){0};
     Memory memory = tracked_memory(tracked);
-    if (watch->variable)
-        return pending_collection_at(runtime, &memory, watch->variable);
-    uint64_t started = clock_read(CLOCK_THREAD_CPUTIME_ID);
     PendingCollection pending = pending_collection_read(runtime, &memory, &watch->variable);
-    watch->next_search =
-        clock_now() +
-        MIN(SEARCH_REST_RATIO * (clock_read(CLOCK_THREAD_CPUTIME_ID) - started), LONGEST_REST);
+    if (!watch->variable)
+        pace_end(&watch->search, SEARCH_REST_RATIO, 0, LONGEST_REST);
     return pending;
 }
 

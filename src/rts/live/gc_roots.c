@@ -82,14 +82,14 @@ static bool starts_caf_list(const Memory *memory, uint64_t word) {
 RootVariables gc_roots_find(const Runtime *runtime, const Memory *memory, Extent heap,
                             const GArray *statics) {
     Search search = {memory, heap, statics};
-    g_autoptr(GArray) words = runtime_file_read_variables(&runtime->file, memory);
+    g_autoptr(GArray) words =
+        runtime_file_read_variables(&runtime->file, memory, MAX_VARIABLE_BYTES);
     RootVariables found = {0};
     size_t lists = 0;
     size_t tried = 0;
-    uint64_t variable = untag(runtime->file.variables.end);
     for (guint i = words->len; i-- > 0 && tried < MAX_TRIED_POINTERS;) {
         uint64_t word = g_array_index(words, uint64_t, i);
-        variable -= WORD;
+        uint64_t variable = runtime_variable_address(&runtime->file, words, i);
         if (word < 64 * KIB || word >> USER_ADDRESS_BITS || is_within(heap, word))
             continue;
         tried++;

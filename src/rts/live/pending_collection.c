@@ -6,8 +6,7 @@
 // A heap limit of 0 alone proves nothing, since the timer asks for a context switch the same way.
 #include "rts/live/pending_collection.h"
 
-// The runtime is linked last, so its variables are at the end of .bss.
-#define SEARCHED_WORDS 50000
+#define SEARCHED_BYTES 400000
 
 typedef struct {
     PendingCollection holdout;
@@ -70,15 +69,11 @@ static uint64_t find_variable(const Runtime *runtime, const Memory *memory) {
     read_capabilities(runtime, memory, &capabilities);
     if (!capabilities.holdout.is_waiting || capabilities.owner_count == 0)
         return 0;
-    Extent variables = runtime->file.variables;
-    size_t count = MIN((variables.end - variables.start) / WORD, SEARCHED_WORDS);
-    uint64_t first = (variables.end & -(uint64_t)WORD) - count * WORD;
-    g_autofree uint64_t *words = g_new(uint64_t, count);
-    if (!memory_read(memory, first, words, count * WORD))
-        return 0;
-    for (size_t i = 0; i < count; i++) {
-        if (may_be_on_stack(words[i]) && is_request(memory, &capabilities, words[i]))
-            return first + i * WORD;
+    g_autoptr(GArray) words = runtime_file_read_variables(&runtime->file, memory, SEARCHED_BYTES);
+    for (guint i = 0; i < words->len; i++) {
+        uint64_t word = g_array_index(words, uint64_t, i);
+        if (may_be_on_stack(word) && is_request(memory, &capabilities, word))
+            return runtime_variable_address(&runtime->file, words, i);
     }
     return 0;
 }

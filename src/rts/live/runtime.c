@@ -2,7 +2,6 @@
 
 #include "rts/info_table.h"
 
-#define MAX_VARIABLE_BYTES (64 * MIB)
 #define SMALLEST_GENERATION_BYTES 232
 #define LARGEST_GENERATION_BYTES 512
 #define MAX_FOLLOWED_POINTERS 50000
@@ -22,18 +21,17 @@ RuntimeFile runtime_file_describe(const CodeIndex *index, uint64_t bias) {
     return file;
 }
 
-// The runtime is linked last, so in an oversized .bss it is the end that matters.
-static uint64_t variables_start(const RuntimeFile *file) {
-    uint64_t size = MIN(file->variables.end - file->variables.start, MAX_VARIABLE_BYTES);
-    return (file->variables.end - size) & -(uint64_t)WORD;
-}
-
-GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memory) {
+GArray *runtime_file_read_variables(const RuntimeFile *file, const Memory *memory, uint64_t most) {
     GArray *words = g_array_new(false, false, WORD);
-    g_array_set_size(words, (guint)((file->variables.end - variables_start(file)) / WORD));
-    if (!memory_read(memory, variables_start(file), words->data, (size_t)words->len * WORD))
+    g_array_set_size(words, (guint)(MIN(file->variables.end - file->variables.start, most) / WORD));
+    if (!memory_read(memory, runtime_variable_address(file, words, 0), words->data,
+                     (size_t)words->len * WORD))
         g_array_set_size(words, 0);
     return words;
+}
+
+uint64_t runtime_variable_address(const RuntimeFile *file, const GArray *words, guint index) {
+    return (file->variables.end & -(uint64_t)WORD) - (uint64_t)(words->len - index) * WORD;
 }
 
 static bool may_be_pointer(uint64_t word) {
@@ -77,14 +75,14 @@ static uint64_t find_static_capability(const Memory *memory, const RuntimeFile *
                                        const GArray *words) {
     for (guint i = 0; i + CAPABILITY_NUMBER / WORD < words->len; i++) {
         if (looks_like_first_capability(memory, &g_array_index(words, uint64_t, i)))
-            return variables_start(file) + (uint64_t)i * WORD;
+            return runtime_variable_address(file, words, i);
     }
     return 0;
 }
 
 uint64_t runtime_static_capability(const RuntimeFile *file, const Memory *variables,
                                    const Memory *code) {
-    g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
+    g_autoptr(GArray) words = runtime_file_read_variables(file, variables, MAX_VARIABLE_BYTES);
     return find_static_capability(code, file, words);
 }
 
@@ -131,7 +129,7 @@ static void forget_surplus_pointers(GArray *words) {
 }
 
 bool runtime_find(const Memory *memory, const RuntimeFile *file, Runtime *out) {
-    g_autoptr(GArray) words = runtime_file_read_variables(file, memory);
+    g_autoptr(GArray) words = runtime_file_read_variables(file, memory, MAX_VARIABLE_BYTES);
     forget_surplus_pointers(words);
     *out = (Runtime){*file, .capability_count = 1,
                      .capabilities = {find_static_capability(memory, file, words)}};
@@ -143,7 +141,7 @@ bool runtime_find(const Memory *memory, const RuntimeFile *file, Runtime *out) {
             continue;
         // Releases differ in whether `capabilities` is the array or points to it.
         if (word == out->capabilities[0])
-            read_longer_capability_array(memory, variables_start(file) + (uint64_t)i * WORD, out);
+            read_longer_capability_array(memory, runtime_variable_address(file, words, i), out);
         else if (memory_field(memory, word, WORD) == out->capabilities[0])
             read_longer_capability_array(memory, word, out);
         else if (out->generation_count < 2)

@@ -115,7 +115,8 @@ static RtsOptionsPolicy policy_in(const uint64_t *config) {
 }
 
 bool runtime_settings_read(const Runtime *runtime, const Memory *memory, RuntimeSettings *out) {
-    g_autoptr(GArray) variables = runtime_file_read_variables(&runtime->file, memory);
+    g_autoptr(GArray) variables =
+        runtime_file_read_variables(&runtime->file, memory, MAX_VARIABLE_BYTES);
     const uint64_t *words = (const uint64_t *)variables->data;
     // From the end, because the runtime is linked last.
     guint flags = variables->len - MIN(variables->len, PARALLEL_FLAGS_EARLIEST / WORD);

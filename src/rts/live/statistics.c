@@ -53,7 +53,7 @@ static uint64_t search(const RuntimeFile *file, const GArray *words, const Bound
         RuntimeStatistics at;
         memcpy(&at, &g_array_index(words, uint64_t, i), sizeof at);
         if (fits(&at, bounds))
-            return (file->variables.end & -(uint64_t)WORD) - (uint64_t)(words->len - i) * WORD;
+            return runtime_variable_address(file, words, i);
     }
     return 0;
 }
@@ -72,7 +72,8 @@ uint64_t statistics_find(const Runtime *runtime, const Memory *memory) {
     uint64_t fewest = runtime_all_collections(runtime, memory);
     if (fewest == 0)
         return 0;
-    g_autoptr(GArray) words = runtime_file_read_variables(&runtime->file, memory);
+    g_autoptr(GArray) words =
+        runtime_file_read_variables(&runtime->file, memory, MAX_VARIABLE_BYTES);
     Bounds bounds = {fewest - 1, runtime_all_collections(runtime, memory), 0,
                      runtime_allocated_bytes(runtime, memory), runtime->generation_count};
     uint64_t address = search(&runtime->file, words, &bounds);
@@ -138,7 +139,7 @@ bool statistics_read_final(const RuntimeFile *file, const Memory *variables, Sta
                      figures->values[FIGURE_ALLOCATED_BYTES] + statistics->inherited_bytes,
                      UINT64_MAX, MAX_GENERATIONS};
     if (!statistics->address) {
-        g_autoptr(GArray) words = runtime_file_read_variables(file, variables);
+        g_autoptr(GArray) words = runtime_file_read_variables(file, variables, MAX_VARIABLE_BYTES);
         statistics->address = search(file, words, &bounds);
     }
     RuntimeStatistics kept;
