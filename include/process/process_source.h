@@ -7,6 +7,7 @@
 #include "process/process.h"
 
 typedef struct {
+    char *name; // "process 1234", or the path of the core, for messages
     Process *process;
     CodeMap *map;
     Memory memory;           // of a running process, as it is at each read
@@ -23,6 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessSource, process_source_destroy)
 
 // Fails once a running process has exited, or has started another program.
 bool process_source_check(const ProcessSource *source, GError **error);
+// A core, or a process that was stopped by a signal: it will be no different at the next try.
+bool process_source_is_frozen(const ProcessSource *source);
 // Of MemoryRegion, sorted.
 GArray *process_source_regions(const ProcessSource *source);
 

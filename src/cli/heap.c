@@ -90,9 +90,8 @@ static bool write_recording(const KeptSnapshot *kept, const HeapCensus *census, 
 
 static void keep(const KeptSnapshot *kept, const Settings *settings, const HeapCensus *census,
                  const HeapTarget *target, GError **error) {
-    g_autofree char *name = heap_target_name(target);
     g_auto(Source) source = {0};
-    if (!write_recording(kept, census, name, error) ||
+    if (!write_recording(kept, census, target->source->name, error) ||
         (kept->format &&
          !(reading_open(&(ReadingSettings){0}, kept->path, &source, error) &&
            result_export(&source, kept->format, &(ExportOptions){0}, settings->output, error))))

@@ -6,14 +6,14 @@
 #include "heap/copy/block_map.h"
 #include "heap/copy/copying.h"
 #include "heap/copy/short_pause.h"
-#include "process/procfs.h"
 #include "profile/amounts.h"
+#include "rts/live/patience.h"
 #include "rts/live/pause_guide.h"
 
 #define PATIENCE (60 * SECOND)
 #define START_UP_PATIENCE (2 * SECOND)
-#define POLL_MICROSECONDS 100
-#define LONG_POLL_MICROSECONDS 2000
+#define POLL_INTERVAL (100 * MICROSECOND)
+#define LONG_POLL_INTERVAL (2 * MILLISECOND)
 #define STOPS_AWAITING_REST 4
 #define STOPS_BEFORE_INSISTING 12
 #define STOPS_BETWEEN_PREPARATIONS 16
@@ -26,23 +26,15 @@ typedef struct {
     const HeapTarget *target;
     const SnapshotOptions *options;
     HeapSnapshot *snapshot;
-    char *name;
+    const char *name;
     Runtime runtime;
     RuntimeGuide guide;
-    uint64_t deadline;
+    Patience patience;
     unsigned spoiled; // short pauses
     HeapCopy *copy;
     bool insists;
     CopyOutcome outcome;
 } Taker;
-
-// A core, or a process that was stopped by a signal, will be no different at the next try.
-static bool is_frozen(const Taker *taker) {
-    const ProcessSource *source = taker->target->source;
-    auto_fd directory = source->core_path ? -1 : procfs_open(source->process->pid);
-    ProcessStat status;
-    return source->core_path || (procfs_stat(directory, &status) && status.state == 'T');
-}
 
 static bool fail_as_gone(const Taker *taker, GError **error) {
     if (taker->target->source->core_path)
@@ -55,41 +47,24 @@ static bool fail_as_gone(const Taker *taker, GError **error) {
                    taker->name);
 }
 
-// To be called after finding a collection under way.
-static bool may_wait(const Taker *taker, GError **error) {
-    if (!runtime_is_alive(&taker->runtime, &taker->target->source->memory))
-        return fail_as_gone(taker, error);
-    if (is_frozen(taker))
-        return fail_as(
-            error, ERROR_UNAVAILABLE,
-            "%s was stopped during a garbage collection, when the heap cannot be read; %s",
-            taker->name,
-            taker->target->source->core_path ? "take another dump"
-                                             : "let it run with 'kill -CONT'");
-    return (clock_until(taker->deadline) > 0 &&
-            !(taker->options->is_cancelled && *taker->options->is_cancelled)) ||
-           fail_as(error, ERROR_UNAVAILABLE,
-                   "%s was collecting garbage at every look for %s; try again later", taker->name,
-                   spell_time(PATIENCE).text);
+static bool wait_to_retry(const Taker *taker, uint64_t longest, GError **error) {
+    return runtime_is_alive(&taker->runtime, &taker->target->source->memory)
+               ? patience_wait(&taker->patience, longest, error)
+               : fail_as_gone(taker, error);
 }
 
-// The number of capabilities can change, so this is done for each copy.
 static bool find_runtime(Taker *taker, GError **error) {
-    const Memory *memory = &taker->target->source->memory;
-    for (uint64_t deadline = clock_now() + START_UP_PATIENCE;
-         !runtime_find(memory, &taker->target->file, &taker->runtime);
-         g_usleep(LONG_POLL_MICROSECONDS)) {
-        uint64_t word;
-        if (!memory_word(memory, taker->target->file.variables.start, &word))
-            return fail_as_gone(taker, error);
-        if (clock_until(deadline) == 0 || is_frozen(taker) ||
-            (taker->options->is_cancelled && *taker->options->is_cancelled))
-            return fail_as(
-                error, ERROR_UNAVAILABLE,
-                "the GHC runtime of %s has not started, or has shut down; try while it runs",
-                taker->name);
+    const HeapTarget *target = taker->target;
+    Patience brief = {target->source, NULL, clock_now(), START_UP_PATIENCE,
+                      taker->options->is_cancelled};
+    if (!patience_find_runtime(&brief, &target->file, &taker->runtime, error)) {
+        if (memory_word(&target->source->memory, target->file.variables.start, &(uint64_t){0}) &&
+            process_source_check(target->source, NULL))
+            return false;
+        g_clear_error(error);
+        return fail_as_gone(taker, error);
     }
-    if (!is_frozen(taker))
+    if (!process_source_is_frozen(taker->target->source))
         runtime_guide_init(&taker->guide, taker->target->source->process->pid, &taker->runtime,
                            STOP_AT_REST);
     return true;
@@ -102,14 +77,13 @@ static bool await_end_of_major_collection(Taker *taker, GError **error) {
     uint32_t oldest = taker->runtime.generation_count - 1;
     uint32_t before = runtime_collections(&taker->runtime, memory, oldest);
     while (gc_is_collecting(&taker->runtime, memory, oldest)) {
-        if (!may_wait(taker, error))
+        if (!wait_to_retry(taker, LONG_POLL_INTERVAL, error))
             return false;
         uint32_t now = runtime_collections(&taker->runtime, memory, oldest);
         taker->spoiled += MIN(now - before, SHORT_PAUSE_TRIES);
         if (now != before && taker->spoiled >= SHORT_PAUSE_TRIES)
             break;
         before = now;
-        g_usleep(LONG_POLL_MICROSECONDS);
     }
     return true;
 }
@@ -182,7 +156,7 @@ static bool stop_once(Taker *taker, GError **error) {
 // Leaves COPY_DONE or COPY_OUTDATED in `taker->outcome`.
 static bool fill_copy(Taker *taker, GError **error) {
     bool is_short = !taker->snapshot->full_stop_reason;
-    bool stands_still = is_frozen(taker);
+    bool stands_still = process_source_is_frozen(taker->target->source);
     if (!is_short && !stands_still)
         block_map_touch(taker->copy);
     for (unsigned stops = 0;; stops++) {
@@ -202,11 +176,8 @@ static bool fill_copy(Taker *taker, GError **error) {
             taker->outcome = short_pause_prove(taker->copy);
         if (taker->outcome != COPY_TOO_EARLY)
             return true;
-        if (!may_wait(taker, error))
+        if (!wait_to_retry(taker, POLL_INTERVAL * (2 + MIN(stops, 200)), error))
             return false;
-        // At random, so as not to keep in step with a loop of the program's.
-        g_usleep((gulong)g_random_int_range(POLL_MICROSECONDS,
-                                            POLL_MICROSECONDS * (2 + (gint32)MIN(stops, 200))));
     }
 }
 
@@ -222,7 +193,7 @@ static bool copy_heap(Taker *taker, GError **error) {
             return false;
         if (taker->outcome == COPY_DONE)
             return true;
-        if (!may_wait(taker, error))
+        if (!wait_to_retry(taker, 0, error))
             return false;
         if (taker->spoiled + 1 >= MOST_SPOILED_COPIES)
             return fail_as(error, ERROR_UNAVAILABLE,
@@ -266,7 +237,7 @@ static bool take(Taker *taker, GError **error) {
         if (snapshot->doubt && !runtime_is_alive(&taker->runtime, &taker->target->source->memory))
             return fail_as_gone(taker, error);
         if (snapshot->live.totals.unfollowed == 0 || snapshot->live.is_cut_short ||
-            tries == WALK_TRIES || is_frozen(taker))
+            tries == WALK_TRIES || process_source_is_frozen(taker->target->source))
             break;
         live_heap_clear(&snapshot->live, &snapshot->allowance);
     }
@@ -284,8 +255,9 @@ HeapSnapshot *heap_snapshot_take(const HeapTarget *target, const SnapshotOptions
     g_autoptr(HeapSnapshot) snapshot = g_new0(HeapSnapshot, 1);
     snapshot->paths = options->paths;
     snapshot->is_of_core = target->source->core_path;
-    g_autofree char *name = heap_target_name(target);
-    Taker taker = {target, options, snapshot, name, .deadline = clock_now() + PATIENCE};
+    Taker taker = {
+        target, options, snapshot, target->source->name,
+        .patience = {target->source, "the heap", clock_now(), PATIENCE, options->is_cancelled}};
     bool is_taken = take(&taker, error);
     heap_copy_destroy(taker.copy);
     return is_taken ? g_steal_pointer(&snapshot) : NULL;

@@ -6,17 +6,17 @@
 #include "events/sample_builder.h"
 #include "inspect/thread_copy.h"
 #include "names/wait_reason.h"
+#include "rts/live/patience.h"
 #include "rts/live/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)
-#define FIRST_RETRY_MICROSECONDS 200
-#define LONGEST_RETRY_MICROSECONDS 20000
+#define FIRST_RETRY (400 * MICROSECOND)
+#define LONGEST_RETRY (40 * MILLISECOND)
 
 typedef struct {
     ThreadDump *dump;
     ProcessSource *source;
     Runtime runtime;
-    bool has_runtime;
     SampleBuilder builder;
     ThreadCopy copy;
     GHashTable *on_os_threads; // the Snapshot of an OS thread, by the id of its Haskell thread
@@ -138,57 +138,31 @@ static ThreadDump *name_threads(Dumper *dumper) {
     return g_steal_pointer(&dumper->dump);
 }
 
-static void explain_failure(const Dumper *dumper, GError **error) {
-    const char *core = dumper->source->core_path;
-    pid_t pid = dumper->source->process->pid;
-    if (core && dumper->has_runtime)
-        fail(error,
-             "%s was dumped during a garbage collection, when threads cannot be listed; take "
-             "another",
-             core);
-    else if (core)
-        fail(error, "%s is not the dump of a running GHC program; give one that is", core);
-    else if (dumper->has_runtime)
-        fail(error,
-             "process %d was collecting garbage at every try for %d s; try again, or profile it "
-             "with 'ghc-spy record'",
-             pid, (int)(PATIENCE / SECOND));
-    else
-        fail(error, "process %d has the GHC runtime, but has not started it; try again later", pid);
-}
-
 static bool copy_threads(Dumper *dumper, const RuntimeFile *file, uint64_t max_pause,
                          GError **error) {
     ProcessSource *source = dumper->source;
-    uint64_t deadline = clock_now() + PATIENCE;
-    for (gulong wait = FIRST_RETRY_MICROSECONDS;;
-         wait = MIN(2 * wait, LONGEST_RETRY_MICROSECONDS)) {
-        if (!process_source_check(source, error))
+    Runtime *runtime = &dumper->runtime;
+    Patience patience = {source, "its threads", clock_now(), PATIENCE};
+    for (uint64_t wait = FIRST_RETRY;; wait = MIN(2 * wait, LONGEST_RETRY)) {
+        if (!process_source_check(source, error) ||
+            !patience_find_runtime(&patience, file, runtime, error))
             return false;
-        dumper->has_runtime = runtime_find(&source->memory, file, &dumper->runtime);
-        if (dumper->has_runtime) {
-            threads_find_spare_lists(&dumper->runtime, &source->memory);
-            pending_collection_read(&dumper->runtime, &source->memory,
-                                    &dumper->copy.pending_variable);
-            uint64_t length;
-            RuntimeGuide guide = {0};
-            if (!source->core)
-                runtime_guide_init(&guide, source->process->pid, &dumper->runtime,
-                                   STOP_BETWEEN_COLLECTIONS);
-            if (process_source_pause(source, &guide.guide, max_pause, thread_copy_take,
-                                     &dumper->copy, &length, error) != PAUSE_DONE)
-                return false;
-            dumper->dump->pause += length;
-            if (is_good_copy(dumper, source->core || wait == LONGEST_RETRY_MICROSECONDS))
-                return true;
-            thread_copy_clear(&dumper->copy);
-        }
-        if (source->core || clock_until(deadline) == 0)
-            break;
-        g_usleep(wait + (gulong)g_random_int_range(0, (gint32)wait));
+        threads_find_spare_lists(runtime, &source->memory);
+        pending_collection_read(runtime, &source->memory, &dumper->copy.pending_variable);
+        uint64_t length;
+        RuntimeGuide guide = {0};
+        if (!source->core)
+            runtime_guide_init(&guide, source->process->pid, runtime, STOP_BETWEEN_COLLECTIONS);
+        if (process_source_pause(source, &guide.guide, max_pause, thread_copy_take, &dumper->copy,
+                                 &length, error) != PAUSE_DONE)
+            return false;
+        dumper->dump->pause += length;
+        if (is_good_copy(dumper, wait == LONGEST_RETRY || process_source_is_frozen(source)))
+            return true;
+        thread_copy_clear(&dumper->copy);
+        if (!patience_wait(&patience, wait, error))
+            return false;
     }
-    explain_failure(dumper, error);
-    return false;
 }
 
 ThreadDump *thread_dump_take(pid_t pid, const char *core_path, const DumpOptions *options,

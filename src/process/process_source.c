@@ -18,6 +18,7 @@ ProcessSource *process_source_attach(pid_t pid, GError **error) {
     auto_fd directory = procfs_open(pid);
     g_autoptr(ProcessSource) source = g_new0(ProcessSource, 1);
     source->address_space = openat(directory, "mem", O_RDONLY | O_CLOEXEC);
+    source->name = g_strdup_printf("process %d", pid);
     source->process = process_create(pid, NULL);
     source->map = code_map_read(pid);
     source->memory = process_memory(pid);
@@ -32,11 +33,9 @@ ProcessSource *process_source_open_core(const char *path, GError **error) {
     if (!core)
         return NULL;
     ProcessSource *source = g_new(ProcessSource, 1);
-    *source = (ProcessSource){process_create_past(core->pid, core->name),
-                              code_map_ref(core->map),
-                              core_file_memory(core),
-                              .core_path = path,
-                              .core = core,
+    *source = (ProcessSource){g_strdup(path),          process_create_past(core->pid, core->name),
+                              code_map_ref(core->map), core_file_memory(core),
+                              .core_path = path,       .core = core,
                               .address_space = -1};
     return source;
 }
@@ -44,11 +43,18 @@ ProcessSource *process_source_open_core(const char *path, GError **error) {
 void process_source_destroy(ProcessSource *source) {
     if (!source)
         return;
+    g_free(source->name);
     process_unref(source->process);
     code_map_unref(source->map);
     core_file_destroy(source->core);
     fd_close(&source->address_space);
     g_free(source);
+}
+
+bool process_source_is_frozen(const ProcessSource *source) {
+    auto_fd directory = source->core ? -1 : procfs_open(source->process->pid);
+    ProcessStat status;
+    return source->core || (procfs_stat(directory, &status) && status.state == 'T');
 }
 
 GArray *process_source_regions(const ProcessSource *source) {

@@ -15,6 +15,3 @@ typedef struct {
 HeapTarget *heap_target_create(ImageCache *images, ProcessSource *source);
 void heap_target_destroy(HeapTarget *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapTarget, heap_target_destroy)
-
-// "process 1234", or the path of the core, for messages.
-char *heap_target_name(const HeapTarget *target);

@@ -50,9 +50,3 @@ void heap_target_destroy(HeapTarget *target) {
     g_array_unref(target->statics);
     g_free(target);
 }
-
-char *heap_target_name(const HeapTarget *target) {
-    const ProcessSource *source = target->source;
-    return source->core_path ? g_strdup(source->core_path)
-                             : g_strdup_printf("process %d", source->process->pid);
-}
