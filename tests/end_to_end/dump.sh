@@ -12,7 +12,7 @@ parked_threads_are_told_apart() {
     at_least 9.6 || return 0
     equal 'black hole' "$(labelled 'black hole' '[.state, .waits_for_thread] | @text')" "[\"blackhole\",$(labelled owner .id)]"
     equal throwTo "$(labelled thrower '[.state, .waits_for_thread] | @text')" "[\"throwto\",$(labelled owner .id)]"
-    equal 'the shared MVar' "$(labelled 'first taker' .mvar)" "$(labelled 'second taker' .mvar)"
+    equal 'the shared MVar' "$(labelled 'first taker' .lock)" "$(labelled 'second taker' .lock)"
 }
 
 each_dump_tells_what_threads_wait_for() {

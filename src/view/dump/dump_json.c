@@ -12,7 +12,7 @@ static json_t *address_json(const WaitQueue *queue) {
     return queue ? json_sprintf("0x%" PRIx64, queue->lock) : json_null();
 }
 
-// `mvar` and `waits_for_thread` hold only what the runtime itself records.
+// `waits_for_thread` holds only what the runtime itself records.
 static json_t *thread_json(const DumpedThread *thread, const ShownStack *stack) {
     json_t *names = json_array();
     json_t *sources = json_array();
@@ -23,11 +23,10 @@ static json_t *thread_json(const DumpedThread *thread, const ShownStack *stack) 
     }
     bool is_on_mvar = thread->state == THREAD_MVAR;
     return json_pack(
-        "{so so ss so so so so so sb sb so so}", "id", json_count(thread->id), "label",
+        "{so so ss so so so so sb sb so so}", "id", json_count(thread->id), "label",
         json_text(thread->label), "state", thread_state_name(thread->state), "capability",
         thread->capability == NO_CAPABILITY ? json_null() : json_count(thread->capability),
-        "os_thread", count_or_null(thread->os_thread), "mvar",
-        address_json(is_on_mvar ? thread->queue : NULL), "waits_for_thread",
+        "os_thread", count_or_null(thread->os_thread), "waits_for_thread",
         count_or_null(is_on_mvar ? 0 : thread->awaited), "lock", address_json(thread->queue),
         "idle_manager", thread->is_idle_manager, "doomed_transaction", thread->is_doomed, "stack",
         names, "sources", sources);
