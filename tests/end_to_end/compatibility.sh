@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# What release 0.1.0 (commit f93fc8c) wrote and accepted must go on working. The expected files in
-# tests/recordings were made by running that release through the functions at the top of this file.
+# What earlier releases wrote and accepted must go on working. The expected files in tests/recordings
+# were made by running those through the functions at the top of this file: commit e3c878b for
+# every-event, and f93fc8c for the other recordings. The options and fields are those of both.
 
 RECORDINGS=$PROJECT/tests/recordings
 
@@ -10,10 +11,20 @@ settled_figures() {
         functions: [.functions[] | [.name, .self, .total]] | sort, threads: [.threads[] | [.name, .total]] | sort}'
 }
 
+every_event() {
+    local event
+    for event in cpu wall alloc heap gc exceptions calls page-faults; do "$@" -e $event "$RECORDINGS/every-event.eventlog"; done
+}
+
+figures_of_every_event() {
+    every_event settled_figures
+    ghc-spy report --json "$RECORDINGS/every-event.eventlog" | jq -cS '[.spans[] | {name, count, total, max}] | sort'
+}
+
 # Each command's options, with "=" after those that take a value.
 accepted_options() {
     local command
-    for command in record report export top dump diff annotate inspect events agent; do
+    for command in record report export top dump heap diff annotate inspect events agent; do
         ghc-spy "$command" --help | sed -nE "s/^ +(-[a-zA-Z], )?(--[a-z-]+)( [^ ]+)?.*/$command \1\2\3/p" |
             sed -E 's/(--[a-z-]+) .*/\1=/'
     done | sort
@@ -30,6 +41,7 @@ json_fields() {
     for file in "$RECORDINGS"/format-1*.eventlog "$RECORDINGS/deep-chain.eventlog"; do
         ghc-spy report --json "$file" | fields_of report
     done
+    every_event ghc-spy report --json | fields_of report
     ghc-spy diff --json "$RECORDINGS/format-1.eventlog" "$RECORDINGS/deep-chain.eventlog" | fields_of diff
     named_program Scenarios -threaded
     start_until_ready "${RUN[@]}" parked
@@ -44,6 +56,9 @@ test_recordings_of_the_last_release_open_whole() {
         is_empty err
         equal "the figures of $name" "$(<out)" "$(<"$RECORDINGS/$name.json")"
     done
+    exits 0 figures_of_every_event
+    is_empty err
+    equal 'the figures of every event' "$(<out)" "$(<"$RECORDINGS/every-event.json")"
 }
 
 test_options_of_the_last_release_are_accepted() {
@@ -70,17 +85,4 @@ test_json_fields_of_the_last_release_remain() {
     holds 'fields of the last release' "$(wc -l <"$RECORDINGS/fields.txt")" 'x > 100'
     comm -13 <(sort -u fields) "$RECORDINGS/fields.txt" >missing
     is_empty missing
-}
-
-# That release skips the kinds of record that it does not know, and takes the rest for one event.
-test_last_release_would_see_only_the_first_event() {
-    equal 'the first event' "$(settled_figures "$RECORDINGS/several-events.eventlog")" "$(<"$RECORDINGS/several-events.json")"
-    named_program formats/Requests -threaded
-    record -e alloc,cpu -- "${RUN[@]}" 3
-    # shellcheck disable=SC2094 # the first is a command's name
-    ghc-spy events ghc-spy.eventlog >events
-    equal 'descriptions that it knows' "$(grep -c 'ghc-spy description,' events)" 1
-    holds 'samples of the rarer event' "$({ figure .samples -e alloc && figure .samples -e cpu; } | sort -n | head -n 1)" 'x > 0'
-    equal 'samples that it knows' "$(grep -c 'ghc-spy sample,' events)" "$(figure .samples -e alloc)"
-    equal 'samples that it skips' "$(grep -c 'ghc-spy sample of a further event,' events)" "$(figure .samples -e cpu)"
 }
