@@ -1,4 +1,4 @@
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CLANG ?= clang
@@ -46,7 +46,7 @@ $(CORE): $(CORE_OBJECTS)
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c | $(GENERATED_FILES)
+$(BUILD)/%.o: %.c Makefile | $(GENERATED_FILES)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -Wa,-I$(GENERATED) \
 		-MD -MP -c -o $@ $<

@@ -17,7 +17,7 @@ spec:
         kubernetes.io/arch: amd64
       containers:
         - name: agent
-          image: registry.example/ghc-spy:0.1.0
+          image: registry.example/ghc-spy:0.2.0
           command: [ghc-spy, agent, -a, -F, "19", --pyroscope, "http://pyroscope:4040", --label, "node=$(NODE)"]
           env:
             - name: NODE
