@@ -13,12 +13,14 @@
 #include "events/runtime/stalls.h"
 #include "profile/amounts.h"
 
-#define TURN_MS 40
-#define MACHINE_TURN_MS 200
+#define TURN (40 * MILLISECOND)
+#define MACHINE_TURN (200 * MILLISECOND)
 // Naming a program's first samples can take longer than a brief command runs. So a recording of
 // chosen programs has a starting phase, in which samples are held and turns are quick. It lets the
 // events find the first runtime, and then watch its first moments, when it adds its capabilities.
-#define STARTING_TURN_MS 3
+// A command may be a script that starts several, so its turns stay quick for the phase's full
+// length.
+#define STARTING_TURN (3 * MILLISECOND)
 #define LONGEST_START (500 * MILLISECOND)
 #define START_AFTER_RUNTIME (60 * MILLISECOND)
 #define MOST_HELD_BYTES (16 * MIB)
@@ -72,6 +74,11 @@ static bool is_starting(Collector *collector) {
     return collector->starting_until;
 }
 
+static bool turns_are_quick(Collector *collector) {
+    return is_starting(collector) || (target_of(collector)->kind == TARGET_COMMAND &&
+                                      collector_time(collector) < LONGEST_START);
+}
+
 static void shorten_start(Collector *collector) {
     const GPtrArray *haskell = collector->processes.haskell;
     const TrackedProcess *first = is_starting(collector) && haskell->len ? haskell->pdata[0] : NULL;
@@ -82,7 +89,7 @@ static void shorten_start(Collector *collector) {
 
 // Large batches find the tables in the CPU's caches, but a young recording may be about to end.
 static uint64_t batch_time(const Collector *collector) {
-    return CLAMP(collector_time(collector) / 8, STARTING_TURN_MS * MILLISECOND, LONGEST_BATCH);
+    return CLAMP(collector_time(collector) / 25, STARTING_TURN, LONGEST_BATCH);
 }
 
 static void handle(Collector *collector, Capture *owned) {
@@ -186,7 +193,8 @@ static void sweep(Collector *collector, bool is_searching) {
 // The figures come first: a program may be about to exit.
 static gboolean take_turn(void *context) {
     Collector *collector = context;
-    if (is_starting(collector) && collector->is_enabled)
+    uint64_t began = clock_now();
+    if (turns_are_quick(collector) && collector->is_enabled)
         poll_events(collector);
     poll_figures(collector);
     if (clock_until(collector->next_batch) == 0 || sampler_is_backed_up(collector->sampler)) {
@@ -199,10 +207,13 @@ static gboolean take_turn(void *context) {
     if (clock_until(collector->next_sweep) == 0)
         sweep(collector, is_searching);
     shorten_start(collector);
-    sampler_set_eager(collector->sampler, is_starting(collector));
-    guint usual = target_is_everything(target_of(collector)) ? MACHINE_TURN_MS : TURN_MS;
+    bool is_quick = turns_are_quick(collector);
+    sampler_set_eager(collector->sampler, is_quick);
+    uint64_t usual = target_is_everything(target_of(collector)) ? MACHINE_TURN : TURN;
+    // From this turn's start, so that under load one follows another.
+    uint64_t rest = clock_until(began + (is_quick ? STARTING_TURN : usual));
     collector->turn_timer =
-        g_timeout_add(is_starting(collector) ? STARTING_TURN_MS : usual, take_turn, collector);
+        g_timeout_add((guint)((rest + MILLISECOND - 1) / MILLISECOND), take_turn, collector);
     return G_SOURCE_REMOVE;
 }
 
@@ -291,7 +302,7 @@ void collector_start(Collector *collector, Sink sink) {
     // A command is sampled in the loader first, before anything shows what kind of program it is.
     if (target_of(collector)->kind == TARGET_COMMAND)
         collector->starting_until = clock_now() + LONGEST_START;
-    collector->turn_timer = g_timeout_add(STARTING_TURN_MS, take_turn, collector);
+    collector->turn_timer = g_timeout_add(0, take_turn, collector);
 }
 
 void collector_set_enabled(Collector *collector, bool enabled) {
