@@ -77,13 +77,13 @@ static bool await_end_of_major_collection(Taker *taker, GError **error) {
     uint32_t oldest = taker->runtime.generation_count - 1;
     uint32_t before = runtime_collections(&taker->runtime, memory, oldest);
     while (gc_is_collecting(&taker->runtime, memory, oldest)) {
-        if (!wait_to_retry(taker, LONG_POLL_INTERVAL, error))
-            return false;
         uint32_t now = runtime_collections(&taker->runtime, memory, oldest);
         taker->spoiled += MIN(now - before, SHORT_PAUSE_TRIES);
         if (now != before && taker->spoiled >= SHORT_PAUSE_TRIES)
             break;
         before = now;
+        if (!wait_to_retry(taker, LONG_POLL_INTERVAL, error))
+            return false;
     }
     return true;
 }
