@@ -80,13 +80,12 @@ CAPTURE_INLINE __u64 process_cpu_time(struct task_struct *task) {
            (task == leader ? 0 : task->se.sum_exec_runtime);
 }
 
-CAPTURE_INLINE __u32 begin_exit(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+CAPTURE_INLINE void describe_exit(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
     __builtin_memset(snapshot, 0, offsetof(Snapshot, threads));
-    __u32 counter = begin_snapshot(snapshot, task, pid);
+    identify(snapshot, task, pid);
     snapshot->kind = SNAPSHOT_EXIT;
     snapshot->flags = task->signal->group_exit_code & EXIT_SIGNAL_BITS ? SNAPSHOT_KILLED : 0;
     snapshot->weight = process_cpu_time(task);
-    return counter;
 }
 
 // A process may have its runtime in a library, and end before user space has said where. Then the
@@ -98,29 +97,18 @@ CAPTURE_INLINE void tell_of_exit(struct task_struct *task, __u32 pid) {
     Snapshot *snapshot = bpf_ringbuf_reserve(&snapshots, sizeof *snapshot, 0);
     if (!snapshot)
         return;
-    __u32 counter = begin_exit(snapshot, task, pid);
+    describe_exit(snapshot, task, pid);
     snapshot->size = sizeof *snapshot;
     bpf_ringbuf_submit(snapshot, wakeup_after(0));
-    end_snapshot(counter);
 }
 
-// Those of the current process, as it exits or as it forks `child`.
-CAPTURE_INLINE void copy_variables(struct task_struct *child) {
-    struct task_struct *task = bpf_get_current_task_btf();
-    __u32 pid = current_id(task->group_leader);
-    if (!task->mm || !is_target(pid))
-        return;
-    __u64 address = variables_address(task, pid);
-    if (!address) {
-        if (!child)
-            tell_of_exit(task, pid);
-        return;
-    }
+CAPTURE_INLINE void send_variables(struct task_struct *task, __u32 pid, struct task_struct *child,
+                                   __u64 address) {
     VariablesRecord *record = bpf_ringbuf_reserve(&snapshots, sizeof *record, 0);
     if (!record)
         return;
     Snapshot *snapshot = &record->snapshot;
-    __u32 counter = begin_exit(snapshot, task, pid);
+    describe_exit(snapshot, task, pid);
     snapshot->size = sizeof *record;
     // Before Linux 6.16 every thread comes here as it exits, and one copy is enough.
     RuntimeFacts *facts = child ? NULL : bpf_map_lookup_elem(&runtime_facts, &pid);
@@ -137,6 +125,20 @@ CAPTURE_INLINE void copy_variables(struct task_struct *child) {
     for (__u64 at = 0; at < EXIT_COPY_BYTES; at += CAPTURE_PAGE_BYTES)
         bpf_probe_read_user(record->bytes + at, CAPTURE_PAGE_BYTES, (const void *)(address + at));
     bpf_ringbuf_submit(record, wakeup_after(0));
+}
+
+// Those of the current process, as it exits or as it forks `child`.
+CAPTURE_INLINE void copy_variables(struct task_struct *child) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    __u32 pid = current_id(task->group_leader);
+    if (!task->mm || !is_target(pid))
+        return;
+    __u64 address = variables_address(task, pid);
+    __u32 counter = begin_snapshot();
+    if (address)
+        send_variables(task, pid, child, address);
+    else if (!child)
+        tell_of_exit(task, pid);
     end_snapshot(counter);
 }
 

@@ -161,7 +161,8 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
         return;
     }
     Snapshot *snapshot = &state->snapshot;
-    __u32 counter = begin_snapshot(snapshot, task, pid);
+    __u32 counter = begin_snapshot();
+    identify(snapshot, task, pid);
     snapshot->trigger = cookie.trigger;
     snapshot->weight = 1;
     capture_begin(state);

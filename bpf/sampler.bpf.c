@@ -110,24 +110,28 @@ static inline int is_target(__u32 pid) {
     return when && *when == FOLLOW_NOW;
 }
 
-// Starts a snapshot. Give end_snapshot the result once that has been sent, or given up.
-CAPTURE_INLINE __u32 begin_snapshot(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+// Comes before a snapshot gets its time or its place in the ring. Give end_snapshot the result once
+// it has been sent, or given up.
+CAPTURE_INLINE __u32 begin_snapshot(void) {
     __u32 counter = taking_counter;
     // BPF orders an atomic addition with what surrounds it only if the old value is used.
     __u64 others = __sync_fetch_and_add(&taking[counter % 2], 1);
     KEEP_CHECKED(others);
-    snapshot->time = bpf_ktime_get_ns();
-    snapshot->architecture = NATIVE_ARCHITECTURE;
-    snapshot->pid = pid;
-    snapshot->tid = current_id(task);
-    snapshot->start_time = task->group_leader->start_boottime;
-    snapshot->exec_count = task->self_exec_id;
     return counter;
 }
 
 CAPTURE_INLINE void end_snapshot(__u32 counter) {
     __u64 others = __sync_fetch_and_add(&taking[counter % 2], -1);
     KEEP_CHECKED(others);
+}
+
+CAPTURE_INLINE void identify(Snapshot *snapshot, struct task_struct *task, __u32 pid) {
+    snapshot->time = bpf_ktime_get_ns();
+    snapshot->architecture = NATIVE_ARCHITECTURE;
+    snapshot->pid = pid;
+    snapshot->tid = current_id(task);
+    snapshot->start_time = task->group_leader->start_boottime;
+    snapshot->exec_count = task->self_exec_id;
 }
 
 // The reader polls. Waking it would cost the target time, so that is only for a filling buffer.
@@ -207,7 +211,8 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     if (!state)
         return 0;
     Snapshot *snapshot = &state->snapshot;
-    __u32 counter = begin_snapshot(snapshot, task, pid);
+    __u32 counter = begin_snapshot();
+    identify(snapshot, task, pid);
     snapshot->cpu = cpu;
     snapshot->trigger = is_watchpoint ? watchpoint_trigger : (__u16)bpf_get_attach_cookie(event);
     snapshot->weight = event->sample_period;
