@@ -48,6 +48,7 @@ enum {
     PROFILING_HEADER_BYTES = 16,
 
     INFO_TABLE_BYTES = sizeof(InfoTable),
+    INFO_TYPE_BELOW_CODE = sizeof(InfoTable) - __builtin_offsetof(InfoTable, type),
     SMALL_BITMAP_SIZE_BITS = 6,
     // A closure's code is aligned to a word. That of a return point may be only to this.
     SMALLEST_CODE_ALIGNMENT = 4,
@@ -60,6 +61,13 @@ enum {
     BCO_FRAME_WORDS = 40,
     BLOCKING_QUEUE_OWNER = 24,
     MESSAGE_SUBJECT = 24, // the black hole that a thread waits for, or the target of its throwTo
+
+    // These frames have no more header in a profiled build. A RET_FUN frame saves a function and so
+    // many words of its arguments.
+    UNDERFLOW_NEXT_CHUNK = 8,
+    RET_FUN_SIZE = 8,
+    RET_FUN_FUNCTION = 16,
+    RET_FUN_ARGUMENTS = 24,
 
     BYTE_ARRAY_LENGTH = 8,
     BYTE_ARRAY_PAYLOAD = 16,
@@ -105,6 +113,23 @@ enum {
     CHUNK_SP = 16,
     CHUNK_FRAMES = 24,
     CHUNK_SP_LIMIT = 192,
+};
+
+// A thread's `why_blocked` (rts/include/rts/Constants.h).
+enum {
+    NOT_BLOCKED = 0,
+    BLOCKED_ON_MVAR,
+    BLOCKED_ON_BLACK_HOLE,
+    BLOCKED_ON_READ,
+    BLOCKED_ON_WRITE,
+    BLOCKED_ON_DELAY,
+    BLOCKED_ON_STM,
+    BLOCKED_ON_CALL = 10,
+    BLOCKED_ON_INTERRUPTIBLE_CALL,
+    BLOCKED_ON_THROW_TO,
+    BLOCKED_ON_MIGRATION,
+    BLOCKED_ON_READ_MVAR,
+    BLOCKED_ON_COMPLETION,
 };
 
 // A pointer to a closure may carry a tag in its low bits.

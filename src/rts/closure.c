@@ -154,7 +154,6 @@ uint32_t closure_log_stride(const RtsLayout *layout) {
 // all threads keeps nothing alive.
 static ClosureShape thread_shape(const RtsLayout *layout, const uint64_t *fields,
                                  uint64_t available) {
-    enum { NOT_BLOCKED = 0, ON_MVAR = 1, ON_BLACK_HOLE = 2, ON_THROW_TO = 12, ON_READ_MVAR = 14 };
     uint64_t transaction = (TSO_TRANSACTION + layout->tso_shift) / WORD;
     uint64_t pointers = layout->version >= 90600 ? 4 : 3;
     ClosureShape shape = {transaction + pointers + 2 + (layout->header_extra > 0)};
@@ -162,8 +161,9 @@ static ClosureShape thread_shape(const RtsLayout *layout, const uint64_t *fields
         return shape;
     uint16_t why;
     memcpy(&why, (const uint8_t *)fields + layout->tso_why_blocked, sizeof why);
-    bool waits_for_closure = why == NOT_BLOCKED || why == ON_MVAR || why == ON_BLACK_HOLE ||
-                             why == ON_THROW_TO || why == ON_READ_MVAR;
+    bool waits_for_closure = why == NOT_BLOCKED || why == BLOCKED_ON_MVAR ||
+                             why == BLOCKED_ON_BLACK_HOLE || why == BLOCKED_ON_THROW_TO ||
+                             why == BLOCKED_ON_READ_MVAR;
     bool lacks_label = pointers == 4 && fields[transaction + 1] == 0;
     shape.pointers[0] = (WordRange){TSO_STACK / WORD, 1};
     shape.pointers[1] = (WordRange){TSO_QUEUE_LINK / WORD, 1};

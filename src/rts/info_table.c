@@ -48,7 +48,7 @@ FrameShape info_frame_shape(const Memory *memory, uint64_t code) {
     if (table.type == TYPE_RET_BIG)
         return big_frame(memory, code, &table);
     if (table.type == TYPE_RET_FUN || table.type == TYPE_RET_BCO)
-        return (FrameShape){table.type, table.type == TYPE_RET_FUN ? 3 : 2};
+        return (FrameShape){table.type, table.type == TYPE_RET_FUN ? RET_FUN_ARGUMENTS / WORD : 2};
     return type_is_frame(table.type) ? small_frame(&table) : (FrameShape){0};
 }
 

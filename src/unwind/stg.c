@@ -79,14 +79,13 @@ static Site *original_thunk(const Walk *walk, uint64_t code) {
 // For the few frames whose second word matters. Returns the frame's size.
 static uint64_t push_special_frame(const Walk *walk, Site *site, Bytes frame) {
     uint64_t words = site->shape.words;
-    uint64_t payload = load_u64(frame.data + WORD);
     if (site->shape.type == TYPE_RET_FUN) {
-        words += MIN(payload, UINT32_MAX);
+        words += MIN(load_u64(frame.data + RET_FUN_SIZE), UINT32_MAX);
     } else if (site->shape.type == TYPE_RET_BCO) {
         words = interpreted_frame_words(walk, frame);
         site = image_cache_pseudo_site(walk->images, PSEUDO_INTERPRETED);
     } else if (site->may_name_thunk) {
-        Site *thunk = original_thunk(walk, payload);
+        Site *thunk = original_thunk(walk, load_u64(frame.data + INDIRECTEE));
         site = thunk ? thunk : site;
     }
     site_stack_push(walk->stack, site);
@@ -126,7 +125,7 @@ static ChunkEnd walk_chunk(const Walk *walk, Bytes frames, uint64_t length, uint
             break;
         offset += push_special_frame(walk, site, frame) * WORD;
         if (type == TYPE_UNDERFLOW_FRAME) {
-            *next_chunk = load_u64(frame.data + WORD);
+            *next_chunk = load_u64(frame.data + UNDERFLOW_NEXT_CHUNK);
             return offset == length ? CHUNK_UNDERFLOWS : CHUNK_IS_BROKEN;
         }
     }

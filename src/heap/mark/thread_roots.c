@@ -75,8 +75,8 @@ static uint64_t survey_chunk(HeapWalk *walk, ThreadRoot *root, const uint64_t *w
     for (StackFrame frame; count > 0; words += frame.words, count -= frame.words) {
         if (--walk->words_left < 0 || !walk_read_frame(walk, words, count, &frame))
             return 0;
-        if (frame.type == TYPE_UNDERFLOW_FRAME && frame.words > 1)
-            return words[1];
+        if (frame.type == TYPE_UNDERFLOW_FRAME && frame.words > UNDERFLOW_NEXT_CHUNK / WORD)
+            return words[UNDERFLOW_NEXT_CHUNK / WORD];
         if (frame.type == TYPE_UPDATE_FRAME &&
             frame.words > closure_position(walk->layout, INDIRECTEE))
             make_black_hole(walk, words[closure_position(walk->layout, INDIRECTEE)],

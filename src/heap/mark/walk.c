@@ -211,13 +211,13 @@ bool walk_read_frame(HeapWalk *walk, const uint64_t *words, uint64_t available, 
     *out = (StackFrame){kind, kind->info.type, kind->info.words, 1, 1, kind->info.bitmap};
     if (out->words > 0)
         return out->words <= available;
-    out->first_pointer = out->type == TYPE_RET_FUN ? 2 : 1;
+    out->first_pointer = out->type == TYPE_RET_FUN ? RET_FUN_FUNCTION / WORD : 1;
     out->payload = out->first_pointer + 1;
     Closure function =
         available >= out->payload ? walk_peek(walk, words[out->first_pointer]) : (Closure){0};
     if (!walk_argument_bitmap(walk, &function, &out->bitmap))
         return false;
-    uint64_t count = out->type == TYPE_RET_FUN ? words[1] : out->bitmap.size;
+    uint64_t count = out->type == TYPE_RET_FUN ? words[RET_FUN_SIZE / WORD] : out->bitmap.size;
     out->words = out->payload + count;
     if (out->type == TYPE_RET_FUN)
         out->kind = heap_kinds_get(walk->kinds, KIND_RUNNING_CODE, function.kind->code, 0);

@@ -84,7 +84,7 @@ static void try_constructor(const Finder *finder, uint64_t code) {
 static void find_constructors(const Finder *finder, const Segment *segment) {
     for (size_t at = -segment->address % WORD + INFO_TABLE_BYTES; at <= segment->bytes.size;
          at += WORD) {
-        uint32_t type = load_u32(segment->bytes.data + at - WORD);
+        uint32_t type = load_u32(segment->bytes.data + at - INFO_TYPE_BELOW_CODE);
         if (type_is_constructor(type) && info_is_entry(finder->binary, segment->address + at))
             try_constructor(finder, segment->address + at);
     }

@@ -36,10 +36,11 @@ static uint32_t field_at(const Binary *binary, uint64_t address) {
 static Procedure describe_table(const CodeIndex *index, uint64_t entry, bool *has_slow_entry) {
     const Binary *binary = index->binary;
     Procedure procedure = {entry - INFO_TABLE_BYTES - profiling_bytes(index), entry,
-                           .top_level = NO_PROCEDURE, .type = field_at(binary, entry - WORD)};
+                           .top_level = NO_PROCEDURE,
+                           .type = field_at(binary, entry - INFO_TYPE_BELOW_CODE)};
     procedure.table_hash =
         hash_mix(hash_mix(procedure.type, field_at(binary, entry - INFO_TABLE_BYTES)),
-                 field_at(binary, entry - INFO_TABLE_BYTES + 4));
+                 field_at(binary, entry - INFO_TABLE_BYTES + offsetof(InfoTable, others)));
     if (!type_is_thunk(procedure.type))
         procedure.start -= WORD;
     uint64_t arguments = procedure.start;
