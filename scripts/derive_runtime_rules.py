@@ -10,11 +10,7 @@ With --portable the files are those of every CPU, and the rules leave out what a
 decides: constants, sizes and atomic instructions. They serve for runtimes unlike any that was seen.
 
 A rule is accepted only if no procedure with another name fits it, in any of the runtimes.
-
-The runtimes are those of tests/programs/binary/Services.hs, linked by each compiler with and
-without -threaded, -eventlog, -prof and -optl-static, and each shared runtime that has symbols.
-Where the linker drops unused functions, as with GHC 9.12, add a few small programs that keep
-different ones (-optl-Wl,-u,SYMBOL). Run this again for a new GHC if the tests of its names fail.
+scripts/derive-runtime-rules links the runtimes, and runs this.
 """
 import re
 import sys
@@ -246,7 +242,7 @@ def derive(corpus: Corpus) -> list[Rule]:
 def main() -> None:
     paths = [Path(argument) for argument in sys.argv[1:] if argument != "--portable"]
     versions = sorted({path.name.split("-")[0] for path in paths}, key=lambda v: [int(n) for n in v.split(".")])
-    print(f"// Made by scripts/derive_runtime_rules.py from {len(paths)} runtimes of GHC {', '.join(versions)}.")
+    print(f"// Made by scripts/derive-runtime-rules from {len(paths)} runtimes of GHC {', '.join(versions)}.")
     for rule in derive(Corpus(paths, UNPORTABLE if "--portable" in sys.argv else ())):
         clues = ", ".join('"' + re.sub(r'(["\\?])', r"\\\1", clue) + '"' for clue in rule.clues)
         print(f'{{"{rule.name}", {rule.copies}, {str(rule.has_spare).lower()}, {{{clues}}}}},')

@@ -79,15 +79,25 @@ arm64_dependencies() {
     done | sed -E 's|.*/||; s/%3a/:/; s/^([^_]+)_([^_]+)-[^_-]+_arm64.deb$/\1 (>= \2)/' | sort -u | paste -sd, | sed 's/,/, /g'
 }
 
+# arm_compiler host|trixie|sid [PACKAGES...]: that release's GHC for aarch64, and those packages beside it.
+arm_compiler() {
+    local root=$ARM_SYSROOT sources=
+    [[ $1 == host ]] || root=$ARM_CACHE/roots/$1 sources=$(debian_root "$1" "$1")
+    unpack_arm64 "$root" "$sources" bash coreutils dash g++ ghc libc-bin libc6-dev "${@:2}"
+    # What the package's own script would have done.
+    [[ -e $root/var/lib/ghc/package.conf.d/package.cache ]] || emulated "$root" ghc-pkg recache
+}
+
+# Has the helpers of tests/end_to_end/lib/programs.sh build for aarch64, in this shell.
+# shellcheck disable=SC2034,SC2317 # they use what this defines
+use_arm_compilers() {
+    CACHE=$ARM_CACHE STRIP=aarch64-linux-gnu-strip
+    compiler() { emulated "${ROOT:-$ARM_SYSROOT}" ghc "$@"; }
+}
+
 # What the tests need in an aarch64 virtual machine: a root like this machine's, and one of Debian 13.
 install_arm_guest() {
-    local root trixie=$ARM_CACHE/roots/trixie
-    unpack_arm64 "$ARM_SYSROOT" '' bash busybox-static coreutils dash diffutils findutils gawk gdb ghc grep jq libc-bin procps sed \
-        shellcheck util-linux zstd
-    unpack_arm64 "$trixie" "$(debian_root trixie trixie)" bash coreutils dash g++ ghc libc-bin libc6-dev pandoc shellcheck
-    # What the packages' own scripts would have done.
+    arm_compiler host busybox-static diffutils findutils gawk gdb grep jq procps sed shellcheck util-linux zstd
+    arm_compiler trixie pandoc shellcheck
     ln -sf gawk "$ARM_SYSROOT/usr/bin/awk"
-    for root in "$ARM_SYSROOT" "$trixie"; do
-        [[ -e $root/var/lib/ghc/package.conf.d/package.cache ]] || emulated "$root" ghc-pkg recache
-    done
 }

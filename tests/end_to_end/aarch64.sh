@@ -4,9 +4,7 @@
 
 # The guest cannot write to its roots, and emulating one program is quicker than a whole machine.
 prepare_arm_guest() {
-    CACHE=$ARM_CACHE STRIP=aarch64-linux-gnu-strip
-    # shellcheck disable=SC2317 # called by `program`
-    compiler() { emulated "${ROOT:-$ARM_SYSROOT}" ghc "$@"; }
+    use_arm_compilers
     local name
     for name in trixie host; do
         use_compiler $name
