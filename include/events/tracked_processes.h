@@ -34,7 +34,8 @@ typedef struct {
     StallWatch stalls;
     bool has_ended;
     bool was_killed;
-    uint64_t exit_time; // by the clock; 0 unless its exit was seen
+    uint64_t exit_time;     // by the clock; 0 unless its exit was seen
+    uint64_t replaced_time; // when another program took its pid, as by an exec; or 0
 } TrackedProcess;
 
 typedef struct {

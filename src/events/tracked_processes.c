@@ -30,8 +30,12 @@ void tracked_processes_clear(TrackedProcesses *processes) {
 }
 
 static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
-    FOR_EACH (TrackedProcess *, earlier, processes->haskell)
-        earlier->has_ended |= earlier->process->pid == process->pid;
+    FOR_EACH (TrackedProcess *, earlier, processes->haskell) {
+        if (earlier->process->pid != process->pid || earlier->replaced_time)
+            continue;
+        earlier->has_ended = true;
+        earlier->replaced_time = process->started ? process->started : clock_now();
+    }
     TrackedProcess *tracked = g_new0(TrackedProcess, 1);
     tracked->process = process_ref(process);
     tracked->sampled = (SampledProcess){++processes->last_id,
@@ -126,7 +130,8 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
 }
 
 bool tracked_is_uncounted(const TrackedProcess *tracked) {
-    return tracked->sampled.runtime && tracked->exit_time && !tracked->allocated_at_exit &&
+    bool has_gone = tracked->exit_time || (tracked->replaced_time && !tracked->process->is_fork);
+    return tracked->sampled.runtime && has_gone && !tracked->allocated_at_exit &&
            !tracked->runtime &&
            (!tracked->process->is_fork || tracked->statistics.lacks_inheritance);
 }

@@ -91,6 +91,18 @@ each_allocation_of_brief_processes() {
     within_percent 'forks that never collect' "$(figure .total)" $((10 * bytes)) 1
 }
 
+test_a_program_is_not_charged_for_the_one_that_it_execs() {
+    needs_bpf
+    families
+    local count expected=0
+    for count in 500000 3000000; do
+        ghc-spy record -e alloc -- "${RUN[@]}" digest $count
+        expected=$((expected + $(figure .total)))
+    done
+    ghc-spy record -e alloc --probe-budget 100 -- "${RUN[@]}" restarts 500000 3000000
+    within_percent bytes "$(figure .total)" $expected 1
+}
+
 # The runtime's variables are in a library, so only a process that was seen in time can be read.
 test_a_brief_dynamic_program_is_counted_or_said_to_be_missing() {
     needs_bpf

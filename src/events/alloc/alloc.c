@@ -224,7 +224,9 @@ static void add_reading(Account *account, CounterReading reading) {
 static void read_counts(AllocEvent *self, const TrackedProcess *tracked, Account *account) {
     AllocationCounts counts =
         allocation_counts_read(self->probes.setup->sampler, tracked->process->pid);
-    if (counts.time <= account->counts.time || account->readings->len == 0)
+    // The counts are kept by pid, so after an exec they are those of the next program.
+    if (counts.time <= account->counts.time || account->readings->len == 0 ||
+        (tracked->replaced_time && counts.time > tracked->replaced_time))
         return;
     CounterReading reading = {counts.time, counts.allocated - tracked->statistics.inherited_bytes,
                               true};

@@ -69,6 +69,10 @@ main = do
     ("execs", [children, throws]) -> do
       self <- getExecutablePath
       inChildren children (executeFile self False ["forks", "0", show throws] Nothing)
+    ("restarts", [before, after]) -> do
+      self <- getExecutablePath
+      plan before >> threadDelay 200000
+      executeFile self False ["digest", show after] Nothing
     ("spawns", [count]) -> forM_ [1 .. count] $ \n -> do
       plan (20000 + n)
       (_, _, _, child) <- createProcess (proc "true" []) {close_fds = True}
