@@ -205,3 +205,10 @@ test_probes_in_a_time_namespace() {
     holds seconds "$(figure '.duration / 1e9')" 'x < 5'
     holds 'the median pause, in ms' "$(figure '.pauses.p50 / 1e6')" 'x > 0 && x < 10'
 }
+
+test_wall_time_is_checked_up_to_the_end_of_a_duration() {
+    families
+    start_until_ready "${RUN[@]}" serve 1000
+    ghc-spy record -e wall -d 300ms -p "$PID"
+    equal checks "$(figure '[.checks[].event] | join(" ")')" wall
+}

@@ -159,6 +159,13 @@ void thread_watcher_stop(ThreadWatcher *watcher, uint64_t time) {
     if (watcher->thread)
         g_thread_join(g_steal_pointer(&watcher->thread));
     watcher->is_stopped = true;
+    // It has run on past `time`, and the last listing must end there.
+    for (TimedListing *late;
+         time && (late = g_queue_peek_tail(&watcher->listings)) && late->time >= time;) {
+        watcher->last_time -= late->elapsed;
+        watcher->last_whole_time -= late->settled_elapsed;
+        timed_listing_destroy(g_queue_pop_tail(&watcher->listings));
+    }
     if (watcher->latest_whole && time > watcher->last_whole_time) {
         watcher->last_time = MIN(watcher->last_time, time);
         push(watcher, time, watcher->latest_whole, true, NULL);
