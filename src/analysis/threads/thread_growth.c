@@ -41,10 +41,17 @@ ThreadGrowth thread_growth_of(const Source *source) {
     FOR_EACH_ELEMENT (const MetricSet, set, all)
         g_array_append_vals(groups_at(by_process, set->process, sizeof *set), set, 1);
     ThreadGrowth worst = {0};
+    uint32_t worst_id = 0;
     FOR_EACH_VALUE (const GArray *, sets, by_process) {
         ThreadGrowth growth = growth_in(sets);
-        if (growth.is_leak != worst.is_leak ? growth.is_leak : growth.last > worst.last)
+        int order = COMPARE(growth.is_leak, worst.is_leak);
+        order = order ? order : COMPARE(growth.last, worst.last);
+        // The table's order differs from run to run, so of equal ones the first process wins.
+        uint32_t id = g_array_index(sets, MetricSet, 0).process->id;
+        if (order > 0 || (order == 0 && id < worst_id)) {
+            worst_id = id;
             worst = growth;
+        }
     }
     return worst;
 }
