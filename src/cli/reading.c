@@ -12,7 +12,7 @@ const Option selection_options[] = {
     {"event", 'e', "EVENT", parse_string, FIELD(event), "which of the recorded events (the first)"},
     {"from", 0, "TIME", parse_moment, FIELD(from), "start at 90s in, -5m from the end, or 14:05"},
     {"to", 0, "TIME", parse_moment, FIELD(to), "end there", 1},
-    {"at", 0, "TIME", parse_moment, FIELD(at), "the heap census nearest to then (the last)"},
+    {"at", 0, "TIME", parse_moment, FIELD(at), "the census nearest to then (the last)"},
     {"start", 0, "PREFIX", parse_string, FIELD(selection.start_marker),
      "start at markers that begin like this"},
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
@@ -83,7 +83,8 @@ static bool choose_event(const ReadingSettings *settings, Source *source, GError
         return false;
     if (settings->at.kind && !source_traits(source)->is_snapshot)
         return fail_as(error, ERROR_USAGE,
-                       "--at picks a census of -e heap; for %s, use --from and --to", event);
+                       "--at picks a census of -e %s; for %s, use --from and --to",
+                       event_for_census(&source->recording->info), event);
     return moment_resolve(&settings->at, source->recording, &source->census_time, error);
 }
 
