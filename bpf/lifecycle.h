@@ -1,7 +1,7 @@
 // Follows the targets' forks, execs and exits, for sampler.bpf.c.
 //
-// Part of a process's memory is copied as it exits. That is how a run of any length gets its true
-// totals: the runtime's statistics are complete only then.
+// Part of a process's memory is copied as it exits or execs. That is how a run of any length gets
+// its true totals: the runtime's statistics are complete only then.
 #pragma once
 
 #include "probe_meter.h"
@@ -85,6 +85,8 @@ CAPTURE_INLINE void describe_exit(Snapshot *snapshot, struct task_struct *task, 
     identify(snapshot, task, pid);
     snapshot->kind = SNAPSHOT_EXIT;
     snapshot->flags = task->signal->group_exit_code & EXIT_SIGNAL_BITS ? SNAPSHOT_KILLED : 0;
+    if (is_in_exec(task))
+        snapshot->flags |= SNAPSHOT_EXECS;
     snapshot->weight = process_cpu_time(task);
 }
 
@@ -187,14 +189,22 @@ int on_exec(struct bpf_raw_tracepoint_args *event) {
     return 0;
 }
 
+// An exec ends a program as an exit does, but a fork that only execs was no program of its own.
+CAPTURE_INLINE int is_in_exec_of_fork(struct task_struct *task) {
+    return is_in_exec(task) && task->group_leader->flags & PF_FORKNOEXEC;
+}
+
+// It is also put on sched_prepare_exec, which Linux has from 6.10.
 SEC("raw_tp/sched_process_exit")
-int on_exit(struct bpf_raw_tracepoint_args *event) {
-    struct task_struct *task = (struct task_struct *)event->args[0];
-    if (BPF_CORE_READ(task, signal, live.counter) != 0)
-        return 0;
-    copy_variables(NULL);
-    __u32 pid = visible_pid(task);
-    bpf_map_delete_elem(&followed, &pid);
+int on_exit(void *context) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    int is_last_thread = BPF_CORE_READ(task, signal, live.counter) == 0;
+    if (is_last_thread || (is_in_exec(task) && !is_in_exec_of_fork(task)))
+        copy_variables(NULL);
+    if (is_last_thread) {
+        __u32 pid = visible_pid(task);
+        bpf_map_delete_elem(&followed, &pid);
+    }
     return 0;
 }
 
@@ -209,9 +219,10 @@ int exit_tracepoint_has_memory(void *context) {
     return bpf_core_type_exists(struct trace_event_raw_sched_process_exit);
 }
 
-// For earlier kernels, on do_group_exit.
+// For earlier kernels, on do_group_exit and on begin_new_exec.
 SEC("kprobe")
 int on_group_exit(void *context) {
-    copy_variables(NULL);
+    if (!is_in_exec_of_fork(bpf_get_current_task_btf()))
+        copy_variables(NULL);
     return 0;
 }

@@ -99,6 +99,10 @@ CAPTURE_INLINE __u32 current_id(struct task_struct *task) {
                                                         : visible_id(pid);
 }
 
+CAPTURE_INLINE int is_in_exec(struct task_struct *task) {
+    return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
 static inline int is_target(__u32 pid) {
     if (pid == 0)
         return 0;
@@ -156,7 +160,7 @@ CAPTURE_INLINE int keep_registers(Snapshot *snapshot, const volatile SavedRegist
 // Those with which it entered the kernel. False also for a kernel thread, or one between two
 // programs.
 CAPTURE_INLINE int keep_saved_registers(CaptureState *state, struct task_struct *task) {
-    if (!task->mm || task->flags & PF_EXITING || BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
+    if (!task->mm || task->flags & PF_EXITING || is_in_exec(task))
         return 0;
     _Static_assert(sizeof(SavedRegisters) <= sizeof state->saved_registers, "they have room");
     SavedRegisters *saved = (SavedRegisters *)state->saved_registers;

@@ -17,7 +17,7 @@ typedef enum {
     SNAPSHOT_SAMPLE,
     SNAPSHOT_ANNOUNCEMENT, // a target is new, or has new mappings
     SNAPSHOT_FORK,         // has memory as a child got it, if nothing else tells of that
-    SNAPSHOT_EXIT,         // has memory as it was at the exit, and CPU time as the weight
+    SNAPSHOT_EXIT,         // has memory as it was at the exit or exec, and CPU time as the weight
 } SnapshotKind;
 
 enum {
@@ -26,6 +26,7 @@ enum {
     SNAPSHOT_C_STACK_CUT = 4,
     SNAPSHOT_BORROWS_MEMORY = 8, // the child of a vfork, which runs in its parent's memory
     SNAPSHOT_KILLED = 16,        // the exit is by a signal
+    SNAPSHOT_EXECS = 32,         // it is the start of an exec
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

@@ -34,8 +34,11 @@ typedef struct {
     StallWatch stalls;
     bool has_ended;
     bool was_killed;
-    uint64_t exit_time;     // by the clock; 0 unless its exit was seen
-    uint64_t replaced_time; // when another program took its pid, as by an exec; or 0
+    uint64_t exit_time; // by the clock; 0 unless its exit was seen
+    // The kernel's count of CPU time goes on through an exec. These are what it was at the ones
+    // that began and ended this program, if a Haskell program made them; or 0.
+    uint64_t cpu_time_before;
+    uint64_t cpu_time_at_exec;
 } TrackedProcess;
 
 typedef struct {

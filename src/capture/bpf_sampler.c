@@ -40,6 +40,7 @@
 typedef struct {
     Backend backend;
     struct sampler_bpf *program;
+    struct bpf_link *exec_link;
     struct ring_buffer *ring;
     size_t ring_bytes;
     size_t queued_bytes; // when this poll began
@@ -152,13 +153,19 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
 }
 
 // Where the kernel has no kprobes either, a run's totals lack its last moments.
-static void catch_exits_early(struct sampler_bpf *program) {
+static void catch_ends_early(BpfSampler *sampler) {
+    struct sampler_bpf *program = sampler->program;
     struct bpf_test_run_opts test = {.sz = sizeof test};
     if (bpf_prog_test_run_opts(bpf_program__fd(program->progs.exit_tracepoint_has_memory), &test) !=
             0 ||
         !test.retval)
         program->links.on_group_exit =
             bpf_program__attach_kprobe(program->progs.on_group_exit, false, "do_group_exit");
+    sampler->exec_link =
+        bpf_program__attach_raw_tracepoint(program->progs.on_exit, "sched_prepare_exec");
+    if (!sampler->exec_link)
+        sampler->exec_link =
+            bpf_program__attach_kprobe(program->progs.on_group_exit, false, "begin_new_exec");
 }
 
 static bool select_cgroup(BpfSampler *sampler, const char *path, GError **error) {
@@ -329,6 +336,7 @@ static void destroy(Backend *backend) {
     g_array_unref(sampler->events);
 
     ring_buffer__free(sampler->ring);
+    bpf_link__destroy(sampler->exec_link);
     sampler_bpf__destroy(sampler->program);
     process_table_destroy(sampler->processes);
     saved_chunks_destroy(sampler->saved_chunks);
@@ -347,7 +355,7 @@ static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **e
         !select_target(sampler, &options->target, error))
         return false;
     if (!sampler->may_rest)
-        catch_exits_early(sampler->program);
+        catch_ends_early(sampler);
     sampler->ring = ring_buffer__new(bpf_map__fd(sampler->program->maps.snapshots), keep_snapshot,
                                      sampler, NULL);
     return sampler->ring || load_failed(errno, error);

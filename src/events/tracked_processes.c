@@ -30,13 +30,13 @@ void tracked_processes_clear(TrackedProcesses *processes) {
 }
 
 static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
+    TrackedProcess *tracked = g_new0(TrackedProcess, 1);
     FOR_EACH (TrackedProcess *, earlier, processes->haskell) {
-        if (earlier->process->pid != process->pid || earlier->replaced_time)
+        if (earlier->process->pid != process->pid)
             continue;
         earlier->has_ended = true;
-        earlier->replaced_time = process->started ? process->started : clock_now();
+        tracked->cpu_time_before = process->is_fork ? 0 : earlier->cpu_time_at_exec;
     }
-    TrackedProcess *tracked = g_new0(TrackedProcess, 1);
     tracked->process = process_ref(process);
     tracked->sampled = (SampledProcess){++processes->last_id,
                                         (uint32_t)process->pid,
@@ -130,8 +130,7 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
 }
 
 bool tracked_is_uncounted(const TrackedProcess *tracked) {
-    bool has_gone = tracked->exit_time || (tracked->replaced_time && !tracked->process->is_fork);
-    return tracked->sampled.runtime && has_gone && !tracked->allocated_at_exit &&
+    return tracked->sampled.runtime && tracked->exit_time && !tracked->allocated_at_exit &&
            !tracked->runtime &&
            (!tracked->process->is_fork || tracked->statistics.lacks_inheritance);
 }

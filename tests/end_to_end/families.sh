@@ -91,16 +91,18 @@ each_allocation_of_brief_processes() {
     within_percent 'forks that never collect' "$(figure .total)" $((10 * bytes)) 1
 }
 
-test_a_program_is_not_charged_for_the_one_that_it_execs() {
+test_a_program_and_the_one_that_it_execs_are_each_counted_once() {
     needs_bpf
     families
-    local count expected=0
-    for count in 500000 3000000; do
-        ghc-spy record -e alloc -- "${RUN[@]}" digest $count
-        expected=$((expected + $(figure .total)))
+    local count bytes=()
+    for count in 1000000 100000 1000; do
+        "${RUN[@]}" digest $count +RTS -t --machine-readable 2>stats
+        bytes+=("$(rts_figure allocated_bytes)")
+        ghc-spy record -e alloc --probe-budget 100 -- "${RUN[@]}" restarts $count 1000000
+        within_percent "bytes, after $count" "$(figure .total)" $((bytes[0] + bytes[-1])) 1
     done
-    ghc-spy record -e alloc --probe-budget 100 -- "${RUN[@]}" restarts 500000 3000000
-    within_percent bytes "$(figure .total)" $expected 1
+    record -- "${RUN[@]}" restarts 5000000 5000000
+    within_percent 'CPU time' "$(figure .total)" "$(figure '.checks[0].expected')" 10
 }
 
 # The runtime's variables are in a library, so only a process that was seen in time can be read.

@@ -226,7 +226,7 @@ static void read_counts(AllocEvent *self, const TrackedProcess *tracked, Account
         allocation_counts_read(self->probes.setup->sampler, tracked->process->pid);
     // The counts are kept by pid, so after an exec they are those of the next program.
     if (counts.time <= account->counts.time || account->readings->len == 0 ||
-        (tracked->replaced_time && counts.time > tracked->replaced_time))
+        (tracked->has_ended && counts.time > tracked->last_seen))
         return;
     CounterReading reading = {counts.time, counts.allocated - tracked->statistics.inherited_bytes,
                               true};

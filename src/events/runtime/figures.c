@@ -16,6 +16,10 @@ void figures_flush(TrackedProcess *tracked, const Emitter *emitter) {
     emitter_send_figures(emitter, &tracked->figures);
 }
 
+static uint64_t own_part(const TrackedProcess *tracked, uint64_t cpu_time) {
+    return cpu_time - MIN(tracked->cpu_time_before, cpu_time);
+}
+
 static uint64_t cpu_time_of(pid_t pid) {
     clockid_t clock;
     struct timespec time = {0};
@@ -95,6 +99,7 @@ void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snaps
     tracked->has_ended = true;
     tracked->was_killed |= (snapshot->flags & SNAPSHOT_KILLED) != 0;
     tracked->exit_time = snapshot->time;
+    tracked->cpu_time_at_exec = snapshot->flags & SNAPSHOT_EXECS ? snapshot->weight : 0;
     if (!tracked->sampled.runtime)
         return;
     g_auto(Variables) copy = {0};
@@ -113,7 +118,8 @@ void figures_finish(TrackedProcess *tracked, const Emitter *emitter, const Snaps
         send_zeroes(tracked, emitter);
     figures.process = &tracked->sampled;
     figures.time = MAX(emitter_time(emitter, snapshot->time), figures.time + 1);
-    figures.values[FIGURE_CPU_TIME] = MAX(figures.values[FIGURE_CPU_TIME], snapshot->weight);
+    figures.values[FIGURE_CPU_TIME] =
+        MAX(figures.values[FIGURE_CPU_TIME], own_part(tracked, snapshot->weight));
     tracked->figures = figures;
     figures_flush(tracked, emitter);
 }
@@ -127,7 +133,7 @@ void figures_poll(TrackedProcess *tracked, const Emitter *emitter, uint64_t inte
     if (runtime)
         seek_statistics(tracked, runtime, &memory);
     RuntimeFigures figures = {emitter_time(emitter, clock_now()), &tracked->sampled};
-    figures.values[FIGURE_CPU_TIME] = cpu_time_of(tracked->process->pid);
+    figures.values[FIGURE_CPU_TIME] = own_part(tracked, cpu_time_of(tracked->process->pid));
     if (!runtime || !statistics_read(runtime, &memory, &tracked->statistics, &figures)) {
         figures_flush(tracked, emitter);
         return;

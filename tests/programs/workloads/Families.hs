@@ -71,7 +71,7 @@ main = do
       inChildren children (executeFile self False ["forks", "0", show throws] Nothing)
     ("restarts", [before, after]) -> do
       self <- getExecutablePath
-      plan before >> threadDelay 200000
+      plan before
       executeFile self False ["digest", show after] Nothing
     ("spawns", [count]) -> forM_ [1 .. count] $ \n -> do
       plan (20000 + n)
