@@ -12,7 +12,7 @@ typedef struct {
 } Region;
 
 // The first of that type. Its data is NULL if there is none.
-Region snapshot_region(const Snapshot *snapshot, RegionType type);
+Region snapshot_region(const Snapshot *snapshot, RegionType wanted);
 // Copies as much of it as there is, and returns `out`.
 void *snapshot_read_region(const Snapshot *snapshot, RegionType type, void *out, size_t size);
 // One of the structures of snapshot_regions.h, with zeros for whatever the snapshot lacks.

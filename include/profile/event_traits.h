@@ -25,9 +25,6 @@ typedef enum {
 typedef struct {
     const char *name; // without an argument
 
-    // An event is a flow, whose samples add up over time, or a snapshot. The samples of a snapshot
-    // that share a process and a time are one census of a whole state: see census_choice.h.
-    bool is_snapshot;
     const char *subject; // of a snapshot, as in "a census of the heap"
 
     const char *noun;            // follows an amount, as in "1.2 MB allocated"
@@ -36,6 +33,9 @@ typedef struct {
     const char *beside;          // the event that a report shows in a second column
     EventTotal total;
 
+    // An event is a flow, whose samples add up over time, or a snapshot. The samples of a snapshot
+    // that share a process and a time are one census of a whole state: see census_choice.h.
+    bool is_snapshot;
     bool lacks_activities;  // its samples do not show what a thread was doing
     bool ends_in_reasons;   // its leaves are rows such as [waiting: MVar], which are in no module
     bool needs_running;     // a program that only waits gives no samples

@@ -25,7 +25,7 @@ static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *tota
 }
 
 static void finish_row(ProcessFigures *process, json_t *rows) {
-    if (!process->first)
+    if (!process->first || !process->latest)
         return;
     g_autoptr(GArray) ends = g_array_new(false, false, sizeof(RuntimeFigures));
     g_array_append_vals(ends, process->first, 1);

@@ -36,6 +36,6 @@ bool patience_wait(const Patience *patience, uint64_t longest, GError **error) {
                        "%s was collecting garbage at every look for %s; try again later",
                        source->name, spell_time(patience->length).text);
     // At random, so as not to keep in step with a loop of the program's.
-    g_usleep((gulong)(g_random_double_range(0.5, 1) * (double)(longest / MICROSECOND)));
+    g_usleep((gulong)(g_random_double_range(0.5, 1) * (double)longest) / MICROSECOND);
     return true;
 }
