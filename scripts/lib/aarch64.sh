@@ -79,8 +79,8 @@ arm64_dependencies() {
     done | sed -E 's|.*/||; s/%3a/:/; s/^([^_]+)_([^_]+)-[^_-]+_arm64.deb$/\1 (>= \2)/' | sort -u | paste -sd, | sed 's/,/, /g'
 }
 
-# arm_compiler host|trixie|sid [PACKAGES...]: that release's GHC for aarch64, and those packages beside it.
-arm_compiler() {
+# install_arm_compiler host|trixie|sid [PACKAGES...]: that release's GHC for aarch64, and those packages beside it.
+install_arm_compiler() {
     local root=$ARM_SYSROOT sources=
     [[ $1 == host ]] || root=$ARM_CACHE/roots/$1 sources=$(debian_root "$1" "$1")
     unpack_arm64 "$root" "$sources" bash coreutils dash g++ ghc libc-bin libc6-dev "${@:2}"
@@ -97,7 +97,7 @@ use_arm_compilers() {
 
 # What the tests need in an aarch64 virtual machine: a root like this machine's, and one of Debian 13.
 install_arm_guest() {
-    arm_compiler host busybox-static diffutils findutils gawk gdb grep jq procps sed shellcheck util-linux zstd
-    arm_compiler trixie pandoc shellcheck
+    install_arm_compiler host busybox-static diffutils findutils gawk gdb grep jq procps sed shellcheck util-linux zstd
+    install_arm_compiler trixie pandoc shellcheck
     ln -sf gawk "$ARM_SYSROOT/usr/bin/awk"
 }
