@@ -51,7 +51,7 @@ json_fields() {
 
 test_recordings_of_the_last_release_open_whole() {
     local name
-    for name in format-1 format-1-wall format-1-alloc deep-chain; do
+    for name in format-1 format-1-wall format-1-alloc deep-chain several-events; do
         exits 0 settled_figures "$RECORDINGS/$name.eventlog"
         is_empty err
         equal "the figures of $name" "$(<out)" "$(<"$RECORDINGS/$name.json")"

@@ -206,3 +206,14 @@ test_progress_line_and_interrupt() {
     lacks screen 'recording: '
     kill -0 "$PID"
 }
+
+test_further_events_have_records_of_their_own() {
+    named_program formats/Requests -threaded
+    record -e alloc,cpu -- "${RUN[@]}" 3
+    # shellcheck disable=SC2094 # the first is a command's name
+    ghc-spy events ghc-spy.eventlog >events
+    equal descriptions "$(grep -c 'ghc-spy description,' events)" 1
+    holds 'samples of the rarer event' "$({ figure .samples -e alloc && figure .samples -e cpu; } | sort -n | head -n 1)" 'x > 0'
+    equal 'samples of the first event' "$(grep -c 'ghc-spy sample,' events)" "$(figure .samples -e alloc)"
+    equal 'samples of the second' "$(grep -c 'ghc-spy sample of a further event,' events)" "$(figure .samples -e cpu)"
+}
