@@ -122,8 +122,10 @@ test_a_brief_dynamic_program_is_counted_or_said_to_be_missing() {
 each_sample_beside_a_write_barrier_has_its_stack() {
     families
     ghc-spy record -F 999 -- "${RUN[@]}" writes 100000000
-    # GHC 8.10 makes the loop a function with no symbol, which is named as being under bump.
-    holds 'in the loop, in percent' "$(figure '100 * ([.functions[] | select(.name | test("^Main.*bump")).total] | max) / .total' -n 1000)" 'x > 90'
+    local loop='.name == "Main.bump"'
+    # GHC 8.10 makes the loop a function with no symbol.
+    at_least 9.0 || loop='.name | test("^Main [(]private [0-9a-z]+, under bump[)]$")'
+    holds 'in the loop, in percent' "$(figure "100 * (.functions[] | select($loop) | .total) / .total" -n 1000)" 'x > 90'
 }
 
 test_a_child_is_no_haskell_program_before_its_exec() {
