@@ -25,9 +25,9 @@ static void on_sample(void *context, const Sample *sample) {
                                 : CENSUS_STANDS;
     if (verdict == CENSUS_PASSED_OVER)
         return;
-    if (verdict == CENSUS_REPLACES || !g_hash_table_contains(tables, as_key(key)))
-        g_hash_table_insert(tables, as_key(key), stack_table_create());
     StackTable *table = g_hash_table_lookup(tables, as_key(key));
+    if (!table || verdict == CENSUS_REPLACES)
+        g_hash_table_insert(tables, as_key(key), table = stack_table_create());
     Sink sink = selector_sink(uploader->selector, stack_table_consumer(table));
     sink.sample(sink.context, sample);
 }

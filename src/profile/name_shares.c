@@ -56,7 +56,8 @@ void name_tally_add(GHashTable *tally, const Sample *sample) {
     if (!location)
         return;
     Counted *counted = table_slot(tally, as_key(location->id), sizeof *counted);
-    counted->naming = frame_naming(location_innermost(location));
+    if (counted->weight == 0)
+        counted->naming = frame_naming(location_innermost(location));
     counted->weight += sample->weight;
 }
 

@@ -48,10 +48,12 @@ SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id) 
 }
 
 SampledProcess *sampled_process_kept(GHashTable *table, const SampledProcess *process) {
-    bool is_new = !g_hash_table_contains(table, as_key(process->id));
-    SampledProcess *copy = table_slot(table, as_key(process->id), sizeof *copy);
-    if (is_new)
+    SampledProcess *copy = g_hash_table_lookup(table, as_key(process->id));
+    if (!copy) {
+        copy = g_new(SampledProcess, 1);
         *copy = sampled_process_copy(process, process->id);
+        g_hash_table_insert(table, as_key(process->id), copy);
+    }
     return copy;
 }
 
