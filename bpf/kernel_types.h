@@ -7,8 +7,8 @@
 
 #define RELOCATED __attribute__((preserve_access_index))
 
-#define PF_FORKNOEXEC 0x40
 #define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
 #define MAX_PID_NAMESPACE_LEVEL 32
 
 struct ns_common {

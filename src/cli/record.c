@@ -103,7 +103,6 @@ static bool is_finding_names(void *collector) {
 // The recording is worth keeping without them.
 static void add_program_log(const Recorder *recorder, const char *path) {
     g_autoptr(GError) error = NULL;
-
     recorder->held->info = profile_info_copy(collector_info(recorder->collector));
     recorder->held->duration = collector_time(recorder->collector);
     if (!recording_adopt(recorder->held, path, &error))

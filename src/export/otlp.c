@@ -58,7 +58,6 @@ static uint32_t stack_number(Encoder *encoder, const StackRow *row) {
         return number + 1;
     g_autoptr(GArray) stack = g_array_new(false, false, sizeof(uint32_t));
     message_stack(&encoder->builder, encoder->part, row, stack);
-
     g_ptr_array_add(
         encoder->stacks,
         MESSAGE_NEW(&encoder->builder, Otlp__Stack, BASE(stack), stack->len,

@@ -17,7 +17,6 @@ bool source_choose_event(Source *source, const char *name, GError **error) {
     size_t matches = 0;
     for (uint32_t i = 0; i < info->event_count; i++) {
         const char *recorded = or_empty(info->events[i].name);
-
         if (g_str_has_prefix(recorded, prefix) || g_ascii_strcasecmp(recorded, name) == 0) {
             source->event = i;
             matches++;
@@ -155,7 +154,6 @@ GArray *source_metrics(const Source *source, const char *topic) {
 }
 
 const MetricSet *source_latest_metrics(const Source *source, const char *topic) {
-
     uint64_t end = selector_extent(source->selector, UINT64_MAX).end;
     const MetricSet *latest = NULL;
     FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {

@@ -165,7 +165,6 @@ uint64_t pauses_longest_sampled_wait(const Source *source) {
     uint64_t longest = 0;
     uint64_t current = 0;
     FOR_EACH_ELEMENT (const MetricSet, set, sets) {
-
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         bool goes_on =
             previous && previous->process == set->process &&
@@ -185,7 +184,6 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
     uint64_t most = 0;
     g_autoptr(GArray) sets = source_metrics(source, TOPIC_STALLS);
     FOR_EACH_ELEMENT (const MetricSet, set, sets) {
-
         void *key = as_key(metric_set_value(set, METRIC_THREAD));
         uint64_t waiting = metric_set_value(set, METRIC_WAITING);
         uint64_t so_far = GPOINTER_TO_SIZE(g_hash_table_lookup(by_thread, key)) + waiting;

@@ -23,8 +23,7 @@ static json_t *bands_json(const MetricSet *set, const MetricSet *objects, BandNa
             json_array_append_new(names->names, json_text(or_empty(band->name)));
         json_array_append_new(bands, json_count(number));
         json_array_append_new(bands, json_count(band->value));
-        const Metric *count = objects ? metric_set_find(objects, or_empty(band->name)) : NULL;
-        json_array_append_new(bands, json_count(count ? count->value : 0));
+        json_array_append_new(bands, json_count(metric_set_value(objects, or_empty(band->name))));
     }
     return bands;
 }

@@ -15,7 +15,6 @@ typedef struct {
 } ProcessFigures;
 
 static json_t *row_of(uint64_t time, uint32_t process, const RuntimeTotals *totals) {
-
     const uint64_t *values = totals->values;
     return json_pack(
         "[o o o o o o o]", page_time(time), json_count(process),

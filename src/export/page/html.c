@@ -103,7 +103,6 @@ static void add_side(PageSamples *samples, int which, const CallTree *side, doub
     g_autofree uint32_t *copies = call_tree_graft(tree, side);
     for (uint32_t i = 1; i < side->nodes->len; i++) {
         const CallNode *node = call_tree_node(side, i);
-
         PageRow row = {time, (uint64_t)((double)node->self * scale + 0.5), node->self_samples};
         row.nodes[which] = copies[i];
         call_tree_node(tree, copies[i])->self += row.weight;

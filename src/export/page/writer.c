@@ -152,7 +152,6 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
     json_t *missing_nodes = add_stand_in(samples, FRAME_NOT_SAMPLED, missing_weight);
     fputs(writer->event_count++ ? ",{\"trees\":[" : "{\"trees\":[", writer->out);
     for (int i = 0; i < PAGE_TREE_COUNT; i++) {
-
         fputs(i ? "," : "", writer->out);
         write_tree(writer, samples->trees[i]);
     }
