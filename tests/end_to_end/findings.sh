@@ -131,7 +131,12 @@ test_finding_restarted_transactions() {
 
 test_finding_leaked_threads() {
     ailments
+    # This one is sure to be seen as it shuts down, with its threads gone.
+    ghc-spy record -e wall -o tidy -- "${RUN[@]}" spawn-and-tidy 3 &
+    local tidy=$!
     with_and_without '-e wall' 'spawn 3' cured
+    wait "$tidy"
+    finds thread-leak 'grows steadily.* Most wait in Main.awaitReply' tidy
     finds thread-leak 'grows steadily.* Most wait in Main.awaitReply' ill
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
 }

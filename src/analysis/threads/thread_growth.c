@@ -1,10 +1,25 @@
 #include "analysis/threads/thread_growth.h"
 
 #include "analysis/query/trend.h"
+#include "base/clock.h"
 
 // A healthy server's threads come and go by the hundred.
 #define LEAST_LEAKED 500
 #define CROWD 10000
+#define LONGEST_SHUTDOWN SECOND
+
+// A program that ends wakes or kills all its threads, leaked or not. So the counts from the first
+// fall in its last moments say nothing of how it ran.
+static void leave_out_shutdown(GArray *sets, const GArray *exits) {
+    const MetricSet *all = (const MetricSet *)sets->data;
+    FOR_EACH_ELEMENT (const MetricSet, exit, exits) {
+        for (guint i = 1; i < sets->len && exit->process == all->process; i++) {
+            if (all[i].time + LONGEST_SHUTDOWN > exit->time &&
+                metric_set_value(&all[i], "blocked") < metric_set_value(&all[i - 1], "blocked"))
+                g_array_set_size(sets, i);
+        }
+    }
+}
 
 // Threads that are only runnable are a backlog of work, and no leak. Finished ones pile up in any
 // busy program until a major collection frees them, so they count only if there was one, or if the
@@ -40,9 +55,11 @@ ThreadGrowth thread_growth_of(const Source *source) {
     g_autoptr(GArray) all = source_metrics(source, TOPIC_THREADS);
     FOR_EACH_ELEMENT (const MetricSet, set, all)
         g_array_append_vals(groups_at(by_process, set->process, sizeof *set), set, 1);
+    g_autoptr(GArray) exits = source_metrics(source, TOPIC_EXIT);
     ThreadGrowth worst = {0};
     uint32_t worst_id = 0;
-    FOR_EACH_VALUE (const GArray *, sets, by_process) {
+    FOR_EACH_VALUE (GArray *, sets, by_process) {
+        leave_out_shutdown(sets, exits);
         ThreadGrowth growth = growth_in(sets);
         int order = COMPARE(growth.is_leak, worst.is_leak);
         order = order ? order : COMPARE(growth.last, worst.last);

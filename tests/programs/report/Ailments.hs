@@ -210,6 +210,7 @@ main = do
     "pin" -> pinning cured seconds
     "slice" -> slicing cured seconds
     "spawn" -> spawning cured seconds
+    "spawn-and-tidy" -> spawning cured seconds >> threadDelay 200000
     "queue" -> queueing cured seconds
     "restart" -> restarting cured seconds
     "stall" -> stalling (const (pollDevice cured)) seconds
