@@ -5,6 +5,8 @@
 //   capture_loop(count, step, loop)          calls step(i, loop) until it returns LOOP_STOP
 //   capture_architecture(state)              the thread's Architecture
 //   capture_max_stack(state)                 the largest budget for Haskell stacks, in bytes
+//   capture_infers_callers(state)            whether to copy continuations
+//   capture_hints                            the table of code_hints.h
 //   share_below(state, chunk)                true if the chunks below this one need no copying
 //
 // An OS thread that has entered the runtime has a Task. The Task's InCall is its latest entry
@@ -15,6 +17,7 @@
 // Loops keep their variables in the state, where the verifier does not track them.
 #pragma once
 
+#include "capture_closures.h"
 #include "capture_haskell_thread.h"
 #include "capture_held_up.h"
 #include "capture_task.h"
@@ -123,7 +126,7 @@ CAPTURE_INLINE void capture_begin(CaptureState *state) {
     state->faults = state->chunks = 0;
     state->held_capability.address = state->held_task.address = state->held_incall.address = 0;
     state->held_tso.address = state->held_chunk.address = 0;
-    state->incall = 0;
+    state->incall = state->closures.sp = 0;
     state->snapshot.capability = 0;
     state->snapshot.capability_number = NO_CAPABILITY_NUMBER;
     state->snapshot.header_extra = state->snapshot.thread_count = 0;

@@ -152,6 +152,10 @@ CAPTURE_INLINE int capture_haskell_thread(CaptureState *state, __u64 tso, __u64 
     CaptureLoop loop = {state};
     __u64 sp = state->chunk.sp;
     __u64 end = state->chunk.end;
+    if (count == 0 && (!is_running || state->registers_are_live)) {
+        state->closures.sp = is_running ? state->snapshot.registers[STG_SP] : sp;
+        state->closures.end = end;
+    }
     state->is_cut = state->was_called_from_c = 0;
     // While a thread runs, in Haskell code or in an unsafe call, no collection does, so the counts
     // of collections can be trusted. During a safe call they cannot.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/abi.h"
+#include "code_hints.h"
 #include "rts/layout.h"
 #include "runtime_facts.h"
 #include "snapshot.h"
@@ -16,6 +17,10 @@ enum {
     SPILL_SEARCH_WORDS = 512,
     HELD_WORDS = 32,
     MAX_EXCEPTION_OBJECTS = 16,
+    MAX_COPIED_CLOSURES = 128,
+    SEEN_CLOSURES = 256,
+    CONTINUATION_SEARCH_WORDS = 64, // of the stack
+    SMALLEST_STACK_BUDGET = 2048,
     // These two bound the time that a forged stack can keep us in an interrupt.
     MAX_FAULTS = 96,
     SMALLEST_CHUNK_BYTES = 512,
@@ -58,6 +63,21 @@ typedef struct {
     __u64 length;
     __u64 objects[MAX_EXCEPTION_OBJECTS];
 } ExceptionQueue;
+
+// See capture_closures.h.
+typedef struct {
+    __u64 sp; // of the innermost Haskell thread, or 0 if that is not known
+    __u64 end;
+    __u64 running;   // the hint of the code that runs
+    __u64 wanted;    // that of the frame or closure whose words are being queued
+    __u64 frame_end; // in words from Sp
+    __u64 bytes;     // of the copies so far
+    __u64 length;
+    __u64 serial; // of this search
+    Applied applied;
+    __u64 queue[MAX_COPIED_CLOSURES];
+    __u64 seen[SEEN_CLOSURES]; // addresses, each with the serial of the search that has queued it
+} ClosureSearch;
 
 // What user space has been sent of the stack below one chunk.
 typedef struct {
@@ -102,6 +122,7 @@ typedef struct {
     HeldUp held_up;
     ChainSearch chain;
     ExceptionQueue exceptions;
+    ClosureSearch closures;
     Sharing sharing;
 
     __u64 copy_from;

@@ -172,8 +172,10 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
             bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
         reader_is_behind)
         state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
-    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie))
+    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie)) {
+        capture_closures(state);
         send_snapshot(state);
+    }
     end_snapshot(counter);
     if (state->is_cut && state->stack_budget < max_stack)
         __sync_fetch_and_add(&cut_under_pressure, 1);

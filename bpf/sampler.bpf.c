@@ -17,12 +17,14 @@ const volatile __u32 pid_namespace;
 const volatile __u8 only_followed;
 const volatile __u8 only_cgroup;
 const volatile __u8 counts_held_up;
+const volatile __u8 infers_callers;
 
 __u64 lost[MAX_TRIGGERS];
 // How many snapshots are being taken. User space chooses the counter that new ones go to, so that
 // the other runs out, and learns from that which have been sent: see bpf_sampler.c.
 __u64 taking[2];
 __u32 taking_counter;
+CodeHint capture_hints[CODE_HINT_COUNT];
 
 static inline int capture_read(CaptureState *state, __u64 address, void *out, __u32 size) {
     return bpf_probe_read_user(out, size, (const void *)address) == 0;
@@ -30,6 +32,7 @@ static inline int capture_read(CaptureState *state, __u64 address, void *out, __
 #define capture_loop(count, step, loop) bpf_loop(count, step, loop, 0)
 #define capture_architecture(state) NATIVE_ARCHITECTURE
 #define capture_max_stack(state) max_stack
+#define capture_infers_callers(state) infers_callers
 static int share_below(CaptureState *state, __u64 chunk);
 #include "capture.h"
 
@@ -234,6 +237,7 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     }
     stack_budget_charge(state);
     sharing_finish(state);
+    capture_closures(state);
     if (task->vfork_done)
         snapshot->flags |= SNAPSHOT_BORROWS_MEMORY;
     if (is_watchpoint)

@@ -20,6 +20,8 @@ typedef enum {
     REGION_RaiseHit,
     REGION_ThrowToHit,
     REGION_CollectionHit,
+    REGION_Applied,
+    REGION_ClosureCopy,
 } RegionType;
 
 // Its bytes follow, and are whole words.
@@ -34,6 +36,7 @@ enum {
     MAX_NEW_CHUNK_KEYS = 7, // in one snapshot
     MAX_SAVED_CHUNK_KEYS = 2048,
     MAX_MARKER_BYTES = 1024,
+    MAX_APPLIED_STEPS = 4,
 };
 
 // Innermost first. The region has only as many as there are.
@@ -59,6 +62,20 @@ typedef struct {
 typedef struct {
     __u64 code;
 } ChainThunk;
+
+// The code of the functions and thunks that R1 leads to, with zeroes for the other steps. See
+// capture_closures.h.
+typedef struct {
+    __u64 codes[MAX_APPLIED_STEPS];
+} Applied;
+
+// The region has one after another. A word that is no pointer into the heap, or is not worth
+// following, is zero; but the first is the closure's code.
+typedef struct {
+    __u64 address;
+    __u64 word_count;
+    __u64 words[];
+} ClosureCopy;
 
 // The threads that a collection keeps from running. See capture_held_up.h.
 typedef struct {

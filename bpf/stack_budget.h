@@ -7,7 +7,6 @@
 #pragma once
 
 enum {
-    SMALLEST_STACK_BUDGET = 2048,
     // 500 MB a second on each CPU, which takes about a twentieth of its time.
     NANOSECONDS_PER_COPIED_BYTE = 2,
     // Credit is saved up for at most this many of the deepest stacks.

@@ -3,10 +3,12 @@
 // in a folder of its own under src/arch, and list it in machines.c.
 #pragma once
 
-#include "arch/instruction.h"
+#include "arch/move.h"
 #include "arch/runtime_rule.h"
 #include "arch/thread_registers.h"
 #include "arch/unwind_rule.h"
+
+#define STG_ARGUMENT_REGISTERS 5
 
 typedef enum {
     REFERENCE_CALL,
@@ -69,6 +71,7 @@ typedef struct {
     // Each register's place in Registers, by its number in DWARF.
     const uint8_t *dwarf_registers;
     size_t dwarf_register_count;
+    uint8_t stg_arguments[STG_ARGUMENT_REGISTERS]; // the places of R2 to R6
     // Adds what a set of registers tells, as ptrace and a core file's notes give it: NT_PRSTATUS,
     // without the note's header, or another NT_ type. False if it is cut short.
     bool (*read_register_set)(uint32_t type, Bytes set, ThreadRegisters *out);
@@ -77,6 +80,8 @@ typedef struct {
     bool (*decode)(const CodeRange *code, uint64_t address, Instruction *out);
     // See instruction_outline. It may refuse uncommon instructions, which are then decoded.
     bool (*outline)(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);
+    // Returns how many it makes. It must be no branch.
+    size_t (*read_moves)(const Instruction *instruction, Move out[MAX_MOVES]);
     // Finds the next Reference that starts at or after `*address` and before `end`, and moves
     // `*address` past its site. Some may be strays, since it matches opcodes at every offset.
     bool (*next_reference)(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out);

@@ -3,6 +3,7 @@
 
 #include "arch/thread_registers.h"
 #include "base/memory.h"
+#include "capture/target.h"
 
 #include "capture_state.h"
 
@@ -20,7 +21,7 @@ typedef struct {
     const RuntimeFacts *facts; // or NULL
 } StoppedThread;
 
-Capturer *capturer_create(size_t max_stack);
+Capturer *capturer_create(CaptureOptions options);
 void capturer_destroy(Capturer *capturer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capturer, capturer_destroy)
 

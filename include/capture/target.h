@@ -49,9 +49,15 @@ typedef enum {
     SAMPLER_PTRACE,
 } SamplerChoice;
 
+// How much a snapshot holds.
+typedef struct {
+    size_t max_stack;
+    bool no_inferred; // then no continuations are copied
+} CaptureOptions;
+
 typedef struct {
     Target target;
-    size_t max_stack;
+    CaptureOptions capture;
     SamplerChoice choice;
     uint64_t max_pause;  // for which the target may be stopped at a time; 0 for the default
     bool counts_held_up; // see capture_held_up.h

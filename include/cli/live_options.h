@@ -22,6 +22,9 @@ extern const Option sampling_options[];
         "Names", symbol_options, offsetof(type, field) + offsetof(LiveSettings, collector.symbols) \
     }
 
+#define NO_INFERRED_OPTION(offset)                                                                 \
+    { "no-inferred", 0, NULL, parse_flag, offset, "follow no continuations to infer callers" }
+
 #define MAX_STACK_OPTION(offset)                                                                   \
     {                                                                                              \
         "max-stack", 0, "SIZE", parse_size, offset,                                                \

@@ -7,9 +7,23 @@
 typedef struct Image Image;
 
 typedef enum {
-    SITE_NATIVE, // a C function; a return address counts as the byte before it
-    SITE_STG,    // code that runs on the Haskell stack
+    SITE_NATIVE,   // a C function; a return address counts as the byte before it
+    SITE_STG,      // code that runs on the Haskell stack
+    SITE_INFERRED, // the code of a closure that waits to be called, and so stands for a caller
+    SITE_KIND_COUNT,
 } SiteKind;
+
+// Sets of the pointers that some code holds. See flow.h.
+typedef struct {
+    uint64_t called;   // it may end by calling one of these
+    uint64_t passed;   // or by calling an unknown function with these as arguments
+    uint64_t returned; // or by returning one of these, or a new closure that calls or passes it
+} Flow;
+
+typedef struct {
+    Flow flow;
+    enum { FLOW_UNREAD, FLOW_BEING_READ, FLOW_TENTATIVE, FLOW_FINAL } progress;
+} SiteFlow;
 
 typedef struct {
     Image *image;            // NULL for a pseudo frame
@@ -23,9 +37,11 @@ typedef struct {
 
     // SITE_STG
     FrameShape shape;
+    EntryShape closure;
     int32_t sp_offset;
     bool ends_thread;    // the code of the last frame, which takes the stack apart
     bool may_name_thunk; // the frame's one word may be a thunk's code
+    SiteFlow flows[2];   // the second is of running code
 
     // SITE_NATIVE
     bool is_described; // by .eh_frame, so certainly not Haskell code

@@ -6,6 +6,7 @@
 #include "rts/live/pending_collection.h"
 #include "rts/live/wait_queues.h"
 
+#include "capture/target.h"
 #include "snapshot.h"
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
     // Inputs.
     const ProcessSource *source;
     const Runtime *runtime;
-    size_t max_stack;          // 0 for the default, which shrinks once much has been copied
+    CaptureOptions
+        capture; // a max_stack of 0 is the default, which shrinks once much has been copied
     uint64_t pending_variable; // see pending_collection_read
 
     bool is_listed;        // false if a collection was moving the threads

@@ -1,6 +1,7 @@
 // Every Haskell thread of a program at one instant, with its named stack.
 #pragma once
 
+#include "capture/target.h"
 #include "names/symbolizer.h"
 #include "rts/live/pending_collection.h"
 #include "rts/live/wait_queues.h"
@@ -32,8 +33,8 @@ typedef struct {
 
 typedef struct {
     SymbolSources symbols;
-    size_t max_stack;   // 0 for the default
-    uint64_t max_pause; // likewise
+    CaptureOptions capture; // its max_stack is 0 for the default
+    uint64_t max_pause;     // likewise
 } DumpOptions;
 
 // Of the core dump at `core_path`, or if that is NULL of the running process, which is stopped for

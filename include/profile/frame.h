@@ -38,6 +38,7 @@ typedef struct {
     uint32_t column;
     FrameKind kind;
     NameQuality quality;
+    bool is_inferred; // as its location is
 } Frame;
 
 // An executable or library, as a recording knows it.
@@ -54,6 +55,7 @@ typedef struct {
     uint64_t offset;      // from the file's first loaded address
     uint64_t procedure;   // the offset at which the enclosing procedure starts
     bool is_stg;          // runs on the Haskell stack
+    bool is_inferred;     // it is a caller that no frame shows, but a continuation does
     FrameRole role;
     uint32_t frame_count; // at least one
     Frame *frames;        // a function, then those inlined into it
@@ -67,6 +69,9 @@ const char *frame_kind_name(FrameKind kind);
 const char *name_quality_name(NameQuality quality);
 // As name_quality_name, but "private" for a private function whose module is certain.
 const char *frame_quality_name(const Frame *frame);
+
+// Marks an inferred caller in formats that have only a name for a frame.
+#define INFERRED_SUFFIX "_[i]"
 
 // A function that its module does not export has no symbol. Its name is made of its module, a hash
 // of its code, and the exported functions that reach it: "Pricing (private 3fa1, under quote)".

@@ -32,6 +32,7 @@ typedef struct {
     GPtrArray *only; // the packages or modules whose frames are shown; NULL for all
     Grouping grouping;
     bool raw;
+    bool no_inferred;
 } Selection;
 
 typedef struct {

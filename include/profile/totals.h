@@ -12,7 +12,8 @@ typedef struct {
     const char *name;
     const Frame *frame; // NULL unless the row is a function
     uint64_t self;
-    uint64_t total; // counts a stack once, however often the row occurs in it
+    uint64_t total;    // counts a stack once, however often the row occurs in it
+    uint64_t inferred; // the part of the total in which it occurs only as an inferred caller
 } TotalsRow;
 
 // Arrays of TotalsRow, which last as long as the tree. This one is sorted by self weight.

@@ -56,7 +56,8 @@ enum {
     // An indirection's or a black hole's target, and likewise the thunk of an update frame.
     INDIRECTEE = 8,
     CAF_LINK = 16,
-    CAF_CODE = 24, // the header that it had before it was evaluated
+    CAF_CODE = 24,           // the header that it had before it was evaluated
+    PAP_ARGUMENT_COUNT = 12, // 32 bits
     PAP_FUNCTION = 16,
     BCO_FRAME_WORDS = 40,
     BLOCKING_QUEUE_OWNER = 24,

@@ -10,6 +10,13 @@ typedef struct {
     uint32_t words; // header included; for RET_FUN and RET_BCO only the fixed part
 } FrameShape;
 
+// The closures that have some code as their first word.
+typedef struct {
+    uint32_t type; // 0 unless they are functions, thunks or partial applications
+    uint16_t pointers;
+    uint16_t arity; // of a function
+} EntryShape;
+
 // Whether code with a table of that type can start at such an address.
 static inline bool info_may_lie_at(uint64_t code, uint32_t type) {
     return code %
@@ -31,6 +38,7 @@ bool info_table_read(const Memory *memory, uint64_t code, InfoTable *out);
 // The closure type of the table below `code`, or 0.
 uint32_t info_type(const Memory *memory, uint64_t code);
 FrameShape info_frame_shape(const Memory *memory, uint64_t code);
+EntryShape info_entry_shape(const Binary *binary, uint64_t code);
 // Whether the frame's payload is one word that is no pointer.
 bool info_frame_holds_one_word(const Memory *memory, uint64_t code);
 // Whether `code` is the entry of a function, thunk or constructor.

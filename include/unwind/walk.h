@@ -55,3 +55,13 @@ static inline void site_stack_push(SiteStack *stack, Site *site) {
 static inline void walk_push_pseudo(const Walk *walk, const char *name) {
     site_stack_push(walk->stack, image_cache_pseudo_site(walk->images, name));
 }
+
+// NULL unless `code` is that of a function, a thunk or a partial application. Other words get no
+// site.
+static inline Site *walk_closure_site(const Walk *walk, uint64_t code) {
+    uint64_t linked;
+    const Image *image = image_cache_resolve(walk->images, walk->map, code, &linked);
+    return image && image->index && info_entry_shape(image->index->binary, linked).type
+               ? image_cache_find(walk->images, walk->map, code, SITE_STG)
+               : NULL;
+}

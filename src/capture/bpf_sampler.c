@@ -1,6 +1,7 @@
 #include "capture/bpf_sampler.h"
 
 #include "base/clock.h"
+#include "capture/hints.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
 #include "capture/uprobes.h"
@@ -94,7 +95,8 @@ static size_t choose_ring_bytes(const SamplerOptions *options) {
     double wanted = frequency * (double)sysconf(_SC_NPROCESSORS_ONLN) *
                     (double)TYPICAL_SNAPSHOT_BYTES * BUFFERED_SECONDS;
     size_t bytes = MIN_RING_BYTES;
-    while (bytes < 4 * options->max_stack || (bytes < MAX_RING_BYTES && (double)bytes < wanted))
+    while (bytes < 4 * options->capture.max_stack ||
+           (bytes < MAX_RING_BYTES && (double)bytes < wanted))
         bytes *= 2;
     return bytes;
 }
@@ -124,13 +126,14 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bool follows = !target_is_everything(&options->target);
     const Trigger *watchpoint = trigger_find(options, TRIGGER_WATCHPOINT);
     sampler->ring_bytes = choose_ring_bytes(options);
-    program->rodata->max_stack = options->max_stack;
+    program->rodata->max_stack = options->capture.max_stack;
     program->rodata->checks_sharing = g_getenv("GHC_SPY_CHECK_STACKS") != NULL;
     program->rodata->wakeup_bytes = sampler->ring_bytes / 4;
     program->rodata->watchpoint_trigger =
         (uint16_t)(watchpoint ? watchpoint - options->triggers : 0);
     program->rodata->pid_namespace = (uint32_t) namespace.st_ino;
     program->rodata->counts_held_up = options->counts_held_up;
+    program->rodata->infers_callers = !options->capture.no_inferred;
     program->rodata->only_followed = follows;
     program->rodata->follows_children = !options->target.no_children;
     program->rodata->only_cgroup = options->target.kind == TARGET_CGROUP;
@@ -138,7 +141,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_map__set_max_entries(program->maps.states, count_cpu_slots());
     bpf_map__set_value_size(
         program->maps.states,
-        (uint32_t)(sizeof(CaptureState) + CAPTURE_DATA_BYTES(options->max_stack)));
+        (uint32_t)(sizeof(CaptureState) + CAPTURE_DATA_BYTES(options->capture.max_stack)));
     bpf_program__set_autoload(program->progs.on_sample, trigger_find(options, TRIGGER_TIMER) ||
                                                             trigger_find(options, TRIGGER_COUNTER));
     bpf_program__set_autoload(program->progs.on_watchpoint, watchpoint);
@@ -337,6 +340,7 @@ static void destroy(Backend *backend) {
 
     ring_buffer__free(sampler->ring);
     bpf_link__destroy(sampler->exec_link);
+    hints_mirror_to(NULL);
     sampler_bpf__destroy(sampler->program);
     process_table_destroy(sampler->processes);
     saved_chunks_destroy(sampler->saved_chunks);
@@ -354,6 +358,7 @@ static bool start(BpfSampler *sampler, const SamplerOptions *options, GError **e
     if (!load_program(sampler, options, error) || !open_events(sampler, options, error) ||
         !select_target(sampler, &options->target, error))
         return false;
+    hints_mirror_to(sampler->program->bss->capture_hints);
     if (!sampler->may_rest)
         catch_ends_early(sampler);
     sampler->ring = ring_buffer__new(bpf_map__fd(sampler->program->maps.snapshots), keep_snapshot,
@@ -370,8 +375,8 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     sampler->backend =
         (Backend){"bpf", poll_snapshots, set_enabled, count_lost, note_runtime, destroy};
 
-    sampler->saved_chunks =
-        saved_chunks_create(SAVED_CHUNK_BYTES + 2 * options->max_stack, forget_chunk, sampler);
+    sampler->saved_chunks = saved_chunks_create(SAVED_CHUNK_BYTES + 2 * options->capture.max_stack,
+                                                forget_chunk, sampler);
     sampler->events = descriptors_create();
     sampler->links = descriptors_create();
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);

@@ -1,8 +1,10 @@
 #include "capture/capturer.h"
 
+#include "capture/hints.h"
+
 struct Capturer {
     const Memory *memory;
-    size_t max_stack;
+    CaptureOptions options;
     CaptureState state;
 };
 
@@ -27,7 +29,11 @@ static Architecture capture_architecture(CaptureState *state) {
 }
 
 static size_t capture_max_stack(CaptureState *state) {
-    return owner_of(state)->max_stack;
+    return owner_of(state)->options.max_stack;
+}
+
+static bool capture_infers_callers(CaptureState *state) {
+    return !owner_of(state)->options.no_inferred;
 }
 
 // A process that is read from user space is stopped, or is read seldom.
@@ -37,9 +43,9 @@ static bool share_below(CaptureState *state, uint64_t chunk) {
 
 #include "capture.h"
 
-Capturer *capturer_create(size_t max_stack) {
-    Capturer *capturer = g_malloc0(sizeof *capturer + CAPTURE_DATA_BYTES(max_stack));
-    capturer->max_stack = max_stack;
+Capturer *capturer_create(CaptureOptions options) {
+    Capturer *capturer = g_malloc0(sizeof *capturer + CAPTURE_DATA_BYTES(options.max_stack));
+    capturer->options = options;
     return capturer;
 }
 
@@ -55,6 +61,7 @@ static CaptureState *begin(Capturer *capturer, const Memory *memory) {
 }
 
 static Snapshot *finish(CaptureState *state) {
+    capture_closures(state);
     state->snapshot.size = (uint32_t)(sizeof(Snapshot) + state->used);
     return g_memdup2(&state->snapshot, state->snapshot.size);
 }

@@ -239,7 +239,7 @@ Backend *ptrace_sampler_create(const SamplerOptions *options, GError **error) {
         (Backend){"ptrace", poll_threads, set_enabled, count_lost, note_runtime, destroy};
     sampler->notes = g_async_queue_new_full(g_free);
     sampler->scanner = thread_scanner_create(&options->target);
-    sampler->capturer = capturer_create(options->max_stack);
+    sampler->capturer = capturer_create(options->capture);
     const Trigger *timer = trigger_find(options, TRIGGER_TIMER);
     sampler->period = timer ? timer->period : 0;
     sampler->trigger = (uint16_t)(timer ? timer - options->triggers : 0);

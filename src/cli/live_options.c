@@ -24,7 +24,8 @@ const Option sampling_options[] = {
      "cpu, wall, alloc, heap, gc, exceptions, calls:FUNCTION or a perf event; cpu@999 sets a rate"},
     {"count", 'c', "N", parse_count, FIELD(collector.counter_period),
      "sample every Nth perf event, whatever the rate", 1, 1e15},
-    MAX_STACK_OPTION(FIELD(collector.sampler.max_stack)),
+    MAX_STACK_OPTION(FIELD(collector.sampler.capture.max_stack)),
+    NO_INFERRED_OPTION(FIELD(collector.sampler.capture.no_inferred)),
     {"sampler", 0, "bpf|ptrace", parse_choice, FIELD(collector.sampler.choice),
      "use this one, with no fallback", SAMPLER_BPF},
     {"markers", 0, NULL, parse_flag, FIELD(collector.markers),
@@ -60,7 +61,8 @@ static bool complete_target(LiveSettings *settings, char **command, GError **err
                        "--markers needs the BPF sampler; leave out '--sampler ptrace', or use "
                        "--eventlog FILE");
 
-    sampler->max_stack = sampler->max_stack ? sampler->max_stack & ~(size_t)7 : usual_max_stack();
+    size_t max_stack = sampler->capture.max_stack;
+    sampler->capture.max_stack = max_stack ? max_stack & ~(size_t)7 : usual_max_stack();
     return true;
 }
 

@@ -39,6 +39,8 @@ const Option selection_options[] = {
      "one profile, with no groups", GROUP_NOTHING},
     {"raw", 0, NULL, parse_flag, FIELD(selection.raw),
      "keep recursion and the runtime's own frames"},
+    {"no-inferred", 0, NULL, parse_flag, FIELD(selection.no_inferred),
+     "leave out callers inferred from continuations"},
     {"eventlog", 0, "FILE", parse_string, FIELD(program_log),
      "add markers and labels from the program's own log"},
     {0},

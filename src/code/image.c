@@ -12,6 +12,7 @@ Image *image_create(MappedFile *file, Binary *binary) {
     image->file = mapped_file_ref(file);
     for (size_t i = 0; i < G_N_ELEMENTS(image->sites); i++)
         image->sites[i] = g_hash_table_new_full(NULL, NULL, NULL, site_destroy);
+    image->apply_code = g_hash_table_new(NULL, NULL);
     if (binary) {
         image->index = code_index_create(binary);
         image->exception_frames = dwarf_getcfi_elf(binary_elf(binary));
@@ -25,6 +26,8 @@ void image_destroy(Image *image) {
     for (size_t i = 0; i < G_N_ELEMENTS(image->sites); i++)
         g_hash_table_unref(image->sites[i]);
 
+    g_hash_table_unref(image->apply_code);
+    pointers_destroy(image->pointers);
     g_free(image->stg_run_rule);
     dwarf_cfi_end(image->exception_frames);
     code_index_destroy(image->index);
@@ -33,12 +36,13 @@ void image_destroy(Image *image) {
 }
 
 static void describe(Site *site, const CodeIndex *index) {
-    bool is_stg = site->kind == SITE_STG;
+    bool is_stg = site->kind != SITE_NATIVE;
     site->procedure = code_index_procedure(index, site->address, is_stg);
     site->in_runtime = code_index_in_runtime(index, site->address, is_stg);
     if (is_stg) {
         Memory memory = binary_memory(index->binary);
         site->shape = info_frame_shape(&memory, site->address);
+        site->closure = info_entry_shape(index->binary, site->address);
         site->ends_thread = info_frame_shape(&memory, site->procedure).type == TYPE_STOP_FRAME;
         site->may_name_thunk =
             site->in_runtime && info_frame_holds_one_word(&memory, site->address);
@@ -68,7 +72,10 @@ Site *image_site(Image *image, uint64_t address, SiteKind kind) {
 }
 
 size_t image_site_count(const Image *image) {
-    return g_hash_table_size(image->sites[SITE_NATIVE]) + g_hash_table_size(image->sites[SITE_STG]);
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(image->sites); i++)
+        count += g_hash_table_size(image->sites[i]);
+    return count;
 }
 
 // Opening DWARF may mean decompressing all of it.
@@ -79,4 +86,10 @@ Dwarf_CFI *image_debug_frames(Image *image) {
         image->without_debug_frames = source;
     Dwarf *dwarf = source != image->without_debug_frames ? binary_dwarf(binary) : NULL;
     return dwarf ? dwarf_getcfi(dwarf) : NULL;
+}
+
+const Pointers *image_pointers(Image *image) {
+    if (!image->pointers)
+        image->pointers = pointers_create(image->index->binary);
+    return image->pointers;
 }

@@ -72,9 +72,10 @@ static const CodeFile *copy_file(const Joiner *joiner, const CodeFile *file) {
 static Location *copy_location(const Joiner *joiner, const Location *location) {
     const CodeFile *file = location->file ? copy_file(joiner, location->file) : NULL;
     const Frame *frame = location_innermost(location);
-    char *key = g_strdup_printf("%u %" PRIx64 " %d %u %s", file ? file->id : 0, location->offset,
-                                location->is_stg, file ? 0 : frame->line,
-                                file && frame->kind != FRAME_KERNEL ? "" : frame->name);
+    char *key =
+        g_strdup_printf("%u %" PRIx64 " %d %u %s", file ? file->id : 0, location->offset,
+                        location->is_stg + 2 * location->is_inferred, file ? 0 : frame->line,
+                        file && frame->kind != FRAME_KERNEL ? "" : frame->name);
     uint32_t id;
     Location *copy = entry_for(joiner->locations, key, sizeof *copy, &id);
     if (!id && location_innermost(copy)->quality >= frame->quality)
@@ -82,8 +83,11 @@ static Location *copy_location(const Joiner *joiner, const Location *location) {
     g_autoptr(GArray) frames = frames_create();
     for (uint32_t i = 0; i < location->frame_count; i++)
         g_array_append_vals(frames, (Frame[]){frame_copy(&location->frames[i])}, 1);
-    *copy = (Location){id ? id : copy->id, file,           location->offset,  location->procedure,
-                       location->is_stg,   location->role, copy->frame_count, copy->frames};
+    *copy = (Location){id ? id : copy->id, file,
+                       location->offset,   location->procedure,
+                       location->is_stg,   location->is_inferred,
+                       location->role,     copy->frame_count,
+                       copy->frames};
     location_set_frames(copy, frames);
     sink_of(joiner).renamed(joiner->output->writer, copy);
     return copy;

@@ -121,6 +121,7 @@ static void read_location(Recording *recording, Cursor *cursor) {
     }
     if (count == 0 || cursor->failed)
         return;
+    location->is_inferred = cursor->remaining > 0 && cursor_varint(cursor);
     location_set_frames(location, frames);
     void *key = as_key(location->id);
     g_hash_table_insert(recording->locations, key, g_steal_pointer(&location));

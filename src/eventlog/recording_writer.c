@@ -113,6 +113,8 @@ static void write_location(RecordingWriter *writer, const Location *location) {
     append_varint(writer->record, count);
     for (uint32_t i = 0; i < count; i++)
         append_frame(writer->record, &location->frames[i]);
+    if (location->is_inferred)
+        append_varint(writer->record, true);
     emit(writer, RECORD_LOCATION, 0, writer->record);
 }
 

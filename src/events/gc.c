@@ -138,7 +138,7 @@ static void copy_culprit(const Pause *pause, void *context) {
 static void catch_culprit(GcEvent *self, TrackedProcess *tracked, Wait *wait) {
     const SamplerOptions *sampling = self->probes.setup->sampling;
     if (!self->capturer)
-        self->capturer = capturer_create(sampling->max_stack);
+        self->capturer = capturer_create(sampling->capture);
     auto_fd directory = procfs_open(tracked->process->pid);
     ProcessStat status = {0};
     procfs_stat(directory, &status);

@@ -116,7 +116,7 @@ static bool adopt_sibling(const NamedCode *code, const MappedFile *file,
 static char *try_bpf(void) {
     g_autoptr(GError) error = NULL;
     SamplerOptions options = {{TARGET_PROCESSES},
-                              DEFAULT_MAX_STACK,
+                              {DEFAULT_MAX_STACK},
                               .trigger_count = 1,
                               .triggers = {{TRIGGER_TIMER, "cpu", DEFAULT_FREQUENCY,
                                             sampling_period(DEFAULT_FREQUENCY)}}};

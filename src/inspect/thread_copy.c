@@ -64,12 +64,13 @@ static void copy_os_threads(ThreadCopy *copy, const Pause *pause, Capturer *capt
 
 static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *whole,
                         const ClosureReader *reader) {
-    g_autoptr(Capturer) shortened = capturer_create(SHORT_STACK_BYTES);
+    g_autoptr(Capturer) shortened =
+        capturer_create((CaptureOptions){SHORT_STACK_BYTES, copy->capture.no_inferred});
     uint64_t deep_bytes = 0;
     for (guint i = 0; i < copy->threads->len && !pause_is_over(pause); i++) {
         const HaskellThread *thread = &g_array_index(copy->threads, HaskellThread, i);
         Capturer *capturer =
-            copy->max_stack || deep_bytes < BYTES_OF_WHOLE_STACKS ? whole : shortened;
+            copy->capture.max_stack || deep_bytes < BYTES_OF_WHOLE_STACKS ? whole : shortened;
         g_autofree Snapshot *snapshot =
             capturer_take_haskell_thread(capturer, reader->memory, thread->tso, thread->capability);
         CopiedStack stack = {pack(snapshot), thread_waiting_code(reader, thread),
@@ -127,8 +128,9 @@ void thread_copy_take(const Pause *pause, void *context) {
     copy->finished = walk.finished;
     if (!copy->is_listed)
         return;
-    g_autoptr(Capturer) capturer =
-        capturer_create(copy->max_stack ? copy->max_stack : DEFAULT_MAX_STACK);
+    CaptureOptions options = copy->capture;
+    options.max_stack = options.max_stack ? options.max_stack : DEFAULT_MAX_STACK;
+    g_autoptr(Capturer) capturer = capturer_create(options);
     copy_os_threads(copy, pause, capturer, &memory);
     copy_stacks(copy, pause, capturer, &(ClosureReader){&copy->runtime->file.layout, &memory});
     copy->pending = pending_collection_at(copy->runtime, &memory, copy->pending_variable);

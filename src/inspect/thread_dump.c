@@ -183,7 +183,7 @@ ThreadDump *thread_dump_take(pid_t pid, const char *core_path, const DumpOptions
                                      text_new(process->name),
                                      text_new(process->command),
                                      runtime_identifier(loaded.image)};
-    dumper.copy = (ThreadCopy){dumper.source, &dumper.runtime, options->max_stack};
+    dumper.copy = (ThreadCopy){dumper.source, &dumper.runtime, options->capture};
     return copy_threads(&dumper, &loaded.file, options->max_pause, error) ? name_threads(&dumper)
                                                                           : NULL;
 }

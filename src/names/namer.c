@@ -96,6 +96,7 @@ static bool name_by_sibling(const Namer *namer, Location *location) {
     Location replaced = *location;
     location->frames = found->frames;
     location->frame_count = found->frame_count;
+    location->frames[0].is_inferred = location->is_inferred;
     *found = replaced;
     return true;
 }

@@ -190,9 +190,10 @@ static NamedSite *named_site(Symbolizer *symbolizer, const Site *site) {
     }
     const CodeIndex *index = site->image->index;
     named->location = g_new(Location, 1);
-    *named->location = (Location){++symbolizer->last_location, &names->file,
-                                  site->address - (index ? binary_base(index->binary) : 0),
-                                  .is_stg = site->kind == SITE_STG};
+    *named->location =
+        (Location){++symbolizer->last_location, &names->file,
+                   site->address - (index ? binary_base(index->binary) : 0),
+                   .is_stg = site->kind != SITE_NATIVE, .is_inferred = site->kind == SITE_INFERRED};
     name_location(names, named, false);
     return named;
 }

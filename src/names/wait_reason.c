@@ -23,8 +23,11 @@ ThreadState wait_reason_refine(Symbolizer *symbolizer, const CodeMap *map, Threa
                                uint64_t waiting_code, const Sample *sample) {
     if (state != THREAD_MVAR)
         return state;
-    for (size_t i = sample->depth; i > 0 && i + FRAMES_EXAMINED > sample->depth; i--) {
+    for (size_t i = sample->depth, examined = 0; i > 0 && examined < FRAMES_EXAMINED; i--) {
         const Frame *frame = location_innermost(sample->stack[i - 1]);
+        if (frame->is_inferred)
+            continue;
+        examined++;
         if (is_in_event_module(frame) && state_named_by(frame->name) != THREAD_MVAR)
             return state_named_by(frame->name);
     }

@@ -13,6 +13,7 @@
 #include "probes/credit.h"
 #include "process/procfs.h"
 
+#include "code_hints.h"
 #include "sampler.skel.h"
 
 #include <poll.h>

@@ -6,6 +6,7 @@
 #include "binary/instructions.h"
 #include "process/code_map.h"
 
+#include "code_hints.h"
 #include "sampler.skel.h"
 
 #include <unistd.h>

@@ -9,6 +9,7 @@ typedef struct {
     Text name;
     FrameKind kind;
     uint32_t line;
+    bool is_inferred;
     uint32_t node;
 } PathStep;
 
@@ -23,7 +24,8 @@ static guint hash_line(const void *frame) {
 static gboolean same_function(const void *left, const void *right) {
     const Frame *a = left;
     const Frame *b = right;
-    return a->name == b->name && (a->kind == FRAME_KERNEL) == (b->kind == FRAME_KERNEL);
+    return a->name == b->name && (a->kind == FRAME_KERNEL) == (b->kind == FRAME_KERNEL) &&
+           a->is_inferred == b->is_inferred;
 }
 
 static gboolean same_line(const void *left, const void *right) {
@@ -144,9 +146,9 @@ static uint32_t add_path(CallTree *tree, const ShownFrame *frames, size_t depth)
         const Frame *frame = frames[i].frame;
         PathStep *step = &g_array_index(tree->last_path, PathStep, i);
         if (i >= shared || step->name != frame->name || step->kind != frame->kind ||
-            step->line != frame->line) {
+            step->line != frame->line || step->is_inferred != frame->is_inferred) {
             shared = 0;
-            *step = (PathStep){frame->name, frame->kind, frame->line,
+            *step = (PathStep){frame->name, frame->kind, frame->line, frame->is_inferred,
                                call_tree_child(tree, node, call_tree_intern(tree, frame))};
         }
         node = step->node;

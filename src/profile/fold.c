@@ -26,7 +26,8 @@ static bool runs_match(const ShownFrame *earlier, const ShownFrame *later, size_
 }
 
 // If the stack ends in the same run of frames twice, merges the two. The later run replaces the
-// earlier, so that the leaf keeps its own source line.
+// earlier, so that the leaf keeps its own source line; but what is inferred replaces nothing that
+// is not.
 static void fold_repetition(ShownStack *stack, size_t first) {
     size_t longest = MIN((stack->depth - first) / 2, MAX_CYCLE_FRAMES);
     for (size_t length = 1; length <= longest; length++) {
@@ -35,8 +36,10 @@ static void fold_repetition(ShownStack *stack, size_t first) {
         if (!runs_match(earlier, later, length))
             continue;
         for (size_t i = 0; i < length; i++) {
-            earlier[i].frame = later[i].frame;
-            earlier[i].location = later[i].location;
+            if (earlier[i].frame->is_inferred || !later[i].frame->is_inferred) {
+                earlier[i].frame = later[i].frame;
+                earlier[i].location = later[i].location;
+            }
             earlier[i].repeats += later[i].repeats;
             earlier[i].updates += later[i].updates;
         }

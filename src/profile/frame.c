@@ -108,6 +108,8 @@ void location_set_frames(Location *location, GArray *frames) {
     clear_frames(location);
     location->frame_count = frames->len;
     location->frames = g_memdup2(frames->data, frames->len * sizeof(Frame));
+    for (uint32_t i = 0; i < location->frame_count; i++)
+        location->frames[i].is_inferred = location->is_inferred;
     memset(frames->data, 0, frames->len * sizeof(Frame));
     g_array_set_size(frames, 0);
 }

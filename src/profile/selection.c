@@ -15,6 +15,7 @@ struct Selector {
     const SampledProcess *process; // the only one selected, or NULL
     GHashTable *roots;             // Location by name
     Location *hidden;              // stands for a stack of which no frame is shown
+    GPtrArray *plain;              // the locations of a sample that are not inferred
     ShownStack stack;
     StackConsumer consumer;
 };
@@ -77,6 +78,7 @@ Selector *selector_create(const Selection *selection, const GArray *markers, boo
     selector->selection = *selection;
     selector->names_processes = names_processes && selection->grouping != GROUP_NOTHING;
     selector->intervals = g_array_new(false, false, sizeof(Interval));
+    selector->plain = g_ptr_array_new();
     selector->roots = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)location_destroy);
     selector->hidden = location_create_pseudo(0, selection->only ? "[other packages]" : "[hidden]");
     selector->only = selection->only ? frame_pattern_of_packages(selection->only) : NULL;
@@ -94,7 +96,8 @@ Selector *selector_create(const Selection *selection, const GArray *markers, boo
 }
 
 Selector *selector_of_process(const Selector *selector, const SampledProcess *process) {
-    Selector *narrower = selector_create(&(Selection){0}, NULL, false, NULL);
+    Selector *narrower = selector_create(
+        &(Selection){.no_inferred = selector->selection.no_inferred}, NULL, false, NULL);
     g_array_unref(narrower->intervals);
     narrower->intervals = g_array_ref(selector->intervals);
     narrower->process = process;
@@ -110,6 +113,7 @@ void selector_destroy(Selector *selector) {
     g_clear_pointer(&selector->filter.context, selector->filter.destroy);
     location_destroy(selector->hidden);
     g_array_unref(selector->intervals);
+    g_ptr_array_unref(selector->plain);
     g_hash_table_unref(selector->roots);
     shown_stack_clear(&selector->stack);
     g_free(selector);
@@ -260,8 +264,25 @@ static void push_stand_in(Selector *selector, const Sample *sample) {
         shown_stack_push(&selector->stack, selector->hidden->frames, NULL);
 }
 
+static Sample without_inferred(Selector *selector, Sample sample) {
+    g_ptr_array_set_size(selector->plain, 0);
+    for (size_t i = 0; i < sample.depth; i++) {
+        if (!sample.stack[i]->is_inferred)
+            g_ptr_array_add(selector->plain, (void *)sample.stack[i]);
+    }
+    sample.stack = (const Location *const *)selector->plain->pdata;
+    sample.depth = selector->plain->len;
+    sample.prefix = (StackPrefix){0};
+    return sample;
+}
+
 static void on_sample(void *context, const Sample *sample) {
     Selector *selector = context;
+    Sample plain;
+    if (selector->selection.no_inferred) {
+        plain = without_inferred(selector, *sample);
+        sample = &plain;
+    }
     if (!selector_holds(selector, sample->time, sample->process) ||
         !selector_holds_thread(selector, sample) ||
         (selector->filter.holds && !selector->filter.holds(selector->filter.context, sample)) ||

@@ -13,7 +13,8 @@ typedef struct {
     const char *subject;
     GArray *rows;
     uint32_t *row_of_function;
-    uint32_t *open_nodes; // by row: how many nodes on the current path count towards it
+    uint32_t *open_nodes;    // by row: how many nodes on the current path count towards it
+    uint32_t *open_observed; // and how many of those are not inferred
 } Counter;
 
 const char *totals_key_name(TotalsKey key) {
@@ -39,10 +40,13 @@ static void assign_rows(Counter *counter, TotalsKey key) {
         }
         TotalsRow row = {name_under(counter->tree->functions->pdata[i], key),
                          key == BY_FUNCTION ? frame : NULL};
-        counter->row_of_function[i] = counter->rows->len;
-        if (key == BY_FUNCTION ||
-            table_number(rows_by_name, row.name, &counter->row_of_function[i]))
+        // The kernel may have a function of the same name as the program.
+        void *identity =
+            as_key((uintptr_t)row.name + (key == BY_FUNCTION && frame->kind == FRAME_KERNEL));
+        if (table_number(rows_by_name, identity, &counter->row_of_function[i]))
             g_array_append_val(counter->rows, row);
+        else if (key == BY_FUNCTION && !frame->is_inferred)
+            g_array_index(counter->rows, TotalsRow, counter->row_of_function[i]).frame = frame;
     }
 }
 
@@ -62,23 +66,38 @@ static uint32_t row_counting(const Counter *counter, uint32_t index) {
     return counter->tally == COUNT_CALLERS ? parent : own;
 }
 
+// A call is inferred if either end of it is.
+static bool is_observed(const Counter *counter, uint32_t index) {
+    return !call_tree_frame(counter->tree, index)->is_inferred &&
+           (counter->tally == COUNT_NODES ||
+            !call_tree_frame(counter->tree, call_tree_node(counter->tree, index)->parent)
+                 ->is_inferred);
+}
+
 static bool enter(void *context, uint32_t index, size_t depth) {
     Counter *counter = context;
     uint32_t row = row_counting(counter, index);
     if (row == NO_ROW)
         return true;
     const CallNode *node = call_tree_node(counter->tree, index);
-    g_array_index(counter->rows, TotalsRow, row).self += node->self;
-    if (counter->open_nodes[row]++ == 0)
-        g_array_index(counter->rows, TotalsRow, row).total += node->total;
+    TotalsRow *totals = &g_array_index(counter->rows, TotalsRow, row);
+    totals->self += node->self;
+    if (counter->open_nodes[row]++ == 0) {
+        totals->total += node->total;
+        totals->inferred += node->total;
+    }
+    if (is_observed(counter, index) && counter->open_observed[row]++ == 0)
+        totals->inferred -= node->total;
     return true;
 }
 
 static void leave(void *context, uint32_t index) {
     Counter *counter = context;
     uint32_t row = row_counting(counter, index);
-    if (row != NO_ROW)
-        counter->open_nodes[row]--;
+    if (row == NO_ROW)
+        return;
+    counter->open_nodes[row]--;
+    counter->open_observed[row] -= is_observed(counter, index);
 }
 
 static int compare_totals(const void *left, const void *right) {
@@ -96,9 +115,14 @@ static int compare_selves(const void *left, const void *right) {
 static GArray *count(const CallTree *tree, TotalsKey key, Tally tally, const char *subject) {
     g_autofree uint32_t *row_of_function = g_new0(uint32_t, tree->functions->len + 1);
     g_autofree uint32_t *open_nodes = g_new0(uint32_t, tree->functions->len + 1);
-    Counter counter = {
-        tree,      tally, subject, g_array_new(false, false, sizeof(TotalsRow)), row_of_function,
-        open_nodes};
+    g_autofree uint32_t *open_observed = g_new0(uint32_t, tree->functions->len + 1);
+    Counter counter = {tree,
+                       tally,
+                       subject,
+                       g_array_new(false, false, sizeof(TotalsRow)),
+                       row_of_function,
+                       open_nodes,
+                       open_observed};
     assign_rows(&counter, key);
     call_tree_visit(tree, (TreeVisitor){&counter, enter, leave});
     for (guint i = counter.rows->len; i-- > 0;) {

@@ -66,10 +66,18 @@ uint64_t info_srt_word_bytes(const Binary *binary, uint64_t code) {
                : 0;
 }
 
-static bool has_arity_at(const Binary *binary, uint64_t address) {
+static uint32_t arity_at(const Binary *binary, uint64_t address) {
     const uint8_t *fields = binary_at(binary, address, 8);
-    return fields && load_u32(fields) < ARGUMENT_PATTERNS && load_u32(fields + 4) > 0 &&
-           load_u32(fields + 4) < MAX_ARITY;
+    return fields && load_u32(fields) < ARGUMENT_PATTERNS && load_u32(fields + 4) < MAX_ARITY
+               ? load_u32(fields + 4)
+               : 0;
+}
+
+// It lies further below in a profiled build. 0 if it is in neither place.
+static uint32_t arity_of(const Binary *binary, uint64_t code) {
+    uint64_t arguments = code - sizeof(InfoTable) - WORD;
+    uint32_t arity = arity_at(binary, arguments);
+    return arity ? arity : arity_at(binary, arguments - PROFILING_HEADER_BYTES);
 }
 
 bool info_is_entry(const Binary *binary, uint64_t code) {
@@ -80,9 +88,18 @@ bool info_is_entry(const Binary *binary, uint64_t code) {
     if (type < TYPE_CONSTR || type > TYPE_THUNK_SELECTOR || load_u32(table) >= MAX_CLOSURE_FIELDS ||
         load_u32(table + 4) >= MAX_CLOSURE_FIELDS)
         return false;
-    uint64_t arguments = code - sizeof(InfoTable) - WORD;
-    return !type_is_function(type) || has_arity_at(binary, arguments) ||
-           has_arity_at(binary, arguments - PROFILING_HEADER_BYTES);
+    return !type_is_function(type) || arity_of(binary, code);
+}
+
+EntryShape info_entry_shape(const Binary *binary, uint64_t code) {
+    Memory memory = binary_memory(binary);
+    InfoTable table;
+    if (!info_table_read(&memory, code, &table) ||
+        (table.type != TYPE_PAP &&
+         (type_is_constructor(table.type) || !info_is_entry(binary, code))))
+        return (EntryShape){0};
+    return (EntryShape){table.type, (uint16_t)table.pointers,
+                        (uint16_t)(type_is_function(table.type) ? arity_of(binary, code) : 0)};
 }
 
 const char *info_runtime_frame_name(uint32_t type) {

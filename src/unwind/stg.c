@@ -20,7 +20,8 @@ typedef struct {
     const Walk *walk;
     const SnapshotThread *thread;
     StackChunk top;
-    size_t base; // the depth of the walk's stack before this thread's frames
+    uint64_t *first_frame; // is set to where the latest walk started
+    size_t base;           // the depth of the walk's stack before this thread's frames
 } ThreadWalk;
 
 uint64_t stg_saved_sp(const Walk *walk, const SnapshotThread *thread) {
@@ -58,14 +59,8 @@ static uint64_t interpreted_frame_words(const Walk *walk, Bytes frame) {
 }
 
 Site *stg_thunk_site(const Walk *walk, uint64_t code) {
-    uint64_t linked;
-    const Image *image = image_cache_resolve(walk->images, walk->map, code, &linked);
-    if (!image || !image->index)
-        return NULL;
-    Memory memory = binary_memory(image->index->binary);
-    return type_is_thunk(info_type(&memory, linked))
-               ? image_cache_find(walk->images, walk->map, code, SITE_STG)
-               : NULL;
+    Site *site = walk_closure_site(walk, code);
+    return site && type_is_thunk(site->closure.type) ? site : NULL;
 }
 
 // With -forig-thunk-info, the frame after an update frame holds the code of the thunk.
@@ -161,6 +156,7 @@ static WalkEnd walk_saved(const ThreadWalk *thread_walk, const SavedChunk *chunk
 static WalkEnd walk_from(const ThreadWalk *thread_walk, uint64_t sp) {
     const Walk *walk = thread_walk->walk;
     walk->stack->depth = thread_walk->base;
+    *thread_walk->first_frame = sp;
     StackChunk chunk = thread_walk->top;
     // Chunks that lead in a circle cannot yield more frames than the snapshot has words.
     while (walk->stack->depth - thread_walk->base <= walk->view->snapshot->size / WORD) {
@@ -272,20 +268,23 @@ static bool walk_from_described_frame(const ThreadWalk *thread_walk, Site *leaf,
     return end->status != STACK_BROKEN;
 }
 
-static void drop_own_frame(SiteStack *stack, size_t base, const Site *leaf) {
+static bool drop_own_frame(SiteStack *stack, size_t base, const Site *leaf) {
     if (stack->depth == base || !same_procedure(stack->sites[base], leaf))
-        return;
+        return false;
     stack->depth--;
     memmove(stack->sites + base, stack->sites + base + 1, (stack->depth - base) * sizeof(Site *));
+    return true;
 }
 
-WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
-                   uint64_t sp_register) {
+WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf, uint64_t sp_register,
+                   StackTop *top) {
     if (leaf)
         site_stack_push(walk->stack, leaf);
-    ThreadWalk thread_walk = {walk, thread, .base = walk->stack->depth};
+    *top = (StackTop){.index = walk->stack->depth, .first_index = walk->stack->depth};
+    ThreadWalk thread_walk = {walk, thread, .first_frame = &top->first_frame, walk->stack->depth};
     if (!snapshot_view_chunk(walk->view, thread->chunk, &thread_walk.top))
         return broken_by(BROKEN_NO_CHUNK);
+    top->chunk_end = thread_walk.top.end;
     uint64_t sp = thread->is_running ? sp_register : thread_walk.top.sp;
     // The last frame has been popped.
     if (leaf && sp == thread_walk.top.end && leaf->in_runtime)
@@ -296,12 +295,12 @@ WalkEnd stg_unwind(const Walk *walk, const SnapshotThread *thread, Site *leaf,
         return end;
     if (!scan(&thread_walk, leaf, sp, &end)) {
         walk->stack->depth = thread_walk.base;
+        top->first_frame = 0;
         // The code of the stop frame replaces that frame. The code that returns to the scheduler
         // follows it with no table between, so it counts as the same, but has a stack to walk.
         return leaf && leaf->ends_thread ? (WalkEnd){STACK_WHOLE}
                                          : broken_by(BROKEN_NO_FIRST_FRAME);
     }
-    if (leaf)
-        drop_own_frame(walk->stack, thread_walk.base, leaf);
+    top->first_index -= leaf && drop_own_frame(walk->stack, thread_walk.base, leaf);
     return end;
 }

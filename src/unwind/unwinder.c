@@ -58,6 +58,17 @@ static uint64_t interpreter_sp(const Join *join, const SnapshotThread *thread) {
     return MAX(lowest, stg_saved_sp(join->walk, thread));
 }
 
+// A sampler copies continuations only for the first thread in its snapshot.
+static void add_thread(Join *join, const SnapshotThread *thread, Site *leaf, uint64_t sp) {
+    StackTop top;
+    WalkEnd end = stg_unwind(join->walk, thread, leaf, sp, &top);
+    end_with(join, end);
+    top.leaf = leaf && leaf->image && leaf->image->index && thread->is_running ? leaf : NULL;
+    top.registers = join->cursor.registers;
+    if (thread == join->walk->view->snapshot->threads && end.status != STACK_BROKEN)
+        callers_add(join->walk, &top);
+}
+
 static void join_haskell_thread(Join *join, NativeEnd reached) {
     const Walk *walk = join->walk;
     const uint64_t *registers = join->cursor.registers.values;
@@ -79,7 +90,7 @@ static void join_haskell_thread(Join *join, NativeEnd reached) {
     if (!join->result.thread)
         join->result.thread = thread;
     uint64_t sp = reached == REACHED_INTERPRETER ? interpreter_sp(join, thread) : registers[STG_SP];
-    end_with(join, stg_unwind(walk, thread, leaf, sp));
+    add_thread(join, thread, leaf, sp);
 }
 
 static WalkEnd end_of_c_frames(NativeEnd end) {
@@ -176,7 +187,7 @@ Unwound unwind_snapshot(const Walk *walk) {
     if (!(snapshot->flags & SNAPSHOT_HAS_REGISTERS)) {
         join.result.thread = walk->view->thread_count > 0 ? &snapshot->threads[0] : NULL;
         if (join.result.thread)
-            end_with(&join, stg_unwind(walk, join.result.thread, NULL, 0));
+            add_thread(&join, join.result.thread, NULL, 0);
     } else if (snapshot->flags & SNAPSHOT_IN_HASKELL || walk_innermost(&join, &end)) {
         if (snapshot->flags & SNAPSHOT_IN_HASKELL &&
             native_leave_frameless_function(walk, &join.cursor))

@@ -24,7 +24,7 @@ static void walk_threads(const Runtime *runtime, const Memory *memory) {
     threads_list(runtime, memory, threads);
     ClosureReader reader = {&runtime->file.layout, memory};
     static Capturer *capturer;
-    capturer = capturer ? capturer : capturer_create(8 * KIB);
+    capturer = capturer ? capturer : capturer_create((CaptureOptions){8 * KIB});
     for (guint i = 0; i < MIN(threads->len, 20); i++) {
         HaskellThread *thread = &g_array_index(threads, HaskellThread, i);
         thread_refresh(runtime, memory, thread);

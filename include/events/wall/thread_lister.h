@@ -31,7 +31,7 @@ const CapabilityThread *thread_listing_running(const ThreadListing *listing, uin
 
 typedef struct ThreadLister ThreadLister;
 
-ThreadLister *thread_lister_create(pid_t pid, size_t max_stack);
+ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture);
 void thread_lister_destroy(ThreadLister *lister);
 // NULL if a collection is under way. Else sets `*cost` to the CPU time of the part of the work that
 // grows with the number of threads.

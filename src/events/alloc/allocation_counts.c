@@ -3,6 +3,7 @@
 #include "capture/bpf_sampler.h"
 #include "process/procfs.h"
 
+#include "code_hints.h"
 #include "sampler.skel.h"
 
 #include <bpf/bpf.h>

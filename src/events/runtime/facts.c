@@ -3,6 +3,7 @@
 #include "capture/bpf_sampler.h"
 #include "rts/live/nursery.h"
 
+#include "code_hints.h"
 #include "runtime_facts.h"
 #include "sampler.skel.h"
 

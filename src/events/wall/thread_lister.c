@@ -91,10 +91,10 @@ const CapabilityThread *thread_listing_running(const ThreadListing *listing, uin
     return NULL;
 }
 
-ThreadLister *thread_lister_create(pid_t pid, size_t max_stack) {
+ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture) {
     ThreadLister *lister = g_new(ThreadLister, 1);
     *lister = (ThreadLister){process_memory(pid),
-                             capturer_create(max_stack),
+                             capturer_create(capture),
                              lock_tagger_create(),
                              owners_create(pid),
                              page_cache_create(process_memory(pid)),

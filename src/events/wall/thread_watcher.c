@@ -141,11 +141,11 @@ static void *run(void *context) {
 }
 
 ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t start,
-                                     uint64_t period, size_t max_stack) {
+                                     uint64_t period, CaptureOptions capture) {
     ThreadWatcher *watcher = g_new0(ThreadWatcher, 1);
     watcher->memory = process_memory(pid);
     watcher->period = period;
-    watcher->lister = thread_lister_create(pid, max_stack);
+    watcher->lister = thread_lister_create(pid, capture);
     watcher->next_runtime = *runtime;
     watcher->start = watcher->last_time = watcher->last_whole_time = start;
     watcher->pid = pid;

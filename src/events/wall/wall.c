@@ -30,7 +30,7 @@ typedef struct {
     Emitter *emitter;
     uint32_t index;
     uint64_t period;
-    size_t max_stack;
+    CaptureOptions capture;
     Capturer *capturer;
     GHashTable *processes; // by TrackedProcess
     GArray *stack;         // of the sample being sent
@@ -300,7 +300,7 @@ static void poll(Event *event, TrackedProcess *tracked) {
                              ? MAX(tracked->process->started, clock_now() - self->period)
                              : self->emitter->enable_time;
         watched->watcher = thread_watcher_create(tracked->process->pid, runtime, watched->start,
-                                                 self->period, self->max_stack);
+                                                 self->period, self->capture);
     }
     catch_up(self, tracked, watched, self->emitter->delivered_until);
 }
@@ -327,14 +327,14 @@ static void destroy(Event *event) {
 
 static Event *create(const EventSetup *setup, GError **error) {
     uint64_t period = sampling_period(setup->request->frequency);
-    size_t max_stack = setup->sampling->max_stack;
+    CaptureOptions capture = setup->sampling->capture;
     WallEvent *self = g_new(WallEvent, 1);
     *self = (WallEvent){{take, NULL, poll, forget, NULL, destroy, period},
                         setup->emitter,
                         setup->index,
                         period,
-                        max_stack,
-                        capturer_create(max_stack),
+                        capture,
+                        capturer_create(capture),
                         g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                         g_array_new(false, false, sizeof(Location *))};
     return &self->event;

@@ -1,0 +1,46 @@
+#include "arch/aarch64/encoding.h"
+#include "arch/aarch64/machine.h"
+
+#define BY_NUMBER(place, number, word) [number] = (place),
+static const uint8_t places[] = {AARCH64_FOR_EACH_REGISTER(BY_NUMBER)};
+
+// Number 31 is the stack pointer as a base, but zero as a value.
+static Move access_move(const ArmAccess *access, unsigned value, unsigned base, int32_t offset) {
+    if (access->loads)
+        return (Move){MOVE_LOAD, places[value], places[base], offset};
+    return (Move){value == ARM_SP ? MOVE_STORE_ADDRESS : MOVE_STORE, places[base], places[value],
+                  offset};
+}
+
+size_t aarch64_read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
+    uint32_t word = load_u32(instruction->code);
+    unsigned to = arm_destination(word);
+    unsigned from = arm_source(word);
+    bool may_copy = instruction->operand_count == 0;
+    ArmAccess access;
+    if (may_copy && arm_read_access(word, &access) && access.is_whole_register) {
+        out[0] = access_move(&access, to, from, access.offset);
+        out[1] = access_move(&access, arm_second_of_pair(word), from, access.offset + 8);
+        // The load that overwrites the base must come last.
+        if (access.is_pair && to == from) {
+            Move first = out[0];
+            out[0] = out[1];
+            out[1] = first;
+        }
+        if (access.base_change && !access.is_pair)
+            out[1] = (Move){MOVE_ADD, places[from], places[from], access.base_change};
+        return access.is_pair || access.base_change ? 2 : 1;
+    }
+    int64_t mask;
+    if (may_copy && arm_is_arithmetic(word) && !arm_sets_flags(word))
+        *out = (Move){MOVE_ADD, places[to], places[from], (int32_t)arm_addend(word)};
+    else if (to == ARM_SP || !arm_writes(word, to))
+        return 0;
+    else if ((word & 0xffe0ffe0) == 0xaa0003e0 && arm_bits(word, 16, 5) != ARM_SP) // mov
+        *out = (Move){MOVE_ADD, places[to], places[arm_bits(word, 16, 5)]};
+    else if ((word & 0xff800000) == 0x92000000 && arm_read_constant(word, &mask) && mask == -8)
+        *out = (Move){MOVE_UNTAG, places[to], places[from]};
+    else
+        *out = (Move){MOVE_ADDRESS, places[to]};
+    return 1;
+}
