@@ -80,8 +80,7 @@ typedef struct {
     bool (*decode)(const CodeRange *code, uint64_t address, Instruction *out);
     // See instruction_outline. It may refuse uncommon instructions, which are then decoded.
     bool (*outline)(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);
-    // Returns how many it makes. It must be no branch.
-    size_t (*read_moves)(const Instruction *instruction, Move out[MAX_MOVES]);
+    bool (*read_step)(const CodeRange *code, uint64_t address, CodeStep *out);
     // Finds the next Reference that starts at or after `*address` and before `end`, and moves
     // `*address` past its site. Some may be strays, since it matches opcodes at every offset.
     bool (*next_reference)(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out);

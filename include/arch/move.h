@@ -2,20 +2,33 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "arch/registers.h"
 
 #define MAX_MOVES 2
+#define NO_PLACE REGISTER_COUNT
 
-// Registers are given by their places in Registers.
+// Registers are given by their places in Registers. Taking the tag off a pointer counts as a copy.
 typedef struct {
     enum {
         MOVE_ADD,           // `to` becomes `from` + `offset`
         MOVE_LOAD,          // `to` becomes the word at `from` + `offset`
         MOVE_STORE,         // the word at `to` + `offset` becomes `from`
-        MOVE_UNTAG,         // `to` becomes `from`, without its low bits
-        MOVE_ADDRESS,       // `to` becomes the address that the instruction takes, or else a number
+        MOVE_ADDRESS,       // `to` becomes the address that the step takes, or else some number
         MOVE_STORE_ADDRESS, // the word at `to` + `offset` becomes that
     } kind;
     uint8_t to;
-    uint8_t from;
+    uint8_t from; // may be NO_PLACE
     int32_t offset;
 } Move;
+
+// The fields that Instruction has too mean the same here.
+typedef struct {
+    uint64_t end;
+    InstructionKind kind; // a call or a nop may count as INSTRUCTION_OTHER
+    uint64_t target;
+    uint64_t taken; // an address, or a number that may be one; or 0
+    bool checks_limit;
+    bool jumps_if_room;
+    size_t move_count;
+    Move moves[MAX_MOVES];
+} CodeStep;

@@ -24,3 +24,11 @@ typedef enum {
 Flow site_flow(Site *site, FlowStart start);
 // That of the runtime as it calls an unknown function.
 Flow flow_of_application(const Machine *machine, int argument_count);
+
+static inline uint64_t flow_all(Flow flow) {
+    return flow.called | flow.passed | flow.returned;
+}
+
+static inline Flow flow_within(Flow flow, uint64_t bits) {
+    return (Flow){flow.called & bits, flow.passed & bits, flow.returned & bits};
+}

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     uint64_t address;
-    Value registers[REGISTER_COUNT];
+    Value registers[NO_PLACE + 1];
     Write writes[MAX_WRITES]; // the latest
     size_t write_count;
 } Path;
@@ -47,6 +47,7 @@ typedef struct {
     Image *image;
     const Binary *binary;
     const Machine *machine;
+    CodeRange code;
     FlowStart start;
     bool in_runtime;
     Round *round;
@@ -98,14 +99,10 @@ static uint32_t type_of(const Search *search, Value value) {
                : 0;
 }
 
-static uint64_t all_of(Flow flow) {
-    return flow.called | flow.passed | flow.returned;
-}
-
 // Adds to `flow` that the value is used as `use` says of bit `number`.
 static void add_use(Flow *flow, Value value, Flow use, int64_t number) {
     if (use.returned & bit(number))
-        flow->returned |= value.origins | all_of(value.captured);
+        flow->returned |= value.origins | flow_all(value.captured);
     if (!((use.called | use.passed) & bit(number)))
         return;
     flow->called |= value.captured.called | (use.called & bit(number) ? value.origins : 0);
@@ -119,31 +116,36 @@ static Flow flow_of_code(Search *search, uint64_t code, FlowStart start) {
     return known->flow;
 }
 
-// A closure is complete by the time that a pointer to it is used.
+// A closure is complete by the time that a pointer to it is used. Its code is not known if that is
+// in another file, or was stored before the search began. Then it is taken to pass on all that it
+// has.
 static Value completed(Search *search, Path *path, Value value) {
-    int64_t start = value.offset & -(int64_t)WORD;
-    const Write *header = value.base == BASE_HEAP ? written_at(path, BASE_HEAP, start) : NULL;
-    if (!header || !type_has_own_code(type_of(search, header->value)))
+    if (value.base != BASE_HEAP)
         return value;
-    Flow use = flow_of_code(search, (uint64_t)header->value.offset, FLOW_OF_CLOSURE);
-    for (int64_t word = 1; word < FLOW_BITS && all_of(use) >> word; word++) {
+    int64_t start = value.offset & -(int64_t)WORD;
+    const Write *header = written_at(path, BASE_HEAP, start);
+    uint32_t type = header ? type_of(search, header->value) : 0;
+    if (type && !type_has_own_code(type))
+        return value;
+    Flow use = type ? flow_of_code(search, (uint64_t)header->value.offset, FLOW_OF_CLOSURE)
+                    : (Flow){.passed = ~0ULL};
+    for (int64_t word = 1; word < FLOW_BITS && flow_all(use) >> word &&
+                           start + word * WORD <= path->registers[STG_HP].offset;
+         word++) {
         const Write *field = written_at(path, BASE_HEAP, start + word * WORD);
+        if (field && !type && type_of(search, field->value))
+            break;
         if (field)
             add_use(&value.captured, field->value, use, word);
     }
     return value;
 }
 
-static void execute(Search *search, Path *path, const Instruction *instruction) {
-    Move moves[MAX_MOVES];
-    size_t count = search->machine->read_moves(instruction, moves);
-    const AddressOperand *operand = instruction->operands;
-    Value address = instruction->operand_count > 0 && operand->use == ADDRESS_TAKEN
-                        ? (Value){.offset = (int64_t)operand->address, BASE_FILE}
-                        : (Value){0};
-    for (const Move *move = moves; move < moves + count; move++) {
+static void execute(Search *search, Path *path, const CodeStep *step) {
+    Value address = {.offset = (int64_t)step->taken, step->taken ? BASE_FILE : BASE_NONE};
+    for (const Move *move = step->moves; move < step->moves + step->move_count; move++) {
         Value *to = &path->registers[move->to];
-        Value from = path->registers[move->from % REGISTER_COUNT];
+        Value from = path->registers[move->from];
         if (move->kind == MOVE_LOAD) {
             *to = load(search, path, from, move->offset);
         } else if (move->kind == MOVE_STORE || move->kind == MOVE_STORE_ADDRESS) {
@@ -188,7 +190,7 @@ static void end_with(Search *search, Path *path, Flow use) {
         add_use(&search->flow, write->value, use, FIRST_WORD_BIT + word);
     }
     for (int i = STG_R1; i < REGISTER_COUNT; i++) {
-        if (all_of(use) & bit(i))
+        if (flow_all(use) & bit(i))
             add_use(&search->flow, completed(search, path, path->registers[i]), use, i);
     }
 }
@@ -234,27 +236,21 @@ static bool jump(Search *search, Path *path, uint64_t target) {
 
 // When a check of the stack or the heap fails, the same code runs again later.
 static void follow(Search *search, Path *path) {
-    Instruction instruction;
+    CodeStep step;
     for (bool after_check = false; g_hash_table_size(search->visited) < MAX_STEPS &&
                                    g_hash_table_add(search->visited, as_key(path->address)) &&
-                                   instruction_at(search->binary, path->address, &instruction);
-         after_check = instruction.checks_limit) {
-        path->address = instruction_end(&instruction);
-        bool is_conditional = instruction.kind == INSTRUCTION_CONDITIONAL_JUMP;
-        if (instruction.kind == INSTRUCTION_JUMP ||
-            (is_conditional && after_check && instruction.jumps_if_room)) {
-            if (!jump(search, path, instruction.target))
-                return;
-        } else if (is_conditional && !after_check) {
-            // The jump comes first, since that is the way of a value that needs no evaluation.
+                                   search->machine->read_step(&search->code, path->address, &step);
+         after_check = step.checks_limit) {
+        path->address = step.end;
+        execute(search, path, &step);
+        bool is_conditional = step.kind == INSTRUCTION_CONDITIONAL_JUMP;
+        if (is_conditional && !after_check)
             g_array_append_vals(search->paths, path, 1);
-            if (!jump(search, path, instruction.target))
-                return;
-        } else if (instruction.kind == INSTRUCTION_OTHER) {
-            execute(search, path, &instruction);
-        } else if (!instruction_falls_through(&instruction)) {
+        bool jumps = step.kind == INSTRUCTION_JUMP ||
+                     (is_conditional && (!after_check || step.jumps_if_room));
+        if (jumps ? !jump(search, path, step.target)
+                  : step.kind == INSTRUCTION_RETURN || step.kind == INSTRUCTION_TRAP)
             return;
-        }
     }
 }
 
@@ -265,11 +261,11 @@ static void search_from(const Site *site, FlowStart start, Round *round, SiteFlo
     Search search = {site->image,
                      binary,
                      binary_machine(binary),
+                     binary_code_around(binary, site->address),
                      start,
                      site->in_runtime,
                      round,
-                     false,
-                     paths,
+                     .paths = paths,
                      visited,
                      known->flow};
     Path path = {

@@ -53,15 +53,19 @@ static size_t list_frames(const Walk *walk, const StackTop *top, Holder *out) {
     return count;
 }
 
-// What is returned passes through the frames that update thunks.
-static bool returns_to_application(const Holder *next, const Holder *end) {
+// Whether what is returned gets called, and is no action that is then handed its continuations. It
+// passes through the frames that update thunks.
+static bool returns_continuation(Continuations *all, const Holder *next, const Holder *end) {
     while (next < end && next->site->shape.type == TYPE_UPDATE_FRAME)
         next++;
-    return next < end && next->applies;
-}
-
-static uint64_t all_of(Flow flow) {
-    return flow.called | flow.passed | flow.returned;
+    if (next == end || !next->applies)
+        return false;
+    for (size_t at = WORD; at + WORD <= next->words.size; at += WORD) {
+        const Closure *argument = continuations_find(all, load_u64(next->words.data + at));
+        if (argument && type_is_function(argument->code->closure.type))
+            return false;
+    }
+    return true;
 }
 
 static Flow flow_of_running(const Walk *walk, const StackTop *top) {
@@ -75,7 +79,7 @@ static Flow flow_of_running(const Walk *walk, const StackTop *top) {
         flow.passed |= WORD_BITS;
     if (walk->view->snapshot->registers[REGISTER_PC] == top->registers.values[REGISTER_PC])
         hints_put(HINT_OF_RUNNING, top->registers.values[REGISTER_PC],
-                  all_of(flow) | (count != NOT_APPLY_CODE ? HINT_APPLIES : 0));
+                  flow_all(flow) | (count != NOT_APPLY_CODE ? HINT_APPLIES : 0));
     // The runtime keeps arguments above Sp while it builds a frame for them.
     if (count != NOT_APPLY_CODE)
         flow.passed &= words_below((top->first_frame - top->registers.values[STG_SP]) / WORD);
@@ -89,8 +93,9 @@ static Flow flow_of_frame(const Holder *frame) {
                 : site->in_runtime ? (Flow){0}
                                    : site_flow(site, FLOW_OF_FRAME);
     uint64_t own = words_below(site->shape.words) & WORD_BITS;
-    flow = (Flow){flow.called & own, flow.passed & own, flow.returned & own};
-    hints_put(HINT_OF_FRAME, load_u64(frame->words.data), all_of(flow) | 2ULL * site->shape.words);
+    flow = flow_within(flow, own);
+    hints_put(HINT_OF_FRAME, load_u64(frame->words.data),
+              flow_all(flow) | 2ULL * site->shape.words);
     return flow;
 }
 
@@ -110,7 +115,7 @@ static Flow flow_of_saved_call(Continuations *all, const Holder *frame, uint64_t
     Site *entry = walk_closure_site(walk, code);
     Flow flow = entry && type_is_function(entry->closure.type) ? site_flow(entry, FLOW_OF_RUNNING)
                                                                : (Flow){0};
-    return (Flow){flow.called & ~WORD_BITS, flow.passed & ~WORD_BITS, flow.returned & ~WORD_BITS};
+    return flow_within(flow, ~WORD_BITS);
 }
 
 static void insert(SiteStack *stack, size_t index, Site *const *sites, size_t count) {
@@ -134,7 +139,7 @@ static void add_chain(Continuations *all, const StackTop *top, const Holder *hol
     Flow flow = is_running                                 ? flow_of_running(all->walk, top)
                 : holder->site->shape.type == TYPE_RET_FUN ? flow_of_saved_call(all, holder, words)
                                                            : flow_of_frame(holder);
-    flow.called |= returns_to_application(holder + 1, end) ? flow.returned : 0;
+    flow.called |= returns_continuation(all, holder + 1, end) ? flow.returned : 0;
     chain->depth = 0;
     continuations_take(all, words, flow, chain);
     size_t own = chain->depth > 0 && chain->sites[0]->image == holder->site->image &&

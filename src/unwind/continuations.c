@@ -57,9 +57,7 @@ static Flow flow_of(const Continuations *all, Site *code) {
 static Holder holder_of(const Continuations *all, const Closure *closure) {
     Flow flow = flow_of(all, closure->code);
     uint64_t copied = (1ULL << closure->copy->word_count) - 2;
-    return (Holder){(const uint64_t *)closure->copy->words,
-                    {flow.called & copied, flow.passed & copied},
-                    closure};
+    return (Holder){(const uint64_t *)closure->copy->words, flow_within(flow, copied), closure};
 }
 
 static void leave_hint(const Continuations *all, const Closure *closure) {
@@ -118,8 +116,7 @@ static Closure *longest_chain(Continuations *all, const Holder *holder) {
     Closure *best = NULL;
     FOR_EACH_BIT(i, holder->flow.called | holder->flow.passed) {
         Closure *field = find(all, holder->words[i]);
-        if (!field || !has_code(field) || field->state == CLOSURE_TAKEN ||
-            !is_link(holder, i, field, hands_on))
+        if (!field || !has_code(field) || !is_link(holder, i, field, hands_on))
             continue;
         if (field->state == CLOSURE_UNSEEN) {
             field->state = CLOSURE_SEEN;
@@ -137,34 +134,38 @@ static Closure *longest_chain(Continuations *all, const Holder *holder) {
 // Where `>>=` was not inlined, each link is the library's own, and only what it calls next is the
 // caller's: the rest of a `do` block. A link that holds such a thunk directly was compiled with it,
 // and needs none.
-static Closure *called_next(Continuations *all, const Closure *closure, bool is_link) {
+static Closure *called_next(Continuations *all, const Closure *closure) {
     Holder holder = holder_of(all, closure);
+    bool hands_on = hands_on_function(all, &holder);
     FOR_EACH_BIT(i, holder.flow.called) {
         Closure *field = find(all, holder.words[i]);
         if (field && has_code(field) && field->state < CLOSURE_IN_CHAIN &&
             (is_function(field) ? arity_of(field) <= arity_of(closure)
-                                : !is_link || field->code->in_runtime))
+                                : !hands_on || field->code->in_runtime))
             return field;
     }
     return NULL;
 }
 
-static void push(Closure *closure, SiteStack *out) {
+// A thunk that applies an action to continuations has not begun either. The compiler may have
+// inlined that action, and then names the thunk after it.
+static void push(Continuations *all, Closure *closure, SiteStack *out) {
     closure->state = CLOSURE_IN_CHAIN;
     const Site *code = closure->code;
-    if (!code->in_runtime)
+    Holder holder = holder_of(all, closure);
+    if (!code->in_runtime && (is_function(closure) || !hands_on_function(all, &holder)))
         site_stack_push(out, image_site(code->image, code->address, SITE_INFERRED));
 }
 
 void continuations_take(Continuations *all, const uint64_t *words, Flow flow, SiteStack *out) {
     Closure *first = longest_chain(all, &(Holder){words, flow});
-    for (Closure *link = first; link; link = link->next)
+    for (Closure *link = first; link && link->state == CLOSURE_SEEN; link = link->next)
         link->state = CLOSURE_IN_CHAIN;
-    for (Closure *link = first; link; link = link->next) {
-        push(link, out);
+    for (Closure *link = first; link && link->state == CLOSURE_IN_CHAIN; link = link->next) {
+        push(all, link, out);
         Closure *side = link;
-        for (int i = 0; i < LONGEST_SIDE_CHAIN && (side = called_next(all, side, i == 0)); i++)
-            push(side, out);
+        for (int i = 0; i < LONGEST_SIDE_CHAIN && (side = called_next(all, side)); i++)
+            push(all, side, out);
     }
     for (size_t i = 0; first && i < all->count; i++) {
         if (all->closures[i].state != CLOSURE_UNSEEN)

@@ -14,7 +14,7 @@ static const uint8_t aarch64_registers[] = {AARCH64_FOR_EACH_REGISTER(BY_NUMBER)
 
 bool aarch64_decode(const CodeRange *code, uint64_t address, Instruction *out);
 bool aarch64_outline(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);
-size_t aarch64_read_moves(const Instruction *instruction, Move out[MAX_MOVES]);
+bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out);
 bool aarch64_next_reference(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out);
 RelocationEffect aarch64_relocation_effect(uint64_t type);
 bool aarch64_join_page_and_offset(const CodeRange *code, uint64_t page_place, uint64_t offset_place,

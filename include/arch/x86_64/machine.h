@@ -9,7 +9,7 @@ extern const UnwindRule x86_64_frame_pointer_rule;
 
 bool x86_64_decode(const CodeRange *code, uint64_t address, Instruction *out);
 bool x86_64_outline(const CodeRange *code, uint64_t address, AbsoluteRange absolute, Outline *out);
-size_t x86_64_read_moves(const Instruction *instruction, Move out[MAX_MOVES]);
+bool x86_64_read_step(const CodeRange *code, uint64_t address, CodeStep *out);
 bool x86_64_next_reference(const CodeRange *code, uint64_t *address, uint64_t end, Reference *out);
 RelocationEffect x86_64_relocation_effect(uint64_t type);
 

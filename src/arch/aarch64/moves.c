@@ -12,7 +12,7 @@ static Move access_move(const ArmAccess *access, unsigned value, unsigned base, 
                   offset};
 }
 
-size_t aarch64_read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
+static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
     uint32_t word = load_u32(instruction->code);
     unsigned to = arm_destination(word);
     unsigned from = arm_source(word);
@@ -39,8 +39,28 @@ size_t aarch64_read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
     else if ((word & 0xffe0ffe0) == 0xaa0003e0 && arm_bits(word, 16, 5) != ARM_SP) // mov
         *out = (Move){MOVE_ADD, places[to], places[arm_bits(word, 16, 5)]};
     else if ((word & 0xff800000) == 0x92000000 && arm_read_constant(word, &mask) && mask == -8)
-        *out = (Move){MOVE_UNTAG, places[to], places[from]};
+        *out = (Move){MOVE_ADD, places[to], places[from]};
     else
         *out = (Move){MOVE_ADDRESS, places[to]};
     return 1;
+}
+
+bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
+    Instruction instruction;
+    if (!aarch64_decode(code, address, &instruction))
+        return false;
+    const AddressOperand *operand = instruction.operands;
+    *out = (CodeStep){
+        instruction_end(&instruction),
+        instruction.kind,
+        instruction.target,
+        instruction.operand_count > 0 && operand->use == ADDRESS_TAKEN ? operand->address : 0,
+        instruction.checks_limit,
+        instruction.jumps_if_room};
+    out->move_count =
+        instruction.kind == INSTRUCTION_OTHER ? read_moves(&instruction, out->moves) : 0;
+    // Code that is linked with a global offset table jumps to another module through a register.
+    if (instruction.kind == INSTRUCTION_JUMP && !out->target)
+        out->target = out->taken;
+    return true;
 }
