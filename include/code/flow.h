@@ -19,6 +19,8 @@ typedef enum {
 } FlowStart;
 
 #define FLOW_BITS 64
+// The bit for all that has none of its own. No code goes to a header or to the program counter.
+#define FLOW_UNSEEN 1ULL
 
 // Reads the code the first time.
 Flow site_flow(Site *site, FlowStart start);

@@ -12,9 +12,8 @@ typedef struct {
 
 // The closures that have some code as their first word.
 typedef struct {
-    uint32_t type; // 0 unless they are functions, thunks or partial applications
-    uint16_t pointers;
-    uint16_t arity; // of a function
+    uint32_t type;  // 0 unless they are functions, thunks or partial applications
+    uint32_t arity; // of a function
 } EntryShape;
 
 // Whether code with a table of that type can start at such an address.

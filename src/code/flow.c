@@ -63,6 +63,10 @@ static uint64_t bit(int64_t number) {
     return number >= 0 && number < FLOW_BITS ? 1ULL << number : 0;
 }
 
+static Value origin(int64_t number) {
+    return (Value){bit(number) ? bit(number) : FLOW_UNSEEN};
+}
+
 static Write *written_at(Path *path, Base base, int64_t offset) {
     for (size_t i = 0; i < MIN(path->write_count, MAX_WRITES); i++) {
         if (path->writes[i].base == base && path->writes[i].offset == offset)
@@ -77,10 +81,13 @@ static Value load(const Search *search, Path *path, Value pointer, int64_t offse
     if (write)
         return write->value;
     if (pointer.base == BASE_STACK && search->start != FLOW_OF_CLOSURE && offset >= 0)
-        return (Value){bit(FIRST_WORD_BIT + offset / WORD)};
+        return origin(FIRST_WORD_BIT + offset / WORD);
     // The pointer has a tag, which the code has taken off the offset.
     if (pointer.base == BASE_CLOSURE)
-        return (Value){bit((offset + WORD - 1) / WORD)};
+        return origin((offset + WORD - 1) / WORD);
+    // The register allocator spills to the C stack, which no snapshot of Haskell code has.
+    if (pointer.base == BASE_C_STACK)
+        return (Value){FLOW_UNSEEN};
     return (Value){pointer.origins};
 }
 

@@ -98,8 +98,7 @@ EntryShape info_entry_shape(const Binary *binary, uint64_t code) {
         (table.type != TYPE_PAP &&
          (type_is_constructor(table.type) || !info_is_entry(binary, code))))
         return (EntryShape){0};
-    return (EntryShape){table.type, (uint16_t)table.pointers,
-                        (uint16_t)(type_is_function(table.type) ? arity_of(binary, code) : 0)};
+    return (EntryShape){table.type, type_is_function(table.type) ? arity_of(binary, code) : 0};
 }
 
 const char *info_runtime_frame_name(uint32_t type) {

@@ -92,7 +92,7 @@ static Flow flow_of_frame(const Holder *frame) {
     Flow flow = frame->applies     ? (Flow){.passed = WORD_BITS << 1}
                 : site->in_runtime ? (Flow){0}
                                    : site_flow(site, FLOW_OF_FRAME);
-    uint64_t own = words_below(site->shape.words) & WORD_BITS;
+    uint64_t own = (words_below(site->shape.words) & WORD_BITS) | FLOW_UNSEEN;
     flow = flow_within(flow, own);
     hints_put(HINT_OF_FRAME, load_u64(frame->words.data),
               flow_all(flow) | 2ULL * site->shape.words);
@@ -139,7 +139,8 @@ static void add_chain(Continuations *all, const StackTop *top, const Holder *hol
     Flow flow = is_running                                 ? flow_of_running(all->walk, top)
                 : holder->site->shape.type == TYPE_RET_FUN ? flow_of_saved_call(all, holder, words)
                                                            : flow_of_frame(holder);
-    flow.called |= returns_continuation(all, holder + 1, end) ? flow.returned : 0;
+    if (returns_continuation(all, holder + 1, end))
+        flow = (Flow){flow.called | flow.returned, flow.passed | (flow.returned & FLOW_UNSEEN)};
     chain->depth = 0;
     continuations_take(all, words, flow, chain);
     size_t own = chain->depth > 0 && chain->sites[0]->image == holder->site->image &&

@@ -56,7 +56,8 @@ static Flow flow_of(const Continuations *all, Site *code) {
 
 static Holder holder_of(const Continuations *all, const Closure *closure) {
     Flow flow = flow_of(all, closure->code);
-    uint64_t copied = (1ULL << closure->copy->word_count) - 2;
+    uint64_t copied = (1ULL << closure->copy->word_count) - 1;
+    flow.passed |= flow.passed >> MAX_CLOSURE_WORDS ? FLOW_UNSEEN : 0;
     return (Holder){(const uint64_t *)closure->copy->words, flow_within(flow, copied), closure};
 }
 
@@ -92,15 +93,15 @@ bool continuations_load(Continuations *out, const Walk *walk) {
     return true;
 }
 
-// What was not copied is taken for a function: a tagged pointer, or the rest of a huge closure.
+// What was not copied is taken for a function: a tagged pointer, or a word that was out of reach.
 static bool hands_on_function(Continuations *all, const Holder *holder) {
-    FOR_EACH_BIT(i, holder->flow.passed) {
+    FOR_EACH_BIT (i, holder->flow.passed & ~FLOW_UNSEEN) {
         const Closure *field = find(all, holder->words[i]);
         if (field ? field != holder->closure && is_function(field)
                   : holder->closure && holder->words[i] % WORD != 0)
             return true;
     }
-    return holder->closure && holder->closure->code->closure.pointers >= MAX_CLOSURE_WORDS;
+    return holder->flow.passed & FLOW_UNSEEN;
 }
 
 // An action takes its continuations as arguments, so it has more of those than they have.
@@ -114,7 +115,7 @@ static bool is_link(const Holder *holder, uint64_t word, const Closure *field, b
 static Closure *longest_chain(Continuations *all, const Holder *holder) {
     bool hands_on = hands_on_function(all, holder);
     Closure *best = NULL;
-    FOR_EACH_BIT(i, holder->flow.called | holder->flow.passed) {
+    FOR_EACH_BIT (i, holder->flow.called | holder->flow.passed) {
         Closure *field = find(all, holder->words[i]);
         if (!field || !has_code(field) || !is_link(holder, i, field, hands_on))
             continue;
@@ -137,7 +138,7 @@ static Closure *longest_chain(Continuations *all, const Holder *holder) {
 static Closure *called_next(Continuations *all, const Closure *closure) {
     Holder holder = holder_of(all, closure);
     bool hands_on = hands_on_function(all, &holder);
-    FOR_EACH_BIT(i, holder.flow.called) {
+    FOR_EACH_BIT (i, holder.flow.called) {
         Closure *field = find(all, holder.words[i]);
         if (field && has_code(field) && field->state < CLOSURE_IN_CHAIN &&
             (is_function(field) ? arity_of(field) <= arity_of(closure)
