@@ -37,6 +37,9 @@ void *message_keep(MessageBuilder *builder, const void *data, size_t size);
     ((type *)message_keep(builder, &(type){__VA_ARGS__}, sizeof(type)))
 
 uint32_t message_string(MessageBuilder *builder, const char *string);
+// The same for the name that marks an inferred caller, or else 0. Readers add up functions by their
+// plain names, so this one goes where the linker's would.
+uint32_t message_marked_name(MessageBuilder *builder, const Frame *frame);
 // Replaces `out` with a row's frames, leaf first, as uint32_t numbers from 1.
 void message_stack(MessageBuilder *builder, const ProfilePart *part, const StackRow *row,
                    GArray *out);

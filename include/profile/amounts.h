@@ -14,6 +14,8 @@ Amount spell_time(uint64_t nanoseconds);
 // "1.25 GB", in powers of 1000
 Amount spell_bytes(uint64_t bytes);
 Amount spell_weight(uint64_t weight, WeightUnit unit);
+// "12.5%", or "≥12.5%", with spaces in front to fill the columns
+Amount spell_share(double percent, bool is_lower_bound, int columns);
 
 // "2025-03-01 14:05:30 CET", in the local time zone, from nanoseconds since 1970
 Amount spell_date(uint64_t wall_time);

@@ -70,9 +70,6 @@ const char *name_quality_name(NameQuality quality);
 // As name_quality_name, but "private" for a private function whose module is certain.
 const char *frame_quality_name(const Frame *frame);
 
-// Marks an inferred caller in formats that have only a name for a frame.
-#define INFERRED_SUFFIX "_[i]"
-
 // A function that its module does not export has no symbol. Its name is made of its module, a hash
 // of its code, and the exported functions that reach it: "Pricing (private 3fa1, under quote)".
 // Recordings keep nothing else about it, so the functions below read that name.
@@ -89,6 +86,8 @@ Text frame_owner(const Frame *frame);
 // "Module.binding", or "Module (instance Show Row)".
 Text qualified_name(const char *module, const char *binding);
 
+// A new reference to its name, which ends in "_[i]" if it is inferred.
+Text frame_marked_name(const Frame *frame);
 // "file:line", or NULL.
 char *frame_source_position(const Frame *frame);
 

@@ -16,6 +16,11 @@ typedef struct {
     uint64_t inferred; // the part of the total in which it occurs only as an inferred caller
 } TotalsRow;
 
+// Whether enough of the total is inferred for it to be shown as the lower bound that it then is.
+static inline bool totals_is_lower_bound(const TotalsRow *row) {
+    return row->inferred > row->total / 20;
+}
+
 // Arrays of TotalsRow, which last as long as the tree. This one is sorted by self weight.
 GArray *totals_by(const CallTree *tree, TotalsKey key);
 // The rows that call `name` directly, or that it calls, with the weight of those calls as total.

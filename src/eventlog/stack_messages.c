@@ -91,7 +91,8 @@ static void write_chunk(StackMessageWriter *writer, const Sample *sample, const 
     g_byte_array_set_size(writer->entries, 0);
     for (size_t i = 0; i < count; i++) {
         const Frame *frame = frames[i].frame;
-        uint64_t entry[] = {GUINT64_TO_BE(string_id(writer, frame->name)),
+        g_auto(Text) name = frame_marked_name(frame);
+        uint64_t entry[] = {GUINT64_TO_BE(string_id(writer, name)),
                             GUINT64_TO_BE(frame->source ? source_id(writer, frame) : 0)};
         append_big_endian(writer->entries, frame->source ? ENTRY_NAMED_WITH_SOURCE : ENTRY_NAMED,
                           1);

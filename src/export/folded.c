@@ -12,11 +12,9 @@ typedef struct {
 
 // The format has no escapes.
 static char *folded_name(const Frame *frame) {
-    g_autofree char *printable = text_printable(frame->name);
-    return g_strconcat(g_strdelimit(printable, ";", ':'),
-                       frame->kind == FRAME_KERNEL ? "_[k]"
-                       : frame->is_inferred        ? INFERRED_SUFFIX
-                                                   : "",
+    g_auto(Text) name = frame_marked_name(frame);
+    g_autofree char *printable = text_printable(name);
+    return g_strconcat(g_strdelimit(printable, ";", ':'), frame->kind == FRAME_KERNEL ? "_[k]" : "",
                        NULL);
 }
 

@@ -37,6 +37,11 @@ uint32_t message_string(MessageBuilder *builder, const char *string) {
     return GPOINTER_TO_UINT(number);
 }
 
+uint32_t message_marked_name(MessageBuilder *builder, const Frame *frame) {
+    g_auto(Text) name = frame->is_inferred ? frame_marked_name(frame) : NULL;
+    return message_string(builder, name);
+}
+
 static uint32_t frame_number(MessageBuilder *builder, const Frame *frame) {
     uint32_t number;
     if (table_number(builder->frame_numbers, frame, &number))

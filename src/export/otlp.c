@@ -147,10 +147,11 @@ static void add_frames(MessageBuilder *builder, GPtrArray *locations, GPtrArray 
     FOR_EACH (const Frame *, frame, builder->frames) {
         uint32_t name = message_string(builder, frame->name);
         uint32_t path = message_string(builder, frame->source);
+        uint32_t marked = message_marked_name(builder, frame);
         uint32_t number;
-        if (table_number(numbers, as_key((uint64_t)path << 32 | name), &number))
-            g_ptr_array_add(functions,
-                            MESSAGE_NEW(builder, Otlp__Function, BASE(function), name, path));
+        if (table_number(numbers, as_key((uint64_t)path << 32 | (marked ? marked : name)), &number))
+            g_ptr_array_add(functions, MESSAGE_NEW(builder, Otlp__Function, BASE(function), name,
+                                                   marked, path));
         Otlp__Line *line = MESSAGE_NEW(builder, Otlp__Line, BASE(line), number + 1, frame->line);
         g_ptr_array_add(locations, MESSAGE_NEW(builder, Otlp__Location, BASE(location), 0, 1,
                                                message_keep(builder, &line, sizeof(void *))));

@@ -11,7 +11,8 @@ typedef struct {
 
 static void write_frame(FILE *out, const ShownFrame *shown) {
     const Location *location = shown->location;
-    g_autofree char *name = text_printable(shown->frame->name);
+    g_auto(Text) marked = frame_marked_name(shown->frame);
+    g_autofree char *name = text_printable(marked);
     g_autofree char *file = text_printable(shown->frame->kind == FRAME_KERNEL ? "[kernel.kallsyms]"
                                            : location && location->file       ? location->file->name
                                                                               : "ghc-spy");

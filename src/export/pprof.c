@@ -46,10 +46,11 @@ static void add_frames(MessageBuilder *builder, GPtrArray *locations, GPtrArray 
     FOR_EACH (const Frame *, frame, builder->frames) {
         uint64_t name = message_string(builder, frame->name);
         uint64_t path = message_string(builder, frame->source);
+        uint64_t marked = message_marked_name(builder, frame);
         uint32_t number;
-        if (table_number(ids, as_key(path << 32 | name), &number))
+        if (table_number(ids, as_key(path << 32 | (marked ? marked : name)), &number))
             g_ptr_array_add(functions, MESSAGE_NEW(builder, Pprof__Function, BASE(function),
-                                                   number + 1, name, path));
+                                                   number + 1, name, marked, path));
         Pprof__Line *line = MESSAGE_NEW(builder, Pprof__Line, BASE(line), number + 1, frame->line);
         Pprof__Location *location =
             MESSAGE_NEW(builder, Pprof__Location, BASE(location), locations->len + 1, ONLY_MAPPING,

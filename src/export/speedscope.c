@@ -65,7 +65,8 @@ static json_t *frames_of(const CallTree *tree) {
     json_t *frames = json_array();
     for (uint32_t i = 0; i < tree->functions->len; i++) {
         const Frame *frame = call_tree_function(tree, i);
-        json_add(frames, "{so so* so*}", "name", json_text(frame->name), "file",
+        g_auto(Text) name = frame_marked_name(frame);
+        json_add(frames, "{so so* so*}", "name", json_text(name), "file",
                  frame->source ? json_text(frame->source) : NULL, "line",
                  frame->line ? json_count(frame->line) : NULL);
     }

@@ -58,7 +58,10 @@ static void draw(const Picture *picture, uint32_t index, double x, double width,
     size_t y = HEADING_HEIGHT + (picture->rows - 1 - depth) * ROW_HEIGHT;
     g_autofree char *name = escaped(frame->name, TEXT_MAX_BYTES);
     g_autofree char *colour = colour_of(picture, index);
-    fprintf(picture->out, "<g><title>%s: %s, %.2f%%", name, spell_weight(total, picture->unit).text,
+    fprintf(picture->out, "<g%s><title>%s%s%s, %.2f%%",
+            frame->is_inferred ? " class=\"inferred\"" : "", name,
+            frame->is_inferred ? " (inferred): at least " : ": ",
+            spell_weight(total, picture->unit).text,
             percent_of(total, call_tree_node(picture->tree, ROOT_NODE)->total));
     if (picture->before)
         fprintf(picture->out, ", was %s", spell_weight(picture->before[index], picture->unit).text);
@@ -111,7 +114,8 @@ void flame_graph_write(const CallTree *tree, const uint64_t *before, const char 
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %.0f %zu\" "
             "font-family=\"monospace\" font-size=\"11\">\n"
-            "<style>rect{stroke:white;stroke-width:.3}g:hover "
+            "<style>rect{stroke:white;stroke-width:.3}.inferred{font-style:italic}.inferred "
+            "rect{opacity:.6}g:hover "
             "rect{stroke:black;stroke-width:1}</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
             "<text x=\"%.0f\" y=\"22\" font-size=\"14\">%s (%s)</text>\n",

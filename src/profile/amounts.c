@@ -68,3 +68,12 @@ void append_broken_reasons(GString *line, const SampleCounts *counts) {
     if (counts->by_status[STACK_BROKEN] > 0)
         g_string_append_c(line, ')');
 }
+
+Amount spell_share(double percent, bool is_lower_bound, int columns) {
+    Amount number;
+    int length = g_snprintf(number.text, sizeof number.text, "%.1f%%", percent) + is_lower_bound;
+    Amount out;
+    g_snprintf(out.text, sizeof out.text, "%*s%s%s", MAX(columns - length, 0), "",
+               is_lower_bound ? "≥" : "", number.text);
+    return out;
+}

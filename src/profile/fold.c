@@ -1,4 +1,5 @@
 #include "profile/fold.h"
+#include "profile/combinators.h"
 
 void shown_stack_append(ShownStack *stack, ShownFrame frame) {
     if (stack->depth == stack->capacity) {
@@ -71,6 +72,8 @@ static void fold_range(const Sample *sample, size_t from, size_t to, const FoldR
             continue;
         }
         bool shown = location->role == ROLE_CODE || (location->role == ROLE_RETURN && i == leaf);
+        // A waiting `>>=` says nothing that the callers on either side of it do not.
+        shown &= !location->is_inferred || !frame_is_monad_method(location->frames);
         if (!shown && !rules->raw)
             continue;
         for (uint32_t j = 0; j < location->frame_count; j++) {

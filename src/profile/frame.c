@@ -73,6 +73,11 @@ Text frame_owner(const Frame *frame) {
                                                   : qualified_name(module, users);
 }
 
+Text frame_marked_name(const Frame *frame) {
+    return frame->is_inferred ? text_format("%s_[i]", or_empty(frame->name))
+                              : text_ref(frame->name);
+}
+
 char *frame_source_position(const Frame *frame) {
     if (frame->source && frame->line > 0)
         return g_strdup_printf("%s:%u", frame->source, frame->line);

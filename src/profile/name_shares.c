@@ -13,7 +13,8 @@ static Naming frame_naming(const Frame *frame) {
 
 static const Location *innermost_haskell(const Sample *sample) {
     for (size_t i = sample->depth; i-- > 0;) {
-        if (location_innermost(sample->stack[i])->kind == FRAME_HASKELL)
+        if (location_innermost(sample->stack[i])->kind == FRAME_HASKELL &&
+            !sample->stack[i]->is_inferred)
             return sample->stack[i];
     }
     return NULL;

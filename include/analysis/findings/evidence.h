@@ -23,6 +23,8 @@ typedef struct {
     uint64_t gc_gathering;
     GHashTable *chains; // see profile/deep_chains.h
 
+    GHashTable *overloaded; // see specialisation.c
+
     GPtrArray *doubts; // of sentences; may be NULL
     GArray *findings;
     guint first_finding; // those before it are of other processes
@@ -51,7 +53,11 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events);
 // Both a wall profile and heap censuses can show this one. Only the first to add it counts.
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
 
+GHashTable *overloaded_functions_create(void);
+void overloaded_functions_add(GHashTable *functions, const Sample *sample);
+
 // The rules.
+void find_unspecialised(const Evidence *evidence);
 void find_throttling(const Evidence *evidence);
 void find_stalls(const Evidence *evidence);
 void find_collector_trouble(const Evidence *evidence); // after find_stalls, whose finding it heeds

@@ -8,6 +8,7 @@ void report_print_head(const Report *report);
 
 // An overview leaves out rows that have no weight of their own.
 void report_print_table(const Report *report, TotalsKey key, size_t limit, bool is_overview);
+void report_print_inferred(const Report *report, size_t limit);
 // Threads or processes. Prints nothing if there are not `fewest` of them.
 void report_print_owners(const Report *report, bool threads, size_t limit, guint fewest);
 void report_print_tree(const Report *report, double min_percent, size_t lines);

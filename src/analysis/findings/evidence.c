@@ -44,6 +44,7 @@ static void take_cpu_sample(void *context, const Sample *sample, const ShownStac
     } else if (sample->activity != ACTIVITY_HASKELL && is_gathering_threads(sample)) {
         evidence->gc_gathering += sample->weight;
     }
+    overloaded_functions_add(evidence->overloaded, sample);
     deep_chains_add(evidence->chains, sample, stack->frames + root_count,
                     stack->depth - root_count);
 }
@@ -111,11 +112,13 @@ void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts
         g_autoptr(Selector) selector = selector_of_process(source->selector, process);
         g_autoptr(GArray) figures = g_array_new(false, false, sizeof(RuntimeFigures));
         g_autoptr(GHashTable) chains = deep_chains_create();
+        g_autoptr(GHashTable) overloaded = overloaded_functions_create();
         Source whole = {source->recording, selector};
         Evidence evidence = {&whole,
                              process,
                              figures,
                              .chains = chains,
+                             .overloaded = overloaded,
                              .doubts = doubts,
                              .findings = findings,
                              .first_finding = findings->len};

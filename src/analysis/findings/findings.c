@@ -15,6 +15,7 @@ static void judge(const Evidence *evidence) {
     find_thread_trouble(evidence);
     find_memory_trouble(evidence);
     find_laziness_trouble(evidence);
+    find_unspecialised(evidence);
 }
 
 static int compare_costs(const void *a, const void *b) {

@@ -20,10 +20,11 @@ const textCell = (text, className = "number") => wrap("td", className, printable
 
 /**
  * A share, the amount itself, and a bar behind them.
- * @param {number} weight @param {number} whole @param {Unit} unit @returns {HTMLElement}
+ * @param {number} weight @param {number} whole @param {Unit} unit @param {boolean} [isAtLeast] @returns {HTMLElement}
  */
-function shareCell(weight, whole, unit) {
-  const cell = wrap("td", "share", create("span", percent(weight, whole)), " ", wrap("span", "amount", spell(weight, unit)));
+function shareCell(weight, whole, unit, isAtLeast) {
+  const cell = wrap("td", "share", create("span", (isAtLeast ? "≥" : "") + percent(weight, whole)), " ", wrap("span", "amount", spell(weight, unit)));
+  if (isAtLeast) cell.title = "This rests on callers that were inferred from continuations, and may be more.";
   cell.style.setProperty("--share", percent(weight, whole));
   return cell;
 }

@@ -18,6 +18,8 @@ interface Frame {
   owner?: string;
   file?: string;
   line?: number;
+  /** A function has a second frame, with this set, for where it is a caller that was inferred. */
+  inferred?: true;
 }
 
 /** A function's number, and one of its source lines. The file is an index into `files`. */
@@ -52,7 +54,7 @@ interface EventData {
   /** profile.js lists the fields of each. A time counts from that of the sample before. */
   samples: number[];
   /** The report's own tables, where the trees had to be cut and no longer give them. */
-  tables?: Record<Grouping, [functionOrName: number | string, self: number, total: number][]>;
+  tables?: Record<Grouping, [functionOrName: number | string, self: number, total: number, inferred: number][]>;
 }
 
 interface SpanRow {

@@ -103,6 +103,8 @@ class FlameGraph {
           this.sidesOf ? colourOfChange(...this.sidesOf(box)) : this.palette.colourOf(frame);
         context.fillRect(x, y, Math.max(width - 1, 0.5), ROW_HEIGHT - 1);
         context.fillStyle = context.strokeStyle = ink;
+        for (let dash = 0; frame.inferred && dash < width - 2; dash += 6)
+          context.fillRect(x + dash, y, Math.min(3, width - 1 - dash), 1);
         if (box === this.current) context.strokeRect(x + 0.5, y + 0.5, Math.max(width - 2, 1), ROW_HEIGHT - 2);
         const room = Math.floor((width - 7) / characterWidth);
         if (room < 3) continue;
@@ -126,8 +128,8 @@ class FlameGraph {
     const weight = this.sidesOf ? `${spell(before, this.profile.unit)} before, ${spell(after, this.profile.unit)} after ` +
       `(${spellChange(before, after, this.profile.unit)})` : amount(box.total);
     return [frame.name, start !== box ? `${weight} of the ${measure} of ${this.frameOf(start).name} came this way` :
-      `${measure} ${weight}${isInverted || this.sidesOf ? "" : `, self ${amount(box.self)}`}`,
-      [frame.package !== frame.name && frame.package, doubt].filter(Boolean).join(", "), sourceOf(frame)];
+      `${measure} ${frame.inferred && !this.sidesOf ? "at least " : ""}${weight}${isInverted || this.sidesOf ? "" : `, self ${amount(box.self)}`}`,
+      [frame.package !== frame.name && frame.package, doubt, frame.inferred && "inferred from a continuation"].filter(Boolean).join(", "), sourceOf(frame)];
   }
 
   /** @param {MouseEvent} event @returns {?Box} */

@@ -38,7 +38,7 @@ class RowPanel {
   neighbours(title, {profile, chosen}, by, rows) {
     const table = tableOf([profile.sides ? ["change", "number"] : ["total", "share"], [title, ""]],
       rows.slice(0, MOST_PANEL_ROWS).map((row) => choosableRow([
-      profile.sides ? changeCell(row.totalBefore, row.total, profile.unit) : shareCell(row.total, chosen.total, profile.unit),
+      profile.sides ? changeCell(row.totalBefore, row.total, profile.unit) : shareCell(row.total, chosen.total, profile.unit, isLowerBound(row)),
       nameCell(row.name),
     ], row.name, () => this.change({by, row: row.name}))));
     table.id = title.toLowerCase();

@@ -10,7 +10,7 @@ class FunctionTable {
 
   /** Each has a key to sort by, a title, a class, a row's value and its cell. @returns {Array[]} */
   columns({profile: {unit, sides, hasRetainers}, chosen}, palette, by) {
-    const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit)];
+    const amount = (key) => [key, key, "share", (row) => row[key], (row) => shareCell(row[key], chosen.total, unit, key === "total" && isLowerBound(row))];
     const side = (title, key) => [title, title, "number wide-only",
       (row) => row[key], (row) => textCell(spell(row[key], unit), "number wide-only")];
     const change = (key) => [key, `${key} change`, "number", (row) => Math.abs(row[key] - row[`${key}Before`]),

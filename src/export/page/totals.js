@@ -8,6 +8,7 @@
  * @property {number[]} functions all of them
  * @property {number} self
  * @property {number} total
+ * @property {number} inferred the part of the total in which it is only an inferred caller
  * @property {number} selfBefore these two only in a differential page
  * @property {number} totalBefore
  */
@@ -20,6 +21,9 @@ function rowNameOf(frame, grouping) {
   if (grouping === "function") return frame.name;
   return grouping === "owner" && frame.module !== null ? frame.owner ?? frame.name : frame[grouping] ?? null;
 }
+
+/** As totals_is_lower_bound. @param {Row} row @returns {boolean} */
+const isLowerBound = (row) => row.inferred > row.total / 20;
 
 /** @param {Frame[]} functions @param {Grouping} grouping @param {string} name @returns {FunctionSet} */
 function functionsOfRow(functions, grouping, name) {
@@ -67,9 +71,10 @@ class Totals {
   /**
    * @param {Grouping} grouping
    * @param {(own: number, parent: number, rows: Row[]) => number} choose the row that a node counts towards
+   * @param {boolean} countsCalls then a node is inferred if its parent is
    * @returns {Row[]} with the empty ones
    */
-  tally(grouping, choose) {
+  tally(grouping, choose, countsCalls = true) {
     const {functions, frames, parents} = this.profile;
     /** @type {Row[]} */
     const rows = [];
@@ -79,15 +84,22 @@ class Totals {
       const name = rowNameOf(frame, grouping);
       if (name === null) return NO_ROW;
       // A function of the kernel may share its name with one of the program.
-      const number = (grouping === "function" ? undefined : numbers.get(name)) ?? rows.length;
-      numbers.set(name, number);
-      rows[number] ??= {name, frame, functions: [], self: 0, total: 0, selfBefore: 0, totalBefore: 0};
+      const key = `${grouping === "function" && frame.kind === "kernel"} ${name}`;
+      const number = numbers.get(key) ?? rows.length;
+      numbers.set(key, number);
+      rows[number] ??= {name, frame, functions: [], self: 0, total: 0, inferred: 0, selfBefore: 0, totalBefore: 0};
       rows[number].functions.push(index);
       return number;
     });
-    const [now, before] = this.count(rows.length, (node) =>
-      choose(rowOfFunction[frames[node]], parents[node] ? rowOfFunction[frames[parents[node]]] : NO_ROW, rows));
+    /** @param {number} node @returns {number} */
+    const rowOf = (node) => choose(rowOfFunction[frames[node]], parents[node] ? rowOfFunction[frames[parents[node]]] : NO_ROW, rows);
+    /** @param {number} node @returns {boolean} */
+    const isInferred = (node) => node > 0 && Boolean(functions[frames[node]].inferred);
+    const [now, before] = this.count(rows.length, rowOf);
+    const [observed] = !functions.some((frame) => frame.inferred) ? [now] : this.count(rows.length, (node) =>
+      isInferred(node) || (countsCalls && isInferred(parents[node])) ? NO_ROW : rowOf(node));
     return rows.map((row, number) => Object.assign(row, {self: now.self[number], total: now.total[number],
+      inferred: now.total[number] - observed.total[number],
       selfBefore: before?.self[number] ?? 0, totalBefore: before?.total[number] ?? 0}));
   }
 
@@ -98,11 +110,11 @@ class Totals {
 
   /** @param {Grouping} grouping @returns {Row[]} */
   rows(grouping) {
-    const rows = this.tally(grouping, (own) => own);
+    const rows = this.tally(grouping, (own) => own, false);
     const {tables, isRaw} = this.profile;
     if (tables && !isRaw && this.chosen.isWhole) {
-      const exact = new Map(tables[grouping].map(([key, self, total]) => [key, {self, total}]));
-      for (const row of rows) Object.assign(row, exact.get(grouping === "function" ? row.functions[0] : row.name));
+      const exact = new Map(tables[grouping].map(([key, self, total, inferred]) => [key, {self, total, inferred}]));
+      for (const row of rows) Object.assign(row, ...(grouping === "function" ? row.functions : [row.name]).map((key) => exact.get(key)));
     }
     return Totals.heaviestFirst(rows);
   }

@@ -79,11 +79,11 @@ static void write_rows(const GArray *rows, FILE *out) {
 }
 
 static json_t *table_row(PageWriter *writer, TotalsKey key, const TotalsRow *row) {
-    return json_pack("[o o o]",
+    return json_pack("[o o o o]",
                      key == BY_FUNCTION
                          ? json_count(call_tree_intern(writer->functions, row->frame))
                          : json_text(row->name),
-                     json_count(row->self), json_count(row->total));
+                     json_count(row->self), json_count(row->total), json_count(row->inferred));
 }
 
 // Each begins by emptying the row of the gaps, whose weight the other rows already have.
@@ -227,13 +227,14 @@ static void add_functions(const PageWriter *writer, json_t *description) {
     json_t *functions = json_array();
     FOR_EACH (const Function *, function, writer->functions->functions) {
         const Frame *frame = &function->frame;
-        json_add(functions, "{so ss ss so so so* so* so*}", "name",
+        json_add(functions, "{so ss ss so so so* so* so* so*}", "name",
                  json_text(or_empty(frame->name)), "kind", frame_kind_name(frame->kind), "quality",
                  frame_quality_name(frame), "module", row_name(frame, frame->module), "package",
                  row_name(frame, frame->package), "owner",
                  function->owner == frame->name ? NULL : json_text(function->owner), "file",
                  frame->source ? json_text(frame->source) : NULL, "line",
-                 frame->line ? json_count(frame->line) : NULL);
+                 frame->line ? json_count(frame->line) : NULL, "inferred",
+                 frame->is_inferred ? json_true() : NULL);
     }
     json_object_set_new(description, "functions", functions);
 }

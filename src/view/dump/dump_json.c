@@ -16,20 +16,22 @@ static json_t *address_json(const WaitQueue *queue) {
 static json_t *thread_json(const DumpedThread *thread, const ShownStack *stack) {
     json_t *names = json_array();
     json_t *sources = json_array();
+    json_t *inferred = json_array();
     for (size_t i = stack->depth; i-- > 0;) {
         g_autofree char *position = frame_source_position(stack->frames[i].frame);
         json_array_append_new(names, json_text(stack->frames[i].frame->name));
         json_array_append_new(sources, json_text(position));
+        json_array_append_new(inferred, json_boolean(stack->frames[i].frame->is_inferred));
     }
     bool is_on_mvar = thread->state == THREAD_MVAR;
     return json_pack(
-        "{so so ss so so so so sb sb so so}", "id", json_count(thread->id), "label",
+        "{so so ss so so so so sb sb so so so}", "id", json_count(thread->id), "label",
         json_text(thread->label), "state", thread_state_name(thread->state), "capability",
         thread->capability == NO_CAPABILITY ? json_null() : json_count(thread->capability),
         "os_thread", count_or_null(thread->os_thread), "waits_for_thread",
         count_or_null(is_on_mvar ? 0 : thread->awaited), "lock", address_json(thread->queue),
         "idle_manager", thread->is_idle_manager, "doomed_transaction", thread->is_doomed, "stack",
-        names, "sources", sources);
+        names, "sources", sources, "inferred", inferred);
 }
 
 static json_t *locks_of_dump(const ThreadDump *dump) {

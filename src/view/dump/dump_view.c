@@ -173,11 +173,12 @@ static size_t print_group(const ThreadGroup *group, bool raw, const Limits *limi
     for (size_t i = stack.depth; i-- > stack.depth - shown_count;) {
         const ShownFrame *shown = &stack.frames[i];
         g_autofree char *position = frame_source_position(shown->frame);
-        g_autofree char *name =
-            shown->repeats > 2
-                ? g_strdup_printf("%s x%s", shown->frame->name, spell_count(shown->repeats).text)
-                : NULL;
-        print_name((size_t)printf("    "), name ? name : shown->frame->name, position);
+        g_autoptr(GString) name = g_string_new(shown->frame->name);
+        if (shown->frame->is_inferred)
+            g_string_append(name, INFERRED_MARK);
+        else if (shown->repeats > 2)
+            g_string_append_printf(name, " x%s", spell_count(shown->repeats).text);
+        print_name((size_t)printf("    "), name->str, position);
     }
     if (shown_count < stack.depth)
         print_line(STYLE_FAINT, "    and %s more", spell_count(stack.depth - shown_count).text);

@@ -24,6 +24,7 @@ static json_t *rows_of(GArray *owned, uint64_t limit) {
             row->frame ? json_frame(row->frame) : json_pack("{so}", "name", json_text(row->name));
         set(entry, "self", json_count(row->self));
         set(entry, "total", json_count(row->total));
+        set(entry, "inferred", json_count(row->inferred));
         json_array_append_new(list, entry);
     }
     return list;
@@ -70,9 +71,10 @@ static bool list_node(void *context, uint32_t index, size_t depth) {
     const CallNode *node = call_tree_node(lister->summary->tree, index);
     if (percent_of(node->total, lister->summary->weight) < lister->min_percent)
         return false;
-    json_add(lister->list, "{so so so so}", "name",
-             json_text(call_tree_frame(lister->summary->tree, index)->name), "depth",
-             json_count(depth), "self", json_count(node->self), "total", json_count(node->total));
+    const Frame *frame = call_tree_frame(lister->summary->tree, index);
+    json_add(lister->list, "{so so so so so}", "name", json_text(frame->name), "depth",
+             json_count(depth), "self", json_count(node->self), "total", json_count(node->total),
+             "inferred", json_count(frame->is_inferred ? node->total : 0));
     return true;
 }
 

@@ -73,8 +73,22 @@ static void warn(Report *report) {
             "included; --span LABEL keeps only the thread between its own START and STOP.");
 }
 
+static void explain_inferred(Report *report) {
+    FOR_EACH_ELEMENT (const TotalsRow, row, report->functions) {
+        if (totals_is_lower_bound(row) &&
+            percent_of(row->inferred, report->main.summary->weight) >= 1) {
+            notes_add(
+                report->advice,
+                "A total with ≥ rests on callers inferred from continuations, and may be more; "
+                "--no-inferred leaves those out.");
+            return;
+        }
+    }
+}
+
 static void advise(Report *report) {
     const Summary *summary = report->main.summary;
+    explain_inferred(report);
     if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE ||
         source_traits(report->source)->has_retainers)
         return;

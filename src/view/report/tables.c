@@ -1,9 +1,11 @@
 #include "view/report/sections.h"
 
 #include "profile/amounts.h"
+#include "profile/combinators.h"
 #include "view/terminal.h"
 
 #define DEEPEST_INDENT 30
+#define LEAST_INFERRED_PERCENT 3
 
 const char *unit_title(WeightUnit unit) {
     return unit == UNIT_NANOSECONDS ? "time" : unit == UNIT_BYTES ? "bytes" : "count";
@@ -36,11 +38,20 @@ static void print_titles(const Report *report, const char *title) {
 }
 
 // Returns how many columns it took.
-static size_t print_figures(const ReportColumn *column, uint64_t self, uint64_t total) {
+static size_t print_figures(const ReportColumn *column, const TotalsRow *row) {
     if (!column->summary)
         return 0;
-    return (size_t)printf("%5.1f%% %6.1f%% %10s  ", share(column, self), share(column, total),
-                          spell_weight(self, unit_of(column)).text);
+    g_autofree char *figures =
+        g_strdup_printf("%5.1f%% %s %10s  ", share(column, row->self),
+                        spell_share(share(column, row->total), totals_is_lower_bound(row), 7).text,
+                        spell_weight(row->self, unit_of(column)).text);
+    fputs(figures, stdout);
+    return text_columns(figures);
+}
+
+static TotalsRow row_of_node(const Frame *frame, const CallNode *node) {
+    return (TotalsRow){frame->name, frame, node->self, node->total,
+                       frame->is_inferred ? node->total : 0};
 }
 
 // One name's figures in both columns.
@@ -65,8 +76,8 @@ static char *describe_place(const Report *report, const TotalsRow *row) {
 static void print_pair(const Report *report, const Pair *pair) {
     const Frame *frame = pair->main.frame;
     g_autofree char *position = frame ? describe_place(report, &pair->main) : NULL;
-    size_t used = print_figures(&report->main, pair->main.self, pair->main.total);
-    used += print_figures(&report->beside, pair->beside.self, pair->beside.total);
+    size_t used = print_figures(&report->main, &pair->main);
+    used += print_figures(&report->beside, &pair->beside);
     print_name(used, pair->main.name, frame && frame->kind == FRAME_KERNEL ? "kernel" : position);
 }
 
@@ -116,6 +127,22 @@ void report_print_table(const Report *report, TotalsKey key, size_t limit, bool 
     print_titles(report, totals_key_name(key));
     for (guint i = 0; i < pairs->len; i++)
         print_pair(report, &g_array_index(pairs, Pair, i));
+}
+
+// Code that waits in continuations has little time of its own, so the table by self time misses it.
+void report_print_inferred(const Report *report, size_t limit) {
+    g_autoptr(GArray) rows = totals_by(report->main.summary->tree, BY_FUNCTION);
+    totals_sort_by_total(rows);
+    size_t shown = 0;
+    FOR_EACH_ELEMENT (const TotalsRow, row, rows) {
+        if (shown == limit || share(&report->main, row->inferred) < LEAST_INFERRED_PERCENT ||
+            row->inferred < row->total / 2 || frame_is_combinator(row->frame))
+            continue;
+        if (shown++ == 0)
+            print_titles(&(Report){report->source, report->main},
+                         "caller, inferred from continuations");
+        print_pair(&(Report){report->source, report->main}, &(Pair){*row});
+    }
 }
 
 void report_print_owners(const Report *report, bool threads, size_t limit, guint fewest) {
@@ -168,15 +195,17 @@ static bool print_node(void *context, uint32_t index, size_t depth) {
         return false;
     const Frame *frame = call_tree_frame(report->main.summary->tree, index);
     CallNode beside = node_beside(printer, frame, depth);
-    size_t used = print_figures(&report->main, node->self, node->total);
-    used += print_figures(&report->beside, beside.self, beside.total);
+    TotalsRow rows[] = {row_of_node(frame, node), row_of_node(frame, &beside)};
+    size_t used = print_figures(&report->main, &rows[0]);
+    used += print_figures(&report->beside, &rows[1]);
     size_t indent =
         MIN(depth, MIN(DEEPEST_INDENT, (terminal_columns() - MIN(used, terminal_columns())) / 3));
     used += (size_t)printf("%*s", (int)indent, "");
     if (indent < depth)
         used += (size_t)printf("(depth %zu) ", depth + 1);
     g_autofree char *position = frame_source_position(frame);
-    print_name(used, frame->name, position);
+    g_autofree char *name = g_strconcat(frame->name, frame->is_inferred ? INFERRED_MARK : "", NULL);
+    print_name(used, name, position);
     if (--printer->lines_left == 0)
         print_line(STYLE_FAINT, "'ghc-spy report --tree' shows all of it");
     return true;
@@ -198,10 +227,12 @@ static void print_calls(const Report *report, const char *title, GArray *owned, 
     for (guint i = 0; i < MIN(rows->len, limit); i++) {
         const TotalsRow *row = &g_array_index(rows, TotalsRow, i);
         g_autofree char *position = frame_source_position(row->frame);
-        int used =
-            printf("%5.1f%% %6.1f%% %10s  ", percent_of(row->total, report->subject->total),
-                   share(column, row->total), spell_weight(row->total, unit_of(column)).text);
-        print_name((size_t)used, row->name, position);
+        g_autofree char *figures = g_strdup_printf(
+            "%5.1f%% %s %10s  ", percent_of(row->total, report->subject->total),
+            spell_share(share(column, row->total), totals_is_lower_bound(row), 7).text,
+            spell_weight(row->total, unit_of(column)).text);
+        fputs(figures, stdout);
+        print_name(text_columns(figures), row->name, position);
     }
 }
 

@@ -16,6 +16,7 @@
 enum {
     OVERVIEW_FINDINGS = 5,
     OVERVIEW_FUNCTIONS = 12,
+    OVERVIEW_CALLERS = 6,
     OVERVIEW_ROWS = 5,
     OVERVIEW_SPANS = 8,
     OVERVIEW_LOCKS = 3,
@@ -88,6 +89,7 @@ static void print_overview(const Report *report, const ReportOptions *options) {
     report_print_owners(report, false, rows, 2);
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
+    report_print_inferred(report, options->limit ? options->limit : OVERVIEW_CALLERS);
     if (shows(report, options, EVENT_WALL))
         locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
     if (!source_traits(report->source)->ends_in_reasons) {

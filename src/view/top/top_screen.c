@@ -158,9 +158,10 @@ static void draw_rows(TopScreen *screen, const Summary *summary) {
         g_autofree char *position = row->frame ? frame_source_position(row->frame) : NULL;
         bool fits = position && text_columns(name) + strlen(position) + 29 < (size_t)COLS;
         put_line((int)(HEADER_LINES + i - first),
-                 i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL,
-                 "%5.1f%% %5.1f%%  %9s  %s  %s", percent_of(row->self, summary->weight),
-                 percent_of(row->total, summary->weight),
+                 i == screen->cursor ? A_BOLD | A_UNDERLINE : A_NORMAL, "%5.1f%%%s  %9s  %s  %s",
+                 percent_of(row->self, summary->weight),
+                 spell_share(percent_of(row->total, summary->weight), totals_is_lower_bound(row), 7)
+                     .text,
                  spell_weight(row->self, event_of(screen)->unit).text, name, fits ? position : "");
     }
 }
