@@ -1,5 +1,6 @@
 #include "profile/charge.h"
 
+#include "profile/combinators.h"
 #include "profile/lock_tag.h"
 
 bool is_left_out_of_tables(const Sample *sample) {
@@ -17,12 +18,18 @@ static bool is_charged_to_caller(const ShownFrame *shown) {
            !g_str_has_suffix(shown->frame->name, "zh");
 }
 
+// A `>>=` whose caller is known does that caller's work.
+static bool binds_for(const ShownStack *callers, const ShownFrame *shown) {
+    return callers->depth > 0 && callers->frames[callers->depth - 1].frame->is_inferred &&
+           frame_is_monad_method(shown->frame);
+}
+
 void charge_stack(const ShownStack *in, ShownStack *out) {
     out->depth = 0;
     bool has_haskell_caller = false;
     for (size_t i = 0; i < in->depth; i++) {
         const ShownFrame *shown = &in->frames[i];
-        if (has_haskell_caller && is_charged_to_caller(shown))
+        if ((has_haskell_caller && is_charged_to_caller(shown)) || binds_for(out, shown))
             continue;
         has_haskell_caller |= shown->frame->kind == FRAME_HASKELL;
         shown_stack_append(out, *shown);

@@ -5,7 +5,11 @@ times its own interruptions (Interruptions.hs). Other work can only lengthen tho
 which alternate between the profilers, the least is taken.
 """
 
+import ctypes
 import os
+import pathlib
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -40,6 +44,40 @@ def sample() -> None:
             figures = report()
             cut.append(100 * figures["truncated"] / figures["samples"])
         row(f"{depth:,}", f"{min(flat):.2f}", f"{min(ours):.2f}", f"{min(ours) / min(flat):.2f}", spread(cut))
+
+
+def time_bpf_programs() -> int:
+    """The kernel times every BPF program for as long as the descriptor that this returns is open."""
+    enable_stats = 32
+    call = {"x86_64": 321, "aarch64": 280}[platform.machine()]
+    return int(ctypes.CDLL(None).syscall(call, enable_stats, ctypes.create_string_buffer(8), 8))
+
+
+def microseconds_in_bpf(profiler: Command, command: Command) -> float:
+    """For each sample. The counters go with the profiler, so they are read until it ends."""
+    nanoseconds = 0
+    with subprocess.Popen(profiler + command, **QUIET) as process:
+        while process.poll() is None:
+            try:
+                texts = [path.read_text() for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir()]
+            except OSError:
+                continue
+            nanoseconds = max([nanoseconds, *(int(found) for found in re.findall(r"run_time_ns:\s*(\d+)", "".join(texts)))])
+            time.sleep(0.02)
+    return nanoseconds / 1e3 / int(report()["samples"])
+
+
+def callers() -> None:
+    """Other programs cannot time their interruptions. So theirs is flat perf's, plus the time in our BPF program."""
+    flat = min(interruptions(perf(4999), 0.3, 100, 0).median_microseconds for _ in range(3 * ROUNDS))
+    timing = time_bpf_programs()
+    heading(f"At 99 Hz, beside an interrupt of {flat:.1f} µs", "BPF with --no-inferred, µs", "BPF, µs", "time lost, %")
+    for title, command in [("direct style", [INTERRUPTIONS, "3", "100", "40", "+RTS", "-A4m"]),
+                           ("pandoc", ["pandoc", "input.md", "input.md", "-o", "/dev/null", "-t", "html"])]:
+        plain, whole = (min(microseconds_in_bpf(spy(99, *options), command) for _ in range(3))
+                        for options in [["--no-inferred"], []])
+        row(title, f"{plain:.1f}", f"{whole:.1f}", f"{(flat + whole) * 99 / 1e4:.2f}")
+    os.close(timing)
 
 
 def lower_quartile(values: list[float]) -> float:
@@ -121,4 +159,4 @@ def scale() -> None:
     steady_cost("the same, with 1,000 idle Haskell processes", ["-a", "-F", "19"])
 
 
-run_parts([sample, slowdown, collector, scale])
+run_parts([sample, callers, slowdown, collector, scale])

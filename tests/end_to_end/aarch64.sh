@@ -11,6 +11,9 @@ prepare_arm_guest() {
         (zoo -threaded && program probes/Throws -threaded && program Libraries) &
         named_program Scenarios -threaded
         program probes/Entries -threaded
+        styled parser stripped
+        styled stack
+        styled control-rules
         if [[ $name == trixie ]]; then
             named_program Scenarios
             named_program Split

@@ -2,8 +2,8 @@
 // PATTERN, appends that moment to the file CASE (see fixtures/replay.h), and prints the stack.
 //
 // Of the process's memory it keeps what capture has read, and of its files what unwinding needs:
-// the headers, the bytes around each frame's code, and the call-frame information of those
-// functions.
+// the headers, the bytes around each frame's code, the code of closures, and the call-frame
+// information of those functions.
 #include "../fixtures/replay.h"
 
 #include "base/clock.h"
@@ -18,6 +18,7 @@ enum {
     ATTEMPTS = 2000,
     MEMORY_LINE = 256,
     TABLE_REACH = 64,
+    APPLY_CODE_REACH = 1024,
     STG_RUN_REACH = 256,
     EPILOGUE_REACH = 1024
 };
@@ -91,7 +92,9 @@ static void keep_headers(const Thinning *file) {
     Elf64_Ehdr header;
     memcpy(&header, file->whole.data, sizeof header);
     keep(file, file->whole.data, header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
-    const char *const wanted[] = {".eh_frame", ".shstrtab"};
+    const char *const wanted[] = {".eh_frame", ".shstrtab", ".got"};
+    Bytes got = binary_section(file->binary, ".got").bytes;
+    keep(file, got.data, got.size);
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         keep(file,
              file->whole.data + header.e_shoff +
@@ -133,6 +136,27 @@ static void keep_call_frames(const Thinning *file, const Image *image) {
     }
 }
 
+// The whole procedure, and the tables of all that it may name. Info tables lie between its blocks,
+// so this decodes at every byte.
+static void keep_flow(const Thinning *file, const Site *site) {
+    CodeRange code = binary_code_around(file->binary, site->address);
+    uint64_t at = site->in_runtime ? site->address - APPLY_CODE_REACH : site->procedure;
+    for (; at <= site->address ||
+           (site->in_runtime ? at < site->address + APPLY_CODE_REACH
+                             : !info_is_entry(file->binary, at) && code_from(&code, at).size > 0);
+         at++) {
+        keep(file, binary_at(file->binary, at, 1), 1);
+        CodeStep step;
+        if (!binary_machine(file->binary)->read_step(&code, at, &step))
+            continue;
+        const uint64_t named[] = {step.target, step.taken};
+        for (size_t i = 0; i < G_N_ELEMENTS(named); i++) {
+            if (binary_is_code(file->binary, named[i]))
+                keep_around(file, named[i], TABLE_REACH);
+        }
+    }
+}
+
 static void keep_sites(const Thinning *file, const Image *image, SiteKind kind) {
     g_autoptr(GList) sites = g_hash_table_get_values(image->sites[kind]);
     for (const GList *at = sites; at; at = at->next) {
@@ -141,6 +165,9 @@ static void keep_sites(const Thinning *file, const Image *image, SiteKind kind) 
         keep_around(file, site->address, is_followed_to_its_end ? EPILOGUE_REACH : TABLE_REACH);
         if (kind == SITE_STG)
             keep_around(file, site->procedure, TABLE_REACH);
+        if (site->flows[0].progress || site->flows[1].progress ||
+            (site->in_runtime && kind == SITE_STG && !site->shape.type))
+            keep_flow(file, site);
     }
 }
 

@@ -9,7 +9,7 @@
 #define REPLAYS "tests/replays"
 
 static char *contents_of(const char *name, const char *suffix, gsize *size) {
-    g_autofree char *path = g_strconcat(REPLAYS "/", name, suffix, NULL);
+    g_autofree char *path = g_strconcat(name, suffix, NULL);
     char *contents = NULL;
     CU_ASSERT_FATAL(g_file_get_contents(path, &contents, size, NULL));
     return contents;
@@ -37,22 +37,33 @@ static void check_build(const char *name, char **known_answers) {
     g_auto(GStrv) expected = g_strsplit(stacks + strlen("== "), "== ", -1);
     CU_ASSERT_EQUAL_FATAL(g_strv_length(expected), g_strv_length(known_answers));
     for (size_t i = 0; expected[i]; i++)
-        check_case(g_str_has_prefix(name, "aarch64") ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64,
-                   &cursor, expected[i], known_answers[i]);
+        check_case(strstr(name, "/aarch64") ? ARCHITECTURE_AARCH64 : ARCHITECTURE_X86_64, &cursor,
+                   expected[i], known_answers[i]);
     CU_ASSERT_EQUAL(cursor.remaining, 0);
 }
 
-UNIT_TEST(real_moments_replay_to_their_exact_stacks) {
-    g_autofree char *table = contents_of("cases", ".txt", NULL);
+// Returns how many builds it has.
+static size_t check_folder(const char *folder) {
+    g_autofree char *cases = g_build_filename(folder, "cases", NULL);
+    g_autofree char *table = contents_of(cases, ".txt", NULL);
     g_auto(GStrv) known_answers = g_strsplit(g_strchomp(table), "\n", -1);
-    g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, REPLAYS);
+    g_autoptr(GPtrArray) names = list_directory(OWN_ROOT, folder);
     size_t builds = 0;
     FOR_EACH (char *, name, names) {
         if (!g_str_has_suffix(name, ".zst"))
             continue;
         *strrchr(name, '.') = '\0';
-        check_build(name, known_answers);
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        check_build(path, known_answers);
         builds++;
     }
-    CU_ASSERT(builds >= 10);
+    return builds;
+}
+
+UNIT_TEST(real_moments_replay_to_their_exact_stacks) {
+    CU_ASSERT(check_folder(REPLAYS) >= 10);
+}
+
+UNIT_TEST(real_continuations_replay_to_their_exact_callers) {
+    CU_ASSERT(check_folder(REPLAYS "/callers") >= 4);
 }

@@ -3,6 +3,7 @@
 usage: page_checks.py shop          in a folder with the files that test_page_with_known_figures makes
        page_checks.py large NAME... NAME.html, against the report of NAME.eventlog
        page_checks.py real          in a folder with the files of test_page_of_real_events
+       page_checks.py inferred      inferred.html, against the report of all.eventlog
 
 With SCREENSHOTS set to a folder, it saves pictures of the views there.
 """
@@ -427,11 +428,25 @@ def check_real():
     assert float(find("matches").text.split("%")[0]) > 30 and "Data.Map.Internal.Bin" in in_sight()
 
 
+def check_inferred():
+    load("inferred.html")
+    table_equals_report("", recording="all.eventlog")
+    go("view=table")
+    assert "≥" in row_named("Heavy.receive").text and "≥" not in row_named("Main.main").text
+    same([row[2] for row in rows("#table")].count("Heavy.receive"), 1)
+    go("view=flame")
+    described = run("""const graph = Object.create(FlameGraph.prototype), frame = data.functions.findIndex((each) => each.inferred);
+                       Object.assign(graph, {profile: data, tree: {whole: 1}});
+                       return graph.describe({frame, total: 1, self: 0, depth: 1}).join()""")
+    assert "at least" in described and "inferred from a continuation" in described, described
+
+
 if __name__ == "__main__":
     driver.browser = driver.start()
     try:
         size(1280)
-        {"shop": check_shop, "large": check_large, "real": check_real}[sys.argv[1]](*sys.argv[2:])
+        {"shop": check_shop, "large": check_large, "real": check_real,
+         "inferred": check_inferred}[sys.argv[1]](*sys.argv[2:])
         errors = driver.browser.get_log("browser")
         assert not errors, errors
     finally:
