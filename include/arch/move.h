@@ -17,7 +17,7 @@ typedef struct {
         MOVE_STORE_ADDRESS, // the word at `to` + `offset` becomes that
     } kind;
     uint8_t to;
-    uint8_t from; // may be NO_PLACE
+    uint8_t from; // NO_PLACE in a load from a fixed or a computed address
     int32_t offset;
 } Move;
 
@@ -26,6 +26,7 @@ typedef struct {
     uint64_t end;
     InstructionKind kind; // a call or a nop may count as INSTRUCTION_OTHER
     uint64_t target;
+    uint64_t slot;  // from which a jump loads its target, if that is a fixed place
     uint64_t taken; // an address, or a number that may be one; or 0
     bool checks_limit;
     bool jumps_if_room;

@@ -24,6 +24,8 @@ typedef enum {
 
 // Reads the code the first time.
 Flow site_flow(Site *site, FlowStart start);
+// Whether the frame is pushed for a call of an unknown function, as that of `>>=` is.
+bool site_awaits_unknown_call(Site *frame);
 // That of the runtime as it calls an unknown function.
 Flow flow_of_application(const Machine *machine, int argument_count);
 
@@ -32,5 +34,5 @@ static inline uint64_t flow_all(Flow flow) {
 }
 
 static inline Flow flow_within(Flow flow, uint64_t bits) {
-    return (Flow){flow.called & bits, flow.passed & bits, flow.returned & bits};
+    return (Flow){flow.called & bits, flow.passed & bits, flow.returned & bits, flow.may_return};
 }

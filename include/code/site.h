@@ -18,6 +18,8 @@ typedef struct {
     uint64_t called;   // it may end by calling one of these
     uint64_t passed;   // or by calling an unknown function with these as arguments
     uint64_t returned; // or by returning one of these, or a new closure that calls or passes it
+    uint64_t
+        may_return; // 1 unless every way out of it is a call of an unknown function, or an error
 } Flow;
 
 typedef struct {
@@ -41,6 +43,7 @@ typedef struct {
     int32_t sp_offset;
     bool ends_thread;    // the code of the last frame, which takes the stack apart
     bool may_name_thunk; // the frame's one word may be a thunk's code
+    bool awaits_unknown; // see site_awaits_unknown_call
     SiteFlow flows[2];   // the second is of running code
 
     // SITE_NATIVE

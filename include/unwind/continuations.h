@@ -32,6 +32,8 @@ typedef struct {
 bool continuations_load(Continuations *out, const Walk *walk);
 // NULL if it was not copied.
 const Closure *continuations_find(Continuations *all, uint64_t pointer);
-// Pushes the code of the chain that `words` hold, innermost first. `flow` has a bit for each of
-// them. No closure that they lead to is used again, so the outermost holder must come first.
-void continuations_take(Continuations *all, const uint64_t *words, Flow flow, SiteStack *out);
+// Pushes the code of the chain that `words` hold, innermost first, unless it has fewer than
+// `shortest` links. `flow` has a bit for each of them. No closure that they lead to is used again,
+// so the outermost holder must come first.
+void continuations_take(Continuations *all, const uint64_t *words, Flow flow, size_t shortest,
+                        SiteStack *out);

@@ -23,9 +23,8 @@ static int read_tag_test(const Binary *binary, uint64_t at) {
 }
 
 // Such as stg_ap_ppv_fast, with a letter for each argument.
-static int read_import(Image *image, uint64_t stub) {
-    uint64_t slot = image->index->runtime ? 0 : stub_slot(image->index->binary, stub);
-    const char *name = slot ? or_empty(pointers_import(image_pointers(image), slot)) : "";
+int apply_code_of_import(Image *image, uint64_t slot) {
+    const char *name = or_empty(pointers_import(image_pointers(image), slot));
     return g_str_has_prefix(name, IMPORT_PREFIX) && g_str_has_suffix(name, "_fast")
                ? (int)strspn(name + strlen(IMPORT_PREFIX), "pvnfdl")
                : NOT_APPLY_CODE;
@@ -49,10 +48,13 @@ int apply_code_arguments(Image *image, uint64_t entry) {
     int count;
     if (recall(image, 2 * entry, &count))
         return count;
+    uint64_t slot = image->index->runtime ? 0 : stub_slot(image->index->binary, entry);
+    if (slot)
+        return remember(image, 2 * entry, apply_code_of_import(image, slot));
     return remember(image, 2 * entry,
                     code_index_in_runtime(image->index, entry, true)
                         ? read_tag_test(image->index->binary, entry)
-                        : read_import(image, entry));
+                        : NOT_APPLY_CODE);
 }
 
 // Each procedure starts at a word. Most have no info table, so the nearest tag test or table below

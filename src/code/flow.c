@@ -11,9 +11,18 @@
 #define MAX_WRITES 64
 #define MAX_DEPTH 64
 #define MAX_ROUNDS 4
+#define RETURNING ((Flow){.returned = 1ULL << STG_R1, true})
 
-// What a word points into, if that is known.
-typedef enum { BASE_NONE, BASE_STACK, BASE_C_STACK, BASE_HEAP, BASE_CLOSURE, BASE_FILE } Base;
+// What a word points into, if that is known. An import is in another file.
+typedef enum {
+    BASE_NONE,
+    BASE_STACK,
+    BASE_C_STACK,
+    BASE_HEAP,
+    BASE_CLOSURE,
+    BASE_FILE,
+    BASE_IMPORT
+} Base;
 
 typedef struct {
     uint64_t origins; // as in Flow: it is one of these, or was loaded from them
@@ -85,6 +94,8 @@ static Value load(const Search *search, Path *path, Value pointer, int64_t offse
     // The pointer has a tag, which the code has taken off the offset.
     if (pointer.base == BASE_CLOSURE)
         return origin((offset + WORD - 1) / WORD);
+    if (pointer.base == BASE_IMPORT)
+        return (Value){.base = BASE_IMPORT};
     // The register allocator spills to the C stack, which no snapshot of Haskell code has.
     if (pointer.base == BASE_C_STACK)
         return (Value){FLOW_UNSEEN};
@@ -192,7 +203,7 @@ static void end_with(Search *search, Path *path, Flow use) {
     const Write *write;
     int64_t sp = path->registers[STG_SP].offset;
     for (int64_t word = 0; (write = written_at(path, BASE_STACK, sp + word * WORD)); word++) {
-        if (type_of(search, write->value) == TYPE_RET_SMALL)
+        if (type_of(search, write->value) == TYPE_RET_SMALL || write->value.base == BASE_IMPORT)
             use = (Flow){use.called | use.returned, use.passed | -bit(FIRST_WORD_BIT + word)};
         add_use(&search->flow, write->value, use, FIRST_WORD_BIT + word);
     }
@@ -200,11 +211,17 @@ static void end_with(Search *search, Path *path, Flow use) {
         if (flow_all(use) & bit(i))
             add_use(&search->flow, completed(search, path, path->registers[i]), use, i);
     }
+    // To evaluate a constant that has no tag is how code calls `error`.
+    Value result = path->registers[STG_R1];
+    search->flow.may_return |=
+        use.may_return &&
+        !(use.returned == bit(STG_R1) && result.base == BASE_FILE && result.offset % WORD == 0);
 }
 
 Flow flow_of_application(const Machine *machine, int argument_count) {
-    Flow flow = {.called = argument_count ? bit(STG_R1) : 0,
-                 .returned = argument_count ? 0 : bit(STG_R1)};
+    if (argument_count == 0)
+        return RETURNING;
+    Flow flow = {.called = bit(STG_R1)};
     for (int i = 1; i < MIN(argument_count, STG_ARGUMENT_REGISTERS); i++)
         flow.passed |= bit(machine->stg_arguments[i]);
     return flow;
@@ -216,9 +233,12 @@ static bool is_stub(const Search *search, uint64_t target) {
 }
 
 // Returns whether the path goes on.
-static bool jump(Search *search, Path *path, uint64_t target) {
+static bool jump(Search *search, Path *path, const CodeStep *step) {
+    uint64_t target = step->target;
     bool in_runtime = code_index_in_runtime(search->image->index, target, true);
-    int count = target ? apply_code_arguments(search->image, target) : NOT_APPLY_CODE;
+    int count = target       ? apply_code_arguments(search->image, target)
+                : step->slot ? apply_code_of_import(search->image, step->slot)
+                             : NOT_APPLY_CODE;
     bool is_known = target && count == NOT_APPLY_CODE && in_runtime == search->in_runtime &&
                     !is_stub(search, target);
     if (is_known && !info_is_entry(search->binary, target)) {
@@ -226,18 +246,21 @@ static bool jump(Search *search, Path *path, uint64_t target) {
         return true;
     }
     const Write *frame = own_frame(search, path);
+    if (frame && count != NOT_APPLY_CODE)
+        image_site(search->image, (uint64_t)frame->value.offset, SITE_STG)->awaits_unknown = true;
+    bool is_direct = target || step->slot;
     // An unknown function's result counts as that function, since `k x y` may take two calls.
     if (frame)
         return_to(path, *frame,
-                  target && count == NOT_APPLY_CODE
+                  is_direct && count == NOT_APPLY_CODE
                       ? (Value){0}
                       : completed(search, path, path->registers[STG_R1]));
     else if (is_known)
         end_with(search, path, flow_of_code(search, target, FLOW_OF_RUNNING));
     else if (count != NOT_APPLY_CODE)
         end_with(search, path, flow_of_application(search->machine, count));
-    else if (!target)
-        end_with(search, path, (Flow){.returned = bit(STG_R1)});
+    else
+        end_with(search, path, is_direct ? (Flow){.may_return = true} : RETURNING);
     return frame;
 }
 
@@ -255,7 +278,7 @@ static void follow(Search *search, Path *path) {
             g_array_append_vals(search->paths, path, 1);
         bool jumps = step.kind == INSTRUCTION_JUMP ||
                      (is_conditional && (!after_check || step.jumps_if_room));
-        if (jumps ? !jump(search, path, step.target)
+        if (jumps ? !jump(search, path, &step)
                   : step.kind == INSTRUCTION_RETURN || step.kind == INSTRUCTION_TRAP)
             return;
     }
@@ -280,6 +303,8 @@ static void search_from(const Site *site, FlowStart start, Round *round, SiteFlo
         {[REGISTER_SP].base = BASE_C_STACK, [STG_SP].base = BASE_STACK, [STG_HP].base = BASE_HEAP}};
     for (int i = STG_R1; start == FLOW_OF_RUNNING && i < REGISTER_COUNT; i++)
         path.registers[i].origins = bit(i);
+    // A runtime in another file is reached through the global offset table.
+    path.registers[NO_PLACE].base = site->image->index->runtime ? BASE_NONE : BASE_IMPORT;
     if (start == FLOW_OF_CLOSURE)
         path.registers[STG_R1].base = BASE_CLOSURE;
     if (start == FLOW_OF_FRAME)
@@ -320,4 +345,11 @@ Flow site_flow(Site *site, FlowStart start) {
             flow->progress = round.has_grown && count < MAX_ROUNDS ? FLOW_UNREAD : FLOW_FINAL;
     }
     return known->flow;
+}
+
+// The search through its procedure meets the call.
+bool site_awaits_unknown_call(Site *frame) {
+    if (!frame->awaits_unknown && frame->image && frame->image->index)
+        site_flow(image_site(frame->image, frame->procedure, SITE_STG), FLOW_OF_CLOSURE);
+    return frame->awaits_unknown;
 }

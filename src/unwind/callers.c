@@ -94,6 +94,8 @@ static Flow flow_of_frame(const Holder *frame) {
                                    : site_flow(site, FLOW_OF_FRAME);
     uint64_t own = (words_below(site->shape.words) & WORD_BITS) | FLOW_UNSEEN;
     flow = flow_within(flow, own);
+    if (flow.may_return && (flow.called || flow.passed) && !site_awaits_unknown_call(site))
+        flow.called = flow.passed = 0;
     hints_put(HINT_OF_FRAME, load_u64(frame->words.data),
               flow_all(flow) | 2ULL * site->shape.words);
     return flow;
@@ -141,8 +143,16 @@ static void add_chain(Continuations *all, const StackTop *top, const Holder *hol
                                                            : flow_of_frame(holder);
     if (returns_continuation(all, holder + 1, end))
         flow = (Flow){flow.called | flow.returned, flow.passed | (flow.returned & FLOW_UNSEEN)};
+    // Code that does work of its own may hold a callback, which whoever made it has returned. But
+    // if it never returns, and what it calls has a continuation in turn, it passes continuations.
+    bool only_binds = is_running
+                          ? apply_code_around(holder->site) != NOT_APPLY_CODE
+                          : holder->applies || (!holder->site->in_runtime && flow_all(flow) &&
+                                                site_awaits_unknown_call(holder->site));
+    if (flow.may_return && !only_binds)
+        return;
     chain->depth = 0;
-    continuations_take(all, words, flow, chain);
+    continuations_take(all, words, flow, only_binds ? 1 : 2, chain);
     size_t own = chain->depth > 0 && chain->sites[0]->image == holder->site->image &&
                  chain->sites[0]->address == holder->site->procedure;
     if (chain->depth > own)

@@ -125,6 +125,9 @@ static Closure *longest_chain(Continuations *all, const Holder *holder) {
             field->next = longest_chain(all, &next);
             field->length = (uint16_t)(1 + (field->next ? field->next->length : 0));
         }
+        // A thunk that is only passed on may be a result, unless it leads to a continuation.
+        if (!is_function(field) && !(holder->flow.called >> i & 1) && !field->next)
+            continue;
         // One that is still being measured, in a circle, has no length yet.
         if (field->length > (best ? best->length : 0))
             best = field;
@@ -158,8 +161,11 @@ static void push(Continuations *all, Closure *closure, SiteStack *out) {
         site_stack_push(out, image_site(code->image, code->address, SITE_INFERRED));
 }
 
-void continuations_take(Continuations *all, const uint64_t *words, Flow flow, SiteStack *out) {
+void continuations_take(Continuations *all, const uint64_t *words, Flow flow, size_t shortest,
+                        SiteStack *out) {
     Closure *first = longest_chain(all, &(Holder){words, flow});
+    if (!first || first->length < shortest)
+        return;
     for (Closure *link = first; link && link->state == CLOSURE_SEEN; link = link->next)
         link->state = CLOSURE_IN_CHAIN;
     for (Closure *link = first; link && link->state == CLOSURE_IN_CHAIN; link = link->next) {
@@ -168,7 +174,7 @@ void continuations_take(Continuations *all, const uint64_t *words, Flow flow, Si
         for (int i = 0; i < LONGEST_SIDE_CHAIN && (side = called_next(all, side)); i++)
             push(all, side, out);
     }
-    for (size_t i = 0; first && i < all->count; i++) {
+    for (size_t i = 0; i < all->count; i++) {
         if (all->closures[i].state != CLOSURE_UNSEEN)
             all->closures[i].state = CLOSURE_TAKEN;
     }

@@ -100,7 +100,7 @@ test_inferred_callers_in_every_view() {
     ghc-spy export all.eventlog --no-inferred -o plain.eventlog
     lacks <(folded plain.eventlog) '_\[i\]'
     equal 'the growth in diff' "$(ghc-spy diff plain.eventlog all.eventlog --json --per run |
-        jq "$heavy | .total_after > 2 * .total_before")" true
+        jq '.changes[] | select(.name == "Heavy.receive") | .total.after > 2 * .total.before')" true
     ghc-spy export all.eventlog -o again.eventlog
     equal 'after an export' "$(figure "$heavy | .inferred" again.eventlog)" $((total - plain))
     for format in folded speedscope perf-script; do

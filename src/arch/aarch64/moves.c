@@ -31,6 +31,10 @@ static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
             out[1] = (Move){MOVE_ADD, places[from], places[from], access.base_change};
         return access.is_pair || access.base_change ? 2 : 1;
     }
+    if (!may_copy && instruction->operands[0].use == ADDRESS_LOADED && arm_writes(word, to)) {
+        *out = (Move){MOVE_LOAD, places[to], NO_PLACE};
+        return 1;
+    }
     int64_t mask;
     if (may_copy && arm_is_arithmetic(word) && !arm_sets_flags(word))
         *out = (Move){MOVE_ADD, places[to], places[from], (int32_t)arm_addend(word)};
@@ -54,6 +58,7 @@ bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
         instruction_end(&instruction),
         instruction.kind,
         instruction.target,
+        instruction.operand_count > 0 && operand->use == ADDRESS_LOADED ? operand->address : 0,
         instruction.operand_count > 0 && operand->use == ADDRESS_TAKEN ? operand->address : 0,
         instruction.checks_limit,
         instruction.jumps_if_room};

@@ -108,6 +108,7 @@ bool x86_64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
             parts.opcode % 16 == ABOVE_OR_EQUAL || parts.opcode % 16 == BELOW_OR_EQUAL;
     } else if (!parts.is_escaped && parts.opcode == OPCODE_INDIRECT && parts.reg == JUMP) {
         out->kind = INSTRUCTION_JUMP;
+        out->slot = parts.is_rip_relative ? out->end + parts.displacement : 0;
     } else if (!parts.is_escaped && parts.opcode == OPCODE_RETURN) {
         out->kind = INSTRUCTION_RETURN;
     } else {
