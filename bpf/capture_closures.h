@@ -20,6 +20,13 @@ CAPTURE_INLINE __u64 find_hint(HintKind kind, __u64 code) {
     return (entry->check ^ hint) == key ? hint : 0;
 }
 
+// A read that fails takes a page fault, so a snapshot may have only so many.
+CAPTURE_INLINE int read_or_count(CaptureState *state, __u64 address, void *out, __u32 size) {
+    int is_read = capture_read(state, address, out, size);
+    state->faults += !is_read;
+    return is_read;
+}
+
 // Returns whether it points into the heap.
 static __attribute__((noinline)) int queue_closure(CaptureState *state, __u64 pointer) {
     ClosureSearch *search = &state->closures;
@@ -68,7 +75,7 @@ static long queue_stack_word(__u64 index, CaptureLoop *loop) {
 static __attribute__((noinline)) __u64 hint_from_table(CaptureState *state, __u64 code,
                                                        __u64 address) {
     InfoTable table;
-    if (!may_be_pointer(code) || !capture_read(state, code - sizeof table, &table, sizeof table) ||
+    if (!may_be_pointer(code) || !read_or_count(state, code - sizeof table, &table, sizeof table) ||
         table.type - 1 >= CLOSURE_TYPE_COUNT - 1)
         return 0;
     __u64 extra = state->snapshot.header_extra;
@@ -105,20 +112,20 @@ static long copy_closure(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     ClosureSearch *search = &state->closures;
     ClosureCopy *copy = closure_place(state);
-    if (index >= search->length || !copy)
+    if (index >= search->length || !copy || state->faults > MAX_FAULTS)
         return LOOP_STOP;
     __u64 address = search->queue[index % MAX_COPIED_CLOSURES];
     __u64 read = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
     KEEP_CHECKED(read);
     read = read < FIRST_READ_BYTES ? read : FIRST_READ_BYTES;
-    if (!capture_read(state, address, copy->words, (__u32)read))
+    if (!read_or_count(state, address, copy->words, (__u32)read))
         return LOOP_GO_ON;
     __u64 hint = find_hint(HINT_OF_CLOSURE, copy->words[0]);
     hint = hint ? hint : hint_from_table(state, copy->words[0], address);
     __u64 size = WORD * (hint >> MAX_CLOSURE_WORDS ? hint >> MAX_CLOSURE_WORDS : 1);
     KEEP_CHECKED(size);
     if (!hint || size > WORD * (__u64)MAX_CLOSURE_WORDS ||
-        (size > read && !capture_read(state, address, copy->words, (__u32)size)))
+        (size > read && !read_or_count(state, address, copy->words, (__u32)size)))
         return LOOP_GO_ON;
     copy->address = address;
     copy->word_count = size / WORD;

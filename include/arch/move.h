@@ -4,7 +4,7 @@
 #include "arch/instruction.h"
 #include "arch/registers.h"
 
-#define MAX_MOVES 2
+#define MAX_MOVES 3
 #define NO_PLACE REGISTER_COUNT
 
 // Registers are given by their places in Registers. Taking the tag off a pointer counts as a copy.

@@ -25,6 +25,9 @@ Capturer *capturer_create(CaptureOptions options);
 void capturer_destroy(Capturer *capturer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capturer, capturer_destroy)
 
+// Later snapshots copy no more than both these options and the capturer's own allow.
+void capturer_restrict(Capturer *capturer, CaptureOptions options);
+
 // Both leave the snapshot's time and weight for the caller to set.
 Snapshot *capturer_take_os_thread(Capturer *capturer, const Memory *memory, StoppedThread *thread);
 // Of a Haskell thread that is not running.

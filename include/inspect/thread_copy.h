@@ -23,11 +23,12 @@ typedef struct {
         capture; // a max_stack of 0 is the default, which shrinks once much has been copied
     uint64_t pending_variable; // see pending_collection_read
 
-    bool is_listed;        // false if a collection was moving the threads
-    GPtrArray *os_threads; // of Snapshot
-    GArray *threads;       // of HaskellThread
-    GArray *stacks;        // of CopiedStack, one for each thread
-    GHashTable *queues;    // see wait_queues_create
+    bool is_listed;           // false if a collection was moving the threads
+    GPtrArray *os_threads;    // of Snapshot
+    GArray *threads;          // of HaskellThread
+    GArray *stacks;           // of CopiedStack, one for each thread
+    GHashTable *queues;       // see wait_queues_create
+    uint64_t without_callers; // how many threads' continuations were not copied
     FinishedThreads finished;
     PendingCollection pending;
 } ThreadCopy;

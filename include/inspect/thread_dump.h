@@ -25,7 +25,8 @@ typedef struct {
     Symbolizer *symbolizer; // owns the locations
     GHashTable *queues;     // owns those
     SampledProcess process;
-    GArray *threads; // by id
+    GArray *threads;          // by id
+    uint64_t without_callers; // for how many of them none were inferred, to shorten the pause
     FinishedThreads finished;
     PendingCollection pending;
     uint64_t pause; // for how long the program was stopped

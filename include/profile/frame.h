@@ -86,6 +86,8 @@ Text frame_owner(const Frame *frame);
 // "Module.binding", or "Module (instance Show Row)".
 Text qualified_name(const char *module, const char *binding);
 
+// In text, this follows the name of a caller that was inferred from a continuation.
+#define INFERRED_MARK " [inferred]"
 // A new reference to its name, which ends in "_[i]" if it is inferred.
 Text frame_marked_name(const Frame *frame);
 // "file:line", or NULL.

@@ -18,6 +18,3 @@ void print_line(Style style, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void print_heading(const char *format, ...) G_GNUC_PRINTF(1, 2);
 // Ends a line of which `used` columns are taken: `name`, and `note`, if there is room, faintly.
 void print_name(size_t used, const char *name, const char *note);
-
-// Follows the name of a caller that was inferred from a continuation.
-#define INFERRED_MARK " [inferred]"

@@ -4,6 +4,7 @@
 
 struct Capturer {
     const Memory *memory;
+    CaptureOptions widest; // as it was made, and has room for
     CaptureOptions options;
     CaptureState state;
 };
@@ -45,8 +46,13 @@ static bool share_below(CaptureState *state, uint64_t chunk) {
 
 Capturer *capturer_create(CaptureOptions options) {
     Capturer *capturer = g_malloc0(sizeof *capturer + CAPTURE_DATA_BYTES(options.max_stack));
-    capturer->options = options;
+    capturer->options = capturer->widest = options;
     return capturer;
+}
+
+void capturer_restrict(Capturer *capturer, CaptureOptions options) {
+    capturer->options = (CaptureOptions){MIN(options.max_stack, capturer->widest.max_stack),
+                                         options.no_inferred || capturer->widest.no_inferred};
 }
 
 void capturer_destroy(Capturer *capturer) {

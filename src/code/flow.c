@@ -8,6 +8,7 @@
 #include "code/apply_code.h"
 
 #define MAX_STEPS 1024
+#define MAX_WAITING_PATHS 128
 #define MAX_WRITES 64
 #define MAX_DEPTH 64
 #define MAX_ROUNDS 4
@@ -160,7 +161,9 @@ static Value completed(Search *search, Path *path, Value value) {
 }
 
 static void execute(Search *search, Path *path, const CodeStep *step) {
-    Value address = {.offset = (int64_t)step->taken, step->taken ? BASE_FILE : BASE_NONE};
+    // No address is so large that adding offsets to it could overflow.
+    bool is_address = step->taken && step->taken >> USER_ADDRESS_BITS == 0;
+    Value address = is_address ? (Value){.offset = (int64_t)step->taken, BASE_FILE} : (Value){0};
     for (const Move *move = step->moves; move < step->moves + step->move_count; move++) {
         Value *to = &path->registers[move->to];
         Value from = path->registers[move->from];
@@ -274,7 +277,7 @@ static void follow(Search *search, Path *path) {
         path->address = step.end;
         execute(search, path, &step);
         bool is_conditional = step.kind == INSTRUCTION_CONDITIONAL_JUMP;
-        if (is_conditional && !after_check)
+        if (is_conditional && !after_check && search->paths->len < MAX_WAITING_PATHS)
             g_array_append_vals(search->paths, path, 1);
         bool jumps = step.kind == INSTRUCTION_JUMP ||
                      (is_conditional && (!after_check || step.jumps_if_room));

@@ -52,9 +52,14 @@ static void add_callee(GPtrArray *stack, const SampleBuilder *builder, GHashTabl
     while (top < sites->depth &&
            (!sites->sites[top]->shape.type || sites->sites[top]->shape.type == TYPE_UPDATE_FRAME))
         top++;
-    if (top == sites->depth || (top > 0 && sites->sites[top - 1]->kind != SITE_STG))
+    if (top == sites->depth)
         return;
     const Site *frame = sites->sites[top];
+    // The callee goes inside the inferred callers, which wait for it.
+    while (top > 0 && sites->sites[top - 1]->kind == SITE_INFERRED)
+        top--;
+    if (top > 0 && sites->sites[top - 1]->kind != SITE_STG)
+        return;
     void *key = as_key(symbolizer_location(builder->symbolizer, frame)->id);
     if (!g_hash_table_contains(callees, key))
         g_hash_table_insert(callees, key, as_key(frame_callee(frame)));

@@ -23,7 +23,8 @@ static void define_centre(EventWriter *events, uint32_t id, const Frame *frame) 
         frame->source ? g_strdup_printf("%s:%u:%u", frame->source, frame->line, frame->column)
                       : NULL;
     append_big_endian(events->payload, id, 4);
-    append_terminated(events->payload, frame->name + (is_qualified ? strlen(module) + 1 : 0));
+    g_auto(Text) name = frame_marked_name(frame);
+    append_terminated(events->payload, name + (is_qualified ? strlen(module) + 1 : 0));
     append_terminated(events->payload, module);
     append_terminated(events->payload, position ? position : "<no location info>");
     append_big_endian(events->payload, 0, 1);

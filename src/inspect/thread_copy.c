@@ -11,6 +11,9 @@
 #define BYTES_OF_WHOLE_STACKS (64 * MIB)
 #define SHORT_STACK_BYTES (8 * KIB)
 #define STACKS_SEARCHED_FOR_HOLDERS 1000
+// Copying a thread's continuations takes as long as copying its stack. Each state has a share of
+// its own, so that a crowd of waiting threads leaves some for the few that run.
+#define THREADS_WITH_CALLERS_PER_STATE 1000
 
 #define READ_AHEAD_BYTES (32 * KIB)
 #define READ_AHEAD_SLOTS 16
@@ -44,6 +47,7 @@ void thread_copy_clear(ThreadCopy *copy) {
     g_clear_pointer(&copy->stacks, g_array_unref);
     g_clear_pointer(&copy->queues, g_hash_table_unref);
     copy->is_listed = false;
+    copy->without_callers = 0;
 }
 
 // In the runtime without threads, the main thread's Task is found only through the capability.
@@ -62,15 +66,17 @@ static void copy_os_threads(ThreadCopy *copy, const Pause *pause, Capturer *capt
     }
 }
 
-static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *whole,
+static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *capturer,
                         const ClosureReader *reader) {
-    g_autoptr(Capturer) shortened =
-        capturer_create((CaptureOptions){SHORT_STACK_BYTES, copy->capture.no_inferred});
     uint64_t deep_bytes = 0;
+    unsigned counts[THREAD_STATE_COUNT] = {0};
     for (guint i = 0; i < copy->threads->len && !pause_is_over(pause); i++) {
         const HaskellThread *thread = &g_array_index(copy->threads, HaskellThread, i);
-        Capturer *capturer =
-            copy->capture.max_stack || deep_bytes < BYTES_OF_WHOLE_STACKS ? whole : shortened;
+        bool is_whole = copy->capture.max_stack || deep_bytes < BYTES_OF_WHOLE_STACKS;
+        bool is_plain = ++counts[thread->state] > THREADS_WITH_CALLERS_PER_STATE;
+        copy->without_callers += is_plain && !copy->capture.no_inferred;
+        capturer_restrict(capturer,
+                          (CaptureOptions){is_whole ? UINT32_MAX : SHORT_STACK_BYTES, is_plain});
         g_autofree Snapshot *snapshot =
             capturer_take_haskell_thread(capturer, reader->memory, thread->tso, thread->capability);
         CopiedStack stack = {pack(snapshot), thread_waiting_code(reader, thread),

@@ -133,6 +133,7 @@ static ThreadDump *name_threads(Dumper *dumper) {
     }
     g_array_sort(dump->threads, compare_leading_key);
     dump->queues = g_hash_table_ref(copy->queues);
+    dump->without_callers = copy->without_callers;
     dump->finished = copy->finished;
     dump->pending = copy->pending;
     return g_steal_pointer(&dumper->dump);

@@ -37,11 +37,12 @@ static void fold_repetition(ShownStack *stack, size_t first) {
         if (!runs_match(earlier, later, length))
             continue;
         for (size_t i = 0; i < length; i++) {
-            if (earlier[i].frame->is_inferred || !later[i].frame->is_inferred) {
+            bool was_inferred = earlier[i].frame->is_inferred;
+            if (was_inferred || !later[i].frame->is_inferred) {
                 earlier[i].frame = later[i].frame;
                 earlier[i].location = later[i].location;
+                earlier[i].repeats = later[i].repeats + (was_inferred ? 0 : earlier[i].repeats);
             }
-            earlier[i].repeats += later[i].repeats;
             earlier[i].updates += later[i].updates;
         }
         stack->depth -= length;

@@ -57,7 +57,9 @@ static Flow flow_of(const Continuations *all, Site *code) {
 static Holder holder_of(const Continuations *all, const Closure *closure) {
     Flow flow = flow_of(all, closure->code);
     uint64_t copied = (1ULL << closure->copy->word_count) - 1;
-    flow.passed |= flow.passed >> MAX_CLOSURE_WORDS ? FLOW_UNSEEN : 0;
+    // A partial application's flow has bits for any number of arguments.
+    if (closure->code->closure.type != TYPE_PAP || closure->copy->word_count == MAX_CLOSURE_WORDS)
+        flow.passed |= flow.passed >> MAX_CLOSURE_WORDS ? FLOW_UNSEEN : 0;
     return (Holder){(const uint64_t *)closure->copy->words, flow_within(flow, copied), closure};
 }
 

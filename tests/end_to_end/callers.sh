@@ -51,6 +51,9 @@ each_callers_are_inferred() {
     styled control-rules stripped
     record_for 0.5
     is_judged 'functions held as data' 95 1
+    styled control-handler
+    record_for 0.5
+    is_judged 'a handler that is held for a tail call' 90 1
 }
 
 test_callers_of_every_event_and_sampler() {
@@ -68,7 +71,7 @@ test_callers_of_every_event_and_sampler() {
 
 each_callers_of_waits_and_exceptions() {
     program callers/waits/Main -threaded
-    start_until_ready "${RUN[@]}"
+    start_until_ready "${RUN[@]}" 10
     ghc-spy dump -p "$PID" >dump.txt
     contains dump.txt '^    Steps.fetchOrder \[inferred\]'
     equal 'threads under fetchOrder' "$(ghc-spy dump -p "$PID" --json |
@@ -79,6 +82,15 @@ each_callers_of_waits_and_exceptions() {
     holds 'waits under fetchOrder' "$(share 'Steps.fetchOrder_\[i\].*waiting: MVar' -e wall --focus 'waiting: MVar')" 'x > 99'
     holds 'throws under checkOrder' "$(share 'Steps.checkOrder_\[i\].*throws: ErrorCall' -e exceptions)" 'x > 99'
     lacks <(folded -e exceptions) fetchOrder
+}
+
+test_a_dump_infers_callers_for_part_of_a_crowd() {
+    program callers/waits/Main
+    start_until_ready "${RUN[@]}" 1500
+    ghc-spy dump -p "$PID" >dump.txt
+    contains dump.txt '^1,000 threads .*MVar'
+    contains dump.txt 'no callers were inferred for 500 threads'
+    lacks <(ghc-spy dump -p "$PID" --no-inferred) 'inferred'
 }
 
 test_inferred_callers_in_every_view() {
@@ -95,7 +107,7 @@ test_inferred_callers_in_every_view() {
     ghc-spy report all.eventlog >report.txt
     contains report.txt '≥[0-9.]+% .* Heavy.receive$'
     contains report.txt 'Heavy.receive \[inferred\]'
-    contains <(ghc-spy report all.eventlog --callers Common.move) '≥.* Heavy.receive'
+    contains <(ghc-spy report all.eventlog --hide Main --callers Common.move) '≥.* Heavy.receive'
     lacks <(ghc-spy report all.eventlog --no-inferred) '≥|inferred\]'
     ghc-spy export all.eventlog --no-inferred -o plain.eventlog
     lacks <(folded plain.eventlog) '_\[i\]'
@@ -142,7 +154,7 @@ full_each_callers_in_many_styles() {
         done
         holds "the lower median $build" "$(printf '%s\n' "${shares[@]}" | sort -n | sed -n 2p)" 'x >= 70'
     done
-    for name in parser stack freer pipes pretty control-rules control-builder; do
+    for name in parser stack freer pipes pretty control-{rules,handler,builder}; do
         styled $name
         record_for 2
         judge

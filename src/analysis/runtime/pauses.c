@@ -46,7 +46,7 @@ static PauseCulprit *culprit_of(GArray *culprits, const Sample *sample) {
     PauseCulprit found = {0};
     for (size_t i = 0; i < stack.depth; i++) {
         const Frame *frame = stack.frames[i].frame;
-        if (frame->kind == FRAME_HASKELL)
+        if (frame->kind == FRAME_HASKELL && !frame->is_inferred)
             found = (PauseCulprit){frame->name};
         else if (frame->kind == FRAME_FOREIGN && !found.call)
             found.call = frame->name;

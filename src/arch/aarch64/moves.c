@@ -12,6 +12,13 @@ static Move access_move(const ArmAccess *access, unsigned value, unsigned base, 
                   offset};
 }
 
+// Some versions of GHC build the mask in a register first.
+static bool may_untag(uint32_t word) {
+    int64_t mask;
+    return (word & 0xffe0fc00) == 0x8a000000 ||
+           ((word & 0xff800000) == 0x92000000 && arm_read_constant(word, &mask) && mask == -8);
+}
+
 static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
     uint32_t word = load_u32(instruction->code);
     unsigned to = arm_destination(word);
@@ -27,22 +34,22 @@ static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
             out[0] = out[1];
             out[1] = first;
         }
-        if (access.base_change && !access.is_pair)
-            out[1] = (Move){MOVE_ADD, places[from], places[from], access.base_change};
-        return access.is_pair || access.base_change ? 2 : 1;
+        size_t count = access.is_pair ? 2 : 1;
+        if (access.base_change)
+            out[count++] = (Move){MOVE_ADD, places[from], places[from], access.base_change};
+        return count;
     }
     if (!may_copy && instruction->operands[0].use == ADDRESS_LOADED && arm_writes(word, to)) {
         *out = (Move){MOVE_LOAD, places[to], NO_PLACE};
         return 1;
     }
-    int64_t mask;
     if (may_copy && arm_is_arithmetic(word) && !arm_sets_flags(word))
         *out = (Move){MOVE_ADD, places[to], places[from], (int32_t)arm_addend(word)};
     else if (to == ARM_SP || !arm_writes(word, to))
         return 0;
     else if ((word & 0xffe0ffe0) == 0xaa0003e0 && arm_bits(word, 16, 5) != ARM_SP) // mov
         *out = (Move){MOVE_ADD, places[to], places[arm_bits(word, 16, 5)]};
-    else if ((word & 0xff800000) == 0x92000000 && arm_read_constant(word, &mask) && mask == -8)
+    else if (may_untag(word))
         *out = (Move){MOVE_ADD, places[to], places[from]};
     else
         *out = (Move){MOVE_ADDRESS, places[to]};
@@ -64,7 +71,7 @@ bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
         instruction.jumps_if_room};
     out->move_count =
         instruction.kind == INSTRUCTION_OTHER ? read_moves(&instruction, out->moves) : 0;
-    // Code that is linked with a global offset table jumps to another module through a register.
+    // A far jump puts its target together in a register.
     if (instruction.kind == INSTRUCTION_JUMP && !out->target)
         out->target = out->taken;
     return true;

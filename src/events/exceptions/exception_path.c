@@ -13,9 +13,11 @@
 
 #define FINGERPRINTED_FRAMES 32
 
-// The runtime adds, rewrites and removes these as it pleases.
+// The runtime adds, rewrites and removes these as it pleases. And whether a frame gets inferred
+// callers depends on how far it is from the top.
 static bool is_transient(const Site *site) {
-    return site->shape.type == TYPE_UPDATE_FRAME || site->shape.type == TYPE_UNDERFLOW_FRAME;
+    return site->kind == SITE_INFERRED || site->shape.type == TYPE_UPDATE_FRAME ||
+           site->shape.type == TYPE_UNDERFLOW_FRAME;
 }
 
 static size_t skip_transient(const SiteStack *stack, size_t at) {

@@ -238,7 +238,8 @@ static void print_fatal(const ExceptionsEvent *self) {
         if (g_strcmp0(frame->name, FRAME_THROWN_TO) == 0)
             log_notice(i + 1 < stack.depth ? "  by another thread, at:" : "  by the runtime");
         else
-            log_notice("    %s%s%s", or_empty(frame->name), position ? "  " : "",
+            log_notice("    %s%s%s%s", or_empty(frame->name),
+                       frame->is_inferred ? INFERRED_MARK : "", position ? "  " : "",
                        or_empty(position));
     }
     if (!has_haskell)

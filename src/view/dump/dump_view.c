@@ -66,6 +66,10 @@ static void print_counts(const ThreadDump *dump) {
     if (cut)
         print_line(STYLE_FAINT, "Only the top of %s stack%s was copied; --max-stack allows more.",
                    spell_count(cut).text, plural(cut));
+    if (dump->without_callers)
+        print_line(STYLE_FAINT,
+                   "To keep the pause short, no callers were inferred for %s thread%s.",
+                   spell_count(dump->without_callers).text, plural(dump->without_callers));
     if (dump->finished.old >= FINISHED_WORTH_TELLING)
         print_line(
             STYLE_HOT,

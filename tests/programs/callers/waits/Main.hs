@@ -1,4 +1,4 @@
--- In a transformer stack, ten threads wait for ever in fetchOrder, and the main one throws from
+-- In a transformer stack, N threads wait for ever in fetchOrder, and the main one throws from
 -- checkOrder a hundred times a second. Neither function has a frame on any stack.
 module Main (main) where
 
@@ -8,6 +8,7 @@ import Control.Monad (forM_, replicateM_, void)
 import Control.Monad.Reader (ReaderT, runReaderT)
 import Control.Monad.State.Strict (StateT, execStateT)
 import Steps
+import System.Environment (getArgs)
 import System.IO (hFlush, stdout)
 import System.Mem (performGC)
 
@@ -16,8 +17,9 @@ run action = execStateT (runReaderT action ()) 0 >>= print
 
 main :: IO ()
 main = do
+  [count] <- map read <$> getArgs
   reply <- newEmptyMVar
-  replicateM_ 10 (forkIO (run (fetchOrder reply)))
+  replicateM_ count (forkIO (run (fetchOrder reply)))
   threadDelay 10000
   performGC
   putStrLn "ready" >> hFlush stdout
