@@ -1,3 +1,4 @@
+{-# LANGUAGE CPP #-}
 {-# OPTIONS_GHC -fno-full-laziness -fno-cse #-}
 
 -- Lets a program say which of its functions is at work, in a way that each sample records: as the
@@ -19,4 +20,8 @@ markIO part = setThreadId (100 + fromEnum part)
 mark :: Monad m => Part -> Int -> m ()
 mark part salt =
   return salt >>= \n -> case unsafeDupablePerformIO (n `seq` markIO part) of () -> return ()
+#ifdef SPECIALISED
+{-# INLINABLE mark #-}
+#else
 {-# NOINLINE mark #-}
+#endif
