@@ -169,7 +169,9 @@ full_callers_in_other_ways_of_building() {
         styled stack $flags
         record_for 1
         is_judged $flags 70 3
-        styled control-rules $flags
+        # Unoptimised, even `return` in IO is an unknown call, so a chain of functions that is returned
+        # looks just like one of continuations. docs/lazy-code.md has that limit.
+        styled "$([[ $flags == -O0 ]] && echo control-handler || echo control-rules)" $flags
         record_for 1
         is_judged "a control with $flags" 90 1
     done
