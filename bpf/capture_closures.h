@@ -41,7 +41,7 @@ static __attribute__((noinline)) int queue_closure(CaptureState *state, __u64 po
     if (length >= MAX_COPIED_CLOSURES || search->seen[slot % SEEN_CLOSURES] == mark)
         return 1;
     search->seen[slot % SEEN_CLOSURES] = mark;
-    search->queue[length % MAX_COPIED_CLOSURES] = pointer;
+    search->queue[length % QUEUE_SLOTS] = pointer;
     search->length++;
     return 1;
 }
@@ -114,7 +114,7 @@ static long copy_closure(__u64 index, CaptureLoop *loop) {
     ClosureCopy *copy = closure_place(state);
     if (index >= search->length || !copy || state->faults > MAX_FAULTS)
         return LOOP_STOP;
-    __u64 address = search->queue[index % MAX_COPIED_CLOSURES];
+    __u64 address = search->queue[index % QUEUE_SLOTS];
     __u64 read = CAPTURE_PAGE_BYTES - address % CAPTURE_PAGE_BYTES;
     KEEP_CHECKED(read);
     read = read < FIRST_READ_BYTES ? read : FIRST_READ_BYTES;

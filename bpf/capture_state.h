@@ -17,7 +17,8 @@ enum {
     SPILL_SEARCH_WORDS = 512,
     HELD_WORDS = 32,
     MAX_EXCEPTION_OBJECTS = 16,
-    MAX_COPIED_CLOSURES = 128,
+    MAX_COPIED_CLOSURES = 96,
+    QUEUE_SLOTS = 128, // a power of two, since the verifier follows no other remainder
     SEEN_CLOSURES = 256,
     CONTINUATION_SEARCH_WORDS = 64, // of the stack
     SMALLEST_STACK_BUDGET = 2048,
@@ -75,7 +76,7 @@ typedef struct {
     __u64 length;
     __u64 serial; // of this search
     Applied applied;
-    __u64 queue[MAX_COPIED_CLOSURES];
+    __u64 queue[QUEUE_SLOTS];
     __u64 seen[SEEN_CLOSURES]; // addresses, each with the serial of the search that has queued it
 } ClosureSearch;
 
