@@ -155,7 +155,7 @@ full_each_callers_in_many_styles() {
         holds "the lower median $build" "$(printf '%s\n' "${shares[@]}" | sort -n | sed -n 2p)" 'x >= 70'
     done
     for name in parser stack freer pipes pretty control-{rules,handler,builder}; do
-        styled $name
+        styled "$name"
         record_for 2
         judge
         echo "measured $name: $RIGHT right, $WRONG wrong"
