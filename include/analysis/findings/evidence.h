@@ -23,7 +23,7 @@ typedef struct {
     uint64_t gc_gathering;
     GHashTable *chains; // see profile/deep_chains.h
 
-    GHashTable *overloaded; // see specialisation.c
+    GHashTable *overloaded; // see overloaded.h
 
     GPtrArray *doubts; // of sentences; may be NULL
     GArray *findings;
@@ -52,9 +52,6 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events);
 
 // Both a wall profile and heap censuses can show this one. Only the first to add it counts.
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads);
-
-GHashTable *overloaded_functions_create(void);
-void overloaded_functions_add(GHashTable *functions, const Sample *sample);
 
 // The rules.
 void find_unspecialised(const Evidence *evidence);

@@ -1,5 +1,6 @@
 #include "analysis/findings/evidence.h"
 
+#include "analysis/findings/overloaded.h"
 #include "profile/deep_chains.h"
 
 // Gathering evidence takes several passes over the recording for each process. A recording of a
