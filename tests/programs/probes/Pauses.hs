@@ -45,6 +45,9 @@ main = getArgs >>= \arguments -> case arguments of
         "call" -> doze 150000
         "force" -> replicateM_ 100 performMajorGC
         _ -> doze 600000000
-    _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> threadDelay 1000))
+    -- The timer manager may be on the capability that is held. If that is for good, a delay would
+    -- never end, and so nobody would ask for a collection.
+    let rest = unless (how == "never") (threadDelay 1000)
+    _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> rest))
     threadDelay 600000000
   _ -> pure ()
