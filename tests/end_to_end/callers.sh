@@ -44,10 +44,11 @@ each_callers_are_inferred() {
     styled parser stripped
     record_for 1
     is_judged 'a grammar' 70 3
+    # Under emulation each program takes a quarter of a minute, and one shows that the kernel's part works.
+    [[ -z ${IN_VM:-} ]] || return 0
     styled stack
     record_for 1
     is_judged 'a transformer stack' 85 3
-    [[ -z ${IN_VM:-} ]] || return 0
     styled control-rules stripped
     record_for 0.5
     is_judged 'functions held as data' 95 1
