@@ -2,6 +2,9 @@
 
 #include "profile/combinators.h"
 
+// Callers are inferred only for the top of a stack, and make a few hundred frames at most.
+#define FRAMES_SEARCHED 1024
+
 static void overloaded_destroy(void *function) {
     frame_clear(function);
     g_free(function);
@@ -26,7 +29,7 @@ static bool is_overhead(const Frame *leaf) {
 // Such code leaves no frames of its own, so it is the innermost caller that had to be inferred.
 // Main is left out, since GHC copies the monad's methods there, often with no names.
 static const Frame *overloaded_function(const Sample *sample) {
-    for (size_t i = sample->depth; i-- > 0;) {
+    for (size_t i = sample->depth; i-- > sample->depth - MIN(sample->depth, FRAMES_SEARCHED);) {
         const Frame *frame = location_innermost(sample->stack[i]);
         if (frame->is_inferred && !frame_is_combinator(frame) &&
             g_strcmp0(frame->module, "Main") != 0 && g_strcmp0(frame->module, "~Main") != 0)
