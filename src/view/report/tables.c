@@ -131,7 +131,7 @@ void report_print_table(const Report *report, TotalsKey key, size_t limit, bool 
 
 // Code that waits in continuations has little time of its own, so the table by self time misses it.
 void report_print_inferred(const Report *report, size_t limit) {
-    g_autoptr(GArray) rows = totals_by(report->main.summary->tree, BY_FUNCTION);
+    g_autoptr(GArray) rows = g_array_copy(report->functions);
     totals_sort_by_total(rows);
     size_t shown = 0;
     FOR_EACH_ELEMENT (const TotalsRow, row, rows) {
