@@ -1,15 +1,12 @@
 #include "arch/aarch64/encoding.h"
 #include "arch/aarch64/machine.h"
 
-#define BY_NUMBER(place, number, word) [number] = (place),
-static const uint8_t places[] = {AARCH64_FOR_EACH_REGISTER(BY_NUMBER)};
-
 // Number 31 is the stack pointer as a base, but zero as a value.
 static Move access_move(const ArmAccess *access, unsigned value, unsigned base, int32_t offset) {
     if (access->loads)
-        return (Move){MOVE_LOAD, places[value], places[base], offset};
-    return (Move){value == ARM_SP ? MOVE_STORE_ADDRESS : MOVE_STORE, places[base], places[value],
-                  offset};
+        return (Move){MOVE_LOAD, aarch64_registers[value], aarch64_registers[base], offset};
+    return (Move){value == ARM_SP ? MOVE_STORE_ADDRESS : MOVE_STORE, aarch64_registers[base],
+                  aarch64_registers[value], offset};
 }
 
 // Some versions of GHC build the mask in a register first.
@@ -36,23 +33,25 @@ static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
         }
         size_t count = access.is_pair ? 2 : 1;
         if (access.base_change)
-            out[count++] = (Move){MOVE_ADD, places[from], places[from], access.base_change};
+            out[count++] = (Move){MOVE_ADD, aarch64_registers[from], aarch64_registers[from],
+                                  access.base_change};
         return count;
     }
     if (!may_copy && instruction->operands[0].use == ADDRESS_LOADED && arm_writes(word, to)) {
-        *out = (Move){MOVE_LOAD, places[to], NO_PLACE};
+        *out = (Move){MOVE_LOAD, aarch64_registers[to], NO_PLACE};
         return 1;
     }
     if (may_copy && arm_is_arithmetic(word) && !arm_sets_flags(word))
-        *out = (Move){MOVE_ADD, places[to], places[from], (int32_t)arm_addend(word)};
+        *out = (Move){MOVE_ADD, aarch64_registers[to], aarch64_registers[from],
+                      (int32_t)arm_addend(word)};
     else if (to == ARM_SP || !arm_writes(word, to))
         return 0;
     else if ((word & 0xffe0ffe0) == 0xaa0003e0 && arm_bits(word, 16, 5) != ARM_SP) // mov
-        *out = (Move){MOVE_ADD, places[to], places[arm_bits(word, 16, 5)]};
+        *out = (Move){MOVE_ADD, aarch64_registers[to], aarch64_registers[arm_bits(word, 16, 5)]};
     else if (may_untag(word))
-        *out = (Move){MOVE_ADD, places[to], places[from]};
+        *out = (Move){MOVE_ADD, aarch64_registers[to], aarch64_registers[from]};
     else
-        *out = (Move){MOVE_ADDRESS, places[to]};
+        *out = (Move){MOVE_ADDRESS, aarch64_registers[to]};
     return 1;
 }
 
