@@ -12,8 +12,6 @@ prepare_arm_guest() {
         named_program Scenarios -threaded
         program probes/Entries -threaded
         styled parser stripped
-        styled stack
-        styled control-rules
         if [[ $name == trixie ]]; then
             named_program Scenarios
             named_program Split

@@ -139,7 +139,7 @@ each_finding_unspecialised_code() {
     does_not_find unspecialised cured
 }
 
-# The figures of docs/lazy-code.md. Those of the programs that the rule was tuned on are only shown.
+# The figures of docs/lazy-code.md. For the programs that the rule was tuned on, only the wrong share has a bound.
 full_each_callers_in_many_styles() {
     local name build shares libraries=(libghc-{lens,servant-server,pipes,prettyprinter}-dev)
     if [[ $ROOT ]]; then debian_root "${ROOT##*/}" "${ROOT##*/}" "${libraries[@]}"; else install_packages "${libraries[@]}"; fi
