@@ -12,6 +12,7 @@ import System.IO
 import System.Mem (performMajorGC)
 
 foreign import ccall unsafe "usleep" sleepUnsafely :: CUInt -> IO CInt
+foreign import ccall safe "usleep" sleepSafely :: CUInt -> IO CInt
 
 -- Keeps the latest few lists alive, so that each collection has something to copy.
 {-# NOINLINE allocate #-}
@@ -45,9 +46,8 @@ main = getArgs >>= \arguments -> case arguments of
         "call" -> doze 150000
         "force" -> replicateM_ 100 performMajorGC
         _ -> doze 600000000
-    -- The timer manager may be on the capability that is held. If that is for good, a delay would
-    -- never end, and so nobody would ask for a collection.
-    let rest = unless (how == "never") (threadDelay 1000)
-    _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> rest))
+    -- The timer manager may be on the capability that is held. A threadDelay would then last as long
+    -- as the hold, and so nobody would ask for a collection meanwhile.
+    _ <- forkOn 0 (putStrLn "ready" >> hFlush stdout >> forever (allocate 20 >> sleepSafely 1000))
     threadDelay 600000000
   _ -> pure ()
