@@ -66,8 +66,10 @@ CAPTURE_INLINE void meter_note_stranger(ProbeMeter *meter) {
     wake_budget();
 }
 
-// Returns the cost of the hit.
-CAPTURE_INLINE __u64 meter_charge(ProbeMeter *meter, ProbeCookie cookie, ProbeMoment started) {
+// Returns the cost of the hit. A breakpoint is also hit while it is placed and removed, outside its
+// window. That is charged too, but must not close a window that has counted nothing yet.
+CAPTURE_INLINE __u64 meter_charge(ProbeMeter *meter, ProbeCookie cookie, ProbeMoment started,
+                                  int is_armed) {
     // A thread that lost its CPU meanwhile has not spent that time on us.
     ProbeMoment now = probe_moment();
     __u64 own = now.delay == started.delay ? now.time - started.time : 0;
@@ -76,7 +78,7 @@ CAPTURE_INLINE __u64 meter_charge(ProbeMeter *meter, ProbeCookie cookie, ProbeMo
     // What has been noted as a collection began is of use only with its end, if that comes.
     int awaits_end = (cookie.kind == PROBE_GC_START || cookie.kind == PROBE_NURSERY_FULL) &&
                      meter->spent - meter->limit < MOST_OVERDRAFT;
-    if (meter->spent > meter->limit && !meter->closed_at && !awaits_end) {
+    if (is_armed && meter->spent > meter->limit && !meter->closed_at && !awaits_end) {
         meter->closed_at = now.time;
         wake_budget();
     }

@@ -203,7 +203,7 @@ int on_probe(SavedRegisters *registers) {
         tally = tally_allocation(pid, cookie, now.time);
     else if (is_armed)
         take_hit(registers, task, pid, cookie);
-    __u64 cost = meter_charge(meter, cookie, now);
+    __u64 cost = meter_charge(meter, cookie, now, is_armed);
     if (tally)
         tally->window_cost += cost;
     return 0;

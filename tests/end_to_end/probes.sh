@@ -263,10 +263,10 @@ vm_probes_count_exactly_and_keep_the_budget() {
     program probes/Throws -threaded stripped
     exceptions_are_counted
     program probes/Entries -threaded
-    # Emulated hits are so dear that the budget allows only a window or two. One that fell after the
-    # loop had ended would see no calls, so the loop outlasts the recording.
+    # Emulated hits are so dear that the budget allows only one window, so that one must count,
+    # although the loop hits the breakpoint while it is still being placed.
     start "${RUN[@]}" lists 2000000000
-    exits 0 record -e calls:Main.visit,gc -p "$PID" -d 12
+    exits 0 record -e calls:Main.visit,gc -p "$PID" -d 3
     contains err 'armed only part of the time'
     holds calls "$(counted .)" 'x > 0'
     holds 'percent of the time' "$(figure .armed_percent)" 'x < 50'
