@@ -14,6 +14,13 @@
 
 const volatile __u8 follows_children;
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u64);
+} exec_times SEC(".maps"); // when each target began its latest exec
+
 CAPTURE_INLINE __u64 user_word(__u64 address) {
     __u64 word = 0;
     bpf_probe_read_user(&word, sizeof word, (const void *)address);
@@ -194,11 +201,19 @@ CAPTURE_INLINE int is_in_exec_of_fork(struct task_struct *task) {
     return is_in_exec(task) && task->group_leader->flags & PF_FORKNOEXEC;
 }
 
+CAPTURE_INLINE void note_exec(struct task_struct *task) {
+    __u32 pid = current_id(task->group_leader);
+    __u64 now = bpf_ktime_get_ns();
+    if (is_in_exec(task) && is_target(pid))
+        bpf_map_update_elem(&exec_times, &pid, &now, BPF_ANY);
+}
+
 // It is also put on sched_prepare_exec, which Linux has from 6.10.
 SEC("raw_tp/sched_process_exit")
 int on_exit(void *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     int is_last_thread = BPF_CORE_READ(task, signal, live.counter) == 0;
+    note_exec(task);
     if (is_last_thread || (is_in_exec(task) && !is_in_exec_of_fork(task)))
         copy_variables(NULL);
     if (is_last_thread) {
@@ -222,7 +237,9 @@ int exit_tracepoint_has_memory(void *context) {
 // For earlier kernels, on do_group_exit and on begin_new_exec.
 SEC("kprobe")
 int on_group_exit(void *context) {
-    if (!is_in_exec_of_fork(bpf_get_current_task_btf()))
+    struct task_struct *task = bpf_get_current_task_btf();
+    note_exec(task);
+    if (!is_in_exec_of_fork(task))
         copy_variables(NULL);
     return 0;
 }

@@ -10,4 +10,6 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error);
 int bpf_sampler_watchpoint_program(const Backend *backend);
 // How many stacks were cut below --max-stack because copying or reading them could not keep up.
 uint64_t bpf_sampler_cut_under_pressure(const Backend *backend);
+// When a target began its latest exec, by the clock, or 0. Snapshots tell of that only later.
+uint64_t bpf_sampler_latest_exec(const Backend *backend, pid_t pid);
 struct sampler_bpf *bpf_sampler_program(const Backend *backend);

@@ -1,7 +1,7 @@
 // What the collector keeps on each sampled process.
 #pragma once
 
-#include "capture/capture_queue.h"
+#include "capture/sampler.h"
 #include "code/runtime_lookup.h"
 #include "rts/live/pending_collection.h"
 #include "rts/live/settings.h"
@@ -9,6 +9,7 @@
 
 typedef struct {
     SampledProcess sampled;
+    const Sampler *sampler;
     Process *process;
     CodeMap *map; // the latest
     uint64_t searched_map;
@@ -54,8 +55,8 @@ void tracked_processes_clear(TrackedProcesses *processes);
 // That of a capture which has been noted.
 TrackedProcess *tracked_processes_find(const TrackedProcesses *processes, const Capture *capture);
 // Looks for a runtime in it if it shows signs of one, or `insists`.
-TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
-                                       bool insists);
+TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Sampler *sampler,
+                                       const Capture *capture, bool insists);
 // Forgets those that had ended by `delivered_until`, and so have no snapshot still to come, or had
 // not been seen for `idle_time` by then. It tells `forget` first.
 void tracked_processes_sweep(TrackedProcesses *processes, uint64_t delivered_until,

@@ -148,6 +148,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_program__set_autoload(program->progs.on_fork, follows);
     bpf_program__set_autoload(program->progs.on_exec, follows);
     bpf_map__set_max_entries(program->maps.runtime_facts, follows ? MAX_NOTED_PROCESSES : 1);
+    bpf_map__set_max_entries(program->maps.exec_times, follows ? MAX_NOTED_PROCESSES : 1);
     bpf_program__set_autoload(program->progs.on_exit, follows);
     bpf_program__set_autoload(program->progs.on_group_exit, follows);
     bpf_probes_configure(program, options);
@@ -392,6 +393,12 @@ int bpf_sampler_watchpoint_program(const Backend *backend) {
 
 uint64_t bpf_sampler_cut_under_pressure(const Backend *backend) {
     return bpf_sampler_program(backend)->bss->cut_under_pressure;
+}
+
+uint64_t bpf_sampler_latest_exec(const Backend *backend, pid_t pid) {
+    uint64_t time;
+    int map = bpf_map__fd(bpf_sampler_program(backend)->maps.exec_times);
+    return bpf_map_lookup_elem(map, &pid, &time) == 0 ? time + (uint64_t)kernel_clock_offset() : 0;
 }
 
 struct sampler_bpf *bpf_sampler_program(const Backend *backend) {

@@ -96,8 +96,8 @@ static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     guint known = collector->processes.haskell->len;
-    TrackedProcess *tracked =
-        tracked_processes_note(&collector->processes, capture, snapshot->kind != SNAPSHOT_SAMPLE);
+    TrackedProcess *tracked = tracked_processes_note(&collector->processes, collector->sampler,
+                                                     capture, snapshot->kind != SNAPSHOT_SAMPLE);
     if (collector->processes.haskell->len > known) {
         if (!collector->saw_haskell && !target_is_everything(target_of(collector)))
             collector->starting_until = clock_now() + LONGEST_START;

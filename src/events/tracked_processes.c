@@ -1,6 +1,7 @@
 #include "events/tracked_processes.h"
 
 #include "base/clock.h"
+#include "capture/bpf_sampler.h"
 #include "rts/live/threads.h"
 
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
@@ -29,7 +30,7 @@ void tracked_processes_clear(TrackedProcesses *processes) {
     g_clear_pointer(&processes->haskell, g_ptr_array_unref);
 }
 
-static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
+static TrackedProcess *add(TrackedProcesses *processes, const Sampler *sampler, Process *process) {
     TrackedProcess *tracked = g_new0(TrackedProcess, 1);
     FOR_EACH (TrackedProcess *, earlier, processes->haskell) {
         if (earlier->process->pid != process->pid)
@@ -37,6 +38,7 @@ static TrackedProcess *add(TrackedProcesses *processes, Process *process) {
         earlier->has_ended = true;
         tracked->cpu_time_before = process->is_fork ? 0 : earlier->cpu_time_at_exec;
     }
+    tracked->sampler = sampler;
     tracked->process = process_ref(process);
     tracked->sampled = (SampledProcess){++processes->last_id,
                                         (uint32_t)process->pid,
@@ -54,11 +56,11 @@ TrackedProcess *tracked_processes_find(const TrackedProcesses *processes, const 
     return g_hash_table_lookup(processes->by_serial, as_key(capture->process->serial));
 }
 
-TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Capture *capture,
-                                       bool insists) {
+TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Sampler *sampler,
+                                       const Capture *capture, bool insists) {
     TrackedProcess *tracked = tracked_processes_find(processes, capture);
     if (!tracked)
-        tracked = add(processes, capture->process);
+        tracked = add(processes, sampler, capture->process);
     if (tracked->map != capture->map) {
         code_map_unref(tracked->map);
         tracked->map = code_map_ref(capture->map);
@@ -106,6 +108,15 @@ Memory tracked_memory(const TrackedProcess *tracked) {
     return process_memory(tracked->process->pid);
 }
 
+// Memory is read by pid. A program that execs itself has its variables where they were, so a search
+// that comes late finds the next program's runtime. Asked after the search, this rules that out.
+static bool has_been_replaced(const TrackedProcess *tracked) {
+    const Process *process = tracked->process;
+    return sampler_uses_bpf(tracked->sampler) &&
+           bpf_sampler_latest_exec(sampler_backend(tracked->sampler), process->pid) >
+               (process->started ? process->started : tracked->first_seen);
+}
+
 const Runtime *tracked_runtime(TrackedProcess *tracked) {
     Memory memory = tracked_memory(tracked);
     tracked->has_ended |= tracked->runtime && !runtime_is_alive(tracked->runtime, &memory);
@@ -114,6 +125,9 @@ const Runtime *tracked_runtime(TrackedProcess *tracked) {
     if (pace_begin(&tracked->runtime_search)) {
         g_autofree Runtime *found = g_new(Runtime, 1);
         if (runtime_find(&memory, &tracked->runtime_file, found)) {
+            tracked->has_ended = has_been_replaced(tracked);
+            if (tracked->has_ended)
+                return NULL;
             if (!tracked->runtime)
                 statistics_note_inheritance(found, &memory, &tracked->statistics);
             threads_find_spare_lists(found, &memory);
