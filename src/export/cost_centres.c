@@ -17,13 +17,13 @@ typedef struct {
 
 static void define_centre(EventWriter *events, uint32_t id, const Frame *frame) {
     const char *module = or_empty(frame->module);
-    bool is_qualified =
-        *module && g_str_has_prefix(frame->name, module) && frame->name[strlen(module)] == '.';
+    g_auto(Text) marked = frame_marked_name(frame);
+    const char *name = or_empty(marked);
+    bool is_qualified = *module && g_str_has_prefix(name, module) && name[strlen(module)] == '.';
     g_autofree char *position =
         frame->source ? g_strdup_printf("%s:%u:%u", frame->source, frame->line, frame->column)
                       : NULL;
     append_big_endian(events->payload, id, 4);
-    g_auto(Text) name = frame_marked_name(frame);
     append_terminated(events->payload, name + (is_qualified ? strlen(module) + 1 : 0));
     append_terminated(events->payload, module);
     append_terminated(events->payload, position ? position : "<no location info>");
@@ -73,9 +73,10 @@ void cost_centres_write(const Source *source, EventWriter *events, FILE *out) {
     append_big_endian(events->payload, (uint64_t)CLAMP(mean + 0.5, 1, 0x1p63), 8);
     event_writer_emit(events, EVENT_PROFILE_BEGIN, 0);
     // One spare id more, since hs-speedscope drops a one-frame sample of the highest.
+    g_auto(Text) unused = text_new("unused");
     for (uint32_t id = centres->functions->len + 1 + BUILT_IN_COST_CENTRES; id > 0; id--)
         define_centre(events, id,
-                      id > centres->functions->len ? &(Frame){"unused"}
+                      id > centres->functions->len ? &(Frame){unused}
                                                    : call_tree_function(centres, id - 1));
     Export export = {source, events, out, centres};
     source_replay_equally(source, mean, (StackConsumer){&export, write_sample});
