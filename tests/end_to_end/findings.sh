@@ -211,7 +211,8 @@ full_healthy_programs_have_no_findings() {
 test_finding_stalled_collections() {
     ailments
     RUN+=(+RTS -N2 -qg -RTS)
-    with_and_without '' 'stall 1.5' cured
+    # Productivity comes from samples, and the stalled program runs for only about 30 ms.
+    with_and_without '-F 999' 'stall 1.5' cured
     finds gc-stall "stood still.*'ghc-spy record -e gc " ill
     holds productivity "$(figure '.runtime.productivity_percent' ill)" 'x < 50'
     does_not_find gc-stall cured
