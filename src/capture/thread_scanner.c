@@ -132,7 +132,7 @@ ThreadScanner *thread_scanner_create(const Target *target) {
 
 void thread_scanner_destroy(ThreadScanner *scanner) {
     g_hash_table_unref(scanner->processes);
-    g_hash_table_unref(scanner->seen);
+    g_clear_pointer(&scanner->seen, g_hash_table_unref);
     g_free(scanner);
 }
 
