@@ -64,7 +64,8 @@ each_lock_transactions_are_named() {
     dump_both
     equal waiters "$(in_dump '[.threads[] | select(.state == "stm" and .stack[0] == "Main.awaitTurn")] | length')" 20
     contains dump.txt 'TVar 0x[0-9a-f]+: 20 waiters, in Main.awaitTurn'
-    wall_for 1
+    # So long a transaction is slow to read, and the threads are listed only about five times a second.
+    wall_for 3
     equal TVar "$(in_locks '.contended[0] | [.kind, .longest_queue, .waiter.function] | @text')" '["tvar",20,"Main.awaitTurn"]'
     equal restarts "$(in_locks '.transactions[0] | [(.place.function | test("tally")), .starved] | @text')" '[true,true]'
     locked stm 0
