@@ -34,7 +34,7 @@ test_pyroscope() {
     contains tags 'pid: '
 }
 
-test_delivery_outlasts_refusals_and_a_hung_server() {
+full_delivery_outlasts_refusals_and_a_hung_server() {
     named_program Split
     start_server 200 429 503 200 hang 200
     exits 0 ghc-spy agent -F 499 --interval 1s --pyroscope "$URL" -- "$BINARY" 17

@@ -91,7 +91,7 @@ vm_totals_are_read_at_exit() {
 }
 
 # pandoc has code that allocates more than a block at once, which puts groups of blocks in its nursery.
-test_three_events_of_pandoc_agree_with_single_runs() {
+full_three_events_of_pandoc_agree_with_single_runs() {
     needs_bpf
     markdown 4000 >input.md
     local event module=Text.Pandoc.Readers.Markdown

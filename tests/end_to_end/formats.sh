@@ -29,7 +29,7 @@ test_pprof() {
     contains out 'Main.leaf .*Split.hs:8'
 }
 
-test_speedscope() {
+full_speedscope() {
     record_split
     local file expected
     expected=$(figure '.functions[] | select(.name == "Main.heavyCaller") | .total / 1e6')

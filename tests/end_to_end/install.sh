@@ -7,7 +7,7 @@ fresh_copy() {
     tar -C "$PROJECT" --exclude=./build --exclude=./.git -c . | tar -C "$1" -x
 }
 
-test_make_install() {
+full_make_install() {
     named_program Split
     fresh_copy "$PWD/clone"
     make -s -C clone -j"$(nproc)" install CFLAGS=-O0 PREFIX=/opt/spy DESTDIR="$PWD/stage"

@@ -54,6 +54,6 @@ large_pages() {
     page_checks large long deep
 }
 
-test_page_of_large_recordings() { large_pages 320000; }
+full_page_of_large_recordings() { large_pages 320000; }
 # At 99 samples a second.
 full_page_of_48_hours() { large_pages 17107200; }

@@ -22,7 +22,7 @@ replays_notice() {
     done
 }
 
-test_a_wrong_offset_fails_a_replay() {
+full_a_wrong_offset_fails_a_replay() {
     replays_notice CAPABILITY_CURRENT_TSO TSO_STACK CHUNK_SP INCALL_SUSPENDED_TSO STG_RUN_SAVED_REGISTERS
 }
 

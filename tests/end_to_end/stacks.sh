@@ -167,7 +167,7 @@ each_interpreted_code() {
     holds 'dead frames' "$(share '(keepAlive_frame|Exceptionszh_ret);\[interpreted\]$' --raw)" 'x < 0.3'
 }
 
-test_rates_do_not_lock_step() {
+full_rates_do_not_lock_step() {
     needs_bpf
     named_program Scenarios
     local rate
@@ -277,7 +277,7 @@ deep_half_is_half() {
     equal lost "$(figure .lost)" 0
 }
 
-test_overload_cuts_stacks_and_keeps_samples() {
+full_overload_cuts_stacks_and_keeps_samples() {
     needs_bpf
     named_program stacks/Unusual -threaded
     deep_half_is_half 10000 2

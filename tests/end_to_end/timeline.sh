@@ -13,7 +13,7 @@ record_requests() {
     record -- "$BINARY" 10 +RTS -N2 -qg -l -olown.eventlog
 }
 
-test_threadscope_shows_the_timeline() {
+full_threadscope_shows_the_timeline() {
     record_requests
     local file running collecting
     ghc-spy export --eventlog own.eventlog --eventlog-format threadscope -o exact.eventlog
