@@ -145,7 +145,7 @@ test_productivity_is_of_every_process() {
 test_recordings_agree_with_their_totals() {
     needs_bpf
     families
-    exits 0 ghc-spy record -F 999 -e cpu,alloc,wall,gc,exceptions --probe-budget 100 -- "${RUN[@]}" job 200 30000
+    exits 0 ghc-spy record -F 999 -e cpu,alloc,wall,gc,exceptions --probe-budget 100 -- "${RUN[@]}" job 2000 30000
     lacks err 'add up to'
     equal events "$(figure '[.checks[].event] | join(" ")')" 'cpu alloc wall gc exceptions'
     holds 'the worst, in percent' "$(figure '[.checks[] | select(.expected > 0) | 100 * (.recorded / .expected - 1) | fabs] | max')" 'x < 10'
