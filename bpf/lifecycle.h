@@ -202,9 +202,11 @@ CAPTURE_INLINE int is_in_exec_of_fork(struct task_struct *task) {
 }
 
 CAPTURE_INLINE void note_exec(struct task_struct *task) {
+    if (!is_in_exec(task))
+        return;
     __u32 pid = current_id(task->group_leader);
     __u64 now = bpf_ktime_get_ns();
-    if (is_in_exec(task) && is_target(pid))
+    if (is_target(pid))
         bpf_map_update_elem(&exec_times, &pid, &now, BPF_ANY);
 }
 
