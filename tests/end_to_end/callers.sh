@@ -40,6 +40,14 @@ is_judged() {
     holds "$1, percent wrong" "$WRONG" "x <= $3"
 }
 
+# The control's driver ends each round by applying the chain, whose links then call one another as
+# continuations do. That takes 0.5 to 1.5% of the time, by the CPU, and is a limit in
+# docs/lazy-code.md. While the chain is only held, no link is a caller.
+holds_functions_as_data() {
+    is_judged "$1, while they are held" "$2" 0.5 --thread 101 --thread 102 --thread 103
+    is_judged "$1, with their calls" "$2" 3
+}
+
 each_callers_are_inferred() {
     styled parser stripped
     record_for 1
@@ -50,8 +58,8 @@ each_callers_are_inferred() {
     record_for 1
     is_judged 'a transformer stack' 85 3
     styled control-rules stripped
-    record_for 0.5
-    is_judged 'functions held as data' 95 1
+    record_for 1
+    holds_functions_as_data 'functions as data' 95
     styled control-handler
     record_for 0.5
     is_judged 'a handler that is held for a tail call' 90 1
@@ -174,6 +182,6 @@ full_callers_in_other_ways_of_building() {
         # looks just like one of continuations. docs/lazy-code.md has that limit.
         styled "$([[ $flags == -O0 ]] && echo control-handler || echo control-rules)" $flags
         record_for 1
-        is_judged "a control with $flags" 90 1
+        if [[ $flags == -O0 ]]; then is_judged 'a handler with -O0' 90 1; else holds_functions_as_data "functions as data with $flags" 90; fi
     done
 }
