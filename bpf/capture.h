@@ -18,6 +18,7 @@
 #pragma once
 
 #include "capture_closures.h"
+#include "capture_collector.h"
 #include "capture_haskell_thread.h"
 #include "capture_held_up.h"
 #include "capture_task.h"
@@ -177,4 +178,6 @@ CAPTURE_INLINE void capture_os_thread(CaptureState *state) {
         capture_loop(MAX_NESTED_THREADS, capture_incall, &loop);
     if (stops_at_haskell)
         capture_host(state);
+    else
+        capture_collector(state);
 }

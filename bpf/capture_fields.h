@@ -32,10 +32,8 @@ CAPTURE_INLINE int may_be_pointer(__u64 word) {
     return word >= CAPTURE_PAGE_BYTES && word % WORD == 0 && word >> USER_ADDRESS_BITS == 0;
 }
 
-// Spares a read of what is surely code or static data: the heap is one range of at most 1 TiB.
 CAPTURE_INLINE int may_share_heap(__u64 word, __u64 heap_object) {
-    return may_be_pointer(word) && (word - heap_object + (1ULL << 40)) >> 41 == 0 &&
-           (word >> 32 != 0 || heap_object >> 32 == 0);
+    return may_be_pointer(word) && is_near_in_heap(word, heap_object);
 }
 
 // What lies past the end of a structure may be on a page that was never touched.

@@ -121,6 +121,8 @@ typedef struct {
     __u8 is_cut;
     __u8 was_called_from_c; // the Haskell thread that was copied last
     HeldUp held_up;
+    Collecting collecting;
+    __u64 generation;
     ChainSearch chain;
     ExceptionQueue exceptions;
     ClosureSearch closures;

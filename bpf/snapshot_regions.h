@@ -22,6 +22,7 @@ typedef enum {
     REGION_CollectionHit,
     REGION_Applied,
     REGION_ClosureCopy,
+    REGION_Collecting,
 } RegionType;
 
 // Its bytes follow, and are whole words.
@@ -37,6 +38,7 @@ enum {
     MAX_SAVED_CHUNK_KEYS = 2048,
     MAX_MARKER_BYTES = 1024,
     MAX_APPLIED_STEPS = 4,
+    POINTEE_WORDS = 6, // enough for the size of any closure, and for the flags of a block
 };
 
 // Innermost first. The region has only as many as there are.
@@ -81,6 +83,13 @@ typedef struct {
 typedef struct {
     __u64 threads;
 } HeldUp;
+
+// What a collection does, if the thread turns out to be in one. See capture_collector.h.
+typedef struct {
+    __u64 heap; // some address in it
+    __u32 is_major;
+    __u32 marks_in_place;
+} Collecting;
 
 typedef struct {
     __u64 address;

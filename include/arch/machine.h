@@ -72,6 +72,7 @@ typedef struct {
     const uint8_t *dwarf_registers;
     size_t dwarf_register_count;
     uint8_t stg_arguments[STG_ARGUMENT_REGISTERS]; // the places of R2 to R6
+    uint64_t callee_saved;                         // a bit for each place that a C call keeps
     // Adds what a set of registers tells, as ptrace and a core file's notes give it: NT_PRSTATUS,
     // without the note's header, or another NT_ type. False if it is cut short.
     bool (*read_register_set)(uint32_t type, Bytes set, ThreadRegisters *out);

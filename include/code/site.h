@@ -27,6 +27,15 @@ typedef struct {
     enum { FLOW_UNREAD, FLOW_BEING_READ, FLOW_TENTATIVE, FLOW_FINAL } progress;
 } SiteFlow;
 
+// Registers are given by their places in Registers. See scan_registers.h.
+typedef struct {
+    uint64_t objects;   // a bit for each that may point to the object which is being scanned
+    uint64_t copied_at; // the address from which `argument` holds the first argument
+    uint8_t argument;
+    bool follows_field; // it is `evacuate`, whose argument is the address of a pointer
+    bool is_read;
+} ScanRegisters;
+
 typedef struct {
     Image *image;            // NULL for a pseudo frame
     const char *pseudo_name; // of a frame that stands for no code, such as "[GC]"
@@ -53,4 +62,5 @@ typedef struct {
     bool is_scheduler;
     bool is_interpreter;
     UnwindRule *rule;
+    ScanRegisters scan; // of a function's first address
 } Site;

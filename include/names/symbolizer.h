@@ -30,6 +30,20 @@ bool symbolizer_info_table_entry(Symbolizer *symbolizer, const Site *site, IpeEn
 // A location with no file and a copy of `frame`. Frames with equal names get the same one.
 const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *frame);
 
+#define MAX_DERIVING_SITES 8
+
+// A frame that is no code, but whose name follows from the names of some. It is compared as bytes.
+typedef struct Derivation Derivation;
+struct Derivation {
+    // Sets the location's one frame, and its role. `from` has the locations of the sites.
+    void (*name)(const Derivation *derivation, const Location *const *from, Location *out);
+    uint64_t detail;
+    const Site *sites[MAX_DERIVING_SITES]; // one or more of one image, and then NULLs
+};
+
+// It has no file, lasts as long as those of its sites, and is named again when they are.
+const Location *symbolizer_derived_location(Symbolizer *symbolizer, const Derivation *derivation);
+
 // Forgets the images that have not been used for `idle_time`.
 void symbolizer_sweep(Symbolizer *symbolizer, uint64_t idle_time);
 const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name);

@@ -77,6 +77,8 @@ const char *frame_quality_name(const Frame *frame);
 #define PRIVATE_USERS_OPENING ", under "
 #define PRIVATE_USERS_SEPARATOR ", "
 
+// Whether it is of the libraries that every program has, such as base.
+bool frame_is_of_base(const Frame *frame);
 bool frame_is_private(const Frame *frame);
 // Whether `frame` has a better name than `other`, or as good a name and a source position too.
 bool frame_tells_more(const Frame *frame, const Frame *other);

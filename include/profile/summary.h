@@ -1,6 +1,7 @@
 // Everything that a report tells, gathered from selected samples.
 #pragma once
 
+#include "profile/collector_totals.h"
 #include "profile/deep_chains.h"
 #include "profile/name_shares.h"
 #include "profile/selection.h"
@@ -28,7 +29,8 @@ typedef struct {
     NameShares names;
     GHashTable *threads;
     GHashTable *processes;
-    GHashTable *chains; // see profile/deep_chains.h
+    GHashTable *chains;    // see profile/deep_chains.h
+    GHashTable *collector; // see profile/collector_totals.h
 } Summary;
 
 Summary *summary_create(void);

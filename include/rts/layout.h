@@ -44,11 +44,14 @@ enum {
     SYNC_TYPE_SEQUENTIAL_GC = 1,
     SYNC_TYPE_PARALLEL_GC = 2,
 
-    // generation. Its size varies, and `old_threads` is counted from its end.
+    // generation. Its size varies, and the last fields are counted from its end.
     GENERATION_NEW_LARGE_WORDS = 56,
     GENERATION_THREADS = 104,
     GENERATION_NEXT = 120,
     GENERATION_COLLECTIONS = 128,
+    GENERATION_MARK_FROM_END = 88, // 32 bits: it is marked where it lies, and not copied
+    GENERATION_OLD_BLOCKS_FROM_END = 80,
+    GENERATION_SCAVENGED_LARGE_FROM_END = 56,
     GENERATION_OLD_THREADS_FROM_END = 16,
 
     // nursery: its first block, and how many it has.
@@ -61,8 +64,25 @@ enum {
     BLOCK_FREE = 8,
     BLOCK_LINK = 16,
     BLOCK_GENERATION = 32,
+    BLOCK_FLAGS = 46,        // 16 bits
     BLOCK_GROUP_LENGTH = 48, // 32 bits: how many blocks in a row this one is the first of
 };
 
+enum {
+    BF_EVACUATED = 1, // what is in it stays there, at least for this collection
+    BF_LARGE = 2,
+    BF_PINNED = 4,
+    BF_MARKED = 8, // what is in it is marked, and perhaps compacted, rather than copied
+    BF_COMPACT = 512,
+    BF_NONMOVING = 1024,
+};
+
+// Whether an address is neither code nor static data: the heap is one range of at most 1 TiB.
+static inline int is_near_in_heap(__u64 address, __u64 heap_object) {
+    return (address - heap_object + (1ULL << 40)) >> 41 == 0 &&
+           (address >> 32 != 0 || heap_object >> 32 == 0);
+}
+
 // The heap is made of megablocks of 1 MiB, each of which starts with its blocks' descriptors.
+#define IS_IN_DESCRIPTORS(address) (((address)&0xfc000) == 0)
 #define BLOCK_DESCRIPTOR(address) (((address) & ~0xfffffULL) + (((address)&0xff000) >> 6))

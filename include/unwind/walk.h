@@ -3,10 +3,12 @@
 
 #include "capture/snapshot_view.h"
 #include "code/image_cache.h"
+#include "profile/collector_frames.h"
 #include "profile/sample.h"
 #include "unwind/site_rules.h"
 
-#define PSEUDO_GC "[GC]"
+#define MAX_REGISTER_FRAMES 8
+
 #define PSEUDO_RUNTIME "[runtime]"
 #define PSEUDO_TRUNCATED "[truncated]"
 #define PSEUDO_BROKEN "[broken stack]"
@@ -42,6 +44,8 @@ typedef struct {
     SiteStack *stack;
     uint64_t known_saved_chunks; // the serial of those whose frames the caller has already; or 0
     bool ignores_saved_chunks;
+    Registers
+        *c_registers; // gets those of the first MAX_REGISTER_FRAMES C frames, unless it is NULL
 } Walk;
 
 static inline void site_stack_push(SiteStack *stack, Site *site) {

@@ -1,6 +1,7 @@
 #include "events/sample_builder.h"
 
 #include "capture/saved_chunks.h"
+#include "events/collector_locations.h"
 
 void sample_builder_clear(SampleBuilder *builder) {
     snapshot_view_clear(&builder->view);
@@ -52,6 +53,15 @@ static size_t add_locations(SampleBuilder *builder, size_t depth) {
     return depth;
 }
 
+static void add_collector_work(SampleBuilder *builder, const CollectorWork *work, Sample *sample) {
+    const Location *added[MAX_COLLECTOR_LOCATIONS];
+    size_t count = collector_locations(builder->symbolizer, work, builder->sites.sites, added);
+    const Location **own = builder->stack + sample->depth - work->depth;
+    memmove(own + count, own, work->depth * sizeof(Location *));
+    memcpy(own, added, count * sizeof(Location *));
+    sample->depth += count;
+}
+
 Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, const CodeMap *map,
                             Memory heap) {
     snapshot_view_load(&builder->view, snapshot);
@@ -68,7 +78,7 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
         builder->saved = (StackPrefix){builder->saved.id + 1, builder->sites.saved_depth};
         builder->saved_serial = builder->saved.depth ? snapshot_saved_chunks(snapshot)->serial : 0;
     }
-    size_t needed = kept + builder->sites.depth + kernel.size / WORD + 2;
+    size_t needed = kept + builder->sites.depth + kernel.size / WORD + MAX_COLLECTOR_LOCATIONS + 2;
     if (needed > builder->capacity) {
         builder->capacity = 2 * needed;
         builder->stack = g_renew(const Location *, builder->stack, builder->capacity);
@@ -94,6 +104,8 @@ Sample sample_builder_build(SampleBuilder *builder, const Snapshot *snapshot, co
     sample.prefix = kept ? builder->saved : (StackPrefix){0};
     if (snapshot_saved_chunks(snapshot) && SNAPSHOT_GET(snapshot, ChunkKeys).is_checked)
         check_sharing(builder, walk, &sample, sample.depth);
+    if (unwound.collector.depth > 0)
+        add_collector_work(builder, &unwound.collector, &sample);
     for (size_t i = kernel.size / WORD; i-- > 0;)
         builder->stack[sample.depth++] = symbolizer_kernel_location(
             builder->symbolizer, load_u64(kernel.data + i * WORD) - (i > 0));

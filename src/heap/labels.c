@@ -1,13 +1,12 @@
 #include "heap/labels.h"
 
 #include "base/clock.h"
-#include "names/spelling.h"
+#include "names/closure_frame.h"
 #include "rts/closure_names.h"
 #include "rts/info_table.h"
 
 #define MANY_THREAD_LABELS 64
 
-static const char *const base_packages[] = {"base", "ghc-internal", "ghc-prim", NULL};
 static const char *const container_packages[] = {
     "array", "bytestring",           "containers", "primitive", "stm",
     "text",  "unordered-containers", "vector",     NULL};
@@ -58,7 +57,7 @@ static uint32_t add_label(HeapLabels *labels, Frame frame, bool is_transparent) 
     }
     const char *package = or_empty(frame.package);
     HeapLabel label = {frame,
-                       frame.kind == FRAME_RUNTIME || g_strv_contains(base_packages, package) ||
+                       frame.kind == FRAME_RUNTIME || frame_is_of_base(&frame) ||
                            g_strv_contains(container_packages, package),
                        is_transparent};
     g_hash_table_insert(labels->by_name, (void *)frame.name, as_key(labels->labels->len));
@@ -69,21 +68,6 @@ static uint32_t add_label(HeapLabels *labels, Frame frame, bool is_transparent) 
 uint32_t heap_labels_pseudo(HeapLabels *labels, const char *name) {
     return add_label(labels, (Frame){text_new(name), .kind = FRAME_PSEUDO, .quality = NAME_EXACT},
                      false);
-}
-
-static Frame runtime_frame(const char *name) {
-    return (Frame){text_new(name), .package = text_new("rts"), .kind = FRAME_RUNTIME,
-                   .quality = NAME_EXACT};
-}
-
-// `code` with a word before its name. NULL is code in no file, such as GHCi's.
-static Frame prefixed_frame(const char *prefix, const Frame *code, const char *suffix) {
-    Frame frame = code ? frame_copy(code) : (Frame){0};
-    text_replace(&frame.name,
-                 text_format("%s %s%s", prefix, code ? code->name : "(unknown code)", suffix));
-    text_replace(&frame.symbol, NULL);
-    frame.kind = frame.kind == FRAME_RUNTIME ? FRAME_RUNTIME : FRAME_HASKELL;
-    return frame;
 }
 
 static Image *image_at(const HeapLabels *labels, uint64_t address, uint64_t *linked) {
@@ -105,41 +89,11 @@ static bool is_of_runtime(const Frame *frame) {
     return frame && frame->kind == FRAME_RUNTIME;
 }
 
-// "containers-0.7:Data.Map.Internal.Bin". An operator may have dots of its own, but no part of a
-// module's name starts with a symbol. The runtime's few constructors have neither unit nor module.
-static Frame constructor_frame(const char *name) {
-    const char *colon = strchr(name, ':');
-    if (!colon)
-        return runtime_frame(name);
-    const char *qualified = colon + 1;
-    const char *module_end = qualified;
-    for (const char *part = qualified; g_unichar_isalpha(g_utf8_get_char(part));) {
-        const char *dot = strchr(part, '.');
-        if (!dot || !dot[1])
-            break;
-        module_end = dot;
-        part = dot + 1;
-    }
-    g_autofree char *unit = g_strndup(name, (size_t)(colon - name));
-    return (Frame){text_new(qualified),
-                   text_from_bytes(qualified, (size_t)(module_end - qualified)),
-                   spell_package(unit), .kind = FRAME_HASKELL, .quality = NAME_EXACT};
-}
-
-static Frame closure_frame(const HeapLabels *labels, const HeapKind *kind) {
+static Frame object_frame(const HeapLabels *labels, const HeapKind *kind) {
     uint32_t type = kind->info.type;
-    if (type_is_constructor(type) && kind->name)
-        return constructor_frame(kind->name);
-    if (type_is_function(type))
-        return prefixed_frame("function", frame_of_code(labels, kind->code), "");
-    if (type == TYPE_PAP && kind->detail)
-        return prefixed_frame("function", frame_of_code(labels, kind->detail), " (partly applied)");
-    if (!type_is_thunk(type) || type == TYPE_THUNK_SELECTOR)
-        return runtime_frame(closure_family_name(type));
-    const Frame *own = frame_of_code(labels, kind->code);
-    return is_of_runtime(own) && kind->detail
-               ? prefixed_frame("thunk", frame_of_code(labels, kind->detail), " (applied)")
-               : prefixed_frame("thunk", own, "");
+    const Frame *own = type_has_own_code(type) ? frame_of_code(labels, kind->code) : NULL;
+    return closure_frame(type, kind->name, own,
+                         kind->detail ? frame_of_code(labels, kind->detail) : NULL);
 }
 
 // The outermost of the program's own frames says what the thread was started to do. If it has none,
@@ -150,7 +104,7 @@ static const Frame *thread_site(const HeapLabels *labels, const HeapKind *kind) 
         const Frame *frame = frame_of_code(labels, kind->sites[i]);
         if (!frame || is_of_runtime(frame))
             continue;
-        if (!g_strv_contains(base_packages, or_empty(frame->package)))
+        if (!frame_is_of_base(frame))
             return frame;
         innermost = frame;
     }
@@ -183,7 +137,7 @@ static uint32_t label_kind(HeapLabels *labels, const HeapKind *kind) {
     if (kind->sites)
         return add_label(labels, thread_frame(labels, kind), false);
     if (kind_is_object(kind))
-        return add_label(labels, closure_frame(labels, kind),
+        return add_label(labels, object_frame(labels, kind),
                          kind->info.type == TYPE_TSO || kind->info.type == TYPE_STACK ||
                              kind->info.type == TYPE_BLACKHOLE);
     const Frame *code = frame_of_code(labels, kind->code);

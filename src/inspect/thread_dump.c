@@ -53,7 +53,7 @@ static void classify(Dumper *dumper, const Snapshot *snapshot, Activities *activ
         unwind_snapshot(&(Walk){symbolizer_images(builder->symbolizer), dumper->source->map,
                                 &builder->view, dumper->source->memory, &builder->sites});
     if (unwound.activity == ACTIVITY_GC) {
-        const Site *collector = builder->sites.sites[builder->sites.depth - 2];
+        const Site *collector = builder->sites.sites[unwound.collector.depth - 1];
         activities->marks_heap |= collector->is_concurrent_collector;
         activities->copies_heap |= !collector->is_concurrent_collector;
     }

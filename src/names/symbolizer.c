@@ -1,6 +1,7 @@
 #include "names/symbolizer.h"
 
 #include "base/clock.h"
+#include "base/containers.h"
 #include "base/log.h"
 #include "names/name_jobs.h"
 #include "names/sources/kernel_names.h"
@@ -25,6 +26,8 @@ typedef struct {
     uint64_t next_change_check;
     GArray *sites; // of NamedSite, by the site's number
     size_t provisional_count;
+    GHashTable *derived; // Location, by the GBytes of a Derivation
+    uint64_t derived_at; // the count of renames
 } ImageNames;
 
 struct Symbolizer {
@@ -59,6 +62,7 @@ static void image_names_destroy(void *pointer) {
         return;
     g_ptr_array_remove(names->symbolizer->searching, names);
     g_array_unref(names->sites);
+    g_hash_table_unref(names->derived);
     for (NameJobKind kind = 0; kind < JOB_KIND_COUNT; kind++)
         name_job_release(names->jobs[kind]);
     namer_destroy(names->namer);
@@ -130,7 +134,10 @@ static ImageNames *names_of(Symbolizer *symbolizer, Image *image) {
                           {++symbolizer->last_file, text_new(name), text_new(image->file->path),
                            image->index ? text_new(binary_id(image->index->binary)) : NULL},
                           image->index ? namer_create(image->index) : NULL,
-                          .sites = named_sites_create()};
+                          .sites = named_sites_create(),
+                          .derived = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                           (GDestroyNotify)g_bytes_unref,
+                                                           (GDestroyNotify)location_destroy)};
     for (NameJobKind kind = 0; kind < JOB_KIND_COUNT; kind++)
         names->jobs[kind] = name_jobs_start(symbolizer->jobs, image, kind);
     if (is_searching(names))
@@ -241,6 +248,40 @@ const Location *symbolizer_named_location(Symbolizer *symbolizer, const Frame *f
     return location;
 }
 
+static void derive(Symbolizer *symbolizer, const Derivation *derivation, Location *location) {
+    const Location *from[MAX_DERIVING_SITES] = {0};
+    for (size_t i = 0; i < MAX_DERIVING_SITES && derivation->sites[i]; i++)
+        from[i] = symbolizer_location(symbolizer, derivation->sites[i]);
+    frame_clear(location->frames);
+    derivation->name(derivation, from, location);
+}
+
+const Location *symbolizer_derived_location(Symbolizer *symbolizer, const Derivation *derivation) {
+    GHashTable *derived = names_of(symbolizer, derivation->sites[0]->image)->derived;
+    g_autoptr(GBytes) key = g_bytes_new(derivation, sizeof *derivation);
+    Location *location = g_hash_table_lookup(derived, key);
+    if (!location) {
+        location = location_create_pseudo(++symbolizer->last_location, NULL);
+        derive(symbolizer, derivation, location);
+        g_hash_table_insert(derived, g_bytes_ref(key), location);
+    }
+    return location;
+}
+
+static void derive_again(ImageNames *names) {
+    Symbolizer *symbolizer = names->symbolizer;
+    if (names->derived_at == symbolizer->renames)
+        return;
+    FOR_EACH_ENTRY (key, value, names->derived) {
+        Location *location = value;
+        g_auto(Text) before = text_ref(location->frames->name);
+        derive(symbolizer, g_bytes_get_data(key, NULL), location);
+        if (symbolizer->sink && symbolizer->sink->renamed && before != location->frames->name)
+            symbolizer->sink->renamed(symbolizer->sink->context, location);
+    }
+    names->derived_at = symbolizer->renames;
+}
+
 const Location *symbolizer_pseudo_location(Symbolizer *symbolizer, const char *name) {
     return symbolizer_location(symbolizer, image_cache_pseudo_site(symbolizer->images, name));
 }
@@ -287,6 +328,8 @@ static const ImageNames *update_provisional(const Symbolizer *symbolizer) {
     FOR_EACH (ImageNames *, names, symbolizer->names) {
         if (names && names->provisional_count > 0 && namer_has_news(names->namer))
             rename_provisional(names, false);
+        if (names)
+            derive_again(names);
         unfinished = names && names->provisional_count > 0 ? names : unfinished;
     }
     return unfinished;
@@ -332,6 +375,7 @@ void symbolizer_wait_for(Symbolizer *symbolizer, Image *image) {
         g_usleep(WAIT_STEP_MICROSECONDS);
     }
     rename_provisional(names, true);
+    derive_again(names);
     log_clear_status();
 }
 

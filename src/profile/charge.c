@@ -1,5 +1,6 @@
 #include "profile/charge.h"
 
+#include "profile/collector_frames.h"
 #include "profile/combinators.h"
 #include "profile/lock_tag.h"
 
@@ -34,7 +35,7 @@ void charge_stack(const ShownStack *in, ShownStack *out) {
         has_haskell_caller |= shown->frame->kind == FRAME_HASKELL;
         shown_stack_append(out, *shown);
         if (shown->location && shown->frame->kind == FRAME_PSEUDO &&
-            strcmp(shown->frame->name, "[GC]") == 0)
+            strcmp(shown->frame->name, FRAME_GC) == 0)
             return;
     }
 }

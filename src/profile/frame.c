@@ -35,6 +35,11 @@ const char *name_quality_name(NameQuality quality) {
     return names[quality];
 }
 
+bool frame_is_of_base(const Frame *frame) {
+    static const char *const packages[] = {"base", "ghc-internal", "ghc-prim", NULL};
+    return g_strv_contains(packages, or_empty(frame->package));
+}
+
 bool frame_is_private(const Frame *frame) {
     return frame->kind == FRAME_HASKELL && frame->quality < NAME_EXACT &&
            strstr(or_empty(frame->name), PRIVATE_OPENING) && g_str_has_suffix(frame->name, ")");

@@ -12,7 +12,7 @@ static Naming frame_naming(const Frame *frame) {
 }
 
 static const Location *innermost_haskell(const Sample *sample) {
-    for (size_t i = sample->depth; i-- > 0;) {
+    for (size_t i = sample->activity == ACTIVITY_GC ? 0 : sample->depth; i-- > 0;) {
         if (location_innermost(sample->stack[i])->kind == FRAME_HASKELL &&
             !sample->stack[i]->is_inferred)
             return sample->stack[i];

@@ -1,5 +1,7 @@
 #include "profile/selection.h"
 
+#include "profile/collector_frames.h"
+
 #define MARKERS_SHOWN_IN_ERROR 5
 // Root frames are remembered up to this many, so that a live view stays bounded.
 #define MAX_ROOTS 100000
@@ -254,21 +256,28 @@ static bool is_hidden(void *context, const Frame *frame) {
            (selector->only && !frame_pattern_matches(selector->only, frame));
 }
 
-// The collector works for no package in particular, so under --only it keeps its own row.
-static void push_stand_in(Selector *selector, const Sample *sample) {
-    const Location *root = sample->depth > 0 ? sample->stack[0] : NULL;
-    if (selector->only && sample->activity == ACTIVITY_GC && root &&
-        root->frames[0].kind == FRAME_PSEUDO)
-        shown_stack_push(&selector->stack, root->frames, root);
-    else
-        shown_stack_push(&selector->stack, selector->hidden->frames, NULL);
+// The collector works for no package in particular, so under --only it keeps its own row, and the
+// objects that it copies do not pass for their packages' code.
+static void push_stand_in(Selector *selector, const Sample *sample, size_t root_count) {
+    ShownStack *stack = &selector->stack;
+    const Location *root = selector->only ? collector_frames_of(sample).root : NULL;
+    bool is_empty = stack->depth == root_count;
+    if (root && (is_empty || stack->frames[stack->depth - 1].frame->kind == FRAME_HASKELL))
+        shown_stack_push(stack, root->frames, root);
+    else if (is_empty)
+        shown_stack_push(stack, selector->hidden->frames, NULL);
 }
 
-static Sample without_inferred(Selector *selector, Sample sample) {
+static Sample without_unwanted(Selector *selector, Sample sample) {
+    bool drops_objects = selector->only && sample.activity == ACTIVITY_GC;
+    if (!selector->selection.no_inferred && !drops_objects)
+        return sample;
     g_ptr_array_set_size(selector->plain, 0);
     for (size_t i = 0; i < sample.depth; i++) {
-        if (!sample.stack[i]->is_inferred)
-            g_ptr_array_add(selector->plain, (void *)sample.stack[i]);
+        const Location *location = sample.stack[i];
+        if (!(selector->selection.no_inferred && location->is_inferred) &&
+            !(drops_objects && location_is_object(location)))
+            g_ptr_array_add(selector->plain, (void *)location);
     }
     sample.stack = (const Location *const *)selector->plain->pdata;
     sample.depth = selector->plain->len;
@@ -276,13 +285,10 @@ static Sample without_inferred(Selector *selector, Sample sample) {
     return sample;
 }
 
-static void on_sample(void *context, const Sample *sample) {
+static void on_sample(void *context, const Sample *whole) {
     Selector *selector = context;
-    Sample plain;
-    if (selector->selection.no_inferred) {
-        plain = without_inferred(selector, *sample);
-        sample = &plain;
-    }
+    Sample plain = without_unwanted(selector, *whole);
+    const Sample *sample = &plain;
     if (!selector_holds(selector, sample->time, sample->process) ||
         !selector_holds_thread(selector, sample) ||
         (selector->filter.holds && !selector->filter.holds(selector->filter.context, sample)) ||
@@ -294,8 +300,7 @@ static void on_sample(void *context, const Sample *sample) {
     FoldRules rules = {selector->selection.raw, selector->hide || selector->only ? is_hidden : NULL,
                        selector};
     fold_sample(sample, &rules, &selector->stack);
-    if (selector->stack.depth == root_count)
-        push_stand_in(selector, sample);
+    push_stand_in(selector, sample, root_count);
     selector->consumer.take(selector->consumer.context, sample, &selector->stack, root_count);
 }
 

@@ -18,6 +18,7 @@ Summary *summary_create(void) {
     summary->threads = g_hash_table_new_full(NULL, NULL, NULL, owner_destroy);
     summary->processes = g_hash_table_new_full(NULL, NULL, NULL, owner_destroy);
     summary->chains = deep_chains_create();
+    summary->collector = collector_totals_create();
     return summary;
 }
 
@@ -28,6 +29,7 @@ void summary_destroy(Summary *summary) {
     g_hash_table_unref(summary->threads);
     g_hash_table_unref(summary->processes);
     g_hash_table_unref(summary->chains);
+    g_hash_table_unref(summary->collector);
     g_free(summary);
 }
 
@@ -75,6 +77,7 @@ static void take(void *context, const Sample *sample, const ShownStack *stack, s
     summary->latest = MAX(summary->latest, sample->time);
     deep_chains_add(summary->chains, sample, stack->frames + root_count, stack->depth - root_count);
     name_shares_add(&summary->names, sample);
+    collector_totals_add(summary->collector, sample);
     if (sample->activity == ACTIVITY_GC && sample->depth > 0 &&
         sample->stack[sample->depth - 1]->frames[0].kind == FRAME_KERNEL)
         summary->gc_in_kernel += sample->weight;

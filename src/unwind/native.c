@@ -165,6 +165,8 @@ NativeEnd native_unwind(const Walk *walk, NativeCursor *cursor) {
             *cursor = before;
             return REACHED_HASKELL;
         }
+        if (walk->c_registers && walk->stack->depth < MAX_REGISTER_FRAMES)
+            walk->c_registers[walk->stack->depth] = before.registers;
         site_stack_push(walk->stack,
                         site ? site : image_cache_pseudo_site(walk->images, PSEUDO_UNKNOWN_CODE));
         if (rule && rule->is_outermost)

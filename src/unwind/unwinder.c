@@ -99,6 +99,27 @@ static WalkEnd end_of_c_frames(NativeEnd end) {
     return broken_by(end == FOUND_NO_CODE ? BROKEN_UNKNOWN_CODE : BROKEN_NO_C_CALLER);
 }
 
+// A collection that no scheduler has started was asked for, as by performGC. The thread that asked
+// is being moved by that very collection, so its stack counts only if it is whole.
+static void root_at_collector(Join *join, size_t depth, NativeEnd end) {
+    SiteStack *stack = join->walk->stack;
+    bool is_asked = end == REACHED_HASKELL && !outermost(stack, depth, is_scheduler) &&
+                    join->walk->view->thread_count > 0;
+    Unwound plain = join->result;
+    plain.collector = collector_work_of(join->walk, depth);
+    if (is_asked) {
+        site_stack_push(stack, NULL);
+        memmove(stack->sites + depth + 1, stack->sites + depth,
+                (stack->depth - 1 - depth) * sizeof(Site *));
+        stack->sites[depth] = image_cache_pseudo_site(join->walk->images, FRAME_GC);
+        join_haskell_thread(join, end);
+    }
+    if (!is_asked || join->result.status != STACK_WHOLE)
+        root_at(join, depth, FRAME_GC, ACTIVITY_GC);
+    join->result = plain;
+    join->result.activity = ACTIVITY_GC;
+}
+
 // Walks the innermost C frames. Returns whether Haskell code called them.
 static bool walk_innermost(Join *join, NativeEnd *end) {
     const Walk *walk = join->walk;
@@ -106,7 +127,7 @@ static bool walk_innermost(Join *join, NativeEnd *end) {
     size_t collector = outermost(walk->stack, 0, is_collector);
     size_t runtime = outermost(walk->stack, 0, is_runtime);
     if (collector) {
-        root_at(join, collector, PSEUDO_GC, ACTIVITY_GC);
+        root_at_collector(join, collector, *end);
         return false;
     }
     if (walk->stack->depth > 0)
@@ -176,7 +197,11 @@ static const Site *chain_thunk(const Walk *walk) {
     return site && !site->in_runtime ? site : NULL;
 }
 
-Unwound unwind_snapshot(const Walk *walk) {
+Unwound unwind_snapshot(const Walk *given) {
+    Registers c_registers[MAX_REGISTER_FRAMES];
+    Walk own = *given;
+    own.c_registers = c_registers;
+    const Walk *walk = &own;
     const Snapshot *snapshot = walk->view->snapshot;
     Join join = {walk, .result = {.thunk = chain_thunk(walk), ACTIVITY_HASKELL}};
     memcpy(join.cursor.registers.values, snapshot->registers, sizeof snapshot->registers);

@@ -15,6 +15,7 @@ prepare_arm_guest() {
         if [[ $name == trixie ]]; then
             named_program Scenarios
             named_program Split
+            program heap/Collect stripped -threaded
             program Split
             named_program stacks/Replay calls.c -optc-fomit-frame-pointer -optc-O2 -ldl -threaded
         fi

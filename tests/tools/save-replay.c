@@ -157,6 +157,15 @@ static void keep_flow(const Thinning *file, const Site *site) {
     }
 }
 
+static void keep_constructor_name(const Thinning *file, const Site *site) {
+    Memory memory = binary_memory(file->binary);
+    if (site->kind != SITE_STG || !type_is_constructor(info_type(&memory, site->address)))
+        return;
+    int32_t offset = (int32_t)memory_field(&memory, site->address - INFO_TABLE_BYTES - WORD, 4);
+    const char *name = binary_string_at(file->binary, site->address + (uint64_t)offset);
+    keep(file, (const uint8_t *)name, name ? strlen(name) : 0);
+}
+
 static void keep_sites(const Thinning *file, const Image *image, SiteKind kind) {
     g_autoptr(GList) sites = g_hash_table_get_values(image->sites[kind]);
     for (const GList *at = sites; at; at = at->next) {
@@ -165,6 +174,11 @@ static void keep_sites(const Thinning *file, const Image *image, SiteKind kind) 
         keep_around(file, site->address, is_followed_to_its_end ? EPILOGUE_REACH : TABLE_REACH);
         if (kind == SITE_STG)
             keep_around(file, site->procedure, TABLE_REACH);
+        const Extent *scanner =
+            site->scan.is_read ? functions_covering(image->index->functions, site->address) : NULL;
+        for (uint64_t byte = site->address; scanner && byte < scanner->end; byte++)
+            keep(file, binary_at(file->binary, byte, 1), 1);
+        keep_constructor_name(file, site);
         if (site->flows[0].progress || site->flows[1].progress ||
             (site->in_runtime && kind == SITE_STG && !site->shape.type))
             keep_flow(file, site);

@@ -67,3 +67,7 @@ UNIT_TEST(real_moments_replay_to_their_exact_stacks) {
 UNIT_TEST(real_continuations_replay_to_their_exact_callers) {
     CU_ASSERT(check_folder(REPLAYS "/callers") >= 4);
 }
+
+UNIT_TEST(real_collections_replay_to_their_exact_objects) {
+    CU_ASSERT(check_folder(REPLAYS "/collector") >= 3);
+}

@@ -25,14 +25,6 @@ typedef struct {
     uint32_t padding[3];
 } BlockDescriptor;
 
-enum {
-    BF_EVACUATED = 1,
-    BF_LARGE = 2,
-    BF_PINNED = 4,
-    BF_COMPACT = 512,
-    BF_NONMOVING = 1024,
-};
-
 // Each group of a compact region starts with its own address, then that of the region's closure.
 #define COMPACT_GROUP_OWNER 1
 

@@ -1,27 +1,16 @@
 #include "analysis/findings/evidence.h"
 
 #include "analysis/findings/overloaded.h"
+#include "profile/collector_frames.h"
 #include "profile/deep_chains.h"
 
 // Gathering evidence takes several passes over the recording for each process. A recording of a
 // whole machine may hold thousands, so only the busiest and the largest are judged.
 #define MOST_PROCESSES 8
 
-// The threads of a parallel collection wait for each other in these functions: see rts/sm/GC.c.
-// Up to GHC 9.0 they spin and yield, and later ones sleep, which costs time in the kernel.
-static const char *const waiting_functions[] = {
-    "any_work",           "shutdown_gc_threads", "acquire_spin_lock_slow_path",
-    "yieldThread",        "sched_yield",         "__sched_yield",
-    "__GI___sched_yield", "waitCondition",       "timedWaitCondition",
-    "broadcastCondition", "signalCondition",     NULL};
-// These two call the real work as well, so only the time in their own code is waiting.
-static const char *const waiting_loops[] = {"gcWorkerThread", "scavenge_until_all_done", NULL};
-
 static bool is_waiting_for_others(const Sample *sample) {
     for (size_t i = 0; i < sample->depth; i++) {
-        const char *name = sample->stack[i]->frames[0].name;
-        if (g_strv_contains(waiting_functions, name) ||
-            (i + 1 == sample->depth && g_strv_contains(waiting_loops, name)))
+        if (collector_function_waits(sample->stack[i]->frames[0].name, i + 1 == sample->depth))
             return true;
     }
     return false;

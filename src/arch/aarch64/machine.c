@@ -65,6 +65,8 @@ const Machine aarch64_machine = {
     .dwarf_registers = aarch64_registers,
     .dwarf_register_count = G_N_ELEMENTS(aarch64_registers),
     .stg_arguments = {ARM_OTHER(16), ARM_OTHER(17), ARM_OTHER(18), ARM_OTHER(19), ARM_OTHER(20)},
+    .callee_saved = 1 << STG_BASE | 1 << STG_SP | 1 << STG_HP | 1 << STG_R1 | 1 << STG_SP_LIMIT |
+                    UINT64_C(0x1f) << ARM_OTHER(16),
     .read_register_set = read_register_set,
     .decode = aarch64_decode,
     .outline = aarch64_outline,

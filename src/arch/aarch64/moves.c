@@ -37,6 +37,14 @@ static size_t read_moves(const Instruction *instruction, Move out[MAX_MOVES]) {
                                   access.base_change};
         return count;
     }
+    // The collector loads a closure's header with ldar or ldapr, and its type as half a word.
+    bool acquires = (word & 0xfffffc00) == 0xc8dffc00 || (word & 0xfffffc00) == 0xf8bfc000;
+    if (may_copy &&
+        (acquires || ((word & 0xfec00000) == 0xb8400000 && arm_read_access(word, &access)))) {
+        *out = (Move){MOVE_LOAD, aarch64_registers[to], aarch64_registers[from],
+                      acquires ? 0 : access.offset};
+        return 1;
+    }
     if (!may_copy && instruction->operands[0].use == ADDRESS_LOADED && arm_writes(word, to)) {
         *out = (Move){MOVE_LOAD, aarch64_registers[to], NO_PLACE};
         return 1;

@@ -66,6 +66,8 @@ const Machine x86_64_machine = {
     .dwarf_registers = dwarf_registers,
     .dwarf_register_count = G_N_ELEMENTS(dwarf_registers),
     .stg_arguments = {X86_R14, X86_RSI, X86_RDI, X86_R8, X86_R9},
+    .callee_saved =
+        1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
     .read_register_set = read_register_set,
     .decode = x86_64_decode,
     .outline = x86_64_outline,

@@ -14,10 +14,6 @@
 
 enum {
     GENERATION_WEAK_POINTERS = 112,
-    // Counted from the end of the structure, as GENERATION_OLD_THREADS_FROM_END is.
-    GENERATION_MARK_FROM_END = 88,
-    GENERATION_OLD_BLOCKS_FROM_END = 80,
-    GENERATION_SCAVENGED_LARGE_FROM_END = 56,
 
     // saved_mut_lists: where a collection puts aside the lists of old closures that point to young
     // ones, one for each generation.

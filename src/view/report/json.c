@@ -3,6 +3,7 @@
 #include "analysis/query/probe_gaps.h"
 #include "base/clock.h"
 #include "export/json.h"
+#include "view/report/collector_view.h"
 #include "view/report/heap_growth_view.h"
 #include "view/report/interval_listing.h"
 #include "view/report/locks_view.h"
@@ -197,6 +198,7 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     json_t *root = head_of(report);
     set(root, "spans", spans_json(report->source));
     set(root, "pauses", pauses_json(report->source));
+    set(root, "collector", collector_json(summary));
     set(root, "exceptions", exceptions_json(report->source));
     set(root, "locks", locks_json(report->source));
     set(root, "heap", heap_growth_json(report->source));

@@ -3,6 +3,7 @@
 
 #include "analysis/query/probe_gaps.h"
 #include "profile/amounts.h"
+#include "view/report/collector_view.h"
 #include "view/report/heap_growth_view.h"
 #include "view/report/interval_listing.h"
 #include "view/report/locks_view.h"
@@ -20,6 +21,7 @@ enum {
     OVERVIEW_ROWS = 5,
     OVERVIEW_SPANS = 8,
     OVERVIEW_LOCKS = 3,
+    OVERVIEW_OBJECTS = 3,
     OVERVIEW_CHAINS = 3,
     OVERVIEW_TREE_LINES = 20,
     FULL_ROWS = 40,
@@ -90,6 +92,8 @@ static void print_overview(const Report *report, const ReportOptions *options) {
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
     report_print_inferred(report, options->limit ? options->limit : OVERVIEW_CALLERS);
+    collector_print(report->main.summary, source_event(report->source)->unit,
+                    options->limit ? options->limit : OVERVIEW_OBJECTS);
     if (shows(report, options, EVENT_WALL))
         locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
     if (!source_traits(report->source)->ends_in_reasons) {
