@@ -10,6 +10,7 @@ typedef enum {
     MOMENT_BEFORE_END,  // -5m
     MOMENT_TIME_OF_DAY, // 14:05
     MOMENT_DATE,        // 2025-03-01 14:05
+    MOMENT_PEAK,        // only for a census
 } MomentKind;
 
 typedef struct {
@@ -20,6 +21,8 @@ typedef struct {
 } Moment;
 
 OptionParser parse_moment;
+// Also takes "peak", which moment_resolve does not.
+OptionParser parse_census_moment;
 
 // Gives the time since the recording began, which is 0 for a moment before that or not given.
 bool moment_resolve(const Moment *moment, const Recording *recording, uint64_t *out,

@@ -52,6 +52,7 @@ typedef struct {
     GArray *loss_history;        // of LossesSoFar, one for each change
     GArray *parts;               // of RecordingPart; empty unless it was joined
     char *damage; // such as "is cut short at byte 99970"; NULL if the log, or each part, is whole
+    bool has_own_censuses;  // those of its event heap are the program's, and say nothing of holders
     bool sees_only_haskell; // ghc-stack-profiler's samples tell nothing of collections or C code
 } Recording;
 

@@ -18,3 +18,5 @@ struct SampleDecoder {
 SampleDecoder *record_decoder_create(Recording *recording);
 SampleDecoder *stack_message_decoder_create(Recording *recording);
 SampleDecoder *cost_centre_decoder_create(Recording *recording);
+// Its claim may follow another's. It then adds its event, and takes over the recording's decoder.
+SampleDecoder *census_decoder_create(Recording *recording);

@@ -55,6 +55,16 @@ bool parse_moment(const Option *option, const char *text, void *field, GError **
                option->name, text);
 }
 
+bool parse_census_moment(const Option *option, const char *text, void *field, GError **error) {
+    g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
+    *(Moment *)field = (Moment){MOMENT_PEAK, 0, text, option->name};
+    return strcmp(word, "peak") == 0 || parse_moment(option, text, field, NULL) ||
+           fail_as(error, ERROR_USAGE,
+                   "--%s cannot be '%s'; give peak, a time into the recording such as 90s, one "
+                   "before its end such as -5m, or one by the clock such as 14:05",
+                   option->name, text);
+}
+
 static int64_t distance_from(const Recording *recording, int64_t time) {
     return time < 0 ? -time : MAX(time - (int64_t)MIN(recording->duration, INT64_MAX), 0);
 }

@@ -12,7 +12,8 @@ const Option selection_options[] = {
     {"event", 'e', "EVENT", parse_string, FIELD(event), "which of the recorded events (the first)"},
     {"from", 0, "TIME", parse_moment, FIELD(from), "start at 90s in, -5m from the end, or 14:05"},
     {"to", 0, "TIME", parse_moment, FIELD(to), "end there", 1},
-    {"at", 0, "TIME", parse_moment, FIELD(at), "the census nearest to then (the last)"},
+    {"at", 0, "TIME|peak", parse_census_moment, FIELD(at),
+     "the census nearest to then, or the largest (the last)"},
     {"start", 0, "PREFIX", parse_string, FIELD(selection.start_marker),
      "start at markers that begin like this"},
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
@@ -87,7 +88,8 @@ static bool choose_event(const ReadingSettings *settings, Source *source, GError
         return fail_as(error, ERROR_USAGE,
                        "--at picks a census of -e %s; for %s, use --from and --to",
                        event_for_census(&source->recording->info), event);
-    return moment_resolve(&settings->at, source->recording, &source->census_time, error);
+    return settings->at.kind == MOMENT_PEAK ||
+           moment_resolve(&settings->at, source->recording, &source->census_time, error);
 }
 
 static bool select_samples(const ReadingSettings *settings, Source *source, GError **error) {
@@ -138,7 +140,11 @@ bool reading_open_unchecked(const ReadingSettings *settings, const char *path, S
     if ((settings->symbols.paths || debug_server_is_configured()) &&
         !late_naming_apply(recording->files, recording->locations, &settings->symbols, error))
         return false;
-    return select_samples(settings, out, error) && select_spans(settings, out, error);
+    if (!select_samples(settings, out, error) || !select_spans(settings, out, error))
+        return false;
+    if (settings->at.kind == MOMENT_PEAK && recording->decoder)
+        out->census_time = source_largest_census(out).time;
+    return true;
 }
 
 bool reading_open(const ReadingSettings *settings, const char *path, Source *out, GError **error) {

@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "base/files.h"
+#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -90,13 +91,31 @@ static bool read_event_type(EventReader *reader, Cursor *cursor) {
     return true;
 }
 
+// GHC's two other kinds of profile are the likeliest mistakes.
+static bool refuse_file(EventReader *reader, GError **error) {
+    Cursor cursor = peek(reader, KIB);
+    Bytes start = cursor_rest(&cursor);
+    g_autofree char *text = g_strndup((const char *)start.data, MIN(start.size, KIB));
+    if (strstr(or_empty(text), "JOB \"") && strstr(text, "\nDATE \""))
+        return fail(error,
+                    "%s is a heap profile in the .hp format; add -l to the same +RTS options, and "
+                    "give the .eventlog which that writes",
+                    reader->name);
+    if (strstr(or_empty(text), "Time and Allocation Profiling Report") ||
+        (strstr(or_empty(text), "\"program\":") && strstr(text, "\"rts_arguments\":")))
+        return fail(error,
+                    "%s is a cost-centre report in the .prof format; run with +RTS -p -l, and give "
+                    "the .eventlog which that writes",
+                    reader->name);
+    return fail(error, "%s is %s; make a recording with 'ghc-spy record'", reader->name,
+                start.size == 0 ? "empty"
+                                : "not a GHC eventlog, plain or compressed by gzip or zstd");
+}
+
 static bool read_header(EventReader *reader, GError **error) {
     Cursor cursor = peek(reader, 8);
     if (!skip_tag(&cursor, "hdrbhetb", 8))
-        return fail(error, "%s is %s; make a recording with 'ghc-spy record'", reader->name,
-                    cursor.remaining == 0
-                        ? "empty"
-                        : "not a GHC eventlog, plain or compressed by gzip or zstd");
+        return refuse_file(reader, error);
     while (consume(reader, &cursor)) {
         cursor = peek(reader, 4 * KIB);
         if (skip_tag(&cursor, "hetehdredatb", 12) && consume(reader, &cursor)) {

@@ -13,6 +13,7 @@ static bool scan(Recording *recording, GError **error) {
     g_ptr_array_add(decoders, record_decoder_create(recording));
     g_ptr_array_add(decoders, stack_message_decoder_create(recording));
     g_ptr_array_add(decoders, cost_centre_decoder_create(recording));
+    g_ptr_array_add(decoders, census_decoder_create(recording));
     g_auto(StandardEvents) standard = standard_events_make(recording);
     for (LogEvent event; event_reader_next(recording->events, &event);) {
         recording->duration = MAX(recording->duration, event.time);
@@ -22,10 +23,11 @@ static bool scan(Recording *recording, GError **error) {
                 return false;
         }
     }
-    for (guint i = 0; i < decoders->len && !recording->decoder; i++) {
+    for (guint i = 0; i < decoders->len; i++) {
         SampleDecoder *decoder = decoders->pdata[i];
-        if (decoder->claim(decoder)) {
-            recording->decoder = g_ptr_array_steal_index(decoders, i);
+        bool is_of_censuses = i + 1 == decoders->len;
+        if ((!recording->decoder || is_of_censuses) && decoder->claim(decoder)) {
+            recording->decoder = g_ptr_array_steal_index(decoders, i--);
             recording->sample_counts[0] = decoder->sample_count;
         }
     }

@@ -51,7 +51,13 @@ bool source_find_event(const Source *source, const char *name, Source *view);
 
 // Of a snapshot event, it gives one census for each process.
 void source_replay(const Source *source, StackConsumer consumer);
-// The same with every selected census.
+// The largest of the selected censuses, by the selected samples in it. Zeroes if there is none.
+typedef struct {
+    uint64_t time;
+    uint64_t weight;
+} CensusSize;
+CensusSize source_largest_census(const Source *source);
+// As source_replay, with every selected census.
 void source_replay_all(const Source *source, StackConsumer consumer);
 // As source_replay, with the stacks that tables show (see profile/charge.h) unless --raw was given.
 void source_replay_charged(const Source *source, StackConsumer consumer);

@@ -36,6 +36,7 @@ GPtrArray *heap_trends_of(const Source *source) {
         if (holds(&gathering, set->time, set->process))
             heap_history_add_metrics(history, set);
     }
-    recording_replay(heap.recording, heap.event, &(Sink){&gathering, add_sample});
+    if (!heap.recording->has_own_censuses)
+        recording_replay(heap.recording, heap.event, &(Sink){&gathering, add_sample});
     return heap_history_trends(history);
 }

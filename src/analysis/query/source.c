@@ -79,6 +79,30 @@ void source_replay(const Source *source, StackConsumer consumer) {
 }
 
 typedef struct {
+    const SampledProcess *process;
+    CensusSize current;
+    CensusSize largest;
+} PeakSearch;
+
+// The samples of one census come together.
+static void add_to_census(void *context, const Sample *sample, const ShownStack *stack,
+                          size_t root_count) {
+    PeakSearch *search = context;
+    if (sample->process != search->process || sample->time != search->current.time)
+        search->current = (CensusSize){sample->time};
+    search->process = sample->process;
+    search->current.weight += sample->weight;
+    if (search->current.weight > search->largest.weight)
+        search->largest = search->current;
+}
+
+CensusSize source_largest_census(const Source *source) {
+    PeakSearch search = {0};
+    source_replay_all(source, (StackConsumer){&search, add_to_census});
+    return search.largest;
+}
+
+typedef struct {
     StackConsumer consumer;
     ShownStack stack;
 } Charging;

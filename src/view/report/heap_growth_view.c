@@ -2,6 +2,7 @@
 
 #include "export/json.h"
 #include "profile/amounts.h"
+#include "profile/heap_topics.h"
 #include "view/heap/heap_figures_view.h"
 #include "view/terminal.h"
 
@@ -35,10 +36,11 @@ static void print_bands(const HeapTrend *trend) {
         print_band(band);
     }
     if (!can_tell)
-        print_line(STYLE_PLAIN,
-                   "It takes %d censuses to tell what grows; record for longer, or with a shorter "
-                   "--heap-interval.",
-                   FEWEST_TELLING_CENSUSES);
+        print_line(
+            STYLE_PLAIN,
+            "It takes %d censuses to tell what grows; record for longer, or with a shorter %s.",
+            FEWEST_TELLING_CENSUSES,
+            metric_set_find(&trend->latest, HEAP_PAUSE) ? "--heap-interval" : "+RTS -i");
     else if (shown == 0)
         print_line(STYLE_PLAIN, "Nothing in it grows steadily.");
 }
@@ -60,6 +62,8 @@ static void print_trend(const HeapTrend *trend) {
         print_line(STYLE_HOT, "%s of the censuses may be short%s.",
                    spell_count(trend->short_censuses).text,
                    trend->short_censuses < trend->censuses ? ", and are left out" : "");
+    if (!metric_set_find(&trend->latest, HEAP_PAUSE)) // the program has counted for itself
+        return;
     g_autofree char *pause = heap_figures_describe_pause(&trend->latest);
     print_line(STYLE_FAINT, "Longest pause: %s. The last census, at %s: %s.",
                spell_time(trend->longest_pause).text, spell_time(trend->latest.time).text, pause);

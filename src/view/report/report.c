@@ -7,6 +7,7 @@
 #define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
 #define MANY_CUT_PERCENT 5
+#define NOTABLE_PEAK 1.1 // times the census that is shown
 #define FEWEST_SAMPLES_FOR_ADVICE 20
 
 static ReportColumn column_of(Source source, bool keeps_frames) {
@@ -36,6 +37,17 @@ static void warn_of_losses(Report *report, const ReportColumn *column) {
               effect);
 }
 
+static void warn_of_peak(Report *report) {
+    const Source *source = report->source;
+    CensusSize peak =
+        source_traits(source)->is_snapshot ? source_largest_census(source) : (CensusSize){0};
+    if ((double)peak.weight > NOTABLE_PEAK * (double)report->main.summary->weight)
+        notes_add(report->warnings,
+                  "This is not the largest census: that at %s has %s, and '--at peak' shows it.",
+                  spell_time(peak.time).text,
+                  spell_weight(peak.weight, source_event(source)->unit).text);
+}
+
 static void warn(Report *report) {
     const Summary *summary = report->main.summary;
     char *estimate = probe_gaps_note(report->source);
@@ -46,6 +58,7 @@ static void warn(Report *report) {
         notes_add(report->warnings, "The recording %s; this report has what could be read.",
                   report->source->recording->damage);
     warn_of_losses(report, &report->main);
+    warn_of_peak(report);
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
     double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);
