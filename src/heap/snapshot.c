@@ -64,6 +64,7 @@ static bool find_runtime(Taker *taker, GError **error) {
         g_clear_error(error);
         return fail_as_gone(taker, error);
     }
+    threads_find_spare_lists(&taker->runtime, &target->source->memory);
     if (!process_source_is_frozen(taker->target->source))
         runtime_guide_init(&taker->guide, taker->target->source->process->pid, &taker->runtime,
                            STOP_AT_REST);
@@ -106,11 +107,7 @@ static bool create_copy(Taker *taker, GError **error) {
                     "more memory, or dump a core with gcore and read it elsewhere with --core",
                     taker->name, spell_bytes(needed).text, room.limit,
                     spell_bytes(room.bytes).text);
-    return !taker->copy->is_nonmoving ||
-           fail(error,
-                "%s uses the non-moving collector, whose heap cannot be read from outside; run it "
-                "without --nonmoving-gc (-xn) to look for a leak",
-                taker->name);
+    return true;
 }
 
 // NULL if a short pause will do.
@@ -120,6 +117,8 @@ static const char *full_stop_reason(const Taker *taker) {
         return "it is a core";
     if (taker->options->wants_full_stop)
         return "that was asked for";
+    if (taker->copy->is_nonmoving)
+        return "the non-moving collector reuses old space at any time";
     if (taker->runtime.generation_count == 1)
         return "with -G1 every collection moves everything";
     if (block_map_totals(taker->copy).old_bytes <= taker->copy->quick_bytes)

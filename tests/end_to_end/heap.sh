@@ -136,9 +136,6 @@ test_heap_refuses_clearly() {
     refuses 2 'needs one program' heap
     refuses 2 "did you mean '-p 123'" heap 123
     refuses 2 "did you mean '--core core.123'" heap core.123
-    start_until_ready "${RUN[@]}" map 1 +RTS -xn
-    refuses 1 'non-moving collector' heap -p "$PID"
-    refuses 1 'non-moving collector' record -e heap -p "$PID" -d 60
     start_until_ready "${RUN[@]}" accumulator 150
     refuses 1 'max-pause' heap -p "$PID" --full-stop --max-pause 1ms
     refuses 1 'missing/heap.eventlog' heap -p "$PID" -o missing/heap.eventlog

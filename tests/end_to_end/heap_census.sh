@@ -70,9 +70,6 @@ full_each_heap_census_in_other_ways() {
         zoo_at_census -hT "$option"
         census_is_own "$option" as_hT -p "$PID"
     done
-    named_program heap/Leaks -threaded
-    start_until_ready "${RUN[@]}" map 1 +RTS -xn
-    refuses 1 'non-moving collector' heap -p "$PID"
     zoo
     zoo_at_census -hT
     census_is_own 'not threaded' as_hT -p "$PID"
@@ -87,4 +84,31 @@ full_each_heap_census_of_a_profiled_program() {
     # Before 9.2, a profiled program counts its threads only if it is asked to.
     if at_least 9.2; then zoo_at_census -hT; else zoo_at_census -hT -xt; fi
     census_is_own profiled as_hT -p "$PID"
+}
+
+# marked_censuses_are_exact COUNT RTS_OPTIONS...
+marked_censuses_are_exact() {
+    start_until_ready "${RUN[@]}" +RTS --nonmoving-gc "${@:2}"
+    for _ in $(seq "$1"); do
+        ghc-spy heap -p "$PID" --json >heap.json
+        equal "the census with ${*:2}" "$(jq -c '(.census | map({(.name): .objects}) | add) as $all |
+            [.unfollowed, .may_be_short, $all["Main.Link", "Main.OfBlocked", "Main.OfBusy", "Main.OfWeak"],
+             ($all["Main.Passing"] // 0) <= 10000, .threads.deadlocked]' heap.json)" '[0,false,500000,5000,3,20000,true,null]'
+    done
+}
+
+each_heap_census_under_the_nonmoving_collector() {
+    program heap/Marked stripped -threaded
+    marked_censuses_are_exact 10 -N2
+    contains heap.json 'the non-moving collector reuses old space'
+    record -d 0.5 -p "$PID"
+    holds 'the part of the time in which a mark runs' "$(figure '100 * ([.collector[] | select(.phase == "marking").total] | add) / .duration')" 'x > 10'
+}
+
+full_each_heap_census_under_the_nonmoving_collector_many_times() {
+    program heap/Marked stripped -threaded
+    marked_censuses_are_exact 100 -N1
+    kill "$PID"
+    program heap/Marked stripped
+    marked_censuses_are_exact 30
 }

@@ -69,6 +69,7 @@ typedef struct {
     GArray *stable_pointers;
     uint64_t kept_cafs[MAX_CAF_LISTS];
     RunningThreads running;
+    GArray *loose_words; // see loose_words.h; NULL unless the heap is non-moving
 } HeapCopy;
 
 void heap_copy_destroy(HeapCopy *copy);

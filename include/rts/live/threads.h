@@ -29,7 +29,8 @@ typedef struct {
     void (*visit)(void *context, const Memory *cached, const HaskellThread *thread, size_t place,
                   bool is_recent);
     void *context;
-    FinishedThreads finished; // the result
+    const GArray *other_heads; // words that may start further lists; or NULL
+    FinishedThreads finished;  // the result
 } ThreadWalk;
 
 bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads, ThreadWalk *walk);

@@ -16,6 +16,7 @@ void heap_copy_destroy(HeapCopy *copy) {
     g_clear_pointer(&copy->statics, g_array_unref);
     g_clear_pointer(&copy->structures, g_array_unref);
     g_clear_pointer(&copy->stable_pointers, g_array_unref);
+    g_clear_pointer(&copy->loose_words, g_array_unref);
     running_threads_clear(&copy->running);
     g_free(copy);
 }

@@ -1,6 +1,7 @@
 #include "heap/copy/copying.h"
 
 #include "heap/copy/block_map.h"
+#include "heap/copy/loose_words.h"
 #include "heap/copy/short_pause.h"
 
 #include <sys/mman.h>
@@ -142,6 +143,8 @@ CopyOutcome heap_copy_take(HeapCopy *copy, const Pause *pause, bool insists) {
     if (!block_map_survey(copy, memory))
         return COPY_OUTDATED;
     block_map_skip_unused_nursery(copy, memory);
+    g_clear_pointer(&copy->loose_words, g_array_unref);
+    copy->loose_words = copy->is_nonmoving ? loose_words_read(copy, pause) : NULL;
     if (!block_map_pay(copy))
         return COPY_OUTDATED;
     return copied_ranges_read(copy->statics, memory) && block_map_fetch(copy, pause)

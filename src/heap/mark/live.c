@@ -129,24 +129,44 @@ static void follow_strong_roots(HeapWalk *walk, const GArray *threads) {
     walk->totals->in_registers = walk->totals->live - certain;
 }
 
-// Of Closure. One that has been finalized early stays on its list, as a constructor.
+// One that has been finalized early stays on its list, as a constructor. Lists may overlap only if
+// there is a set of those `seen`.
+static void add_weak_list(HeapWalk *walk, uint64_t next, GHashTable *seen, GArray *weaks) {
+    while (next && !walk->is_cut_short && (!seen || g_hash_table_add(seen, as_key(next)))) {
+        Closure weak = walk_peek(walk, next);
+        if (!weak.kind || !weak.words || weak.available < WEAK_WORDS + walk->extra) {
+            walk_note_bad_pointer(walk);
+            break;
+        }
+        if (weak.kind->info.type == TYPE_WEAK)
+            g_array_append_val(weaks, weak);
+        next = weak.words[closure_position(walk->layout, WEAK_LINK)];
+        walk->words_left -= (int64_t)WEAK_WORDS * WORK_PER_WORD / 2;
+        walk->is_cut_short |= walk->words_left < 0;
+    }
+}
+
+static bool is_weak_pointer(HeapWalk *walk, uint64_t address) {
+    Closure weak = walk_peek(walk, address);
+    return weak.kind && weak.address == address &&
+           (weak.kind->info.type == TYPE_WEAK || g_strcmp0(weak.kind->name, "DEAD_WEAK") == 0);
+}
+
+// Of Closure.
 static GArray *list_weak_pointers(HeapWalk *walk) {
     GArray *weaks = g_array_new(false, false, sizeof(Closure));
+    const GArray *loose = walk->copy->loose_words;
+    g_autoptr(GHashTable) seen = loose ? g_hash_table_new(NULL, NULL) : NULL;
     g_autoptr(GArray) lists = gc_roots_weak_lists(walk->copy->runtime, &walk->memory);
-    for (guint i = 0; i < lists->len; i++) {
-        for (uint64_t next = g_array_index(lists, uint64_t, i); next && !walk->is_cut_short;) {
-            Closure weak = walk_peek(walk, next);
-            if (!weak.kind || !weak.words || weak.available < WEAK_WORDS + walk->extra) {
-                walk_note_bad_pointer(walk);
-                break;
-            }
-            if (weak.kind->info.type == TYPE_WEAK)
-                g_array_append_val(weaks, weak);
-            next = weak.words[closure_position(walk->layout, WEAK_LINK)];
-            walk->words_left -= (int64_t)WEAK_WORDS * WORK_PER_WORD / 2;
-            walk->is_cut_short |= walk->words_left < 0;
-        }
+    FOR_EACH_ELEMENT (const uint64_t, first, lists)
+        add_weak_list(walk, *first, seen, weaks);
+    walk->is_guessing = true;
+    for (guint i = 0; loose && i < loose->len; i++) {
+        uint64_t word = g_array_index(loose, uint64_t, i);
+        if (is_weak_pointer(walk, word))
+            add_weak_list(walk, word, seen, weaks);
     }
+    walk->is_guessing = false;
     return weaks;
 }
 

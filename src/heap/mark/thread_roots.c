@@ -120,7 +120,8 @@ GArray *thread_roots_find(HeapWalk *walk) {
     GArray *roots = g_array_new(false, false, sizeof(ThreadRoot));
     g_array_set_clear_func(roots, thread_root_clear);
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(HaskellThread));
-    if (!threads_list(walk->copy->runtime, &walk->memory, threads)) {
+    if (!threads_walk(walk->copy->runtime, &walk->memory, threads,
+                      &(ThreadWalk){.other_heads = walk->copy->loose_words})) {
         walk_note_bad_pointer(walk);
         g_array_set_size(threads, MIN(threads->len, (guint)(walk->words_left / WORD)));
     }

@@ -69,6 +69,7 @@ void runtime_guide_init(RuntimeGuide *guide, pid_t pid, const Runtime *runtime, 
     *guide = (RuntimeGuide){{is_bystander, is_good_moment}, runtime, process_memory(pid), moment};
     if (moment != STOP_AT_ONCE)
         guide->guide.cue = statistics_find(runtime, &guide->memory);
-    if (runtime->file.layout.is_threaded)
+    // The non-moving collector's marking thread changes the heap's lists before it has a Task.
+    if (runtime->file.layout.is_threaded && runtime->spare_list_count == 0)
         guide->task_slot = find_task_slot(&guide->memory, pid);
 }

@@ -154,7 +154,8 @@ bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads,
         heads[i] = memory_field(memory, runtime_generation(runtime, i) + GENERATION_THREADS, WORD);
     g_autoptr(PageCache) cache = page_cache_create(*memory);
     Memory cached = page_cache_memory(cache);
-    g_autoptr(GHashTable) seen = runtime->spare_list_count ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) seen =
+        runtime->spare_list_count || walk->other_heads ? g_hash_table_new(NULL, NULL) : NULL;
     Lister lister = {runtime, &cached, .threads = threads, .walk = walk, .seen = seen};
     guint first = threads->len;
     walk->finished = (FinishedThreads){0};
@@ -166,6 +167,8 @@ bool threads_walk(const Runtime *runtime, const Memory *memory, GArray *threads,
     }
     for (uint32_t i = 0; i < runtime->spare_list_count; i++)
         list_generation(&lister, spare_heads[i], true);
+    for (guint i = 0; walk->other_heads && i < walk->other_heads->len; i++)
+        list_generation(&lister, g_array_index(walk->other_heads, uint64_t, i), true);
     uint32_t oldest = runtime->generation_count - 1;
     if (collections_from(runtime, memory, oldest) != before[oldest] ||
         !spare_heads_are(runtime, memory, spare_heads))
@@ -184,7 +187,7 @@ bool threads_list(const Runtime *runtime, const Memory *memory, GArray *threads)
 // leads only to threads as well.
 void threads_find_spare_lists(Runtime *runtime, const Memory *memory) {
     RuntimeSettings settings;
-    if (!runtime->file.layout.is_threaded || !runtime_settings_read(runtime, memory, &settings) ||
+    if (!runtime_settings_read(runtime, memory, &settings) ||
         settings.collector != COLLECTOR_NONMOVING)
         return;
     g_autoptr(PageCache) cache = page_cache_create(*memory);
