@@ -10,7 +10,8 @@
 #define THREAD_SITES 8
 
 typedef enum {
-    KIND_CLOSURE, // or frame; `detail` may be the code of the function that it applies
+    KIND_CLOSURE,   // or frame; `detail` may be the code of the function that it applies
+    KIND_COMPACTED, // a closure in a compact region, whose own code is `detail`
     KIND_RUNNING_CODE,
     KIND_THREAD,
     KIND_DEADLOCKED_THREAD,
@@ -25,6 +26,7 @@ typedef struct {
     uint32_t index;
     bool is_plain;      // a closure of fixed size, with nothing to do but count it and go on
     bool has_taken_srt; // it is the same for all, and is followed once
+    bool is_container;  // a constructor of a standard library, and so met in many roles
     uint8_t slice_unit; // of a ByteString or Text: the bytes in a unit of its length; or 0
     Mutability mutability;
     uint64_t objects;
@@ -48,7 +50,7 @@ typedef struct {
 HeapKinds *heap_kinds_create(const RtsLayout *layout, const CodeMap *map, Memory memory);
 void heap_kinds_destroy(HeapKinds *kinds);
 
-// Adds it if it is new. NULL if there are too many, or if a KIND_CLOSURE has no info table.
+// Adds it if it is new. NULL if there are too many, or if a closure has no info table.
 HeapKind *heap_kinds_get(HeapKinds *kinds, KindRole role, uint64_t code, uint64_t detail);
 
 // The kind of the closures or frames that start with `code`, or NULL.
@@ -64,5 +66,12 @@ static inline HeapKind *heap_kinds_at(const HeapKinds *kinds, uint32_t index) {
 }
 
 static inline bool kind_is_object(const HeapKind *kind) {
-    return kind->role == KIND_CLOSURE && !type_is_frame(kind->info.type);
+    return kind->role <= KIND_COMPACTED && !type_is_frame(kind->info.type);
 }
+
+static inline bool kind_is_constructor(const HeapKind *kind) {
+    return kind_is_object(kind) && type_is_constructor(kind->info.type);
+}
+
+// `unit` starts with a package's name, which a version or a colon may follow.
+bool unit_is_of_containers(const char *unit);

@@ -14,6 +14,9 @@ typedef struct Retainer {
     uint64_t bytes; // with all below it
     uint64_t objects;
     GPtrArray *children; // largest first
+    // Which of its parent's pointers leads to it, from 1. It is 0 unless the parent is a
+    // constructor of no standard library, and has several.
+    uint32_t field;
 } Retainer;
 
 // The long part of the work, which any thread may do. It writes over the graph.
@@ -22,6 +25,8 @@ GArray *retainers_fold(const LiveHeap *live, const HeapLabels *labels);
 // if there was no graph.
 Retainer *retainers_name(GArray *groups, HeapLabels *labels);
 void retainer_destroy(Retainer *retainer);
+// "[field 2]", or NULL.
+char *retainer_field_name(const Retainer *retainer);
 
 // Calls `visit` for each retainer below `top`, a parent before its children. `path` leads from a
 // root to that retainer.

@@ -23,6 +23,7 @@ static Text key_of(const HeapCensus *census, const HeapKind *kind, CensusKey key
     const KindName *name = heap_labels_of_kind(census->labels, kind->index);
     const Frame *frame = heap_census_frame(census, name->label);
     const char *unknown = frame->kind == FRAME_RUNTIME ? "(runtime)" : "(unknown)";
+    bool is_compacted = kind->role == KIND_COMPACTED; // GHC counts a region as one object
     switch (key) {
     case CENSUS_BY_CLOSURE:
         return text_new(closure_family_name(kind->info.type));
@@ -35,9 +36,12 @@ static Text key_of(const HeapCensus *census, const HeapKind *kind, CensusKey key
     case CENSUS_BY_SOURCE:
         return or_else(name->source, unknown);
     case CENSUS_AS_HT:
-        return text_new(kind->name ? kind->name : closure_type_name(kind->info.type));
+        return text_new(is_compacted ? closure_type_name(TYPE_COMPACT_NFDATA)
+                        : kind->name ? kind->name
+                                     : closure_type_name(kind->info.type));
     case CENSUS_AS_HI:
-        return text_format("0x%" PRIx64, closure_profile_address(kind->code));
+        return text_format("0x%" PRIx64,
+                           closure_profile_address(is_compacted ? kind->detail : kind->code));
     default:
         return text_ref(frame->name);
     }
@@ -69,6 +73,8 @@ GArray *heap_census_rows(const HeapCensus *census, CensusKey key) {
         CensusRow *row = &g_array_index(rows, CensusRow,
                                         GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name)) - 1);
         row->bytes += kind->words * WORD;
+        if (key >= CENSUS_AS_HT && kind->role == KIND_COMPACTED)
+            continue;
         row->objects += kind->objects;
         row->kind = kind->words > row->kind->words ? kind : row->kind;
     }
@@ -189,15 +195,23 @@ static void send_retainer(void *context, const Retainer *const *path, size_t dep
     Sender *sender = context;
     if (path[depth - 1]->own_objects == 0)
         return;
-    const Location *stack[MAX_RETAINER_DEPTH + 1];
-    for (size_t i = 0; i < depth; i++)
-        stack[i] = symbolizer_named_location(sender->census->labels->symbolizer,
-                                             heap_census_frame(sender->census, path[i]->label));
+    Symbolizer *symbolizer = sender->census->labels->symbolizer;
+    const Location *stack[2 * (MAX_RETAINER_DEPTH + 1)];
+    size_t count = 0;
+    for (size_t i = 0; i < depth; i++) {
+        g_autofree char *field = retainer_field_name(path[i]);
+        g_auto(Text) name = text_new(field);
+        if (name)
+            stack[count++] = symbolizer_named_location(
+                symbolizer, &(Frame){name, .kind = FRAME_PSEUDO, .quality = NAME_EXACT});
+        stack[count++] = symbolizer_named_location(
+            symbolizer, heap_census_frame(sender->census, path[i]->label));
+    }
     Sample sample = sender->sample;
     sample.weight = path[depth - 1]->own_bytes;
     sample.count = path[depth - 1]->own_objects;
     sample.stack = stack;
-    sample.depth = depth;
+    sample.depth = count;
     sender->sink->sample(sender->sink->context, &sample);
 }
 

@@ -67,6 +67,18 @@ static bool may_apply_first_field(const ClosureInfo *info) {
            info->words == info->first_pointer + info->pointers;
 }
 
+bool unit_is_of_containers(const char *unit) {
+    static const char *const packages[] = {
+        "array",     "base", "bytestring", "containers",           "ghc-internal", "ghc-prim",
+        "primitive", "stm",  "text",       "unordered-containers", "vector"};
+    for (size_t i = 0; i < G_N_ELEMENTS(packages); i++) {
+        const char *rest = g_str_has_prefix(unit, packages[i]) ? unit + strlen(packages[i]) : "?";
+        if (!*rest || *rest == ':' || (*rest == '-' && g_ascii_isdigit(rest[1])))
+            return true;
+    }
+    return false;
+}
+
 static bool describe_closure(const HeapKinds *kinds, HeapKind *kind) {
     if (!code_map_find(kinds->map, kind->code) ||
         !closure_info_read(&kinds->memory, kinds->layout, kind->code, &kind->info))
@@ -74,6 +86,8 @@ static bool describe_closure(const HeapKinds *kinds, HeapKind *kind) {
     const ClosureInfo *info = &kind->info;
     if (type_is_constructor(info->type)) {
         kind->name = closure_constructor_name(&kinds->memory, kinds->layout, kind->code);
+        kind->is_container =
+            !kind->name || !strchr(kind->name, ':') || unit_is_of_containers(kind->name);
         kind->slice_unit = info->pointers > 0 ? slice_unit_of(kind->name) : 0;
     }
     kind->mutability = closure_mutability(info->type);
@@ -86,7 +100,7 @@ HeapKind *heap_kinds_get(HeapKinds *kinds, KindRole role, uint64_t code, uint64_
     HeapKind key = {code, .index = kinds->all->len, .detail = detail, .role = role};
     HeapKind *kind = g_hash_table_lookup(kinds->by_key, &key);
     if (kind || kinds->all->len >= MAX_KINDS ||
-        (role == KIND_CLOSURE && !describe_closure(kinds, &key)))
+        (role <= KIND_COMPACTED && !describe_closure(kinds, &key)))
         return kind;
     kind = g_memdup2(&key, sizeof key);
     g_ptr_array_add(kinds->all, kind);

@@ -7,10 +7,6 @@
 
 #define MANY_THREAD_LABELS 64
 
-static const char *const container_packages[] = {
-    "array", "bytestring",           "containers", "primitive", "stm",
-    "text",  "unordered-containers", "vector",     NULL};
-
 static void label_clear(void *label) {
     frame_clear(&((HeapLabel *)label)->frame);
 }
@@ -55,11 +51,9 @@ static uint32_t add_label(HeapLabels *labels, Frame frame, bool is_transparent) 
         frame_clear(&frame);
         return GPOINTER_TO_UINT(known);
     }
-    const char *package = or_empty(frame.package);
-    HeapLabel label = {frame,
-                       frame.kind == FRAME_RUNTIME || frame_is_of_base(&frame) ||
-                           g_strv_contains(container_packages, package),
-                       is_transparent};
+    HeapLabel label = {
+        frame, frame.kind == FRAME_RUNTIME || unit_is_of_containers(or_empty(frame.package)),
+        is_transparent};
     g_hash_table_insert(labels->by_name, (void *)frame.name, as_key(labels->labels->len));
     g_array_append_val(labels->labels, label);
     return labels->labels->len - 1;
@@ -164,7 +158,7 @@ static KindName name_kind(HeapLabels *labels, const HeapKind *kind) {
 }
 
 static bool needs_label(const HeapKind *kind) {
-    if (kind->role == KIND_CLOSURE)
+    if (kind->role <= KIND_COMPACTED)
         return kind_is_object(kind) ? kind->objects > 0 : kind->has_taken_srt;
     return kind->role != KIND_CAF;
 }

@@ -243,8 +243,7 @@ static bool take(Taker *taker, GError **error) {
     memory_parts_take_out_live(&snapshot->parts, &snapshot->live.totals);
     g_clear_pointer(&taker->copy, heap_copy_destroy);
     snapshot->allowance = room_measure().bytes;
-    if (!heap_graph_find_dominators(&snapshot->live.graph, &snapshot->allowance))
-        heap_graph_clear(&snapshot->live.graph, &snapshot->allowance);
+    live_heap_find_dominators(&snapshot->live, &snapshot->allowance);
     snapshot->dominator_time = lap(&since);
     return true;
 }

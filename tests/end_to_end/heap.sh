@@ -59,10 +59,31 @@ test_heap_tells_waste_and_dead_threads_apart() {
     contains heap.txt '^7 deadlocked threads'
     contains heap.txt '^2,000 finished threads are still held'
     contains heap.txt 'deadlocked thread in Main'
-    contains heap.txt '\[shared: CAF Main.*, and thread.*Main.Common'
+    contains heap.txt '\[shared: .*CAF Main.*, and .*thread.*Main.Common'
     ghc-spy heap -p "$PID" --paths shortest >heap.txt
     lacks heap.txt '\[shared'
     contains heap.txt 'Main.Common'
+}
+
+each_heap_paths_name_fields_routes_and_the_contents_of_regions() {
+    program heap/Paths stripped -package ghc-compact
+    start_until_ready "${RUN[@]}"
+    local paths
+    for paths in shortest dominators; do
+        ghc-spy heap -p "$PID" --paths $paths --json -o heap.eventlog >heap.json
+        equal "the maps by field, with $paths" "$(jq -c '[.retainers[] | select(.path[-2:] == ["Main.Shop", "Data.IntMap.Internal.Bin"]) |
+            [.fields[-1], .own_objects]]' heap.json)" '[[2,29999],[3,9999]]'
+        equal "the region, with $paths" "$(jq -c '[.retainers[] | select(.path[-2:] == ["COMPACT_NFDATA", "Main.Entry"]) |
+            .own_objects, .own_bytes]' heap.json)" '[50000,1200000]'
+    done
+    equal 'entries in the census' "$(band '^Main.Entry$' objects)" 50000
+    equal 'the tables' "$(jq '. as $all | [.census, .as_hT, .as_hi, [.retainers[] | {bytes: .own_bytes}] | map(.bytes) | add] | unique == [$all.live_bytes]' heap.json)" true
+    lacks <(jq -r '.as_hT[].name' heap.json) Entry
+    contains <(folded heap.eventlog) ';Main.Shop;\[field 3\];Data.IntMap.Internal.Bin [0-9]+$'
+    ghc-spy heap -p "$PID" -n 20 >heap.txt
+    contains heap.txt '\[field 2\] > Data.IntMap.Internal.Bin x29,999'
+    contains heap.txt '\[shared: Main.Cache, and Main.Session\] > Main.Article'
+    contains heap.txt '\[shared: Main.Cache under .*, and Main.Session under .*\] > Main.Draft'
 }
 
 test_heap_is_kept_as_a_recording_or_a_page() {

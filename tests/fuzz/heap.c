@@ -82,8 +82,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!fake_heap_walk(heap, data[0] & 4 ? apply : NULL, &changes, data[0] % 4 % 3, &allowance,
                         &live))
         return 0;
-    if (!heap_graph_find_dominators(&live.graph, &allowance))
-        heap_graph_clear(&live.graph, &allowance);
+    live_heap_find_dominators(&live, &allowance);
     HeapLabels *labels = heap_labels_create(symbolizer, heap->source.map, live.kinds);
     heap_labels_finish(labels);
     g_autoptr(GArray) groups = retainers_fold(&live, labels);

@@ -195,10 +195,10 @@ UNIT_TEST(dominators_are_those_of_the_definition) {
             for (uint32_t node = avoided + 1; node < NODES; node++)
                 expected[node] = reached >> node & 1 ? expected[node] : avoided;
         }
-        CU_ASSERT(heap_graph_find_dominators(&graph, &allowance));
+        CU_ASSERT(heap_graph_find_dominators(&graph, (uint8_t[]){0}, &allowance));
         for (uint32_t node = 1; node < NODES; node++) {
             uint32_t parent = heap_graph_nodes(&graph)[node].parent;
-            CU_ASSERT_EQUAL(parent & SHARED_BY_ROOTS ? 0 : parent, expected[node]);
+            CU_ASSERT_EQUAL(parent, expected[node]);
         }
         heap_graph_clear(&graph, &allowance);
         CU_ASSERT_EQUAL(allowance, 64 * MIB);

@@ -17,4 +17,6 @@ typedef struct {
 // graph's tree is that of the search; its dominators can be found once the copy is gone.
 void live_heap_find(HeapCopy *copy, PathKind paths, uint64_t *allowance,
                     const atomic_bool *is_cancelled, LiveHeap *out);
+// Drops the graph if there is no room.
+void live_heap_find_dominators(LiveHeap *live, uint64_t *allowance);
 void live_heap_clear(LiveHeap *live, uint64_t *allowance);

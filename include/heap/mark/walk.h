@@ -34,6 +34,7 @@ typedef struct {
     size_t pending_count;
     // No word of a sound heap is read twice, so this bounds the work that an unsound one can cause.
     int64_t words_left;
+    uint32_t fields_left; // see HeapNode; of the pointer that is being followed
     bool is_cut_short;
     bool is_guessing;   // the roots may be stale, so bad pointers are no sign of a bad copy
     uint32_t first_new; // edges to earlier nodes are left out, as stronger roots hold those

@@ -36,8 +36,9 @@ static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
         return false;
     // Nothing gets into a compact region by accident. Agda keeps the modules that it has checked
     // there.
+    const BandTrend *fastest = &g_array_index(trend->bands, BandTrend, 0);
     if (evidence->has_exited &&
-        strcmp(g_array_index(trend->bands, BandTrend, 0).name, "COMPACT_NFDATA") == 0)
+        strstr(fastest->holder ? fastest->holder : fastest->name, "COMPACT_NFDATA"))
         return false;
     return concentration(trend, 3) >= 0.85 ||
            (is_thunk(&g_array_index(trend->bands, BandTrend, 0)) &&

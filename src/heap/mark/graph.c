@@ -28,11 +28,14 @@ void heap_graph_clear(HeapGraph *graph, uint64_t *allowance) {
     big_array_clear(&graph->nodes, allowance);
     big_array_clear(&graph->edges, allowance);
     big_array_clear(&graph->sizes, allowance);
+    big_array_clear(&graph->shared, allowance);
     g_clear_pointer(&graph->roots, g_array_unref);
+    g_clear_pointer(&graph->sharers, g_array_unref);
     *graph = (HeapGraph){0};
 }
 
-uint32_t heap_graph_first_root(const HeapGraph *graph, uint32_t node) {
+// The root through which the node was first reached.
+static uint32_t first_root(const HeapGraph *graph, uint32_t node) {
     const uint32_t *roots = (const void *)graph->roots->data;
     guint low = 0;
     for (guint high = graph->roots->len; high - low > 1;) {
@@ -134,31 +137,89 @@ static void load(const HeapGraph *graph, const RankWord *ranks, Vertex *vertices
     }
 }
 
-// Of the roots through which those that point to the vertex were reached, the last. Threads and
-// CAFs come late in the walk, and say more than the stable pointers do.
-static uint32_t other_root(const HeapGraph *graph, const Vertex *vertices, uint32_t v) {
+// Of those that point to the vertex, the last; or 0 if none comes after it. Threads and CAFs come
+// late in the walk, and say more than the stable pointers do.
+static uint32_t last_holder(const HeapGraph *graph, const Vertex *vertices, uint32_t v) {
     const HeapEdge *edges = graph->edges.data;
-    uint32_t last = v;
+    uint32_t last = 0;
     for (uint32_t edge = vertices[v].edges; edge != NONE; edge = edges[edge].to)
         last = MAX(last, edges[edge].from);
-    return heap_graph_first_root(graph, vertices[last].best);
+    return last > v ? last : 0;
 }
 
-static void store(HeapGraph *graph, const RankWord *ranks, Vertex *vertices, uint32_t count) {
-    for (uint32_t node = 0, v = 0; node < graph->node_count; node++) {
-        if (takes_part(ranks, node))
-            vertices[v++].best = node; // from here on, the vertex's node
+// From here on a vertex has its node in `best`, its parent in the tree in `ancestor`, and the
+// constructor of the tree's route through it in `semi`.
+static void note_routes(const HeapGraph *graph, const RankWord *ranks, const uint8_t *interest,
+                        Vertex *vertices) {
+    const HeapNode *nodes = heap_graph_nodes(graph);
+    vertices[0] = (Vertex){.semi = NO_KIND, .edges = NONE};
+    for (uint32_t node = 1, v = 1; node < graph->node_count; node++) {
+        if (!takes_part(ranks, node))
+            continue;
+        Vertex *vertex = &vertices[v++];
+        uint32_t kind = nodes[node].kind;
+        vertex->best = node;
+        vertex->ancestor = rank_of(ranks, nodes[node].parent);
+        vertex->semi = vertices[vertex->ancestor].semi;
+        if (interest[kind] > 0 &&
+            (vertex->semi == NO_KIND || interest[kind] >= interest[vertex->semi]))
+            vertex->semi = kind;
     }
+}
+
+// False if the two routes to the vertex say nothing. One that only shared nodes point to has no
+// second route of its own, and gives its first twice.
+static bool find_sharers(const HeapGraph *graph, const Vertex *vertices, uint32_t v,
+                         const uint8_t *interest, Sharers *out) {
+    uint32_t other = last_holder(graph, vertices, v);
+    const Vertex *ends[] = {&vertices[vertices[v].ancestor],
+                            &vertices[other ? other : vertices[v].ancestor]};
+    bool is_of_roots = vertices[v].dominator == 0;
+    bool are_telling = ends[0]->semi != ends[1]->semi;
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        out->routes[i] = (HeapRoute){
+            is_of_roots ? heap_graph_nodes(graph)[first_root(graph, ends[i]->best)].kind : NO_KIND,
+            ends[i]->semi};
+        are_telling =
+            are_telling && ends[i]->semi != NO_KIND && interest[ends[i]->semi] == MOST_INTEREST;
+    }
+    return is_of_roots || are_telling;
+}
+
+static uint32_t number_sharers(GArray *all, GHashTable *numbers, const Sharers *sharers) {
+    if (all->len > 0 &&
+        memcmp(&g_array_index(all, Sharers, all->len - 1), sharers, sizeof *sharers) == 0)
+        return all->len - 1;
+    g_autoptr(GBytes) key = g_bytes_new(sharers, sizeof *sharers);
+    if (!g_hash_table_contains(numbers, key)) {
+        g_hash_table_insert(numbers, g_bytes_ref(key), as_key(all->len));
+        g_array_append_vals(all, sharers, 1);
+    }
+    return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
+}
+
+static void store(HeapGraph *graph, const Vertex *vertices, uint32_t count, const uint8_t *interest,
+                  uint64_t *allowance) {
+    g_autoptr(GHashTable) numbers =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    graph->sharers = g_array_new(false, false, sizeof(Sharers));
     for (uint32_t v = 1; v < count; v++) {
+        if (vertices[v].dominator == vertices[v].ancestor)
+            continue;
         HeapNode *node = &heap_graph_nodes(graph)[vertices[v].best];
-        if (vertices[v].dominator != 0)
-            node->parent = vertices[vertices[v].dominator].best;
-        else if (node->parent != 0)
-            node->parent = SHARED_BY_ROOTS | other_root(graph, vertices, v);
+        node->fields_left = 0;
+        node->parent = vertices[vertices[v].dominator].best;
+        Sharers sharers;
+        if (find_sharers(graph, vertices, v, interest, &sharers) &&
+            graph->sharers->len < MAX_SHARERS &&
+            big_array_reserve(&graph->shared, (graph->shared_count + 1) * sizeof(SharedNode),
+                              allowance))
+            ((SharedNode *)graph->shared.data)[graph->shared_count++] =
+                (SharedNode){vertices[v].best, number_sharers(graph->sharers, numbers, &sharers)};
     }
 }
 
-bool heap_graph_find_dominators(HeapGraph *graph, uint64_t *allowance) {
+bool heap_graph_find_dominators(HeapGraph *graph, const uint8_t *interest, uint64_t *allowance) {
     if (graph->edge_count == 0)
         return true;
     BigArray ranks = {0};
@@ -172,7 +233,8 @@ bool heap_graph_find_dominators(HeapGraph *graph, uint64_t *allowance) {
     if (has_room) {
         load(graph, ranks.data, vertices.data);
         solve(vertices.data, count, graph->edges.data);
-        store(graph, ranks.data, vertices.data, count);
+        note_routes(graph, ranks.data, interest, vertices.data);
+        store(graph, vertices.data, count, interest, allowance);
     }
     big_array_clear(&ranks, allowance);
     big_array_clear(&vertices, allowance);

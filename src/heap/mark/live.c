@@ -283,6 +283,16 @@ void live_heap_find(HeapCopy *copy, PathKind paths, uint64_t *allowance,
     g_hash_table_unref(walk->slice_use);
 }
 
+// A constructor of the program's own says more than one of a list or a map.
+void live_heap_find_dominators(LiveHeap *live, uint64_t *allowance) {
+    g_autofree uint8_t *interest = g_malloc0(live->kinds->all->len + 1);
+    FOR_EACH (const HeapKind *, kind, live->kinds->all)
+        interest[kind->index] =
+            kind_is_constructor(kind) ? (kind->is_container ? 1 : MOST_INTEREST) : 0;
+    if (!heap_graph_find_dominators(&live->graph, interest, allowance))
+        heap_graph_clear(&live->graph, allowance);
+}
+
 void live_heap_clear(LiveHeap *live, uint64_t *allowance) {
     heap_kinds_destroy(live->kinds);
     heap_graph_clear(&live->graph, allowance);

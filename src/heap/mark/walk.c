@@ -10,7 +10,10 @@
 #include "heap/mark/walk.h"
 
 #include "heap/copy/block_map.h"
+#include "heap/mark/compact_regions.h"
 #include "rts/info_table.h"
+
+G_STATIC_ASSERT(MAX_KINDS == 1 << KIND_BITS);
 
 #define MARK UINT64_C(0xa5) // in the top byte, where no address has it
 #define MARK_SHIFT 56
@@ -46,7 +49,9 @@ static inline uint32_t add_node(HeapWalk *walk, const HeapKind *kind, uint32_t p
     if (graph->node_count == 0 || (graph->node_count == MAX_NODES - 1 && drop_graph(walk)) ||
         !make_room(walk, &graph->nodes, (graph->node_count + 1) * sizeof(HeapNode)))
         return 0;
-    heap_graph_nodes(graph)[graph->node_count] = (HeapNode){parent, kind->index};
+    heap_graph_nodes(graph)[graph->node_count] = (HeapNode){
+        parent, kind->index % MAX_KINDS,
+        walk->fields_left <= MOST_FIELDS_LEFT ? walk->fields_left & MOST_FIELDS_LEFT : 0};
     return graph->node_count++;
 }
 
@@ -304,6 +309,43 @@ static void note_slice(HeapWalk *walk, const HeapKind *kind, const uint64_t *wor
                                words[kind->info.words - 1] * kind->slice_unit);
 }
 
+static void add_size(HeapWalk *walk, uint64_t words) {
+    HeapGraph *graph = walk->graph;
+    if (make_room(walk, &graph->sizes, (graph->size_count + 1) * WORD))
+        ((uint64_t *)graph->sizes.data)[graph->size_count++] = words;
+}
+
+typedef struct {
+    HeapWalk *walk;
+    HeapKind *kind;
+    uint32_t node;
+    size_t size_index;
+    uint64_t words; // that are not yet some object's
+} OpenRegion;
+
+static bool count_compacted(void *context, HeapKind *kind, uint64_t words) {
+    OpenRegion *region = context;
+    HeapWalk *walk = region->walk;
+    if (words > region->words || (walk->is_cancelled && *walk->is_cancelled))
+        return false;
+    region->words -= words;
+    region->kind->words -= words;
+    kind->words += words;
+    kind->objects++;
+    if (add_node(walk, kind, region->node) && kind->info.words == 0)
+        add_size(walk, words);
+    return true;
+}
+
+// The region keeps the part of its size that is no object's.
+static void open_region(HeapWalk *walk, const Closure *closure, uint64_t words, uint32_t node) {
+    OpenRegion region = {walk, closure->kind, node, walk->graph->size_count - 1, words};
+    compact_region_visit(walk->copy, walk->kinds, closure->address, closure->kind->code,
+                         count_compacted, &region);
+    if (walk->graph->node_count > 0)
+        ((uint64_t *)walk->graph->sizes.data)[region.size_index] = region.words;
+}
+
 static void count_special(HeapWalk *walk, const Closure *closure, const ClosureShape *shape,
                           uint32_t parent) {
     HeapKind *kind = closure->kind;
@@ -312,11 +354,11 @@ static void count_special(HeapWalk *walk, const Closure *closure, const ClosureS
     uint64_t code = applies ? applied_code(walk, closure->words[shape->pointers[0].first]) : 0;
     HeapKind *finer = code ? heap_kinds_of_code(walk->kinds, kind->code, code) : NULL;
     uint32_t node = count(walk, finer ? finer : kind, closure->words, shape->words, parent);
-    HeapGraph *graph = walk->graph;
-    if (node && kind->info.words == 0 &&
-        make_room(walk, &graph->sizes, (graph->size_count + 1) * WORD))
-        ((uint64_t *)graph->sizes.data)[graph->size_count++] = shape->words - walk->extra;
-    if (type == TYPE_ARR_WORDS)
+    if (node && kind->info.words == 0)
+        add_size(walk, shape->words - walk->extra);
+    if (type == TYPE_COMPACT_NFDATA)
+        open_region(walk, closure, shape->words - walk->extra, node);
+    else if (type == TYPE_ARR_WORDS)
         byte_arrays_note(walk, closure->address - walk->copy->base, shape->words - walk->extra);
     else if (kind->slice_unit)
         note_slice(walk, kind, closure->words);
@@ -406,6 +448,7 @@ static void search_depth_first(HeapWalk *walk) {
             continue;
         }
         uint64_t pointer = *top->next++;
+        walk->fields_left = top->count;
         if (top->count > PREFETCHED_FIELDS)
             prefetch(walk, top->next[PREFETCHED_FIELDS - 1]);
         top->count = (top->count - 1U) & (2 * LONGEST_PENDING - 1);
@@ -447,8 +490,10 @@ bool walk_advance(HeapWalk *walk) {
             prefetch(walk, *((Pending *)walk->pending.data)[i + PREFETCHED_FIELDS].next);
         if (pending.are_frames)
             visit_all_frames(walk, pending);
-        for (uint32_t field = 0; !pending.are_frames && field < pending.count; field++)
+        for (uint32_t field = 0; !pending.are_frames && field < pending.count; field++) {
+            walk->fields_left = pending.count - field;
             visit(walk, pending.next[field], pending.parent);
+        }
     }
     walk->pending_count -= end;
     memmove(walk->pending.data, (Pending *)walk->pending.data + end,

@@ -29,17 +29,19 @@ static const Retainer *shown_child(const TreePrinter *printer, const Retainer *p
 static void print_step(const TreePrinter *printer, const Retainer *step, bool is_first,
                        size_t indent, size_t *used) {
     size_t columns = MAX(terminal_columns(), indent + 40);
-    g_autofree char *name =
-        text_fitted(heap_census_frame(printer->census, step->label)->name, columns - indent - 18);
+    g_autofree char *name = text_fitted(heap_census_frame(printer->census, step->label)->name,
+                                        columns - indent - (step->field ? 32 : 18));
     g_autofree char *count = step->own_objects > 1
                                  ? g_strdup_printf(" x%s", spell_count(step->own_objects).text)
                                  : g_strdup("");
-    size_t width = text_columns(name) + strlen(count);
+    g_autofree char *field = retainer_field_name(step);
+    g_autofree char *before = g_strconcat(or_empty(field), field ? " > " : "", NULL);
+    size_t width = strlen(before) + text_columns(name) + strlen(count);
     if (!is_first && *used + 3 + width > columns) {
         printf("\n%*s", (int)indent + 1, "");
         *used = indent + 1;
     }
-    print_styled(STYLE_FAINT, "%s", is_first ? "" : " > ");
+    print_styled(STYLE_FAINT, "%s%s", is_first ? "" : " > ", before);
     print_styled(STYLE_PLAIN, "%s", name);
     print_styled(STYLE_FAINT, "%s", count);
     *used += width + (is_first ? 0 : 3);
@@ -164,11 +166,14 @@ static void add_retainer(void *context, const Retainer *const *path, size_t dept
     const RetainerList *list = context;
     const Retainer *last = path[depth - 1];
     json_t *names = json_array();
-    for (size_t i = 0; i < depth; i++)
+    json_t *fields = json_array();
+    for (size_t i = 0; i < depth; i++) {
         json_array_append_new(names,
                               json_text(heap_census_frame(list->census, path[i]->label)->name));
-    json_add(list->array, "{s:o, s:o, s:o, s:o, s:o}", "path", names, "bytes",
-             json_count(last->bytes), "objects", json_count(last->objects), "own_bytes",
+        json_array_append_new(fields, path[i]->field ? json_count(path[i]->field) : json_null());
+    }
+    json_add(list->array, "{s:o, s:o, s:o, s:o, s:o, s:o}", "path", names, "fields", fields,
+             "bytes", json_count(last->bytes), "objects", json_count(last->objects), "own_bytes",
              json_count(last->own_bytes), "own_objects", json_count(last->own_objects));
 }
 
