@@ -69,5 +69,5 @@ UNIT_TEST(real_continuations_replay_to_their_exact_callers) {
 }
 
 UNIT_TEST(real_collections_replay_to_their_exact_objects) {
-    CU_ASSERT(check_folder(REPLAYS "/collector") >= 3);
+    CU_ASSERT(check_folder(REPLAYS "/collector") >= 4);
 }
