@@ -48,8 +48,7 @@ static long seek_oldest_generation(__u64 index, CaptureLoop *loop) {
     }
     // A collection starts by setting aside the blocks of the generations that it collects.
     __u64 end = next + (next - own);
-    state->collecting.is_major = peek(state, end - GENERATION_OLD_BLOCKS_FROM_END) ||
-                                 peek(state, end - GENERATION_SCAVENGED_LARGE_FROM_END);
+    state->collecting.is_major = peek(state, end - GENERATION_OLD_BLOCKS_FROM_END) != 0;
     state->collecting.marks_in_place = peek_half(state, end - GENERATION_MARK_FROM_END);
     return LOOP_STOP;
 }

@@ -21,12 +21,6 @@ struct {
     __type(value, __u64);
 } exec_times SEC(".maps"); // when each target began its latest exec
 
-CAPTURE_INLINE __u64 user_word(__u64 address) {
-    __u64 word = 0;
-    bpf_probe_read_user(&word, sizeof word, (const void *)address);
-    return word;
-}
-
 typedef struct {
     const RuntimeFacts *facts;
     __u64 words;

@@ -16,19 +16,25 @@ typedef enum {
     PROBE_GC_END,        // stat_endGC: a CollectionHit
     PROBE_NURSERY_FULL,  // stat_startGC, for allocation_tally.h: no snapshot
     PROBE_NURSERY_EMPTY, // stat_endGC, likewise
+    // For object_following.h.
+    PROBE_SURVIVORS,  // gcStableNameTable: Survivors, now and then
+    PROBE_HEAP_CHECK, // the jump that leaves if there is no room for an object: as the next
+    PROBE_BUILDING,   // the store of its header: the OS thread's stacks, and a FollowedObject
 } ProbeKind;
 
-enum { MAX_PROBE_METERS = 64 };
+enum { MAX_PROBE_METERS = 64, MAX_PROBE_KINDS = 16, MAX_WORDS_BELOW = 512 };
 
 // A probe's cookie, which the kernel hands to the program with each hit.
 typedef union {
     __u64 word;
     struct {
         __u32 window; // the one for which the breakpoint was placed
-        __u8 meter;
-        __u8 trigger;
-        __u8 kind;
-        __u8 is_stepped; // the kernel cannot emulate its instruction, and takes a second trap
+        __u32 meter : 6;
+        __u32 trigger : 4;
+        __u32 kind : 4;
+        __u32 is_stepped : 1;  // the kernel cannot emulate its instruction, and takes a second trap
+        __u32 words_below : 9; // how far below the heap pointer an object is built
+        __u32 object_words : 8; // and its size, as a census counts it
     };
 } ProbeCookie;
 

@@ -140,7 +140,11 @@ CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, Pr
         return 1;
     case PROBE_GC_END:
         return capture_collection(state, cookie);
+    case PROBE_SURVIVORS:
+        return capture_survivors(state);
     default:
+        if (cookie.kind >= PROBE_HEAP_CHECK && !follow_built_object(state, cookie))
+            return 0;
         capture_user_stacks(state, task);
         if (cookie.kind == PROBE_THROW_TO) {
             ThrowToHit hit = {thread_id(state, registers[REGISTER_ARGUMENT_3],
@@ -199,9 +203,9 @@ int on_probe(SavedRegisters *registers) {
         meter_note_stranger(meter);
     else if (is_armed && (cookie.kind == PROBE_GC_SYNC || cookie.kind == PROBE_GC_START))
         note_collection(pid, cookie, now.time);
-    else if (is_armed && cookie.kind >= PROBE_NURSERY_FULL)
+    else if (is_armed && (cookie.kind == PROBE_NURSERY_FULL || cookie.kind == PROBE_NURSERY_EMPTY))
         tally = tally_allocation(pid, cookie, now.time);
-    else if (is_armed)
+    else if (is_armed && (cookie.kind != PROBE_SURVIVORS || follow_collection(pid, cookie.trigger)))
         take_hit(registers, task, pid, cookie);
     __u64 cost = meter_charge(meter, cookie, now, is_armed);
     if (tally)

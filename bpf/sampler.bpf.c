@@ -74,10 +74,16 @@ struct {
     __type(value, RuntimeFacts);
 } runtime_facts SEC(".maps"); // by pid
 
+CAPTURE_INLINE __u64 user_word(__u64 address) {
+    __u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (const void *)address);
+    return word;
+}
+
+#include "object_following.h"
 #include "probe_trampoline.h"
 #include "shared_chunks.h"
 #include "stack_budget.h"
-#include "watch_hit.h"
 
 // A thread's id as ghc-spy's own namespace sees it; 0 if it is outside.
 static __noinline __u32 visible_id(struct pid *pid) {
@@ -240,8 +246,10 @@ CAPTURE_INLINE int take_sample(struct bpf_perf_event_data *event, int is_watchpo
     capture_closures(state);
     if (task->vfork_done)
         snapshot->flags |= SNAPSHOT_BORROWS_MEMORY;
-    if (is_watchpoint)
+    if (is_watchpoint) {
         capture_watch_hit(state, event->addr);
+        follow_watched_object(state, event->addr);
+    }
     if (send_snapshot(state))
         sharing_remember(state);
     end_snapshot(counter);

@@ -23,6 +23,8 @@ typedef enum {
     REGION_Applied,
     REGION_ClosureCopy,
     REGION_Collecting,
+    REGION_FollowedObject,
+    REGION_Survivors,
 } RegionType;
 
 // Its bytes follow, and are whole words.
@@ -94,6 +96,19 @@ typedef struct {
 typedef struct {
     __u64 address;
 } WatchHit;
+
+// The snapshot is of the allocation of an object that is followed from now on.
+typedef struct {
+    __u64 number; // from 1, in each table
+} FollowedObject;
+
+// A collection has copied what is alive. See object_table.h.
+typedef struct {
+    __u64 next_number; // all objects before this one have been through it
+    __u32 is_major;
+    __u32 end;    // a FollowingEnd
+    __u64 tags[]; // after a minor collection, only of those that were young
+} Survivors;
 
 typedef struct {
     __u32 thread;                // its id, or 0

@@ -59,8 +59,9 @@ typedef struct {
     Target target;
     CaptureOptions capture;
     SamplerChoice choice;
-    uint64_t max_pause;  // for which the target may be stopped at a time; 0 for the default
-    bool counts_held_up; // see capture_held_up.h
+    uint64_t max_pause;   // for which the target may be stopped at a time; 0 for the default
+    bool counts_held_up;  // see capture_held_up.h
+    bool follows_objects; // see object_following.h
     uint32_t trigger_count;
     Trigger triggers[MAX_TRIGGERS];
 } SamplerOptions;

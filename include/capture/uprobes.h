@@ -15,12 +15,18 @@ typedef struct {
     ProbeKind kind;
     bool is_stepped;         // see ProbeCookie
     bool is_in_haskell_file; // and not in a library such as libc, which all programs map
+    uint32_t words_below;    // these two as in ProbeCookie
+    uint8_t object_words;
 } ProbePoint;
 
 typedef struct PlacedProbes PlacedProbes;
 
 // Before the programs are loaded: chooses and sizes what the probe triggers need.
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options);
+
+// Whether the kernel places and removes many at once, as from Linux 6.6. Otherwise each takes up to
+// a tenth of a second to remove.
+bool bpf_probes_come_in_bulk(const struct sampler_bpf *loaded);
 
 // All MAX_PROBE_METERS of them, shared with the program; or NULL.
 ProbeMeter *bpf_probes_map_meters(const struct sampler_bpf *loaded);

@@ -22,6 +22,7 @@ struct EventSetup {
     uint32_t trigger;     // among the sampler's triggers, unless the event has none
     Emitter *emitter;
     Sampler *sampler;
+    Event *allocation_sampler; // for an event whose trigger is a watchpoint
 };
 
 // Each event starts its own structure with this one. Any callback but `destroy` may be NULL. They

@@ -16,6 +16,7 @@ typedef struct {
     const char *other_way;
     // The event can do without them, so nothing is said of a failure or of a late start.
     bool is_optional;
+    bool second_never_closes; // see ProbePlan
 } ProbeType;
 
 // Each event starts its own structure with this one.

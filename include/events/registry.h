@@ -6,7 +6,9 @@
 typedef struct Event Event;
 typedef struct EventSetup EventSetup;
 
-typedef struct {
+typedef struct EventType EventType;
+
+struct EventType {
     const char *name;
     WeightUnit unit;
     TriggerKind trigger;
@@ -17,7 +19,9 @@ typedef struct {
     bool needs_argument;
     uint32_t perf_type; // of a TRIGGER_COUNTER
     uint64_t perf_config;
-} EventType;
+    bool follows_objects;           // see object_following.h
+    const EventType *with_argument; // what it is if it is given one; NULL if the same
+};
 
 // One item of -e: NAME, NAME@HZ or NAME:ARGUMENT.
 typedef struct {

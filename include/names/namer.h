@@ -16,6 +16,7 @@ void namer_adopt(Namer *namer, FoundNames *found);
 // Likewise for a sibling, which may be NULL.
 void namer_adopt_sibling(Namer *namer, Sibling *sibling);
 const Sibling *namer_sibling(const Namer *namer);
+const CodeIndex *namer_index(const Namer *namer);
 // Reads them all. Valid until more names are adopted.
 NameSources *namer_sources(Namer *namer);
 // The address of a function, or 0.

@@ -15,6 +15,8 @@ typedef struct {
     double percent; // the same for all the probes of a run; 100 means no limit
     uint32_t trigger;
     uint64_t cycle; // past the budget, about how long a window and the gap after it last together
+    bool
+        never_closes; // since one missed hit would spoil all. It still takes its part of the budget
 } ProbePlan;
 
 // A stretch in which a probe was disarmed, by the clock.

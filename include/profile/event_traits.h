@@ -10,6 +10,7 @@
 #define EVENT_WALL "wall"
 #define EVENT_GC "gc"
 #define EVENT_EXCEPTIONS "exceptions"
+#define EVENT_LIVE "live"
 #define HEAP_EVENT "heap"
 
 // What an event's samples add up to, where that is also counted without them: see checks.h.
@@ -44,6 +45,9 @@ typedef struct {
     // Its stacks are paths from a root to an object, and not calls. Truncated ones then mean that
     // their census may be short of objects.
     bool has_retainers;
+    // Its censuses come with major collections, and are of objects that were followed one by one:
+    // Sample.count says how many. Without an argument those are a sample of all.
+    bool follows_objects;
 
     // For pprof and OTLP. Servers choose a profile's type by these words, so they are the ones that
     // other profilers use.

@@ -26,6 +26,10 @@ typedef struct {
 #define METRIC_KILLED "killed"       // by a signal
 #define METRIC_UNCOUNTED "uncounted" // before its runtime's totals could be read
 
+// Says that -e live has given up on the process. Its row has the event's name, and the reason as
+// text.
+#define TOPIC_FOLLOWING_ENDED "following-ended"
+
 // Counts of a process's Haskell threads. This one adds up their number times the time that it held.
 #define TOPIC_THREADS "threads"
 #define METRIC_THREAD_TIME "thread_nanoseconds"

@@ -118,6 +118,7 @@ typedef struct {
     uint64_t kept;
     uint64_t lost;
     uint64_t weight; // of those kept
+    uint64_t things; // the sum of their counts
     uint64_t by_status[STACK_STATUS_COUNT];
     uint64_t by_broken_reason[BROKEN_REASON_COUNT];
 

@@ -45,6 +45,7 @@ enum {
     SYNC_TYPE_PARALLEL_GC = 2,
 
     // generation. Its size varies, and the last fields are counted from its end.
+    GENERATION_LARGE_OBJECTS = 32, // the newest first
     GENERATION_NEW_LARGE_WORDS = 56,
     GENERATION_THREADS = 104,
     GENERATION_NEXT = 120,
@@ -64,8 +65,9 @@ enum {
     BLOCK_FREE = 8,
     BLOCK_LINK = 16,
     BLOCK_GENERATION = 32,
-    BLOCK_FLAGS = 46,        // 16 bits
-    BLOCK_GROUP_LENGTH = 48, // 32 bits: how many blocks in a row this one is the first of
+    BLOCK_GENERATION_NUMBER = 40, // 16 bits
+    BLOCK_FLAGS = 46,             // 16 bits
+    BLOCK_GROUP_LENGTH = 48,      // 32 bits: how many blocks in a row this one is the first of
 };
 
 enum {

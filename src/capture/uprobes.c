@@ -5,6 +5,7 @@
 #include "capture/uprobes.h"
 
 #include "capture_state.h"
+#include "object_table.h"
 #include "runtime_facts.h"
 #include "sampler.skel.h"
 
@@ -63,8 +64,12 @@ static bool has_multi_links(void) {
     return create_multi_link(&link) < 0 && errno == EINVAL;
 }
 
+bool bpf_probes_come_in_bulk(const struct sampler_bpf *loaded) {
+    return bpf_program__expected_attach_type(loaded->progs.on_probe) == ATTACH_MULTI;
+}
+
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options) {
-    bool has_snapshots = trigger_find(options, TRIGGER_PROBE);
+    bool has_snapshots = trigger_find(options, TRIGGER_PROBE) || options->follows_objects;
     bool counts_allocation = trigger_find(options, TRIGGER_WATCHPOINT);
     bool is_wanted = has_snapshots || counts_allocation;
     bpf_program__set_autoload(program->progs.on_probe, is_wanted);
@@ -78,6 +83,11 @@ void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *opt
         bpf_map__set_max_entries(program->maps.allocation_tallies, MAX_NOTED_PROCESSES);
     if (!has_snapshots)
         return;
+    program->rodata->follows_objects = options->follows_objects;
+    if (options->follows_objects) {
+        bpf_map__set_value_size(program->maps.object_tables, sizeof(ObjectTable));
+        bpf_map__set_max_entries(program->maps.object_tables, MAX_OBJECT_TABLES);
+    }
     bpf_map__set_max_entries(program->maps.collections, MAX_NOTED_PROCESSES);
     uint32_t states = bpf_map__max_entries(program->maps.states) + SPARE_STATES;
     program->rodata->probe_state_count = states;
@@ -161,7 +171,9 @@ PlacedProbes *bpf_probes_place(const struct sampler_bpf *loaded, pid_t pid, cons
     uint32_t count = 0;
     for (guint i = 0; i < points->len; i++) {
         const ProbePoint *point = &g_array_index(points, ProbePoint, i);
-        cookie.kind = (uint8_t)point->kind;
+        cookie.kind = point->kind % MAX_PROBE_KINDS;
+        cookie.words_below = point->words_below & (MAX_WORDS_BELOW - 1);
+        cookie.object_words = point->object_words;
         cookie.is_stepped = point->is_stepped;
         offsets[count] = point->offset;
         cookies[count++] = cookie.word;

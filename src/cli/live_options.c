@@ -21,7 +21,8 @@ const Option sampling_options[] = {
      MAX_FREQUENCY},
     {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
     {"event", 'e', "EVENT[,EVENT]", parse_strings, FIELD(events),
-     "cpu, wall, alloc, heap, gc, exceptions, calls:FUNCTION or a perf event; cpu@999 sets a rate"},
+     "cpu, wall, alloc, heap, live[:NAME], gc, exceptions, calls:FUNCTION or a perf event; cpu@999 "
+     "sets a rate"},
     {"count", 'c', "N", parse_count, FIELD(collector.counter_period),
      "sample every Nth perf event, whatever the rate", 1, 1e15},
     MAX_STACK_OPTION(FIELD(collector.sampler.capture.max_stack)),
@@ -31,7 +32,7 @@ const Option sampling_options[] = {
     {"markers", 0, NULL, parse_flag, FIELD(collector.markers),
      "catch traceMarker and traceEvent with a uprobe"},
     {"heap-interval", 0, "TIME", parse_time, FIELD(collector.event_options.heap_interval),
-     "between the censuses of -e heap", 1e6},
+     "between the censuses of -e heap or live", 1e6},
     {"probe-budget", 0, "PERCENT", parse_real, FIELD(collector.event_options.probe_budget),
      "how much probes may slow the target (2)", 0.01, 100},
     {"max-pause", 0, "TIME", parse_time, FIELD(collector.sampler.max_pause),
@@ -91,7 +92,8 @@ GArray *live_settings_complete(LiveSettings *settings, char **command, GError **
         keep_below_kernel_limit(events);
     bool has_heap = false;
     for (guint i = 0; events && i < events->len; i++)
-        has_heap |= strcmp(g_array_index(events, EventRequest, i).name, HEAP_EVENT) == 0;
+        has_heap |=
+            event_traits(&(EventInfo){g_array_index(events, EventRequest, i).name})->is_snapshot;
     if (events && settings->collector.event_options.heap_interval && !has_heap)
         log_notice("--heap-interval does nothing by itself; add -e heap to take censuses");
     settings->collector.events = events;

@@ -1,6 +1,7 @@
 #include "collector/event_set.h"
 
 #include "base/clock.h"
+#include "events/alloc/allocation_sampler.h"
 #include "events/markers.h"
 
 #define NO_TRIGGER UINT32_MAX
@@ -13,9 +14,12 @@ typedef struct {
 
 struct EventSet {
     const SamplerOptions *sampling;
-    uint32_t recorded; // how many of the members are events of the recording; markers are not
+    EventRequest
+        allocation;   // of the allocation sampler, which is the first member if it has a type
+    Member *recorded; // the events of the recording; markers come after those
+    uint32_t recorded_count;
     uint32_t count;
-    Member members[MAX_EVENTS + 1];
+    Member members[MAX_EVENTS + 2];
 };
 
 #define FOR_EACH_EVENT(name, set)                                                                  \
@@ -23,6 +27,7 @@ struct EventSet {
          name < (set)->members + (set)->count && name->event; name++)
 
 // Events that want a timer at the same rate share one, so the target is interrupted only once.
+// Those that want watchpoints share the allocation sampler's.
 static uint32_t add_trigger(SamplerOptions *sampling, const EventRequest *request,
                             uint64_t counter_period) {
     const EventType *type = request->type;
@@ -34,8 +39,9 @@ static uint32_t add_trigger(SamplerOptions *sampling, const EventRequest *reques
         trigger.period = sampling_period(request->frequency);
     else if (type->trigger == TRIGGER_COUNTER)
         trigger.period = counter_period;
-    for (uint32_t i = 0; trigger.kind == TRIGGER_TIMER && i < sampling->trigger_count; i++) {
-        if (sampling->triggers[i].kind == TRIGGER_TIMER &&
+    bool may_share = trigger.kind == TRIGGER_TIMER || trigger.kind == TRIGGER_WATCHPOINT;
+    for (uint32_t i = 0; may_share && i < sampling->trigger_count; i++) {
+        if (sampling->triggers[i].kind == trigger.kind &&
             sampling->triggers[i].period == trigger.period)
             return i;
     }
@@ -59,20 +65,36 @@ static bool check_requests(const GArray *requests, uint64_t counter_period, cons
                    g_array_index(requests, EventRequest, 0).name);
 }
 
+static void add_member(EventSet *set, const EventRequest *request, uint64_t counter_period,
+                       SamplerOptions *sampling) {
+    Member *member = &set->members[set->count++];
+    member->setup =
+        (EventSetup){request, .index = set->recorded ? (uint32_t)(member - set->recorded) : 0,
+                     .trigger = add_trigger(sampling, request, counter_period)};
+    sampling->counts_held_up |= request->type->counts_held_up;
+    sampling->follows_objects |= request->type->follows_objects;
+}
+
 EventSet *event_set_plan(const GArray *requests, bool wants_markers, uint64_t counter_period,
                          SamplerOptions *sampling, GError **error) {
     G_STATIC_ASSERT(MAX_TRIGGERS > MAX_EVENTS);
     if (!check_requests(requests, counter_period, &sampling->target, error))
         return NULL;
     EventSet *set = g_new(EventSet, 1);
-    *set = (EventSet){sampling, requests->len, requests->len + wants_markers};
-    for (uint32_t i = 0; i < set->count; i++) {
-        const EventRequest *request =
-            i < requests->len ? &g_array_index(requests, EventRequest, i) : &markers_request;
-        set->members[i].setup = (EventSetup){
-            request, .index = i, .trigger = add_trigger(sampling, request, counter_period)};
-        sampling->counts_held_up |= request->type->counts_held_up;
+    *set = (EventSet){sampling, .recorded_count = requests->len};
+    FOR_EACH_ELEMENT (const EventRequest, request, requests) {
+        if (request->type->trigger == TRIGGER_WATCHPOINT)
+            set->allocation =
+                (EventRequest){&allocation_sampler_type, (char *)allocation_sampler_type.name,
+                               .frequency = MAX(set->allocation.frequency, request->frequency)};
     }
+    if (set->allocation.type)
+        add_member(set, &set->allocation, counter_period, sampling);
+    set->recorded = set->members + set->count;
+    FOR_EACH_ELEMENT (const EventRequest, request, requests)
+        add_member(set, request, counter_period, sampling);
+    if (wants_markers)
+        add_member(set, &markers_request, counter_period, sampling);
     return set;
 }
 
@@ -85,6 +107,8 @@ bool event_set_start(EventSet *set, EventSetup common, GError **error) {
         member->event = common.request->type->create(&member->setup, error);
         if (!member->event)
             return false;
+        if (common.request == &set->allocation)
+            common.allocation_sampler = member->event;
     }
     return true;
 }
@@ -100,14 +124,14 @@ void event_set_destroy(EventSet *set) {
 }
 
 void event_set_describe(const EventSet *set, ProfileInfo *info) {
-    for (uint32_t i = 0; i < set->recorded; i++) {
-        const EventSetup *setup = &set->members[i].setup;
+    for (uint32_t i = 0; i < set->recorded_count; i++) {
+        const EventSetup *setup = &set->recorded[i].setup;
         EventInfo *event = &info->events[info->event_count++];
         *event = (EventInfo){text_new(setup->request->name), setup->request->type->unit};
         const Trigger *trigger =
             setup->trigger == NO_TRIGGER ? NULL : &set->sampling->triggers[setup->trigger];
-        event->interval = set->members[i].event->sample_interval;
-        if (!trigger || trigger->kind == TRIGGER_PROBE)
+        event->interval = set->recorded[i].event->sample_interval;
+        if (!trigger || trigger->kind == TRIGGER_PROBE || event->interval)
             continue;
         // A timer's period is a time, so it is no weight for an event of another unit.
         if (trigger->kind != TRIGGER_TIMER || event->unit == UNIT_NANOSECONDS)
@@ -118,7 +142,7 @@ void event_set_describe(const EventSet *set, ProfileInfo *info) {
 }
 
 uint64_t event_set_lost(const EventSet *set, uint32_t event) {
-    const EventSetup *setup = &set->members[event].setup;
+    const EventSetup *setup = &set->recorded[event].setup;
     return setup->trigger == NO_TRIGGER ? 0 : sampler_lost(setup->sampler, setup->trigger);
 }
 

@@ -275,6 +275,7 @@ static bool open_probes(ProbeEvent *self, GError **error) {
         fail(&refusal, "probes need the BPF sampler, and root; %s",
              self->setup->sampling->choice == SAMPLER_PTRACE ? "use sudo without --sampler ptrace"
                                                              : "use sudo, on Linux 6.1 or later");
+    plan.never_closes = self->type->second_never_closes;
     if (self->probes[0] && self->type->groups[1])
         self->probes[1] = probe_create(&plan, NULL);
     if (self->probes[0])

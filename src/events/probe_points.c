@@ -41,7 +41,8 @@ static bool await_names(const PointCache *cache, const GPtrArray *files, bool ma
 }
 
 static size_t group_of(ProbeKind kind) {
-    return kind == PROBE_MESSAGE || kind == PROBE_RAISE_ASYNC || kind == PROBE_THROW_TO;
+    return kind == PROBE_MESSAGE || kind == PROBE_RAISE_ASYNC || kind == PROBE_THROW_TO ||
+           kind == PROBE_SURVIVORS;
 }
 
 static ProgramPoints *program_create(const PointCache *cache, const GPtrArray *files) {

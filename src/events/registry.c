@@ -54,6 +54,7 @@ static bool parse_item(char *item, EventRequest *out, GError **error) {
     if (!*argument && type->needs_argument)
         return fail_as(error, ERROR_USAGE, "-e %s needs an argument; write -e %s:%s", type->name,
                        type->name, type->argument);
+    out->type = *argument && type->with_argument ? type->with_argument : type;
     out->name = g_strconcat(type->name, *argument ? ":" : "", argument, NULL);
     out->argument = *argument ? out->name + strlen(type->name) + 1 : NULL;
     return true;

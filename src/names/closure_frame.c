@@ -1,6 +1,7 @@
 #include "names/closure_frame.h"
 
 #include "names/spelling.h"
+#include "profile/object_names.h"
 #include "rts/closure_names.h"
 
 static Frame runtime_frame(const char *name) {
@@ -43,12 +44,12 @@ Frame closure_frame(uint32_t type, const char *constructor, const Frame *own,
     if (type_is_constructor(type) && constructor)
         return constructor_frame(constructor);
     if (type_is_function(type))
-        return prefixed_frame("function", own, "");
+        return prefixed_frame(OBJECT_FUNCTION, own, "");
     if (type == TYPE_PAP && applied)
-        return prefixed_frame("function", applied, " (partly applied)");
+        return prefixed_frame(OBJECT_FUNCTION, applied, OBJECT_PARTLY_APPLIED);
     if (!type_is_thunk(type) || type == TYPE_THUNK_SELECTOR)
         return runtime_frame(closure_family_name(type));
     return own && own->kind == FRAME_RUNTIME && applied
-               ? prefixed_frame("thunk", applied, " (applied)")
-               : prefixed_frame("thunk", own, "");
+               ? prefixed_frame(OBJECT_THUNK, applied, OBJECT_APPLIED)
+               : prefixed_frame(OBJECT_THUNK, own, "");
 }

@@ -106,10 +106,20 @@ static size_t significant_length(const char *name) {
     return opening ? (size_t)(opening - name) + strcspn(opening, ",)") : strlen(name);
 }
 
+static bool are_equal(const char *name, const char *wanted) {
+    size_t length = significant_length(name);
+    return length == significant_length(wanted) && memcmp(name, wanted, length) == 0;
+}
+
+// DWARF and the info-table map may name a function after the module that it was inlined from.
+static bool may_name_by_origin(Namer *namer) {
+    return namer_sibling(namer) || namer_sources(namer)->dwarf ||
+           ipe_map_size(namer_sources(namer)->ipe) > 0;
+}
+
 static void add_if_equal(void *context, const char *name, FunctionEntry entry) {
     const Search *search = context;
-    size_t length = significant_length(name);
-    if (length != significant_length(search->wanted) || memcmp(name, search->wanted, length) != 0)
+    if (!are_equal(name, search->wanted))
         return;
     for (guint i = 0; i < search->entries->len; i++) {
         if (g_array_index(search->entries, FunctionEntry, i).address == entry.address)
@@ -143,9 +153,7 @@ GArray *function_lookup(Namer *namer, const char *written) {
     g_autofree char *name = without_worker_mark(written);
     GArray *entries = g_array_new(false, false, sizeof(FunctionEntry));
     visit_all(namer, name, false, add_if_equal, &(Search){name, entries});
-    // DWARF and the info-table map may name a function after the module that it was inlined from.
-    if (entries->len == 0 && (namer_sibling(namer) || namer_sources(namer)->dwarf ||
-                              ipe_map_size(namer_sources(namer)->ipe) > 0))
+    if (entries->len == 0 && may_name_by_origin(namer))
         visit_modules(namer, name, true, add_if_equal, &(Search){name, entries});
     g_array_sort(entries, compare_leading_key);
     for (guint i = 1; i < entries->len; i++) {
@@ -154,6 +162,29 @@ GArray *function_lookup(Namer *namer, const char *written) {
             entry->is_haskell && leads_to_earlier(namer_sources(namer)->index, entries, i);
     }
     return entries;
+}
+
+GArray *function_lookup_closures(Namer *namer, const char *name, bool are_thunks) {
+    const CodeIndex *index = namer_index(namer);
+    static const CodeFile no_file;
+    GArray *codes = g_array_new(false, false, WORD);
+    g_autoptr(GPtrArray) modules = module_map_modules(namer_sources(namer)->modules);
+    FOR_EACH (const Module *, module, modules) {
+        if (!name_starts_with_module(name, module) && (module->unit || !may_name_by_origin(namer)))
+            continue;
+        g_auto(ProcedureTable) table = procedure_table_read(index, module->code);
+        FOR_EACH_ELEMENT (const Procedure, procedure, table.procedures) {
+            if (type_is_top_level(procedure->type) || type_is_thunk(procedure->type) != are_thunks)
+                continue;
+            g_autoptr(Location) location =
+                location_create_at(index, &no_file, procedure->entry, true);
+            namer_name(namer, location);
+            if (are_equal(location->frames[0].name, name))
+                g_array_append_val(codes, procedure->entry);
+        }
+    }
+    g_array_sort(codes, compare_leading_key);
+    return codes;
 }
 
 static size_t edit_distance(const char *a, const char *b) {

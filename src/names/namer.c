@@ -37,6 +37,10 @@ NameSources *namer_sources(Namer *namer) {
     return &namer->sources;
 }
 
+const CodeIndex *namer_index(const Namer *namer) {
+    return namer->sources.index;
+}
+
 const Sibling *namer_sibling(const Namer *namer) {
     return namer->sibling;
 }

@@ -31,6 +31,7 @@ struct Probe {
     ProbePlacements placements;
     uint64_t cycle;
     bool is_enabled;
+    bool never_closes;
     uint64_t spent;     // as far as its credit has been charged
     uint64_t gap_start; // or 0
     double next_window; // the credit at which the gap ends
@@ -66,8 +67,9 @@ static double *credit_of(const Probe *probe) {
 }
 
 static void set_limit(Probe *probe) {
-    probe->meter->limit =
-        budget.share < 1 ? probe->spent + (uint64_t)MAX(*credit_of(probe), 0) : UINT64_MAX;
+    probe->meter->limit = budget.share < 1 && !probe->never_closes
+                              ? probe->spent + (uint64_t)MAX(*credit_of(probe), 0)
+                              : UINT64_MAX;
 }
 
 static void end_gap(Probe *probe, uint64_t now) {
@@ -206,16 +208,18 @@ Probe *probe_create(const ProbePlan *plan, GError **error) {
         return NULL;
     budget.users++;
     LOCKED;
-    uint8_t meter = OWN_METER + 1;
+    uint32_t meter = OWN_METER + 1;
     while (budget.probes[meter])
         meter++;
     Probe *probe = budget.probes[meter] = g_new(Probe, 1);
-    *probe = (Probe){&budget.meters[meter], .cycle = plan->cycle,
-                     .gaps = g_array_new(false, false, sizeof(ProbeGap))};
+    *probe =
+        (Probe){&budget.meters[meter], .cycle = plan->cycle, .never_closes = plan->never_closes,
+                .gaps = g_array_new(false, false, sizeof(ProbeGap))};
     *probe->meter = (ProbeMeter){0};
     *credit_of(probe) = most_credit();
-    placements_init(&probe->placements, budget.program, budget.remover,
-                    (ProbeCookie){.meter = meter, .trigger = (uint8_t)plan->trigger});
+    placements_init(
+        &probe->placements, budget.program, budget.remover,
+        (ProbeCookie){.meter = meter % MAX_PROBE_METERS, .trigger = plan->trigger % MAX_TRIGGERS});
     return probe;
 }
 

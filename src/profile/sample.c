@@ -114,6 +114,7 @@ void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->censuses += counts->kept == 0 || sample->time != counts->last_time;
     counts->last_time = sample->time;
     counts->kept++;
+    counts->things += sample->count;
     counts->weight += sample->weight;
     counts->by_status[sample->status]++;
     counts->by_broken_reason[sample->broken_reason] += sample->status == STACK_BROKEN;

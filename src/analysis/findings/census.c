@@ -5,10 +5,12 @@
 #include "base/clock.h"
 #include "profile/amounts.h"
 #include "profile/heap_topics.h"
+#include "profile/object_names.h"
 
 #define LEAST_GROWTH (4 * MIB)
 #define LEAST_WASTE (16 * MIB)
 #define LONG_GROWTH_TIME (30 * SECOND)
+#define FASTEST_PROBED_GROWTH 200e3 // bytes a second
 #define SECOND_LEAK_SHARE 10
 #define FEWEST_LEAKED_THREADS 500
 #define FEWEST_FINISHED_THREADS 10000
@@ -83,6 +85,19 @@ static void append_band(GString *text, const HeapTrend *trend, const BandTrend *
         band->name, band->holder ? ", held by " : "", or_empty(band->holder));
 }
 
+// Quoted for a shell. A probe can keep up with a few thousand objects a second, and sampling finds
+// what grows faster than that. The names of a program's own profile are not ours.
+static char *event_for_makers(const Evidence *evidence, const BandTrend *band) {
+    if (object_is_of_runtime(band->name) || g_str_has_prefix(band->name, "GHC.") ||
+        *band->name == '[' || band->bytes.per_second > FASTEST_PROBED_GROWTH ||
+        evidence->source->recording->has_own_censuses)
+        return g_strdup(EVENT_LIVE);
+    g_autofree char *event = g_strconcat(EVENT_LIVE ":", band->name, NULL);
+    return event[strspn(event, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".:_")]
+               ? g_shell_quote(event)
+               : g_steal_pointer(&event);
+}
+
 static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
     const BandTrend *band = &g_array_index(trend->bands, BandTrend, 0);
     const BandTrend *other = other_leak(trend);
@@ -94,13 +109,17 @@ static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
     append_band(text, trend, band);
     if (other)
         append_band(text, trend, other);
-    evidence_add_finding(evidence, "heap-growth",
-                         fraction_of(rise_of(trend->live), trend->live.last),
-                         g_string_free(text, false),
-                         other && !is_thunk(band)
-                             ? g_strdup_printf("For %s: %s For the thunks: %s", band->name,
-                                               remedy_for(trend, band), remedy_for(trend, other))
-                             : g_strdup(remedy_for(trend, band)));
+    g_autofree char *remedy =
+        other && !is_thunk(band)
+            ? g_strdup_printf("For %s: %s For the thunks: %s", band->name, remedy_for(trend, band),
+                              remedy_for(trend, other))
+            : g_strdup(remedy_for(trend, band));
+    g_autofree char *event = event_for_makers(evidence, band);
+    evidence_add_finding(
+        evidence, "heap-growth", fraction_of(rise_of(trend->live), trend->live.last),
+        g_string_free(text, false),
+        g_strdup_printf("%s To see which calls make it: ghc-spy record -e %s -p %u", remedy, event,
+                        trend->pid));
 }
 
 static void find_waste(const Evidence *evidence, const MetricSet *census) {

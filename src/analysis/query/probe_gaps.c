@@ -32,9 +32,14 @@ ProbeGaps probe_gaps_of(const Source *source, const char *probe) {
     return gaps;
 }
 
+// The allocation sampler's probes only tell its kinds of object apart.
+static bool has_exact_total(const Source *source) {
+    return source_traits(source)->total == TOTAL_BYTES;
+}
+
 bool source_is_lower_bound(const Source *source) {
     ProbeGaps gaps = probe_gaps_of(source, source_event(source)->name);
-    return gaps.length > 0 && !gaps.is_filled && source_event(source)->unit != UNIT_BYTES;
+    return gaps.length > 0 && !gaps.is_filled && !has_exact_total(source);
 }
 
 // Never 100, since it was off.
@@ -46,7 +51,7 @@ char *probe_gaps_note(const Source *source) {
     ProbeGaps gaps = probe_gaps_of(source, source_event(source)->name);
     if (gaps.length == 0)
         return NULL;
-    if (source_event(source)->unit == UNIT_BYTES)
+    if (has_exact_total(source))
         return g_strdup_printf("The total is exact. How much of it is in large, pinned and small "
                                "arrays is estimated, since collections were so many that they were "
                                "counted only %.1f%% of the time; raise --probe-budget.",

@@ -52,7 +52,8 @@ static void describe_weight(GString *line, const ReportColumn *column) {
     if (traits->is_snapshot && summary->counts.kept == 0)
         g_string_printf(line, "No census of %s in %s", traits->subject, spell_time(duration).text);
     else if (traits->is_snapshot)
-        g_string_printf(line, "%s %s in the census at %s of %s", weight.text, noun,
+        g_string_printf(line, "%s%s %s in the census at %s of %s",
+                        source_is_lower_bound(source) ? "At least " : "", weight.text, noun,
                         spell_time(summary->latest).text,
                         spell_time(source->recording->duration).text);
     else

@@ -1,5 +1,6 @@
 #include "view/report/report.h"
 
+#include "analysis/heap/following.h"
 #include "analysis/query/probe_gaps.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
@@ -59,6 +60,7 @@ static void warn(Report *report) {
                   report->source->recording->damage);
     warn_of_losses(report, &report->main);
     warn_of_peak(report);
+    following_add_notes(report->source, &summary->counts, report->warnings);
     if (report->beside.summary)
         warn_of_losses(report, &report->beside);
     double cut = percent_of(summary->counts.by_status[STACK_TRUNCATED], summary->counts.kept);

@@ -113,7 +113,11 @@ static void print_overview(const Report *report, const ReportOptions *options) {
 
 static const char *explain_emptiness(const Source *source) {
     if (source->recording->sample_counts[source->event] > 0)
-        return "The selection holds no samples; widen it.";
+        return source_traits(source)->follows_objects && !selector_picks_stacks(source->selector)
+                   ? "Nothing that was followed is still alive."
+                   : "The selection holds no samples; widen it.";
+    if (source_traits(source)->follows_objects)
+        return "Only a major collection shows what is alive, and none was seen. Record for longer.";
     if (source_traits(source)->needs_running)
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
     if (source_is_lower_bound(source))
