@@ -14,6 +14,7 @@ enum {
     LONGEST_SOUGHT_OBJECT = 128, // in words
     // User space holds each object's snapshot until it hears of its fate.
     MOST_UNTOLD_OBJECTS = 32,
+    CROWDING_STEP = (MAX_FOLLOWED_OBJECTS - MOST_SURVIVORS) / 16,
 };
 
 const volatile __u8 follows_objects;
@@ -60,7 +61,11 @@ CAPTURE_INLINE int outlasts_halvings(__u64 number, __u64 halvings) {
 static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTable *table,
                                                    __u64 address) {
     FollowedObject followed = {__sync_fetch_and_add(&table->last_number, 1) + 1};
-    if (table->end || !outlasts_halvings(followed.number, table->halvings))
+    // Only a collection makes room. Until then, ever fewer are taken up, and each counts for more.
+    __u64 crowding =
+        table->count > MOST_SURVIVORS ? (table->count - MOST_SURVIVORS) / CROWDING_STEP : 0;
+    __u64 halvings = (table->halvings + crowding) % (1 << HALVING_BITS);
+    if (table->end || !outlasts_halvings(followed.number, halvings))
         return 0;
     __u64 at = __sync_fetch_and_add(&table->count, 1);
     if (at >= MAX_FOLLOWED_OBJECTS) {
@@ -71,7 +76,7 @@ static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTa
         table->collections = count_collections(table);
     KEEP_CHECKED(at);
     table->entries[at % MAX_FOLLOWED_OBJECTS] =
-        (FollowedEntry){address, followed.number << HALVING_BITS | table->halvings};
+        (FollowedEntry){address, followed.number << HALVING_BITS | halvings};
     CAPTURE_PUT(state, FollowedObject, followed);
     return 1;
 }

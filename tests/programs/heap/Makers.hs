@@ -24,9 +24,10 @@ entries 0 !rest = pure rest
 entries n !rest = entries (n - 1) (Entry n rest)
 {-# NOINLINE entries #-}
 
+-- The bulk of the allocation, at about the rate of a real program.
 filler :: Int -> Filler -> IO Filler
 filler 0 !rest = pure rest
-filler n !rest = filler (n - 1) (Filler n rest)
+filler n !rest = filler (n - 1) (Filler (gcd n 360) rest)
 {-# NOINLINE filler #-}
 
 leaking :: IORef Entry -> Int -> IO Int
