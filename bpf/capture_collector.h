@@ -2,9 +2,9 @@
 //
 // Which register holds an object, or the field that is being followed, only the collector's code
 // can tell (see unwind/collector.c). So this takes the first words behind every register, and
-// behind the pointers into the heap that the innermost functions have saved on the C stack. If the
-// first of those words is such a pointer too, it takes the start of that closure and of its block's
-// descriptor.
+// behind the pointers into the heap that the innermost functions have saved on the C stack. If a
+// register points to such a pointer, it may be the field. Then this takes the start of that closure
+// and of its block's descriptor too.
 #pragma once
 
 #include "capture_regions.h"
@@ -20,15 +20,26 @@ static __attribute__((noinline)) __u64 capture_pointee(CaptureState *state, __u6
     return *(const __u64 *)place;
 }
 
+// Many registers and saved words are the same, and each read costs a good part of a microsecond.
+CAPTURE_INLINE int is_repeat(CaptureState *state, __u64 word) {
+    __u64 *slot = &state->pointees[(word ^ word >> 4 ^ word >> 12) / WORD % REMEMBERED_POINTEES];
+    __u64 earlier = *slot;
+    *slot = word;
+    return earlier == word;
+}
+
 static long follow_collectors_word(__u64 index, CaptureLoop *loop) {
     CaptureState *state = loop->state;
     __u64 heap = state->collecting.heap;
     __u64 word = state->words[index % TASK_SEARCH_WORDS];
     if (index <= REGISTER_SP || !may_be_pointer(word) ||
-        (is_near_in_heap(word, heap) ? IS_IN_DESCRIPTORS(word) : index >= REGISTER_COUNT))
+        (is_near_in_heap(word, heap) ? IS_IN_DESCRIPTORS(word) : index >= REGISTER_COUNT) ||
+        is_repeat(state, word))
         return LOOP_GO_ON;
     __u64 child = untag(capture_pointee(state, word));
-    if (heap && may_share_heap(child, heap)) {
+    // A read that faults costs several times as much. The 1 sets a child apart from a word.
+    if (index < REGISTER_COUNT && heap && may_share_heap(child, heap) &&
+        !IS_IN_DESCRIPTORS(child) && !is_repeat(state, child + 1)) {
         capture_pointee(state, child);
         capture_pointee(state, BLOCK_DESCRIPTOR(child));
     }
@@ -71,6 +82,7 @@ CAPTURE_INLINE void capture_collector(CaptureState *state) {
         capture_loop(MAX_FOLLOWED_GENERATIONS, seek_oldest_generation, &loop);
     }
     CAPTURE_PUT(state, Collecting, state->collecting);
+    __builtin_memset(state->pointees, 0, sizeof state->pointees);
     for (int i = 0; i < REGISTER_COUNT; i++)
         state->words[i] = snapshot->registers[i];
     capture_read(state, snapshot->registers[REGISTER_SP], state->words + REGISTER_COUNT,

@@ -14,6 +14,7 @@ enum {
 
     USUAL_CHUNK_BYTES = 32 * 1024,
     TASK_SEARCH_WORDS = 256,
+    REMEMBERED_POINTEES = 16,
     SPILL_SEARCH_WORDS = 512,
     HELD_WORDS = 32,
     MAX_EXCEPTION_OBJECTS = 16,
@@ -123,6 +124,7 @@ typedef struct {
     HeldUp held_up;
     Collecting collecting;
     __u64 generation;
+    __u64 pointees[REMEMBERED_POINTEES]; // what capture_collector has read, by a hash
     ChainSearch chain;
     ExceptionQueue exceptions;
     ClosureSearch closures;
