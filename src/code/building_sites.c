@@ -27,9 +27,8 @@ typedef struct {
 } Run;
 
 static bool is_wanted(const GArray *codes, uint64_t address) {
-    const uint64_t *first = (const void *)codes->data;
-    return address - first[0] <= first[codes->len - 1] - first[0] &&
-           first[count_at_or_below(codes, address) - 1] == address;
+    size_t count = count_at_or_below(codes, address);
+    return count > 0 && g_array_index(codes, uint64_t, count - 1) == address;
 }
 
 static void start_run(Run *run, uint64_t check) {
@@ -81,9 +80,14 @@ static GArray *find_mentions(const Binary *binary, const Segment *segment, const
                              size_t most) {
     GArray *places = g_array_new(false, false, WORD);
     uint64_t end = segment->address + segment->bytes.size;
-    for (size_t at = 0; at + 4 <= segment->bytes.size && places->len <= most; at++) {
-        if (G_UNLIKELY(is_wanted(codes, load_u32(segment->bytes.data + at))))
-            g_array_append_vals(places, &(uint64_t){segment->address + at}, 1);
+    uint64_t lowest = g_array_index(codes, uint64_t, 0);
+    uint64_t span = g_array_index(codes, uint64_t, codes->len - 1) - lowest;
+    Bytes bytes = segment->bytes;
+    for (size_t at = 0; at + 4 <= bytes.size; at++) {
+        uint32_t value = load_u32(bytes.data + at);
+        if (G_UNLIKELY(value - lowest <= span) && is_wanted(codes, value) &&
+            g_array_append_vals(places, &(uint64_t){segment->address + at}, 1)->len > most)
+            break;
     }
     CodeRange range = binary_code_around(binary, segment->address);
     Reference reference;
