@@ -80,6 +80,14 @@ def callers() -> None:
     os.close(timing)
 
 
+def collections() -> None:
+    timing = time_bpf_programs()
+    heading("A sample in the collector, at 999 Hz", "BPF, µs")
+    for mode in ["mix", "young", "array", "stacks"]:
+        row(mode, f"{min(microseconds_in_bpf(spy(999), [os.environ['COLLECT'], mode, '2']) for _ in range(3)):.1f}")
+    os.close(timing)
+
+
 def lower_quartile(values: list[float]) -> float:
     return sorted(values)[len(values) // 4]
 
@@ -159,4 +167,4 @@ def scale() -> None:
     steady_cost("the same, with 1,000 idle Haskell processes", ["-a", "-F", "19"])
 
 
-run_parts([sample, callers, slowdown, collector, scale])
+run_parts([sample, callers, collections, slowdown, collector, scale])
