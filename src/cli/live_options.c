@@ -83,6 +83,18 @@ static void keep_below_kernel_limit(GArray *events) {
     }
 }
 
+// Moving the watchpoints takes so long that a higher rate gives no more samples, but skewed ones.
+static void keep_watchpoints_steady(GArray *events) {
+    const double most = 4999;
+    FOR_EACH_ELEMENT (EventRequest, request, events) {
+        if (request->type->trigger != TRIGGER_WATCHPOINT || request->frequency <= most + 1)
+            continue;
+        log_notice("sampling %s at %.0f Hz, since allocation cannot be watched any faster",
+                   request->name, most);
+        request->frequency = most;
+    }
+}
+
 GArray *live_settings_complete(LiveSettings *settings, char **command, GError **error) {
     if (!complete_target(settings, command, error))
         return NULL;
@@ -90,6 +102,8 @@ GArray *live_settings_complete(LiveSettings *settings, char **command, GError **
         settings->events, settings->frequency > 0 ? settings->frequency : DEFAULT_FREQUENCY, error);
     if (events && settings->collector.sampler.choice != SAMPLER_PTRACE)
         keep_below_kernel_limit(events);
+    if (events)
+        keep_watchpoints_steady(events);
     bool has_heap = false;
     for (guint i = 0; events && i < events->len; i++)
         has_heap |=
