@@ -42,6 +42,13 @@ struct SurvivorSet {
     Origin stackless;
 };
 
+// Samples of unequal weights tell as much as fewer equal ones would: the square of their sum, over
+// the sum of their squares. That number is shared out among the stacks, as their counts.
+typedef struct {
+    double count, sum, squares;
+    double owed; // the fraction that no stack has had yet
+} Worth;
+
 static void origin_destroy(void *origin) {
     capture_destroy(((Origin *)origin)->capture);
     g_free(origin);
@@ -141,7 +148,8 @@ void survivor_set_judge_young(SurvivorSet *set, const Snapshot *snapshot) {
     }
 }
 
-static void send_origin(const SurvivorSet *set, Origin *origin, const char *name, uint64_t time) {
+static void send_origin(const SurvivorSet *set, Origin *origin, const char *name, uint64_t time,
+                        Worth *worth) {
     static const Snapshot nothing = {.size = sizeof nothing,
                                      .capability_number = NO_CAPABILITY_NUMBER};
     Emitter *emitter = set->setup->emitter;
@@ -157,23 +165,29 @@ static void send_origin(const SurvivorSet *set, Origin *origin, const char *name
     sample.os_thread = set->tracked->sampled.pid;
     sample.capability = NO_CAPABILITY;
     sample.count = origin->objects;
+    if (!set->setup->request->argument && worth->squares > 0) {
+        worth->owed +=
+            (double)origin->objects / worth->count * worth->sum * worth->sum / worth->squares;
+        sample.count = (uint64_t)worth->owed;
+        worth->owed -= (double)sample.count;
+    }
     emitter_send(emitter, set->setup->index, &sample, time, (uint64_t)(origin->bytes + 0.5));
     origin->bytes = 0;
     origin->objects = 0;
 }
 
-static void send_census(SurvivorSet *set, uint64_t time) {
+static void send_census(SurvivorSet *set, uint64_t time, Worth *worth) {
     bool is_empty = set->pinned.objects == 0;
     FOR_EACH_VALUE (Origin *, origin, set->origins) {
         is_empty &= origin->objects == 0;
         if (origin->objects > 0)
-            send_origin(set, origin, NULL, time);
+            send_origin(set, origin, NULL, time, worth);
     }
     if (set->pinned.objects > 0)
-        send_origin(set, &set->pinned, FRAME_PINNED_BLOCKS, time);
+        send_origin(set, &set->pinned, FRAME_PINNED_BLOCKS, time, worth);
     if (set->stackless.objects > 0 || is_empty)
         send_origin(set, &set->stackless, set->stackless.objects ? FRAME_NO_STACK : "[nothing]",
-                    time);
+                    time, worth);
 }
 
 static void drop_dead(SurvivorSet *set, uint64_t next_number, uint64_t time) {
@@ -194,16 +208,21 @@ static void drop_dead(SurvivorSet *set, uint64_t next_number, uint64_t time) {
 // Any one of a pinned block's objects keeps it alive, so who allocated the first is not to blame.
 void survivor_set_judge_all(SurvivorSet *set, const Snapshot *snapshot, bool is_wanted) {
     Bytes tags = tags_of(snapshot);
+    Worth worth = {.owed = 0.5};
     for (size_t at = 0; at + WORD <= tags.size; at += WORD) {
         uint64_t tag = load_u64(tags.data + at);
         const Object *object = note_alive(set, tag, snapshot->time);
         if (!is_wanted || !object || !object->origin || object->bytes <= 0)
             continue;
         Origin *origin = object->stands_for_block ? &set->pinned : object->origin;
-        origin->bytes += object->bytes * (double)(UINT64_C(1) << tag % (1 << HALVING_BITS));
+        double bytes = object->bytes * (double)(UINT64_C(1) << tag % (1 << HALVING_BITS));
+        worth.count++;
+        worth.sum += bytes;
+        worth.squares += bytes * bytes;
+        origin->bytes += bytes;
         origin->objects++;
     }
     if (is_wanted)
-        send_census(set, snapshot->time);
+        send_census(set, snapshot->time, &worth);
     drop_dead(set, SNAPSHOT_GET(snapshot, Survivors).next_number, snapshot->time);
 }
