@@ -15,8 +15,9 @@ follows() {
 # live_bytes PATTERN [SELECTION...]
 live_bytes() { folded --symbols "$TWIN" "${@:2}" 2>/dev/null | PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'; }
 
+# SECONDS RTS_OPTIONS...: long enough for 1,500 live samples, with which 10% is four standard errors.
 leaking_path_is_told_from_the_tidy_one() {
-    follows live@19999,alloc paths 1.5 "$@"
+    follows live@4999,alloc paths "$@"
     holds "with $*, what the tidy path allocates, in percent" "$(share Main.tidy -e alloc --symbols "$TWIN")" 'x > 80'
     lacks <(figure '.warnings[], "none"') 'live sample'
     within_percent "with $*, the leak" "$(live_bytes 'Main.leaking;Main.entries')" "$KEPT" 10
@@ -26,7 +27,7 @@ leaking_path_is_told_from_the_tidy_one() {
 each_live_bytes_go_to_the_path_that_leaks() {
     needs_bpf
     named_program heap/Makers stripped -threaded
-    leaking_path_is_told_from_the_tidy_one -N1
+    leaking_path_is_told_from_the_tidy_one 5 -N1
 }
 
 rare_leak_is_found() {
@@ -54,7 +55,7 @@ full_each_live_in_other_ways() {
     named_program heap/Makers stripped -threaded
     local option
     for option in -N2 -G3 -A32m; do
-        leaking_path_is_told_from_the_tidy_one $option
+        leaking_path_is_told_from_the_tidy_one 15 $option
         rare_leak_is_found $option
     done
     rare_leak_is_found -G1
@@ -62,7 +63,7 @@ full_each_live_in_other_ways() {
     within_percent 'large buffers that are kept' "$(live_bytes Main.keepBuffer)" "$KEPT" 25
     holds 'those that are dropped, in percent' "$(share Main.dropBuffer --symbols "$TWIN")" 'x < 1'
     named_program heap/Makers stripped
-    leaking_path_is_told_from_the_tidy_one -A1m
+    leaking_path_is_told_from_the_tidy_one 5 -A1m
     rare_leak_is_found -A1m
     named_program heap/Makers -dynamic
     rare_leak_is_found -A1m
@@ -107,10 +108,9 @@ test_live_objects_past_the_limit_are_estimated() {
 full_live_in_pandoc() {
     needs_bpf
     markdown 2500 >in.md
-    start pandoc -t json in.md in.md in.md in.md -o out.json
-    eventually test "/proc/$PID/exe" -ef "$(command -v pandoc)"
-    refuses 1 'too many to probe' record -e live:GHC.Types.: -p "$PID"
-    ghc-spy record -e live:Data.Map.Internal.Bin,live:Text.Pandoc.Definition.Header,live@999 -p "$PID"
+    local convert=(pandoc -t json in.md in.md -o out.json)
+    refuses 1 'too many to probe' record -e live:GHC.Types.: -- "${convert[@]}"
+    ghc-spy record -e live:Data.Map.Internal.Bin,live:Text.Pandoc.Definition.Header,live@999 -- "${convert[@]}"
     holds 'maps that are alive' "$(figure .total --at peak)" 'x > 10000'
     holds 'of them with a whole stack' "$(share 'broken|not kept' --at peak)" 'x < 1'
 }

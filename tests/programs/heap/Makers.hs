@@ -67,7 +67,7 @@ main = do
   buffers <- newIORef []
   let work n = replicateM_ n (filler 5000 Empty)
       step n = case mode of
-        "paths" -> tidy brief 1400 >> when (n `rem` 8 == 0) (threadDelay 1) >> leaking kept 200
+        "paths" -> tidy brief 1400 >> threadDelay 1 >> leaking kept 200
         "rare" -> work 10 >> tidy brief (n `rem` 2) >> leaking kept 1
         "thunks" -> work 10 >> postpone total n
         "buffers" -> mapM_ dropBuffer [1 .. 7] >> threadDelay 500 >> keepBuffer buffers n
