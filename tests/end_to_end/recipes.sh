@@ -16,7 +16,7 @@ follow() {
 }
 
 shop() {
-    program report/Shop -threaded
+    program report/Shop -threaded ${WITH_LINES:+-g}
     ln -s "$BINARY" shop
     (($# == 0)) || start_until_ready ./shop "$@"
 }
@@ -29,11 +29,26 @@ test_recipe_it_is_slow() {
     contains out ' 9[0-9.]+% .* MB  Main.formatInvoice'
 }
 
+test_recipe_collecting_takes_the_time() {
+    needs_bpf
+    WITH_LINES=1 shop
+    follow 'Collecting takes the time'
+    contains out '% .* ms    Main.Price  mostly held by GHC.Types.:$'
+    contains out '^ *(9[0-9]|100)\.[0-9]% .* listPrices day = '
+}
+
+test_recipe_memory_grows() {
+    needs_bpf
+    WITH_LINES=1 shop serve
+    follow 'Memory grows'
+    contains out '^Finding 1 \(heap-growth\).* is thunk Main.recordView.*MUT_VAR > Data.Map.Internal.Bin'
+    contains out "which calls make it: ghc-spy record -e live -p $PID"
+    contains out '^ *[0-9.]+% .* recordView views item = '
+}
+
 test_recipes_for_a_server() {
     needs_bpf
     shop serve
-    follow 'Memory grows'
-    contains out '^Finding 1 \(heap-growth\).* is thunk Main.recordView.*MUT_VAR > Data.Map.Internal.Bin'
     follow 'p99 is bad'
     contains out '^Finding 1 \(lock-convoy\).* in Main.checkOut.* in Main.askBank'
     contains out '% waiting: MVar'

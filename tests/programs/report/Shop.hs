@@ -1,4 +1,4 @@
-{-# LANGUAGE ScopedTypeVariables #-}
+{-# LANGUAGE BangPatterns, ScopedTypeVariables #-}
 -- The program of docs/recipes.md, with one fault for each recipe. Every function is exported.
 module Main where
 
@@ -31,6 +31,17 @@ invoices orders = do
 recordView :: IORef (Map.Map Int Int) -> Int -> IO ()
 recordView views item = modifyIORef' views (Map.adjust (\count -> count + item) (item `rem` 8))
 {-# NOINLINE recordView #-}
+
+data Price = Price !Int !Int
+
+listPrices :: Int -> [Price]
+listPrices day = [price | item <- [1 .. 400000], let !price = Price item day]
+{-# NOINLINE listPrices #-}
+
+-- Keeps the collector busy: the list is walked twice, so all of it stays alive meanwhile.
+meanPrice :: [Price] -> Int
+meanPrice prices = sum [cents | Price _ cents <- prices] `div` length prices
+{-# NOINLINE meanPrice #-}
 
 -- Throws: one quantity in fifty is no number.
 parseQuantity :: Int -> IO Int
@@ -84,6 +95,7 @@ settle = do
 main :: IO ()
 main = getArgs >>= \arguments -> case arguments of
   ["invoices", orders] -> invoices (read orders)
+  ["prices", days] -> print (sum (map (meanPrice . listPrices) [1 .. read days]))
   ["serve"] -> serve
   ["settle"] -> settle
-  _ -> error "usage: shop invoices ORDERS | serve | settle"
+  _ -> error "usage: shop invoices ORDERS | prices DAYS | serve | settle"
