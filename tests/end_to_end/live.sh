@@ -110,7 +110,7 @@ full_live_in_pandoc() {
     markdown 2500 >in.md
     local convert=(pandoc -t json in.md in.md -o out.json)
     refuses 1 'too many to probe' record -e live:GHC.Types.: -- "${convert[@]}"
-    ghc-spy record -e live:Data.Map.Internal.Bin,live:Text.Pandoc.Definition.Header,live@999 -- "${convert[@]}"
-    holds 'maps that are alive' "$(figure .total --at peak)" 'x > 10000'
-    holds 'of them with a whole stack' "$(share 'broken|not kept' --at peak)" 'x < 1'
+    ghc-spy record -e live:Data.Set.Internal.Bin,live:Text.Pandoc.Definition.Header,live@999 -- "${convert[@]}"
+    holds 'the set of identifiers' "$(figure .total --at peak)" 'x > 10000'
+    holds 'of it without a whole stack' "$(share 'broken|not kept' --at peak)" 'x < 1'
 }

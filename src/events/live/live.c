@@ -179,12 +179,12 @@ static Event *create(const EventSetup *setup, GError **error) {
     // Placing thousands of probes again is slow, so their windows are long.
     static const ProbeType types[] = {{live_find_points,
                                        false,
-                                       {"its objects", "collections"},
+                                       {"new objects", "collections"},
                                        2 * SECOND,
                                        .second_never_closes = true},
                                       {live_find_points,
                                        true,
-                                       {"its objects", "collections"},
+                                       {"new objects", "collections"},
                                        2 * SECOND,
                                        .second_never_closes = true}};
     const char *name = setup->request->argument;
