@@ -53,6 +53,7 @@ struct AllocationWatcher {
     uint64_t counted[MAX_CAPABILITIES];
     double peak[MAX_CAPABILITIES]; // bytes in a nanosecond
     double mean;                   // the same for all capabilities
+    double overrun;                // by how much rounds have lately outlasted their length
     bool was_brief;                // the last round's watch on the nursery
     GArray *nursery;               // of NurseryBlock: all of it
     Pace listing;
@@ -247,8 +248,10 @@ static bool run_round(AllocationWatcher *watcher) {
     double periods = !has_far || watcher->was_brief ? HITS_IN_LONG_ROUND : 1;
     // Rounds vary in length, so that a program's own rhythm cannot match theirs.
     double length = periods * (double)watcher->period * g_random_double_range(0.6, 1.4);
+    // If the near blocks ran out, they would hold the start of a burst more often than its end.
+    double reach = NEAR_MARGIN * (length + watcher->overrun);
     g_autoptr(GArray) near =
-        has_far ? blocks_within(watcher, NEAR_MARGIN * length) : g_array_ref(watcher->nursery);
+        has_far ? blocks_within(watcher, reach) : g_array_ref(watcher->nursery);
     double words = words_needed(watcher, near);
     size_t count = (size_t)CLAMP(round(words), 1, NEAR_WATCHPOINTS);
     Watch watches[WATCHPOINT_COUNT] = {0};
@@ -267,12 +270,13 @@ static bool run_round(AllocationWatcher *watcher) {
     bool goes_on = alarm_sleep_until(&watcher->alarm, armed + (uint64_t)length);
 
     uint64_t end = clock_now();
+    watcher->overrun +=
+        (1 - PEAK_DECAY) * (MAX((double)(end - start) - length, 0) - watcher->overrun);
     // It takes a while to choose the words, and on a busy machine we may wake so late that the
     // program has left the near blocks. Neither has to do with its code, so the hits stand for that
     // time too.
     bool has_left = has_far && allocated_since(watcher, before) > (double)near->len * BLOCK_BYTES;
-    double covered =
-        has_left ? MIN((double)(end - armed), NEAR_MARGIN * length) : (double)(end - armed);
+    double covered = has_left ? MIN((double)(end - armed), reach) : (double)(end - armed);
     double watched = (is_brief ? brief_time : (double)count * covered) / (double)(end - start);
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
         watches[i].scale =
