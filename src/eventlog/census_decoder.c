@@ -112,7 +112,7 @@ static bool claim(SampleDecoder *decoder) {
     CensusDecoder *self = (CensusDecoder *)decoder;
     Recording *recording = decoder->recording;
     ProfileInfo *info = &recording->info;
-    if (self->band_count == 0)
+    if (self->band_count == 0 || info->event_count >= MAX_EVENTS)
         return false;
     name_bands(self);
     uint64_t count = add_censuses(self);
