@@ -75,10 +75,11 @@ void collector_print(const Summary *summary, WeightUnit unit, size_t limit) {
         if (is_shown(&table, row))
             print_phase(&table, row, limit);
     }
+    // The asker's stack cannot be read while the collector compacts it.
     g_autoptr(GArray) askers = collector_totals_by(summary->collector, COLLECTOR_BY_ASKER, NULL, 0);
     FOR_EACH_ELEMENT (const CollectorRow, row, askers) {
         if (row->asker && is_shown(&table, row))
-            print_line(STYLE_PLAIN, "%.0f%% of it is in collections that %s asked for.",
+            print_line(STYLE_PLAIN, "At least %.0f%% of it is in collections that %s asked for.",
                        percent_of(row->weight, table.whole), row->asker);
     }
 }
