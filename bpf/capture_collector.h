@@ -79,6 +79,8 @@ CAPTURE_INLINE void capture_collector(CaptureState *state) {
     state->collecting = (Collecting){nursery ? peek(state, nursery) : 0};
     if (state->collecting.heap) {
         state->generation = peek(state, state->collecting.heap + BLOCK_GENERATION);
+        state->collecting.is_early =
+            peek_half(state, state->generation + GENERATION_COLLECTIONS) < EARLY_COLLECTIONS;
         capture_loop(MAX_FOLLOWED_GENERATIONS, seek_oldest_generation, &loop);
     }
     CAPTURE_PUT(state, Collecting, state->collecting);

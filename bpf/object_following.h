@@ -51,8 +51,10 @@ static __attribute__((noinline)) __u32 count_collections(const ObjectTable *tabl
 }
 
 // By a hash, so that a rhythm in the program's allocation cannot match the choice.
-CAPTURE_INLINE int outlasts_halvings(__u64 number, __u64 halvings) {
-    __u64 hash = number * 0x9e3779b97f4a7c15ULL;
+CAPTURE_INLINE int outlasts_halvings(ObjectTable *table, __u64 number, __u64 halvings) {
+    if (halvings > table->most_halvings)
+        table->most_halvings = halvings;
+    __u64 hash = (number + table->salt) * 0x9e3779b97f4a7c15ULL;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
     return (hash >> 32 & ((1ULL << halvings % 32) - 1)) == 0;
 }
@@ -65,7 +67,7 @@ static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTa
     __u64 crowding =
         table->count > MOST_SURVIVORS ? (table->count - MOST_SURVIVORS) / CROWDING_STEP : 0;
     __u64 halvings = (table->halvings + crowding) % (1 << HALVING_BITS);
-    if (table->end || !outlasts_halvings(followed.number, halvings))
+    if (table->end || !outlasts_halvings(table, followed.number, halvings))
         return 0;
     __u64 at = __sync_fetch_and_add(&table->count, 1);
     if (at >= MAX_FOLLOWED_OBJECTS) {
@@ -81,13 +83,18 @@ static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTa
     return 1;
 }
 
+// The runtime interrupts a thread by zeroing its limit, and may have done so since the comparison.
+CAPTURE_INLINE int has_failed_heap_check(CaptureState *state, int was_above) {
+    const __u64 *registers = state->snapshot.registers;
+    __u64 limit = peek(state, registers[STG_BASE] - CAPABILITY_REGISTERS + CAPABILITY_HEAP_LIMIT);
+    return limit ? registers[STG_HP] > limit : was_above;
+}
+
 // At a PROBE_HEAP_CHECK or a PROBE_BUILDING.
-CAPTURE_INLINE int follow_built_object(CaptureState *state, ProbeCookie cookie) {
+CAPTURE_INLINE int follow_built_object(CaptureState *state, ProbeCookie cookie, int was_above) {
     const __u64 *registers = state->snapshot.registers;
     ObjectTable *table = object_table(state->snapshot.pid, cookie.trigger);
-    if (!table || (cookie.kind == PROBE_HEAP_CHECK &&
-                   registers[STG_HP] > peek(state, registers[STG_BASE] - CAPABILITY_REGISTERS +
-                                                       CAPABILITY_HEAP_LIMIT)))
+    if (!table || (cookie.kind == PROBE_HEAP_CHECK && has_failed_heap_check(state, was_above)))
         return 0;
     state->snapshot.weight = (__u64)WORD * cookie.object_words;
     return follow_object(state, table, registers[STG_HP] - (__u64)WORD * cookie.words_below);
@@ -195,7 +202,7 @@ static long halve_object(__u64 index, TableLoop *loop) {
     FollowedEntry entry = table->entries[index % MAX_FOLLOWED_OBJECTS];
     if (index == table->first_judged)
         table->old_count = table->kept;
-    if (!outlasts_halvings(entry.tag >> HALVING_BITS, table->halvings))
+    if (!outlasts_halvings(table, entry.tag >> HALVING_BITS, table->halvings))
         return LOOP_GO_ON;
     if (entry.tag % (1 << HALVING_BITS) < table->halvings)
         entry.tag = entry.tag >> HALVING_BITS << HALVING_BITS | table->halvings;
@@ -244,7 +251,11 @@ static __attribute__((noinline)) int follow_collection(__u32 pid, __u32 trigger)
         halve_objects(&loop);
     else if (table->is_major && table->halvings > 0 && table->count < MOST_SURVIVORS / 4)
         table->halvings--;
-    return table->is_major || table->has_news || table->end ||
+    // User space forgets the dead only when it is told of all the living, and major collections may
+    // be days apart.
+    if (table->last_number - table->listed_number > MAX_FOLLOWED_OBJECTS)
+        table->first_judged = 0;
+    return table->is_major || collections < EARLY_COLLECTIONS || table->has_news || table->end ||
            table->last_number - table->told_number >= MOST_UNTOLD_OBJECTS;
 }
 
@@ -267,7 +278,12 @@ CAPTURE_INLINE int capture_survivors(CaptureState *state) {
     bpf_loop(count, copy_tag, &loop, 0);
     table->told_number = table->last_number;
     survivors->next_number = table->last_number + 1;
-    survivors->is_major = (__u32)table->is_major;
+    survivors->is_major = (__u8)table->is_major;
+    survivors->is_early = table->collections <= EARLY_COLLECTIONS;
+    survivors->has_all_tags = table->first_judged == 0;
+    if (survivors->has_all_tags)
+        table->listed_number = table->last_number;
+    survivors->most_halvings = (__u8)table->most_halvings;
     survivors->end = (__u32)table->end;
     region_keep(state, survivors, REGION_Survivors, sizeof *survivors + WORD * count);
     return 1;

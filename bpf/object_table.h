@@ -36,13 +36,16 @@ typedef struct {
     __u64 generation_bytes;
     __u64 generation_count;
     __u64 pinned_offset; // in a Capability
+    __u64 salt;          // so that each recording keeps other objects when it halves them
 
     __u64 last_number;
-    __u64 told_number; // the last that user space knows the fate of
-    __u64 collections; // the runtime's count, as the next collection should find it
+    __u64 told_number;   // the last that user space knows the fate of
+    __u64 listed_number; // the last at the time when it was told of all that are alive
+    __u64 collections;   // the runtime's count, as the next collection should find it
     __u64 has_seen_collection;
     __u64 halvings;
-    __u64 end; // a FollowingEnd
+    __u64 most_halvings; // that any object has had to outlast
+    __u64 end;           // a FollowingEnd
     __u64 is_major;
     // The entries of the oldest generation come first. Threads that allocate only ever raise
     // `count`, which may pass the limit, and none of them runs during a collection.

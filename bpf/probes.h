@@ -124,7 +124,8 @@ CAPTURE_INLINE int capture_collection(CaptureState *state, ProbeCookie cookie) {
 }
 
 // False if there is nothing to send.
-CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeCookie cookie) {
+CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, ProbeCookie cookie,
+                               const SavedRegisters *saved) {
     const __u64 *registers = state->snapshot.registers;
     switch (cookie.kind) {
     case PROBE_MARKER:
@@ -143,7 +144,8 @@ CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, Pr
     case PROBE_SURVIVORS:
         return capture_survivors(state);
     default:
-        if (cookie.kind >= PROBE_HEAP_CHECK && !follow_built_object(state, cookie))
+        if (cookie.kind >= PROBE_HEAP_CHECK &&
+            !follow_built_object(state, cookie, registers_may_show_above(saved)))
             return 0;
         capture_user_stacks(state, task);
         if (cookie.kind == PROBE_THROW_TO) {
@@ -176,7 +178,7 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
             bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
         reader_is_behind)
         state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
-    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie)) {
+    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie, registers)) {
         capture_closures(state);
         send_snapshot(state);
     }

@@ -89,7 +89,8 @@ typedef struct {
 // What a collection does, if the thread turns out to be in one. See capture_collector.h.
 typedef struct {
     __u64 heap; // some address in it
-    __u32 is_major;
+    __u16 is_major;
+    __u16 is_early; // so it may be a major one all the same: see EARLY_COLLECTIONS
     __u32 marks_in_place;
 } Collecting;
 
@@ -105,9 +106,12 @@ typedef struct {
 // A collection has copied what is alive. See object_table.h.
 typedef struct {
     __u64 next_number; // all objects before this one have been through it
-    __u32 is_major;
-    __u32 end;    // a FollowingEnd
-    __u64 tags[]; // after a minor collection, only of those that were young
+    __u8 is_major;
+    __u8 is_early;      // as in Collecting
+    __u8 has_all_tags;  // and not only those of the objects that were young
+    __u8 most_halvings; // see ObjectTable
+    __u32 end;          // a FollowingEnd
+    __u64 tags[];
 } Survivors;
 
 typedef struct {

@@ -50,6 +50,9 @@ enum {
     GENERATION_THREADS = 104,
     GENERATION_NEXT = 120,
     GENERATION_COLLECTIONS = 128,
+    // A major collection shows in the oldest generation's old blocks. But that generation may be
+    // empty in a program's first two collections, since objects age once before they are promoted.
+    EARLY_COLLECTIONS = 2,
     GENERATION_MARK_FROM_END = 88, // 32 bits: it is marked where it lies, and not copied
     GENERATION_OLD_BLOCKS_FROM_END = 80,
     GENERATION_SCAVENGED_LARGE_FROM_END = 56,

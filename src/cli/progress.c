@@ -38,14 +38,15 @@ static void summarise_censuses(const EventInfo *event, const SampleCounts *count
     const EventTraits *traits = event_traits(event);
     bool are_few = event_is(event, HEAP_EVENT) && counts->censuses < FEWEST_TELLING_CENSUSES;
     bool may_be_short = traits->has_retainers && counts->by_status[STACK_TRUNCATED] > 0;
-    log_notice(
-        "%s census%s of %s taken in %s%s%s", spell_count(counts->censuses).text,
-        counts->censuses == 1 ? "" : "es",
-        event_argument(event) ? event_argument(event) : traits->subject, spell_time(time).text,
-        are_few                                            ? ", too few to tell what grows"
-        : traits->follows_objects && counts->censuses == 0 ? ", since no major collection was seen"
-                                                           : "",
-        may_be_short ? "; some may be short" : "");
+    log_notice("%s census%s of %s taken in %s%s%s", spell_count(counts->censuses).text,
+               counts->censuses == 1 ? "" : "es",
+               event_argument(event) ? event_argument(event) : traits->subject,
+               spell_time(time).text,
+               are_few ? ", too few to tell what grows"
+               : traits->follows_objects && counts->censuses == 0
+                   ? ", since no major collection was followed"
+                   : "",
+               may_be_short ? "; some may be short" : "");
 }
 
 void progress_summarise(const Collector *collector) {

@@ -113,7 +113,7 @@ CollectorWork collector_work_of(const Walk *walk, size_t depth) {
                           .marks_in_place = collecting.is_major && collecting.marks_in_place};
     if (outermost->is_concurrent_collector || collecting.is_major)
         work.kind = COLLECTION_MAJOR;
-    else if (collecting.heap)
+    else if (collecting.heap && !collecting.is_early)
         work.kind = COLLECTION_MINOR;
     Field field = find_field(&scene);
     Object holder = find_holder(&scene, field);

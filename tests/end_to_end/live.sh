@@ -88,7 +88,7 @@ test_live_says_what_it_cannot_know() {
     contains <(ghc-spy report) '^At least .* still alive of Main.Entry'
     start_until_ready "${RUN[@]}" rare 100 </dev/null
     ghc-spy record -e live:Main.Entry -d 0.3 -p "$PID" 2>err
-    contains err '0 censuses .*, since no major collection was seen'
+    contains err '0 censuses .*, since no major collection was followed'
     refuses 1 "no objects called 'entry'; the nearest names are 'Main.Entry'" record -e live:entry -p "$PID"
     refuses 1 "no objects called 'thunk Main.nothing'" record -e 'live:thunk Main.nothing' -p "$PID"
     refuses 2 'the runtime builds it' record -e live:ARR_WORDS -p "$PID"
@@ -103,6 +103,16 @@ test_live_objects_past_the_limit_are_estimated() {
     KEPT=$(awk '$1 == "kept" { print $2 }' target.out)
     holds 'objects kept' "$((KEPT / 24))" 'x > 20000'
     within_percent 'their bytes' "$(figure .total)" "$KEPT" 10
+    contains <(ghc-spy report) 'These bytes are estimates: .* only one in [0-9]+ could be followed'
+}
+
+# Until something has been promoted, a major collection looks like a minor one.
+test_live_census_at_a_programs_first_collection() {
+    needs_bpf
+    named_program heap/Makers stripped -threaded
+    follows live:Main.Entry once 0 -A64m -I0
+    equal 'the bytes kept' "$(figure .total)" "$KEPT"
+    lacks <(ghc-spy report) estimates
 }
 
 full_live_in_pandoc() {

@@ -23,3 +23,9 @@ static inline __attribute__((always_inline)) int
 registers_are_64_bit(const volatile SavedRegisters *saved) {
     return !(saved->pstate & PSR_MODE32_BIT);
 }
+
+// The flags cannot tell, since compilers compare the two in either order.
+static inline __attribute__((always_inline)) int
+registers_may_show_above(const volatile SavedRegisters *saved) {
+    return 1;
+}

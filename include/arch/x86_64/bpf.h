@@ -21,3 +21,9 @@ static inline __attribute__((always_inline)) int
 registers_are_64_bit(const volatile SavedRegisters *saved) {
     return (__u16)saved->cs == USER_64_BIT_CODE_SEGMENT;
 }
+
+static inline __attribute__((always_inline)) int
+registers_may_show_above(const volatile SavedRegisters *saved) {
+    enum { CARRY = 1, ZERO = 0x40 };
+    return !(saved->eflags & (CARRY | ZERO));
+}

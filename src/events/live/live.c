@@ -23,7 +23,7 @@ typedef struct {
     GQueue collections;     // the captures of major ones, which wait for their objects' weights
     uint64_t sent_at;       // the time of the last census, or 0
     size_t last_count;      // of the objects alive at the last collection that has left the queue
-    bool has_ended;
+    uint8_t most_halvings;  // as last told
 } Followed;
 
 typedef struct {
@@ -48,17 +48,29 @@ static Followed *followed_of(const LiveEvent *self, const TrackedProcess *tracke
     return followed && followed->survivors ? followed : NULL;
 }
 
-static void tell_of_end(const LiveEvent *self, const TrackedProcess *tracked, Followed *followed,
-                        uint64_t time, const char *reason) {
+static void send_metric(const LiveEvent *self, const TrackedProcess *tracked, const char *topic,
+                        uint64_t time, uint64_t value, const char *text) {
     const EventSetup *setup = self->probes.setup;
-    followed->has_ended = true;
-    g_auto(MetricSet) set = metric_set_make(TOPIC_FOLLOWING_ENDED, &tracked->sampled,
-                                            emitter_time(setup->emitter, time));
-    metric_set_add(&set, setup->request->name, 1, reason);
+    g_auto(MetricSet) set =
+        metric_set_make(topic, &tracked->sampled, emitter_time(setup->emitter, time));
+    metric_set_add(&set, setup->request->name, value, text);
     emitter_send_metrics(setup->emitter, &set);
+}
+
+static void tell_of_end(const LiveEvent *self, const TrackedProcess *tracked, uint64_t time,
+                        const char *reason) {
+    const EventSetup *setup = self->probes.setup;
+    send_metric(self, tracked, TOPIC_FOLLOWING_ENDED, time, 1, reason);
     log_notice("-e %s cannot follow the objects of process %d any longer, since %s; -e heap still "
                "shows who holds them",
                setup->request->name, tracked->process->pid, reason);
+}
+
+// If that was a later one, the early one still found nothing old, and so makes a true census.
+static bool has_had_major_collection(TrackedProcess *tracked) {
+    const Runtime *runtime = tracked_runtime(tracked);
+    Memory memory = tracked_memory(tracked);
+    return runtime && runtime_collections(runtime, &memory, runtime->generation_count - 1) > 0;
 }
 
 static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
@@ -73,15 +85,23 @@ static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     if (!followed)
         return;
     Survivors survivors = SNAPSHOT_GET(snapshot, Survivors);
+    if (survivors.most_halvings > followed->most_halvings &&
+        self->probes.setup->request->argument) {
+        followed->most_halvings = survivors.most_halvings;
+        send_metric(self, tracked, TOPIC_FOLLOWING_THINNED, snapshot->time,
+                    UINT64_C(1) << survivors.most_halvings % (1 << HALVING_BITS), NULL);
+    }
     if (!survivors.next_number) {
         survivor_set_add(followed->survivors, capture,
                          self->probes.setup->request->argument ? (double)snapshot->weight : 0);
     } else if (survivors.end && survivors.end < G_N_ELEMENTS(reasons)) {
-        tell_of_end(self, tracked, followed, snapshot->time, reasons[survivors.end]);
+        tell_of_end(self, tracked, snapshot->time, reasons[survivors.end]);
     } else {
         survivor_set_judge_young(followed->survivors, snapshot);
-        if (survivors.is_major)
+        if (survivors.is_major || (survivors.is_early && has_had_major_collection(tracked)))
             g_queue_push_tail(&followed->collections, capture_ref(capture));
+        else if (survivors.has_all_tags && g_queue_is_empty(&followed->collections))
+            survivor_set_judge_all(followed->survivors, snapshot, false);
     }
 }
 

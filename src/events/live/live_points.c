@@ -80,9 +80,10 @@ static bool add_building_sites(const EventSetup *setup, const GPtrArray *files, 
                     file->path, name, spell_count(most).text, is_bulk ? "" : " before Linux 6.6");
     FOR_EACH_ELEMENT (const BuildingSite, site, sites) {
         if (!add_site(points, file, image->index->binary, &layout, site))
-            return fail(
-                error, "%s builds %s together with too many other objects to probe it; use -e live",
-                file->path, name);
+            return fail(error,
+                        "%s builds %s where it cannot be probed, as it is very large or is built "
+                        "together with many others; use -e live",
+                        file->path, name);
     }
     return sites->len > 0 ||
            fail(error, "%s never builds %s in the heap; use a name that 'ghc-spy heap' prints",

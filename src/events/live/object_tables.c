@@ -31,6 +31,7 @@ bool object_table_open(const Sampler *sampler, ObjectTableKey key, const Runtime
     table->generations = runtime->generations;
     table->generation_bytes = runtime->generation_bytes;
     table->generation_count = runtime->generation_count;
+    table->salt = g_random_int();
     table->pinned_offset = runtime->file.layout.capability_pinned_block;
     int tables = bpf_map__fd(bpf_sampler_program(sampler_backend(sampler))->maps.object_tables);
     return bpf_map_update_elem(tables, &number, table, BPF_ANY) == 0 &&

@@ -9,6 +9,8 @@
 
 // Beyond this, objects with new stacks go without.
 #define MOST_KEPT_BYTES (64 * MIB)
+// Beyond this, the snapshots of young objects are unwound at once.
+#define MOST_YOUNG_BYTES (8 * MIB)
 
 #define FRAME_PINNED_BLOCKS "[pinned blocks]"
 #define FRAME_NO_STACK "[stack not kept]"
@@ -28,6 +30,7 @@ typedef struct {
     Origin *origin;   // from then on
     double bytes;
     bool stands_for_block;
+    bool is_young;
     uint64_t judged_at; // the time of the latest collection that found it alive
 } Object;
 
@@ -35,7 +38,8 @@ struct SurvivorSet {
     const EventSetup *setup;
     const TrackedProcess *tracked;
     GHashTable *objects; // by number
-    GQueue young;        // those that still have their captures
+    GQueue young;        // those that have been through no collection
+    size_t young_bytes;  // of their snapshots
     GHashTable *origins; // by a hash of the stack
     size_t kept_bytes;   // of their snapshots
     Origin pinned;
@@ -75,16 +79,6 @@ void survivor_set_destroy(SurvivorSet *set) {
 
 static uint64_t number_in(const Capture *capture) {
     return SNAPSHOT_GET(capture->snapshot, FollowedObject).number;
-}
-
-void survivor_set_add(SurvivorSet *set, Capture *capture, double bytes) {
-    uint64_t number = number_in(capture);
-    if (!number || g_hash_table_contains(set->objects, as_key(number)))
-        return;
-    Object *object = g_new(Object, 1);
-    *object = (Object){number, capture_ref(capture), .bytes = bytes};
-    g_hash_table_insert(set->objects, as_key(number), object);
-    g_queue_push_tail(&set->young, object);
 }
 
 void survivor_set_charge(SurvivorSet *set, const Capture *capture, double bytes,
@@ -133,19 +127,48 @@ static Origin *origin_of(SurvivorSet *set, Capture *capture) {
     return origin;
 }
 
+static void give_origin(SurvivorSet *set, Object *object) {
+    if (object->origin)
+        return;
+    object->origin = origin_of(set, object->capture);
+    object->origin->users++;
+    g_clear_pointer(&object->capture, capture_destroy);
+}
+
+static void release_origin(SurvivorSet *set, Origin *origin) {
+    if (origin && --origin->users == 0 && origin->capture) {
+        set->kept_bytes -= origin->weight;
+        g_hash_table_remove(set->origins, as_key(origin->key));
+    }
+}
+
+void survivor_set_add(SurvivorSet *set, Capture *capture, double bytes) {
+    uint64_t number = number_in(capture);
+    if (!number || g_hash_table_contains(set->objects, as_key(number)))
+        return;
+    Object *object = g_new(Object, 1);
+    *object = (Object){number, capture_ref(capture), .bytes = bytes, .is_young = true};
+    g_hash_table_insert(set->objects, as_key(number), object);
+    g_queue_push_tail(&set->young, object);
+    set->young_bytes += capture->snapshot->size;
+    if (set->young_bytes > MOST_YOUNG_BYTES)
+        give_origin(set, object);
+}
+
 void survivor_set_judge_young(SurvivorSet *set, const Snapshot *snapshot) {
     Bytes tags = tags_of(snapshot);
     for (size_t at = 0; at + WORD <= tags.size; at += WORD)
         note_alive(set, load_u64(tags.data + at), snapshot->time);
     for (Object *object; (object = g_queue_pop_head(&set->young));) {
-        if (object->judged_at != snapshot->time) {
+        object->is_young = false;
+        if (object->judged_at == snapshot->time) {
+            give_origin(set, object);
+        } else {
+            release_origin(set, object->origin);
             g_hash_table_remove(set->objects, as_key(object->number));
-            continue;
         }
-        object->origin = origin_of(set, object->capture);
-        object->origin->users++;
-        g_clear_pointer(&object->capture, capture_destroy);
     }
+    set->young_bytes = 0;
 }
 
 static void send_origin(const SurvivorSet *set, Origin *origin, const char *name, uint64_t time,
@@ -194,14 +217,10 @@ static void drop_dead(SurvivorSet *set, uint64_t next_number, uint64_t time) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, set->objects);
     for (Object *object; g_hash_table_iter_next(&iterator, NULL, (void **)&object);) {
-        Origin *origin = object->origin;
-        if (!origin || object->number >= next_number || object->judged_at == time)
+        if (object->is_young || object->number >= next_number || object->judged_at == time)
             continue;
+        release_origin(set, object->origin);
         g_hash_table_iter_remove(&iterator);
-        if (--origin->users == 0 && origin->capture) {
-            set->kept_bytes -= origin->weight;
-            g_hash_table_remove(set->origins, as_key(origin->key));
-        }
     }
 }
 

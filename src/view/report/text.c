@@ -1,6 +1,7 @@
 // Puts the parts of a text report in order: findings, what was recorded, and then the tables.
 #include "view/report/sections.h"
 
+#include "analysis/heap/following.h"
 #include "analysis/query/probe_gaps.h"
 #include "profile/amounts.h"
 #include "view/report/collector_view.h"
@@ -117,7 +118,9 @@ static const char *explain_emptiness(const Source *source) {
                    ? "Nothing that was followed is still alive."
                    : "The selection holds no samples; widen it.";
     if (source_traits(source)->follows_objects)
-        return "Only a major collection shows what is alive, and none was seen. Record for longer.";
+        return following_has_ended(source) ? "Use -e heap for this program."
+                                           : "Only a major collection shows what is alive, and "
+                                             "none was seen. Record for longer.";
     if (source_traits(source)->needs_running)
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
     if (source_is_lower_bound(source))

@@ -69,6 +69,7 @@ main = do
       step n = case mode of
         "paths" -> tidy brief 1400 >> threadDelay 1 >> leaking kept 200
         "rare" -> work 10 >> tidy brief (n `rem` 2) >> leaking kept 1
+        "once" -> leaking kept 100
         "thunks" -> work 10 >> postpone total n
         "buffers" -> mapM_ dropBuffer [1 .. 7] >> threadDelay 500 >> keepBuffer buffers n
         _ -> error "no such mode"
@@ -79,4 +80,5 @@ main = do
   (steps, bytes) <- loop (1 :: Int) 0
   performMajorGC
   putStrLn ("kept " ++ show bytes ++ " in " ++ show steps ++ " steps") >> hFlush stdout
+  threadDelay 300000
   hold (kept, total, buffers)
