@@ -83,7 +83,7 @@ test_live_says_what_it_cannot_know() {
     contains <(ghc-spy report) 'There is no census of process [0-9]+ after .*, since the collector compacts'
     follows live:Main.Entry rare 0.3 --nonmoving-gc
     contains err 'any longer, since the non-moving collector'
-    equal 'censuses after that' "$(figure .samples)" 0
+    holds 'the bytes of any census before that' "$(figure .total)" "x < $KEPT / 10"
     follows live:Main.Entry paths 0.5
     contains <(ghc-spy report) '^At least .* still alive of Main.Entry'
     start_until_ready "${RUN[@]}" rare 100 </dev/null
