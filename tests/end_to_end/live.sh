@@ -15,10 +15,10 @@ follows() {
 # live_bytes PATTERN [SELECTION...]
 live_bytes() { folded --symbols "$TWIN" "${@:2}" 2>/dev/null | PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }'; }
 
-# SECONDS RTS_OPTIONS...: long enough for 1,500 live samples, with which 10% is four standard errors.
+# SECONDS RTS_OPTIONS...: long enough for 2,500 live samples, with which 10% is five standard errors.
 leaking_path_is_told_from_the_tidy_one() {
     follows live@4999,alloc paths "$@"
-    holds "with $*, what the tidy path allocates, in percent" "$(share Main.tidy -e alloc --symbols "$TWIN")" 'x > 80'
+    holds "with $*, what the tidy path allocates, in percent" "$(share Main.tidy -e alloc --symbols "$TWIN")" 'x > 65'
     lacks <(figure '.warnings[], "none"') 'live sample'
     within_percent "with $*, the leak" "$(live_bytes 'Main.leaking;Main.entries')" "$KEPT" 10
     holds "with $*, the tidy path, in percent" "$(share Main.tidy --symbols "$TWIN")" 'x < 1'

@@ -67,7 +67,7 @@ main = do
   buffers <- newIORef []
   let work n = replicateM_ n (filler 5000 Empty)
       step n = case mode of
-        "paths" -> tidy brief 1400 >> threadDelay 1 >> leaking kept 200
+        "paths" -> tidy brief 600 >> threadDelay 1 >> leaking kept 200
         "rare" -> work 10 >> tidy brief (n `rem` 2) >> leaking kept 1
         "once" -> leaking kept 100
         "thunks" -> work 10 >> postpone total n
