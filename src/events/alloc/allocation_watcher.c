@@ -239,6 +239,29 @@ static double words_needed(const AllocationWatcher *watcher, const GArray *block
     return (double)blocks->len * BLOCK_BYTES / MAX(watcher->mean * (double)watcher->period, 1);
 }
 
+// Chooses words among the near blocks, and gives each the number of blocks that it stands for. When
+// rounds overrun, many of those blocks are seldom reached. Then all words but one go among the
+// first, so that most are still hit.
+static void pick_near_words(const AllocationWatcher *watcher, const GArray *near, double length,
+                            Watch *watches, size_t count) {
+    g_autoptr(GArray) first = count == NEAR_WATCHPOINTS && watcher->overrun > length / 4
+                                  ? blocks_within(watcher, NEAR_MARGIN * length)
+                                  : NULL;
+    if (!first || first->len == 0 || first->len >= near->len) {
+        for (size_t i = 0; i < count; i++) {
+            watches[i] = pick_word(near, i, count);
+            watches[i].scale = near->len / (double)count;
+        }
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        watches[i] = i == 0 ? pick_word(near, 0, 1) : pick_word(first, i - 1, count - 1);
+        bool is_among_first = i > 0 || holds_word(first, watches[i].address);
+        watches[i].scale =
+            1 / (1.0 / near->len + (is_among_first ? (double)(count - 1) / first->len : 0));
+    }
+}
+
 static bool run_round(AllocationWatcher *watcher) {
     uint64_t start = clock_now();
     uint64_t before = runtime_allocated_bytes(&watcher->runtime, &watcher->memory);
@@ -255,8 +278,7 @@ static bool run_round(AllocationWatcher *watcher) {
     double words = words_needed(watcher, near);
     size_t count = (size_t)CLAMP(round(words), 1, NEAR_WATCHPOINTS);
     Watch watches[WATCHPOINT_COUNT] = {0};
-    for (size_t i = 0; i < count; i++)
-        watches[i] = pick_word(near, i, count);
+    pick_near_words(watcher, near, has_far ? length : INFINITY, watches, count);
     if (has_far && !holds_word(near, watcher->far.address))
         watches[FAR_WATCHPOINT] = watcher->far;
     bool is_brief = watcher->was_brief = words < 1;
@@ -277,10 +299,10 @@ static bool run_round(AllocationWatcher *watcher) {
     // time too.
     bool has_left = has_far && allocated_since(watcher, before) > (double)near->len * BLOCK_BYTES;
     double covered = has_left ? MIN((double)(end - armed), reach) : (double)(end - armed);
-    double watched = (is_brief ? brief_time : (double)count * covered) / (double)(end - start);
+    double watched = (is_brief ? brief_time : covered) / (double)(end - start);
     for (size_t i = 0; i <= FAR_WATCHPOINT; i++) {
-        watches[i].scale =
-            (double)BLOCK_BYTES / WORD * (i < count ? near->len / watched : watcher->nursery->len);
+        watches[i].scale = (double)BLOCK_BYTES / WORD *
+                           (i < count ? watches[i].scale / watched : watcher->nursery->len);
         watches[i].end = watches[i].end ? watches[i].end : end;
         finish(watcher, &watches[i]);
     }
