@@ -14,8 +14,10 @@ of_collector() {
     jq "[.collector[] | select(${2:-true})] | 100 * ([.[] | select($1).total] | add // 0) / ([.[].total] | add)" report.json
 }
 
+# The kernel's work in interrupts comes in lumps, each of which falls on a single object.
 mix_is_three_to_one() {
-    near "$1, Common" "$(of_collector '.object == "Main.Common"' '.object == "Main.Common" or .object == "Main.Rare"')" 75 5
+    near "$1, Common" "$(folded | awk '/_\[k\]/ { next } /;Main\.Common;[^M]/ { common += $NF } /;Main\.Rare;[^M]/ { rare += $NF }
+        END { print 100 * common / (common + rare) }')" 75 5
 }
 
 collector_work_is_named() {
