@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+#define PAGE_IS_UNSHARED (UINT64_C(1) << 56)
 
 typedef struct {
     uint64_t nursery;
@@ -16,7 +17,9 @@ typedef struct {
 
 // /proc/PID/pagemap has a word for each page. Unlike smaps, it does not hold up the process's own
 // calls of mmap for as long as it takes to go through the whole heap.
-static bool count_resident_blocks(const HeapCopy *copy, int directory, ResidentBlocks *out) {
+static bool count_resident_blocks(const HeapCopy *copy, int directory, uint64_t bits,
+                                  ResidentBlocks *out) {
+    *out = (ResidentBlocks){0};
     auto_fd pagemap = openat(directory, "pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t pages[MEGABLOCK_BLOCKS];
@@ -25,7 +28,7 @@ static bool count_resident_blocks(const HeapCopy *copy, int directory, ResidentB
         off_t at = (off_t)((copy->base + i * BLOCK_BYTES) / page_bytes * WORD);
         if (i % MEGABLOCK_BLOCKS == 0 && pread(pagemap, pages, (size_t)size, at) != size)
             return false;
-        if (pages[i % MEGABLOCK_BLOCKS * BLOCK_BYTES / page_bytes] & PAGE_IS_PRESENT)
+        if ((pages[i % MEGABLOCK_BLOCKS * BLOCK_BYTES / page_bytes] & bits) == bits)
             *(copy->blocks[i] & BLOCK_NURSERY ? &out->nursery
               : copy->blocks[i] & BLOCK_USED  ? &out->used
                                               : &out->free) += BLOCK_BYTES;
@@ -47,7 +50,13 @@ MemoryParts memory_parts_measure(const HeapCopy *copy) {
     auto_fd directory = source->core_path ? -1 : procfs_open(source->process->pid);
     ResidentBlocks blocks = {0};
     uint64_t anonymous = directory < 0 ? 0 : status_bytes(directory, "RssAnon");
-    MemoryParts parts = {anonymous > 0 && count_resident_blocks(copy, directory, &blocks)};
+    MemoryParts parts = {anonymous > 0 &&
+                         count_resident_blocks(copy, directory, PAGE_IS_PRESENT, &blocks)};
+    // Where memory was read and never written, as in the non-moving collector's segments, the
+    // kernel's shared page of zeros is present, and takes no room.
+    if (parts.is_measured && blocks.nursery + blocks.used + blocks.free > anonymous)
+        parts.is_measured =
+            count_resident_blocks(copy, directory, PAGE_IS_PRESENT | PAGE_IS_UNSHARED, &blocks);
     if (parts.is_measured) {
         parts.free = blocks.free;
         parts.foreign = less(anonymous, blocks.nursery + blocks.used + blocks.free);
