@@ -83,18 +83,11 @@ static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTa
     return 1;
 }
 
-// The runtime interrupts a thread by zeroing its limit, and may have done so since the comparison.
-CAPTURE_INLINE int has_failed_heap_check(CaptureState *state, int was_above) {
-    const __u64 *registers = state->snapshot.registers;
-    __u64 limit = peek(state, registers[STG_BASE] - CAPABILITY_REGISTERS + CAPABILITY_HEAP_LIMIT);
-    return limit ? registers[STG_HP] > limit : was_above;
-}
-
 // At a PROBE_HEAP_CHECK or a PROBE_BUILDING.
-CAPTURE_INLINE int follow_built_object(CaptureState *state, ProbeCookie cookie, int was_above) {
+CAPTURE_INLINE int follow_built_object(CaptureState *state, ProbeCookie cookie) {
     const __u64 *registers = state->snapshot.registers;
     ObjectTable *table = object_table(state->snapshot.pid, cookie.trigger);
-    if (!table || (cookie.kind == PROBE_HEAP_CHECK && has_failed_heap_check(state, was_above)))
+    if (!table)
         return 0;
     state->snapshot.weight = (__u64)WORD * cookie.object_words;
     return follow_object(state, table, registers[STG_HP] - (__u64)WORD * cookie.words_below);

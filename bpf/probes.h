@@ -144,8 +144,10 @@ CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, Pr
     case PROBE_SURVIVORS:
         return capture_survivors(state);
     default:
-        if (cookie.kind >= PROBE_HEAP_CHECK &&
-            !follow_built_object(state, cookie, registers_may_show_above(saved)))
+        // The runtime may zero the heap limit at any moment, so only the flags tell how a check
+        // went.
+        if ((cookie.kind == PROBE_HEAP_CHECK && registers_show_above(saved)) ||
+            (cookie.kind >= PROBE_HEAP_CHECK && !follow_built_object(state, cookie)))
             return 0;
         capture_user_stacks(state, task);
         if (cookie.kind == PROBE_THROW_TO) {

@@ -4,8 +4,7 @@
 //   FOR_EACH_REGISTER         see X86_64_FOR_EACH_REGISTER
 //   registers_are_users()     whether SavedRegisters were saved in user space
 //   registers_are_64_bit()    and by a 64-bit program
-//   registers_may_show_above()  whether the last heap check may have found the pointer past its
-//   limit
+//   registers_show_above()    whether the flags say "above", as after a heap check that fails
 #pragma once
 
 #include <linux/bpf_perf_event.h>

@@ -30,6 +30,7 @@ typedef struct {
     uint64_t taken; // an address, or a number that may be one; or 0
     bool checks_limit;
     bool jumps_if_room;
+    bool jumps_if_above; // it is taken just if registers_show_above(), of arch/bpf.h
     size_t move_count;
     Move moves[MAX_MOVES];
 } CodeStep;

@@ -68,10 +68,7 @@ static void follow_instruction(void *context, uint64_t address, const Outline *o
             run->values[move->to] = move->kind == MOVE_ADDRESS ? taken : (Value){0};
     }
     if (step.kind != INSTRUCTION_OTHER && step.kind != INSTRUCTION_NOP)
-        start_run(run, step.kind == INSTRUCTION_CONDITIONAL_JUMP && run->follows_comparison &&
-                               !step.jumps_if_room
-                           ? address
-                           : 0);
+        start_run(run, run->follows_comparison && step.jumps_if_above ? address : 0);
     run->follows_comparison = step.checks_limit;
 }
 

@@ -24,8 +24,7 @@ registers_are_64_bit(const volatile SavedRegisters *saved) {
     return !(saved->pstate & PSR_MODE32_BIT);
 }
 
-// The flags cannot tell, since compilers compare the two in either order.
 static inline __attribute__((always_inline)) int
-registers_may_show_above(const volatile SavedRegisters *saved) {
-    return 1;
+registers_show_above(const volatile SavedRegisters *saved) {
+    return (saved->pstate & (PSR_C_BIT | PSR_Z_BIT)) == PSR_C_BIT;
 }

@@ -23,7 +23,7 @@ registers_are_64_bit(const volatile SavedRegisters *saved) {
 }
 
 static inline __attribute__((always_inline)) int
-registers_may_show_above(const volatile SavedRegisters *saved) {
+registers_show_above(const volatile SavedRegisters *saved) {
     enum { CARRY = 1, ZERO = 0x40 };
     return !(saved->eflags & (CARRY | ZERO));
 }

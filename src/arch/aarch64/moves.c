@@ -76,6 +76,9 @@ bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
         instruction.operand_count > 0 && operand->use == ADDRESS_TAKEN ? operand->address : 0,
         instruction.checks_limit,
         instruction.jumps_if_room};
+    enum { HIGHER = 8 };
+    uint32_t word = load_u32(code->bytes.data + (address - code->address));
+    out->jumps_if_above = arm_is_conditional_branch(word) && arm_bits(word, 0, 4) == HIGHER;
     out->move_count =
         instruction.kind == INSTRUCTION_OTHER ? read_moves(&instruction, out->moves) : 0;
     // A far jump puts its target together in a register.

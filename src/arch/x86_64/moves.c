@@ -19,7 +19,7 @@ enum {
 
 // What the ModRM byte adds to an opcode, and the conditions of a jump.
 enum { ADD = 0, AND = 4, SUBTRACT = 5, COMPARE = 7, JUMP = 4 };
-enum { ABOVE_OR_EQUAL = 3, BELOW_OR_EQUAL = 6 };
+enum { ABOVE_OR_EQUAL = 3, BELOW_OR_EQUAL = 6, ABOVE = 7 };
 
 static const uint8_t places[] = {X86_RAX,
                                  X86_RCX,
@@ -106,6 +106,8 @@ bool x86_64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
         out->target = out->end + parts.immediate;
         out->jumps_if_room =
             parts.opcode % 16 == ABOVE_OR_EQUAL || parts.opcode % 16 == BELOW_OR_EQUAL;
+        out->jumps_if_above =
+            out->kind == INSTRUCTION_CONDITIONAL_JUMP && parts.opcode % 16 == ABOVE;
     } else if (!parts.is_escaped && parts.opcode == OPCODE_INDIRECT && parts.reg == JUMP) {
         out->kind = INSTRUCTION_JUMP;
         out->slot = parts.is_rip_relative ? out->end + parts.displacement : 0;
