@@ -77,7 +77,7 @@ bool aarch64_read_step(const CodeRange *code, uint64_t address, CodeStep *out) {
         instruction.checks_limit,
         instruction.jumps_if_room};
     enum { HIGHER = 8 };
-    uint32_t word = load_u32(code->bytes.data + (address - code->address));
+    uint32_t word = arm_word(code, address);
     out->jumps_if_above = arm_is_conditional_branch(word) && arm_bits(word, 0, 4) == HIGHER;
     out->move_count =
         instruction.kind == INSTRUCTION_OTHER ? read_moves(&instruction, out->moves) : 0;
