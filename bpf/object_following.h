@@ -102,7 +102,7 @@ typedef struct {
 // Code writes an object from its start. Only a thunk's second word may still hold an old header.
 static long seek_header(__u64 index, HeaderSearch *search) {
     CaptureState *state = search->state;
-    __u64 at = search->address - (index + capture_abi(state).watches_before_write) * WORD;
+    __u64 at = search->address - index * WORD;
     if (at / BLOCK_BYTES != search->address / BLOCK_BYTES)
         return LOOP_STOP;
     __u32 type = type_at(state, at);
@@ -113,25 +113,15 @@ static long seek_header(__u64 index, HeaderSearch *search) {
     return LOOP_STOP;
 }
 
-// Where a hit comes before its write, the word may be a header itself. It is one if the object
-// before it does not reach that far.
 CAPTURE_INLINE __u64 start_of_object(CaptureState *state, __u64 address) {
     HeaderSearch search = {state, address, address};
     bpf_loop(LONGEST_SOUGHT_OBJECT, seek_header, &search, 0);
-    if (!capture_abi(state).watches_before_write || search.header == address)
-        return search.header;
-    InfoTable table = {0};
-    capture_read(state, peek(state, search.header) - INFO_TABLE_BYTES, &table, sizeof table);
-    __u64 words = table.type == TYPE_THUNK_SELECTOR ? 3
-                  : table.type < TYPE_THUNK_SELECTOR
-                      ? 1ULL + type_is_thunk(table.type) + table.pointers + table.others
-                      : 2;
-    return address - search.header < state->snapshot.header_extra + WORD * words ? search.header
-                                                                                 : address;
+    return search.header;
 }
 
 // After capture_watch_hit. The runtime's own allocations are watched at its counters: see
 // events/alloc/allocation_watcher.c. Each such hit is for the first object in a new block.
+// The hit must come after its write.
 CAPTURE_INLINE void follow_watched_object(CaptureState *state, __u64 address) {
     const Snapshot *snapshot = &state->snapshot;
     ObjectTable *table = object_table(snapshot->pid, snapshot->trigger);
@@ -142,7 +132,7 @@ CAPTURE_INLINE void follow_watched_object(CaptureState *state, __u64 address) {
     if (address == table->generations + GENERATION_NEW_LARGE_WORDS)
         object = peek(state, peek(state, table->generations + GENERATION_LARGE_OBJECTS));
     else if (field == CAPABILITY_CURRENT_ALLOC || field == table->pinned_offset)
-        object = capture_abi(state).watches_before_write ? 0 : peek(state, peek(state, address));
+        object = peek(state, peek(state, address));
     else if (snapshot->weight && snapshot->registers[STG_HP] - address < BLOCK_BYTES)
         object = start_of_object(state, address);
     if (object)

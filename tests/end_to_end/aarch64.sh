@@ -11,6 +11,7 @@ prepare_arm_guest() {
         (zoo -threaded && program probes/Throws -threaded && program Libraries) &
         named_program Scenarios -threaded
         program probes/Entries -threaded
+        named_program heap/Makers stripped -threaded
         styled parser stripped
         if [[ $name == trixie ]]; then
             named_program Scenarios
@@ -112,6 +113,13 @@ arm_each_allocation_split() {
     SHARES_OF=()
     holds large "$(share largeBuffers)" 'x > 10'
     holds pinned "$(share pinnedBuffers)" 'x > 10'
+}
+
+arm_each_live_objects_of_one_kind_are_counted() {
+    named_program heap/Makers stripped -threaded
+    ghc-spy record -e live:Main.Entry --probe-budget 100 -- "${RUN[@]}" rare 3 < <(eventually test -s ghc-spy.eventlog && sleep 4) >target.out
+    equal 'the bytes of a rare leak' "$(figure .total --at peak)" "$(awk '$1 == "kept" { print $2 }' target.out)"
+    refuses 1 'would leave out small arrays' record -e live -- "${RUN[@]}" rare 1
 }
 
 save_files_to_read_elsewhere() {

@@ -248,6 +248,8 @@ vm_missing_btf_is_named() {
 
 # Each kernel's verifier gives up on other things.
 vm_the_kernel_accepts_every_bpf_program() {
-    ghc-spy record --sampler bpf --markers -e cpu,wall,alloc,gc,exceptions,live -- true 2>err
+    local live=live
+    [[ $(uname -m) != aarch64 ]] || live=live:Main.Entry
+    ghc-spy record --sampler bpf --markers -e "cpu,wall,alloc,gc,exceptions,$live" -- true 2>err
     contains err 'wrote ghc-spy.eventlog'
 }

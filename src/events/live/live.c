@@ -4,6 +4,7 @@
 // it gives them; or with -e live:NAME, all of one kind.
 #include "events/probe_event.h"
 
+#include "arch/abi.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "events/alloc/allocation_sampler.h"
@@ -213,6 +214,12 @@ static Event *create(const EventSetup *setup, GError **error) {
                 "-e live cannot follow '%s' by name, since the runtime builds it or lends it its "
                 "code; use -e live with no name",
                 name);
+        return NULL;
+    }
+    // There a hit comes before the runtime has noted its new block, so the object is not known.
+    if (!name && abi_of(NATIVE_ARCHITECTURE).watches_before_write) {
+        fail(error, "on this CPU, -e live would leave out small arrays and pinned objects; use -e "
+                    "heap to see what stays, and -e live:NAME to see who made it");
         return NULL;
     }
     uint64_t interval = setup->options->heap_interval;
