@@ -29,6 +29,7 @@ typedef struct {
 // Says that -e live has given up on the process. Its row has the event's name, and the reason as
 // text.
 #define TOPIC_FOLLOWING_ENDED "following-ended"
+// Says that -e live:NAME follows only one object in so many. Its row has the event's name.
 #define TOPIC_FOLLOWING_THINNED "following-thinned"
 
 // Counts of a process's Haskell threads. This one adds up their number times the time that it held.

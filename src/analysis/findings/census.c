@@ -20,7 +20,7 @@ static uint64_t rise_of(Growth growth) {
 }
 
 static bool is_thunk(const BandTrend *band) {
-    return g_str_has_prefix(band->name, "thunk ") || g_str_has_prefix(band->name, "THUNK");
+    return g_str_has_prefix(band->name, OBJECT_THUNK " ") || g_str_has_prefix(band->name, "THUNK");
 }
 
 // The share of the heap's growth that is in its `count` fastest bands.
