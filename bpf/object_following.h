@@ -87,8 +87,10 @@ static __attribute__((noinline)) int follow_object(CaptureState *state, ObjectTa
 CAPTURE_INLINE int follow_built_object(CaptureState *state, ProbeCookie cookie) {
     const __u64 *registers = state->snapshot.registers;
     ObjectTable *table = object_table(state->snapshot.pid, cookie.trigger);
+    // Until user space has found the runtime there is no table. It learns of the miss from a
+    // snapshot that has no FollowedObject.
     if (!table)
-        return 0;
+        return 1;
     state->snapshot.weight = (__u64)WORD * cookie.object_words;
     return follow_object(state, table, registers[STG_HP] - (__u64)WORD * cookie.words_below);
 }

@@ -106,6 +106,15 @@ test_live_objects_past_the_limit_are_estimated() {
     contains <(ghc-spy report) 'These bytes are estimates: .* only one in [0-9]+ could be followed'
 }
 
+# Objects cannot be followed before the runtime is found, which a program that starts at once outruns.
+test_live_objects_that_are_missed_at_the_start_make_a_lower_bound() {
+    needs_bpf
+    named_program heap/Makers stripped -threaded
+    ghc-spy record -e live:Main.Entry -- "${RUN[@]}" rare 0.5 </dev/null >target.out
+    KEPT=$(awk '$1 == "kept" { print $2 }' target.out)
+    equal 'exact, or else a lower bound' "$(figure ".total == $KEPT or (.estimated and .total < $KEPT)")" true
+}
+
 # Until something has been promoted, a major collection looks like a minor one.
 test_live_census_at_a_programs_first_collection() {
     needs_bpf

@@ -13,6 +13,7 @@
 #include "events/live/survivors.h"
 #include "profile/event_traits.h"
 #include "profile/object_names.h"
+#include "profile/probe_frames.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
 #define DEFAULT_INTERVAL (500 * MILLISECOND)
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     ProbeEvent probes;
     GHashTable *processes; // Followed, by TrackedProcess
+    uint64_t gap_end;      // of the latest stretch in which objects were built, and not followed
     bool has_told_of_crowd;
 } LiveEvent;
 
@@ -83,9 +85,14 @@ static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     LiveEvent *self = (LiveEvent *)event;
     const Snapshot *snapshot = capture->snapshot;
     Followed *followed = followed_of(self, tracked);
+    Survivors survivors = SNAPSHOT_GET(snapshot, Survivors);
+    if (self->probes.setup->request->argument && !survivors.next_number &&
+        !SNAPSHOT_GET(snapshot, FollowedObject).number && snapshot->time >= self->gap_end) {
+        self->gap_end = snapshot->time + POLL_INTERVAL;
+        send_metric(self, tracked, TOPIC_PROBE_GAP, snapshot->time, POLL_INTERVAL, "new objects");
+    }
     if (!followed)
         return;
-    Survivors survivors = SNAPSHOT_GET(snapshot, Survivors);
     if (survivors.most_halvings > followed->most_halvings &&
         self->probes.setup->request->argument) {
         followed->most_halvings = survivors.most_halvings;
