@@ -33,6 +33,17 @@ test_lock_convoys_of_other_kinds() {
     done
 }
 
+# The lock passes on many times during one listing, and its holder often waits for a CPU.
+test_lock_convoy_on_a_busy_machine() {
+    start sh -c 'while :; do :; done'
+    PID=
+    locked busy-convoy
+    for _ in 1 2 3; do
+        wall_for 1
+        equal convoy "$(in_locks '.contended[0].convoy')" true
+    done
+}
+
 test_lock_of_an_idle_pool_is_no_convoy() {
     locked pools
     wall_for 1

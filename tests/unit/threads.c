@@ -80,6 +80,8 @@ UNIT_TEST(a_lock_tag_keeps_its_place_in_the_format) {
     LockTag tag = {LOCK_ROLE_WAITS, HELD_SURELY, 7, 0xabcdef};
     CU_ASSERT_EQUAL(lock_tag_pack(tag), 0xabcdef0000f1);
     CU_ASSERT_EQUAL(lock_tag_pack(lock_tag_unpack(0xabcdef0000f1)), 0xabcdef0000f1);
+    CU_ASSERT(lock_tag_unpack(1ULL << 48).holder_waits && lock_tag_unpack(1ULL << 49).is_passed_on);
+    CU_ASSERT_EQUAL(lock_tag_pack(lock_tag_unpack(3ULL << 48)), 3ULL << 48);
     tag.queue = UINT32_MAX;
     CU_ASSERT_EQUAL(lock_tag_unpack(lock_tag_pack(tag)).lock, tag.lock);
 }

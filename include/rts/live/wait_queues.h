@@ -20,7 +20,8 @@ typedef struct {
     uint32_t length;
     bool has_masked_waiter;
     HolderEvidence evidence;
-    uint64_t holder; // a thread's id; 0 if there is no evidence, or as much for several
+    uint64_t holder;   // a thread's id; 0 if there is no evidence, or as much for several
+    bool holder_waits; // for another lock
 } WaitQueue;
 
 // Of WaitQueue by `lock`, from an array of HaskellThread.

@@ -13,6 +13,8 @@
 // was only guessed has to be there nearly always.
 #define CONVOY_LEAST_SURELY_HELD 0.3
 #define CONVOY_LEAST_HELD 0.8
+// A share of the time held. Idle readers of a Chan hold its lock in turn, but only wait with it.
+#define CONVOY_LEAST_WORKED 0.2
 
 typedef struct {
     LockKind kind;
@@ -21,6 +23,8 @@ typedef struct {
     double queued_time; // during which it had waiters
     double held_time;
     uint64_t waited_by_holding[HELD_SURELY + 1];
+    double worked_time; // of the time held: the holder did not wait for another lock
+    bool is_passed_on;
     uint64_t longest_queue;
     GHashTable *waiters; // both of PlaceTotal
     GHashTable *holders;
@@ -73,6 +77,9 @@ static void add_to_lock(Sums *sums, const Sample *sample, const ShownStack *stac
     if (sample->haskell_thread)
         g_hash_table_add(holds ? sum->holding_threads : sum->waiting_threads,
                          as_key(sample->haskell_thread));
+    // A holder's wait for a delay or for I/O is one for an MVar too, which only its own sample
+    // tells.
+    sum->worked_time += holds && tag.holder_waits ? (double)sample->weight : 0;
     if (holds)
         return;
     double share = (double)sample->weight / MAX(tag.queue, 1);
@@ -80,6 +87,8 @@ static void add_to_lock(Sums *sums, const Sample *sample, const ShownStack *stac
     sum->waiting_time += sample->weight;
     sum->queued_time += share;
     sum->held_time += tag.holding == HELD_BY_UNKNOWN ? 0 : share;
+    sum->worked_time += tag.holding == HELD_BY_UNKNOWN || tag.holder_waits ? 0 : share;
+    sum->is_passed_on |= tag.is_passed_on;
     sum->waited_by_holding[MIN(tag.holding, HELD_SURELY)] += sample->weight;
     sum->longest_queue = MAX(sum->longest_queue, tag.queue);
 }
@@ -115,6 +124,8 @@ static void merge_by_place(const LockSum *part, GHashTable *merged) {
     sum->waiting_time += part->waiting_time;
     sum->queued_time += part->queued_time;
     sum->held_time += part->held_time;
+    sum->worked_time += part->worked_time;
+    sum->is_passed_on |= part->is_passed_on;
     for (int i = 0; i <= HELD_SURELY; i++)
         sum->waited_by_holding[i] += part->waited_by_holding[i];
     sum->longest_queue = MAX(sum->longest_queue, part->longest_queue);
@@ -140,8 +151,10 @@ static void append_lock(Locks *locks, const LockSum *sum) {
                  g_hash_table_size(sum->waiting_threads),
                  place_totals_heaviest(sum->waiters),
                  is_held ? place_totals_heaviest(sum->holders) : (LockPlace){0}};
-    lock.is_convoy = is_held && lock.mean_queue >= 2 &&
-                     g_hash_table_size(sum->holding_threads) > 1 &&
+    // A holder that runs has a sample only if it still holds the lock at the next tick of the CPU.
+    bool takes_turns = sum->is_passed_on || g_hash_table_size(sum->holding_threads) > 1;
+    lock.is_convoy = is_held && lock.mean_queue >= 2 && takes_turns &&
+                     sum->worked_time >= CONVOY_LEAST_WORKED * sum->held_time &&
                      sum->queued_time >= CONVOY_LEAST_QUEUED * (double)locks->duration;
     g_array_append_val(locks->locks, lock);
 }

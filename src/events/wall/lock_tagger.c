@@ -7,6 +7,7 @@
 
 struct LockTagger {
     GHashTable *queues;
+    GHashTable *earlier_queues; // of the listing before
     GHashTable *held;           // WaitQueue by the id of its holder
     GHashTable *former_waiters; // the ids of threads that have been in a queue with others
 };
@@ -14,12 +15,13 @@ struct LockTagger {
 LockTagger *lock_tagger_create(void) {
     LockTagger *tagger = g_new(LockTagger, 1);
     *tagger = (LockTagger){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-                           g_hash_table_new(NULL, NULL)};
+                           g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     return tagger;
 }
 
 void lock_tagger_destroy(LockTagger *tagger) {
     g_hash_table_unref(tagger->queues);
+    g_hash_table_unref(tagger->earlier_queues);
     g_hash_table_unref(tagger->held);
     g_hash_table_unref(tagger->former_waiters);
     g_free(tagger);
@@ -51,7 +53,8 @@ static void note_holder(void *lock, void *value, void *held) {
 void lock_tagger_update(LockTagger *tagger, const Runtime *runtime, const Memory *memory,
                         const GArray *threads) {
     g_hash_table_remove_all(tagger->held);
-    g_hash_table_unref(tagger->queues);
+    g_hash_table_unref(tagger->earlier_queues);
+    tagger->earlier_queues = tagger->queues;
     tagger->queues = wait_queues_create(threads);
     if (note_waiters(tagger, threads))
         wait_queues_find_holders(tagger->queues, runtime, memory, threads, tagger->former_waiters,
@@ -64,21 +67,27 @@ bool lock_tagger_is_holder(const LockTagger *tagger, const HaskellThread *thread
 }
 
 // Handlers show that the MVar is used as a lock even if two threads seem to have one.
-static LockTag tag_of(const WaitQueue *queue, LockRole role) {
+static LockTag tag_of(const LockTagger *tagger, const WaitQueue *queue, LockRole role) {
+    const WaitQueue *earlier = g_hash_table_lookup(tagger->earlier_queues, as_key(queue->lock));
     LockHolding holding = queue->holder ? HELD_PERHAPS : HELD_BY_UNKNOWN;
-    return (LockTag){role, queue->evidence > HOLDER_MENTIONS ? HELD_SURELY : holding, queue->length,
-                     (uint32_t)(queue->lock * UINT64_C(0x9e3779b97f4a7c15) >> 40)};
+    return (LockTag){role,
+                     queue->evidence > HOLDER_MENTIONS ? HELD_SURELY : holding,
+                     queue->length,
+                     (uint32_t)(queue->lock * UINT64_C(0x9e3779b97f4a7c15) >> 40),
+                     queue->holder_waits,
+                     earlier && earlier->holder && queue->holder &&
+                         earlier->holder != queue->holder};
 }
 
 LockTag lock_tagger_held(const LockTagger *tagger, const HaskellThread *thread) {
     const WaitQueue *held = g_hash_table_lookup(tagger->held, as_key(thread->id));
-    return held ? tag_of(held, LOCK_ROLE_HOLDS) : (LockTag){0};
+    return held ? tag_of(tagger, held, LOCK_ROLE_HOLDS) : (LockTag){0};
 }
 
 LockTag lock_tagger_tag(const LockTagger *tagger, const HaskellThread *thread) {
     const WaitQueue *queue = wait_queue_of(tagger->queues, thread);
     if (queue)
-        return tag_of(queue, LOCK_ROLE_WAITS);
+        return tag_of(tagger, queue, LOCK_ROLE_WAITS);
     if (thread->is_manager && thread->state == THREAD_FOREIGN)
         return (LockTag){LOCK_ROLE_IDLE_MANAGER};
     return lock_tagger_held(tagger, thread);

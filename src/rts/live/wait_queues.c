@@ -58,6 +58,7 @@ static void add_evidence(const Search *search, const HaskellThread *thread, uint
     bool is_tied = evidence == queue->evidence && queue->holder != thread->id;
     queue->holder = is_tied ? 0 : thread->id;
     queue->evidence = evidence;
+    queue->holder_waits = thread->lock != 0;
 }
 
 static bool is_catch_frame(Search *search, uint64_t word) {
@@ -100,6 +101,21 @@ static void search_stack(Search *search, const HaskellThread *thread, bool has_w
     }
 }
 
+// A lock that is held for microseconds has passed on many times since its waiters were listed, most
+// likely to a thread that runs now.
+static void search_running(Search *search) {
+    const Runtime *runtime = search->runtime;
+    const Memory *memory = search->reader->memory;
+    for (uint32_t i = 0; i < runtime->capability_count; i++) {
+        uint64_t capability = runtime->capabilities[i];
+        uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
+        tso = tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD);
+        HaskellThread thread;
+        if (thread_read(runtime, memory, tso, &thread))
+            search_stack(search, &thread, false);
+    }
+}
+
 // 0 for the likeliest holders.
 static int rank_of(const Search *search, const HaskellThread *thread, bool has_waited) {
     const WaitQueue *queue = wait_queue_of(search->queues, thread);
@@ -114,13 +130,16 @@ void wait_queues_find_holders(GHashTable *queues, const Runtime *runtime, const 
     search->queues = queues;
     search->runtime = runtime;
     search->reader = &(ClosureReader){&runtime->file.layout, memory};
+    search_running(search);
     for (int rank = 0; rank <= 2; rank++) {
         for (guint i = 0; i < threads->len && limit > 0; i++) {
             const HaskellThread *thread = &g_array_index(threads, HaskellThread, i);
             bool has_waited =
                 former_waiters && g_hash_table_contains(former_waiters, as_key(thread->id));
             if (!thread->is_manager && rank_of(search, thread, has_waited) == rank) {
-                search_stack(search, thread, has_waited);
+                HaskellThread now = *thread;
+                if (thread_refresh(runtime, memory, &now))
+                    search_stack(search, &now, has_waited);
                 limit--;
             }
         }
