@@ -44,7 +44,7 @@ json_fields() {
     every_event ghc-spy report --json | fields_of report
     ghc-spy diff --json "$RECORDINGS/format-1.eventlog" "$RECORDINGS/deep-chain.eventlog" | fields_of diff
     named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" parked
+    start_until_asleep "${RUN[@]}" parked
     ghc-spy dump --json -p "$PID" | fields_of dump
     ghc-spy inspect --json -p "$PID" | fields_of inspect
 }

@@ -19,7 +19,7 @@ each_dump_tells_what_threads_wait_for() {
     local runtime
     for runtime in -threaded ''; do
         named_program Scenarios $runtime
-        start_until_ready "${RUN[@]}" parked
+        start_until_asleep "${RUN[@]}" parked
         ghc-spy dump -p "$PID" --json >dump.json
         parked_threads_are_told_apart
         ghc-spy dump -p "$PID" >dump.txt
@@ -29,13 +29,13 @@ each_dump_tells_what_threads_wait_for() {
 
 each_dump_without_symbols() {
     named_program Scenarios -threaded stripped
-    start_until_ready "${RUN[@]}" parked
+    start_until_asleep "${RUN[@]}" parked
     ghc-spy dump -p "$PID" --json --symbols "$(dirname "$BINARY")" >dump.json
     parked_threads_are_told_apart
     ghc-spy dump -p "$PID" --json >dump.json
     equal states "$(jq -c '[.threads[].state] | unique' dump.json)" '["blackhole","delay","foreign","io","mvar","stm","throwto"]'
     program Scenarios -threaded -dynamic -pie -fPIC stripped
-    start_until_ready "${RUN[@]}" parked
+    start_until_asleep "${RUN[@]}" parked
     ghc-spy dump -p "$PID" --json >dump.json
     equal 'states when dynamic' "$(jq -c '[.threads[].state] | unique' dump.json)" '["blackhole","delay","foreign","io","mvar","stm","throwto"]'
 }
@@ -43,7 +43,7 @@ each_dump_without_symbols() {
 each_dump_of_a_core() {
     named_program Scenarios -threaded
     # Or the dump would hold the terabyte that the runtime reserves.
-    start_until_ready prlimit --as=1000000000 "${RUN[@]}" parked
+    start_until_asleep prlimit --as=1000000000 "${RUN[@]}" parked
     gcore -o core "$PID" >/dev/null 2>&1
     kill "$PID"
     ghc-spy dump --core "core.$PID" --json >dump.json
@@ -52,7 +52,7 @@ each_dump_of_a_core() {
 
 each_dump_of_a_crowd() {
     named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" crowd 10000
+    start_until_asleep "${RUN[@]}" crowd 10000
     ghc-spy dump -p "$PID" >dump.txt
     contains dump.txt '^10,000 threads waiting on an MVar each'
     ghc-spy record -e wall -p "$PID" -d 1

@@ -173,7 +173,7 @@ each_inspect() {
     ghc-spy inspect --json "$BINARY" >file.json
     equal build "$(jq -c '[.ghc_version, .threaded, .profiled, .stripped]' file.json)" "[\"$VERSION\",true,false,false]"
     equal 'local names' "$(jq '.sources | .dwarf or .info_tables > 0' file.json)" true
-    start_until_ready "${RUN[@]}" parked
+    start_until_asleep "${RUN[@]}" parked
     equal 'by pid' "$(ghc-spy inspect -p "$PID" --json | jq -c '[.build_id, .sampling.ptrace.permitted]')" "$(jq -c '[.build_id, true]' file.json)"
     program Scenarios -threaded stripped
     ghc-spy inspect --no-archive-search "$BINARY" >out

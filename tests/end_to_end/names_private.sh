@@ -138,7 +138,7 @@ test_inspect_advises_what_is_missing() {
     lacks out 'apt install'
     use_compiler host
     named_program Scenarios -threaded
-    start_until_ready "${RUN[@]}" parked +RTS -N2 -A8m
+    start_until_asleep "${RUN[@]}" parked +RTS -N2 -A8m
     equal settings "$(ghc-spy inspect -p "$PID" --json | jq -c '[.settings.capabilities, .settings.nursery_bytes, .sparks.created]')" '[2,8388608,0]'
 }
 

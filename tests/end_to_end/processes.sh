@@ -153,7 +153,7 @@ test_ptrace_joins_stacks_of_running_threads() {
     near 'safe call' "$(share 'Calls.inSafeCall;c_outer')" 25 8
     near callback "$(share 'Calls.viaCallback;c_calls_back;.*Calls.calledBack')" 25 8
     few_are_broken
-    start_until_ready "${RUN[@]}" parked
+    start_until_asleep "${RUN[@]}" parked
     ghc-spy record --sampler ptrace -F 999 -d 0.5 -p "$PID"
     holds 'samples of an idle program' "$(figure .samples)" 'x < 20'
 }

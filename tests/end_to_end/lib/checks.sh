@@ -107,3 +107,10 @@ start_until_ready() {
     start "$@" >>target.out
     eventually grep -q ready target.out
 }
+
+# A program that says it is ready has yet to fall asleep, and its last delay wakes the timer manager.
+all_asleep() { ! grep -qv ') S ' /proc/"$PID"/task/*/stat; }
+start_until_asleep() {
+    start_until_ready "$@"
+    eventually all_asleep
+}
