@@ -23,7 +23,7 @@ has_own_names() { splits_60_30_10 Shop.priceItems Shop.addTaxes Shop.applyCoupon
 each_private_functions_have_rows_and_owners() {
     local private='Shop \(private [0-9a-f]{4}, under checkout\)' labels
     program names/Till
-    record -- "${RUN[@]}" 0.4 2>err
+    record -- "${RUN[@]}" 1 2>err
     splits_60_30_10 "$private" "$private" "$private"
     labels=$(head -n 3 callers | grep -oE 'private [0-9a-f]{4}')
     ghc-spy report >out
@@ -33,13 +33,13 @@ each_private_functions_have_rows_and_owners() {
     near 'one with two users' "$(share ';Shop \(private ...., under refund, restock\)$')" 50 15
 
     program names/Till stripped
-    record --no-archive-search -- "${RUN[@]}" 0.4
+    record --no-archive-search -- "${RUN[@]}" 1
     private='~(Shop|main) \(private [0-9a-f]{4}\)'
     splits_60_30_10 "$private" "$private" "$private"
 
     # Another runtime moves every address.
     program names/Till -threaded
-    record -- "${RUN[@]}" 0.4
+    record -- "${RUN[@]}" 1
     callers_of_leaf
     equal 'labels after a rebuild' "$(head -n 3 callers | grep -oE 'private [0-9a-f]{4}')" "$labels"
 }
@@ -56,7 +56,7 @@ each_a_sibling_names_production() {
     program names/Till stripped
     cp "$BINARY" "$BINARY-$$"
     local production=$BINARY-$$
-    record --no-archive-search -- "${ENTER[@]}" "${production#"$ROOT"}" 0.4
+    record --no-archive-search -- "${ENTER[@]}" "${production#"$ROOT"}" 1
     mv "$production" original
     program names/Till -g
     if ! ghc-spy report --symbols "$BINARY" >out 2>err; then contains err 'the original binary is needed too.*; add --symbols'; fi
@@ -70,7 +70,7 @@ each_a_sibling_names_production() {
     program names/Till -fexpose-internal-symbols
     has_own_names --symbols "$BINARY" 2>err
     contains err 'matched 100% of the sampled code'
-    record -- "${RUN[@]}" 0.4
+    record -- "${RUN[@]}" 1
     has_own_names
 }
 
@@ -78,7 +78,7 @@ test_a_sibling_names_a_running_program_and_another_revision_does_not() {
     program names/Till -g
     local sibling=$BINARY
     program names/Till stripped
-    record --symbols "$sibling" -- "${RUN[@]}" 0.4 2>err
+    record --symbols "$sibling" -- "${RUN[@]}" 1 2>err
     contains err 'matched 100.0% of the'
     has_own_names
     ghc-spy inspect --json --symbols "$sibling" "$BINARY" >out
@@ -96,7 +96,7 @@ test_a_sibling_names_a_running_program_and_another_revision_does_not() {
     eventually grep -q till "/proc/$PID/maps"
     refuses 1 'revised is another revision of till-stripped' record -p "$PID" --symbols revised
     refuses 1 '/bin/ls has build id [0-9a-f]+, which none' record -p "$PID" --symbols /bin/ls
-    record -p "$PID" -d 0.5 --symbols "$sibling"
+    record -p "$PID" -d 1 --symbols "$sibling"
     has_own_names
 }
 

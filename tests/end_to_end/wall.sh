@@ -14,7 +14,7 @@ each_wall_clock_sees_the_collector() {
     local runtime
     for runtime in -threaded ''; do
         named_program Scenarios $runtime
-        ghc-spy record -e wall -F 499 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
+        ghc-spy record -e wall -F 999 -- "${RUN[@]}" collect 2 +RTS -t --machine-readable 2>stats
         near "[GC] $runtime" "$(share '^\[GC\]' --focus '^\[GC\]|Allocation.collect|Budget')" \
             "$(awk "BEGIN { print 100 * $(rts_figure GC_wall_seconds) / $(rts_figure total_wall_seconds) }")" 8
     done
@@ -43,7 +43,8 @@ each_wall_clock_gives_a_held_up_thread_its_time_once() {
     for how in loop force; do
         for collector in -qg -qg0; do
             start_until_ready "${RUN[@]}" $how +RTS -N2 $collector
-            ghc-spy record -e wall -F 499 -d 1s -p "$PID"
+            # The collector's time is by CPU samples, once for each thread. A second of them errs by 0.07.
+            ghc-spy record -e wall -F 499 -d 3s -p "$PID"
             kill "$PID"
             holds "threads, with $how and $collector" "$(figure '.total / .duration')" "x <= 6.25 && x >= ${least[$collector]}"
         done
