@@ -54,5 +54,8 @@ typedef struct {
 } CapabilityOwner;
 
 CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory, uint64_t capability);
+// Reads the thread that it runs, or else the next in its queue. False if there is neither.
+bool capability_read_thread(const Runtime *runtime, const Memory *memory, uint64_t capability,
+                            HaskellThread *out, bool *is_current);
 // Whether it runs a Haskell thread, be that in an unsafe foreign call.
 bool capability_runs_thread(const Memory *memory, uint64_t capability);

@@ -186,17 +186,15 @@ static void list_running(ThreadLister *lister, const Runtime *runtime, ThreadLis
     bool may_stall = false;
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
         uint64_t capability = runtime->capabilities[i];
-        uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
         CapabilityThread running = {0};
-        if (!thread_read(runtime, memory,
-                         tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD),
-                         &running.thread) ||
+        bool is_current;
+        if (!capability_read_thread(runtime, memory, capability, &running.thread, &is_current) ||
             running.thread.state == THREAD_FOREIGN)
             continue;
         running.thread.capability = capability;
-        running.thread.state = tso ? THREAD_RUNNING : THREAD_RUNNABLE;
-        may_stall |= tso && lister->collections == collections_before;
-        if (!tso)
+        running.thread.state = is_current ? THREAD_RUNNING : THREAD_RUNNABLE;
+        may_stall |= is_current && lister->collections == collections_before;
+        if (!is_current)
             g_hash_table_add(lister->held_up, as_key(running.thread.id));
         running.tag = lock_tagger_transaction(runtime, lister->cache, &running.thread);
         g_array_append_val(listing->running, running);

@@ -235,6 +235,15 @@ CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory,
         task, has_thread_pointer ? memory_field(memory, task + TASK_OS_THREAD, WORD) : 0};
 }
 
+bool capability_read_thread(const Runtime *runtime, const Memory *memory, uint64_t capability,
+                            HaskellThread *out, bool *is_current) {
+    uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
+    *is_current = tso != 0;
+    return thread_read(runtime, memory,
+                       tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD),
+                       out);
+}
+
 bool capability_runs_thread(const Memory *memory, uint64_t capability) {
     return memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD) != 0;
 }

@@ -107,11 +107,8 @@ static void search_running(Search *search) {
     const Runtime *runtime = search->runtime;
     const Memory *memory = search->reader->memory;
     for (uint32_t i = 0; i < runtime->capability_count; i++) {
-        uint64_t capability = runtime->capabilities[i];
-        uint64_t tso = memory_field(memory, capability + CAPABILITY_CURRENT_TSO, WORD);
-        tso = tso ? tso : memory_field(memory, capability + CAPABILITY_RUN_QUEUE, WORD);
         HaskellThread thread;
-        if (thread_read(runtime, memory, tso, &thread))
+        if (capability_read_thread(runtime, memory, runtime->capabilities[i], &thread, &(bool){0}))
             search_stack(search, &thread, false);
     }
 }
