@@ -59,7 +59,7 @@ test_heap_tells_waste_and_dead_threads_apart() {
     contains heap.txt '^7 deadlocked threads'
     contains heap.txt '^2,000 finished threads are still held'
     contains heap.txt 'deadlocked thread in Main'
-    contains heap.txt '\[shared: .*CAF Main.*, and .*thread.*Main.Common'
+    contains heap.txt '\[shared: GHC.STRef.STRef under CAF Main.*, and thread.*Main.Common'
     ghc-spy heap -p "$PID" --paths shortest >heap.txt
     lacks heap.txt '\[shared'
     contains heap.txt 'Main.Common'
