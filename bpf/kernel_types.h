@@ -61,5 +61,9 @@ struct task_struct {
     struct sched_entity se;
     __u64 start_boottime;
     __u64 self_exec_id;
+    struct task_struct *real_parent;
+    struct files_struct *files;
+    unsigned long nvcsw; // how often it has gone to sleep
+    char comm[16];
     struct thread_struct thread;
 } RELOCATED;

@@ -14,6 +14,8 @@
 
 const volatile __u8 follows_children;
 
+CAPTURE_INLINE void note_child_exit(struct task_struct *task); // in waits.h
+
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 1);
@@ -215,6 +217,7 @@ int on_exit(void *context) {
     if (is_last_thread) {
         __u32 pid = visible_pid(task);
         bpf_map_delete_elem(&followed, &pid);
+        note_child_exit(task);
     }
     return 0;
 }

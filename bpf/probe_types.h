@@ -47,5 +47,6 @@ typedef struct {
     __u64 spent;            // in nanoseconds of the targets' time
     __u64 closed_at;        // when the limit was passed, or 0
     __u64 has_met_stranger; // a process that is no target has hit it
-    __u64 rest_of_cache_line[3];
+    __u64 stride;           // of system calls, which never close: one in this many is followed
+    __u64 rest_of_cache_line[2];
 } ProbeMeter;

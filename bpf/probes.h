@@ -160,6 +160,30 @@ CAPTURE_INLINE int capture_hit(CaptureState *state, struct task_struct *task, Pr
     }
 }
 
+// Returns what end_hit needs.
+CAPTURE_INLINE __u32 begin_hit(CaptureState *state, struct task_struct *task, __u32 pid,
+                               __u16 trigger) {
+    __u32 counter = begin_snapshot();
+    identify(&state->snapshot, task, pid);
+    state->snapshot.trigger = trigger;
+    state->snapshot.weight = 1;
+    capture_begin(state);
+    // A burst of hits on deep stacks would fill the ring. A count without callers is better than
+    // no count, and the rest of the ring holds many thousands of those.
+    if (bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
+            bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
+        reader_is_behind)
+        state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
+    return counter;
+}
+
+CAPTURE_INLINE void end_hit(CaptureState *state, __u32 index, __u32 counter) {
+    end_snapshot(counter);
+    if (state->is_cut && state->stack_budget < max_stack)
+        __sync_fetch_and_add(&cut_under_pressure, 1);
+    release_state(index);
+}
+
 CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task, __u32 pid,
                              ProbeCookie cookie) {
     __u32 index = claim_state() - 1;
@@ -168,26 +192,13 @@ CAPTURE_INLINE void take_hit(SavedRegisters *registers, struct task_struct *task
         count_loss(cookie.trigger);
         return;
     }
-    Snapshot *snapshot = &state->snapshot;
-    __u32 counter = begin_snapshot();
-    identify(snapshot, task, pid);
-    snapshot->trigger = cookie.trigger;
-    snapshot->weight = 1;
-    capture_begin(state);
-    // A burst of hits on deep stacks would fill the ring. A count without callers is better than
-    // no count, and the rest of the ring holds many thousands of those.
-    if (bpf_ringbuf_query(&snapshots, BPF_RB_AVAIL_DATA) >
-            bpf_ringbuf_query(&snapshots, BPF_RB_RING_SIZE) / 4 ||
-        reader_is_behind)
-        state->stack_budget = state->budget_end = SMALLEST_STACK_BUDGET;
-    if (keep_registers(snapshot, registers) && capture_hit(state, task, cookie, registers)) {
+    __u32 counter = begin_hit(state, task, pid, cookie.trigger);
+    if (keep_registers(&state->snapshot, registers) &&
+        capture_hit(state, task, cookie, registers)) {
         capture_closures(state);
         send_snapshot(state);
     }
-    end_snapshot(counter);
-    if (state->is_cut && state->stack_budget < max_stack)
-        __sync_fetch_and_add(&cut_under_pressure, 1);
-    release_state(index);
+    end_hit(state, index, counter);
 }
 
 SEC("uprobe")

@@ -18,6 +18,7 @@ typedef enum {
     SNAPSHOT_ANNOUNCEMENT, // a target is new, or has new mappings
     SNAPSHOT_FORK,         // has memory as a child got it, if nothing else tells of that
     SNAPSHOT_EXIT,         // has memory as it was at the exit or exec, and CPU time as the weight
+    SNAPSHOT_TRAFFIC,      // no snapshot but a TrafficRecord; user space makes batches of those
 } SnapshotKind;
 
 enum {
@@ -27,6 +28,7 @@ enum {
     SNAPSHOT_BORROWS_MEMORY = 8, // the child of a vfork, which runs in its parent's memory
     SNAPSHOT_KILLED = 16,        // the exit is by a signal
     SNAPSHOT_EXECS = 32,         // it is the start of an exec
+    SNAPSHOT_IS_BATCH = 64,      // of traffic. Its weight is how many samples it may make
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

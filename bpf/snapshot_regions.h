@@ -3,7 +3,7 @@
 // sampler adds one with CAPTURE_PUT, and user space reads it with SNAPSHOT_GET.
 #pragma once
 
-#include <linux/types.h>
+#include "peer.h"
 
 // Copying a structure's padding reads stack that was never written, which Linux 6.1 refuses.
 #pragma GCC diagnostic push
@@ -25,6 +25,8 @@ typedef enum {
     REGION_Collecting,
     REGION_FollowedObject,
     REGION_Survivors,
+    REGION_WaitHit,
+    REGION_TRAFFIC, // TrafficRecords, each filled up to whole words
 } RegionType;
 
 // Its bytes follow, and are whole words.
@@ -139,5 +141,18 @@ typedef struct {
     __u64 since_start;
     __u64 generation;
 } CollectionHit;
+
+// A thread begins to wait, or has waited in a foreign call. Its times count back likewise.
+typedef struct {
+    __u64 since_start;
+    __u64 since_end; // if it is over. From then on the thread was waiting for a CPU
+    __u32 descriptor;
+    __u32 thread;
+    __u32 stride; // it stands for this many
+    __u16 is_over;
+    __u8 is_writing;
+    __u8 is_held_by_nagle; // the socket has bytes that Nagle's algorithm keeps back
+    Peer peer;
+} WaitHit;
 
 #pragma GCC diagnostic pop

@@ -5,6 +5,8 @@
 //   registers_are_users()     whether SavedRegisters were saved in user space
 //   registers_are_64_bit()    and by a 64-bit program
 //   registers_show_above()    whether the flags say "above", as after a heap check that fails
+//   struct pt_regs___of_syscall, with the fields that SYSCALL_NUMBER and SYSCALL_ARGUMENT_1 to 4
+//   read
 #pragma once
 
 #include <linux/bpf_perf_event.h>

@@ -31,6 +31,7 @@ typedef enum {
     TRIGGER_COUNTER,    // one of perf's
     TRIGGER_WATCHPOINT, // which the event places
     TRIGGER_PROBE,      // likewise
+    TRIGGER_SYSCALL,    // see syscalls.h
 } TriggerKind;
 
 // Something that makes the sampler take a snapshot.
@@ -62,9 +63,14 @@ typedef struct {
     uint64_t max_pause;   // for which the target may be stopped at a time; 0 for the default
     bool counts_held_up;  // see capture_held_up.h
     bool follows_objects; // see object_following.h
+    bool names_peers;     // see bpf_peer_of
     uint32_t trigger_count;
     Trigger triggers[MAX_TRIGGERS];
 } SamplerOptions;
+
+static inline bool trigger_has_rate(TriggerKind kind) {
+    return kind == TRIGGER_TIMER || kind == TRIGGER_COUNTER || kind == TRIGGER_WATCHPOINT;
+}
 
 // The first of that kind, or NULL.
 const Trigger *trigger_find(const SamplerOptions *options, TriggerKind kind);

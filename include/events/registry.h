@@ -21,6 +21,7 @@ struct EventType {
     uint64_t perf_config;
     bool follows_objects;           // see object_following.h
     const EventType *with_argument; // what it is if it is given one; NULL if the same
+    bool names_peers;               // see bpf_peer_of
 };
 
 // One item of -e: NAME, NAME@HZ or NAME:ARGUMENT.

@@ -3,6 +3,7 @@
 
 #include "capture/sampler.h"
 #include "code/runtime_lookup.h"
+#include "process/stuck_child.h"
 #include "rts/live/pending_collection.h"
 #include "rts/live/settings.h"
 #include "rts/live/statistics.h"
@@ -33,6 +34,8 @@ typedef struct {
     SparkCounts sparks; // the latest
     bool has_unsent_sparks;
     StallWatch stalls;
+    Pace pipe_search;
+    StuckChild stuck_child; // as of that search
     bool has_ended;
     bool was_killed;
     uint64_t exit_time; // by the clock; 0 unless its exit was seen

@@ -25,6 +25,11 @@ typedef struct {
     uint64_t end;
 } ProbeGap;
 
+// The programs on system calls keep to the budget for as long as anyone has joined it. `percent` is
+// 0 for the default.
+bool probe_budget_join(const Backend *backend, double percent, GError **error);
+void probe_budget_leave(void);
+
 // It starts disabled. Fails if the kernel allows us no probes.
 Probe *probe_create(const ProbePlan *plan, GError **error);
 void probe_destroy(Probe *probe);

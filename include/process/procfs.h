@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 typedef struct {
     char state;
@@ -32,6 +32,10 @@ pid_t procfs_live_thread(pid_t pid);
 int procfs_open_thread(int process_directory, ProcEntry thread);
 // A whole file with a NUL added, or NULL.
 char *procfs_read(int directory, const char *name, size_t *size);
+// Where a link such as "fd/3" leads, or NULL.
+char *procfs_read_link(int directory, const char *name);
+// The type and inode of one of a process's open files. It never asks a file server, which may hang.
+bool procfs_descriptor_status(int directory, uint32_t descriptor, struct stat *out);
 // The value in a text or a file of "Key: value" lines, or NULL. The first line is passed over.
 char *procfs_value(const char *contents, const char *key);
 char *procfs_field(int directory, const char *name, const char *key);

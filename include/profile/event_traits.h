@@ -11,6 +11,8 @@
 #define EVENT_GC "gc"
 #define EVENT_EXCEPTIONS "exceptions"
 #define EVENT_LIVE "live"
+#define EVENT_REQUESTS "requests"
+#define EVENT_IO "io"
 #define HEAP_EVENT "heap"
 
 // What an event's samples add up to, where that is also counted without them: see checks.h.
@@ -48,6 +50,7 @@ typedef struct {
     // Its censuses come with major collections, and are of objects that were followed one by one:
     // Sample.count says how many. Without an argument those are a sample of all.
     bool follows_objects;
+    bool is_of_spans; // each sample is one, and its stack is no code
 
     // For pprof and OTLP. Servers choose a profile's type by these words, so they are the ones that
     // other profilers use.

@@ -70,6 +70,23 @@ typedef struct {
     size_t depth;
 } StackPrefix;
 
+enum {
+    TIMING_UNFINISHED = 1,    // it was still going on when the recording or its process ended
+    TIMING_HUNG_UP = 2,       // a request's client did not stay for the whole answer
+    TIMING_HELD_BY_NAGLE = 4, // a wait began with bytes unsent, for want of TCP_NODELAY
+};
+
+// Of a request or a wait, which ends at its sample's time. The sample's weight is this length times
+// the number that it stands for.
+typedef struct {
+    uint64_t length; // 0 if it was not timed
+    uint64_t unread; // the first part of a request's length, before a thread took it up
+    // For how long past its end its thread was still in the last write, or was ready but not
+    // running.
+    uint64_t after;
+    uint32_t flags;
+} Timing;
+
 typedef struct {
     uint64_t time; // since the recording began
     uint64_t weight;
@@ -90,6 +107,8 @@ typedef struct {
     // that built them. NULL if there is no such chain, or its thunks can no longer be told.
     const Location *thunk;
     StackPrefix prefix; // whoever gives the sample another stack must clear it
+    Timing timing;
+    Text span; // that its thread was in, where that is wanted as a label. It is not recorded
 } Sample;
 
 // One of the things that a recording measures.
@@ -195,6 +214,11 @@ char *profile_info_event_list(const ProfileInfo *info, const char *separator);
 // Those of `later` that were not yet among `earlier`.
 Losses losses_since(const Losses *earlier, const Losses *later);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);
+
+// How many requests or waits a timed sample stands for.
+static inline uint64_t sample_stride(const Sample *sample) {
+    return sample->timing.length ? MAX(sample->weight / sample->timing.length, 1) : 0;
+}
 
 static inline double percent_of(uint64_t part, uint64_t whole) {
     return whole ? 100.0 * (double)part / (double)whole : 0.0;

@@ -4,6 +4,8 @@
 #include "capture/hints.h"
 #include "capture/perf_events.h"
 #include "capture/process_table.h"
+#include "capture/syscall_tracer.h"
+#include "capture/traffic_batches.h"
 #include "capture/uprobes.h"
 #include "process/cgroup.h"
 #include "process/procfs.h"
@@ -55,6 +57,7 @@ typedef struct {
     bool may_rest;
     uint64_t idle_at[2];  // when each of the program's `taking` counters was last seen at zero
     GPtrArray *snapshots; // waiting for any earlier records of other CPUs
+    TrafficBatches *traffic;
 } BpfSampler;
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
@@ -152,6 +155,7 @@ static bool load_program(BpfSampler *sampler, const SamplerOptions *options, GEr
     bpf_program__set_autoload(program->progs.on_exit, follows);
     bpf_program__set_autoload(program->progs.on_group_exit, follows);
     bpf_probes_configure(program, options);
+    syscall_tracer_configure(program, options);
     return (sampler_bpf__load(program) == 0 && sampler_bpf__attach(program) == 0) ||
            load_failed(errno, error);
 }
@@ -249,9 +253,16 @@ static bool open_events(BpfSampler *sampler, const SamplerOptions *options, GErr
 // Stops early if the kernel produces as fast as we consume, so that what we hold stays bounded.
 static int keep_snapshot(void *context, void *data, size_t size) {
     BpfSampler *sampler = context;
-    Snapshot *snapshot = g_memdup2(data, size);
-    snapshot->time += (uint64_t)kernel_clock_offset();
-    g_ptr_array_add(sampler->snapshots, snapshot);
+    if (((const TrafficRecord *)data)->kind == SNAPSHOT_TRAFFIC) {
+        traffic_batches_add(sampler->traffic, data);
+    } else {
+        Snapshot *snapshot = g_memdup2(data, size);
+        snapshot->time += (uint64_t)kernel_clock_offset();
+        if (snapshot->trigger == sampler->program->rodata->waits_trigger &&
+            snapshot->kind == SNAPSHOT_SAMPLE)
+            traffic_batches_interpose(sampler->traffic, snapshot);
+        g_ptr_array_add(sampler->snapshots, snapshot);
+    }
     sampler->bytes_this_poll += size;
     if (sampler->queued_bytes + sampler->bytes_this_poll > BEHIND_BYTES)
         sampler->program->bss->reader_is_behind = true;
@@ -295,6 +306,7 @@ static uint64_t poll_snapshots(Backend *backend, CaptureQueue *queue, PollMode m
     sampler->queued_bytes = capture_queue_bytes(queue);
     sampler->program->bss->reader_is_behind = sampler->queued_bytes > BEHIND_BYTES;
     ring_buffer__consume(sampler->ring);
+    traffic_batches_flush(sampler->traffic);
     process_table_fetch(sampler->processes);
 
     g_ptr_array_sort(sampler->snapshots, compare_times);
@@ -345,6 +357,7 @@ static void destroy(Backend *backend) {
     sampler_bpf__destroy(sampler->program);
     process_table_destroy(sampler->processes);
     saved_chunks_destroy(sampler->saved_chunks);
+    traffic_batches_destroy(sampler->traffic);
     g_ptr_array_unref(sampler->snapshots);
     g_free(sampler);
 }
@@ -381,6 +394,7 @@ Backend *bpf_sampler_create(const SamplerOptions *options, GError **error) {
     sampler->events = descriptors_create();
     sampler->links = descriptors_create();
     sampler->snapshots = g_ptr_array_new_with_free_func(g_free);
+    sampler->traffic = traffic_batches_create(sampler->snapshots);
     if (start(sampler, options, error))
         return &sampler->backend;
     destroy(&sampler->backend);

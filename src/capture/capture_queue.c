@@ -66,7 +66,9 @@ static size_t cost_of(const Capture *capture) {
 
 void capture_queue_push(CaptureQueue *queue, Capture *capture) {
     if (queue->bytes > MAX_QUEUED_BYTES) {
-        queue->lost[capture->snapshot->trigger] += capture->snapshot->kind == SNAPSHOT_SAMPLE;
+        const Snapshot *lost = capture->snapshot;
+        queue->lost[lost->trigger] +=
+            lost->flags & SNAPSHOT_IS_BATCH ? lost->weight : lost->kind == SNAPSHOT_SAMPLE;
         capture_destroy(capture);
         return;
     }

@@ -214,7 +214,8 @@ static bool check_support(const SamplerOptions *options, GError **error) {
     const char *needs_bpf = NULL;
     if (target_is_everything(&options->target))
         needs_bpf = options->target.kind == TARGET_MACHINE ? "-a" : "--cgroup";
-    else if (trigger_find(options, TRIGGER_COUNTER) || trigger_find(options, TRIGGER_WATCHPOINT))
+    else if (trigger_find(options, TRIGGER_COUNTER) || trigger_find(options, TRIGGER_WATCHPOINT) ||
+             trigger_find(options, TRIGGER_SYSCALL))
         needs_bpf = "this event";
     for (uint32_t i = 0; i < options->trigger_count; i++) {
         if (options->triggers[i].kind == TRIGGER_TIMER &&

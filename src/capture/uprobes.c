@@ -69,13 +69,14 @@ bool bpf_probes_come_in_bulk(const struct sampler_bpf *loaded) {
 }
 
 void bpf_probes_configure(struct sampler_bpf *program, const SamplerOptions *options) {
-    bool has_snapshots = trigger_find(options, TRIGGER_PROBE) || options->follows_objects;
+    bool has_probes = trigger_find(options, TRIGGER_PROBE) || options->follows_objects;
+    // The programs on system calls share the probes' meters and states.
+    bool has_snapshots = has_probes || trigger_find(options, TRIGGER_SYSCALL);
     bool counts_allocation = trigger_find(options, TRIGGER_WATCHPOINT);
-    bool is_wanted = has_snapshots || counts_allocation;
-    bpf_program__set_autoload(program->progs.on_probe, is_wanted);
-    if (!is_wanted)
+    bpf_program__set_autoload(program->progs.on_probe, has_probes || counts_allocation);
+    if (!has_snapshots && !counts_allocation)
         return;
-    if (has_multi_links())
+    if ((has_probes || counts_allocation) && has_multi_links())
         bpf_program__set_expected_attach_type(program->progs.on_probe, ATTACH_MULTI);
     bpf_map__set_max_entries(program->maps.probe_meters, MAX_PROBE_METERS);
     bpf_map__set_value_size(program->maps.probe_states, bpf_map__value_size(program->maps.states));

@@ -281,7 +281,7 @@ void collector_destroy(Collector *collector) {
     event_set_destroy(collector->events);
     sampler_destroy(collector->sampler);
     tracked_processes_clear(&collector->processes);
-    sample_builder_clear(&collector->emitter.builder);
+    emitter_clear(&collector->emitter);
     symbolizer_destroy(collector->symbolizer);
     checker_destroy(collector->emitter.checker);
     profile_info_clear(&collector->info);

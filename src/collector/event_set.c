@@ -72,6 +72,7 @@ static void add_member(EventSet *set, const EventRequest *request, uint64_t coun
         (EventSetup){request, .index = set->recorded ? (uint32_t)(member - set->recorded) : 0,
                      .trigger = add_trigger(sampling, request, counter_period)};
     sampling->counts_held_up |= request->type->counts_held_up;
+    sampling->names_peers |= request->type->names_peers;
     sampling->follows_objects |= request->type->follows_objects;
 }
 
@@ -131,7 +132,7 @@ void event_set_describe(const EventSet *set, ProfileInfo *info) {
         const Trigger *trigger =
             setup->trigger == NO_TRIGGER ? NULL : &set->sampling->triggers[setup->trigger];
         event->interval = set->recorded[i].event->sample_interval;
-        if (!trigger || trigger->kind == TRIGGER_PROBE || event->interval)
+        if (!trigger || !trigger_has_rate(trigger->kind) || event->interval)
             continue;
         // A timer's period is a time, so it is no weight for an event of another unit.
         if (trigger->kind != TRIGGER_TIMER || event->unit == UNIT_NANOSECONDS)

@@ -319,6 +319,11 @@ static bool decode(SampleDecoder *decoder, uint32_t wanted, const LogEvent *even
     out->waits_for = cursor_varint(&cursor);
     uint32_t thunk = read_u32(&cursor);
     out->thunk = thunk ? g_hash_table_lookup(decoder->recording->locations, as_key(thunk)) : NULL;
+    out->timing.length = cursor_varint(&cursor);
+    uint64_t unread = cursor_varint(&cursor);
+    out->timing.unread = MIN(unread, out->timing.length);
+    out->timing.after = cursor_varint(&cursor);
+    out->timing.flags = read_u32(&cursor);
     return out->process;
 }
 

@@ -164,11 +164,19 @@ void recording_writer_add(RecordingWriter *writer, const Sample *sample) {
     append_varint(out, sample->activity);
     append_varint(out, sample->status);
     stack_encode(&writer->histories[sample->event], sample, out, define_location, writer);
-    if (sample->broken_reason || sample->count || sample->waits_for || sample->thunk) {
+    const Timing *timing = &sample->timing;
+    if (sample->broken_reason || sample->count || sample->waits_for || sample->thunk ||
+        timing->length) {
         append_varint(out, sample->broken_reason);
         append_varint(out, sample->count);
         append_varint(out, sample->waits_for);
         append_varint(out, sample->thunk ? sample->thunk->id : 0);
+    }
+    if (timing->length) {
+        append_varint(out, timing->length);
+        append_varint(out, timing->unread);
+        append_varint(out, timing->after);
+        append_varint(out, timing->flags);
     }
     emit(writer, sample->event == 0 ? RECORD_SAMPLE : RECORD_FURTHER_SAMPLE, sample->time, out);
     standard_writer_sample(writer->standard, sample);

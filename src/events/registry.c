@@ -32,7 +32,7 @@ static const EventType *find_type(const char *name, GError **error) {
 static bool parse_rate(const char *item, const char *rate, EventRequest *out, GError **error) {
     char *rest;
     out->frequency = g_ascii_strtod(rate, &rest);
-    if (out->type->trigger == TRIGGER_NONE || out->type->trigger == TRIGGER_PROBE)
+    if (!trigger_has_rate(out->type->trigger))
         return fail_as(error, ERROR_USAGE, "-e %s takes no rate; leave out '@%s'", out->type->name,
                        rate);
     return ((!*rest || g_ascii_strcasecmp(g_strchug(rest), "Hz") == 0) && out->frequency >= 1 &&

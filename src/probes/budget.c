@@ -4,6 +4,9 @@
 // When the credit is gone, the BPF program stops taking snapshots by itself, and wakes this thread,
 // which removes the breakpoints. That ends a window and starts a gap. They return when there is
 // credit for another window.
+//
+// The programs on system calls have no breakpoints to remove. They follow a random part of the
+// requests and waits instead, which is as large as would spend their credit in THINNING_TIME.
 #include "probes/budget.h"
 
 #include "base/clock.h"
@@ -15,13 +18,16 @@
 
 #include "code_hints.h"
 #include "sampler.skel.h"
+#include "syscall_types.h"
 
+#include <math.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 // As the time in which the budget earns it.
 #define MOST_CREDIT (3 * SECOND)
 #define LONGEST_SLEEP (200 * MILLISECOND)
+#define THINNING_TIME SECOND
 #define GAP_LIFETIME (60 * SECOND)
 // The kernel keeps whoever removes a probe for milliseconds, so that is done side by side.
 #define REMOVING_THREADS 32
@@ -48,12 +54,14 @@ static struct {
     GThreadPool *remover;
     GThread *thread;
     size_t users;
+    bool knows_trap_cost;
 
     GMutex lock;                     // for the rest, and for every Probe
     Probe *probes[MAX_PROBE_METERS]; // by meter
     double credits[MAX_PROBE_METERS];
     uint64_t credited_at;
     uint64_t forks;
+    uint64_t syscalls_spent; // as far as their credit has been charged
 } budget;
 
 #define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget.lock)
@@ -120,10 +128,24 @@ static void watch_for_forks(void) {
     budget.program->bss->wants_probed_forks = is_wanted;
 }
 
+static void thin_syscalls(uint64_t elapsed) {
+    ProbeMeter *meter = &budget.meters[SYSCALL_METER];
+    uint64_t cost = __atomic_load_n(&meter->spent, __ATOMIC_RELAXED) - budget.syscalls_spent;
+    budget.syscalls_spent += cost;
+    double *credit = &budget.credits[SYSCALL_METER];
+    *credit -= (double)cost;
+    // Over a moment, one dear call would pass for a high rate.
+    double wanted =
+        (double)(cost * MAX(meter->stride, 1)) / (double)MAX(elapsed, LONGEST_SLEEP / 2);
+    double allowed = MAX(*credit / THINNING_TIME, budget.share / 4);
+    meter->stride = budget.share < 1 ? (uint64_t)CLAMP(ceil(wanted / allowed), 1, MAX_STRIDE) : 1;
+}
+
 // Returns how long it may sleep.
 static uint64_t take_turn(void) {
     LOCKED;
-    for (size_t i = 0; i < MAX_PROBE_METERS; i++) {
+    thin_syscalls(clock_now() - budget.credited_at);
+    for (size_t i = SYSCALL_METER + 1; i < MAX_PROBE_METERS; i++) {
         Probe *probe = budget.probes[i];
         uint64_t spent = probe ? __atomic_load_n(&probe->meter->spent, __ATOMIC_RELAXED) : 0;
         budget.credits[i] =
@@ -180,35 +202,54 @@ static void budget_close(void) {
     ring_buffer__free(budget.wakeups);
     fd_close(&budget.stop_signal);
     bpf_probes_unmap_meters(budget.meters);
+    budget.knows_trap_cost = false;
+    budget.syscalls_spent = 0;
 }
 
-static bool budget_open(const ProbePlan *plan, GError **error) {
-    budget.program = bpf_sampler_program(plan->backend);
+bool probe_budget_join(const Backend *backend, double percent, GError **error) {
+    if (budget.users++ > 0)
+        return true;
+    budget.program = bpf_sampler_program(backend);
     budget.meters = bpf_probes_map_meters(budget.program);
-    budget.share = plan->percent / 100;
+    budget.share = (percent > 0 ? percent : DEFAULT_PROBE_BUDGET) / 100;
     budget.wakeups = ring_buffer__new(bpf_map__fd(budget.program->maps.probe_wakeups),
                                       ignore_record, NULL, NULL);
     budget.stop_signal = eventfd(0, EFD_CLOEXEC);
     budget.remover = g_thread_pool_new(remove_promptly, NULL, REMOVING_THREADS, false, NULL);
     budget.credited_at = clock_now();
-    PlacedProbes *own =
-        probe_cost_measure(budget.program, budget.wakeups ? budget.meters : NULL, error);
-    if (!own) {
-        budget_close();
-        return false;
+    budget.credits[OWN_METER] = budget.credits[SYSCALL_METER] = most_credit();
+    if (!budget.meters || !budget.wakeups) {
+        probe_budget_leave();
+        return fail(error,
+                    "the probes' meters cannot be mapped; check the limits on memory and files");
     }
-    g_thread_pool_push(budget.remover, own, NULL);
     budget.thread = g_thread_new("probes", run, NULL);
     return true;
 }
 
+void probe_budget_leave(void) {
+    if (--budget.users == 0)
+        budget_close();
+}
+
+static bool measure_traps(GError **error) {
+    PlacedProbes *own =
+        budget.knows_trap_cost ? NULL : probe_cost_measure(budget.program, budget.meters, error);
+    if (own)
+        g_thread_pool_push(budget.remover, own, NULL);
+    return budget.knows_trap_cost |= own != NULL;
+}
+
 Probe *probe_create(const ProbePlan *plan, GError **error) {
-    G_STATIC_ASSERT(MAX_PROBE_METERS > 2 * MAX_TRIGGERS);
-    if (budget.users == 0 && !budget_open(plan, error))
+    G_STATIC_ASSERT(MAX_PROBE_METERS > 2 * MAX_TRIGGERS + 2 && SYSCALL_METER == OWN_METER + 1);
+    if (!probe_budget_join(plan->backend, plan->percent, error))
         return NULL;
-    budget.users++;
+    if (!measure_traps(error)) {
+        probe_budget_leave();
+        return NULL;
+    }
     LOCKED;
-    uint32_t meter = OWN_METER + 1;
+    uint32_t meter = SYSCALL_METER + 1;
     while (budget.probes[meter])
         meter++;
     Probe *probe = budget.probes[meter] = g_new(Probe, 1);
@@ -232,8 +273,7 @@ void probe_destroy(Probe *probe) {
     placements_clear(&probe->placements);
     g_array_unref(probe->gaps);
     g_free(probe);
-    if (--budget.users == 0)
-        budget_close();
+    probe_budget_leave();
 }
 
 // One that has run out of credit stays in its gap.

@@ -224,3 +224,19 @@ long system_setting(const char *path, long fallback) {
     g_autofree char *contents = procfs_read(AT_FDCWD, path, NULL);
     return contents ? strtol(contents, NULL, 10) : fallback;
 }
+
+char *procfs_read_link(int directory, const char *name) {
+    char target[PATH_MAX];
+    ssize_t size = readlinkat(directory, name, target, sizeof target);
+    return size < 0 ? NULL : g_strndup(target, (size_t)size);
+}
+
+bool procfs_descriptor_status(int directory, uint32_t descriptor, struct stat *out) {
+    g_autofree char *path = g_strdup_printf("fd/%u", descriptor);
+    struct statx status;
+    if (statx(directory, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE | STATX_INO,
+              &status) != 0)
+        return false;
+    *out = (struct stat){.st_ino = status.stx_ino, .st_mode = status.stx_mode};
+    return true;
+}

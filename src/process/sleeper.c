@@ -47,9 +47,8 @@ bool sleeper_was_woken_by_stop(const Sleeper *sleeper, int directory) {
 
 // Sockets have SO_RCVTIMEO and SO_SNDTIMEO, and terminals VTIME, which /proc does not show.
 static bool may_time_out(int directory, uint64_t descriptor) {
-    g_autofree char *path = g_strdup_printf("fd/%d", (int)descriptor);
     struct stat status;
-    return fstatat(directory, path, &status, AT_NO_AUTOMOUNT) == 0 &&
+    return procfs_descriptor_status(directory, (uint32_t)descriptor, &status) &&
            (S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode));
 }
 

@@ -19,6 +19,10 @@ static const EventTraits rows[] = {
      .total = TOTAL_HITS, .lacks_activities = true, .ends_in_reasons = true},
     {"calls", .before_argument = " of ", .noun = "calls", .total = TOTAL_HITS,
      .lacks_activities = true, .counts_every_hit = true},
+    {EVENT_REQUESTS, .noun = "of requests", .lacks_activities = true, .ends_in_reasons = true,
+     .is_of_spans = true, .weight_type = "request_time", .count_type = "requests"},
+    {EVENT_IO, .noun = "of waiting for I/O", .lacks_activities = true, .ends_in_reasons = true,
+     .weight_type = "io_wait", .count_type = "waits"},
     // That of ghc-stack-profiler's logs. In pprof, the other column is called samples.
     {"samples", .weight_type = "events"},
 };

@@ -250,6 +250,6 @@ vm_missing_btf_is_named() {
 vm_the_kernel_accepts_every_bpf_program() {
     local live=live
     [[ $(uname -m) != aarch64 ]] || live=live:Main.Entry
-    ghc-spy record --sampler bpf --markers -e "cpu,wall,alloc,gc,exceptions,$live" -- true 2>err
+    ghc-spy record --sampler bpf --markers -e "cpu,wall,alloc,gc,exceptions,requests,io,$live" -- true 2>err
     contains err 'wrote ghc-spy.eventlog'
 }

@@ -9,6 +9,17 @@ struct thread_struct {
     } __attribute__((preserve_access_index)) uw;
 } __attribute__((preserve_access_index));
 
+struct pt_regs___of_syscall {
+    __u64 regs[31];
+    __s32 syscallno;
+} __attribute__((preserve_access_index));
+
+#define SYSCALL_NUMBER(registers) ((__u32)(registers)->syscallno)
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->regs[0])
+#define SYSCALL_ARGUMENT_2(registers) ((registers)->regs[1])
+#define SYSCALL_ARGUMENT_3(registers) ((registers)->regs[2])
+#define SYSCALL_ARGUMENT_4(registers) ((registers)->regs[3])
+
 // A program sets its thread pointer without the kernel, which saves it whenever the thread leaves
 // its CPU. It is set once, so this is right for all but the first moments of a main thread.
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)

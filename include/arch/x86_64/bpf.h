@@ -7,6 +7,16 @@ struct thread_struct {
     unsigned long fsbase;
 } __attribute__((preserve_access_index));
 
+struct pt_regs___of_syscall {
+    unsigned long di, si, dx, r10, orig_ax;
+} __attribute__((preserve_access_index));
+
+#define SYSCALL_NUMBER(registers) ((registers)->orig_ax)
+#define SYSCALL_ARGUMENT_1(registers) ((registers)->di)
+#define SYSCALL_ARGUMENT_2(registers) ((registers)->si)
+#define SYSCALL_ARGUMENT_3(registers) ((registers)->dx)
+#define SYSCALL_ARGUMENT_4(registers) ((registers)->r10)
+
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #define FOR_EACH_REGISTER X86_64_FOR_EACH_REGISTER
 #define USER_PRIVILEGE 3

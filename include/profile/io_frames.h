@@ -1,0 +1,25 @@
+// The frames and metrics that -e requests and -e io write, and that their analyses read.
+#pragma once
+
+// A request's stack is its route, and then a class of status such as "[2xx]", or one of these.
+#define FRAME_NO_ANSWER "[no answer]"
+#define FRAME_NO_STATUS "[unknown status]"
+#define FRAME_NOT_TIMED "[not timed]" // its sample only counts requests
+#define OTHER_ROUTES "[other routes]"
+
+#define FRAME_WAITING_PREFIX "[waiting: " // then a peer's name and "]"
+#define PEER_NAME_CLIENT "client"
+#define PEER_NAME_OTHERS "other peers"
+
+// How many connections began to carry each protocol, since the last such set.
+#define TOPIC_UNREADABLE "unreadable-connections"
+#define METRIC_TLS "TLS"
+#define METRIC_HTTP_2 "HTTP/2"
+#define UNREADABLE_ADVICE                                                                          \
+    "mark them as spans, with traceEventIO \"START label\" and \"STOP label\", and record with "   \
+    "--markers"
+
+// A thread waits for a child, which is stuck writing to a pipe that only this process can read. The
+// row has the child's pid, and its name as text.
+#define TOPIC_FULL_PIPE "full-pipe"
+#define METRIC_CHILD "child"

@@ -1,0 +1,132 @@
+// -e io: each wait for a socket, a pipe, a file or a child is a sample. bpf/waits.h sees them. One
+// that goes through an I/O manager comes as a snapshot when it begins, and a record when it ends.
+#include "events/io/tracing.h"
+
+#include "base/clock.h"
+#include "capture/traffic_batches.h"
+#include "events/io/full_pipes.h"
+#include "profile/event_traits.h"
+
+typedef struct {
+    Event event;
+    const EventSetup *setup;
+    GHashTable *processes; // by TrackedProcess: the Capture of each open wait, by key_of
+    GPtrArray *stack;      // of the sample being sent
+} IoEvent;
+
+static void *key_of(uint32_t descriptor, bool is_writing) {
+    return as_key((uint64_t)descriptor << 1 | is_writing);
+}
+
+static GHashTable *open_waits_of(const IoEvent *self, TrackedProcess *tracked) {
+    GHashTable *waits = g_hash_table_lookup(self->processes, tracked);
+    if (!waits) {
+        waits = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)capture_destroy);
+        g_hash_table_insert(self->processes, tracked, waits);
+    }
+    return waits;
+}
+
+// The innermost frames of a wait through a manager are the same for all, and only tell it of the
+// wait.
+static size_t depth_of_waiter(const Sample *sample) {
+    size_t depth = sample->depth;
+    for (; depth > 1; depth--) {
+        const Location *location = sample->stack[depth - 1];
+        const Frame *frame = location_innermost(location);
+        if (location->is_stg && frame->kind == FRAME_HASKELL &&
+            !(frame_is_of_base(frame) && strstr(or_empty(frame->module), ".Event.")))
+            break;
+    }
+    return depth > 1 ? depth : sample->depth;
+}
+
+// `ready` is when the wait was over, and `resumed` when its thread went on.
+static void send(IoEvent *self, const TrackedProcess *tracked, const Capture *capture,
+                 uint64_t ready, uint64_t resumed, uint32_t flags) {
+    Emitter *emitter = self->setup->emitter;
+    WaitHit hit = SNAPSHOT_GET(capture->snapshot, WaitHit);
+    const Location *peer = emitter_peer_location(emitter, &hit.peer);
+    uint64_t start = capture->snapshot->time - hit.since_start;
+    ready = MAX(ready, start + 1);
+    if (!peer || (emitter->stop_time && start >= emitter->stop_time))
+        return;
+    Sample sample = emitter_build(emitter, tracked, capture->snapshot, capture->map);
+    size_t depth = hit.is_over ? sample.depth : depth_of_waiter(&sample);
+    g_ptr_array_set_size(self->stack, (gint)depth);
+    memcpy(self->stack->pdata, sample.stack, depth * sizeof(Location *));
+    g_ptr_array_add(self->stack, (void *)peer);
+    sample.stack = (const Location *const *)self->stack->pdata;
+    sample.depth = self->stack->len;
+    sample.prefix = (StackPrefix){0};
+    sample.activity = ACTIVITY_WAITING;
+    sample.haskell_thread = hit.thread;
+    sample.count = hit.stride;
+    sample.timing = (Timing){ready - start, .after = resumed - MIN(resumed, ready),
+                             flags | (hit.is_held_by_nagle ? TIMING_HELD_BY_NAGLE : 0)};
+    emitter_send(emitter, self->setup->index, &sample, ready, sample.timing.length * hit.stride);
+}
+
+static void take_ends(IoEvent *self, TrackedProcess *tracked, Cursor batch) {
+    GHashTable *waits = open_waits_of(self, tracked);
+    Bytes bytes;
+    for (const TrafficRecord *record; (record = traffic_next(&batch, &bytes));) {
+        void *key = key_of(record->descriptor, record->detail);
+        const Capture *began = g_hash_table_lookup(waits, key);
+        if (began)
+            send(self, tracked, began, record->time - record->age, record->time, 0);
+        g_hash_table_remove(waits, key);
+    }
+}
+
+static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
+    IoEvent *self = (IoEvent *)event;
+    const Snapshot *snapshot = capture->snapshot;
+    WaitHit hit = SNAPSHOT_GET(snapshot, WaitHit);
+    if (!tracked->sampled.runtime)
+        return;
+    if (snapshot->flags & SNAPSHOT_IS_BATCH)
+        take_ends(self, tracked, cursor_over(snapshot_region(snapshot, REGION_TRAFFIC).bytes));
+    else if (hit.is_over)
+        send(self, tracked, capture, snapshot->time - hit.since_end, snapshot->time, 0);
+    else
+        g_hash_table_insert(open_waits_of(self, tracked), key_of(hit.descriptor, hit.is_writing),
+                            capture_ref(capture));
+}
+
+// After a loss, a wait that seems to go on may be one whose end was lost.
+static void forget(Event *event, TrackedProcess *tracked) {
+    IoEvent *self = (IoEvent *)event;
+    uint64_t end = emitter_end_of(self->setup->emitter, tracked);
+    if (sampler_lost(self->setup->sampler, self->setup->trigger) == 0) {
+        FOR_EACH_VALUE (const Capture *, began, open_waits_of(self, tracked))
+            send(self, tracked, began, end, end, TIMING_UNFINISHED);
+    }
+    g_hash_table_remove(self->processes, tracked);
+}
+
+static void poll(Event *event, TrackedProcess *tracked) {
+    full_pipes_poll(tracked, ((IoEvent *)event)->setup->emitter);
+}
+
+static void destroy(Event *event) {
+    IoEvent *self = (IoEvent *)event;
+    tracing_leave();
+    g_hash_table_unref(self->processes);
+    g_ptr_array_unref(self->stack);
+    g_free(self);
+}
+
+static Event *create(const EventSetup *setup, GError **error) {
+    if (!tracing_join(setup, error))
+        return NULL;
+    IoEvent *self = g_new(IoEvent, 1);
+    *self = (IoEvent){
+        {take, NULL, poll, forget, NULL, destroy, FULL_PIPE_INTERVAL, tracing_set_enabled},
+        setup,
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+        g_ptr_array_new()};
+    return &self->event;
+}
+
+DEFINE_EVENT(io, EVENT_IO, UNIT_NANOSECONDS, TRIGGER_SYSCALL, create, .needs_chosen_programs = true)
