@@ -33,3 +33,5 @@ bool freeze_pages(Bytes part);
 void release_pages(Bytes mapped);
 
 bool write_all(int fd, const void *data, size_t size);
+// A file with no name, in TMPDIR; or -1, and errno says why.
+int temporary_file_open(void);

@@ -12,6 +12,8 @@ typedef const char *Text;
 Text text_new(const char *string);
 Text text_from_bytes(const void *bytes, size_t size);
 Text text_format(const char *format, ...) G_GNUC_PRINTF(1, 2);
+// "waiting: MVar" for "[waiting: MVar]". Any text that has no such brackets stays as it is.
+Text text_unbracketed(const char *string);
 Text text_ref(Text text);
 void text_unref(Text text);
 // Releases what `slot` held, and takes over the reference `text`.

@@ -17,5 +17,5 @@ SyscallTracer *syscall_tracer_create(struct sampler_bpf *loaded, GError **error)
 void syscall_tracer_destroy(SyscallTracer *tracer);
 
 // Who is at the other end of a process's descriptor. It needs SamplerOptions.names_peers. Any
-// thread may call it.
-Peer bpf_peer_of(const struct sampler_bpf *loaded, int process_directory, uint32_t descriptor);
+// thread may call it, as a PeerOracle whose context is the loaded sampler_bpf.
+Peer bpf_peer_of(const void *context, int process_directory, uint32_t descriptor);

@@ -3,8 +3,8 @@
 
 #include "eventlog/event_reader.h"
 #include "profile/checks.h"
+#include "profile/marker_log.h"
 
-#define MAX_MARKERS 1000000
 #define UNKNOWN_GENERATION UINT32_MAX
 
 typedef struct SampleDecoder SampleDecoder;
@@ -44,16 +44,20 @@ typedef struct {
     GHashTable *sampled_processes; // the set of those ids that have samples
     GHashTable *labels; // Text by Haskell thread, for samples of `main_process` that lack one
     SampledProcess main_process; // as the standard events describe it
-    GArray *markers;             // by time
-    GArray *figures;             // of RuntimeFigures
-    GArray *metrics;             // of MetricSet
-    GArray *pauses;              // by start; those that a program's own log told of
-    GArray *sampled_pauses;      // those of the event gc, once recording_pauses has read them
-    GArray *loss_history;        // of LossesSoFar, one for each change
-    GArray *parts;               // of RecordingPart; empty unless it was joined
+    MarkerLog *markers;
+    Marker next_marker; // what one of our records has said of the standard event that follows it
+    GArray *figures;    // of RuntimeFigures
+    GArray *metrics;    // of MetricSet
+    GArray *pauses;     // by start; those that a program's own log told of
+    GArray *sampled_pauses; // those of the event gc, once recording_pauses has read them
+    GArray *loss_history;   // of LossesSoFar, one for each change
+    GArray *parts;          // of RecordingPart; empty unless it was joined
     char *damage; // such as "is cut short at byte 99970"; NULL if the log, or each part, is whole
     bool has_own_censuses;  // those of its event heap are the program's, and say nothing of holders
     bool sees_only_haskell; // ghc-stack-profiler's samples tell nothing of collections or C code
+    // What analysis/spans has made of it, the first time that it was asked; or NULL.
+    void *span_index;
+    GDestroyNotify span_index_destroy;
 } Recording;
 
 // Takes over `events`.

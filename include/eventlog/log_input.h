@@ -10,5 +10,3 @@ const char *log_input_name(const char *path);
 // Returns a descriptor, or -1. A pipe is copied to a temporary file, and gzip or zstd is unpacked
 // into one.
 int log_input_open(const char *path, GError **error);
-// A file with no name, in TMPDIR; or -1, and errno says why.
-int temporary_file_open(void);

@@ -13,6 +13,7 @@ typedef struct {
     uint8_t *packed;       // the snapshot of its saved stack: see copied_stack_snapshot
     uint64_t waiting_code; // see thread_waiting_code
     bool is_doomed;        // see transaction_is_doomed
+    int descriptor;        // see thread_awaited_descriptor
 } CopiedStack;
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "capture/target.h"
 #include "names/symbolizer.h"
+#include "process/stuck_child.h"
 #include "rts/live/pending_collection.h"
 #include "rts/live/wait_queues.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     uint32_t capability;
     uint32_t os_thread; // 0 unless it runs, or is in a foreign call
     ThreadState state;
+    Text peer;              // that it waits for; NULL if there is none, or it is not known
     const WaitQueue *queue; // of the lock that it waits for, or NULL
     uint64_t awaited;       // the id of that lock's holder, or of the thread it throws to; or 0
     bool is_idle_manager;
@@ -29,6 +31,7 @@ typedef struct {
     uint64_t without_callers; // for how many of them none were inferred, to shorten the pause
     FinishedThreads finished;
     PendingCollection pending;
+    StuckChild stuck_child;
     uint64_t pause; // for how long the program was stopped
 } ThreadDump;
 

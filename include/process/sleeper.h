@@ -14,10 +14,14 @@ typedef struct {
 
 // `directory` is the thread's, in /proc. False if the thread is running, or gone.
 bool sleeper_read(int directory, Sleeper *out);
+// The same but for `sleeps`, which takes longer to read than all the rest.
+bool sleeper_read_call(int directory, Sleeper *out);
 // Whether it has woken at all since it was read.
 bool sleeper_has_run(const Sleeper *sleeper, int directory);
 // Whether it is now stopped, and has not slept again before that.
 bool sleeper_was_woken_by_stop(const Sleeper *sleeper, int directory);
+// Whether its call reads, writes, accepts or connects the descriptor that is its first argument.
+bool sleeper_transfers(const Sleeper *sleeper);
 // Whether its call may have a timeout that the kernel, after a stop, would count from zero again.
 bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory);
 // Of any thread, asleep or not; 0 if it cannot be found.

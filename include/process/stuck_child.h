@@ -12,3 +12,7 @@ typedef struct {
 
 // A descendant that sleeps in a write to a pipe of `pid`'s, while `pid` waits for a child to exit.
 StuckChild stuck_child_of(pid_t pid);
+
+static inline bool stuck_child_has_stayed(const StuckChild *earlier, const StuckChild *later) {
+    return later->pid && later->pid == earlier->pid && later->sleeps == earlier->sleeps;
+}

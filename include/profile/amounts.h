@@ -19,6 +19,8 @@ Amount spell_share(double percent, bool is_lower_bound, int columns);
 
 // "2025-03-01 14:05:30 CET", in the local time zone, from nanoseconds since 1970
 Amount spell_date(uint64_t wall_time);
+// "14:05:30.125", likewise
+Amount spell_time_of_day(uint64_t wall_time);
 
 static inline const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";

@@ -23,3 +23,10 @@
 // row has the child's pid, and its name as text.
 #define TOPIC_FULL_PIPE "full-pipe"
 #define METRIC_CHILD "child"
+#define FULL_PIPE_PROBLEM                                                                          \
+    "It waits for a child to exit, while its child %s (pid %d) is stuck writing to a pipe that "   \
+    "is "                                                                                          \
+    "full, since this program does not read it."
+#define FULL_PIPE_REMEDY                                                                           \
+    "Read all of the child's output before waitForProcess, or in another thread, as "              \
+    "readProcessWithExitCode does."

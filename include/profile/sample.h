@@ -194,8 +194,6 @@ const char *activity_title(Activity activity);
 const char *weight_unit_name(WeightUnit unit);
 const char *broken_reason_name(BrokenReason reason);
 const char *broken_reason_words(BrokenReason reason);
-// Of Marker.
-GArray *markers_create(void);
 // A copy, under another id.
 SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id);
 // The copy of it in a table by id, which is added if need be. The table must destroy its values.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/fold.h"
+#include "profile/marker_log.h"
 #include "profile/pattern.h"
 
 // The module and package of a root frame that names a group, such as a process or a thread.
@@ -43,7 +44,8 @@ typedef struct {
 
 // A further test that samples must pass, from a layer that knows more than their stacks.
 typedef struct {
-    bool (*holds)(const void *context, const Sample *sample);
+    // How many samples this one stands for among those that pass; 0 if it does not.
+    uint64_t (*weigh)(const void *context, const Sample *sample);
     void *context;
     GDestroyNotify destroy;
 } SampleFilter;
@@ -51,7 +53,7 @@ typedef struct {
 typedef struct Selector Selector;
 
 // `markers` may be NULL. With `names_processes`, each stack is rooted at its process's name.
-Selector *selector_create(const Selection *selection, const GArray *markers, bool names_processes,
+Selector *selector_create(const Selection *selection, MarkerLog *markers, bool names_processes,
                           GError **error);
 // All the samples of one process, in the same time, with no frame hidden.
 Selector *selector_of_process(const Selector *selector, const SampledProcess *process);

@@ -1,4 +1,4 @@
-// Distinct stacks with their weights, kept apart by process and thread label.
+// Distinct stacks with their weights, kept apart by process, thread label and span.
 #pragma once
 
 #include "profile/call_tree.h"
@@ -8,6 +8,7 @@ typedef struct {
     uint32_t node;
     const SampledProcess *process; // the table's own copy
     Text label;
+    Text span;
     uint64_t weight;
     uint64_t samples;
     uint64_t count; // the sum of Sample.count

@@ -19,6 +19,7 @@ enum {
     CAPABILITY_IS_IN_HASKELL = 960, // a byte; set in unsafe calls too
     CAPABILITY_RUN_QUEUE = 976,     // its first thread
     CAPABILITY_RUN_QUEUE_LENGTH = 992,
+    CAPABILITY_SUSPENDED_CALLS = 1000, // the first InCall whose thread is in a safe call
     CAPABILITY_ALIGNMENT = 64,
     CAPABILITY_ALLOCATED_EARLIEST = 1184, // total_allocated, in words, is at one of three places
     CAPABILITY_ALLOCATED_LATEST = 1200,
@@ -37,6 +38,7 @@ enum {
     INCALL_SUSPENDED_CAPABILITY = 16,
     INCALL_TASK = 40,
     INCALL_PREVIOUS = 48,
+    INCALL_NEXT_SUSPENDED = 64,
 
     // PendingSync: a request that all capabilities stop.
     SYNC_TYPE = 0,

@@ -140,3 +140,11 @@ bool write_all(int fd, const void *data, size_t size) {
     }
     return true;
 }
+
+int temporary_file_open(void) {
+    g_autofree char *path = NULL;
+    int fd = g_file_open_tmp("ghc-spy-XXXXXX", &path, NULL);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}

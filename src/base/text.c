@@ -13,6 +13,13 @@ Text text_new(const char *string) {
     return string ? text_from_bytes(string, strnlen(string, TEXT_MAX_BYTES)) : NULL;
 }
 
+Text text_unbracketed(const char *string) {
+    size_t size = strlen(string);
+    return size > 2 && string[0] == '[' && string[size - 1] == ']'
+               ? text_from_bytes(string + 1, size - 2)
+               : text_new(string);
+}
+
 Text text_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -131,7 +131,8 @@ void syscall_tracer_destroy(SyscallTracer *tracer) {
 }
 
 // O_PATH neither opens the file nor keeps a socket or a pipe from closing.
-Peer bpf_peer_of(const struct sampler_bpf *loaded, int process_directory, uint32_t descriptor) {
+Peer bpf_peer_of(const void *context, int process_directory, uint32_t descriptor) {
+    const struct sampler_bpf *loaded = context;
     g_autofree char *path = g_strdup_printf("fd/%u", descriptor);
     auto_fd own = openat(process_directory, path, O_PATH | O_CLOEXEC);
     PeerQuery query = {(uint32_t)own};

@@ -1,7 +1,7 @@
 #include "cli/reading.h"
 
 #include "analysis/query/selection_check.h"
-#include "analysis/spans/spans.h"
+#include "analysis/spans/span_filter.h"
 #include "binary/debug_server.h"
 
 #include "names/late_naming.h"
@@ -19,7 +19,7 @@ const Option selection_options[] = {
     {"end", 0, "PREFIX", parse_string, FIELD(selection.end_marker),
      "end at markers that begin like this"},
     {"span", 0, "LABEL", parse_string, FIELD(span),
-     "only threads between their START and STOP LABEL"},
+     "only threads at work on this route, or in this span"},
     {"slower-than", 0, "TIME", parse_time, FIELD(slower_than), "only spans that took this long", 1},
     {"thread", 0, "ID|LABEL", parse_strings, FIELD(selection.threads),
      "only this Haskell or OS thread; repeatable"},
@@ -112,12 +112,12 @@ static bool select_spans(const ReadingSettings *settings, Source *source, GError
     SpanFilter *filter =
         span_filter_create(source->recording, source->span, source->slower_than, error);
     if (filter)
-        selector_set_filter(source->selector, (SampleFilter){span_filter_holds, filter,
+        selector_set_filter(source->selector, (SampleFilter){span_filter_weigh, filter,
                                                              (GDestroyNotify)span_filter_destroy});
     return filter;
 }
 
-static bool has_spans_or_pauses(const Recording *recording) {
+static bool has_spans_or_pauses(Recording *recording) {
     g_autoptr(Spans) spans = spans_find(recording, NULL, NULL, 0);
     return spans->labels->len > 0 || recording->pauses->len > 0;
 }

@@ -52,7 +52,9 @@ static void on_sample(void *context, const Sample *sample) {
 
 static void on_marker(void *context, const Marker *marker) {
     Recorder *recorder = context;
-    if (!recorder->held || !held_markers_add(recorder->held, marker))
+    if (recorder->held)
+        held_markers_add(recorder->held, marker);
+    else
         file_sink(recorder).marker(recorder->file->writer, marker);
 }
 
@@ -107,7 +109,7 @@ static void add_program_log(const Recorder *recorder, const char *path) {
     recorder->held->duration = collector_time(recorder->collector);
     if (!recording_adopt(recorder->held, path, &error))
         log_notice("no markers or labels were added: %s", error->message);
-    held_markers_write(recorder->held, recorder->file->writer);
+    held_markers_write(recorder->held, recorder->file);
 }
 
 static void print_summary(const Recorder *recorder, const Settings *settings,

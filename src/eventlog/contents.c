@@ -8,7 +8,7 @@ void contents_init(Recording *recording, EventReader *events) {
     recording->processes = g_hash_table_new_full(NULL, NULL, NULL, sampled_process_destroy);
     recording->sampled_processes = g_hash_table_new(NULL, NULL);
     recording->labels = g_hash_table_new_full(NULL, NULL, NULL, text_destroy);
-    recording->markers = markers_create();
+    recording->markers = marker_log_create();
     recording->figures = g_array_new(false, false, sizeof(RuntimeFigures));
     recording->metrics = metric_sets_create();
     recording->pauses = g_array_new(false, false, sizeof(GcPause));
@@ -25,7 +25,8 @@ void contents_clear(Recording *recording) {
     g_hash_table_unref(recording->processes);
     g_hash_table_unref(recording->sampled_processes);
     g_hash_table_unref(recording->labels);
-    g_array_unref(recording->markers);
+    marker_log_destroy(recording->markers);
+    g_clear_pointer(&recording->span_index, recording->span_index_destroy);
     g_array_unref(recording->figures);
     g_array_unref(recording->metrics);
     g_array_unref(recording->pauses);

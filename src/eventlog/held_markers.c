@@ -19,14 +19,10 @@ void held_markers_note_process(Recording *held, const SampledProcess *process) {
         copy_of(held, process);
 }
 
-bool held_markers_add(Recording *held, const Marker *marker) {
-    if (held->markers->len == MAX_MARKERS)
-        return false;
+void held_markers_add(Recording *held, const Marker *marker) {
     Marker copy = *marker;
-    text_ref(copy.text);
     copy.process = copy.process ? copy_of(held, copy.process) : NULL;
-    g_array_append_val(held->markers, copy);
-    return true;
+    marker_log_add(held->markers, &copy);
 }
 
 bool held_markers_add_gap(Recording *held, const MetricSet *metrics) {
@@ -37,10 +33,14 @@ bool held_markers_add_gap(Recording *held, const MetricSet *metrics) {
     return true;
 }
 
-void held_markers_write(const Recording *held, RecordingWriter *writer) {
+void held_markers_write(const Recording *held, RecordingFile *file) {
+    RecordingWriter *writer = file->writer;
     Sink sink = recording_writer_sink(writer);
-    FOR_EACH_ELEMENT (const Marker, marker, held->markers)
+    FOR_EACH_MARKER (marker, held->markers) {
         sink.marker(sink.context, marker);
+        if (file->events.output->len > MIB)
+            recording_file_write(file, NULL);
+    }
     FOR_EACH_ELEMENT (const MetricSet, gap, held->metrics)
         sink.metrics(sink.context, gap);
     FOR_EACH_ELEMENT (const GcPause, pause, held->pauses)

@@ -119,6 +119,11 @@ static Location *location_in_whole(const Joiner *joiner, const Location *locatio
     return copy;
 }
 
+static void write_if_much(const Joiner *joiner) {
+    if (joiner->output->events.output->len > FLUSH_BYTES)
+        recording_file_write(joiner->output, NULL);
+}
+
 static void copy_sample(void *context, const Sample *sample) {
     Joiner *joiner = context;
     g_ptr_array_set_size(joiner->stack, (gint)sample->depth);
@@ -130,8 +135,7 @@ static void copy_sample(void *context, const Sample *sample) {
     copy.process = copy_process(joiner, sample->process);
     copy.stack = (const Location *const *)joiner->stack->pdata;
     sink_of(joiner).sample(joiner->output->writer, &copy);
-    if (joiner->output->events.output->len > FLUSH_BYTES)
-        recording_file_write(joiner->output, NULL);
+    write_if_much(joiner);
 }
 
 static void copy_losses(Joiner *joiner, const Recording *part) {
@@ -170,11 +174,12 @@ static void copy_part(Joiner *joiner, Recording *part) {
                        pause.process ? copy_process(joiner, pause.process) : NULL,
                        pause.generation});
     }
-    for (guint i = 0; i < part->markers->len; i++) {
-        Marker marker = g_array_index(part->markers, Marker, i);
+    FOR_EACH_MARKER (own, part->markers) {
+        Marker marker = *own;
         marker.time += joiner->shift;
         marker.process = marker.process ? copy_process(joiner, marker.process) : NULL;
         sink_of(joiner).marker(joiner->output->writer, &marker);
+        write_if_much(joiner);
     }
     for (guint i = 0; i < part->figures->len; i++) {
         RuntimeFigures figures = g_array_index(part->figures, RuntimeFigures, i);

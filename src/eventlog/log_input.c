@@ -98,14 +98,6 @@ static bool copy_plain(Copy *copy) {
     return true;
 }
 
-int temporary_file_open(void) {
-    g_autofree char *path = NULL;
-    int fd = g_file_open_tmp("ghc-spy-XXXXXX", &path, NULL);
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
 static int plain_file_of(int *fd, bool is_regular, const char *name, GError **error) {
     g_autofree Copy *copy = g_new0(Copy, 1);
     copy->from = *fd;

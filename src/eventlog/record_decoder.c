@@ -12,7 +12,6 @@ typedef struct {
     StackHistory history;
     GPtrArray *stacks[STACK_SLOTS]; // the history's ids, looked up
     Text label;
-    Marker next_marker; // what a record has said of the standard event that follows it
 } RecordDecoder;
 
 static Text read_text(Cursor *cursor) {
@@ -192,19 +191,6 @@ static uint32_t event_of(unsigned kind, Cursor *cursor) {
     return event > 0 ? event : MAX_EVENTS;
 }
 
-// The recording has just added the marker of a standard event, if `event` is one.
-static void complete_marker(RecordDecoder *self, const LogEvent *event) {
-    GArray *markers = self->decoder.recording->markers;
-    Marker *last = markers->len ? &g_array_index(markers, Marker, markers->len - 1) : NULL;
-    if ((self->next_marker.process || self->next_marker.haskell_thread) && last &&
-        last->time == event->time &&
-        (event->type == EVENT_USER_MARKER || event->type == EVENT_USER_MESSAGE)) {
-        last->process = self->next_marker.process;
-        last->haskell_thread = self->next_marker.haskell_thread;
-    }
-    self->next_marker = (Marker){0};
-}
-
 // The fields from the weight to the activity. Returns the label.
 static Bytes read_sample_head(Cursor *cursor, Sample *out) {
     out->weight = cursor_varint(cursor);
@@ -229,7 +215,7 @@ static void count_sample(const RecordDecoder *self, uint32_t event, uint64_t tim
 static bool scan(SampleDecoder *decoder, const LogEvent *event, GError **error) {
     RecordDecoder *self = (RecordDecoder *)decoder;
     Recording *recording = decoder->recording;
-    complete_marker(self, event);
+    recording->next_marker = (Marker){0};
     if (!is_record(event))
         return true;
     unsigned version = event->payload.data[RECORD_MAGIC_BYTES];
@@ -244,9 +230,9 @@ static bool scan(SampleDecoder *decoder, const LogEvent *event, GError **error) 
     if (sampled < MAX_EVENTS) {
         count_sample(self, sampled, event->time, &cursor);
     } else if (kind == RECORD_MARKER_SOURCE) {
-        self->next_marker.process =
+        recording->next_marker.process =
             g_hash_table_lookup(recording->processes, as_key(read_u32(&cursor)));
-        self->next_marker.haskell_thread = cursor_varint(&cursor);
+        recording->next_marker.haskell_thread = cursor_varint(&cursor);
     } else if (kind == RECORD_INFO)
         read_info(&recording->info, &cursor);
     else if (kind == RECORD_FURTHER_EVENT)

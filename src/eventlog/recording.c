@@ -66,28 +66,24 @@ static void forget_marker_gaps(Recording *recording, const SampledProcess *proce
 // program's log are kept, since none of them is missed.
 static void adopt_markers(Recording *recording, const Recording *program,
                           const SampledProcess *process, int64_t shift) {
-    if (program->markers->len == 0)
+    if (marker_log_count(program->markers) == 0)
         return;
     forget_marker_gaps(recording, process);
     uint64_t log_end = time_shifted(program->duration, shift);
-    g_autoptr(GArray) earlier = recording->markers;
-    recording->markers = markers_create();
-    FOR_EACH_ELEMENT (Marker, marker, earlier) {
-        if (marker->time > log_end || (marker->process && marker->process != process)) {
-            g_array_append_val(recording->markers, *marker);
-            marker->text = NULL;
-        }
+    g_autoptr(MarkerLog) earlier = recording->markers;
+    recording->markers = marker_log_create();
+    g_clear_pointer(&recording->span_index, recording->span_index_destroy);
+    FOR_EACH_MARKER (marker, earlier) {
+        if (marker->time > log_end || (marker->process && marker->process != process))
+            marker_log_add(recording->markers, marker);
     }
-    for (guint i = 0; i < program->markers->len; i++) {
-        Marker marker = g_array_index(program->markers, Marker, i);
+    FOR_EACH_MARKER (logged, program->markers) {
+        Marker marker = *logged;
         marker.time = time_shifted(marker.time, shift);
         marker.process = process;
-        if (marker.time > recording->duration)
-            break;
-        text_ref(marker.text);
-        g_array_append_val(recording->markers, marker);
+        if (marker.time <= recording->duration)
+            marker_log_add(recording->markers, &marker);
     }
-    g_array_sort(recording->markers, compare_leading_key);
 }
 
 bool recording_adopt(Recording *recording, const char *path, GError **error) {

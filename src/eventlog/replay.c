@@ -31,7 +31,6 @@ static bool scan(Recording *recording, GError **error) {
             recording->sample_counts[0] = decoder->sample_count;
         }
     }
-    g_array_sort(recording->markers, compare_leading_key);
     pauses_merge(recording->pauses);
     contents_hide_exit_collections(recording);
     recording->sees_only_haskell = g_strcmp0(recording->info.sampler, "ghc-stack-profiler") == 0;
@@ -47,8 +46,6 @@ Recording *recording_read(EventReader *events, GError **error) {
     recording->damage = g_strdup(event_reader_damage(recording->events));
     if (recording->damage)
         log_notice("%s %s; reading the whole samples before that", name, recording->damage);
-    if (recording->markers->len == MAX_MARKERS)
-        log_notice("%s has more than %d markers; reading the first of them", name, MAX_MARKERS);
     return g_steal_pointer(&recording);
 }
 

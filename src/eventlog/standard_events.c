@@ -61,15 +61,14 @@ static void follow_capability(Recording *recording, CapabilityState *state, cons
 }
 
 static void add_marker(Recording *recording, const CapabilityState *state, const LogEvent *event) {
-    if (recording->markers->len == MAX_MARKERS)
-        return;
+    g_auto(Text) text = text_from_bytes(event->payload.data, event->payload.size);
     Marker marker = {event->time,
-                     text_from_bytes(event->payload.data, event->payload.size),
+                     text,
                      event->type == EVENT_USER_MESSAGE,
-                     state ? &recording->main_process : NULL,
-                     state ? state->thread : 0,
+                     state ? &recording->main_process : recording->next_marker.process,
+                     state ? state->thread : recording->next_marker.haskell_thread,
                      (uint16_t)(event->capability + 1)};
-    g_array_append_val(recording->markers, marker);
+    marker_log_add(recording->markers, &marker);
 }
 
 void standard_events_scan(StandardEvents *events, const LogEvent *event) {

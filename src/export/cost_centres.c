@@ -12,7 +12,7 @@ typedef struct {
     FILE *out;
     CallTree *centres;
     uint64_t last_tick;
-    guint next_marker;
+    uint64_t next_marker;
 } Export;
 
 static void define_centre(EventWriter *events, uint32_t id, const Frame *frame) {
@@ -47,11 +47,11 @@ static void write_centre_sample(Export *export, const Sample *sample, const Show
 
 // Readers that go through the file in order must meet a marker among the samples of its time.
 static void write_markers_until(Export *export, uint64_t time) {
-    const GArray *markers = export->source->recording->markers;
-    for (; export->next_marker < markers->len; export->next_marker++) {
-        const Marker *marker = &g_array_index(markers, Marker, export->next_marker);
-        if (marker->time > time)
-            break;
+    MarkerLog *markers = export->source->recording->markers;
+    for (const Marker *marker;
+         (marker = marker_log_at(markers, export->next_marker)) && marker->time <= time;
+         export->next_marker++) {
+        event_writer_drain(export->events, export->out, false);
         event_writer_emit_text(export->events,
                                marker->is_message ? EVENT_USER_MESSAGE : EVENT_USER_MARKER,
                                marker->time, marker->text);

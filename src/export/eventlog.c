@@ -66,7 +66,7 @@ static void write_event(Export *export, uint32_t event) {
 }
 
 // Markers of any time are kept, since a span or a phase may begin before the selection.
-static void write_all_but_samples(const Export *export) {
+static void write_all_but_samples(Export *export) {
     const Recording *recording = export->source->recording;
     Sink sink = recording_writer_sink(export->writer);
     // The runtime's totals are of whole processes, and would seem to show that samples are missing.
@@ -76,9 +76,10 @@ static void write_all_but_samples(const Export *export) {
             has_all_stacks)
             sink.figures(sink.context, figures);
     }
-    FOR_EACH_ELEMENT (const Marker, marker, recording->markers) {
+    FOR_EACH_MARKER (marker, recording->markers) {
         if (!marker->process || selector_holds_process(export->source->selector, marker->process))
             sink.marker(sink.context, marker);
+        event_writer_drain(&export->events, export->out, false);
     }
     FOR_EACH_ELEMENT (const GcPause, pause, recording->pauses) {
         if (selector_holds(export->source->selector, pause->start, pause->process))

@@ -1,6 +1,8 @@
 #include "export/json.h"
 
 #include "analysis/findings/finding.h"
+#include "base/clock.h"
+#include "profile/tally.h"
 
 json_t *json_text(const char *text) {
     g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
@@ -16,6 +18,14 @@ json_t *json_texts(const GPtrArray *texts) {
 
 json_t *json_count(uint64_t count) {
     return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+json_t *json_date(uint64_t wall_time) {
+    g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(wall_time / SECOND));
+    g_autoptr(GDateTime) time =
+        g_date_time_add(second, (GTimeSpan)(wall_time % SECOND / MICROSECOND));
+    g_autofree char *text = wall_time ? g_date_time_format_iso8601(time) : NULL;
+    return json_text(text);
 }
 
 void json_add(json_t *container, const char *format, ...) {
@@ -51,14 +61,27 @@ json_t *json_lengths(const Lengths *lengths) {
                      json_count(lengths->max), "total", json_count(lengths->total));
 }
 
+json_t *json_span_parts(const GArray *parts) {
+    json_t *object = json_object();
+    FOR_EACH_ELEMENT (const SpanPart, part, parts)
+        json_object_set_new(object, part->name, json_count(part->time));
+    return object;
+}
+
 json_t *json_span_label(const Spans *spans, const SpanLabel *label) {
-    json_t *parts = json_object();
-    FOR_EACH_ELEMENT (const SpanPart, part, label->parts)
-        json_object_set_new(parts, part->name, json_count(part->time));
-    json_t *object = json_pack("{so}", "name", json_text(label->label));
+    json_t *object =
+        json_pack("{so ss}", "name", json_text(label->label), "kind", span_kind_name(label->kind));
     json_object_update_new(object, json_lengths(&label->lengths));
-    json_add(object, "{so sb so}", "unfinished", json_count(label->unfinished), "partial",
-             spans->has_gaps, "parts", parts);
+    json_add(object, "{so so sb so}", "timed", json_count(label->timed), "unfinished",
+             json_count(label->unfinished), "partial", spans->has_gaps && !label->statuses, "parts",
+             json_span_parts(label->parts));
+    if (!label->statuses)
+        return object;
+    json_t *statuses = json_object();
+    g_autoptr(GList) names = tally_names(label->statuses);
+    for (const GList *at = names; at; at = at->next)
+        json_object_set_new(statuses, at->data, json_count(tally_of(label->statuses, at->data)));
+    json_add(object, "{so so}", "statuses", statuses, "hung_up", json_count(label->hung_up));
     return object;
 }
 

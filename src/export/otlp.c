@@ -11,7 +11,7 @@ typedef struct {
     GPtrArray *stacks;
     GPtrArray *attributes;
     GHashTable *stack_numbers;     // by node
-    GHashTable *attribute_numbers; // by label
+    GHashTable *attribute_numbers; // see attribute_number
     ProfileType type;
     uint32_t argument_attribute; // 0 if the event has no argument
 } Encoder;
@@ -73,23 +73,30 @@ static uint32_t add_attribute(Encoder *encoder, const char *key, const char *tex
     return encoder->attributes->len - 1;
 }
 
-static uint32_t label_number(Encoder *encoder, Text label) {
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->attribute_numbers, label));
-    if (label && !number) {
-        number = add_attribute(encoder, "thread.name", label);
-        g_hash_table_insert(encoder->attribute_numbers, (void *)label, as_key(number));
+// 0 if there is no text. A Text's address is even, so one added to it tells the two keys apart.
+static uint32_t attribute_number(Encoder *encoder, bool is_span, Text text) {
+    void *key = as_key((uintptr_t)text + is_span);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->attribute_numbers, key));
+    if (text && !number) {
+        number = add_attribute(encoder, is_span ? "span.name" : "thread.name", text);
+        g_hash_table_insert(encoder->attribute_numbers, key, as_key(number));
     }
     return number;
 }
 
 static Otlp__Sample *sample_of(Encoder *encoder, const StackRow *row, uint64_t value) {
     MessageBuilder *builder = &encoder->builder;
-    uint32_t attributes[] = {label_number(encoder, row->label), encoder->argument_attribute};
-    size_t count = (size_t)(attributes[0] != 0) + (attributes[1] != 0);
-    return MESSAGE_NEW(
-        builder, Otlp__Sample, BASE(sample), stack_number(encoder, row), count,
-        message_keep(builder, attributes + !attributes[0], count * sizeof *attributes), 1,
-        message_keep(builder, &value, sizeof value));
+    uint32_t attributes[] = {attribute_number(encoder, false, row->label),
+                             attribute_number(encoder, true, row->span),
+                             encoder->argument_attribute};
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++) {
+        if (attributes[i])
+            attributes[count++] = attributes[i];
+    }
+    return MESSAGE_NEW(builder, Otlp__Sample, BASE(sample), stack_number(encoder, row), count,
+                       message_keep(builder, attributes, count * sizeof *attributes), 1,
+                       message_keep(builder, &value, sizeof value));
 }
 
 static Otlp__Measure *measure(MessageBuilder *builder, const char *name, const char *unit) {

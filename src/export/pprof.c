@@ -1,5 +1,6 @@
 #include "export/pprof.h"
 
+#include "analysis/spans/span_index.h"
 #include "export/formats.h"
 
 #include "pprof.pb-c.h"
@@ -23,6 +24,7 @@ static Pprof__Sample *sample_of(MessageBuilder *builder, const ProfilePart *part
                                     {"process", row->process->name},
                                     {"container_id", row->process->container},
                                     {"thread_label", row->label},
+                                    {"span_name", row->span},
                                     {"argument", event_argument(part->event)}};
     Pprof__Label *labels[G_N_ELEMENTS(pairs)];
     size_t label_count = 0;
@@ -98,9 +100,27 @@ GBytes *pprof_encode(const ProfilePart *part) {
     return message_pack(&profile.base);
 }
 
+typedef struct {
+    const SpanIndex *index;
+    GArray *found;
+    StackConsumer table;
+} Labelling;
+
+// A sample can have one such label, and the outermost span is the request or the job.
+static void label(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
+    const Labelling *labelling = context;
+    GArray *found = g_array_set_size(labelling->found, 0);
+    span_index_find(labelling->index, sample, found);
+    Sample labelled = *sample;
+    labelled.span = found->len ? g_array_index(found, Span, found->len - 1).name->text : NULL;
+    labelling->table.take(labelling->table.context, &labelled, stack, root_count);
+}
+
 bool export_pprof(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
     g_autoptr(StackTable) table = stack_table_create();
-    source_replay(source, stack_table_consumer(table));
+    g_autoptr(GArray) found = ARRAY_OF(Span, NULL);
+    Labelling labelling = {span_index_of(source->recording), found, stack_table_consumer(table)};
+    source_replay(source, (StackConsumer){&labelling, label});
     const ProfileInfo *info = &source->recording->info;
     g_autoptr(GBytes) plain = pprof_encode(&(ProfilePart){
         info, source_event(source), table->tree, (StackRow *const *)table->rows->pdata,

@@ -81,7 +81,8 @@ static void copy_stacks(ThreadCopy *copy, const Pause *pause, Capturer *capturer
             capturer_take_haskell_thread(capturer, reader->memory, thread->tso, thread->capability);
         CopiedStack stack = {pack(snapshot), thread_waiting_code(reader, thread),
                              thread->state == THREAD_RUNNING &&
-                                 transaction_is_doomed(reader, thread)};
+                                 transaction_is_doomed(reader, thread),
+                             is_plain ? -1 : thread_awaited_descriptor(reader, thread)};
         deep_bytes += snapshot->size > SHORT_STACK_BYTES ? snapshot->size : 0;
         g_array_append_val(copy->stacks, stack);
     }

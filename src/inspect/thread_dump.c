@@ -5,11 +5,14 @@
 #include "code/runtime_lookup.h"
 #include "events/sample_builder.h"
 #include "inspect/thread_copy.h"
+#include "names/peer_name.h"
 #include "names/wait_reason.h"
+#include "process/peers.h"
 #include "rts/live/patience.h"
 #include "rts/live/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)
+#define STUCK_TIME (100 * MILLISECOND)
 #define FIRST_RETRY (400 * MICROSECOND)
 #define LONGEST_RETRY (40 * MILLISECOND)
 
@@ -33,6 +36,7 @@ typedef struct {
 static void dumped_clear(void *pointer) {
     DumpedThread *thread = pointer;
     text_unref(thread->label);
+    text_unref(thread->peer);
     g_free(thread->stack);
 }
 
@@ -109,22 +113,71 @@ static DumpedThread build_thread(Dumper *dumper, const HaskellThread *thread,
     return dumped;
 }
 
+static Peer peer_of_call(Peers *peers, pid_t pid, uint32_t os_thread) {
+    auto_fd process = procfs_open_main_thread(pid);
+    g_autoptr(GArray) threads = procfs_list_threads(process);
+    FOR_EACH_ELEMENT (const ProcEntry, entry, threads) {
+        auto_fd directory =
+            (uint32_t)entry->id == os_thread ? procfs_open_thread(process, *entry) : -1;
+        Sleeper sleeper;
+        if (directory >= 0 && sleeper_read_call(directory, &sleeper))
+            return peers_describe_call(peers, &sleeper);
+    }
+    return (Peer){PEER_UNKNOWN};
+}
+
+// This comes right after the pause, so that few descriptors have been closed since.
+static GPtrArray *find_peers(const Dumper *dumper) {
+    GPtrArray *names = g_ptr_array_new_with_free_func(text_destroy);
+    const ThreadCopy *copy = &dumper->copy;
+    pid_t pid = dumper->source->process->pid;
+    g_autoptr(Peers) peers = dumper->source->core ? NULL : peers_create(pid, (PeerOracle){0});
+    for (guint i = 0; i < copy->threads->len; i++) {
+        const HaskellThread *thread = &g_array_index(copy->threads, HaskellThread, i);
+        int descriptor = g_array_index(copy->stacks, CopiedStack, i).descriptor;
+        const Snapshot *caller = g_hash_table_lookup(dumper->on_os_threads, as_key(thread->id));
+        Peer peer = {PEER_UNKNOWN};
+        if (peers && descriptor >= 0)
+            peer = peers_describe(peers, (uint32_t)descriptor);
+        else if (peers && caller && !thread->is_manager)
+            peer = peer_of_call(peers, pid, caller->tid);
+        g_ptr_array_add(names, (void *)peer_name(&peer));
+    }
+    return names;
+}
+
+// Another thread may be reading the pipe, so the child must be seen to stay in one sleep.
+static StuckChild find_stuck_child(pid_t pid) {
+    StuckChild first = stuck_child_of(pid);
+    if (!first.pid)
+        return first;
+    g_usleep(STUCK_TIME / MICROSECOND);
+    StuckChild later = stuck_child_of(pid);
+    return stuck_child_has_stayed(&first, &later) ? later : (StuckChild){0};
+}
+
 // Building the stacks sets off the searches for names, and telling delays from MVars needs those.
 static ThreadDump *name_threads(Dumper *dumper) {
     ThreadDump *dump = dumper->dump;
     const ThreadCopy *copy = &dumper->copy;
+    g_autoptr(GPtrArray) peers = find_peers(dumper);
+    if (!dumper->source->core)
+        dump->stuck_child = find_stuck_child(dumper->source->process->pid);
     for (guint i = 0; i < copy->threads->len; i++) {
         DumpedThread thread = build_thread(dumper, &g_array_index(copy->threads, HaskellThread, i),
                                            &g_array_index(copy->stacks, CopiedStack, i));
+        thread.peer = text_ref(peers->pdata[i]);
         g_array_append_val(dump->threads, thread);
     }
     symbolizer_finish(dump->symbolizer);
     for (guint i = 0; i < dump->threads->len; i++) {
         DumpedThread *thread = &g_array_index(dump->threads, DumpedThread, i);
         Sample sample = dumped_thread_sample(thread);
-        ThreadState state =
-            wait_reason_refine(dump->symbolizer, dumper->source->map, thread->state,
-                               g_array_index(copy->stacks, CopiedStack, i).waiting_code, &sample);
+        const CopiedStack *copied = &g_array_index(copy->stacks, CopiedStack, i);
+        ThreadState state = copied->descriptor >= 0
+                                ? THREAD_IO
+                                : wait_reason_refine(dump->symbolizer, dumper->source->map,
+                                                     thread->state, copied->waiting_code, &sample);
         if (state != thread->state) {
             thread->state = state;
             thread->queue = NULL;

@@ -21,9 +21,9 @@ static uint64_t sleeps_if_in(int directory, const char *states) {
 }
 
 // The file reads "running", or "CALL ARGUMENTS... SP PC", with no arguments if CALL is -1.
-bool sleeper_read(int directory, Sleeper *out) {
-    *out = (Sleeper){.sleeps = sleeps_if_in(directory, "SD")};
-    g_autofree char *line = out->sleeps ? procfs_read(directory, "syscall", NULL) : NULL;
+bool sleeper_read_call(int directory, Sleeper *out) {
+    *out = (Sleeper){0};
+    g_autofree char *line = procfs_read(directory, "syscall", NULL);
     g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
     size_t count = g_strv_length(words);
     if (count < 3)
@@ -36,6 +36,14 @@ bool sleeper_read(int directory, Sleeper *out) {
     return true;
 }
 
+bool sleeper_read(int directory, Sleeper *out) {
+    uint64_t sleeps = sleeps_if_in(directory, "SD");
+    *out = (Sleeper){0};
+    bool is_read = sleeps && sleeper_read_call(directory, out);
+    out->sleeps = sleeps;
+    return is_read;
+}
+
 bool sleeper_has_run(const Sleeper *sleeper, int directory) {
     return sleeps_if_in(directory, "SD") != sleeper->sleeps;
 }
@@ -43,6 +51,28 @@ bool sleeper_has_run(const Sleeper *sleeper, int directory) {
 // The stop itself counts as a sleep, once the thread has left its CPU.
 bool sleeper_was_woken_by_stop(const Sleeper *sleeper, int directory) {
     return sleeps_if_in(directory, "t") == sleeper->sleeps + 1;
+}
+
+bool sleeper_transfers(const Sleeper *sleeper) {
+    switch (sleeper->call) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_connect:
+        return true;
+    default:
+        return false;
+    }
 }
 
 // Sockets have SO_RCVTIMEO and SO_SNDTIMEO, and terminals VTIME, which /proc does not show.
@@ -73,23 +103,8 @@ bool sleeper_has_fragile_timeout(const Sleeper *sleeper, int directory) {
     case SYS_io_pgetevents:
     case SYS_io_uring_enter:
         return is_always || arguments[4] != 0;
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-        return may_time_out(directory, arguments[0]);
     default:
-        return false;
+        return sleeper_transfers(sleeper) && may_time_out(directory, arguments[0]);
     }
 }
 

@@ -13,10 +13,8 @@ static bool find_sleeper(int process, const GArray *threads, guint *next, const 
                          Sleeper *out) {
     while (*next < threads->len) {
         auto_fd thread = procfs_open_thread(process, g_array_index(threads, ProcEntry, (*next)++));
-        g_autofree char *line = procfs_read(thread, "syscall", NULL);
-        long call = line && g_ascii_isdigit(*line) ? strtol(line, NULL, 10) : -1;
-        if ((call == calls[0] || call == calls[1]) && sleeper_read(thread, out) &&
-            out->call == call)
+        if (sleeper_read_call(thread, out) && (out->call == calls[0] || out->call == calls[1]) &&
+            sleeper_read(thread, out))
             return true;
     }
     return false;

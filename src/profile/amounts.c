@@ -42,12 +42,21 @@ Amount spell_bytes(uint64_t bytes) {
     return spell_scaled(bytes, units);
 }
 
-Amount spell_date(uint64_t wall_time) {
+static Amount spell_local(uint64_t wall_time, const char *format) {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((gint64)(wall_time / SECOND));
-    g_autofree char *text = g_date_time_format(time, "%F %T %Z");
+    g_autofree char *text = g_date_time_format(time, format);
     Amount amount;
     g_strlcpy(amount.text, or_empty(text), sizeof amount.text);
     return amount;
+}
+
+Amount spell_date(uint64_t wall_time) {
+    return spell_local(wall_time, "%F %T %Z");
+}
+
+Amount spell_time_of_day(uint64_t wall_time) {
+    g_autofree char *format = g_strdup_printf("%%T.%03" PRIu64, wall_time % SECOND / MILLISECOND);
+    return spell_local(wall_time, format);
 }
 
 Amount spell_weight(uint64_t weight, WeightUnit unit) {

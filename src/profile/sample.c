@@ -30,14 +30,6 @@ const char *broken_reason_words(BrokenReason reason) {
     return words[reason];
 }
 
-static void marker_clear(void *marker) {
-    text_unref(((Marker *)marker)->text);
-}
-
-GArray *markers_create(void) {
-    return ARRAY_OF(Marker, marker_clear);
-}
-
 SampledProcess sampled_process_copy(const SampledProcess *process, uint32_t id) {
     return (SampledProcess){id,
                             process->pid,

@@ -26,14 +26,15 @@ static bool starts_with(const Marker *marker, const char *prefix) {
     return prefix && g_str_has_prefix(or_empty(marker->text), prefix);
 }
 
-static bool check_marker_exists(const GArray *markers, const char *prefix, GError **error) {
+static bool check_marker_exists(MarkerLog *markers, const char *prefix, GError **error) {
     g_autoptr(GString) known = g_string_new(NULL);
-    for (guint i = 0; prefix && markers && i < markers->len; i++) {
-        const Marker *marker = &g_array_index(markers, Marker, i);
+    size_t shown = 0;
+    FOR_EACH_MARKER (marker, prefix ? markers : NULL) {
         if (starts_with(marker, prefix))
             return true;
-        if (i < MARKERS_SHOWN_IN_ERROR)
-            g_string_append_printf(known, "%s'%.40s'", i ? ", " : "", or_empty(marker->text));
+        if (shown++ < MARKERS_SHOWN_IN_ERROR)
+            g_string_append_printf(known, "%s'%.40s'", known->len ? ", " : "",
+                                   or_empty(marker->text));
     }
     if (prefix && known->len == 0)
         return fail(error, "the recording has no markers; record with --markers, or add the "
@@ -51,12 +52,11 @@ static void add_interval(Selector *selector, uint64_t start, uint64_t end) {
 }
 
 // The start marker may come again after the end marker, and each such stretch is selected.
-static void find_intervals(Selector *selector, const GArray *markers) {
+static void find_intervals(Selector *selector, MarkerLog *markers) {
     const Selection *selection = &selector->selection;
     bool is_open = !selection->start_marker;
     uint64_t start = 0;
-    for (guint i = 0; markers && i < markers->len; i++) {
-        const Marker *marker = &g_array_index(markers, Marker, i);
+    FOR_EACH_MARKER (marker, selection->start_marker || selection->end_marker ? markers : NULL) {
         if (is_open && starts_with(marker, selection->end_marker)) {
             add_interval(selector, start, marker->time);
             is_open = false;
@@ -74,7 +74,7 @@ static bool compile(FramePattern **out, const char *flag, const char *source, GE
     return *out || !source;
 }
 
-Selector *selector_create(const Selection *selection, const GArray *markers, bool names_processes,
+Selector *selector_create(const Selection *selection, MarkerLog *markers, bool names_processes,
                           GError **error) {
     g_autoptr(Selector) selector = g_new0(Selector, 1);
     selector->selection = *selection;
@@ -130,7 +130,7 @@ const Selection *selector_selection(const Selector *selector) {
 }
 
 bool selector_picks_threads(const Selector *selector) {
-    return selector->selection.threads || selector->filter.holds;
+    return selector->selection.threads || selector->filter.weigh;
 }
 
 bool selector_picks_stacks(const Selector *selector) {
@@ -291,9 +291,13 @@ static void on_sample(void *context, const Sample *whole) {
     const Sample *sample = &plain;
     if (!selector_holds(selector, sample->time, sample->process) ||
         !selector_holds_thread(selector, sample) ||
-        (selector->filter.holds && !selector->filter.holds(selector->filter.context, sample)) ||
         (selector->focus && !is_in_focus(selector, sample)))
         return;
+    uint64_t factor =
+        selector->filter.weigh ? selector->filter.weigh(selector->filter.context, sample) : 1;
+    if (factor == 0)
+        return;
+    plain.weight *= factor;
     selector->stack.depth = 0;
     push_roots(selector, sample);
     size_t root_count = selector->stack.depth;

@@ -2,17 +2,19 @@
 
 static guint hash_row(const void *pointer) {
     const StackRow *row = pointer;
-    return row->node * 31 + row->process->id + g_direct_hash(row->label);
+    return row->node * 31 + row->process->id + g_direct_hash(row->label) + g_direct_hash(row->span);
 }
 
 static gboolean same_row(const void *left, const void *right) {
     const StackRow *a = left;
     const StackRow *b = right;
-    return a->node == b->node && a->process == b->process && a->label == b->label;
+    return a->node == b->node && a->process == b->process && a->label == b->label &&
+           a->span == b->span;
 }
 
 static void row_destroy(void *row) {
     text_unref(((StackRow *)row)->label);
+    text_unref(((StackRow *)row)->span);
     g_free(row);
 }
 
@@ -38,11 +40,13 @@ void stack_table_destroy(StackTable *table) {
 static void add(void *context, const Sample *sample, const ShownStack *stack, size_t root_count) {
     StackTable *table = context;
     StackRow key = {call_tree_add(table->tree, stack->frames, stack->depth, sample->weight),
-                    sampled_process_kept(table->processes, sample->process), sample->label};
+                    sampled_process_kept(table->processes, sample->process), sample->label,
+                    sample->span};
     StackRow *row = g_hash_table_lookup(table->row_set, &key);
     if (!row) {
         row = g_memdup2(&key, sizeof key);
         text_ref(row->label);
+        text_ref(row->span);
         g_ptr_array_add(table->rows, row);
         g_hash_table_add(table->row_set, row);
     }

@@ -4,8 +4,12 @@ GHashTable *tally_create(void) {
     return g_hash_table_new_full(NULL, NULL, text_destroy, NULL);
 }
 
+uint64_t tally_of(GHashTable *tally, Text name) {
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name));
+}
+
 uint64_t tally_add(GHashTable *tally, Text name, uint64_t weight) {
-    uint64_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(tally, name)) + weight;
+    uint64_t sum = tally_of(tally, name) + weight;
     g_hash_table_insert(tally, (void *)text_ref(name), as_key(sum));
     return sum;
 }
@@ -23,4 +27,8 @@ Text tally_heaviest(GHashTable *tally, uint64_t *weight) {
     if (weight)
         *weight = most;
     return heaviest;
+}
+
+GList *tally_names(GHashTable *tally) {
+    return g_list_sort(g_hash_table_get_keys(tally), (GCompareFunc)g_strcmp0);
 }

@@ -208,7 +208,7 @@ UNIT_TEST(a_marker_cannot_pass_for_the_start_of_another_log) {
     made_sample(made, (Sample){30, 1}, "main;after");
     g_autoptr(Recording) recording = made_recording_open(made, 40);
     CHECK_TEXT(recording->damage, NULL);
-    CU_ASSERT(recording->sample_counts[0] == 2 && recording->markers->len == 1);
+    CU_ASSERT(recording->sample_counts[0] == 2 && marker_log_count(recording->markers) == 1);
 }
 
 static void note_activity(void *activity, const Sample *sample) {

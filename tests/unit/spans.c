@@ -2,7 +2,7 @@
 #include "units.h"
 
 #include "analysis/query/timeline.h"
-#include "analysis/spans/spans.h"
+#include "analysis/spans/span_filter.h"
 
 // "label count p50 p99 max unfinished", and then any parts, for each label.
 static char *describe(Recording *recording) {
@@ -95,7 +95,7 @@ UNIT_TEST(the_time_of_spans_is_split_by_pauses_and_wall_samples) {
 
 static bool holds(const SpanFilter *filter, const Recording *recording, uint64_t time,
                   uint64_t thread) {
-    return span_filter_holds(
+    return span_filter_weigh(
         filter, &(Sample){time, .process = g_hash_table_lookup(recording->processes, as_key(1)),
                           .haskell_thread = thread});
 }
@@ -124,16 +124,17 @@ UNIT_TEST(the_index_of_spans_agrees_with_a_plain_search) {
     }
     g_autoptr(Recording) recording = made_recording_open(made, 3000);
     g_autoptr(Spans) spans = spans_find(recording, NULL, "a", 5);
-    g_autoptr(GPtrArray) found = g_ptr_array_new();
-    CU_ASSERT(spans->spans->len > 200 && spans->spans->len < 300);
+    g_autoptr(GArray) found = ARRAY_OF(Span, NULL);
+    const SpanStore *store = spans->index->spans;
+    CU_ASSERT_EQUAL(span_store_count(store), 300);
     for (uint64_t time = 0; time < 3000; time++) {
-        Sample sample = {time, .process = g_array_index(spans->spans, Span, 0).process,
+        Sample sample = {time, .process = span_store_at(store, 0).process,
                          .haskell_thread = time % 2 + 1};
         guint expected = 0;
-        for (guint i = 0; i < spans->spans->len; i++) {
-            const Span *span = &g_array_index(spans->spans, Span, i);
-            expected += span->haskell_thread == sample.haskell_thread && span->start <= time &&
-                        time < span->end;
+        for (guint i = 0; i < span_store_count(store); i++) {
+            Span span = span_store_at(store, i);
+            expected += span.haskell_thread == sample.haskell_thread && span.start <= time &&
+                        time < span.end && span.end - span.start >= 5;
         }
         spans_at(spans, &sample, found);
         CU_ASSERT_EQUAL(found->len, expected);

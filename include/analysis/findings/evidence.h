@@ -63,6 +63,7 @@ void find_memory_trouble(const Evidence *evidence);
 // figures say, which stand in for the trend when the censuses are few.
 bool find_in_censuses(const Evidence *evidence, bool figures_grow);
 void find_thread_trouble(const Evidence *evidence);
+void find_waiting_trouble(const Evidence *evidence);
 void find_laziness_trouble(const Evidence *evidence);
 
 static inline double fraction_of(uint64_t part, uint64_t whole) {

@@ -1,23 +1,9 @@
-// Pairs each Haskell thread's START and STOP markers.
+// Pairs each Haskell thread's START and STOP markers, and those that GHC has for its own passes.
 #pragma once
 
+#include "analysis/spans/span_store.h"
 #include "eventlog/recording.h"
 
-typedef enum {
-    SPAN_WHOLE,
-    SPAN_WITHOUT_STOP,  // its end is the thread's next START, or else the end of time
-    SPAN_WITHOUT_START, // it was open when the recording began, and its start is 0
-} SpanExtent;
-
-typedef struct {
-    uint64_t start;
-    uint64_t end;
-    Text label;
-    const SampledProcess *process; // NULL if it is not known
-    uint64_t haskell_thread;       // 0 if it is not known
-    SpanExtent extent;
-} Span;
-
-// Of Span, by start; the array holds their labels. `*has_gaps` is set if markers were not watched
-// all the time. Then only those spans are given that were watched from START to STOP.
-GArray *spans_pair(const Recording *recording, bool *has_gaps);
+// Returns whether markers were not watched all the time. Then only those spans are added that were
+// watched from START to STOP.
+bool spans_pair(const Recording *recording, SpanStore *out);

@@ -5,8 +5,9 @@
 
 // Where threads spent most of some time.
 typedef struct {
-    Text function;    // see waiting_place; NULL if it is not known
-    GPtrArray *stack; // of Text, innermost first; NULL if there were no such threads
+    Text function;     // see waiting_place; NULL if it is not known
+    GPtrArray *stack;  // of Text, innermost first; NULL if there were no such threads
+    Text own_function; // the innermost of the package main on that stack; or NULL
 } LockPlace;
 
 typedef struct {
@@ -21,5 +22,7 @@ void place_totals_merge(GHashTable *into, GHashTable *from);
 // A copy of the heaviest, to be cleared. It is empty if there is none.
 LockPlace place_totals_heaviest(GHashTable *totals);
 
+// Such as "Data.Pool.takeResource, under Main.search"; NULL if it is not known.
+char *lock_place_describe(const LockPlace *place);
 LockPlace lock_place_copy(const LockPlace *place);
 void lock_place_clear(LockPlace *place);

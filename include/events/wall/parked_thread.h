@@ -15,6 +15,8 @@ typedef struct {
     LockTag tag;
     LockTag held;    // the lock that it holds, whatever it waits for
     bool is_settled; // only whole listings have threads like it
+    int descriptor;  // that it waits for, plus one; or 0
+    Peer peer;
 } ParkedThread;
 
 // NULL if the thread has moved since it was listed.

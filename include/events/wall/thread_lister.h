@@ -3,6 +3,7 @@
 #pragma once
 
 #include "events/wall/parked_thread.h"
+#include "process/peers.h"
 
 typedef struct {
     HaskellThread thread; // if runnable, it would run but for the runtime
@@ -31,7 +32,7 @@ const CapabilityThread *thread_listing_running(const ThreadListing *listing, uin
 
 typedef struct ThreadLister ThreadLister;
 
-ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture);
+ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture, PeerOracle oracle);
 void thread_lister_destroy(ThreadLister *lister);
 // NULL if a collection is under way. Else sets `*cost` to the CPU time of the part of the work that
 // grows with the number of threads.

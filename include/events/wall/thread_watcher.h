@@ -23,7 +23,7 @@ typedef struct ThreadWatcher ThreadWatcher;
 
 // The first listing stands for the time from `start`.
 ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t start,
-                                     uint64_t period, CaptureOptions capture);
+                                     uint64_t period, CaptureOptions capture, PeerOracle oracle);
 // The last listing then stands for the time until `time`.
 void thread_watcher_stop(ThreadWatcher *watcher, uint64_t time);
 void thread_watcher_destroy(ThreadWatcher *watcher);

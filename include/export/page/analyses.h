@@ -9,7 +9,7 @@
 typedef struct {
     json_t *description; // for page_writer_end
     Spans *spans;
-    GPtrArray *open_spans; // scratch space
+    GArray *open_spans; // scratch space
     GPtrArray *notices;
 } PageAnalyses;
 

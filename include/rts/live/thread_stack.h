@@ -8,3 +8,5 @@
 // around just the wait, the code of that handler. For one that waits in STM or has just been woken
 // from that, the code of its transaction. Else 0.
 uint64_t thread_waiting_code(const ClosureReader *reader, const HaskellThread *thread);
+// For a thread that waits for a descriptor, as in threadWaitRead, that descriptor. Else -1.
+int thread_awaited_descriptor(const ClosureReader *reader, const HaskellThread *thread);

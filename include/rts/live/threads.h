@@ -54,6 +54,9 @@ typedef struct {
 } CapabilityOwner;
 
 CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory, uint64_t capability);
+// Likewise the OS thread that makes a thread's safe foreign call.
+CapabilityOwner foreign_call_owner(const Runtime *runtime, const Memory *memory,
+                                   const HaskellThread *thread);
 // Reads the thread that it runs, or else the next in its queue. False if there is neither.
 bool capability_read_thread(const Runtime *runtime, const Memory *memory, uint64_t capability,
                             HaskellThread *out, bool *is_current);

@@ -5,7 +5,8 @@
 
 #include <jansson.h>
 
-// A heading and at most `limit` labels on standard output; nothing if there are no spans.
+// A table of at most `limit` labels for each kind of span, and then the slowest, on standard
+// output.
 void spans_print(const Source *source, uint64_t limit);
-// An array, which may be empty.
-json_t *spans_json(const Source *source);
+// Adds the arrays "spans" and "slowest_spans", which may be empty, and "unreadable_connections".
+void spans_add_json(const Source *source, json_t *object);

@@ -1,6 +1,6 @@
 #include "analysis/compare/span_changes.h"
 
-#include "analysis/spans/spans.h"
+#include "analysis/spans/span_filter.h"
 
 typedef struct {
     SpanChange change; // with sums in place of means
@@ -14,7 +14,7 @@ static void change_clear(void *change) {
 static void gather(GArray *order, GHashTable *by_label, const Source *source, int side) {
     g_autoptr(Spans) spans = spans_of(source);
     FOR_EACH (const SpanLabel *, label, spans->labels) {
-        if (label->lengths.count == 0)
+        if (label->timed == 0)
             continue;
         uint32_t position;
         if (table_number(by_label, label->label, &position))
@@ -59,22 +59,25 @@ static uint64_t count_of(const Spans *spans, Text wanted) {
     return 0;
 }
 
-// The spans are in order of their starts, so only a thread's latest outermost one can hold the
-// next.
+// Requests are counted exactly, and any other span is a step of one. Without them: each thread's
+// spans are in order of their starts, so only its latest outermost one can hold the next.
 static uint64_t count_outermost(const Spans *spans, GHashTable *labels) {
-    g_autoptr(GHashTable) outermost =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     uint64_t count = 0;
-    FOR_EACH_ELEMENT (Span, span, spans->spans) {
-        if (span->extent != SPAN_WHOLE || !g_hash_table_contains(labels, span->label))
+    FOR_EACH (const SpanLabel *, label, spans->labels) {
+        if (label->kind == SPAN_OF_REQUEST && g_hash_table_contains(labels, label->label))
+            count += label->lengths.count;
+    }
+    if (count > 0)
+        return count;
+    Span outer = {0};
+    for (uint64_t i = 0; i < span_store_count(spans->index->spans); i++) {
+        Span span = span_store_at(spans->index->spans, i);
+        bool is_inside = span.haskell_thread == outer.haskell_thread &&
+                         span.process == outer.process && span.end <= outer.end;
+        if (is_inside || span.extent != SPAN_WHOLE || !span_is_chosen(&spans->choice, &span) ||
+            !g_hash_table_contains(labels, span.name->text))
             continue;
-        if (!g_hash_table_contains(outermost, span->process))
-            g_hash_table_insert(outermost, (void *)span->process, g_hash_table_new(NULL, NULL));
-        GHashTable *by_thread = g_hash_table_lookup(outermost, span->process);
-        const Span *outer = g_hash_table_lookup(by_thread, as_key(span->haskell_thread));
-        if (outer && span->end <= outer->end)
-            continue;
-        g_hash_table_insert(by_thread, as_key(span->haskell_thread), span);
+        outer = span;
         count++;
     }
     return count;
@@ -83,7 +86,8 @@ static uint64_t count_outermost(const Spans *spans, GHashTable *labels) {
 typedef struct {
     const Spans *spans;
     GHashTable *labels;
-    GPtrArray *open;
+    GArray *open;
+    bool is_weighed; // the samples come through a filter of spans
     uint64_t inside;
     uint64_t all;
 } SpanCoverage;
@@ -91,13 +95,16 @@ typedef struct {
 static void add_to_coverage(void *context, const Sample *sample, const ShownStack *stack,
                             size_t root_count) {
     SpanCoverage *coverage = context;
-    spans_at(coverage->spans, sample, coverage->open);
-    bool is_inside = false;
-    FOR_EACH (const Span *, span, coverage->open)
-        is_inside |= g_hash_table_contains(coverage->labels, span->label);
-    coverage->inside += is_inside ? sample->weight : 0;
+    GArray *open = coverage->open;
+    spans_at(coverage->spans, sample, open);
+    for (guint i = open->len; i-- > 0;) {
+        if (!g_hash_table_contains(coverage->labels, g_array_index(open, Span, i).name->text))
+            g_array_remove_index_fast(open, i);
+    }
+    coverage->inside +=
+        sample->weight * (coverage->is_weighed ? open->len > 0 : spans_weigh(open, sample));
     // The collector works for the spans too, but its samples are of no thread.
-    coverage->all += is_inside || sample->activity != ACTIVITY_GC ? sample->weight : 0;
+    coverage->all += open->len > 0 || sample->activity != ACTIVITY_GC ? sample->weight : 0;
 }
 
 SpanWork span_changes_work_in(const GArray *changes, const Source *source) {
@@ -107,15 +114,16 @@ SpanWork span_changes_work_in(const GArray *changes, const Source *source) {
     for (guint i = 0; i < changes->len; i++)
         g_hash_table_add(labels, (void *)g_array_index(changes, SpanChange, i).label);
     g_autoptr(Spans) spans = spans_of(source);
-    g_autoptr(GPtrArray) open = g_ptr_array_new();
-    SpanCoverage coverage = {spans, labels, open};
+    g_autoptr(GArray) open = ARRAY_OF(Span, NULL);
+    SpanCoverage coverage = {spans, labels, open, source->span || source->slower_than};
     source_replay(source, (StackConsumer){&coverage, add_to_coverage});
     return (SpanWork){count_outermost(spans, labels),
-                      percent_of(coverage.inside, coverage.all) / 100, spans->has_gaps};
+                      MIN(percent_of(coverage.inside, coverage.all) / 100, 1), spans->has_gaps};
 }
 
 typedef struct {
     SpanFilter *filter; // NULL if the run has no span of this label
+    bool is_weighed;    // as in SpanCoverage
     uint64_t weight;
     uint64_t count;
 } Cost;
@@ -123,9 +131,10 @@ typedef struct {
 static void add_to_costs(void *context, const Sample *sample, const ShownStack *stack,
                          size_t root_count) {
     GArray *costs = context;
-    FOR_EACH_ELEMENT (Cost, cost, costs)
-        cost->weight +=
-            cost->filter && span_filter_holds(cost->filter, sample) ? sample->weight : 0;
+    FOR_EACH_ELEMENT (Cost, cost, costs) {
+        uint64_t factor = cost->filter ? span_filter_weigh(cost->filter, sample) : 0;
+        cost->weight += sample->weight * (cost->is_weighed ? factor > 0 : factor);
+    }
 }
 
 static void add_run(GArray *costs, const GArray *changes, const Source *source) {
@@ -134,6 +143,7 @@ static void add_run(GArray *costs, const GArray *changes, const Source *source) 
         Cost *cost = &g_array_index(costs, Cost, i);
         Text label = g_array_index(changes, SpanChange, i).label;
         cost->filter = span_filter_create(source->recording, label, source->slower_than, NULL);
+        cost->is_weighed = source->span || source->slower_than;
         cost->count += count_of(spans, label);
     }
     source_replay(source, (StackConsumer){costs, add_to_costs});

@@ -13,6 +13,7 @@ static void judge(const Evidence *evidence) {
     find_stalls(evidence);
     find_collector_trouble(evidence);
     find_thread_trouble(evidence);
+    find_waiting_trouble(evidence);
     find_memory_trouble(evidence);
     find_laziness_trouble(evidence);
     find_unspecialised(evidence);

@@ -14,22 +14,22 @@ typedef struct {
 typedef struct {
     const Selector *selector; // NULL for all
     PauseSummary *summary;
-    GArray *lengths[MAX_GENERATIONS + 1]; // the last is of all
-    GHashTable *waits;                    // OpenWait by process
+    LengthTally lengths[MAX_GENERATIONS + 1]; // the last is of all
+    GHashTable *waits;                        // OpenWait by process
 } Tally;
 
-static void add_to(Lengths *figures, GArray *lengths, uint64_t length, uint64_t count) {
+static void add_to(Lengths *figures, LengthTally *lengths, uint64_t length, uint64_t count) {
     figures->count += count;
     figures->total += length;
     if (count == 1)
-        g_array_append_val(lengths, length);
+        length_tally_add(lengths, length, 1);
 }
 
 // `length` is of all `count` of them together.
 static void add_pause(Tally *tally, uint32_t generation, uint64_t length, uint64_t count) {
-    add_to(&tally->summary->all, tally->lengths[MAX_GENERATIONS], length, count);
+    add_to(&tally->summary->all, &tally->lengths[MAX_GENERATIONS], length, count);
     if (generation < MAX_GENERATIONS)
-        add_to(&tally->summary->by_generation[generation], tally->lengths[generation], length,
+        add_to(&tally->summary->by_generation[generation], &tally->lengths[generation], length,
                count);
 }
 
@@ -126,8 +126,6 @@ bool pauses_summarise(const Source *source, PauseSummary *out) {
     *out = (PauseSummary){.culprits = ARRAY_OF(PauseCulprit, culprit_clear)};
     g_autoptr(GHashTable) waits = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Tally tally = {source->selector, out, .waits = waits};
-    for (size_t i = 0; i <= MAX_GENERATIONS; i++)
-        tally.lengths[i] = g_array_new(false, false, sizeof(uint64_t));
     uint32_t event = profile_info_find(&recording->info, EVENT_GC);
     bool has_event = event < recording->info.event_count;
     if (has_event)
@@ -139,9 +137,9 @@ bool pauses_summarise(const Source *source, PauseSummary *out) {
         close_wait(&tally, wait);
     }
     for (size_t i = 0; i <= MAX_GENERATIONS; i++) {
-        lengths_set_percentiles(i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all,
-                                tally.lengths[i]);
-        g_array_unref(tally.lengths[i]);
+        Lengths *figures = i < MAX_GENERATIONS ? &out->by_generation[i] : &out->all;
+        Lengths timed = length_tally_finish(&tally.lengths[i]);
+        *figures = (Lengths){figures->count, figures->total, timed.p50, timed.p99, timed.max};
     }
     Throttling throttling = throttling_of(source);
     out->is_throttled = throttling_explains(&throttling, out->longest_wait);

@@ -1,27 +1,20 @@
 #include "analysis/spans/spans.h"
 
-#include "base/log.h"
-#include "profile/amounts.h"
+#include "profile/tally.h"
 
-#define LABELS_SHOWN_IN_ERROR 8
+#define MOST_SLOWEST 100
+#define MOST_SLOWEST_OF_LABEL 20
 
-// One of a thread's spans, in an array by start.
 typedef struct {
-    uint64_t start;
-    const Span *span;
-    // How many come up to and including the nearest earlier one that ends later. If this one is
-    // over by some time, so are all in between, and a search can skip them.
-    size_t outlasting;
-} IndexEntry;
-
-struct SpanFilter {
-    Spans *spans;
-    GPtrArray *found;
-};
+    SpanLabel label;
+    LengthTally lengths;
+    uint64_t counted; // requests, whether or not they were timed
+    GArray *slowest;  // of Span, from the slowest
+} Gathered;
 
 static void span_label_destroy(void *pointer) {
     SpanLabel *label = pointer;
-    text_unref(label->label);
+    g_clear_pointer(&label->statuses, g_hash_table_unref);
     g_array_unref(label->parts);
     g_free(label);
 }
@@ -30,21 +23,97 @@ static void span_part_clear(void *part) {
     text_unref(((SpanPart *)part)->name);
 }
 
-static SpanLabel *summarise(Text name, const GArray *spans) {
-    SpanLabel *label = g_new(SpanLabel, 1);
-    *label = (SpanLabel){text_ref(name), .parts = ARRAY_OF(SpanPart, span_part_clear)};
-    g_autoptr(GArray) lengths = g_array_new(false, false, sizeof(uint64_t));
-    FOR_EACH_ELEMENT (const Span, span, spans) {
-        uint64_t length = span->end - span->start;
-        label->unfinished += span->extent == SPAN_WITHOUT_STOP;
-        if (span->extent == SPAN_WHOLE) {
-            g_array_append_val(lengths, length);
-            label->lengths.total += length;
-        }
+static void slow_span_clear(void *slow) {
+    g_array_unref(((SlowSpan *)slow)->parts);
+}
+
+static bool picks_threads(const SpanChoice *choice) {
+    return choice->selector && selector_selection(choice->selector)->threads;
+}
+
+bool span_is_chosen(const SpanChoice *choice, const Span *span) {
+    if ((choice->label && strcmp(choice->label, span->name->text) != 0) ||
+        (span->extent == SPAN_NOT_TIMED ? choice->shortest > 0 : span->length < choice->shortest) ||
+        !selector_holds(choice->selector, span->start, span->process))
+        return false;
+    if (!picks_threads(choice))
+        return true;
+    Text label = g_hash_table_lookup(choice->recording->labels, as_key(span->haskell_thread));
+    return selector_holds_thread(choice->selector,
+                                 &(Sample){.haskell_thread = span->haskell_thread, .label = label});
+}
+
+void spans_chosen_at(const SpanIndex *index, const SpanChoice *choice, const Sample *sample,
+                     GArray *out) {
+    span_index_find(index, sample, g_array_set_size(out, 0));
+    for (guint i = out->len; i-- > 0;) {
+        if (!span_is_chosen(choice, &g_array_index(out, Span, i)))
+            g_array_remove_index(out, i);
     }
-    label->lengths.count = lengths->len;
-    lengths_set_percentiles(&label->lengths, lengths);
-    return label;
+}
+
+static void note_if_slow(GArray *slowest, const Span *span) {
+    guint at = slowest->len;
+    while (at > 0 && g_array_index(slowest, Span, at - 1).length < span->length)
+        at--;
+    if (at == MOST_SLOWEST_OF_LABEL)
+        return;
+    g_array_insert_vals(slowest, at, span, 1);
+    g_array_set_size(slowest, MIN(slowest->len, MOST_SLOWEST_OF_LABEL));
+}
+
+static Gathered *gathered_for(Spans *spans, const SpanName *name) {
+    Gathered *gathered = g_hash_table_lookup(spans->by_name, name);
+    if (gathered)
+        return gathered;
+    gathered = g_new(Gathered, 1);
+    *gathered = (Gathered){{name->text, name->kind,
+                            .statuses = name->kind == SPAN_OF_REQUEST ? tally_create() : NULL,
+                            ARRAY_OF(SpanPart, span_part_clear)},
+                           .slowest = ARRAY_OF(Span, NULL)};
+    g_hash_table_insert(spans->by_name, (void *)name, gathered);
+    g_ptr_array_add(spans->labels, gathered);
+    return gathered;
+}
+
+static void gather(Spans *spans, const Span *span) {
+    Gathered *gathered = gathered_for(spans, span->name);
+    SpanLabel *label = &gathered->label;
+    if (span->extent == SPAN_NOT_TIMED) {
+        gathered->counted += span->length;
+        return;
+    }
+    // An unfinished request is known to have taken that long, but a START may just lack its STOP.
+    if (label->kind == SPAN_OF_REQUEST ||
+        (label->kind == SPAN_OF_MARKERS && span->extent == SPAN_WHOLE))
+        note_if_slow(gathered->slowest, span);
+    label->unfinished += span->extent == SPAN_WITHOUT_STOP;
+    if (span->extent != SPAN_WHOLE)
+        return;
+    gathered->counted++;
+    label->timed++;
+    length_tally_add(&gathered->lengths, span->length, span->stride);
+    label->hung_up += span->flags & TIMING_HUNG_UP ? span->stride : 0;
+    if (label->statuses)
+        tally_add(label->statuses, span_store_status_text(spans->index->spans, span->status),
+                  span->stride);
+}
+
+// Requests that were not timed have neither a length nor a thread, so a choice by those has only
+// the estimate. Otherwise the count is exact, and makes the total's estimate better.
+static void finish_label(Spans *spans, Gathered *gathered) {
+    Lengths *lengths = &gathered->label.lengths;
+    *lengths = length_tally_finish(&gathered->lengths);
+    if (!spans->choice.shortest && !picks_threads(&spans->choice) &&
+        gathered->counted != lengths->count) {
+        lengths->total = (uint64_t)((double)lengths->total * (double)gathered->counted /
+                                    (double)MAX(lengths->count, 1));
+        lengths->count = gathered->counted;
+    }
+    FOR_EACH_ELEMENT (const Span, span, gathered->slowest)
+        g_array_append_vals(spans->slowest,
+                            (&(SlowSpan){*span, ARRAY_OF(SpanPart, span_part_clear)}), 1);
+    g_array_unref(gathered->slowest);
 }
 
 static int compare_labels(const void *left, const void *right) {
@@ -54,57 +123,41 @@ static int compare_labels(const void *left, const void *right) {
                                                 : strcmp(a->label, b->label);
 }
 
-static GPtrArray *summarise_all(const GArray *spans) {
-    g_autoptr(GHashTable) by_label = groups_create();
-    FOR_EACH_ELEMENT (Span, span, spans) {
-        if (span->extent != SPAN_WITHOUT_START)
-            g_array_append_val(groups_at(by_label, span->label, sizeof *span), *span);
-    }
-    GPtrArray *labels = g_ptr_array_new_with_free_func(span_label_destroy);
-    FOR_EACH_ENTRY (name, members, by_label)
-        g_ptr_array_add(labels, summarise(name, members));
-    g_ptr_array_sort(labels, compare_labels);
-    return labels;
+static int compare_slowest(const void *left, const void *right) {
+    const Span *a = left;
+    const Span *b = right;
+    return a->length != b->length ? COMPARE(b->length, a->length) : COMPARE(a->start, b->start);
 }
 
-static GHashTable *index_by_thread(const GArray *spans) {
-    GHashTable *index = groups_create();
-    FOR_EACH_ELEMENT (const Span, span, spans) {
-        GArray *entries = groups_at(index, as_key(span->haskell_thread), sizeof(IndexEntry));
-        IndexEntry entry = {span->start, span, entries->len};
-        while (entry.outlasting > 0 &&
-               g_array_index(entries, IndexEntry, entry.outlasting - 1).span->end <= span->end)
-            entry.outlasting = g_array_index(entries, IndexEntry, entry.outlasting - 1).outlasting;
-        g_array_append_val(entries, entry);
-    }
-    return index;
+static void keep_slowest(Spans *spans) {
+    g_array_sort(spans->slowest, compare_slowest);
+    g_array_set_size(spans->slowest, MIN(spans->slowest->len, MOST_SLOWEST));
 }
 
-static bool is_selected(const Recording *recording, const Selector *selector, const Span *span) {
-    Sample thread = {.haskell_thread = span->haskell_thread,
-                     .label = g_hash_table_lookup(recording->labels, as_key(span->haskell_thread))};
-    return selector_holds(selector, span->start, span->process) &&
-           selector_holds_thread(selector, &thread);
-}
-
-Spans *spans_find(const Recording *recording, const Selector *selector, const char *label,
+Spans *spans_find(Recording *recording, const Selector *selector, const char *label,
                   uint64_t shortest) {
+    const SpanIndex *index = span_index_of(recording);
     Spans *spans = g_new(Spans, 1);
-    GArray *all = spans->spans = spans_pair(recording, &spans->has_gaps);
-    guint kept = 0;
-    for (guint i = 0; i < all->len; i++) {
-        Span span = g_array_index(all, Span, i);
-        uint64_t end =
-            span.extent == SPAN_WITHOUT_STOP ? MIN(span.end, recording->duration) : span.end;
-        if ((!label || strcmp(label, span.label) == 0) && end - span.start >= shortest &&
-            (!selector || is_selected(recording, selector, &span))) {
-            g_array_index(all, Span, i) = g_array_index(all, Span, kept);
-            g_array_index(all, Span, kept++) = span;
-        }
+    *spans = (Spans){{recording, selector, label, shortest},
+                     index,
+                     g_ptr_array_new_with_free_func(span_label_destroy),
+                     g_hash_table_new(NULL, NULL),
+                     ARRAY_OF(SlowSpan, slow_span_clear),
+                     index->has_gaps};
+    for (uint64_t i = 0; i < span_store_count(index->spans); i++) {
+        Span span = span_store_at(index->spans, i);
+        if (span.extent != SPAN_WITHOUT_START && span_is_chosen(&spans->choice, &span))
+            gather(spans, &span);
     }
-    g_array_set_size(all, kept);
-    spans->labels = summarise_all(all);
-    spans->by_thread = index_by_thread(all);
+    FOR_EACH (Gathered *, gathered, spans->labels) {
+        finish_label(spans, gathered);
+        if (spans->slowest->len > 10 * MOST_SLOWEST)
+            keep_slowest(spans);
+    }
+    keep_slowest(spans);
+    g_ptr_array_sort(spans->labels, compare_labels);
+    for (guint i = 0; i < spans->labels->len; i++)
+        ((SpanLabel *)spans->labels->pdata[i])->rank = i;
     return spans;
 }
 
@@ -115,81 +168,8 @@ Spans *spans_of(const Source *source) {
 void spans_destroy(Spans *spans) {
     if (!spans)
         return;
-    g_array_unref(spans->spans);
     g_ptr_array_unref(spans->labels);
-    g_hash_table_unref(spans->by_thread);
+    g_hash_table_unref(spans->by_name);
+    g_array_unref(spans->slowest);
     g_free(spans);
-}
-
-static void add_spans_of_thread(const Spans *spans, uint64_t thread, const Sample *sample,
-                                GPtrArray *out) {
-    const GArray *entries = g_hash_table_lookup(spans->by_thread, as_key(thread));
-    for (size_t count = entries ? count_at_or_below(entries, sample->time) : 0; count > 0;) {
-        const IndexEntry *entry = &g_array_index(entries, IndexEntry, count - 1);
-        const Span *span = entry->span;
-        if (sample->time < span->end && (!span->process || span->process == sample->process))
-            g_ptr_array_add(out, (void *)span);
-        count = sample->time < span->end ? count - 1 : entry->outlasting;
-    }
-}
-
-void spans_at(const Spans *spans, const Sample *sample, GPtrArray *out) {
-    g_ptr_array_set_size(out, 0);
-    add_spans_of_thread(spans, 0, sample, out);
-    if (sample->haskell_thread)
-        add_spans_of_thread(spans, sample->haskell_thread, sample, out);
-}
-
-static bool explain_no_span(const Recording *recording, const char *label, uint64_t shortest,
-                            GError **error) {
-    g_autoptr(Spans) all = spans_find(recording, NULL, NULL, 0);
-    g_autoptr(GString) known = g_string_new(NULL);
-    uint64_t longest = 0;
-    for (guint i = 0; i < all->labels->len; i++) {
-        const SpanLabel *each = all->labels->pdata[i];
-        if (i < LABELS_SHOWN_IN_ERROR)
-            g_string_append_printf(known, "%s'%s'", i ? ", " : "", each->label);
-        if (!label || strcmp(label, each->label) == 0)
-            longest = MAX(longest, MAX(each->lengths.max, 1));
-    }
-    if (known->len == 0)
-        return fail(
-            error,
-            "the recording has no spans, which are traceEvents 'START label' and 'STOP label'; "
-            "record with --markers, or add the program's own eventlog with --eventlog FILE");
-    if (longest == 0)
-        return fail(error, "there is no span '%s'; choose one of %s%s", label, known->str,
-                    all->labels->len > LABELS_SHOWN_IN_ERROR
-                        ? ", or another that 'report --json' lists"
-                        : "");
-    return fail(error, "no %sspan took %s; give --slower-than at most %s, which the longest took",
-                label ? "such " : "", spell_time(shortest).text, spell_time(longest).text);
-}
-
-SpanFilter *span_filter_create(const Recording *recording, const char *label, uint64_t shortest,
-                               GError **error) {
-    g_autoptr(SpanFilter) filter = g_new(SpanFilter, 1);
-    *filter = (SpanFilter){spans_find(recording, NULL, label, shortest), g_ptr_array_new()};
-    if (filter->spans->spans->len == 0) {
-        explain_no_span(recording, label, shortest, error);
-        return NULL;
-    }
-    if (g_hash_table_contains(filter->spans->by_thread, as_key(0)))
-        log_notice("some spans do not say which thread they are of, so they select the samples of "
-                   "every thread");
-    return g_steal_pointer(&filter);
-}
-
-void span_filter_destroy(SpanFilter *filter) {
-    if (!filter)
-        return;
-    spans_destroy(filter->spans);
-    g_ptr_array_unref(filter->found);
-    g_free(filter);
-}
-
-bool span_filter_holds(const void *context, const Sample *sample) {
-    const SpanFilter *filter = context;
-    spans_at(filter->spans, sample, filter->found);
-    return filter->found->len > 0;
 }

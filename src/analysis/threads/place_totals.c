@@ -5,7 +5,13 @@
 #define MAX_KEPT_FRAMES 64
 
 LockPlace lock_place_copy(const LockPlace *place) {
-    return (LockPlace){place->function, place->stack ? g_ptr_array_ref(place->stack) : NULL};
+    return (LockPlace){place->function, place->stack ? g_ptr_array_ref(place->stack) : NULL,
+                       place->own_function};
+}
+
+char *lock_place_describe(const LockPlace *place) {
+    bool is_under = place->own_function && place->own_function != place->function;
+    return g_strconcat(place->function, is_under ? ", under " : NULL, place->own_function, NULL);
 }
 
 void lock_place_clear(LockPlace *place) {
@@ -36,6 +42,10 @@ PlaceTotal *place_totals_add(GHashTable *totals, const ShownStack *stack, uint64
     total->place.stack = g_ptr_array_new_with_free_func(text_destroy);
     for (size_t i = stack->depth; i-- > 0 && total->place.stack->len < MAX_KEPT_FRAMES;)
         g_ptr_array_add(total->place.stack, (void *)text_ref(stack->frames[i].frame->name));
+    for (size_t i = stack->depth; i-- > 0 && !total->place.own_function;) {
+        if (g_strcmp0(stack->frames[i].frame->package, "main") == 0)
+            total->place.own_function = stack->frames[i].frame->name;
+    }
     return total;
 }
 

@@ -9,8 +9,7 @@ void full_pipes_poll(TrackedProcess *tracked, const Emitter *emitter) {
         return;
     StuckChild stuck = stuck_child_of(tracked->process->pid);
     pace_end(&tracked->pipe_search, 500, FULL_PIPE_INTERVAL * 3 / 4, 5 * SECOND);
-    bool has_stayed = stuck.pid && stuck.pid == tracked->stuck_child.pid &&
-                      stuck.sleeps == tracked->stuck_child.sleeps;
+    bool has_stayed = stuck_child_has_stayed(&tracked->stuck_child, &stuck);
     tracked->stuck_child = stuck;
     if (!has_stayed)
         return;

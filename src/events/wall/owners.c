@@ -1,7 +1,6 @@
 #include "events/wall/owners.h"
 
 #include "base/clock.h"
-#include "process/sleeper.h"
 
 #define SHORTEST_SCAN_INTERVAL (50 * MILLISECOND)
 #define MAX_REMEMBERED_THREADS 10000
@@ -74,6 +73,11 @@ uint64_t owners_take_delay(Owners *owners, CapabilityOwner owner) {
         g_hash_table_remove_all(owners->delays);
     g_hash_table_insert(owners->delays, GINT_TO_POINTER(tid), as_key(delay));
     return delay - MIN(earlier, delay);
+}
+
+bool owners_read_call(Owners *owners, CapabilityOwner owner, Sleeper *out) {
+    auto_fd directory = owner.task ? open_os_thread(owners, owner.thread_pointer, &(pid_t){0}) : -1;
+    return sleeper_read_call(directory, out);
 }
 
 // The Haskell stack pointer is in a register, which /proc does not show. Unwinding recovers it if

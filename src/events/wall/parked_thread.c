@@ -28,6 +28,7 @@ void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ClosureR
     size_t extra = cached->layout->header_extra;
     g_autofree Snapshot *snapshot = thread_snapshot(capturer, cached->memory, thread);
     parked->waiting_code = thread_waiting_code(cached, thread);
+    parked->descriptor = thread_awaited_descriptor(cached, thread) + 1;
     uint64_t chunk = closure_field(cached, thread->tso, TSO_STACK);
     if (snapshot && is_unchanged(cached->memory, live, thread->tso, extra + TSO_LABEL) &&
         is_unchanged(cached->memory, live, chunk + extra + CHUNK_SP, WORD))

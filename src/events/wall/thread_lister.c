@@ -34,6 +34,7 @@ struct ThreadLister {
     Capturer *capturer;
     LockTagger *tagger;
     Owners *owners;
+    Peers *peers;
     PageCache *cache;
     GHashTable *held_up;   // the ids of the threads that were so at the last listing
     uint32_t collections;  // by then
@@ -91,13 +92,11 @@ const CapabilityThread *thread_listing_running(const ThreadListing *listing, uin
     return NULL;
 }
 
-ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture) {
+ThreadLister *thread_lister_create(pid_t pid, CaptureOptions capture, PeerOracle oracle) {
     ThreadLister *lister = g_new(ThreadLister, 1);
-    *lister = (ThreadLister){process_memory(pid),
-                             capturer_create(capture),
-                             lock_tagger_create(),
-                             owners_create(pid),
-                             page_cache_create(process_memory(pid)),
+    *lister = (ThreadLister){process_memory(pid),         capturer_create(capture),
+                             lock_tagger_create(),        owners_create(pid),
+                             peers_create(pid, oracle),   page_cache_create(process_memory(pid)),
                              g_hash_table_new(NULL, NULL)};
     return lister;
 }
@@ -106,6 +105,7 @@ void thread_lister_destroy(ThreadLister *lister) {
     capturer_destroy(lister->capturer);
     lock_tagger_destroy(lister->tagger);
     owners_destroy(lister->owners);
+    peers_destroy(lister->peers);
     page_cache_destroy(lister->cache);
     g_hash_table_unref(lister->held_up);
     g_free(lister);
@@ -330,6 +330,20 @@ static void tag_running(ThreadLister *lister, const Runtime *runtime, ThreadList
     }
 }
 
+static void find_peers(const ThreadLister *lister, const Runtime *runtime, const Memory *memory,
+                       const ThreadListing *listing) {
+    FOR_EACH_ELEMENT (ParkedThread, parked, listing->parked) {
+        const HaskellThread *thread = &parked->thread;
+        Sleeper sleeper;
+        if (parked->descriptor)
+            parked->peer = peers_describe(lister->peers, (uint32_t)parked->descriptor - 1);
+        else if (thread->state == THREAD_FOREIGN && !thread->is_manager &&
+                 owners_read_call(lister->owners, foreign_call_owner(runtime, memory, thread),
+                                  &sleeper))
+            parked->peer = peers_describe_call(lister->peers, &sleeper);
+    }
+}
+
 static void count_threads(ThreadLister *lister, const GArray *threads, ThreadListing *listing) {
     listing->unfinished_count = threads->len;
     lister->last_manager = 0;
@@ -374,6 +388,7 @@ ThreadListing *thread_lister_list(ThreadLister *lister, const Runtime *runtime, 
     sort_out_recent(&walk);
     tag_running(lister, runtime, listing);
     park_settled(&walk);
+    find_peers(lister, runtime, &memory, listing);
     lister->turns[is_whole]++;
     return listing;
 }

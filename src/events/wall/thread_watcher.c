@@ -141,11 +141,11 @@ static void *run(void *context) {
 }
 
 ThreadWatcher *thread_watcher_create(pid_t pid, const Runtime *runtime, uint64_t start,
-                                     uint64_t period, CaptureOptions capture) {
+                                     uint64_t period, CaptureOptions capture, PeerOracle oracle) {
     ThreadWatcher *watcher = g_new0(ThreadWatcher, 1);
     watcher->memory = process_memory(pid);
     watcher->period = period;
-    watcher->lister = thread_lister_create(pid, capture);
+    watcher->lister = thread_lister_create(pid, capture, oracle);
     watcher->next_runtime = *runtime;
     watcher->start = watcher->last_time = watcher->last_whole_time = start;
     watcher->pid = pid;

@@ -4,6 +4,9 @@
 #include "events/event.h"
 
 #include "base/clock.h"
+#include "capture/bpf_sampler.h"
+#include "capture/syscall_tracer.h"
+#include "events/io/full_pipes.h"
 #include "events/wall/capability_time.h"
 #include "events/wall/thread_watcher.h"
 #include "names/wait_reason.h"
@@ -34,6 +37,7 @@ typedef struct {
     Capturer *capturer;
     GHashTable *processes; // by TrackedProcess
     GArray *stack;         // of the sample being sent
+    PeerOracle oracle;
 } WallEvent;
 
 static void watched_destroy(void *pointer) {
@@ -109,12 +113,18 @@ static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedP
         return;
     Symbolizer *symbolizer = self->emitter->builder.symbolizer;
     Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
-    ThreadState state = wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
-                                           parked->waiting_code, &sample);
+    ThreadState state = parked->descriptor
+                            ? THREAD_IO
+                            : wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
+                                                 parked->waiting_code, &sample);
     sample =
         with_reason(self, sample,
                     wait_reason_transaction(symbolizer, tracked->map, state, parked->waiting_code),
                     wait_reason_frame(state));
+    const Location *peer = emitter_peer_location(self->emitter, &parked->peer);
+    sample.stack =
+        (const Location *const *)g_array_append_vals(self->stack, &peer, peer ? 1 : 0)->data;
+    sample.depth = self->stack->len;
     sample.waits_for = lock_tag_pack(tag_of(parked, state));
     uint64_t own = own_part(watched, sample.haskell_thread, timed->time, weight);
     if (own > 0)
@@ -300,9 +310,10 @@ static void poll(Event *event, TrackedProcess *tracked) {
                              ? MAX(tracked->process->started, clock_now() - self->period)
                              : self->emitter->enable_time;
         watched->watcher = thread_watcher_create(tracked->process->pid, runtime, watched->start,
-                                                 self->period, self->capture);
+                                                 self->period, self->capture, self->oracle);
     }
     catch_up(self, tracked, watched, self->emitter->delivered_until);
+    full_pipes_poll(tracked, self->emitter);
 }
 
 static void forget(Event *event, TrackedProcess *tracked) {
@@ -337,8 +348,11 @@ static Event *create(const EventSetup *setup, GError **error) {
                         capturer_create(capture),
                         g_hash_table_new_full(NULL, NULL, NULL, watched_destroy),
                         g_array_new(false, false, sizeof(Location *))};
+    if (sampler_uses_bpf(setup->sampler))
+        self->oracle =
+            (PeerOracle){bpf_peer_of, bpf_sampler_program(sampler_backend(setup->sampler))};
     return &self->event;
 }
 
 DEFINE_EVENT(wall, "wall", UNIT_NANOSECONDS, TRIGGER_TIMER, create, .needs_chosen_programs = true,
-             .counts_held_up = true)
+             .counts_held_up = true, .names_peers = true)

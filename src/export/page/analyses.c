@@ -11,26 +11,29 @@
 // Each takes two bits of a number that the page's scripts can hold in 31.
 #define MOST_SPAN_CHOICES 15
 
+static bool is_shown(const Source *source, const Marker *marker) {
+    const char *text = or_empty(marker->text);
+    bool is_of_span = g_str_has_prefix(text, "START ") || g_str_has_prefix(text, "STOP ");
+    return selector_holds(source->selector, marker->time, marker->process) &&
+           (!is_of_span || marker_log_count(source->recording->markers) <= FEW_MARKERS);
+}
+
 static void add_markers(PageAnalyses *analyses, const Source *source) {
-    const GArray *all = source->recording->markers;
-    g_autoptr(GPtrArray) markers = g_ptr_array_new();
-    FOR_EACH_ELEMENT (Marker, marker, all) {
-        const char *text = or_empty(marker->text);
-        bool is_of_span = g_str_has_prefix(text, "START ") || g_str_has_prefix(text, "STOP ");
-        if (selector_holds(source->selector, marker->time, marker->process) &&
-            (!is_of_span || all->len <= FEW_MARKERS))
-            g_ptr_array_add(markers, marker);
-    }
-    guint stride = (markers->len + MOST_MARKERS - 1) / MOST_MARKERS;
+    uint64_t count = 0;
+    FOR_EACH_MARKER (marker, source->recording->markers)
+        count += is_shown(source, marker);
+    uint64_t stride = MAX((count + MOST_MARKERS - 1) / MOST_MARKERS, 1);
+    uint64_t seen = 0;
     json_t *list = json_array();
-    for (guint i = 0; i < markers->len; i += stride) {
-        const Marker *marker = markers->pdata[i];
+    FOR_EACH_MARKER (marker, source->recording->markers) {
+        if (!is_shown(source, marker) || seen++ % stride != 0)
+            continue;
         g_autofree char *text = text_fitted(or_empty(marker->text), MARKER_COLUMNS);
         json_add(list, "[o o]", page_time(marker->time), json_text(text));
     }
     if (stride > 1)
-        notes_add(analyses->notices, "Of %s markers, one in %u is shown.",
-                  spell_count(markers->len).text, stride);
+        notes_add(analyses->notices, "Of %s markers, one in %s is shown.", spell_count(count).text,
+                  spell_count(stride).text);
     json_object_set_new(analyses->description, "markers", list);
 }
 
@@ -40,17 +43,14 @@ static uint32_t span_bit(guint rank) {
 }
 
 uint32_t page_spans_of(const PageAnalyses *analyses, const Sample *sample) {
-    const GPtrArray *labels = analyses->spans->labels;
     spans_at(analyses->spans, sample, analyses->open_spans);
     uint32_t bits = 0;
-    FOR_EACH (const Span *, span, analyses->open_spans) {
-        for (guint rank = 0; rank < MIN(labels->len, MOST_SPAN_CHOICES); rank++) {
-            const SpanLabel *label = labels->pdata[rank];
-            bool is_slow =
-                span->extent == SPAN_WHOLE && span->end - span->start >= label->lengths.p99;
-            if (label->label == span->label)
-                bits |= span_bit(rank) | (is_slow ? span_bit(rank) << 1 : 0);
-        }
+    FOR_EACH_ELEMENT (const Span, span, analyses->open_spans) {
+        const SpanLabel *label = spans_label_of(analyses->spans, span);
+        if (!label)
+            continue;
+        bool is_slow = span->extent == SPAN_WHOLE && span->length >= label->lengths.p99;
+        bits |= span_bit(label->rank) | (is_slow ? span_bit(label->rank) << 1 : 0);
     }
     return bits;
 }
@@ -69,6 +69,13 @@ static void add_spans(PageAnalyses *analyses, const Source *source) {
         notes_add(analyses->notices,
                   "To keep the probes' cost down, markers were watched only part "
                   "of the time, so some markers and spans are missing.");
+    bool is_thinned = false;
+    FOR_EACH (const SpanLabel *, label, spans->labels)
+        is_thinned |= label->timed < label->lengths.count;
+    if (is_thinned)
+        notes_add(analyses->notices,
+                  "To keep the cost down, only some requests were timed. So their times are "
+                  "estimates, and choosing a route shows the samples of those alone.");
     if (spans->labels->len > MOST_SPAN_LABELS)
         notes_add(analyses->notices, "Of %s labels of spans, the %d that took longest are shown.",
                   spell_count(spans->labels->len).text, MOST_SPAN_LABELS);
@@ -87,7 +94,7 @@ PageAnalyses page_analyse(const Source *source) {
                   json_count(source_duration(source)), "event", json_count(source->event),
                   "findings", json_findings(findings, true)),
         spans_of(source),
-        g_ptr_array_new(),
+        ARRAY_OF(Span, NULL),
         notes_create(),
     };
     if (selector_picks_stacks(source->selector))
@@ -105,6 +112,6 @@ PageAnalyses page_analyse(const Source *source) {
 void page_analyses_clear(PageAnalyses *analyses) {
     g_clear_pointer(&analyses->description, json_decref);
     g_clear_pointer(&analyses->spans, spans_destroy);
-    g_clear_pointer(&analyses->open_spans, g_ptr_array_unref);
+    g_clear_pointer(&analyses->open_spans, g_array_unref);
     g_clear_pointer(&analyses->notices, g_ptr_array_unref);
 }

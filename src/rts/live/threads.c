@@ -9,6 +9,7 @@
 #include "rts/live/settings.h"
 #include "rts/live/thread_wait.h"
 
+#define MAX_SUSPENDED_CALLS 1024
 #define SEARCHED_DATA_BYTES (32 * KIB)
 
 enum { THREAD_KILLED = 3, THREAD_COMPLETE = 4 };
@@ -227,12 +228,27 @@ const char *thread_state_name(ThreadState state) {
     return names[state];
 }
 
-CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory,
-                                 uint64_t capability) {
-    uint64_t task = memory_field(memory, capability + CAPABILITY_RUNNING_TASK, WORD);
+static CapabilityOwner owner_of_task(const Runtime *runtime, const Memory *memory, uint64_t task) {
     bool has_thread_pointer = task && runtime->file.layout.is_threaded;
     return (CapabilityOwner){
         task, has_thread_pointer ? memory_field(memory, task + TASK_OS_THREAD, WORD) : 0};
+}
+
+CapabilityOwner capability_owner(const Runtime *runtime, const Memory *memory,
+                                 uint64_t capability) {
+    return owner_of_task(runtime, memory,
+                         memory_field(memory, capability + CAPABILITY_RUNNING_TASK, WORD));
+}
+
+CapabilityOwner foreign_call_owner(const Runtime *runtime, const Memory *memory,
+                                   const HaskellThread *thread) {
+    uint64_t incall = memory_field(memory, thread->capability + CAPABILITY_SUSPENDED_CALLS, WORD);
+    for (int i = 0; incall && i < MAX_SUSPENDED_CALLS; i++) {
+        if (memory_field(memory, incall + INCALL_SUSPENDED_TSO, WORD) == thread->tso)
+            return owner_of_task(runtime, memory, memory_field(memory, incall + INCALL_TASK, WORD));
+        incall = memory_field(memory, incall + INCALL_NEXT_SUSPENDED, WORD);
+    }
+    return (CapabilityOwner){0};
 }
 
 bool capability_read_thread(const Runtime *runtime, const Memory *memory, uint64_t capability,

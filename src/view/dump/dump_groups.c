@@ -23,9 +23,9 @@ static int compare_groups(const void *left, const void *right) {
 
 static char *key_of(const DumpedThread *thread, const ThreadGroup *group, const ShownStack *stack) {
     GString *key = g_string_new(NULL);
-    g_string_printf(key, "%d %p %d %d %d %" PRIu64, thread->state, (const void *)group->queue,
-                    group->is_urgent, thread->is_idle_manager, thread->is_doomed,
-                    thread->state == THREAD_THROW_TO ? thread->awaited : 0);
+    g_string_printf(key, "%d %p %p %d %d %d %" PRIu64, thread->state, (const void *)group->queue,
+                    (const void *)thread->peer, group->is_urgent, thread->is_idle_manager,
+                    thread->is_doomed, thread->state == THREAD_THROW_TO ? thread->awaited : 0);
     for (size_t i = 0; i < stack->depth; i++)
         g_string_append_printf(key, " %p:%u", (const void *)stack->frames[i].frame->name,
                                stack->frames[i].frame->line);

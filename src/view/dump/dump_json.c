@@ -25,13 +25,14 @@ static json_t *thread_json(const DumpedThread *thread, const ShownStack *stack) 
     }
     bool is_on_mvar = thread->state == THREAD_MVAR;
     return json_pack(
-        "{so so ss so so so so sb sb so so so}", "id", json_count(thread->id), "label",
+        "{so so ss so so so so so sb sb so so so}", "id", json_count(thread->id), "label",
         json_text(thread->label), "state", thread_state_name(thread->state), "capability",
         thread->capability == NO_CAPABILITY ? json_null() : json_count(thread->capability),
         "os_thread", count_or_null(thread->os_thread), "waits_for_thread",
         count_or_null(is_on_mvar ? 0 : thread->awaited), "lock", address_json(thread->queue),
-        "idle_manager", thread->is_idle_manager, "doomed_transaction", thread->is_doomed, "stack",
-        names, "sources", sources, "inferred", inferred);
+        "peer", json_text(thread->peer), "idle_manager", thread->is_idle_manager,
+        "doomed_transaction", thread->is_doomed, "stack", names, "sources", sources, "inferred",
+        inferred);
 }
 
 static json_t *locks_of_dump(const ThreadDump *dump) {
@@ -72,11 +73,15 @@ void dump_print_json(const ThreadDump *dump, bool raw) {
                           ? json_pack("{so so}", "thread", json_count(dump->pending.thread),
                                       "capability", json_count(dump->pending.capability))
                           : json_null();
-    json_write(json_pack("{so so so so so so so so so}", "pid", json_count(dump->process.pid),
+    const StuckChild *stuck = &dump->stuck_child;
+    json_t *full_pipe =
+        stuck->pid ? json_pack("{si so}", "pid", stuck->pid, "name", json_text(stuck->name))
+                   : json_null();
+    json_write(json_pack("{so so so so so so so so so so}", "pid", json_count(dump->process.pid),
                          "name", json_text(dump->process.name), "runtime",
                          json_text(dump->process.runtime), "pause", json_count(dump->pause),
                          "finished_threads", json_count(dump->finished.all), "pending_collection",
-                         pending, "deadlocks", deadlocks_of_dump(dump), "locks",
-                         locks_of_dump(dump), "threads", threads),
+                         pending, "full_pipe", full_pipe, "deadlocks", deadlocks_of_dump(dump),
+                         "locks", locks_of_dump(dump), "threads", threads),
                stdout, true);
 }

@@ -3,6 +3,7 @@
 #include "analysis/threads/dump_locks.h"
 #include "analysis/threads/waiting_place.h"
 #include "profile/amounts.h"
+#include "profile/io_frames.h"
 #include "view/dump/dump_groups.h"
 #include "view/terminal.h"
 
@@ -142,6 +143,8 @@ static char *describe_wait(const ThreadGroup *group) {
     if (first->awaited && (queue || first->state == THREAD_THROW_TO))
         return g_strdup_printf("%s: thread %" PRIu64 "%s", phrases[first->state], first->awaited,
                                queue ? " owns it" : "");
+    if (first->peer)
+        return g_strdup_printf("%s: %s", phrases[first->state], first->peer);
     return g_strconcat(phrases[first->state],
                        first->is_doomed ? " a transaction that will have to start again" : "",
                        NULL);
@@ -199,6 +202,9 @@ void dump_print_text(const ThreadDump *dump, bool raw, bool shows_all) {
         print_line(STYLE_FAINT, "It was paused for %s.", spell_time(dump->pause).text);
     print_counts(dump);
     print_pending_collection(dump);
+    if (dump->stuck_child.pid)
+        print_line(STYLE_HOT, FULL_PIPE_PROBLEM " " FULL_PIPE_REMEDY, dump->stuck_child.name,
+                   dump->stuck_child.pid);
     print_deadlocks(dump, limits);
     print_locks(dump, limits);
     g_autoptr(GPtrArray) groups = dump_groups(dump, raw, limits->locks);

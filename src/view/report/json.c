@@ -7,6 +7,7 @@
 #include "view/report/heap_growth_view.h"
 #include "view/report/interval_listing.h"
 #include "view/report/locks_view.h"
+#include "view/report/peers_view.h"
 #include "view/report/probes_view.h"
 #include "view/report/spans_view.h"
 
@@ -136,14 +137,6 @@ static json_t *broken_reasons_of(const SampleCounts *counts) {
     return reasons;
 }
 
-static json_t *date_of(const Source *source) {
-    uint64_t start = source_date(source);
-    g_autoptr(GDateTime) second = g_date_time_new_from_unix_utc((gint64)(start / SECOND));
-    g_autoptr(GDateTime) time = g_date_time_add(second, (GTimeSpan)(start % SECOND / MICROSECOND));
-    g_autofree char *text = start ? g_date_time_format_iso8601(time) : NULL;
-    return json_text(text);
-}
-
 static json_t *head_of(const Report *report) {
     const Source *source = report->source;
     const Summary *summary = report->main.summary;
@@ -153,7 +146,7 @@ static json_t *head_of(const Report *report) {
     json_t *head = json_object();
     set(head, "findings", json_findings(report->findings, false));
     set(head, "target", json_text(source->recording->info.target));
-    set(head, "date", date_of(source));
+    set(head, "date", json_date(source_date(source)));
     set(head, "events", events_of(source->recording));
     set(head, "checks", checks_of(source->recording));
     set(head, "event", json_text(source_event(source)->name));
@@ -185,10 +178,10 @@ static json_t *head_of(const Report *report) {
 void report_print_log_json(const Source *source, const ReportOptions *options) {
     json_t *root = json_object();
     set(root, "target", json_text(source->recording->main_process.command));
-    set(root, "date", date_of(source));
+    set(root, "date", json_date(source_date(source)));
     set(root, "duration", json_count(source_duration(source)));
     set(root, "samples", json_count(0));
-    set(root, "spans", spans_json(source));
+    spans_add_json(source, root);
     set(root, "pauses", pauses_json(source));
     json_write(root, stdout, true);
 }
@@ -196,7 +189,8 @@ void report_print_log_json(const Source *source, const ReportOptions *options) {
 void report_print_json(const Report *report, const ReportOptions *options) {
     const Summary *summary = report->main.summary;
     json_t *root = head_of(report);
-    set(root, "spans", spans_json(report->source));
+    spans_add_json(report->source, root);
+    set(root, "peers", peers_json(report->source));
     set(root, "pauses", pauses_json(report->source));
     set(root, "collector", collector_json(summary));
     set(root, "exceptions", exceptions_json(report->source));

@@ -8,6 +8,7 @@
 #include "view/report/heap_growth_view.h"
 #include "view/report/interval_listing.h"
 #include "view/report/locks_view.h"
+#include "view/report/peers_view.h"
 #include "view/report/probes_view.h"
 #include "view/report/spans_view.h"
 #include "view/terminal.h"
@@ -80,6 +81,8 @@ static void print_analyses(const Report *report, const ReportOptions *options) {
     if (shows(report, options, HEAP_EVENT))
         heap_growth_print(report->source);
     spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
+    if (shows(report, options, EVENT_IO))
+        peers_print(report->source, rows);
     if (shows(report, options, EVENT_GC) && !selector_picks_stacks(report->source->selector))
         pauses_print(report->source, rows);
     if (shows(report, options, EVENT_EXCEPTIONS))
@@ -90,6 +93,12 @@ static void print_overview(const Report *report, const ReportOptions *options) {
     size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
     print_analyses(report, options);
     report_print_owners(report, false, rows, 2);
+    if (source_traits(report->source)->is_of_spans) {
+        putchar('\n');
+        print_line(STYLE_COOL,
+                   "For the code that a route runs, read -e cpu or -e wall with --span ROUTE.");
+        return;
+    }
     report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
                        true);
     report_print_inferred(report, options->limit ? options->limit : OVERVIEW_CALLERS);
@@ -123,6 +132,8 @@ static const char *explain_emptiness(const Source *source) {
                                              "none was seen. Record for longer.";
     if (source_traits(source)->needs_running)
         return "There are no samples. If the program was waiting, try 'record -e wall' or 'dump'.";
+    if (source_traits(source)->is_of_spans)
+        return "It served no plain HTTP/1 request while it was recorded.";
     if (source_is_lower_bound(source))
         return "It was not seen, but may have happened while the probe was off.";
     return source_event(source)->interval || source_traits(source)->is_snapshot

@@ -1,0 +1,55 @@
+#include "view/report/peers_view.h"
+
+#include "analysis/spans/peers.h"
+#include "export/json.h"
+#include "profile/amounts.h"
+#include "view/report/probes_view.h"
+#include "view/terminal.h"
+
+static char *describe(const PeerWaits *peer) {
+    g_autofree char *place = lock_place_describe(&peer->place);
+    g_autofree char *unfinished =
+        peer->unfinished
+            ? g_strdup_printf(
+                  "%s more still waiting after %s%s", spell_count(peer->unfinished).text,
+                  spell_time(peer->unfinished_time / peer->unfinished).text, place ? "; " : "")
+            : NULL;
+    return g_strconcat(or_empty(unfinished), place ? "mostly in " : NULL, place, NULL);
+}
+
+void peers_print(const Source *source, uint64_t limit) {
+    g_autoptr(GPtrArray) peers = peers_of(source);
+    if (!peers || peers->len == 0)
+        return;
+    print_heading("%9s %9s %9s %9s %9s  peer", "waits", "p50", "p99", "max", "total");
+    bool is_estimated = false;
+    for (guint i = 0; i < MIN(peers->len, limit); i++) {
+        const PeerWaits *peer = peers->pdata[i];
+        g_autofree char *note = describe(peer);
+        print_lengths(&peer->lengths, or_empty(peer->name), *note ? note : NULL);
+        is_estimated |= peer->timed < peer->lengths.count;
+    }
+    if (peers->len > limit)
+        print_line(STYLE_FAINT, "and %s more, which --json lists",
+                   spell_count(peers->len - limit).text);
+    if (is_estimated)
+        print_line(STYLE_FAINT, "Only some waits were timed, so these are estimates; raise "
+                                "--probe-budget to time more.");
+}
+
+json_t *peers_json(const Source *source) {
+    g_autoptr(GPtrArray) peers = peers_of(source);
+    if (!peers)
+        return NULL;
+    json_t *list = json_array();
+    FOR_EACH (const PeerWaits *, peer, peers) {
+        json_t *row = json_pack("{so}", "name", json_text(peer->name));
+        json_object_update_new(row, json_lengths(&peer->lengths));
+        json_add(row, "{so so so so so}", "timed", json_count(peer->timed), "unfinished",
+                 json_count(peer->unfinished), "unfinished_time", json_count(peer->unfinished_time),
+                 "held_by_nagle", json_count(peer->nagle_count), "function",
+                 json_text(peer->place.function));
+        json_array_append_new(list, row);
+    }
+    return list;
+}
