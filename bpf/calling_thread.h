@@ -5,14 +5,15 @@
 #include "probes.h"
 
 // The verifier follows a static function anew along every path that leads to it, but one that is
-// not static only once. It then takes any pointer that is passed to be possibly NULL.
+// not static only once. It then takes any pointer that is passed to be possibly NULL; and Linux 6.1
+// takes one to a structure with no tag for the context.
 #define VERIFIED_ONCE __attribute__((noinline))
 
 #define EAGER_TASK_SEARCHES 16
 #define TASK_SEARCH_INTERVAL 100000000 // nanoseconds
 
 // Zeroes at first.
-typedef struct {
+typedef struct CallerTask {
     __u64 task;
     __u64 incall_offset;
     __u64 exec_count; // when those were found

@@ -89,8 +89,9 @@ CAPTURE_INLINE void recognise_protocol(const Call *call, Descriptor *connection,
 CAPTURE_INLINE void note_reader(Call *call, Descriptor *connection, __u64 now) {
     __u32 thread = calling_thread(&call->caller, now);
     ProgramKey key = {call->key.program, call->key.pid, thread};
+    __u32 descriptor = call->key.number;
     if (waits_trigger != NO_TRIGGER && thread != connection->thread)
-        bpf_map_update_elem(&served, &key, &call->key.number, BPF_ANY);
+        bpf_map_update_elem(&served, &key, &descriptor, BPF_ANY);
     connection->thread = thread;
 }
 

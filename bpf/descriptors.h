@@ -32,7 +32,7 @@ typedef struct {
     __u32 is_timed;
 } Waiter;
 
-typedef struct {
+typedef struct Descriptor {
     struct file *file; // tells whether the number still means the same
     struct sock *socket;
     __u32 round;
@@ -60,7 +60,7 @@ typedef struct {
 } Wait;
 
 // The call that an OS thread is in.
-typedef struct {
+typedef struct Call {
     CallerTask caller;
     ProgramKey key;
     __u64 arguments[4];
@@ -104,21 +104,31 @@ CAPTURE_INLINE __u16 draw_stride(void) {
     return stride <= 1 ? 1 : bpf_get_prandom_u32() % stride == 0 ? stride : 0;
 }
 
-static __attribute__((noinline)) int add_descriptor(const ProgramKey *key, struct file *file) {
+// Linux 6.1 takes no key from memory that a VERIFIED_ONCE function was given, so these copy it.
+CAPTURE_INLINE Descriptor *known_descriptor(const Call *call) {
+    ProgramKey key = call->key;
+    return bpf_map_lookup_elem(&descriptors, &key);
+}
+
+CAPTURE_INLINE void forget_descriptor(const Call *call) {
+    ProgramKey key = call->key;
+    bpf_map_delete_elem(&descriptors, &key);
+}
+
+static __attribute__((noinline)) int add_descriptor(const Call *call, struct file *file) {
+    ProgramKey key = call->key;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     Descriptor added = {file, socket_of(inode), tracing_round, .kind = peer_kind_of(inode)};
-    return bpf_map_update_elem(&descriptors, key, &added, BPF_ANY);
+    return bpf_map_update_elem(&descriptors, &key, &added, BPF_ANY);
 }
 
 // That of the call's key, which is added if need be; or NULL.
 CAPTURE_INLINE Descriptor *descriptor_of(const Call *call, struct task_struct *task) {
     struct file *file = file_at(task, call->key.number);
-    Descriptor *known = bpf_map_lookup_elem(&descriptors, &call->key);
+    Descriptor *known = known_descriptor(call);
     if (known && known->file == file && known->round == tracing_round)
         return known;
-    return file && add_descriptor(&call->key, file) == 0
-               ? bpf_map_lookup_elem(&descriptors, &call->key)
-               : NULL;
+    return file && add_descriptor(call, file) == 0 ? known_descriptor(call) : NULL;
 }
 
 CAPTURE_INLINE TrafficRecord traffic_record(const Call *call, TrafficType type, __u16 trigger,

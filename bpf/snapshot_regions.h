@@ -143,7 +143,7 @@ typedef struct {
 } CollectionHit;
 
 // A thread begins to wait, or has waited in a foreign call. Its times count back likewise.
-typedef struct {
+typedef struct WaitHit {
     __u64 since_start;
     __u64 since_end; // if it is over. From then on the thread was waiting for a CPU
     __u32 descriptor;

@@ -63,7 +63,7 @@ CAPTURE_INLINE void prepare_to_close(Call *call, Descriptor *descriptor) {
         return;
     end_wait(call, descriptor, TO_READ, 0);
     end_wait(call, descriptor, TO_WRITE, 0);
-    bpf_map_delete_elem(&descriptors, &call->key);
+    forget_descriptor(call);
 }
 
 CAPTURE_INLINE void prepare_call(Call *call, struct task_struct *task) {
@@ -72,7 +72,7 @@ CAPTURE_INLINE void prepare_call(Call *call, struct task_struct *task) {
         choose_polled(call);
     Descriptor *descriptor = NULL;
     if (kind == CALL_CLOSE)
-        descriptor = bpf_map_lookup_elem(&descriptors, &call->key);
+        descriptor = known_descriptor(call);
     else if (call->key.number != ~0U)
         descriptor = descriptor_of(call, task);
     if (!descriptor)
@@ -153,7 +153,7 @@ CAPTURE_INLINE Wait find_descriptor(Call *call, int has_slept, long result) {
     Wait wait = {has_slept ? WAIT_WAS_IN_CALL : WAIT_NONE, TO_READ, NO_EPOLL};
     if (kind == CALL_ACCEPT && result >= 0) {
         call->key.number = (__u32)result;
-        bpf_map_delete_elem(&descriptors, &call->key);
+        forget_descriptor(call);
     } else if (kind == CALL_EPOLL_CONTROL && result == 0) {
         call->key.number = (__u32)call->arguments[2];
     } else if (kind == CALL_POLL && (has_slept || (result == 0 && call->arguments[1] == 1))) {
@@ -205,12 +205,11 @@ int on_syscall_exit(__u64 *context) {
     call->wait = (Wait){WAIT_NONE};
     int has_slept = task->nvcsw != call->sleeps;
     if (kind < CALL_ACCEPT)
-        finish_transfer(call, bpf_map_lookup_elem(&descriptors, &call->key), has_slept,
-                        (long)context[1]);
+        finish_transfer(call, known_descriptor(call), has_slept, (long)context[1]);
     else
         finish_other_call(call, has_slept, (long)context[1]);
     if (waits_trigger != NO_TRIGGER && call->wait.sign != WAIT_NONE)
-        consider_wait(call, bpf_map_lookup_elem(&descriptors, &call->key));
+        consider_wait(call, known_descriptor(call));
     if (waits_trigger != NO_TRIGGER && call->wait.stride)
         capture_wait(call, task);
     call->is_charged |= call->wait.stride != 0;

@@ -180,7 +180,7 @@ VERIFIED_ONCE int describe_wait(const Call *call, __u64 now, WaitHit *hit) {
     hit->is_over = call->wait.sign == WAIT_WAS_IN_CALL;
     hit->is_writing = call->wait.direction == TO_WRITE;
     hit->is_held_by_nagle = call->is_held;
-    Descriptor *descriptor = bpf_map_lookup_elem(&descriptors, &call->key);
+    Descriptor *descriptor = known_descriptor(call);
     if (!descriptor) {
         describe_child(call->wait.child, &hit->peer);
         return 0;

@@ -9,7 +9,6 @@ load() {
 
 test_a_service_shows_its_slow_endpoint_its_lock_and_its_exception() {
     needs_bpf
-    install_packages libghc-warp-dev wrk
     program probes/Service -threaded stripped
     start_until_ready "${RUN[@]}"
     local service=$PID PORT

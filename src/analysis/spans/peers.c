@@ -28,6 +28,8 @@ static void peer_destroy(void *pointer) {
 
 static void add_wait(void *table, const Sample *sample, const ShownStack *stack,
                      size_t root_count) {
+    if (sample->count == 0)
+        return;
     Text leaf = location_innermost(sample->stack[sample->depth - 1])->name;
     Gathered *gathered = table_slot(table, leaf, sizeof *gathered);
     PeerWaits *peer = &gathered->peer;

@@ -107,7 +107,7 @@ static void add_wait(const Split *split, const Span *wait, uint64_t from) {
                 account >= split->accounts + split->spans->labels->len)
                 continue;
             tally_add(account->peers, wait->name->text, factor * (ready - from));
-            tally_add(account->waits, wait->name->text, factor);
+            tally_add(account->waits, wait->name->text, wait->length > 1 ? factor : 0);
             account->collecting -=
                 MIN(account->collecting, factor * time_paused(split, span, from, ready));
             account->runnable += factor * (end - ready - time_paused(split, span, ready, end));

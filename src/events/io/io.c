@@ -48,6 +48,7 @@ static void send(IoEvent *self, const TrackedProcess *tracked, const Capture *ca
     WaitHit hit = SNAPSHOT_GET(capture->snapshot, WaitHit);
     const Location *peer = emitter_peer_location(emitter, &hit.peer);
     uint64_t start = capture->snapshot->time - hit.since_start;
+    bool was_ready = ready <= start;
     ready = MAX(ready, start + 1);
     if (!peer || (emitter->stop_time && start >= emitter->stop_time))
         return;
@@ -61,7 +62,8 @@ static void send(IoEvent *self, const TrackedProcess *tracked, const Capture *ca
     sample.prefix = (StackPrefix){0};
     sample.activity = ACTIVITY_WAITING;
     sample.haskell_thread = hit.thread;
-    sample.count = hit.stride;
+    // A thread whose peer had answered already has waited only for its manager.
+    sample.count = was_ready ? 0 : hit.stride;
     sample.timing = (Timing){ready - start, .after = resumed - MIN(resumed, ready),
                              flags | (hit.is_held_by_nagle ? TIMING_HELD_BY_NAGLE : 0)};
     emitter_send(emitter, self->setup->index, &sample, ready, sample.timing.length * hit.stride);

@@ -3,9 +3,7 @@
 // has the transaction, which is run again each time that the thread wakes, and then its result.
 #include "rts/live/thread_stack.h"
 
-#include "rts/closure_names.h"
-
-#define MAX_HANDLER_POINTERS 16
+#define LAST_MANAGER_TABLE 31
 
 // Passes through evaluated thunks and partial applications.
 static uint64_t function_code(const ClosureReader *reader, uint64_t closure) {
@@ -37,26 +35,23 @@ static uint64_t canceller_of(const ClosureReader *reader, const HaskellThread *t
     return end ? memory_field(reader->memory, end - WORD, WORD) : 0;
 }
 
-// With threads, the handler has the key under which an I/O manager knows the wait, and that starts
-// with the descriptor (FdKey, in GHC.Event.Manager). Without, the thread has it in a field.
+// Without threads, the thread has it in a field. With them, its handler calls unregisterFd_ (in
+// GHC.Event.Manager), whose arguments GHC has unpacked. So the handler's last four words are the
+// two bounds of the manager's array of tables, the descriptor, and the wait's serial number.
 int thread_awaited_descriptor(const ClosureReader *reader, const HaskellThread *thread) {
     if (thread->state == THREAD_IO)
         return (int)closure_field(reader, thread->tso, TSO_BLOCK_INFO + reader->layout->tso_shift);
     uint64_t handler =
         thread->state == THREAD_MVAR && thread->is_masked ? canceller_of(reader, thread) : 0;
     InfoTable table;
-    if (!handler || !info_table_read(reader->memory, closure_code(reader->memory, handler), &table))
+    if (!handler ||
+        !info_table_read(reader->memory, closure_code(reader->memory, handler), &table) ||
+        table.type != TYPE_FUN || table.others != 4)
         return -1;
-    for (uint64_t i = 1; i <= MIN(table.pointers, MAX_HANDLER_POINTERS); i++) {
-        uint64_t key = closure_follow(reader, closure_field(reader, handler, i * WORD));
-        g_autofree char *name = closure_type(reader->memory, key) == TYPE_CONSTR_0_2
-                                    ? closure_constructor_name(reader->memory, reader->layout,
-                                                               closure_code(reader->memory, key))
-                                    : NULL;
-        if (name && g_str_has_suffix(name, ".Event.Manager.FdKey"))
-            return (int)closure_field(reader, key, WORD);
-    }
-    return -1;
+    uint64_t first = (1ULL + table.pointers) * WORD;
+    bool has_bounds = closure_field(reader, handler, first) == 0 &&
+                      closure_field(reader, handler, first + WORD) == LAST_MANAGER_TABLE;
+    return has_bounds ? (int)closure_field(reader, handler, first + 2ULL * WORD) : -1;
 }
 
 uint64_t thread_waiting_code(const ClosureReader *reader, const HaskellThread *thread) {
