@@ -133,8 +133,12 @@ CAPTURE_INLINE void connection_awaits(const Call *call, Descriptor *connection, 
     connection->phase = PHASE_IDLE;
 }
 
+CAPTURE_INLINE int is_interruption(long result) {
+    return result == ERROR_INTERRUPTED || result <= ERROR_RESTART;
+}
+
 CAPTURE_INLINE int is_final_error(long result) {
-    return result != ERROR_TRY_AGAIN && result != ERROR_INTERRUPTED && result > ERROR_RESTART;
+    return result != ERROR_TRY_AGAIN && !is_interruption(result);
 }
 
 CAPTURE_INLINE void connection_read(Call *call, Descriptor *connection, long result, __u64 now) {

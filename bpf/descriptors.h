@@ -9,7 +9,7 @@
 
 enum { ERROR_INTERRUPTED = -4, ERROR_TRY_AGAIN = -11, ERROR_IN_PROGRESS = -115 };
 // The kernel's own, from this one down, for a call that a signal has cut short.
-enum { ERROR_RESTART = -512 };
+enum { ERROR_RESTART = -512, ERROR_RESTART_BLOCK = -516 };
 
 const volatile __u16 requests_trigger = NO_TRIGGER;
 const volatile __u16 waits_trigger = NO_TRIGGER;
@@ -74,8 +74,10 @@ typedef struct Call {
     __u16 stride; // for a request that it may begin
     __u8 kind;    // a CallKind
     __u8 has_hung_up;
-    __u8 is_held;    // by Nagle's algorithm, as it began
-    __u8 is_charged; // it is part of a request or a wait that is followed
+    __u8 is_interrupted;
+    __u8 may_restart; // it was a poll, and was interrupted
+    __u8 is_held;     // by Nagle's algorithm, as it began
+    __u8 is_charged;  // it is part of a request or a wait that is followed
 } Call;
 
 struct {

@@ -149,7 +149,8 @@ typedef struct WaitHit {
     __u32 descriptor;
     __u32 thread;
     __u32 stride; // it stands for this many
-    __u16 is_over;
+    __u8 is_over;
+    __u8 is_interrupted; // by a signal, after which the call is mostly made again
     __u8 is_writing;
     __u8 is_held_by_nagle; // the socket has bytes that Nagle's algorithm keeps back
     Peer peer;

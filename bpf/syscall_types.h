@@ -24,6 +24,7 @@ typedef enum {
     CALL_ACCEPT,
     CALL_EPOLL_CONTROL,
     CALL_POLL,
+    CALL_RESTART, // goes on with a poll, or a sleep, that a stop has cut short
     CALL_SELECT,
     CALL_WAIT_FOR_PID,
     CALL_WAIT_FOR_ID,

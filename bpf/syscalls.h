@@ -100,8 +100,9 @@ int on_syscall_entry(__u64 *context) {
     Call *call = is_target(pid)
                      ? bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
                      : NULL;
-    if (!call)
+    if (!call || (kind == CALL_RESTART && !call->may_restart))
         return 0;
+    kind = kind == CALL_RESTART ? CALL_POLL : kind;
     call->entered = probe_moment();
     call->sleeps = task->nvcsw;
     call->arguments[0] = SYSCALL_ARGUMENT_1(registers);
@@ -198,11 +199,14 @@ int on_syscall_exit(__u64 *context) {
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     Call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+    kind = kind == CALL_RESTART ? CALL_POLL : kind;
     // A call that began before the tracing did has no entry.
     if (!call || call->kind != kind)
         return 0;
     call->left = probe_moment();
     call->wait = (Wait){WAIT_NONE};
+    call->is_interrupted = is_interruption((long)context[1]);
+    call->may_restart = kind == CALL_POLL && (long)context[1] == ERROR_RESTART_BLOCK;
     int has_slept = task->nvcsw != call->sleeps;
     if (kind < CALL_ACCEPT)
         finish_transfer(call, known_descriptor(call), has_slept, (long)context[1]);

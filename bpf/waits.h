@@ -178,6 +178,7 @@ VERIFIED_ONCE int describe_wait(const Call *call, __u64 now, WaitHit *hit) {
     hit->thread = call->wait.thread;
     hit->stride = call->wait.stride;
     hit->is_over = call->wait.sign == WAIT_WAS_IN_CALL;
+    hit->is_interrupted = call->is_interrupted;
     hit->is_writing = call->wait.direction == TO_WRITE;
     hit->is_held_by_nagle = call->is_held;
     Descriptor *descriptor = known_descriptor(call);

@@ -53,6 +53,7 @@ static const struct {
     {SYS_accept4, CALL_ACCEPT},
     {SYS_epoll_ctl, CALL_EPOLL_CONTROL},
     {SYS_ppoll, CALL_POLL},
+    {SYS_restart_syscall, CALL_RESTART},
     {SYS_pselect6, CALL_SELECT},
 #ifdef SYS_poll
     {SYS_poll, CALL_POLL},

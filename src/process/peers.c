@@ -170,6 +170,9 @@ Peer peers_describe_call(Peers *peers, const Sleeper *sleeper) {
 #endif
     case SYS_ppoll:
         return describe_polled(peers, arguments[0], arguments[1]);
+    // A stop has a poll or a sleep go on under this number. Only a poll has a small count there.
+    case SYS_restart_syscall:
+        return describe_polled(peers, arguments[0], arguments[1] <= MAX_POLLED ? arguments[1] : 0);
     case SYS_wait4:
         return describe_child(peers, (pid_t)arguments[0]);
     case SYS_waitid:

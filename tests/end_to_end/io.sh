@@ -30,7 +30,7 @@ test_io_without_threads() {
 }
 
 peers_in_dump() { ghc-spy dump -p "$PID" --json | jq -r '[.threads[] | select(.peer) | "\(.state) \(.peer)"] | sort | join(", ")'; }
-has_peers_in_dump() { [[ $(peers_in_dump) == "$1" ]]; }
+has_peers_in_dump() { peers_in_dump >peers && [[ $(<peers) == "$1" ]]; }
 
 each_wall_and_dump_name_the_peer() {
     start_peer 100

@@ -14,14 +14,14 @@ agrees_with_client() {
 # The client of traffic.py has an address, a name and a token that are in no program.
 keeps_no_secret() {
     local format
-    for format in folded speedscope svg perf html; do ghc-spy export -e requests -f $format -o "export.$format"; done
+    for format in folded speedscope svg perf-script html; do ghc-spy export -e requests -f $format -o "export.$format"; done
     ghc-spy export -e requests -f pprof | gunzip >export.pprof
     ghc-spy report --json | cat - export.* ghc-spy.eventlog record.err >everything
     lacks everything 'zebedee|t0ken|127\.77\.66\.55|smuggled'
 }
 
 # wrk counts the requests that it has had answers to, and leaves up to one on each connection.
-load() {
+run_wrk() {
     wrk -t1 -c4 -d"$1" "http://$ADDRESS$2" >wrk.out
     LOADED=$(awk '/requests in/ { print $1 }' wrk.out)
 }
@@ -86,7 +86,7 @@ test_warp_under_load_is_counted_exactly_and_timed_as_by_its_client() {
     serve "$BINARY" 0
     start_recording "$PID" -e requests,io --probe-budget 100
     traffic timed "$ADDRESS" 300 /users/zebedee/orders /crunch >client.json
-    load 1 /
+    run_wrk 1 /
     stop_recording
     counted_as_by_wrk 'GET /'
     equal 'timed' "$(route 'GET /' '.timed == .count')" true
@@ -101,7 +101,7 @@ test_past_the_budget_all_requests_are_counted_and_some_timed() {
     program services/Site -threaded stripped
     serve "$BINARY" 0
     start_recording "$PID" -e requests --probe-budget 0.05
-    load 2 /
+    run_wrk 2 /
     stop_recording
     counted_as_by_wrk 'GET /'
     holds 'percent timed' "$(route 'GET /' '100 * .timed / .count')" 'x > 0 && x < 50'
@@ -112,16 +112,16 @@ test_past_the_budget_all_requests_are_counted_and_some_timed() {
 
 test_a_routes_profile_has_no_work_of_another() {
     needs_bpf
-    program services/Site -threaded -fexpose-internal-symbols
+    program services/Site -threaded
     serve "$BINARY" 0 +RTS -N2
     start_recording "$PID" -e "cpu@$RATE,requests"
     wrk -t1 -c3 -d2 "http://$ADDRESS/grind" >/dev/null &
-    load 2 /crunch
+    run_wrk 2 /crunch
     wait $!
     stop_recording
-    holds 'its own work' "$(share 'Main..*crunch' --span 'GET /crunch')" 'x > 50'
-    holds "the other's work" "$(share 'Main..*grind' --span 'GET /crunch')" 'x < 1'
-    holds "the other's work, the other way" "$(share 'Main..*crunch' --span 'GET /grind')" 'x < 1'
+    holds 'its own work' "$(share 'Main.crunch' --span 'GET /crunch')" 'x > 50'
+    holds "the other's work" "$(share 'Main.grind' --span 'GET /crunch')" 'x < 1'
+    holds "the other's work, the other way" "$(share 'Main.crunch' --span 'GET /grind')" 'x < 1'
     equal 'the slowest' "$(route 'GET /grind' .count --slower-than "$(route 'GET /grind' .max)ns")" 1
     equal 'its samples of requests' "$(figure .samples -e requests --span 'GET /grind')" "$(route 'GET /grind' '.timed + .unfinished')"
     ghc-spy export -f pprof | gunzip >profile
@@ -137,7 +137,7 @@ test_servant_routes() {
     serve "$BINARY"
     start_recording "$PID" -e requests
     traffic timed "$ADDRESS" 200 '/statements?token=t0ken' >client.json
-    load 1 /accounts/zebedee/balance
+    run_wrk 1 /accounts/zebedee/balance
     stop_recording
     counted_as_by_wrk 'GET /accounts/*/balance'
     agrees_with_client 'GET /statements' 0
@@ -154,7 +154,7 @@ test_hledger_web_routes() {
     eventually has_answered
     start_recording "$PID" -e requests
     traffic timed "$ADDRESS" 200 /accounttransactions/assets:zebedee '/register?q=zebedee' >client.json
-    load 1 /journal
+    run_wrk 1 /journal
     stop_recording
     counted_as_by_wrk 'GET /journal'
     agrees_with_client 'GET /accounttransactions/*' 0
@@ -172,8 +172,6 @@ local count, paths = 0, {[0] = "/search", [7] = "/price", [13] = "/digest"}
 request = function() count = count + 1; return wrk.format("GET", paths[count % 20] or "/items/" .. count) end
 LUA
 }
-
-finding() { figure ".findings[] | select(.id == \"$1\") | .text"; }
 
 test_the_readmes_commands_explain_a_slow_service() {
     needs_bpf

@@ -7,21 +7,40 @@
 #include "events/io/full_pipes.h"
 #include "profile/event_traits.h"
 
+// A call that is made again so soon after a signal goes on with the same wait.
+#define LONGEST_INTERRUPTION (20 * MILLISECOND)
+
 typedef struct {
     Event event;
     const EventSetup *setup;
-    GHashTable *processes; // by TrackedProcess: the Capture of each open wait, by key_of
+    GHashTable *processes; // by TrackedProcess: a table of Wait, by one of the two keys below
     GPtrArray *stack;      // of the sample being sent
 } IoEvent;
 
-static void *key_of(uint32_t descriptor, bool is_writing) {
-    return as_key((uint64_t)descriptor << 1 | is_writing);
+// Its times are by the clock.
+typedef struct {
+    Capture *capture;
+    WaitHit hit;
+    uint64_t start;
+} Wait;
+
+static void wait_destroy(void *wait) {
+    capture_destroy(((Wait *)wait)->capture);
+    g_free(wait);
+}
+
+static void *key_of_descriptor(uint32_t descriptor, bool is_writing) {
+    return as_key((uint64_t)descriptor << 2 | is_writing);
+}
+
+static void *key_of_call(uint32_t os_thread) {
+    return as_key((uint64_t)os_thread << 2 | 2);
 }
 
 static GHashTable *open_waits_of(const IoEvent *self, TrackedProcess *tracked) {
     GHashTable *waits = g_hash_table_lookup(self->processes, tracked);
     if (!waits) {
-        waits = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)capture_destroy);
+        waits = g_hash_table_new_full(NULL, NULL, NULL, wait_destroy);
         g_hash_table_insert(self->processes, tracked, waits);
     }
     return waits;
@@ -42,12 +61,13 @@ static size_t depth_of_waiter(const Sample *sample) {
 }
 
 // `ready` is when the wait was over, and `resumed` when its thread went on.
-static void send(IoEvent *self, const TrackedProcess *tracked, const Capture *capture,
-                 uint64_t ready, uint64_t resumed, uint32_t flags) {
+static void send(IoEvent *self, const TrackedProcess *tracked, const Wait *wait, uint64_t ready,
+                 uint64_t resumed, uint32_t flags) {
     Emitter *emitter = self->setup->emitter;
-    WaitHit hit = SNAPSHOT_GET(capture->snapshot, WaitHit);
+    const Capture *capture = wait->capture;
+    WaitHit hit = wait->hit;
     const Location *peer = emitter_peer_location(emitter, &hit.peer);
-    uint64_t start = capture->snapshot->time - hit.since_start;
+    uint64_t start = wait->start;
     bool was_ready = ready <= start;
     ready = MAX(ready, start + 1);
     if (!peer || (emitter->stop_time && start >= emitter->stop_time))
@@ -69,40 +89,67 @@ static void send(IoEvent *self, const TrackedProcess *tracked, const Capture *ca
     emitter_send(emitter, self->setup->index, &sample, ready, sample.timing.length * hit.stride);
 }
 
+static void send_call(IoEvent *self, const TrackedProcess *tracked, const Wait *wait) {
+    uint64_t time = wait->capture->snapshot->time;
+    send(self, tracked, wait, time - wait->hit.since_end, time, 0);
+}
+
 static void take_ends(IoEvent *self, TrackedProcess *tracked, Cursor batch) {
     GHashTable *waits = open_waits_of(self, tracked);
     Bytes bytes;
     for (const TrafficRecord *record; (record = traffic_next(&batch, &bytes));) {
-        void *key = key_of(record->descriptor, record->detail);
-        const Capture *began = g_hash_table_lookup(waits, key);
-        if (began)
-            send(self, tracked, began, record->time - record->age, record->time, 0);
+        void *key = key_of_descriptor(record->descriptor, record->detail);
+        const Wait *wait = g_hash_table_lookup(waits, key);
+        if (wait)
+            send(self, tracked, wait, record->time - record->age, record->time, 0);
         g_hash_table_remove(waits, key);
     }
+}
+
+// The runtime without threads interrupts its foreign calls at every tick.
+static void take_wait(IoEvent *self, TrackedProcess *tracked, Capture *capture) {
+    GHashTable *waits = open_waits_of(self, tracked);
+    Wait wait = {capture, SNAPSHOT_GET(capture->snapshot, WaitHit)};
+    wait.start = capture->snapshot->time - wait.hit.since_start;
+    void *key = wait.hit.is_over ? key_of_call(capture->snapshot->tid)
+                                 : key_of_descriptor(wait.hit.descriptor, wait.hit.is_writing);
+    const Wait *earlier = wait.hit.is_over ? g_hash_table_lookup(waits, key) : NULL;
+    if (earlier && earlier->hit.descriptor == wait.hit.descriptor &&
+        earlier->hit.thread == wait.hit.thread &&
+        wait.start < earlier->capture->snapshot->time + LONGEST_INTERRUPTION)
+        wait.start = earlier->start;
+    else if (earlier)
+        send_call(self, tracked, earlier);
+    g_hash_table_remove(waits, key);
+    if (wait.hit.is_over && !wait.hit.is_interrupted) {
+        send_call(self, tracked, &wait);
+        return;
+    }
+    capture_ref(capture);
+    g_hash_table_insert(waits, key, g_memdup2(&wait, sizeof wait));
 }
 
 static void take(Event *event, TrackedProcess *tracked, Capture *capture) {
     IoEvent *self = (IoEvent *)event;
     const Snapshot *snapshot = capture->snapshot;
-    WaitHit hit = SNAPSHOT_GET(snapshot, WaitHit);
     if (!tracked->sampled.runtime)
         return;
     if (snapshot->flags & SNAPSHOT_IS_BATCH)
         take_ends(self, tracked, cursor_over(snapshot_region(snapshot, REGION_TRAFFIC).bytes));
-    else if (hit.is_over)
-        send(self, tracked, capture, snapshot->time - hit.since_end, snapshot->time, 0);
     else
-        g_hash_table_insert(open_waits_of(self, tracked), key_of(hit.descriptor, hit.is_writing),
-                            capture_ref(capture));
+        take_wait(self, tracked, capture);
 }
 
 // After a loss, a wait that seems to go on may be one whose end was lost.
 static void forget(Event *event, TrackedProcess *tracked) {
     IoEvent *self = (IoEvent *)event;
     uint64_t end = emitter_end_of(self->setup->emitter, tracked);
-    if (sampler_lost(self->setup->sampler, self->setup->trigger) == 0) {
-        FOR_EACH_VALUE (const Capture *, began, open_waits_of(self, tracked))
-            send(self, tracked, began, end, end, TIMING_UNFINISHED);
+    bool has_lost = sampler_lost(self->setup->sampler, self->setup->trigger) > 0;
+    FOR_EACH_VALUE (const Wait *, wait, open_waits_of(self, tracked)) {
+        if (wait->hit.is_over)
+            send_call(self, tracked, wait);
+        else if (!has_lost)
+            send(self, tracked, wait, end, end, TIMING_UNFINISHED);
     }
     g_hash_table_remove(self->processes, tracked);
 }

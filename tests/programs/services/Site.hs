@@ -1,6 +1,6 @@
 {-# LANGUAGE OverloadedStrings #-}
 -- Site PORT|SOCKET_PATH: a Warp server with an answer of each kind, and no spans.
-module Main (main) where
+module Main (main, crunch, grind) where
 
 import Control.Concurrent
 import Control.Exception

@@ -22,8 +22,12 @@ int ask_with_read(int fd) {
     return write(fd, "?", 1) == 1 && read(fd, &answer, 1) == 1;
 }
 
+// In the runtime without threads, the timer's signal cuts it short many times.
 int ask_with_poll(int fd) {
     char answer;
-    return write(fd, "?", 1) == 1 && poll(&(struct pollfd){fd, POLLIN}, 1, -1) == 1 &&
-           read(fd, &answer, 1) == 1;
+    if (write(fd, "?", 1) != 1)
+        return 0;
+    while (poll(&(struct pollfd){fd, POLLIN}, 1, -1) != 1)
+        continue;
+    return read(fd, &answer, 1) == 1;
 }
