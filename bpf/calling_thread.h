@@ -1,5 +1,5 @@
-// Which Haskell thread makes a system call. Every request asks, so this takes four reads once the
-// OS thread's Task is known. capture.h describes the structures.
+// Which Haskell thread makes a system call. Every request asks, so this mostly takes two reads once
+// the OS thread's Task is known. capture.h describes the structures.
 #pragma once
 
 #include "probes.h"
@@ -16,7 +16,7 @@
 typedef struct CallerTask {
     __u64 task;
     __u64 incall_offset;
-    __u64 exec_count; // when those were found
+    __u64 capability; // that it had last
     __u64 searches;
     __u64 searched_at;
 } CallerTask;
@@ -69,28 +69,31 @@ CAPTURE_INLINE __u32 id_of_thread(__u64 tso, __u64 capability) {
     return 0;
 }
 
-// 0 if the call is not made for a Haskell thread.
-VERIFIED_ONCE __u32 calling_thread(CallerTask *own, __u64 now) {
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (!own)
-        return 0;
-    if (own->exec_count != task->self_exec_id)
-        *own = (CallerTask){.exec_count = task->self_exec_id};
-    if (!own->task)
-        find_caller_task(own, now);
-    __u64 pair[2];
-    if (!own->task || bpf_probe_read_user(pair, sizeof pair,
-                                          (const void *)(own->task + own->incall_offset - WORD)))
-        return 0;
-    __u64 capability = pair[0];
-    _Static_assert(INCALL_SUSPENDED_CAPABILITY == INCALL_SUSPENDED_TSO + WORD, "they are a pair");
-    bpf_probe_read_user(pair, sizeof pair, (const void *)(pair[1] + INCALL_SUSPENDED_TSO));
-    if (pair[0])
-        return id_of_thread(pair[0], pair[1]);
+// 0 unless the Task has that capability, and runs a thread on it.
+CAPTURE_INLINE __u32 running_thread(const CallerTask *own) {
     enum { BETWEEN = (CAPABILITY_RUNNING_TASK - CAPABILITY_CURRENT_TSO) / WORD };
     __u64 words[BETWEEN + 1];
-    bpf_probe_read_user(words, sizeof words, (const void *)(capability + CAPABILITY_CURRENT_TSO));
-    return words[BETWEEN] == own->task ? id_of_thread(words[0], capability) : 0;
+    bpf_probe_read_user(words, sizeof words,
+                        (const void *)(own->capability + CAPABILITY_CURRENT_TSO));
+    return words[BETWEEN] == own->task ? id_of_thread(words[0], own->capability) : 0;
+}
+
+// 0 if the call is not made for a Haskell thread.
+VERIFIED_ONCE __u32 calling_thread(CallerTask *own, __u64 now) {
+    if (!own)
+        return 0;
+    if (!own->task)
+        find_caller_task(own, now);
+    __u32 id = own->capability ? running_thread(own) : 0;
+    __u64 pair[2];
+    if (id || !own->task ||
+        bpf_probe_read_user(pair, sizeof pair,
+                            (const void *)(own->task + own->incall_offset - WORD)))
+        return id;
+    own->capability = pair[0];
+    _Static_assert(INCALL_SUSPENDED_CAPABILITY == INCALL_SUSPENDED_TSO + WORD, "they are a pair");
+    bpf_probe_read_user(pair, sizeof pair, (const void *)(pair[1] + INCALL_SUSPENDED_TSO));
+    return pair[0] ? id_of_thread(pair[0], pair[1]) : running_thread(own);
 }
 
 CAPTURE_INLINE int caller_is_without_threads(const CallerTask *own) {

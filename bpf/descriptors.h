@@ -61,6 +61,7 @@ typedef struct {
 
 // The call that an OS thread is in.
 typedef struct Call {
+    __u64 exec_count; // plus one; the next two fields hold for that program
     CallerTask caller;
     ProgramKey key;
     __u64 arguments[4];

@@ -51,6 +51,11 @@ CAPTURE_INLINE void prepare_to_write(Call *call, Descriptor *descriptor) {
                  socket ? writable_time(socket, call->entered.time) : 0);
     if (descriptor->phase == PHASE_READING && descriptor->stride)
         call->has_hung_up = BPF_CORE_READ(socket, sk_shutdown) & SOCKET_READ_CLOSED;
+    // Of a request that is only counted, all that matters is that its answer has begun.
+    if (descriptor->phase != PHASE_IDLE && !descriptor->stride && call_writes(call->kind)) {
+        descriptor->phase = PHASE_ANSWERING;
+        call->kind = CALL_IGNORED;
+    }
 }
 
 CAPTURE_INLINE void prepare_to_close(Call *call, Descriptor *descriptor) {
@@ -87,6 +92,22 @@ CAPTURE_INLINE void prepare_call(Call *call, struct task_struct *task) {
         call->is_held = nagle_holds_bytes(descriptor->socket);
 }
 
+// NULL unless the thread is a target's. One that is stays so.
+CAPTURE_INLINE Call *call_of(struct task_struct *task) {
+    Call *call = bpf_task_storage_get(&calls, task, NULL, 0);
+    if (call && call->exec_count == task->self_exec_id + 1)
+        return call;
+    __u32 pid = current_id(task->group_leader);
+    call = is_target(pid) ? bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
+                          : NULL;
+    if (!call)
+        return NULL;
+    call->exec_count = task->self_exec_id + 1;
+    call->caller = (CallerTask){0};
+    call->key = (ProgramKey){task->group_leader->start_boottime + task->self_exec_id, pid};
+    return call;
+}
+
 SEC("tp_btf/sys_enter")
 int on_syscall_entry(__u64 *context) {
     CallKind kind = kind_of_call(context[1]);
@@ -96,10 +117,7 @@ int on_syscall_entry(__u64 *context) {
     struct task_struct *task = bpf_get_current_task_btf();
     if (stamps_unix_writes && call_writes(kind))
         stamp_unix_write(task, (__u32)SYSCALL_ARGUMENT_1(registers));
-    __u32 pid = current_id(task->group_leader);
-    Call *call = is_target(pid)
-                     ? bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE)
-                     : NULL;
+    Call *call = call_of(task);
     if (!call || (kind == CALL_RESTART && !call->may_restart))
         return 0;
     kind = kind == CALL_RESTART ? CALL_POLL : kind;
@@ -109,8 +127,7 @@ int on_syscall_entry(__u64 *context) {
     call->arguments[1] = SYSCALL_ARGUMENT_2(registers);
     call->arguments[2] = SYSCALL_ARGUMENT_3(registers);
     call->arguments[3] = SYSCALL_ARGUMENT_4(registers);
-    call->key = (ProgramKey){task->group_leader->start_boottime + task->self_exec_id, pid,
-                             kind < CALL_ACCEPT ? (__u32)call->arguments[0] : ~0U};
+    call->key.number = kind < CALL_ACCEPT ? (__u32)call->arguments[0] : ~0U;
     call->kind = kind;
     call->count++;
     call->unread = call->stride = call->has_hung_up = call->is_held = call->is_charged = 0;

@@ -5,7 +5,9 @@
     traffic.py kinds ADDRESS         one request of each awkward kind
 """
 
+import contextlib
 import json
+import os
 import socket
 import socketserver
 import ssl
@@ -83,6 +85,9 @@ def timed(address: str, count: int, paths: list[str]) -> None:
             own.append(answers.came - began)
         lengths[path] = sorted(own)
 
+    # Its clock starts just before it sends, and it must not lose its CPU in between.
+    with contextlib.suppress(PermissionError):
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
     for path in paths:
         ask(path)
     ranks = {"p50": (count - 1) // 2, "p99": (count * 99 - 1) // 100}
