@@ -59,3 +59,16 @@ test_spans_added_while_recording() {
     spans_are_counted
     spans_select_their_own_thread
 }
+
+test_spans_have_no_limit() {
+    program formats/ManySpans -threaded
+    local count sizes=()
+    for count in 300000 1500000; do
+        "$BINARY" $count +RTS -N2 -l -olown.eventlog
+        python3 -c 'import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=open("report.json", "w"), check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)' ghc-spy report --json own.eventlog >peak
+        equal spans "$(jq -r '[.spans[] | "\(.name) \(.count) \(.unfinished)"] | join(", ")' report.json)" "step $count 0"
+        sizes+=("$(<peak)")
+    done
+    [[ ${SANITIZED:-} ]] || holds 'MB more for five times as many' $(((sizes[1] - sizes[0]) / 1000)) 'x < 10'
+}

@@ -19,7 +19,8 @@ static void write_small_recording(const char *events) {
     made_marker(made, 5, 1, "START request");
     for (uint32_t i = 0; i < 6; i++)
         made_sample(made,
-                    (Sample){10 + i, 100, .haskell_thread = 1, .event = i % made->info.event_count},
+                    (Sample){10 + i, 100, .haskell_thread = 1, .event = i % made->info.event_count,
+                             .count = i, .timing = {i / 2, 1, 1}},
                     i % 2 ? "main;go;go;go;leaf" : "main;other");
     made_marker(made, 20, 1, "STOP request");
     recording_writer_finish(made->writer, 30, &(Losses){{2}});
@@ -30,6 +31,7 @@ int main(void) {
     write_small_recording("cpu");
     write_small_recording("wall,alloc");
     write_small_recording("heap,gc,exceptions");
+    write_small_recording("requests,io,wall");
     for (MapLayout layout = 0; layout < MAP_LAYOUT_COUNT; layout++) {
         g_auto(FakeProgram) program = fake_program();
         fake_add_map(&program, layout);

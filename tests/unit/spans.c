@@ -3,6 +3,7 @@
 
 #include "analysis/query/timeline.h"
 #include "analysis/spans/span_filter.h"
+#include "base/sorter.h"
 
 // "label count p50 p99 max unfinished", and then any parts, for each label.
 static char *describe(Recording *recording) {
@@ -91,6 +92,81 @@ UNIT_TEST(the_time_of_spans_is_split_by_pauses_and_wall_samples) {
         describe(recording),
         "victim 1 1000 1000 1000 0, waiting: MVar 600, collecting 200, runnable 100, running 100; "
         "culprit 1 300 300 300 0, collecting 150, not sampled 150; ");
+}
+
+UNIT_TEST(a_requests_time_is_split_exactly_and_counted_whether_timed_or_not) {
+    g_autoptr(MadeRecording) made = made_recording_create("requests,io,gc");
+    made_sample(made,
+                (Sample){1100, 2000, .haskell_thread = 1, .count = 1, .timing = {1000, 300, 5}},
+                "GET /a;[2xx]");
+    made_sample(made, (Sample){1200, .count = 3}, "GET /a;[not timed]");
+    made_sample(made,
+                (Sample){800, 600, .haskell_thread = 1, .activity = ACTIVITY_WAITING, .event = 1,
+                         .count = 2, .timing = {300, .after = 50}},
+                "f;[waiting: pipe]");
+    // The first is while it lies unread, and the second while its peer is at work.
+    made_sample(made, (Sample){200, 100, .activity = ACTIVITY_GC, .event = 2},
+                "[GC: generation 0]");
+    made_sample(made, (Sample){600, 100, .activity = ACTIVITY_GC, .event = 2},
+                "[GC: generation 0]");
+    g_autoptr(Recording) recording = made_recording_open(made, 2000);
+    CHECK_NEW_TEXT(describe(recording),
+                   "GET /a 4 1000 1000 1000 0, not sampled 1400, waiting: pipe 1200, "
+                   "unread 800, collecting 400, runnable 200; ");
+}
+
+UNIT_TEST(ghcs_passes_are_spans_by_pass_and_by_module) {
+    g_autoptr(MadeRecording) made = made_recording_create("cpu");
+    const char *const texts[] = {"started: CodeGen [A.B]",  "started: Tidy [A.B]",
+                                 "finished: Tidy [A.B]",    "finished: CodeGen [A.B]",
+                                 "started: Write [A/B.hi]", "finished: Write [A/B.hi]"};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(texts); i++) {
+        g_auto(Text) text = text_format("GHC:%s", texts[i / 2]);
+        made->sink.marker(made->writer, &(Marker){10 + i / 2 * 10, text, i % 2, &made->process, 1});
+    }
+    g_autoptr(Recording) recording = made_recording_open(made, 100);
+    CHECK_NEW_TEXT(
+        describe(recording),
+        "A.B 1 30 30 30 0; CodeGen 1 30 30 30 0; Tidy 1 10 10 10 0; Write 1 10 10 10 0; ");
+}
+
+UNIT_TEST(the_percentiles_of_many_are_within_their_stated_error) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 20; round++) {
+        LengthTally tally = {0};
+        g_autoptr(GArray) all = ARRAY_OF(uint64_t, NULL);
+        for (int i = 0; i < 10000; i++) {
+            uint64_t length = (uint64_t)g_rand_int(random) >> g_rand_int_range(random, 0, 12)
+                                                                  << round;
+            g_array_append_val(all, length);
+            length_tally_add(&tally, length, 1);
+        }
+        g_array_sort(all, compare_leading_key);
+        Lengths lengths = length_tally_finish(&tally);
+        CU_ASSERT_DOUBLE_EQUAL((double)lengths.p50 / (double)g_array_index(all, uint64_t, 4999), 1,
+                               0.004);
+        CU_ASSERT_DOUBLE_EQUAL((double)lengths.p99 / (double)g_array_index(all, uint64_t, 9899), 1,
+                               0.004);
+        CU_ASSERT_EQUAL(lengths.max, g_array_index(all, uint64_t, 9999));
+    }
+}
+
+UNIT_TEST(more_records_than_fit_in_memory_are_sorted_stably) {
+    enum { COUNT = 400001 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Sorter *sorter = sorter_create(3 * sizeof(uint64_t), compare_leading_key);
+    for (uint64_t i = 0; i < COUNT; i++)
+        sorter_add(sorter, (uint64_t[]){(uint64_t)g_rand_int_range(random, 0, 1000), i + 1, ~i});
+    g_autoptr(Spill) sorted = sorter_finish(sorter);
+    uint64_t last[3] = {0};
+    uint64_t in_order = 0;
+    for (uint64_t at = 0, next[3]; at < spill_size(sorted); at += sizeof next) {
+        spill_read(sorted, at, next, sizeof next);
+        in_order +=
+            (next[0] != last[0] ? next[0] > last[0] : next[1] > last[1]) && next[2] == -next[1];
+        memcpy(last, next, sizeof last);
+    }
+    CU_ASSERT_EQUAL(in_order, COUNT);
 }
 
 static bool holds(const SpanFilter *filter, const Recording *recording, uint64_t time,
