@@ -67,6 +67,12 @@ CAPTURE_INLINE int is_capital(__u8 byte) {
     return byte >= 'A' && byte <= 'Z';
 }
 
+CAPTURE_INLINE int may_begin_request(Buffer buffer) {
+    __u8 byte = 0;
+    bpf_probe_read_user(&byte, 1, (const void *)buffer.address);
+    return is_capital(byte) || byte == '\r' || byte == '\n';
+}
+
 // We may come in the middle of a connection, so this is tried at each read until it is known.
 CAPTURE_INLINE void recognise_protocol(const Call *call, Descriptor *connection, Buffer buffer,
                                        __u64 now) {
@@ -128,9 +134,25 @@ CAPTURE_INLINE int is_followed(const Descriptor *connection) {
 CAPTURE_INLINE void connection_awaits(const Call *call, Descriptor *connection, __u64 now) {
     if (connection->phase != PHASE_ANSWERING)
         return;
-    if (connection->stride)
+    connection->is_held = connection->stride && nagle_holds_bytes(connection->socket);
+    if (connection->stride && !connection->is_held)
         tell_of_connection(call, connection, TRAFFIC_AWAIT, 0, now);
     connection->phase = PHASE_IDLE;
+}
+
+// The end of an answer that Nagle's algorithm held back has been sent by the time that the client
+// does anything more. Returns how long ago that was, or 0.
+CAPTURE_INLINE __u64 connection_catch_up(const Call *call, Descriptor *connection) {
+    if (!connection->is_held || nagle_holds_bytes(connection->socket))
+        return 0;
+    connection->is_held = 0;
+    TrafficRecord record = traffic_record(call, TRAFFIC_SENT, requests_trigger, call->entered.time);
+    record.age = time_since_sending(connection->socket, call->entered.time);
+    if (requests_trigger != NO_TRIGGER) {
+        record.sequence = connection->sequence++;
+        send_traffic(&record, sizeof record);
+    }
+    return record.age;
 }
 
 CAPTURE_INLINE int is_interruption(long result) {
@@ -153,7 +175,10 @@ CAPTURE_INLINE void connection_read(Call *call, Descriptor *connection, long res
         recognise_protocol(call, connection, buffer, now);
     if (connection->protocol != PROTOCOL_HTTP_1)
         return;
-    int is_first = connection->phase != PHASE_READING;
+    // A server may answer first, and read the request's body afterwards.
+    int is_first = connection->phase != PHASE_READING && may_begin_request(buffer);
+    if (!is_first && connection->phase == PHASE_IDLE)
+        connection->phase = PHASE_ANSWERING;
     if (is_first) {
         connection->phase = PHASE_READING;
         connection->stride = call->stride;

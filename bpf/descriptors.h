@@ -6,6 +6,7 @@
 #include "syscall_types.h"
 
 #define NO_TRIGGER 0xffff
+#define SELECTED_WORDS 16 // in an fd_set
 
 enum { ERROR_INTERRUPTED = -4, ERROR_TRY_AGAIN = -11, ERROR_IN_PROGRESS = -115 };
 // The kernel's own, from this one down, for a call that a signal has cut short.
@@ -44,7 +45,8 @@ typedef struct Descriptor {
     __u8 kind;         // a PeerKind
     __u8 protocol;
     __u8 phase;
-    __u8 unused[3];
+    __u8 is_held; // the end of its latest answer is still unsent
+    __u8 unused[2];
 } Descriptor;
 
 // What a call that returns has shown of a wait.
@@ -68,6 +70,7 @@ typedef struct Call {
     ProbeMoment entered;
     ProbeMoment left;
     Wait wait;
+    __u64 selected[SELECTED_WORDS]; // the descriptors that its calls of `select` have had
     __u64 sleeps;
     __u64 unread; // for how long the bytes that it reads had lain there
     __u64 cost;   // of its entry

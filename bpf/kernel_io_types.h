@@ -75,13 +75,22 @@ struct sock {
     __u8 sk_shutdown;
 } RELOCATED;
 
+struct inet_bind_bucket {
+    signed char fastreuse; // -1 if the kernel picked its port for a connect
+} RELOCATED;
+
+struct inet_connection_sock {
+    struct inet_bind_bucket *icsk_bind_hash;
+} RELOCATED;
+
 struct tcp_sock {
     __u32 snd_nxt;
     __u32 write_seq;
     __u32 mss_cache;
     __u32 packets_out;
     __u8 nonagle : 4;
-    __u64 tcp_mstamp;
+    __u64 tcp_mstamp;    // of its latest packet in either direction, in microseconds
+    __u64 tcp_wstamp_ns; // when it last sent data
 } RELOCATED;
 
 struct sockaddr_un {

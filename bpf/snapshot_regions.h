@@ -148,7 +148,8 @@ typedef struct WaitHit {
     __u64 since_end; // if it is over. From then on the thread was waiting for a CPU
     __u32 descriptor;
     __u32 thread;
-    __u32 stride; // it stands for this many
+    __u16 stride;    // it stands for this many
+    __u16 is_unsure; // only its end will tell whether the thread has waited
     __u8 is_over;
     __u8 is_interrupted; // by a signal, after which the call is mostly made again
     __u8 is_writing;

@@ -58,7 +58,18 @@ CAPTURE_INLINE PeerKind unix_peer_kind(struct unix_sock *socket) {
     return has_named_peer ? PEER_UNIX : PEER_SOCKET;
 }
 
-// An accepted TCP socket is a copy of its listener, and so has a backlog.
+// An accepted TCP socket is a copy of its listener, and so has a backlog, unless that was 0. An
+// address must never be a client's, so a peer is named only if the socket is sure to have
+// connected.
+CAPTURE_INLINE PeerKind internet_peer_kind(struct sock *socket) {
+    if (!is_tcp(socket))
+        return PEER_SOCKET;
+    if (BPF_CORE_READ(socket, sk_max_ack_backlog))
+        return PEER_CLIENT;
+    struct inet_connection_sock *connection = (void *)socket;
+    return BPF_CORE_READ(connection, icsk_bind_hash, fastreuse) < 0 ? PEER_INTERNET : PEER_SOCKET;
+}
+
 static __attribute__((noinline)) PeerKind peer_kind_of(struct inode *inode) {
     struct sock *socket = socket_of(inode);
     __u32 type = BPF_CORE_READ(inode, i_mode) & FILE_TYPE_BITS;
@@ -78,7 +89,7 @@ static __attribute__((noinline)) PeerKind peer_kind_of(struct inode *inode) {
     if ((family != FAMILY_IPV4 && family != FAMILY_IPV6) ||
         !BPF_CORE_READ(socket, __sk_common.skc_dport))
         return PEER_SOCKET;
-    return BPF_CORE_READ(socket, sk_max_ack_backlog) ? PEER_CLIENT : PEER_INTERNET;
+    return internet_peer_kind(socket);
 }
 
 CAPTURE_INLINE void describe_internet_peer(struct sock *socket, Peer *out) {
@@ -123,7 +134,15 @@ CAPTURE_INLINE struct sk_buff *oldest_unread(struct sock *socket) {
                                                                                        : first;
 }
 
-// Unix sockets stamp nothing, so we do, in whichever process writes to one.
+CAPTURE_INLINE void ask_for_unix_stamps(struct sock *socket) {
+    __u64 none = 0;
+    bpf_map_update_elem(&unix_arrivals, &socket, &none, BPF_NOEXIST);
+    stamps_unix_writes = 1;
+}
+
+// Unix sockets stamp nothing, so we do, in whichever process writes to one. A request may come
+// before its connection is accepted, so every socket with an address of its own gets stamps
+// unasked.
 CAPTURE_INLINE void stamp_unix_write(struct task_struct *task, __u32 descriptor) {
     struct file *file = file_at(task, descriptor);
     struct sock *socket = socket_of(BPF_CORE_READ(file, f_inode));
@@ -133,7 +152,11 @@ CAPTURE_INLINE void stamp_unix_write(struct task_struct *task, __u32 descriptor)
     if (!peer || oldest_unread(peer))
         return;
     __u64 now = bpf_ktime_get_ns();
-    bpf_map_update_elem(&unix_arrivals, &peer, &now, BPF_ANY);
+    __u64 *written = bpf_map_lookup_elem(&unix_arrivals, &peer);
+    if (written)
+        *written = now;
+    else if (BPF_CORE_READ((struct unix_sock *)peer, addr))
+        bpf_map_update_elem(&unix_arrivals, &peer, &now, BPF_ANY);
 }
 
 // How long a socket's oldest unread bytes have lain there, or 0. TCP's own time of its latest
@@ -161,6 +184,12 @@ static __attribute__((noinline)) __u64 unread_time(struct sock *socket, __u64 no
 CAPTURE_INLINE __u64 writable_time(struct sock *socket, __u64 now) {
     __u64 latest = 1000 * BPF_CORE_READ((struct tcp_sock *)socket, tcp_mstamp);
     return is_tcp(socket) && latest < now ? now - latest : 0;
+}
+
+// How long ago a TCP socket last sent data.
+CAPTURE_INLINE __u64 time_since_sending(struct sock *socket, __u64 now) {
+    __u64 latest = BPF_CORE_READ((struct tcp_sock *)socket, tcp_wstamp_ns);
+    return latest < now ? now - latest : 0;
 }
 
 // Without TCP_NODELAY, less than a full segment is not sent until all before it is acknowledged.

@@ -42,11 +42,13 @@ typedef enum {
     TRAFFIC_READ,    // its first bytes follow the record
     TRAFFIC_WRITE,   // `detail` is the status that the bytes begin with, or 0
     TRAFFIC_AWAIT,   // the program has found nothing to read since it last wrote
+    TRAFFIC_SENT,    // the same, once the kernel has sent the last bytes, which it had held back
     TRAFFIC_HANG_UP, // a read or a write has failed for good; `detail` is 1 for a write
     TRAFFIC_CLOSE,
     TRAFFIC_TLS,
     TRAFFIC_HTTP_2,
-    // Of any descriptor: the wait of an earlier WaitHit is over. `detail` is 1 if it was to write.
+    // Of any descriptor: the wait of an earlier WaitHit is over. `detail` is 1 if it was to write,
+    // and `stride` 0 if it was none after all.
     TRAFFIC_READY,
 } TrafficType;
 

@@ -38,8 +38,9 @@ CAPTURE_INLINE void prepare_to_read(Call *call, Descriptor *descriptor) {
         call->stride = descriptor->phase == PHASE_READING ? descriptor->stride : draw_stride();
     if (descriptor->socket && (call->stride || descriptor->waiters[TO_READ].is_timed))
         call->unread = unread_time(descriptor->socket, call->entered.time);
+    __u64 since_sent = connection_catch_up(call, descriptor);
     if (descriptor->waiters[TO_READ].epoll)
-        end_wait(call, descriptor, TO_READ, call->unread);
+        end_wait(call, descriptor, TO_READ, since_sent ? since_sent : call->unread);
     else if (waits_trigger != NO_TRIGGER && descriptor->kind == PEER_INTERNET)
         call->is_held = nagle_holds_bytes(descriptor->socket);
 }
@@ -60,6 +61,7 @@ CAPTURE_INLINE void prepare_to_write(Call *call, Descriptor *descriptor) {
 
 CAPTURE_INLINE void prepare_to_close(Call *call, Descriptor *descriptor) {
     if (descriptor->protocol == PROTOCOL_HTTP_1) {
+        connection_catch_up(call, descriptor);
         tell_of_connection(call, descriptor, TRAFFIC_CLOSE, 0, call->entered.time);
         descriptor->protocol = PROTOCOL_OTHER;
         descriptor->phase = PHASE_IDLE;
@@ -75,6 +77,10 @@ CAPTURE_INLINE void prepare_call(Call *call, struct task_struct *task) {
     CallKind kind = call->kind;
     if (kind == CALL_POLL && call->arguments[1] == 1 && waits_trigger != NO_TRIGGER)
         choose_polled(call);
+    if (kind == CALL_SELECT && caller_is_without_threads(&call->caller)) {
+        note_selected(call, call->arguments[1]);
+        note_selected(call, call->arguments[2]);
+    }
     Descriptor *descriptor = NULL;
     if (kind == CALL_CLOSE)
         descriptor = known_descriptor(call);

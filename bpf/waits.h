@@ -4,7 +4,8 @@
 // - In the threaded runtime, a thread hands its descriptor to an I/O manager with a one-shot
 //   epoll_ctl, which it calls itself (GHC.Event.Manager, in base). The wait is over when the
 //   descriptor is next used, or before that when its bytes arrived.
-// - The other runtime makes no call for that. There a wait begins with a call that would block.
+// - The other runtime makes no call for that. There a wait begins with a call that would block, and
+//   counts only if the scheduler's `select` has then had the descriptor.
 // - A foreign call sleeps in the kernel, which shows when it returns.
 #pragma once
 
@@ -16,7 +17,6 @@
 #define EPOLL_DELETE 2
 #define WAITS_FOR_PID 1 // P_PID
 #define MAX_POLLED 8
-#define SELECTED_WORDS 16
 #define NO_EPOLL (~0U)
 
 typedef struct {
@@ -49,6 +49,22 @@ CAPTURE_INLINE void note_child_exit(struct task_struct *task) {
     bpf_map_update_elem(&child_names, &pid, &child, BPF_ANY);
 }
 
+CAPTURE_INLINE __u64 *selected_word(Call *call) {
+    __u64 index = call->key.number / 64;
+    KEEP_CHECKED(index);
+    return &call->selected[index % SELECTED_WORDS];
+}
+
+static __attribute__((noinline)) int note_selected(Call *call, __u64 set) {
+    __u64 words[SELECTED_WORDS];
+    if (!set || bpf_probe_read_user(words, sizeof words, (const void *)set) != 0)
+        return 0;
+#pragma unroll
+    for (int i = 0; i < SELECTED_WORDS; i++)
+        call->selected[i] |= words[i];
+    return 0;
+}
+
 // `age` is how long ago the descriptor became ready.
 static __attribute__((noinline)) int end_wait(Call *call, Descriptor *descriptor,
                                               Direction direction, __u64 age) {
@@ -60,6 +76,7 @@ static __attribute__((noinline)) int end_wait(Call *call, Descriptor *descriptor
     TrafficRecord record = traffic_record(call, TRAFFIC_READY, waits_trigger, call->entered.time);
     record.age = age;
     record.detail = direction;
+    record.stride = waiter.epoll != NO_EPOLL || *selected_word(call) >> call->key.number % 64 & 1;
     if (!send_traffic(&record, sizeof record))
         count_loss(waits_trigger);
     return 0;
@@ -143,6 +160,10 @@ VERIFIED_ONCE int consider_wait(Call *call, Descriptor *descriptor) {
     int only_would = wait->sign == WAIT_WOULD_BEGIN;
     if (only_would && call->caller.task && !caller_is_without_threads(&call->caller))
         return 0;
+    // It may have begun to listen since it was first seen.
+    struct file *file = descriptor && descriptor->kind == PEER_SOCKET ? descriptor->file : NULL;
+    if (descriptor && file)
+        descriptor->kind = peer_kind_of(BPF_CORE_READ(file, f_inode));
     if (!is_over)
         call->is_held = descriptor && descriptor->socket && wait->direction == TO_READ &&
                         nagle_holds_bytes(descriptor->socket);
@@ -154,6 +175,8 @@ VERIFIED_ONCE int consider_wait(Call *call, Descriptor *descriptor) {
     wait->stride = stride_of_thread(call, wait->thread);
     if (descriptor && !is_over)
         descriptor->waiters[wait->direction & 1] = (Waiter){wait->epoll};
+    if (only_would)
+        *selected_word(call) &= ~(1ULL << call->key.number % 64);
     return 0;
 }
 
@@ -178,6 +201,7 @@ VERIFIED_ONCE int describe_wait(const Call *call, __u64 now, WaitHit *hit) {
     hit->thread = call->wait.thread;
     hit->stride = call->wait.stride;
     hit->is_over = call->wait.sign == WAIT_WAS_IN_CALL;
+    hit->is_unsure = call->wait.sign == WAIT_WOULD_BEGIN;
     hit->is_interrupted = call->is_interrupted;
     hit->is_writing = call->wait.direction == TO_WRITE;
     hit->is_held_by_nagle = call->is_held;
@@ -195,7 +219,7 @@ VERIFIED_ONCE int describe_wait(const Call *call, __u64 now, WaitHit *hit) {
         return 0;
     descriptor->waiters[call->wait.direction & 1].is_timed = 1;
     if (hit->peer.kind == PEER_UNIX)
-        stamps_unix_writes = 1;
+        ask_for_unix_stamps(descriptor->socket);
     return 0;
 }
 

@@ -39,6 +39,11 @@ int fd_steal(int *fd);
     for (__typeof__(type) *name = (void *)(array)->data;                                           \
          (array)->len > 0 && (name) < (__typeof__(type) *)(array)->data + (array)->len; (name)++)
 
+// `value` times a ratio, with no overflow on the way; 0 if that has no denominator.
+static inline uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
+    return over ? (uint64_t)((unsigned __int128)value * times / over) : 0;
+}
+
 // Three-way comparison, for sorting.
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

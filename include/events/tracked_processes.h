@@ -36,6 +36,7 @@ typedef struct {
     StallWatch stalls;
     Pace pipe_search;
     StuckChild stuck_child; // as of that search
+    uint64_t stuck_since;
     bool has_ended;
     bool was_killed;
     uint64_t exit_time; // by the clock; 0 unless its exit was seen

@@ -19,6 +19,8 @@ json_t *json_frame(const Frame *frame);
 // Each row's value by its name, or with `prefers_text` its text if it has one. `set` may be NULL.
 json_t *json_metrics(const MetricSet *set, bool prefers_text);
 json_t *json_lengths(const Lengths *lengths);
+// Makes those figures null, for a route or a peer of which nothing was timed.
+void json_withhold_lengths(json_t *object);
 // Of an array of SpanPart.
 json_t *json_span_parts(const GArray *parts);
 json_t *json_span_label(const Spans *spans, const SpanLabel *label);

@@ -7,6 +7,9 @@
 #include "rts/live/pending_collection.h"
 #include "rts/live/wait_queues.h"
 
+// For how long a child on a full pipe is watched.
+#define STUCK_TIME (500 * MILLISECOND)
+
 typedef struct {
     uint64_t id;
     Text label;

@@ -29,6 +29,8 @@ typedef struct {
 // 0 for the default.
 bool probe_budget_join(const Backend *backend, double percent, GError **error);
 void probe_budget_leave(void);
+// The most requests or waits that one has stood for, since this was last asked.
+uint64_t probe_budget_take_stride(void);
 
 // It starts disabled. Fails if the kernel allows us no probes.
 Probe *probe_create(const ProbePlan *plan, GError **error);

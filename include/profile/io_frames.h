@@ -11,6 +11,9 @@
 #define PEER_NAME_CLIENT "client"
 #define PEER_NAME_OTHERS "other peers"
 
+// The budget lets only one request or wait in so many be followed. Its row has the event's name.
+#define TOPIC_THINNED "thinned"
+
 // How many connections began to carry each protocol, since the last such set.
 #define TOPIC_UNREADABLE "unreadable-connections"
 #define METRIC_TLS "TLS"
@@ -23,10 +26,11 @@
 // row has the child's pid, and its name as text.
 #define TOPIC_FULL_PIPE "full-pipe"
 #define METRIC_CHILD "child"
+#define METRIC_STUCK_TIME "stuck_nanoseconds" // so far
 #define FULL_PIPE_PROBLEM                                                                          \
     "It waits for a child to exit, while its child %s (pid %d) is stuck writing to a pipe that "   \
     "is "                                                                                          \
-    "full, since this program does not read it."
+    "full, and that this program has not read for %s or more."
 #define FULL_PIPE_REMEDY                                                                           \
     "Read all of the child's output before waitForProcess, or in another thread, as "              \
     "readProcessWithExitCode does."

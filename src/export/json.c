@@ -61,6 +61,10 @@ json_t *json_lengths(const Lengths *lengths) {
                      json_count(lengths->max), "total", json_count(lengths->total));
 }
 
+void json_withhold_lengths(json_t *object) {
+    json_add(object, "{sn sn sn sn}", "p50", "p99", "max", "total");
+}
+
 json_t *json_span_parts(const GArray *parts) {
     json_t *object = json_object();
     FOR_EACH_ELEMENT (const SpanPart, part, parts)
@@ -77,6 +81,8 @@ json_t *json_span_label(const Spans *spans, const SpanLabel *label) {
              json_span_parts(label->parts));
     if (!label->statuses)
         return object;
+    if (label->timed == 0)
+        json_withhold_lengths(object);
     json_t *statuses = json_object();
     g_autoptr(GList) names = tally_names(label->statuses);
     for (const GList *at = names; at; at = at->next)

@@ -12,7 +12,6 @@
 #include "rts/live/pause_guide.h"
 
 #define PATIENCE (20 * SECOND)
-#define STUCK_TIME (100 * MILLISECOND)
 #define FIRST_RETRY (400 * MICROSECOND)
 #define LONGEST_RETRY (40 * MILLISECOND)
 
@@ -146,7 +145,6 @@ static GPtrArray *find_peers(const Dumper *dumper) {
     return names;
 }
 
-// Another thread may be reading the pipe, so the child must be seen to stay in one sleep.
 static StuckChild find_stuck_child(pid_t pid) {
     StuckChild first = stuck_child_of(pid);
     if (!first.pid)

@@ -62,6 +62,7 @@ static struct {
     uint64_t credited_at;
     uint64_t forks;
     uint64_t syscalls_spent; // as far as their credit has been charged
+    uint64_t largest_stride;
 } budget;
 
 #define LOCKED g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&budget.lock)
@@ -139,6 +140,7 @@ static void thin_syscalls(uint64_t elapsed) {
         (double)(cost * MAX(meter->stride, 1)) / (double)MAX(elapsed, LONGEST_SLEEP / 2);
     double allowed = MAX(*credit / THINNING_TIME, budget.share / 4);
     meter->stride = budget.share < 1 ? (uint64_t)CLAMP(ceil(wanted / allowed), 1, MAX_STRIDE) : 1;
+    budget.largest_stride = MAX(budget.largest_stride, meter->stride);
 }
 
 // Returns how long it may sleep.
@@ -230,6 +232,13 @@ bool probe_budget_join(const Backend *backend, double percent, GError **error) {
 void probe_budget_leave(void) {
     if (--budget.users == 0)
         budget_close();
+}
+
+uint64_t probe_budget_take_stride(void) {
+    LOCKED;
+    uint64_t largest = budget.largest_stride;
+    budget.largest_stride = budget.meters[SYSCALL_METER].stride;
+    return largest;
 }
 
 static bool measure_traps(GError **error) {

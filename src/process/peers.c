@@ -72,8 +72,8 @@ static void add_socket(const Peers *peers, const char *inode, Peer peer) {
                         g_memdup2(&peer, sizeof peer));
 }
 
-// The tables do not say which end made a connection. One that shares its own port with a listener
-// was accepted. So was one whose other end alone has a port of those that the kernel picks.
+// The tables do not say which end made a connection, and an address must never be a client's. So a
+// peer is named only if our own port is one that the kernel picks, and its port is a server's.
 static void read_tcp_sockets(const Peers *peers) {
     enum { OWN = 1, OTHER, STATE, INODE = 9 };
     g_autoptr(GPtrArray) rows = read_table(peers, "net/tcp", INODE + 1);
@@ -89,9 +89,10 @@ static void read_tcp_sockets(const Peers *peers) {
         Peer peer = read_address(row[OTHER]);
         if (g_ascii_strtoull(row[STATE], NULL, 16) == TCP_LISTENS)
             peer = (Peer){PEER_LISTENER};
-        else if (g_hash_table_contains(listening, as_key(own_port)) ||
-                 (own_port < lowest_picked && peer.port >= lowest_picked))
+        else if (g_hash_table_contains(listening, as_key(own_port)) || own_port < lowest_picked)
             peer = (Peer){PEER_CLIENT};
+        else if (peer.port >= lowest_picked && !g_hash_table_contains(listening, as_key(peer.port)))
+            peer = (Peer){PEER_SOCKET};
         add_socket(peers, row[INODE], peer);
     }
 }

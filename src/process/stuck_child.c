@@ -1,5 +1,6 @@
 #include "process/stuck_child.h"
 
+#include "base/clock.h"
 #include "process/descendants.h"
 #include "process/sleeper.h"
 
@@ -7,6 +8,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+
+#define IDLE_CPU_TIME (20 * MILLISECOND) // two of the ticks that /proc counts in
 
 // The next of its threads that sleeps in one of two system calls, from `*next` on.
 static bool find_sleeper(int process, const GArray *threads, guint *next, const long calls[2],
@@ -65,5 +68,13 @@ StuckChild stuck_child_of(pid_t pid) {
     g_autoptr(GArray) descendants = process_descendants(&pid, 1);
     for (guint i = 0; i < descendants->len && !stuck.pid; i++)
         stuck = stuck_on(process, g_array_index(descendants, pid_t, i));
+    ProcessStat status = {0};
+    procfs_stat(process, &status);
+    stuck.parent_cpu_time = status.cpu_time;
     return stuck;
+}
+
+bool stuck_child_has_stayed(const StuckChild *earlier, const StuckChild *later) {
+    return later->pid && later->pid == earlier->pid && later->sleeps == earlier->sleeps &&
+           later->parent_cpu_time - earlier->parent_cpu_time <= IDLE_CPU_TIME;
 }

@@ -14,7 +14,8 @@ waits_are_timed() {
     equal 'for a child' "$(waits_in Main.forChild)" '4 for child sleep'
     equal 'for a pipe' "$(waits_in Main.forPipe)" '3 for pipe'
     holds 'ms of a wait for the peer' "$(peer "$PEER" '.p50 / 1e6')" "x >= 25 && x < 30 + $(stretched 10)"
-    equal 'the leaf' "$(figure '.functions[0].name')" "[waiting: $PEER]"
+    equal 'waits in all' "$(figure '[.peers[] | select(.name != "file").count] | add')" 29
+    contains <(folded) "Main.viaPoll;.*poll;\[waiting: $PEER\] "
 }
 
 each_io_times_every_wait() {
@@ -77,7 +78,7 @@ test_a_childs_full_pipe_is_found() {
     eventually has_full_pipe
     ghc-spy dump -p "$PID" >dump.txt
     contains dump.txt 'its child seq \(pid [0-9]+\) is stuck writing to a pipe'
-    ghc-spy record -e wall -d 1.2 -p "$PID"
+    ghc-spy record -e wall -d 2.5 -p "$PID"
     equal findings "$(figure '[.findings[].id] | join(" ")')" full-pipe
     start_until_ready "$BINARY" read-first
     ghc-spy record -e wall -d 1 -p "$PID"

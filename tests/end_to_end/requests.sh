@@ -29,16 +29,17 @@ run_wrk() {
 counted_as_by_wrk() { holds "requests of $1 beyond wrk's" "$(($(route "$1" '.count + .unfinished') - LOADED))" 'x >= 0 && x <= 5'; }
 
 requests_of_each_kind() {
-    start_recording "$PID" -e requests,io
+    start_recording "$PID" -e requests,io --probe-budget 100
     traffic kinds "$ADDRESS"
     stop_recording
     equal routes "$(figure '[.spans[] | "\(.name) \(.count) \(.statuses | keys | join("+"))"] | sort | join(", ")')" \
         "DELETE /crunch 1 2xx, GET /fail 1 5xx, GET /file 1 2xx, GET /large 1 2xx, GET /plenish 1 2xx, GET /sleep 3 2xx, $(
-        )GET /stream 1 2xx, GET /upgrade 1 1xx, GET /users/*/orders 2 2xx, PATCH /sleep 1 $1, POST /upload 3 2xx, PUT /upload 1 2xx"
+        )GET /stream 1 2xx, GET /upgrade 1 1xx, GET /users/*/orders 2 2xx, PATCH /sleep 1 $1, POST /fail 1 5xx, POST /upload 3 2xx, PUT /upload 1 2xx"
     holds 'ms of the stream' "$(route 'GET /stream' '.max / 1e6')" 'x >= 100'
     holds 'ms of the last of three in a pipeline' "$(route 'GET /sleep' '.max / 1e6')" 'x >= 150'
     holds 'ms that those lay unread' "$(route 'GET /sleep' '.parts.unread / 1e6')" 'x >= 150'
     holds 'ms of a request that came in parts' "$(route 'DELETE /crunch' '.max / 1e6')" 'x >= 60'
+    equal 'unfinished' "$(figure '[.spans[].unfinished] | add')" 0
     equal 'clients that hung up' "$(figure '[.spans[] | select(.hung_up > 0) | .name] | join(", ")')" 'PATCH /sleep'
     equal 'connections that cannot be read' "$(figure '.unreadable_connections | tojson')" '{"tls":1,"http2":1}'
     ghc-spy report >report.txt
@@ -105,6 +106,7 @@ test_past_the_budget_all_requests_are_counted_and_some_timed() {
     stop_recording
     counted_as_by_wrk 'GET /'
     holds 'percent timed' "$(route 'GET /' '100 * .timed / .count')" 'x > 0 && x < 50'
+    equal 'statuses' "$(route 'GET /' '.statuses["2xx"] == .count')" true
     contains record.err 'all are counted and some are timed'
     ghc-spy report >report.txt
     contains report.txt 'were timed, so the times and statuses are estimates'
@@ -202,6 +204,50 @@ test_the_readmes_commands_explain_a_slow_service() {
     wrk -t1 -c8 -d1 -s mix.lua "http://$ADDRESS" >/dev/null
     stop_recording
     equal 'findings after the remedies' "$(figure '[.findings[] | select(.id == "pool-exhausted" or (.text | test("GET /price")))] | length')" 0
+}
+
+test_a_semaphore_is_a_pool_and_a_queue_of_jobs_is_not() {
+    needs_bpf
+    program services/Site -threaded
+    JOBS=1 serve "$BINARY" 0
+    local path
+    for path in limited job; do
+        start_recording "$PID" -e wall,requests -o $path.eventlog
+        wrk -t1 -c8 -d1 "http://$ADDRESS/$path" >/dev/null
+        stop_recording
+        ghc-spy report $path.eventlog >$path.txt
+    done
+    contains limited.txt 'pool-exhausted.*: [4-8] at a time .* held by GET /limited .* waiting: delay'
+    lacks job.txt pool-exhausted
+}
+
+test_an_answer_that_nagles_algorithm_holds_back_ends_when_it_is_sent() {
+    needs_bpf
+    program services/Halves -threaded
+    serve ghc-spy record -e requests,io -- "$BINARY"
+    traffic timed "$ADDRESS" 20 / >client.json
+    wait "$PID"
+    holds "the client's ms" "$(jq '.[0].p50 / 1e6' client.json)" 'x > 30'
+    agrees_with_client 'GET /' 0
+    equal peers "$(figure '[.peers[].name] | join(", ")')" client
+    equal findings "$(figure '[.findings[].id] | join(", ")')" nagle-delay
+}
+
+has_client() { ! compgen -G "/proc/$PID/fd/*" | xargs readlink | grep -qxF "$1"; }
+
+test_a_client_that_cannot_be_told_from_a_server_has_no_name() {
+    needs_bpf
+    program services/Halves -threaded
+    serve "$BINARY"
+    local server=$PID listener
+    listener=$(readlink /proc/"$PID"/fd/* | grep socket:)
+    start python3 "$PROJECT/tests/end_to_end/lib/traffic.py" timed "$ADDRESS" 2000 /
+    PID=$server
+    eventually has_client "$listener"
+    ghc-spy record -e wall,io -d 0.5 -p "$PID"
+    ghc-spy dump -p "$PID" --json | cat - ghc-spy.eventlog >everything
+    contains everything 'waiting: socket'
+    lacks everything '127\.77\.66\.55'
 }
 
 test_ghcs_own_passes_are_spans() {

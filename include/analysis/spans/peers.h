@@ -24,3 +24,5 @@ typedef struct {
 GPtrArray *peers_of(const Source *source);
 // "10.0.0.5:5432" for "waiting: 10.0.0.5:5432".
 const char *peer_of_part(const char *part);
+// Whether only a random part of the waits was timed, so that a rare peer may be missing altogether.
+bool peers_are_estimated(const Source *source, const GPtrArray *peers);

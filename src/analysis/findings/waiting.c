@@ -17,6 +17,9 @@
 #define PEER_LEAST_SHARE_OF_ROUTE 0.4
 #define PEER_LEAST_TIME_IN_REQUEST (20 * MILLISECOND)
 #define MANY_WAITS_IN_REQUEST 10
+#define PIPE_LEAST_TIME SECOND
+#define PIPE_SURE_TIME (10 * SECOND)
+#define PEERS_TRIED 50
 #define FEWEST_CASES 3
 #define MOST_SLOW_PEERS 3
 #define SMALLEST_HOLDER_PERCENT 10
@@ -128,16 +131,22 @@ static bool find_nagle(const Evidence *evidence, const Spans *spans, const PeerW
     return true;
 }
 
+// A slow reader keeps a child waiting too, but not for most of the time in one stretch.
 static void find_full_pipe(const Evidence *evidence) {
     g_autoptr(GArray) sets = source_metrics(evidence->source, TOPIC_FULL_PIPE);
-    const MetricSet *last = sets->len ? &g_array_index(sets, MetricSet, sets->len - 1) : NULL;
-    const Metric *child = last ? metric_set_find(last, METRIC_CHILD) : NULL;
-    if (child)
-        evidence_add_finding(
-            evidence, "full-pipe",
-            fraction_of(last->time - g_array_index(sets, MetricSet, 0).time, evidence->duration),
-            g_strdup_printf(FULL_PIPE_PROBLEM, or_empty(child->text), (int)child->value),
-            g_strdup(FULL_PIPE_REMEDY));
+    const Metric *child = NULL;
+    uint64_t longest = 0;
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
+        uint64_t time = metric_set_value(set, METRIC_STUCK_TIME);
+        child = time > longest ? metric_set_find(set, METRIC_CHILD) : child;
+        longest = MAX(longest, time);
+    }
+    double share = fraction_of(longest, evidence->duration);
+    if (child && longest >= PIPE_LEAST_TIME && (share >= 0.5 || longest >= PIPE_SURE_TIME))
+        evidence_add_finding(evidence, "full-pipe", share,
+                             g_strdup_printf(FULL_PIPE_PROBLEM, or_empty(child->text),
+                                             (int)child->value, spell_time(longest).text),
+                             g_strdup(FULL_PIPE_REMEDY));
 }
 
 void find_waiting_trouble(const Evidence *evidence) {
@@ -149,7 +158,7 @@ void find_waiting_trouble(const Evidence *evidence) {
         return;
     spans_split(spans, evidence->source->recording);
     size_t found = 0;
-    for (guint i = 0; i < peers->len && found < MOST_SLOW_PEERS; i++)
+    for (guint i = 0; i < MIN(peers->len, PEERS_TRIED) && found < MOST_SLOW_PEERS; i++)
         found += find_nagle(evidence, spans, peers->pdata[i]) ||
                  find_slow_peer(evidence, spans, peers->pdata[i]);
 }

@@ -81,3 +81,14 @@ GPtrArray *peers_of(const Source *source) {
     g_ptr_array_sort(peers, compare_peers);
     return peers;
 }
+
+// The budget is for all processes together, so which of them has told of it does not matter.
+bool peers_are_estimated(const Source *source, const GPtrArray *peers) {
+    bool is_estimated = false;
+    FOR_EACH (const PeerWaits *, peer, peers)
+        is_estimated |= peer->timed < peer->lengths.count;
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics)
+        is_estimated |= strcmp(set->topic, TOPIC_THINNED) == 0 &&
+                        selector_holds(source->selector, set->time, NULL);
+    return is_estimated;
+}

@@ -3,17 +3,21 @@
 // functions on its stack, and does not wait with them. Only the routes that are seen to queue
 // count.
 //
-// Idle workers queue for a job in the same way. So outside a request or a span, where nobody is
-// known to be kept waiting, it takes a name to tell a pool.
+// Threads queue for a job, or for news, in the same way. But what must be given back is taken with
+// exceptions masked, and outside a request or a span, where nobody is known to be kept waiting, it
+// takes a name to tell a pool.
 #include "analysis/spans/pool.h"
 
 #include "analysis/threads/waiting_place.h"
-#include "base/clock.h"
 #include "names/wait_reason.h"
 #include "profile/lock_tag.h"
 #include "profile/tally.h"
 
 #define SEARCHED_FUNCTIONS 6
+#define QUEUES_TRIED 3
+// `mask` leaves the first on the stack, to undo itself; `restore` leaves the second.
+#define FRAME_MASKED "stg_unmaskAsyncExceptionszh_ret"
+#define FRAME_RESTORED "stg_maskAsyncExceptionszh_ret"
 // At least so many hold a pool while others queue for it, less what sampling may miss.
 #define FEWEST_HOLDERS 0.6
 
@@ -28,7 +32,9 @@ typedef struct {
     bool is_named;
     bool is_mvar;
     GHashTable *routes; // a set of SpanName
-    GHashTable *ticks;  // the set of those in which some thread waited
+    GHashTable *blocks; // a set of the masked blocks that its waiters are in: see masked_block
+    GArray *busy;       // of Interval, in order: the times in which some thread waited
+    bool is_shared;     // several wait for one variable
     size_t candidate_count;
     Candidate candidates[SEARCHED_FUNCTIONS]; // innermost first
 } Queue;
@@ -36,9 +42,8 @@ typedef struct {
 typedef struct {
     const Spans *spans;
     GArray *found;
-    uint64_t tick;
     GHashTable *queues; // by the waiters' function
-    Text waiter;        // of the longest queue
+    Text waiter;        // of the queue that is being tried
 } Search;
 
 void pool_clear(Pool *pool) {
@@ -50,7 +55,8 @@ void pool_clear(Pool *pool) {
 static void queue_destroy(void *pointer) {
     Queue *queue = pointer;
     g_hash_table_unref(queue->routes);
-    g_hash_table_unref(queue->ticks);
+    g_hash_table_unref(queue->blocks);
+    g_array_unref(queue->busy);
     for (size_t i = 0; i < queue->candidate_count; i++)
         pool_clear(&queue->candidates[i].pool);
     g_free(queue);
@@ -95,7 +101,9 @@ static bool is_in_pool(const ShownStack *stack) {
 
 static Queue *queue_create(const ShownStack *stack) {
     Queue *queue = g_new(Queue, 1);
-    *queue = (Queue){.routes = g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+    *queue = (Queue){.routes = g_hash_table_new(NULL, NULL),
+                     g_hash_table_new(NULL, NULL),
+                     ARRAY_OF(Interval, NULL)};
     for (size_t i = stack->depth; i-- > 0 && queue->candidate_count < SEARCHED_FUNCTIONS;) {
         const Frame *frame = stack->frames[i].frame;
         if (frame->kind == FRAME_HASKELL)
@@ -107,8 +115,44 @@ static Queue *queue_create(const ShownStack *stack) {
     return queue;
 }
 
-// In some pools each waiter has a variable of its own. So does one that waits for a thread which it
-// has forked.
+// A hash of the stack up to its innermost `mask`, or 0 if the thread is not masked. With `known`,
+// it stops at any such block that is in that set.
+static uint64_t masked_block(const Sample *sample, GHashTable *known) {
+    uint64_t hash = 1;
+    uint64_t block = 0;
+    for (size_t i = 0; i < sample->depth; i++) {
+        const char *name = sample->stack[i]->frames[0].name;
+        if (!sample->stack[i]->is_inferred)
+            hash = hash * UINT64_C(0x100000001b3) + sample->stack[i]->id;
+        if (strcmp(name, FRAME_MASKED) == 0)
+            block = hash;
+        else if (strcmp(name, FRAME_RESTORED) == 0)
+            block = 0;
+        if (known && block && g_hash_table_contains(known, as_key(block)))
+            return block;
+    }
+    return known ? 0 : block;
+}
+
+// A sample that has a thread stands for that thread's time just before it.
+static void note_busy(GArray *busy, const Sample *sample) {
+    Interval own = {sample->time - MIN(sample->time, sample->weight), sample->time};
+    while (sample->haskell_thread && busy->len > 0) {
+        Interval last = g_array_index(busy, Interval, busy->len - 1);
+        if (last.end < own.start)
+            break;
+        own = (Interval){MIN(own.start, last.start), MAX(own.end, last.end)};
+        g_array_set_size(busy, busy->len - 1);
+    }
+    g_array_append_vals(busy, &own, sample->haskell_thread ? 1 : 0);
+}
+
+static bool was_busy(const Queue *queue, const Sample *sample) {
+    uint64_t time = sample->time - MIN(sample->time, sample->weight / 2);
+    size_t count = count_at_or_below(queue->busy, time);
+    return count > 0 && time < g_array_index(queue->busy, Interval, count - 1).end;
+}
+
 static void note_waiter(void *context, const Sample *sample, const ShownStack *stack,
                         size_t root_count) {
     Search *search = context;
@@ -117,7 +161,8 @@ static void note_waiter(void *context, const Sample *sample, const ShownStack *s
         return;
     const SpanName *route = route_of(search, sample);
     bool is_named = is_in_pool(stack);
-    if (!is_named && (!route || lock_tag_unpack(sample->waits_for).queue < 2))
+    uint64_t block = masked_block(sample, NULL);
+    if (!is_named && (!route || !block))
         return;
     Queue *queue = g_hash_table_lookup(search->queues, place->name);
     if (!queue)
@@ -126,10 +171,9 @@ static void note_waiter(void *context, const Sample *sample, const ShownStack *s
     queue->is_named |= is_named;
     queue->is_mvar |= ends_in(sample, THREAD_MVAR);
     g_hash_table_add(queue->routes, (void *)route);
-    g_hash_table_add(queue->ticks, as_key(sample->time / search->tick));
-    const Queue *longest = g_hash_table_lookup(search->queues, search->waiter);
-    if (!longest || queue->time > longest->time)
-        search->waiter = place->name;
+    queue->is_shared |= lock_tag_unpack(sample->waits_for).queue > 1;
+    g_hash_table_add(queue->blocks, as_key(block));
+    note_busy(queue->busy, sample);
 }
 
 // A holder that only waits for a CPU shows that CPUs are short, and not resources.
@@ -140,11 +184,13 @@ static void note_holder(void *context, const Sample *sample, const ShownStack *s
     const Frame *place = waiting_place(stack);
     bool is_blocked = ends_in(sample, THREAD_STM) || ends_in(sample, THREAD_MVAR);
     if (!place || (is_blocked && place->name == search->waiter) ||
-        ends_in(sample, THREAD_RUNNABLE) ||
-        !g_hash_table_contains(queue->ticks, as_key(sample->time / search->tick)))
+        ends_in(sample, THREAD_RUNNABLE) || !was_busy(queue, sample))
         return;
     const SpanName *route = route_of(search, sample);
-    if (!queue->is_named && !g_hash_table_contains(queue->routes, route))
+    // In some pools each waiter has a variable of its own, as one that waits for a thread of its
+    // own does. Then a holder must have gone on within the very same masked block.
+    if (!queue->is_named && (!g_hash_table_contains(queue->routes, route) ||
+                             (!queue->is_shared && !masked_block(sample, queue->blocks))))
         return;
     g_auto(Text) doing = span_part_of(sample);
     for (size_t i = 0; i < queue->candidate_count; i++) {
@@ -162,28 +208,47 @@ static void note_holder(void *context, const Sample *sample, const ShownStack *s
     }
 }
 
-Pool pool_of(const Source *source, const Spans *spans) {
-    Source wall;
-    if (!source_find_event(source, EVENT_WALL, &wall))
-        return (Pool){0};
-    g_autoptr(GArray) found = ARRAY_OF(Span, NULL);
-    g_autoptr(GHashTable) queues = g_hash_table_new_full(NULL, NULL, NULL, queue_destroy);
-    // Listings come at uneven times, so a tick has room for two.
-    Search search = {spans, found, MAX(2 * source_event(&wall)->period, 20 * MILLISECOND), queues};
-    source_replay(&wall, (StackConsumer){&search, note_waiter});
-    Queue *queue = g_hash_table_lookup(queues, search.waiter);
-    if (!queue)
-        return (Pool){0};
-    source_replay(&wall, (StackConsumer){&search, note_holder});
-    uint64_t queued_time = MIN(g_hash_table_size(queue->ticks) * search.tick, queue->time);
+static Pool pool_behind(const Source *wall, Search *search) {
+    Queue *queue = g_hash_table_lookup(search->queues, search->waiter);
+    source_replay(wall, (StackConsumer){search, note_holder});
+    uint64_t queued_time = 1;
+    FOR_EACH_ELEMENT (const Interval, interval, queue->busy)
+        queued_time += interval->end - interval->start;
     for (size_t i = 0; i < queue->candidate_count; i++) {
         Pool *own = &queue->candidates[i].pool;
         if ((double)own->held_time < FEWEST_HOLDERS * (double)queued_time)
             continue;
-        Pool pool = {queue->time,   queued_time, own->held_time, queue->is_named, queue->is_mvar,
-                     search.waiter, own->routes, own->code,      own->doings};
+        Pool pool = {queue->time,    queued_time, own->held_time, queue->is_named, queue->is_mvar,
+                     search->waiter, own->routes, own->code,      own->doings};
         *own = (Pool){0};
         return pool;
     }
     return (Pool){0};
+}
+
+static Text longest_queue(GHashTable *queues) {
+    Text longest = NULL;
+    uint64_t time = 0;
+    FOR_EACH_ENTRY (waiter, queue, queues) {
+        longest = ((const Queue *)queue)->time > time ? waiter : longest;
+        time = MAX(time, ((const Queue *)queue)->time);
+    }
+    return longest;
+}
+
+Pool pool_of(const Source *source, const Spans *spans) {
+    Source wall;
+    Pool pool = {0};
+    if (!source_find_event(source, EVENT_WALL, &wall))
+        return pool;
+    g_autoptr(GArray) found = ARRAY_OF(Span, NULL);
+    g_autoptr(GHashTable) queues = g_hash_table_new_full(NULL, NULL, NULL, queue_destroy);
+    Search search = {spans, found, queues};
+    source_replay(&wall, (StackConsumer){&search, note_waiter});
+    for (int i = 0; i < QUEUES_TRIED && !pool.waiter && (search.waiter = longest_queue(queues));
+         i++) {
+        pool = pool_behind(&wall, &search);
+        g_hash_table_remove(queues, search.waiter);
+    }
+    return pool;
 }

@@ -3,6 +3,7 @@
 // rest.
 #include "analysis/spans/spans.h"
 
+#include "profile/io_frames.h"
 #include "profile/tally.h"
 
 // What is left of the time if no wall sample fell in it.
@@ -32,6 +33,7 @@ typedef struct {
     Account *accounts;  // of the labels by rank, and then of the slowest
     GArray *found;
     bool is_of_cpu; // the samples are, so they tell only how much was running
+    bool has_waits; // the recording has -e io
 } Split;
 
 static bool has_every_pause(const Recording *recording) {
@@ -142,7 +144,11 @@ static void add_sample(void *context, const Sample *sample) {
     const Split *split = context;
     span_store_find(split->spans->index->waits, sample->process, sample->haskell_thread,
                     sample->time, g_array_set_size(split->found, 0));
-    if (split->found->len > 0)
+    // A listing takes a while, in which a thread may finish its request and wait for the next. A
+    // true wait for a client is among those of -e io.
+    Text leaf = location_innermost(sample->stack[sample->depth - 1])->name;
+    if (split->found->len > 0 ||
+        (split->has_waits && strcmp(leaf, FRAME_WAITING_PREFIX PEER_NAME_CLIENT "]") == 0))
         return;
     spans_at(split->spans, sample, split->found);
     FOR_EACH_ELEMENT (const Span, span, split->found) {
@@ -170,18 +176,25 @@ static void add_part(GArray *parts, const char *name, uint64_t time, uint64_t wa
                      uint64_t *left) {
     time = MIN(time, *left);
     *left -= time;
-    FOR_EACH_ELEMENT (SpanPart, part, parts) {
-        if (strcmp(part->name, name) == 0) {
-            part->time += time;
-            return;
-        }
-    }
     if (time > 0)
         g_array_append_vals(parts, &(SpanPart){text_new(name), time, waits}, 1);
 }
 
-static uint64_t scaled(uint64_t value, uint64_t times, uint64_t over) {
-    return over ? (uint64_t)((unsigned __int128)value * times / over) : 0;
+// A part may have both an exact time and a sampled one.
+static void merge_parts(GArray *parts) {
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
+    FOR_EACH_ELEMENT (SpanPart, part, parts) {
+        SpanPart *first = g_hash_table_lookup(firsts, part->name);
+        if (!first) {
+            g_hash_table_insert(firsts, (void *)part->name, part);
+            continue;
+        }
+        first->time += part->time;
+        part->time = 0;
+    }
+    g_array_sort(parts, compare_parts);
+    while (parts->len > 0 && g_array_index(parts, SpanPart, parts->len - 1).time == 0)
+        g_array_set_size(parts, parts->len - 1);
 }
 
 // `total` differs from the account's where only some requests were timed. The parts go in order of
@@ -207,7 +220,7 @@ static void set_parts(const Split *split, GArray *parts, const Account *account,
         weight_left -= weight;
     }
     add_part(parts, UNEXPLAINED, left, 0, &left);
-    g_array_sort(parts, compare_parts);
+    merge_parts(parts);
 }
 
 static void fill_accounts(Split *split, Recording *recording) {
@@ -241,7 +254,8 @@ void spans_split(Spans *spans, Recording *recording) {
     for (size_t i = 0; i < count; i++)
         accounts[i] = (Account){.peers = tally_create(), tally_create(), tally_create()};
     g_autoptr(GArray) found = ARRAY_OF(Span, NULL);
-    Split split = {spans, pauses, accounts, found, !has_wall};
+    Split split = {spans, pauses,    accounts,
+                   found, !has_wall, profile_info_find(info, EVENT_IO) < info->event_count};
     fill_accounts(&split, recording);
     const Account *next = accounts;
     FOR_EACH (const SpanLabel *, label, spans->labels)

@@ -99,15 +99,27 @@ static void gather(Spans *spans, const Span *span) {
                   span->stride);
 }
 
+// So that estimates which add up to `from` add up to `to`.
+static void scale_statuses(SpanLabel *label, uint64_t from, uint64_t to) {
+    g_autoptr(GHashTable) estimated = label->statuses;
+    g_autoptr(GList) names = tally_names(estimated);
+    label->statuses = tally_create();
+    label->hung_up = scaled(label->hung_up, to, from);
+    for (const GList *at = names; at; at = at->next) {
+        uint64_t count = tally_of(estimated, at->data);
+        to -= tally_add(label->statuses, at->data, scaled(count, to, from));
+        from -= count;
+    }
+}
+
 // Requests that were not timed have neither a length nor a thread, so a choice by those has only
 // the estimate. Otherwise the count is exact, and makes the total's estimate better.
 static void finish_label(Spans *spans, Gathered *gathered) {
     Lengths *lengths = &gathered->label.lengths;
     *lengths = length_tally_finish(&gathered->lengths);
-    if (!spans->choice.shortest && !picks_threads(&spans->choice) &&
-        gathered->counted != lengths->count) {
-        lengths->total = (uint64_t)((double)lengths->total * (double)gathered->counted /
-                                    (double)MAX(lengths->count, 1));
+    if (gathered->label.statuses && !spans->choice.shortest && !picks_threads(&spans->choice)) {
+        scale_statuses(&gathered->label, lengths->count, gathered->counted);
+        lengths->total = scaled(lengths->total, gathered->counted, lengths->count);
         lengths->count = gathered->counted;
     }
     FOR_EACH_ELEMENT (const Span, span, gathered->slowest)

@@ -5,7 +5,9 @@
 #include "base/clock.h"
 #include "capture/traffic_batches.h"
 #include "events/io/full_pipes.h"
+#include "probes/budget.h"
 #include "profile/event_traits.h"
+#include "profile/io_frames.h"
 
 // A call that is made again so soon after a signal goes on with the same wait.
 #define LONGEST_INTERRUPTION (20 * MILLISECOND)
@@ -100,7 +102,7 @@ static void take_ends(IoEvent *self, TrackedProcess *tracked, Cursor batch) {
     for (const TrafficRecord *record; (record = traffic_next(&batch, &bytes));) {
         void *key = key_of_descriptor(record->descriptor, record->detail);
         const Wait *wait = g_hash_table_lookup(waits, key);
-        if (wait)
+        if (wait && record->stride)
             send(self, tracked, wait, record->time - record->age, record->time, 0);
         g_hash_table_remove(waits, key);
     }
@@ -148,14 +150,21 @@ static void forget(Event *event, TrackedProcess *tracked) {
     FOR_EACH_VALUE (const Wait *, wait, open_waits_of(self, tracked)) {
         if (wait->hit.is_over)
             send_call(self, tracked, wait);
-        else if (!has_lost)
+        else if (!has_lost && !wait->hit.is_unsure)
             send(self, tracked, wait, end, end, TIMING_UNFINISHED);
     }
     g_hash_table_remove(self->processes, tracked);
 }
 
 static void poll(Event *event, TrackedProcess *tracked) {
-    full_pipes_poll(tracked, ((IoEvent *)event)->setup->emitter);
+    const Emitter *emitter = ((IoEvent *)event)->setup->emitter;
+    full_pipes_poll(tracked, emitter);
+    uint64_t stride = probe_budget_take_stride();
+    g_auto(MetricSet) set =
+        metric_set_make(TOPIC_THINNED, &tracked->sampled, emitter_time(emitter, clock_now()));
+    metric_set_add(&set, EVENT_IO, stride, NULL);
+    if (stride > 1)
+        emitter_send_metrics(emitter, &set);
 }
 
 static void destroy(Event *event) {

@@ -142,14 +142,21 @@ static void take_write(Connection *connection, const TrafficRecord *record) {
         finish_all(connection, record->time, 0);
 }
 
+static void take_sent(Connection *connection, const TrafficRecord *record) {
+    Request *request = oldest(connection);
+    if (request && request->has_answer)
+        request->left = request->end = MAX(request->left, record->time - record->age);
+    settle(connection);
+}
+
 // A client may close its end and still await its answers, so the end of what it sends says little.
 static void take_hang_up(Connection *connection, const TrafficRecord *record) {
-    bool is_of_write = record->detail;
-    if (!is_of_write)
-        settle(connection);
-    if (is_of_write)
+    if (record->detail) {
         finish_all(connection, record->time, TIMING_HUNG_UP);
-    else if (unfinished(connection) && http_reader_is_in_request(&connection->reader))
+        return;
+    }
+    settle(connection);
+    if (unfinished(connection) && http_reader_is_in_request(&connection->reader))
         g_array_index(connection->requests, Request, connection->requests->len - 1).flags |=
             TIMING_HUNG_UP;
 }
@@ -166,6 +173,8 @@ void connection_take(Connection *connection, const TrafficRecord *record, Bytes 
         take_write(connection, record);
     else if (record->type == TRAFFIC_AWAIT)
         settle(connection);
+    else if (record->type == TRAFFIC_SENT)
+        take_sent(connection, record);
     else if (record->type == TRAFFIC_HANG_UP)
         take_hang_up(connection, record);
     else

@@ -104,7 +104,8 @@ static void finish_request(void *context, const Request *request) {
     }
     if (request->stride > 1 && !self->has_told_of_thinning)
         log_notice("to time every request would slow the program by more than its budget, so all "
-                   "are counted and some are timed; raise --probe-budget to time more");
+                   "are counted and some are timed; only those label their samples, so raise "
+                   "--probe-budget to time more");
     self->has_told_of_thinning |= request->stride > 1;
     uint64_t end = MAX(request->end, request->start + 1);
     Timing timing = {end - request->arrival, request->start - request->arrival,

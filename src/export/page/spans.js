@@ -21,7 +21,7 @@ function spanPartsCell({parts, total, unfinished}) {
 function showSpans(spans, change) {
   const rows = spans.map((span) => {
     const cells = [nameCell(span.name), textCell(spell(span.count, "events")),
-      ...[span.p50, span.p99, span.max, span.total].map((time) => textCell(spell(time, "nanoseconds"))), spanPartsCell(span)];
+      ...[span.p50, span.p99, span.max, span.total].map((time) => textCell(time === null ? "-" : spell(time, "nanoseconds"))), spanPartsCell(span)];
     return span.bit ? choosableRow(cells, span.name, () => change({view: "flame", span: span.name, slowest: ""})) :
       wrap("tr", "", ...cells);
   });

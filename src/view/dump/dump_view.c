@@ -204,7 +204,7 @@ void dump_print_text(const ThreadDump *dump, bool raw, bool shows_all) {
     print_pending_collection(dump);
     if (dump->stuck_child.pid)
         print_line(STYLE_HOT, FULL_PIPE_PROBLEM " " FULL_PIPE_REMEDY, dump->stuck_child.name,
-                   dump->stuck_child.pid);
+                   dump->stuck_child.pid, spell_time(STUCK_TIME).text);
     print_deadlocks(dump, limits);
     print_locks(dump, limits);
     g_autoptr(GPtrArray) groups = dump_groups(dump, raw, limits->locks);

@@ -19,36 +19,39 @@ static char *describe(const PeerWaits *peer) {
 
 void peers_print(const Source *source, uint64_t limit) {
     g_autoptr(GPtrArray) peers = peers_of(source);
-    if (!peers || peers->len == 0)
+    if (!peers)
         return;
-    print_heading("%9s %9s %9s %9s %9s  peer", "waits", "p50", "p99", "max", "total");
-    bool is_estimated = false;
+    if (peers->len > 0)
+        print_heading("%9s %9s %9s %9s %9s  peer", "waits", "p50", "p99", "max", "total");
     for (guint i = 0; i < MIN(peers->len, limit); i++) {
         const PeerWaits *peer = peers->pdata[i];
         g_autofree char *note = describe(peer);
         print_lengths(&peer->lengths, or_empty(peer->name), *note ? note : NULL);
-        is_estimated |= peer->timed < peer->lengths.count;
     }
     if (peers->len > limit)
         print_line(STYLE_FAINT, "and %s more, which --json lists",
                    spell_count(peers->len - limit).text);
-    if (is_estimated)
-        print_line(STYLE_FAINT, "Only some waits were timed, so these are estimates; raise "
-                                "--probe-budget to time more.");
+    if (peers_are_estimated(source, peers))
+        print_line(STYLE_FAINT,
+                   "Only some waits were timed, so their figures are estimates, and rare "
+                   "ones may be missing; raise --probe-budget to time more.");
 }
 
 json_t *peers_json(const Source *source) {
     g_autoptr(GPtrArray) peers = peers_of(source);
     if (!peers)
         return NULL;
+    bool is_estimated = peers_are_estimated(source, peers);
     json_t *list = json_array();
     FOR_EACH (const PeerWaits *, peer, peers) {
         json_t *row = json_pack("{so}", "name", json_text(peer->name));
         json_object_update_new(row, json_lengths(&peer->lengths));
-        json_add(row, "{so so so so so}", "timed", json_count(peer->timed), "unfinished",
-                 json_count(peer->unfinished), "unfinished_time", json_count(peer->unfinished_time),
-                 "held_by_nagle", json_count(peer->nagle_count), "function",
-                 json_text(peer->place.function));
+        json_add(row, "{so sb so so so so}", "timed", json_count(peer->timed), "estimated",
+                 is_estimated, "unfinished", json_count(peer->unfinished), "unfinished_time",
+                 json_count(peer->unfinished_time), "held_by_nagle", json_count(peer->nagle_count),
+                 "function", json_text(peer->place.function));
+        if (peer->timed == 0)
+            json_withhold_lengths(row);
         json_array_append_new(list, row);
     }
     return list;

@@ -14,9 +14,11 @@
 #define SMALLEST_CULPRIT_PERCENT 10
 
 void print_lengths(const Lengths *figures, const char *name, const char *note) {
-    printf("%9s %9s %9s %9s %9s  ", spell_count(figures->count).text, spell_time(figures->p50).text,
-           spell_time(figures->p99).text, spell_time(figures->max).text,
-           spell_time(figures->total).text);
+    printf("%9s", spell_count(figures->count).text);
+    const uint64_t times[] = {figures->p50, figures->p99, figures->max, figures->total};
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+        printf(" %9s", figures->max || figures->total ? spell_time(times[i]).text : "-");
+    fputs("  ", stdout);
     print_name(LENGTHS_WIDTH, name, note);
 }
 

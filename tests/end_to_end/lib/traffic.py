@@ -131,12 +131,19 @@ def kinds(address: str) -> None:
     for last in [request("/sleep", "PATCH"), b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]:
         with connect(address) as brief:
             brief.sendall(last)
+    late = connect(address)
+    late.sendall(request("/fail", "POST", "Content-Length: 2\r\n"))
+    Answers(late).next()
+    late.sendall(b"{}")
     hello = ssl.MemoryBIO()
     try:
         ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), hello, server_hostname="x").do_handshake()
     except ssl.SSLWantReadError:
         with connect(address) as brief:
             brief.sendall(hello.read())
+    # The last connections stay open while the recording ends.
+    if os.fork() == 0:
+        time.sleep(5)
     time.sleep(0.3)
 
 

@@ -3,6 +3,7 @@
 module Main (main, crunch, grind) where
 
 import Control.Concurrent
+import Control.Concurrent.STM
 import Control.Exception
 import Control.Monad
 import qualified Data.ByteString as B
@@ -26,8 +27,8 @@ crunch seed = foldl' (\sum' i -> sum' + length (show (i * seed))) 0 [1 .. 20000]
 grind :: Int -> Int
 grind seed = foldl' (\sum' i -> sum' + length (show (i + seed))) 0 [1 .. 40000]
 
-site :: FilePath -> IORef Int -> Application
-site file counter request respond = case pathInfo request of
+site :: FilePath -> IORef Int -> QSem -> TQueue () -> Application
+site file counter semaphore jobs request respond = case pathInfo request of
   [] -> plain "ok"
   ["crunch"] -> next >>= evaluate . crunch >>= plain . LC.pack . show
   ["grind"] -> next >>= evaluate . grind >>= plain . LC.pack . show
@@ -35,6 +36,8 @@ site file counter request respond = case pathInfo request of
   -- The linker keeps this word as the end of the next.
   ["plenish"] -> plain "replenish"
   ["sleep"] -> threadDelay 50000 >> plain "slept"
+  ["limited"] -> bracket_ (waitQSem semaphore) (signalQSem semaphore) (threadDelay 20000) >> plain "done"
+  ["job"] -> atomically (readTQueue jobs) >> threadDelay 20000 >> plain "done"
   ["large"] -> plain (L.replicate 20000000 120)
   ["file"] -> respond (responseFile status200 [] file Nothing)
   ["stream"] -> respond $ responseStream status200 [] $ \write flush ->
@@ -54,7 +57,10 @@ site file counter request respond = case pathInfo request of
 main :: IO ()
 main = do
   [place] <- getArgs
-  application <- site <$> getExecutablePath <*> newIORef 1
+  jobs <- newTQueueIO
+  application <- site <$> getExecutablePath <*> newIORef 1 <*> newQSem 2 <*> pure jobs
+  feeds <- lookupEnv "JOBS"
+  forM_ feeds $ \_ -> forkIO (forever (threadDelay 10000 >> atomically (writeTQueue jobs ())))
   listener <- socket (if all isDigit place then AF_INET else AF_UNIX) Stream 0
   bind listener $
     if all isDigit place then SockAddrInet (read place) (tupleToHostAddress (127, 0, 0, 1)) else SockAddrUnix place

@@ -58,7 +58,10 @@ main = do
   putStrLn "ready" >> hFlush stdout
   case kind of
     "each" -> do
-      handleOf 1 >>= replicateM_ 10 . viaManager
+      handleOf 1 >>= \peer -> do
+        replicateM_ 10 (viaManager peer)
+        -- It only looks, and does not wait.
+        hReady peer >> threadDelay 20000 >> hClose peer
       socketOf 1 >>= \peer -> replicateM_ 7 (viaPoll peer) >> replicateM_ 5 (viaRead peer)
       replicateM_ 4 forChild
       replicateM_ 3 forPipe
