@@ -125,7 +125,7 @@ static __attribute__((noinline)) int add_descriptor(const Call *call, struct fil
     ProgramKey key = call->key;
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     Descriptor added = {file, socket_of(inode), tracing_round, .kind = peer_kind_of(inode)};
-    return bpf_map_update_elem(&descriptors, &key, &added, BPF_ANY);
+    return (int)bpf_map_update_elem(&descriptors, &key, &added, BPF_ANY);
 }
 
 // That of the call's key, which is added if need be; or NULL.

@@ -88,7 +88,7 @@ CAPTURE_INLINE Wait wait_of_epoll_control(Call *call, Descriptor *descriptor, __
     Wait wait = {WAIT_NONE, .epoll = (__u32)call->arguments[0] + 1};
 #pragma unroll
     for (Direction direction = TO_READ; direction <= TO_WRITE; direction++) {
-        int is_wanted = events & (direction == TO_READ ? EPOLL_READABLE : EPOLL_WRITABLE);
+        __u32 is_wanted = events & (direction == TO_READ ? EPOLL_READABLE : EPOLL_WRITABLE);
         if (!is_wanted && descriptor->waiters[direction].epoll == wait.epoll)
             end_wait(call, descriptor, direction, 0);
         if (is_wanted && events & EPOLL_ONE_SHOT && !descriptor->waiters[direction].epoll) {

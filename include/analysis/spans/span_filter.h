@@ -11,7 +11,7 @@ SpanFilter *span_filter_create(Recording *recording, const char *label, uint64_t
 void span_filter_destroy(SpanFilter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SpanFilter, span_filter_destroy)
 
-// The `weigh` of a SampleFilter.
-uint64_t span_filter_weigh(const void *filter, const Sample *sample);
+// The `weigh` of a SampleFilter, whose context is a SpanFilter.
+uint64_t span_filter_weigh(const void *context, const Sample *sample);
 // That for a sample which lies in `spans`, of Span.
 uint64_t spans_weigh(const GArray *spans, const Sample *sample);

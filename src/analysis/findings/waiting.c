@@ -93,7 +93,9 @@ static const SpanLabel *victim_of(const Spans *spans, const PeerWaits *peer, con
 static bool find_slow_peer(const Evidence *evidence, const Spans *spans, const PeerWaits *peer) {
     const SpanPart *part = NULL;
     const SpanLabel *route = victim_of(spans, peer, &part);
-    double share = route ? fraction_of(part->time, time_of_work(evidence, spans)) : 0;
+    if (!route)
+        return false;
+    double share = fraction_of(part->time, time_of_work(evidence, spans));
     if (share < PEER_LEAST_SHARE || g_strcmp0(peer->name, PEER_NAME_CLIENT) == 0)
         return false;
     double waits = (double)part->waits / (double)route->lengths.count;

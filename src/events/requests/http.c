@@ -61,7 +61,7 @@ static bool read_number(Bytes text, int base, uint64_t *out) {
 static HttpState after_header(HttpReader *reader, Bytes line) {
     if (line.size == 0)
         return reader->is_chunked ? HTTP_CHUNK_SIZE : reader->remaining ? HTTP_BODY : HTTP_BETWEEN;
-    int initial = g_ascii_tolower((char)line.data[0]);
+    char initial = g_ascii_tolower((char)line.data[0]);
     // The last coding of a request must be "chunked", so any at all means that.
     reader->is_chunked |= initial == 't' && header_value(line, "transfer-encoding:").data;
     Bytes length = initial == 'c' ? header_value(line, "content-length:") : (Bytes){0};
