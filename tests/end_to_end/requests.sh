@@ -133,6 +133,25 @@ test_a_routes_profile_has_no_work_of_another() {
     contains diff.txt 'GET /grind'
 }
 
+test_servers_get_the_route_as_a_label() {
+    needs_bpf
+    program services/Site -threaded
+    serve "$BINARY" 0
+    local server=$PID
+    start_server
+    start wrk -t1 -c2 -d60 "http://$ADDRESS/grind" >/dev/null
+    exits 0 ghc-spy agent -d 0.5 -e "cpu@$RATE,requests" --pyroscope "$URL" -p "$server"
+    pprof -tags -focus Main.grind requests/1000.body >tags
+    contains tags 'span_name: '
+    holds "percent of the route's work that has its label" \
+        "$(sed -nE 's/.*\( *([0-9.]+)%\): GET \/grind$/\1/p' tags)" 'x > 90'
+    rm -r requests
+    start_server
+    exits 0 ghc-spy agent -d 0.5 -e "cpu@$RATE,requests" --otlp "$URL" -p "$server"
+    contains requests/1000.body 'span\.name'
+    contains requests/1000.body 'GET /grind'
+}
+
 test_servant_routes() {
     needs_bpf
     program services/Api -threaded stripped
