@@ -15,7 +15,8 @@ waits_are_timed() {
     equal 'for a pipe' "$(waits_in Main.forPipe)" '3 for pipe'
     holds 'ms of a wait for the peer' "$(peer "$PEER" '.p50 / 1e6')" "x >= 25 && x < 30 + $(stretched 10)"
     equal 'waits in all' "$(figure '[.peers[] | select(.name != "file").count] | add')" 29
-    contains <(folded) "Main.viaPoll;.*poll;\[waiting: $PEER\] "
+    # From glibc 2.41 on, poll makes its system call in functions that have no symbols.
+    contains <(folded) "Main.viaPoll;.*poll;(libc[^;]*;)*\[waiting: $PEER\] "
 }
 
 each_io_times_every_wait() {
