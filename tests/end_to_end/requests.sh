@@ -196,6 +196,8 @@ LUA
 
 test_the_readmes_commands_explain_a_slow_service() {
     needs_bpf
+    # With many emulated CPUs a lookup is so slow that lookups, not searches, do hold the pool.
+    [[ -z ${IN_VM:-} ]] || (($(nproc) <= 2)) || skip 'under emulation it needs VM_CPUS=2'
     start_postgres
     store 2 0.08
     local events stalled
