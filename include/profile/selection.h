@@ -65,6 +65,8 @@ void selector_set_filter(Selector *selector, SampleFilter filter);
 const Selection *selector_selection(const Selector *selector);
 
 Sink selector_sink(Selector *selector, StackConsumer consumer);
+// What the sample that the consumer is being given weighed before the filter scaled it.
+uint64_t selector_recorded_weight(const Selector *selector, const Sample *sample);
 // Whether it keeps only some of the samples of a time and a process.
 bool selector_picks_stacks(const Selector *selector);
 bool selector_picks_threads(const Selector *selector);

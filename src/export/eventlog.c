@@ -36,6 +36,8 @@ static void write_record(void *context, const Sample *sample, const ShownStack *
                          size_t root_count) {
     Export *export = context;
     Sample copy = as_exported(export, sample);
+    // The spans are exported too, so a reader that selects by them will scale the sample itself.
+    copy.weight = selector_recorded_weight(export->source->selector, sample);
     recording_writer_add(export->writer, &copy);
     if (!export->thread && sample->event == export->source->event)
         export->thread = sample->haskell_thread;

@@ -14,6 +14,7 @@ struct Selector {
     FramePattern *hide;
     FramePattern *only;
     SampleFilter filter;
+    uint64_t factor;               // by which it has scaled the latest sample
     const SampledProcess *process; // the only one selected, or NULL
     GHashTable *roots;             // Location by name
     Location *hidden;              // stands for a stack of which no frame is shown
@@ -293,11 +294,11 @@ static void on_sample(void *context, const Sample *whole) {
         !selector_holds_thread(selector, sample) ||
         (selector->focus && !is_in_focus(selector, sample)))
         return;
-    uint64_t factor =
+    selector->factor =
         selector->filter.weigh ? selector->filter.weigh(selector->filter.context, sample) : 1;
-    if (factor == 0)
+    if (selector->factor == 0)
         return;
-    plain.weight *= factor;
+    plain.weight *= selector->factor;
     selector->stack.depth = 0;
     push_roots(selector, sample);
     size_t root_count = selector->stack.depth;
@@ -306,6 +307,10 @@ static void on_sample(void *context, const Sample *whole) {
     fold_sample(sample, &rules, &selector->stack);
     push_stand_in(selector, sample, root_count);
     selector->consumer.take(selector->consumer.context, sample, &selector->stack, root_count);
+}
+
+uint64_t selector_recorded_weight(const Selector *selector, const Sample *sample) {
+    return sample->weight / MAX(selector->factor, 1);
 }
 
 Sink selector_sink(Selector *selector, StackConsumer consumer) {

@@ -101,7 +101,7 @@ test_past_the_budget_all_requests_are_counted_and_some_timed() {
     needs_bpf
     program services/Site -threaded stripped
     serve "$BINARY" 0
-    start_recording "$PID" -e requests --probe-budget 0.05
+    start_recording "$PID" -e "cpu@$RATE,requests" --probe-budget 0.05
     run_wrk 2 /
     stop_recording
     counted_as_by_wrk 'GET /'
@@ -110,6 +110,9 @@ test_past_the_budget_all_requests_are_counted_and_some_timed() {
     contains record.err 'all are counted and some are timed'
     ghc-spy report >report.txt
     contains report.txt 'were timed, so the times and statuses are estimates'
+    ghc-spy export -f eventlog --span 'GET /' -o route.eventlog
+    holds "the route's CPU time" "$(figure .total --span 'GET /')" 'x > 0'
+    equal 'that in an export of it' "$(figure .total --span 'GET /' route.eventlog)" "$(figure .total --span 'GET /')"
 }
 
 test_a_routes_profile_has_no_work_of_another() {
