@@ -96,8 +96,11 @@ static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
     guint known = collector->processes.haskell->len;
-    TrackedProcess *tracked = tracked_processes_note(&collector->processes, collector->sampler,
-                                                     capture, snapshot->kind != SNAPSHOT_SAMPLE);
+    // A system call may be the first that we hear of a process, and need not show a capability.
+    bool insists = snapshot->kind != SNAPSHOT_SAMPLE ||
+                   collector->sampling.triggers[snapshot->trigger].kind == TRIGGER_SYSCALL;
+    TrackedProcess *tracked =
+        tracked_processes_note(&collector->processes, collector->sampler, capture, insists);
     if (collector->processes.haskell->len > known) {
         if (!collector->saw_haskell && !target_is_everything(target_of(collector)))
             collector->starting_until = clock_now() + LONGEST_START;

@@ -37,7 +37,11 @@ start_recording() {
     ghc-spy record -p "$@" 2>record.err &
     RECORDER=$!
     STARTED+=("$RECORDER")
-    eventually is_tracing
+    # The first requests should come before ghc-spy has first looked for any, so this polls quickly.
+    until is_tracing; do
+        kill -0 "$RECORDER" || die "ghc-spy has ended: $(<record.err)"
+        sleep 0.002
+    done
 }
 
 # A server asks for its next request a moment after its client has had the answer.
