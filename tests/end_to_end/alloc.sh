@@ -44,7 +44,7 @@ each_allocation_of_arrays_that_are_never_written() {
     needs_bpf
     families
     # Only two of an array's 14 words can be hit, so it takes that much longer to get enough hits.
-    ghc-spy record -e alloc -F 999 -- "${RUN[@]}" blanks 84000 +RTS -A8m
+    ghc-spy record -e alloc -F $((RATE > 999 ? RATE : 999)) -- "${RUN[@]}" blanks 84000 +RTS -A8m
     near 'blank arrays' "$(share blanks)" 50 10
 }
 
