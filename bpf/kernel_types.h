@@ -43,6 +43,7 @@ typedef struct {
 struct signal_struct {
     atomic_t live;
     int group_exit_code;
+    struct mm_struct *oom_mm; // set once the kernel has chosen the process, for lack of memory
     unsigned long long sum_sched_runtime;
 } RELOCATED;
 

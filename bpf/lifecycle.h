@@ -107,6 +107,23 @@ CAPTURE_INLINE void tell_of_exit(struct task_struct *task, __u32 pid) {
     bpf_ringbuf_submit(snapshot, wakeup_after(0));
 }
 
+// On older kernels the variables are copied as the exit begins, when its status is not yet settled.
+CAPTURE_INLINE void tell_of_ending(struct task_struct *task, __u32 pid) {
+    if (!bpf_map_lookup_elem(&followed, &pid) && !bpf_map_lookup_elem(&runtime_facts, &pid))
+        return;
+    __u32 counter = begin_snapshot();
+    Snapshot *snapshot = bpf_ringbuf_reserve(&snapshots, sizeof *snapshot, 0);
+    if (snapshot) {
+        describe_exit(snapshot, task, pid);
+        snapshot->size = sizeof *snapshot;
+        snapshot->kind = SNAPSHOT_ENDING;
+        snapshot->weight = (__u32)task->signal->group_exit_code;
+        snapshot->flags = BPF_CORE_READ(task, signal, oom_mm) ? SNAPSHOT_OUT_OF_MEMORY : 0;
+        bpf_ringbuf_submit(snapshot, wakeup_after(0));
+    }
+    end_snapshot(counter);
+}
+
 CAPTURE_INLINE void send_variables(struct task_struct *task, __u32 pid, struct task_struct *child,
                                    __u64 address) {
     VariablesRecord *record = bpf_ringbuf_reserve(&snapshots, sizeof *record, 0);
@@ -216,6 +233,7 @@ int on_exit(void *context) {
         copy_variables(NULL);
     if (is_last_thread) {
         __u32 pid = visible_pid(task);
+        tell_of_ending(task, pid);
         bpf_map_delete_elem(&followed, &pid);
         note_child_exit(task);
     }

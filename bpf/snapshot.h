@@ -19,16 +19,18 @@ typedef enum {
     SNAPSHOT_FORK,         // has memory as a child got it, if nothing else tells of that
     SNAPSHOT_EXIT,         // has memory as it was at the exit or exec, and CPU time as the weight
     SNAPSHOT_TRAFFIC,      // no snapshot but a TrafficRecord; user space makes batches of those
+    SNAPSHOT_ENDING,       // its last thread has exited. The weight is the status, as wait gives it
 } SnapshotKind;
 
 enum {
     SNAPSHOT_HAS_REGISTERS = 1,
     SNAPSHOT_IN_HASKELL = 2, // in Haskell code that is no callback, so there is no C stack
     SNAPSHOT_C_STACK_CUT = 4,
-    SNAPSHOT_BORROWS_MEMORY = 8, // the child of a vfork, which runs in its parent's memory
-    SNAPSHOT_KILLED = 16,        // the exit is by a signal
-    SNAPSHOT_EXECS = 32,         // it is the start of an exec
-    SNAPSHOT_IS_BATCH = 64,      // of traffic. Its weight is how many samples it may make
+    SNAPSHOT_BORROWS_MEMORY = 8,  // the child of a vfork, which runs in its parent's memory
+    SNAPSHOT_KILLED = 16,         // the exit is by a signal
+    SNAPSHOT_EXECS = 32,          // it is the start of an exec
+    SNAPSHOT_IS_BATCH = 64,       // of traffic. Its weight is how many samples it may make
+    SNAPSHOT_OUT_OF_MEMORY = 128, // the kernel chose the process as one to kill for that
 };
 
 // A Haskell thread: the one that runs, or one that waits for a foreign call to return.

@@ -39,6 +39,9 @@ typedef struct {
     uint64_t stuck_since;
     bool has_ended;
     bool was_killed;
+    bool has_status; // the next two are known
+    bool ran_out_of_memory;
+    int status;         // as wait gives it
     uint64_t exit_time; // by the clock; 0 unless its exit was seen
     // The kernel's count of CPU time goes on through an exec. These are what it was at the ones
     // that began and ended this program, if a Haskell program made them; or 0.
@@ -61,6 +64,8 @@ TrackedProcess *tracked_processes_find(const TrackedProcesses *processes, const 
 // Looks for a runtime in it if it shows signs of one, or `insists`.
 TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Sampler *sampler,
                                        const Capture *capture, bool insists);
+// For a SNAPSHOT_ENDING.
+void tracked_processes_note_ending(const TrackedProcesses *processes, const Capture *capture);
 // Forgets those that had ended by `delivered_until`, and so have no snapshot still to come, or had
 // not been seen for `idle_time` by then. It tells `forget` first.
 void tracked_processes_sweep(TrackedProcesses *processes, uint64_t delivered_until,

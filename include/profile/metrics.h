@@ -23,8 +23,11 @@ typedef struct {
 
 // Says that the process has ended. Each of its rows is there only if it applies.
 #define TOPIC_EXIT "exit"
-#define METRIC_KILLED "killed"       // by a signal
-#define METRIC_UNCOUNTED "uncounted" // before its runtime's totals could be read
+#define METRIC_KILLED "killed" // by a signal
+#define METRIC_SIGNAL "signal"
+#define METRIC_STATUS "status"
+#define METRIC_OUT_OF_MEMORY "out_of_memory" // and so the kernel killed it
+#define METRIC_UNCOUNTED "uncounted"         // before its runtime's totals could be read
 
 // Says that -e live has given up on the process. Its row has the event's name, and the reason as
 // text.

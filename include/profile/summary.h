@@ -14,7 +14,8 @@ typedef struct {
     Text label;
     Text runtime;
     uint32_t pid;
-    uint64_t thread; // a Haskell thread, or 0
+    uint32_t process_id; // see SampledProcess
+    uint64_t thread;     // a Haskell thread, or 0
     uint64_t weight;
     uint64_t gc_weight;
 } Owner;

@@ -95,6 +95,10 @@ static uint64_t batch_time(const Collector *collector) {
 static void handle(Collector *collector, Capture *owned) {
     g_autoptr(Capture) capture = owned;
     const Snapshot *snapshot = capture->snapshot;
+    if (snapshot->kind == SNAPSHOT_ENDING) {
+        tracked_processes_note_ending(&collector->processes, capture);
+        return;
+    }
     guint known = collector->processes.haskell->len;
     // A system call may be the first that we hear of a process, and need not show a capability.
     bool insists = snapshot->kind != SNAPSHOT_SAMPLE ||

@@ -4,6 +4,8 @@
 #include "capture/bpf_sampler.h"
 #include "rts/live/threads.h"
 
+#include <sys/wait.h>
+
 // The search is repeated ever more rarely: programs add capabilities mostly as they start.
 #define FIRST_RUNTIME_SEARCH_INTERVAL (10 * MILLISECOND)
 #define LONGEST_RUNTIME_SEARCH_INTERVAL (15 * SECOND)
@@ -82,6 +84,18 @@ TrackedProcess *tracked_processes_note(TrackedProcesses *processes, const Sample
         g_ptr_array_add(processes->haskell, tracked);
     }
     return tracked;
+}
+
+// The kernel also marks a process that was ending anyway when memory ran out.
+void tracked_processes_note_ending(const TrackedProcesses *processes, const Capture *capture) {
+    TrackedProcess *tracked = tracked_processes_find(processes, capture);
+    if (!tracked)
+        return;
+    int status = tracked->status = (int)capture->snapshot->weight;
+    tracked->has_ended = tracked->has_status = true;
+    tracked->was_killed = WIFSIGNALED(status);
+    tracked->ran_out_of_memory = capture->snapshot->flags & SNAPSHOT_OUT_OF_MEMORY &&
+                                 WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
 }
 
 void tracked_processes_sweep(TrackedProcesses *processes, uint64_t delivered_until,

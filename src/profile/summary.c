@@ -38,6 +38,7 @@ static Owner *charge(GHashTable *owners, uint64_t key, const Sample *sample) {
     if (!owner->name) {
         text_replace(&owner->process, text_ref(sample->process->name));
         owner->pid = sample->process->pid;
+        owner->process_id = sample->process->id;
     }
     owner->weight += sample->weight;
     owner->gc_weight += sample->activity == ACTIVITY_GC ? sample->weight : 0;

@@ -4,6 +4,7 @@
 #include "process/cgroup.h"
 
 #include <sched.h>
+#include <sys/wait.h>
 
 #define SETTINGS_INTERVAL (5 * SECOND)
 #define THROTTLING_INTERVAL (250 * MILLISECOND)
@@ -78,6 +79,12 @@ void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
         metric_set_make(TOPIC_EXIT, &tracked->sampled, emitter_time(emitter, tracked->last_seen));
     if (tracked->was_killed)
         metric_set_add(&set, METRIC_KILLED, 1, NULL);
+    if (tracked->has_status && tracked->was_killed)
+        metric_set_add(&set, METRIC_SIGNAL, (uint64_t)WTERMSIG(tracked->status), NULL);
+    else if (tracked->has_status)
+        metric_set_add(&set, METRIC_STATUS, (uint64_t)WEXITSTATUS(tracked->status), NULL);
+    if (tracked->ran_out_of_memory)
+        metric_set_add(&set, METRIC_OUT_OF_MEMORY, 1, NULL);
     if (tracked_is_uncounted(tracked))
         metric_set_add(&set, METRIC_UNCOUNTED, 1, NULL);
     emitter_send_metrics(emitter, &set);

@@ -1,9 +1,12 @@
 #include "view/report/sections.h"
 
 #include "analysis/query/probe_gaps.h"
+#include "analysis/runtime/endings.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
 #include "view/terminal.h"
+
+#define SHOWN_ENDINGS 2
 
 static void print_split(const Report *report) {
     const Summary *summary = report->main.summary;
@@ -159,6 +162,17 @@ static void print_sparks(const MetricSet *sparks) {
     print_line(STYLE_PLAIN, "%s", line->str);
 }
 
+// Of many processes, only those that ended badly are worth a line.
+static void print_endings(const Source *source) {
+    g_autoptr(GArray) endings = endings_of(source);
+    for (guint i = 0; i < MIN(endings->len, SHOWN_ENDINGS); i++) {
+        const Ending *ending = &g_array_index(endings, Ending, i);
+        g_autofree char *sentence = ending_describe(ending);
+        if (ending_is_abnormal(ending) || endings->len == 1)
+            print_line(ending_is_abnormal(ending) ? STYLE_HOT : STYLE_PLAIN, "%s", sentence);
+    }
+}
+
 void report_print_head(const Report *report) {
     const Recording *recording = report->source->recording;
     if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
@@ -169,6 +183,7 @@ void report_print_head(const Report *report) {
     print_extent(&report->main);
     if (report->beside.summary)
         print_extent(&report->beside);
+    print_endings(report->source);
     print_runtime(report);
     print_settings(report);
     print_sparks(report->sparks);

@@ -1,6 +1,7 @@
 #include "view/report/report.h"
 
 #include "analysis/query/probe_gaps.h"
+#include "analysis/runtime/endings.h"
 #include "base/clock.h"
 #include "export/json.h"
 #include "view/report/collector_view.h"
@@ -128,6 +129,43 @@ static json_t *checks_of(const Recording *recording) {
     return list;
 }
 
+static json_t *number_or_null(int value) {
+    return value == ENDING_UNKNOWN ? json_null() : json_integer(value);
+}
+
+static json_t *ending_json(const Ending *ending) {
+    bool is_known = ending->status != ENDING_UNKNOWN || ending->signal != ENDING_UNKNOWN;
+    return json_pack("{so so so so}", "time", json_count(ending->time), "status",
+                     number_or_null(ending->status), "signal", number_or_null(ending->signal),
+                     "out_of_memory",
+                     is_known ? json_boolean(ending->is_out_of_memory) : json_null());
+}
+
+// A process that was killed while it waited has no samples, but must not go missing.
+static json_t *processes_of(const Report *report) {
+    GPtrArray *owners = summary_processes(report->main.summary);
+    json_t *list = owners_of(g_ptr_array_ref(owners), false);
+    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < owners->len; i++) {
+        set(json_array_get(list, i), "ended", NULL);
+        g_hash_table_insert(entries, as_key(((Owner *)owners->pdata[i])->process_id),
+                            json_array_get(list, i));
+    }
+    g_ptr_array_unref(owners);
+    g_autoptr(GArray) endings = endings_of(report->source);
+    FOR_EACH_ELEMENT (const Ending, ending, endings) {
+        const SampledProcess *process = ending->process;
+        json_t *entry = g_hash_table_lookup(entries, as_key(process->id));
+        if (entry)
+            set(entry, "ended", ending_json(ending));
+        else if (ending_is_abnormal(ending) || endings->len == 1)
+            json_add(list, "{so so si si so so}", "name", json_text(process->name), "pid",
+                     json_count(process->pid), "total", 0, "gc", 0, "runtime",
+                     json_text(process->runtime), "ended", ending_json(ending));
+    }
+    return list;
+}
+
 static json_t *broken_reasons_of(const SampleCounts *counts) {
     json_t *reasons = json_object();
     for (BrokenReason reason = 0; reason < BROKEN_REASON_COUNT; reason++) {
@@ -203,7 +241,7 @@ void report_print_json(const Report *report, const ReportOptions *options) {
     if (options->table == TABLE_INTERVALS)
         set(root, "intervals", interval_listing_json(report->source, options->limit));
     set(root, "threads", owners_of(summary_threads(summary), true));
-    set(root, "processes", owners_of(summary_processes(summary), false));
+    set(root, "processes", processes_of(report));
     set(root, "deep_chains", chains_of(summary));
     TreeLister lister = {
         summary, options->min_percent > 0 ? options->min_percent : TREE_MIN_PERCENT, json_array()};
