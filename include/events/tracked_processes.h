@@ -9,6 +9,12 @@
 #include "rts/live/statistics.h"
 
 typedef struct {
+    Pace pace;
+    Text description;         // of most of its descriptors, or NULL
+    uint64_t described_count; // the fewest that it has had since that was found
+} UsageWatch;
+
+typedef struct {
     SampledProcess sampled;
     const Sampler *sampler;
     Process *process;
@@ -29,8 +35,10 @@ typedef struct {
     uint64_t figures_sent;      // the time of the last that were
     RuntimeSettings settings;   // without generations if they could not be read
     uint64_t next_settings;
-    GArray *quota_levels; // of CgroupLevel, as of the last settings; or NULL
+    GArray *quota_levels;  // of CgroupLevel, as of the last settings; or NULL
+    GArray *memory_levels; // likewise
     uint64_t next_throttling;
+    UsageWatch usage;
     SparkCounts sparks; // the latest
     bool has_unsent_sparks;
     StallWatch stalls;

@@ -25,6 +25,13 @@ uint64_t read_number(const char *folder, const char *name, const char *key, uint
 uint64_t cgroup_memory_limit(const CgroupLevel *level);
 
 typedef struct {
+    uint64_t limit; // UINT64_MAX if there is none
+    uint64_t used;  // without cached pages of files, which the kernel takes back before it kills
+} MemoryUse;
+
+MemoryUse cgroup_memory_use(const CgroupLevel *level);
+
+typedef struct {
     uint64_t quota; // the CPU time that it may use in each period; 0 if that has no limit
     uint64_t period;
     // Since it was made: how often it ran out, and how long its threads then waited on each CPU.

@@ -46,6 +46,15 @@ typedef struct {
 #define METRIC_THROTTLED_PERIODS "throttled_periods"
 #define METRIC_THROTTLED_TIME "throttled_nanoseconds"
 
+// How much a process uses of what is limited. The memory is that of the cgroup with least to spare,
+// and is there only under a limit.
+#define TOPIC_USAGE "usage"
+#define METRIC_MEMORY_USED "memory_bytes"
+#define METRIC_MEMORY_LIMIT "memory_limit_bytes"
+#define METRIC_DESCRIPTORS "descriptors" // its text says what most are, if there are many
+#define METRIC_DESCRIPTOR_LIMIT "descriptor_limit"
+#define DESCRIPTORS_OF_CLIENTS "connections of clients"
+
 MetricSet metric_set_make(const char *topic, const SampledProcess *process, uint64_t time);
 void metric_set_clear(MetricSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetricSet, metric_set_clear)

@@ -11,6 +11,7 @@
 #include "events/runtime/figures.h"
 #include "events/runtime/settings.h"
 #include "events/runtime/stalls.h"
+#include "events/runtime/usage.h"
 #include "profile/amounts.h"
 
 #define TURN (40 * MILLISECOND)
@@ -175,6 +176,7 @@ static void poll_figures(Collector *collector) {
         if (!is_machine)
             runtime_facts_update(collector->sampler, tracked);
         runtime_metrics_poll(tracked, &collector->emitter);
+        usage_poll(tracked, &collector->emitter);
         // A wait for a collection is no productive time in any profile, with or without -e gc.
         stalls_poll(tracked, &collector->emitter);
     }

@@ -18,6 +18,8 @@ static void tracked_destroy(void *pointer) {
     process_unref(tracked->process);
     code_map_unref(tracked->map);
     g_clear_pointer(&tracked->quota_levels, g_array_unref);
+    g_clear_pointer(&tracked->memory_levels, g_array_unref);
+    text_unref(tracked->usage.description);
     g_free(tracked->runtime);
     g_free(tracked);
 }

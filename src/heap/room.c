@@ -9,19 +9,9 @@
 #define SMALL_STEP (64 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
 
-// Cached pages of files count as used, but can be taken back.
 static uint64_t room_in_cgroup(const CgroupLevel *level) {
-    uint64_t limit = cgroup_memory_limit(level);
-    if (limit == UINT64_MAX)
-        return limit;
-    const char *folder = level->directory;
-    bool is_old = level->is_version_1;
-    uint64_t used = read_number(folder, is_old ? "memory.usage_in_bytes" : "memory.current", "", 0);
-    uint64_t cached =
-        read_number(folder, "memory.stat", is_old ? "\ntotal_inactive_file " : "\ninactive_file ",
-                    0) +
-        read_number(folder, "memory.stat", is_old ? "\ntotal_active_file " : "\nactive_file ", 0);
-    return limit - MIN(limit, used - MIN(used, cached));
+    MemoryUse use = cgroup_memory_use(level);
+    return use.limit - MIN(use.limit, use.used);
 }
 
 Room room_measure_in(const char *proc, const char *cgroups) {

@@ -81,6 +81,20 @@ uint64_t cgroup_memory_limit(const CgroupLevel *level) {
     return limit < NO_MEMORY_LIMIT ? limit : UINT64_MAX;
 }
 
+MemoryUse cgroup_memory_use(const CgroupLevel *level) {
+    uint64_t limit = cgroup_memory_limit(level);
+    if (limit == UINT64_MAX)
+        return (MemoryUse){limit};
+    const char *folder = level->directory;
+    bool is_old = level->is_version_1;
+    uint64_t used = read_number(folder, is_old ? "memory.usage_in_bytes" : "memory.current", "", 0);
+    g_autofree char *figures = read_text(folder, "memory.stat");
+    uint64_t cached =
+        number_after(figures, is_old ? "\ntotal_inactive_file " : "\ninactive_file ", 0) +
+        number_after(figures, is_old ? "\ntotal_active_file " : "\nactive_file ", 0);
+    return (MemoryUse){limit, used - MIN(used, cached)};
+}
+
 static CpuQuota quota_of(const CgroupLevel *level) {
     const char *folder = level->directory;
     bool is_old = level->is_version_1;

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#define TCP_ESTABLISHED 1
 #define TCP_LISTENS 10
 #define UNIX_LISTENS 0x10000 // __SO_ACCEPTCON
 #define MAX_POLLED 8
@@ -14,14 +15,15 @@ struct Peers {
     pid_t pid;
     int directory;
     PeerOracle oracle;
-    GHashTable *sockets; // Peer by inode
+    GHashTable *sockets;     // Peer by inode
+    GHashTable *half_closed; // the inodes of TCP sockets that one end has closed
     Pace reading;
 };
 
 Peers *peers_create(pid_t pid, PeerOracle oracle) {
     Peers *peers = g_new(Peers, 1);
-    *peers =
-        (Peers){pid, procfs_open(pid), oracle, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *peers = (Peers){pid, procfs_open(pid), oracle, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                     g_hash_table_new(NULL, NULL)};
     return peers;
 }
 
@@ -30,6 +32,7 @@ void peers_destroy(Peers *peers) {
         return;
     fd_close(&peers->directory);
     g_hash_table_unref(peers->sockets);
+    g_hash_table_unref(peers->half_closed);
     g_free(peers);
 }
 
@@ -94,6 +97,8 @@ static void read_tcp_sockets(const Peers *peers) {
         else if (peer.port >= lowest_picked && !g_hash_table_contains(listening, as_key(peer.port)))
             peer = (Peer){PEER_SOCKET};
         add_socket(peers, row[INODE], peer);
+        if (g_ascii_strtoull(row[STATE], NULL, 16) != TCP_ESTABLISHED)
+            g_hash_table_add(peers->half_closed, as_key(g_ascii_strtoull(row[INODE], NULL, 10)));
     }
 }
 
@@ -114,6 +119,7 @@ static void read_unix_sockets(const Peers *peers) {
 static Peer describe_socket(Peers *peers, uint64_t inode) {
     if (!g_hash_table_contains(peers->sockets, as_key(inode)) && pace_begin(&peers->reading)) {
         g_hash_table_remove_all(peers->sockets);
+        g_hash_table_remove_all(peers->half_closed);
         read_tcp_sockets(peers);
         read_unix_sockets(peers);
         pace_end(&peers->reading, 50, 0, 5 * SECOND);
@@ -134,6 +140,13 @@ Peer peers_describe(Peers *peers, uint32_t descriptor) {
                   : S_ISCHR(status.st_mode) ? PEER_DEVICE
                   : S_ISREG(status.st_mode) ? PEER_FILE
                                             : PEER_UNKNOWN};
+}
+
+bool peers_is_connected_client(Peers *peers, uint32_t descriptor) {
+    struct stat status;
+    return procfs_descriptor_status(peers->directory, descriptor, &status) &&
+           describe_socket(peers, status.st_ino).kind == PEER_CLIENT &&
+           !g_hash_table_contains(peers->half_closed, as_key(status.st_ino));
 }
 
 // Of several, the first socket. The timer manager polls several, and no socket.

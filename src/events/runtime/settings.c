@@ -13,14 +13,13 @@ static void add_limits(MetricSet *set, const TrackedProcess *tracked) {
     CpuQuota cpu = cgroup_cpu_quota(tracked->quota_levels);
     if (cpu.quota)
         metric_set_add(set, "cpu_quota_percent", MAX(100 * cpu.quota / cpu.period, 1), NULL);
-    g_autoptr(GArray) levels = cgroup_levels_of(tracked->process->pid, "memory");
     uint64_t memory = UINT64_MAX;
-    FOR_EACH_ELEMENT (const CgroupLevel, level, levels) {
+    FOR_EACH_ELEMENT (const CgroupLevel, level, tracked->memory_levels) {
         uint64_t own = cgroup_memory_limit(level);
         memory = MIN(memory, own);
     }
     if (memory != UINT64_MAX)
-        metric_set_add(set, "memory_limit_bytes", memory, NULL);
+        metric_set_add(set, METRIC_MEMORY_LIMIT, memory, NULL);
 }
 
 static void send_throttling(TrackedProcess *tracked, const Emitter *emitter) {
@@ -101,6 +100,8 @@ void runtime_metrics_poll(TrackedProcess *tracked, const Emitter *emitter) {
     if (is_due) {
         g_clear_pointer(&tracked->quota_levels, g_array_unref);
         tracked->quota_levels = cgroup_levels_of(tracked->process->pid, "cpu");
+        g_clear_pointer(&tracked->memory_levels, g_array_unref);
+        tracked->memory_levels = cgroup_levels_of(tracked->process->pid, "memory");
     }
     if (clock_until(tracked->next_throttling) == 0)
         send_throttling(tracked, emitter);
