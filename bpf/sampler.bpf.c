@@ -269,3 +269,5 @@ int on_watchpoint(struct bpf_perf_event_data *event) {
 #include "lifecycle.h"
 #include "probes.h"
 #include "syscalls.h"
+
+#include "openings.h"

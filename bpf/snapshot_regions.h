@@ -27,6 +27,7 @@ typedef enum {
     REGION_Survivors,
     REGION_WaitHit,
     REGION_TRAFFIC, // TrafficRecords, each filled up to whole words
+    REGION_OpeningHit,
 } RegionType;
 
 // Its bytes follow, and are whole words.
@@ -156,5 +157,11 @@ typedef struct WaitHit {
     __u8 is_held_by_nagle; // the socket has bytes that Nagle's algorithm keeps back
     Peer peer;
 } WaitHit;
+
+// A thread has opened these descriptors. If it was only one, the two are equal.
+typedef struct {
+    __u32 descriptors[2];
+    __u64 is_followed; // if not, the snapshot only says that their earlier opener has closed them
+} OpeningHit;
 
 #pragma GCC diagnostic pop

@@ -30,6 +30,15 @@ typedef enum {
     CALL_WAIT_FOR_ID,
 } CallKind;
 
+// Where a system call puts the descriptors that it opens.
+typedef enum {
+    OPENS_NOTHING,
+    OPENS_RESULT,
+    OPENS_RESULT_IF_ASKED, // fcntl does for two of its commands
+    OPENS_PIPE,            // two, at its first argument
+    OPENS_SOCKET_PAIR,     // two, at its fourth
+} OpeningKind;
+
 enum {
     MAX_CALL_NUMBERS = 512,
     MAX_COPIED_READ = 16 * 1024,

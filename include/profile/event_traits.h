@@ -13,6 +13,8 @@
 #define EVENT_LIVE "live"
 #define EVENT_REQUESTS "requests"
 #define EVENT_IO "io"
+#define EVENT_DESCRIPTORS "descriptors"
+#define EVENT_PAGE_FAULTS "page-faults"
 #define HEAP_EVENT "heap"
 
 // What an event's samples add up to, where that is also counted without them: see checks.h.

@@ -213,6 +213,9 @@ char *profile_info_event_list(const ProfileInfo *info, const char *separator);
 Losses losses_since(const Losses *earlier, const Losses *later);
 void sample_counts_add(SampleCounts *counts, const Sample *sample);
 
+// Equal for samples of one run that have the same stack and thread label.
+uint64_t sample_origin_hash(const Sample *sample);
+
 // How many requests or waits a timed sample stands for.
 static inline uint64_t sample_stride(const Sample *sample) {
     return sample->timing.length ? MAX(sample->weight / sample->timing.length, 1) : 0;

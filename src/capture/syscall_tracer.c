@@ -14,12 +14,14 @@
 #include <sys/syscall.h>
 
 #define MAX_DESCRIPTORS 65536
+#define MAX_FOLLOWED_NUMBERS (256 * 1024)
 #define MAX_UNIX_SOCKETS 8192
 #define MAX_ENDED_CHILDREN 4096
 
 struct SyscallTracer {
     struct bpf_link *entry;
     struct bpf_link *exit;
+    struct bpf_link *opening;
     int stamped_socket;
 };
 
@@ -63,26 +65,58 @@ static const struct {
     {SYS_waitid, CALL_WAIT_FOR_ID},
 };
 
+static const int opening_calls[] = {
+    SYS_openat,       SYS_openat2,       SYS_socket,       SYS_accept,        SYS_accept4,
+    SYS_dup,          SYS_dup3,          SYS_eventfd2,     SYS_epoll_create1, SYS_timerfd_create,
+    SYS_signalfd4,    SYS_inotify_init1, SYS_memfd_create, SYS_pidfd_open,
+#ifdef SYS_open
+    SYS_open,         SYS_creat,         SYS_dup2,         SYS_eventfd,       SYS_epoll_create,
+    SYS_inotify_init,
+#endif
+};
+
+static void configure_openings(struct sampler_bpf *program, uint16_t trigger) {
+    uint8_t *kinds = program->rodata->opening_kinds;
+    program->rodata->openings_trigger = trigger;
+    for (size_t i = 0; i < G_N_ELEMENTS(opening_calls); i++)
+        kinds[opening_calls[i]] = OPENS_RESULT;
+    kinds[SYS_fcntl] = OPENS_RESULT_IF_ASKED;
+    kinds[SYS_socketpair] = OPENS_SOCKET_PAIR;
+    kinds[SYS_pipe2] = OPENS_PIPE;
+#ifdef SYS_pipe
+    kinds[SYS_pipe] = OPENS_PIPE;
+#endif
+    bpf_program__set_autoload(program->progs.on_opening, true);
+    bpf_map__set_max_entries(program->maps.followed_numbers, MAX_FOLLOWED_NUMBERS);
+}
+
 static bool only_shows_waits(CallKind kind) {
     return kind == CALL_CONNECT || kind == CALL_GET_OPTION || kind == CALL_SYNC ||
            kind >= CALL_POLL;
 }
 
 void syscall_tracer_configure(struct sampler_bpf *program, const SamplerOptions *options) {
-    bool traces = trigger_find(options, TRIGGER_SYSCALL);
+    bool traces = false;
     bool has_waits = false;
+    bpf_program__set_autoload(program->progs.on_opening, false);
+    for (uint16_t i = 0; i < options->trigger_count; i++) {
+        if (options->triggers[i].kind != TRIGGER_SYSCALL)
+            continue;
+        if (strcmp(options->triggers[i].name, EVENT_DESCRIPTORS) == 0) {
+            configure_openings(program, i);
+            continue;
+        }
+        bool is_of_waits = strcmp(options->triggers[i].name, EVENT_IO) == 0;
+        *(is_of_waits ? &program->rodata->waits_trigger : &program->rodata->requests_trigger) = i;
+        has_waits |= is_of_waits;
+        traces = true;
+    }
     bpf_program__set_autoload(program->progs.describe_descriptor, options->names_peers);
     bpf_program__set_autoload(program->progs.on_syscall_entry, traces);
     bpf_program__set_autoload(program->progs.on_syscall_exit, traces);
     bpf_program__set_autoattach(program->progs.on_syscall_entry, false);
     bpf_program__set_autoattach(program->progs.on_syscall_exit, false);
-    for (uint16_t i = 0; i < options->trigger_count; i++) {
-        if (options->triggers[i].kind != TRIGGER_SYSCALL)
-            continue;
-        bool is_of_waits = strcmp(options->triggers[i].name, EVENT_IO) == 0;
-        *(is_of_waits ? &program->rodata->waits_trigger : &program->rodata->requests_trigger) = i;
-        has_waits |= is_of_waits;
-    }
+    bpf_program__set_autoattach(program->progs.on_opening, false);
     if (!traces)
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(traced); i++) {
@@ -105,16 +139,22 @@ static int ask_for_stamps(void) {
     return fd;
 }
 
+static bool attach_if_loaded(const struct bpf_program *program, struct bpf_link **out) {
+    *out = bpf_program__autoload(program) ? bpf_program__attach(program) : NULL;
+    return *out || !bpf_program__autoload(program);
+}
+
 SyscallTracer *syscall_tracer_create(struct sampler_bpf *loaded, GError **error) {
     int64_t ahead = (int64_t)(clock_read(CLOCK_TAI) - clock_read(CLOCK_REALTIME) + SECOND / 2);
     loaded->bss->tai_offset = ahead - ahead % (int64_t)SECOND;
     loaded->bss->tracing_round++;
     SyscallTracer *tracer = g_new0(SyscallTracer, 1);
-    tracer->stamped_socket = ask_for_stamps();
+    tracer->stamped_socket =
+        bpf_program__autoload(loaded->progs.on_syscall_exit) ? ask_for_stamps() : -1;
     // In this order no entry is left without its exit.
-    tracer->exit = bpf_program__attach(loaded->progs.on_syscall_exit);
-    tracer->entry = tracer->exit ? bpf_program__attach(loaded->progs.on_syscall_entry) : NULL;
-    if (tracer->entry)
+    if (attach_if_loaded(loaded->progs.on_syscall_exit, &tracer->exit) &&
+        attach_if_loaded(loaded->progs.on_syscall_entry, &tracer->entry) &&
+        attach_if_loaded(loaded->progs.on_opening, &tracer->opening))
         return tracer;
     fail(error, "the kernel will not trace system calls (%s); it needs CONFIG_FTRACE_SYSCALLS",
          g_strerror(errno));
@@ -127,6 +167,7 @@ void syscall_tracer_destroy(SyscallTracer *tracer) {
         return;
     bpf_link__destroy(tracer->entry);
     bpf_link__destroy(tracer->exit);
+    bpf_link__destroy(tracer->opening);
     fd_close(&tracer->stamped_socket);
     g_free(tracer);
 }

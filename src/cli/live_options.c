@@ -21,9 +21,8 @@ const Option sampling_options[] = {
      MAX_FREQUENCY},
     {"duration", 'd', "TIME", parse_time, FIELD(duration), "stop sampling after this long", 1e6},
     {"event", 'e', "EVENT[,EVENT]", parse_strings, FIELD(events),
-     "cpu, wall, alloc, heap, live[:NAME], gc, requests, io, exceptions, calls:FUNCTION or a perf "
-     "event; cpu@999 "
-     "sets a rate"},
+     "cpu, wall, alloc, heap, live[:NAME], gc, requests, io, descriptors, exceptions, "
+     "calls:FUNCTION or a perf event; cpu@999 sets a rate"},
     {"count", 'c', "N", parse_count, FIELD(collector.counter_period),
      "sample every Nth perf event, whatever the rate", 1, 1e15},
     MAX_STACK_OPTION(FIELD(collector.sampler.capture.max_stack)),

@@ -23,6 +23,8 @@ static const EventTraits rows[] = {
      .is_of_spans = true, .weight_type = "request_time", .count_type = "requests"},
     {EVENT_IO, .noun = "of waiting for I/O", .lacks_activities = true, .ends_in_reasons = true,
      .weight_type = "io_wait", .count_type = "waits"},
+    {EVENT_DESCRIPTORS, .is_snapshot = true, .subject = "the open descriptors",
+     .noun = "open descriptors", .noun_after_one = "open descriptor", .lacks_activities = true},
     // That of ghc-stack-profiler's logs. In pprof, the other column is called samples.
     {"samples", .weight_type = "events"},
 };

@@ -1,5 +1,7 @@
 #include "profile/sample.h"
 
+#include <xxhash.h>
+
 const char *activity_name(Activity activity) {
     static const char *const names[ACTIVITY_COUNT] = {"haskell", "foreign", "gc",
                                                       "runtime", "kernel",  "waiting"};
@@ -110,4 +112,11 @@ void sample_counts_add(SampleCounts *counts, const Sample *sample) {
     counts->weight += sample->weight;
     counts->by_status[sample->status]++;
     counts->by_broken_reason[sample->broken_reason] += sample->status == STACK_BROKEN;
+}
+
+uint64_t sample_origin_hash(const Sample *sample) {
+    uint64_t hash = XXH3_64bits(or_empty(sample->label), strlen(or_empty(sample->label)));
+    for (size_t i = 0; i < sample->depth; i++)
+        hash = XXH3_64bits_withSeed(&sample->stack[i]->id, sizeof sample->stack[i]->id, hash);
+    return hash;
 }

@@ -11,11 +11,13 @@ struct thread_struct {
 
 struct pt_regs___of_syscall {
     __u64 regs[31];
+    __u64 orig_x0;
     __s32 syscallno;
 } __attribute__((preserve_access_index));
 
 #define SYSCALL_NUMBER(registers) ((__u32)(registers)->syscallno)
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->regs[0])
+#define SYSCALL_ARGUMENT_1_AT_EXIT(registers) ((registers)->orig_x0) // the result is in x0 by then
 #define SYSCALL_ARGUMENT_2(registers) ((registers)->regs[1])
 #define SYSCALL_ARGUMENT_3(registers) ((registers)->regs[2])
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->regs[3])

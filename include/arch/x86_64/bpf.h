@@ -13,6 +13,7 @@ struct pt_regs___of_syscall {
 
 #define SYSCALL_NUMBER(registers) ((registers)->orig_ax)
 #define SYSCALL_ARGUMENT_1(registers) ((registers)->di)
+#define SYSCALL_ARGUMENT_1_AT_EXIT SYSCALL_ARGUMENT_1
 #define SYSCALL_ARGUMENT_2(registers) ((registers)->si)
 #define SYSCALL_ARGUMENT_3(registers) ((registers)->dx)
 #define SYSCALL_ARGUMENT_4(registers) ((registers)->r10)

@@ -5,8 +5,6 @@
 
 #include "object_table.h"
 
-#include <xxhash.h>
-
 // Beyond this, objects with new stacks go without.
 #define MOST_KEPT_BYTES (64 * MIB)
 // Beyond this, the snapshots of young objects are unwound at once.
@@ -111,9 +109,7 @@ static Object *note_alive(const SurvivorSet *set, uint64_t tag, uint64_t time) {
 static Origin *origin_of(SurvivorSet *set, Capture *capture) {
     Sample sample =
         emitter_build(set->setup->emitter, set->tracked, capture->snapshot, capture->map);
-    uint64_t key = XXH3_64bits(or_empty(sample.label), strlen(or_empty(sample.label)));
-    for (size_t i = 0; i < sample.depth; i++)
-        key = XXH3_64bits_withSeed(&sample.stack[i]->id, sizeof sample.stack[i]->id, key);
+    uint64_t key = sample_origin_hash(&sample);
     Origin *origin = g_hash_table_lookup(set->origins, as_key(key));
     if (!origin && set->kept_bytes >= MOST_KEPT_BYTES)
         return &set->stackless;
