@@ -7,7 +7,7 @@
 
 #define MAX_KINDS (1U << 22)
 #define KIND_CACHE_SLOTS 4096
-#define THREAD_SITES 8
+#define THREAD_SITES 12
 
 typedef enum {
     KIND_CLOSURE,   // or frame; `detail` may be the code of the function that it applies
@@ -42,6 +42,7 @@ typedef struct {
     GHashTable *by_key;
     HeapKind *cache[KIND_CACHE_SLOTS];
     const RtsLayout *layout;
+    uint32_t header_extra; // of that layout, for when it is gone
     const CodeMap *map;
     Memory memory;
 } HeapKinds;

@@ -27,7 +27,8 @@ typedef struct {
     GArray *labels;     // of HeapLabel
     GArray *kind_names; // of KindName, by the kind's index
     GHashTable *by_name;
-    bool merges_numbers; // there are so many threads' labels that their numbers are left out
+    uint64_t call_stack_bytes; // of the kinds named so far: HasCallStack's, evaluated or not
+    bool merges_numbers;       // there are so many threads' labels that their numbers are left out
 } HeapLabels;
 
 // What it is given must outlive it.

@@ -10,7 +10,10 @@ typedef struct {
     uint64_t nursery;
     uint64_t garbage;
     uint64_t pinned_waste;
-    uint64_t free;    // blocks that the runtime keeps for later, and its bookkeeping
+    uint64_t free; // blocks that the runtime keeps for later, and its bookkeeping
+    // With MADV_FREE: the kernel leaves those pages resident until it needs them. Only root can
+    // tell them from `free`.
+    uint64_t given_back;
     uint64_t foreign; // anonymous memory outside the heap
     uint64_t files;
     uint64_t resident;

@@ -79,6 +79,8 @@ const char *frame_quality_name(const Frame *frame);
 
 // Whether it is of the libraries that every program has, such as base.
 bool frame_is_of_base(const Frame *frame);
+// Whether it is of those, or of a library that only forks threads or handles their exceptions.
+bool frame_is_plumbing(const Frame *frame);
 bool frame_is_private(const Frame *frame);
 // Whether `frame` has a better name than `other`, or as good a name and a source position too.
 bool frame_tells_more(const Frame *frame, const Frame *other);

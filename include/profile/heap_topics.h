@@ -13,6 +13,9 @@
 // The band, or the frame, that stands for many small ones.
 #define HEAP_OTHER "[other]"
 
+// A step of a path that names a constructor's field: then its number and "]".
+#define HEAP_FIELD_PREFIX "[field "
+
 // The rows of HEAP_TOPIC.
 #define HEAP_LIVE "live_bytes"
 #define HEAP_OBJECTS "objects"
@@ -27,6 +30,7 @@
 #define HEAP_GARBAGE "garbage_bytes"
 #define HEAP_PINNED_WASTE "pinned_waste_bytes"
 #define HEAP_FREE "free_bytes"
+#define HEAP_GIVEN_BACK "given_back_bytes"
 #define HEAP_FOREIGN "foreign_bytes"
 #define HEAP_FILES "file_bytes"
 #define HEAP_PINNED_LIVE "pinned_live_bytes"
@@ -35,6 +39,10 @@
 #define HEAP_SLICED_USED "sliced_used_bytes"
 #define HEAP_STACKS "stack_bytes"
 #define HEAP_IN_REGISTERS "in_registers_bytes"
+#define HEAP_CALL_STACKS "call_stack_bytes"
+#define HEAP_LIVE_FINALIZERS "live_finalizers"
+#define HEAP_PENDING_FINALIZERS "pending_finalizers"
+#define HEAP_PENDING_FINALIZER_BYTES "pending_finalizer_bytes"
 #define HEAP_DEADLOCKED "deadlocked_bytes"
 
 // Rows of HEAP_THREADS_TOPIC, beside the states of threads.

@@ -73,11 +73,13 @@ enum {
     BYTE_ARRAY_LENGTH = 8,
     BYTE_ARRAY_PAYLOAD = 16,
 
+    WEAK_C_FINALIZERS = 8,
     WEAK_KEY = 16,
     WEAK_VALUE = 24,
     WEAK_FINALIZER = 32,
     WEAK_LINK = 40,
     WEAK_WORDS = 6,
+    C_FINALIZER_ARGUMENT = 24,
 
     // StgTRecHeader, a transaction, has its log in a list of StgTRecChunk. Each entry is a TVar,
     // the value that was read from it, and the value to write. See also closure_log_stride.

@@ -102,6 +102,10 @@ MetricSet heap_census_figures(const HeapCensus *census, uint64_t time) {
         {HEAP_STACKS, live->stacks},
         {HEAP_DEADLOCKED, live->deadlocked},
         {HEAP_IN_REGISTERS, live->in_registers},
+        {HEAP_CALL_STACKS, census->labels->call_stack_bytes},
+        {HEAP_LIVE_FINALIZERS, live->live_finalizers},
+        {HEAP_PENDING_FINALIZERS, live->pending_finalizers},
+        {HEAP_PENDING_FINALIZER_BYTES, live->pending_finalizer_bytes},
         {HEAP_NURSERY, parts->nursery},
         {HEAP_GARBAGE, parts->garbage},
         {HEAP_PINNED_WASTE, parts->pinned_waste},
@@ -115,6 +119,8 @@ MetricSet heap_census_figures(const HeapCensus *census, uint64_t time) {
         metric_set_add(&set, rows[i].name, rows[i].value, rows[i].text);
     for (size_t i = 0; parts->is_measured && i < G_N_ELEMENTS(measured); i++)
         metric_set_add(&set, measured[i].name, measured[i].value, NULL);
+    if (parts->given_back)
+        metric_set_add(&set, HEAP_GIVEN_BACK, parts->given_back, NULL);
     return set;
 }
 

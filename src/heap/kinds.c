@@ -31,6 +31,7 @@ HeapKinds *heap_kinds_create(const RtsLayout *layout, const CodeMap *map, Memory
     kinds->all = g_ptr_array_new_with_free_func(kind_destroy);
     kinds->by_key = g_hash_table_new(hash_kind, are_same_kind);
     kinds->layout = layout;
+    kinds->header_extra = layout->header_extra;
     kinds->map = map;
     kinds->memory = memory;
     return kinds;

@@ -1,11 +1,13 @@
 #include "heap/labels.h"
 
 #include "base/clock.h"
+#include "code/call_stack_thunk.h"
 #include "names/closure_frame.h"
 #include "rts/closure_names.h"
 #include "rts/info_table.h"
 
 #define MANY_THREAD_LABELS 64
+#define MANY_OBJECTS 1000
 
 static void label_clear(void *label) {
     frame_clear(&((HeapLabel *)label)->frame);
@@ -90,19 +92,22 @@ static Frame object_frame(const HeapLabels *labels, const HeapKind *kind) {
                          kind->detail ? frame_of_code(labels, kind->detail) : NULL);
 }
 
-// The outermost of the program's own frames says what the thread was started to do. If it has none,
-// the innermost that it has of the base library says more than the handler that every thread has.
+// The outermost frame of the executable's own modules says best what the thread was started to do,
+// and then the outermost of a library that does more than run it. If it has neither, the innermost
+// says more than the handler that every thread has.
 static const Frame *thread_site(const HeapLabels *labels, const HeapKind *kind) {
+    const Frame *of_library = NULL;
     const Frame *innermost = NULL;
     for (int i = 0; i < THREAD_SITES && kind->sites[i]; i++) {
         const Frame *frame = frame_of_code(labels, kind->sites[i]);
         if (!frame || is_of_runtime(frame))
             continue;
-        if (!frame_is_of_base(frame))
+        if (g_strcmp0(frame->package, "main") == 0 && !frame_is_plumbing(frame))
             return frame;
+        of_library = of_library || frame_is_plumbing(frame) ? of_library : frame;
         innermost = frame;
     }
-    return innermost;
+    return of_library ? of_library : innermost;
 }
 
 static Frame thread_frame(const HeapLabels *labels, const HeapKind *kind) {
@@ -179,9 +184,23 @@ static bool must_wait(const HeapLabels *labels, const HeapKind *kind) {
            (is_searching_at(labels, kind->code) || is_searching_at(labels, kind->detail));
 }
 
+// Reading a thunk's code takes a while, so only that of numerous ones is read.
+static bool is_call_stack(const HeapLabels *labels, const HeapKind *kind) {
+    if (kind->objects < MANY_OBJECTS)
+        return false;
+    if (!type_is_thunk(kind->info.type))
+        return g_str_has_suffix(or_empty(kind->name), CALL_STACK_CONSTRUCTOR);
+    uint64_t linked;
+    const Image *image = image_at(labels, kind->code, &linked);
+    return image && kind->info.pointers == 1 &&
+           code_pushes_call_stack(
+               image->index, &(RtsLayout){.header_extra = labels->kinds->header_extra}, linked);
+}
+
 static void name_next(HeapLabels *labels) {
     const HeapKind *kind = heap_kinds_at(labels->kinds, labels->kind_names->len);
     KindName name = needs_label(kind) ? name_kind(labels, kind) : (KindName){NO_LABEL};
+    labels->call_stack_bytes += is_call_stack(labels, kind) ? kind->words * WORD : 0;
     g_array_append_val(labels->kind_names, name);
 }
 

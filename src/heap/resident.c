@@ -4,16 +4,36 @@
 #include "process/procfs.h"
 
 #include <fcntl.h>
+#include <linux/kernel-page-flags.h>
 #include <unistd.h>
 
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define PAGE_IS_UNSHARED (UINT64_C(1) << 56)
+#define PAGE_FRAME_BITS ((UINT64_C(1) << 55) - 1)
+#define HUGE_PAGE_BYTES (2 * MIB)
 
 typedef struct {
     uint64_t nursery;
     uint64_t used; // the nursery apart
     uint64_t free;
+    uint64_t given_back; // a part of `free`
 } ResidentBlocks;
+
+static uint64_t flags_of_frame(int page_flags, uint64_t frame) {
+    uint64_t flags;
+    return pread(page_flags, &flags, WORD, (off_t)(frame * WORD)) == WORD ? flags : 0;
+}
+
+// MADV_FREE leaves an anonymous page that the kernel need not swap out. A huge page has that flag
+// in its first part.
+static bool is_given_back(int page_flags, uint64_t page, uint64_t page_bytes) {
+    uint64_t frame = page & PAGE_IS_PRESENT ? page & PAGE_FRAME_BITS : 0;
+    uint64_t flags = frame ? flags_of_frame(page_flags, frame) : 0;
+    if (flags >> KPF_COMPOUND_TAIL & 1)
+        flags = flags_of_frame(page_flags, frame - frame % (HUGE_PAGE_BYTES / page_bytes));
+    return flags >> KPF_ANON & 1 && !(flags >> KPF_COMPOUND_TAIL & 1) &&
+           !(flags >> KPF_SWAPBACKED & 1);
+}
 
 // /proc/PID/pagemap has a word for each page. Unlike smaps, it does not hold up the process's own
 // calls of mmap for as long as it takes to go through the whole heap.
@@ -24,14 +44,23 @@ static bool count_resident_blocks(const HeapCopy *copy, int directory, uint64_t 
     uint64_t page_bytes = (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t pages[MEGABLOCK_BLOCKS];
     ssize_t size = (ssize_t)(MEGABLOCK_BYTES / page_bytes * WORD);
-    for (size_t i = 0; i < block_map_count(copy); i++) {
-        off_t at = (off_t)((copy->base + i * BLOCK_BYTES) / page_bytes * WORD);
-        if (i % MEGABLOCK_BLOCKS == 0 && pread(pagemap, pages, (size_t)size, at) != size)
+    auto_fd page_flags = open("/proc/kpageflags", O_RDONLY | O_CLOEXEC);
+    for (size_t first = 0; first < block_map_count(copy); first += MEGABLOCK_BLOCKS) {
+        off_t at = (off_t)((copy->base + first * BLOCK_BYTES) / page_bytes * WORD);
+        if (pread(pagemap, pages, (size_t)size, at) != size)
             return false;
-        if ((pages[i % MEGABLOCK_BLOCKS * BLOCK_BYTES / page_bytes] & bits) == bits)
-            *(copy->blocks[i] & BLOCK_NURSERY ? &out->nursery
-              : copy->blocks[i] & BLOCK_USED  ? &out->used
-                                              : &out->free) += BLOCK_BYTES;
+        ResidentBlocks before = *out;
+        for (size_t i = 0; i < MEGABLOCK_BLOCKS; i++) {
+            uint8_t block = copy->blocks[first + i];
+            if ((pages[i * BLOCK_BYTES / page_bytes] & bits) == bits)
+                *(block & BLOCK_NURSERY ? &out->nursery
+                  : block & BLOCK_USED  ? &out->used
+                                        : &out->free) += BLOCK_BYTES;
+        }
+        // The runtime gives back whole megablocks, so one page can speak for each.
+        if (out->used + out->nursery == before.used + before.nursery &&
+            is_given_back(page_flags, pages[size / WORD / 2], page_bytes))
+            out->given_back += out->free - before.free;
     }
     return true;
 }
@@ -58,7 +87,8 @@ MemoryParts memory_parts_measure(const HeapCopy *copy) {
         parts.is_measured =
             count_resident_blocks(copy, directory, PAGE_IS_PRESENT | PAGE_IS_UNSHARED, &blocks);
     if (parts.is_measured) {
-        parts.free = blocks.free;
+        parts.free = blocks.free - blocks.given_back;
+        parts.given_back = blocks.given_back;
         parts.foreign = less(anonymous, blocks.nursery + blocks.used + blocks.free);
         parts.files = status_bytes(directory, "RssFile") + status_bytes(directory, "RssShmem");
         parts.resident = anonymous + parts.files;

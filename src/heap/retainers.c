@@ -201,7 +201,7 @@ void retainer_destroy(Retainer *retainer) {
 }
 
 char *retainer_field_name(const Retainer *retainer) {
-    return retainer->field ? g_strdup_printf("[field %u]", retainer->field) : NULL;
+    return retainer->field ? g_strdup_printf(HEAP_FIELD_PREFIX "%u]", retainer->field) : NULL;
 }
 
 static Retainer *child_with(Retainer *parent, uint32_t label, uint32_t field) {

@@ -40,6 +40,20 @@ bool frame_is_of_base(const Frame *frame) {
     return g_strv_contains(packages, or_empty(frame->package));
 }
 
+bool frame_is_plumbing(const Frame *frame) {
+    static const char *const packages[] = {
+        "stm",           "async",           "unliftio",    "unliftio-core",
+        "exceptions",    "safe-exceptions", "lifted-base", "lifted-async",
+        "monad-control", "resourcet",       NULL};
+    static const char *const modules[] = {"Control.Concurrent", "Control.Exception",
+                                          "Control.Monad.STM", "Control.Monad.Catch", "UnliftIO."};
+    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
+        if (g_str_has_prefix(or_empty(frame->module), modules[i]))
+            return true;
+    }
+    return frame_is_of_base(frame) || g_strv_contains(packages, or_empty(frame->package));
+}
+
 bool frame_is_private(const Frame *frame) {
     return frame->kind == FRAME_HASKELL && frame->quality < NAME_EXACT &&
            strstr(or_empty(frame->name), PRIVATE_OPENING) && g_str_has_suffix(frame->name, ")");

@@ -24,7 +24,12 @@ typedef struct {
     uint64_t pinned_as_profiled; // what +RTS -hT counts in place of `pinned_live`
     uint64_t sliced_buffers;     // of which slices use under a quarter
     uint64_t sliced_used;
-    uint64_t unfollowed; // pointers
+    // Counts of objects that are not Handles, and have finalizers: those that are alive, and those
+    // that only wait for a collection to run them.
+    uint64_t live_finalizers;
+    uint64_t pending_finalizers;
+    uint64_t pending_finalizer_bytes; // of malloc's that those were given, as far as that shows
+    uint64_t unfollowed;              // pointers
     uint64_t threads[THREAD_STATE_COUNT];
     WaitingCode on_mvars[MAX_WAITING_CODES]; // those of THREAD_MVAR that may be in a delay, or I/O
     uint64_t deadlocked_threads;

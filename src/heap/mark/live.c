@@ -12,6 +12,7 @@
 
 #include "base/page_cache.h"
 #include "heap/copy/block_map.h"
+#include "heap/mark/finalizers.h"
 #include "heap/mark/thread_roots.h"
 
 #define MAX_STATIC_FIELDS 65536
@@ -214,10 +215,14 @@ static void follow_all(HeapWalk *walk) {
     g_autoptr(GArray) threads = thread_roots_find(walk);
     follow_strong_roots(walk, threads);
     g_autoptr(GArray) weaks = list_weak_pointers(walk);
+    uint64_t finalizers = finalizers_count(walk, weaks);
     follow_weak_pointers(walk, weaks);
     follow_deadlocked_threads(walk, threads);
     if (walk->totals->deadlocked_threads > 0)
         follow_weak_pointers(walk, weaks);
+    walk->totals->pending_finalizers = finalizers_count(walk, weaks);
+    walk->totals->pending_finalizer_bytes = finalizers_malloc_bytes(walk, weaks);
+    walk->totals->live_finalizers = finalizers - MIN(finalizers, walk->totals->pending_finalizers);
     byte_arrays_finish(walk);
     FOR_EACH (const HeapKind *, kind, walk->kinds->all) {
         walk->totals->objects += kind->objects;

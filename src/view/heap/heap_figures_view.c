@@ -57,6 +57,22 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
                    "that you keep.",
                    bytes_of(figures, HEAP_SLICED_USED).text,
                    bytes_of(figures, HEAP_SLICED_BUFFERS).text);
+    if (is_notable(figures, HEAP_CALL_STACKS))
+        print_line(STYLE_HOT,
+                   "Call stacks take %s, as when a function with HasCallStack calls itself.",
+                   bytes_of(figures, HEAP_CALL_STACKS).text);
+    if (is_notable(figures, HEAP_PENDING_FINALIZER_BYTES))
+        print_line(STYLE_HOT,
+                   "%s dead objects hold about %s outside the heap, until a collection runs their "
+                   "finalizers.",
+                   spell_count(metric_set_value(figures, HEAP_PENDING_FINALIZERS)).text,
+                   bytes_of(figures, HEAP_PENDING_FINALIZER_BYTES).text);
+    if (is_notable(figures, HEAP_GIVEN_BACK))
+        print_line(STYLE_HOT,
+                   "%s is resident but was given back with MADV_FREE, and the kernel takes it when "
+                   "it needs to. "
+                   "With +RTS --disable-delayed-os-memory-return it leaves at once.",
+                   bytes_of(figures, HEAP_GIVEN_BACK).text);
     uint64_t pinned = metric_set_value(figures, HEAP_PINNED_LIVE);
     uint64_t waste = metric_set_value(figures, HEAP_PINNED_WASTE);
     if (is_notable(figures, HEAP_PINNED_WASTE) && waste > pinned)
@@ -87,11 +103,14 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
 }
 
 void heap_figures_print_memory(const MetricSet *figures, const MetricSet *threads) {
-    static const char *const parts[][2] = {
-        {HEAP_LIVE, "live"},           {HEAP_GARBAGE, "garbage"},
-        {HEAP_NURSERY, "nursery"},     {HEAP_PINNED_WASTE, "unused in pinned blocks"},
-        {HEAP_FREE, "free blocks"},    {HEAP_FOREIGN, "outside the Haskell heap"},
-        {HEAP_FILES, "code and files"}};
+    static const char *const parts[][2] = {{HEAP_LIVE, "live"},
+                                           {HEAP_GARBAGE, "garbage"},
+                                           {HEAP_NURSERY, "nursery"},
+                                           {HEAP_PINNED_WASTE, "unused in pinned blocks"},
+                                           {HEAP_FREE, "free blocks"},
+                                           {HEAP_GIVEN_BACK, "given back"},
+                                           {HEAP_FOREIGN, "outside the Haskell heap"},
+                                           {HEAP_FILES, "code and files"}};
     g_autoptr(GString) line = g_string_new("Memory: ");
     if (metric_set_find(figures, HEAP_RESIDENT))
         g_string_printf(line, "Resident %s: ", bytes_of(figures, HEAP_RESIDENT).text);
