@@ -9,6 +9,7 @@
 
 #define FRAME_WAITING_PREFIX "[waiting: " // then a peer's name and "]"
 #define PEER_NAME_CLIENT "client"
+#define PEER_NAME_LISTENER "new connections"
 #define PEER_NAME_OTHERS "other peers"
 
 // The budget lets only one request or wait in so many be followed. Its row has the event's name.

@@ -27,7 +27,7 @@ Text peer_name(const Peer *peer) {
     case PEER_CLIENT:
         return text_new(PEER_NAME_CLIENT);
     case PEER_LISTENER:
-        return text_new("new connections");
+        return text_new(PEER_NAME_LISTENER);
     case PEER_SOCKET:
         return text_new("socket");
     case PEER_PIPE:

@@ -1,5 +1,6 @@
 #include "names/wait_reason.h"
 
+#include "profile/wait_frames.h"
 #include "rts/files/procedures.h"
 #include "rts/info_table.h"
 
@@ -113,16 +114,16 @@ const Location *wait_reason_transaction(Symbolizer *symbolizer, const CodeMap *m
 
 const char *wait_reason_frame(ThreadState state) {
     static const char *const names[THREAD_STATE_COUNT] = {
-        [THREAD_RUNNING] = "[off CPU]",
-        [THREAD_RUNNABLE] = "[runnable]",
-        [THREAD_MVAR] = "[waiting: MVar]",
-        [THREAD_STM] = "[waiting: STM]",
+        [THREAD_RUNNING] = FRAME_OFF_CPU,
+        [THREAD_RUNNABLE] = FRAME_RUNNABLE,
+        [THREAD_MVAR] = FRAME_WAITING_MVAR,
+        [THREAD_STM] = FRAME_WAITING_STM,
         [THREAD_BLACK_HOLE] = "[waiting: black hole]",
-        [THREAD_IO] = "[waiting: I/O]",
-        [THREAD_DELAY] = "[waiting: delay]",
-        [THREAD_FOREIGN] = "[waiting: foreign call]",
+        [THREAD_IO] = FRAME_WAITING_IO,
+        [THREAD_DELAY] = FRAME_WAITING_DELAY,
+        [THREAD_FOREIGN] = FRAME_WAITING_FOREIGN,
         [THREAD_THROW_TO] = "[waiting: throwTo]",
-        [THREAD_UNKNOWN] = "[waiting: unknown]",
+        [THREAD_UNKNOWN] = FRAME_WAITING_UNKNOWN,
     };
     return names[state];
 }

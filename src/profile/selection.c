@@ -1,6 +1,7 @@
 #include "profile/selection.h"
 
 #include "profile/collector_frames.h"
+#include "profile/wait_frames.h"
 
 #define MARKERS_SHOWN_IN_ERROR 5
 // Root frames are remembered up to this many, so that a live view stays bounded.
@@ -251,10 +252,12 @@ static void push_roots(Selector *selector, const Sample *sample) {
                                 : text_format("capability %u", sample->capability));
 }
 
+// Why a thread waits is of no package, so --only keeps it.
 static bool is_hidden(void *context, const Frame *frame) {
     Selector *selector = context;
     return (selector->hide && frame_pattern_matches(selector->hide, frame)) ||
-           (selector->only && !frame_pattern_matches(selector->only, frame));
+           (selector->only && !frame_pattern_matches(selector->only, frame) &&
+            !frame_is_wait(frame));
 }
 
 // The collector works for no package in particular, so under --only it keeps its own row, and the
@@ -267,6 +270,12 @@ static void push_stand_in(Selector *selector, const Sample *sample, size_t root_
         shown_stack_push(stack, root->frames, root);
     else if (is_empty)
         shown_stack_push(stack, selector->hidden->frames, NULL);
+    else if (selector->only && frame_is_wait(stack->frames[root_count].frame)) {
+        shown_stack_push(stack, selector->hidden->frames, NULL);
+        ShownFrame *first = stack->frames + root_count;
+        memmove(first + 1, first, (stack->depth - root_count - 1) * sizeof *first);
+        *first = (ShownFrame){selector->hidden->frames, .repeats = 1};
+    }
 }
 
 static Sample without_unwanted(Selector *selector, Sample sample) {

@@ -11,8 +11,8 @@
 #include "events/wall/thread_watcher.h"
 #include "names/wait_reason.h"
 #include "process/procfs.h"
+#include "profile/wait_frames.h"
 
-#define FRAME_THROTTLED "[throttled]"
 #define MAX_CREDITED_THREADS 200000
 #define COUNTS_INTERVAL (500 * MILLISECOND)
 
