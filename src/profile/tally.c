@@ -14,6 +14,13 @@ uint64_t tally_add(GHashTable *tally, Text name, uint64_t weight) {
     return sum;
 }
 
+uint64_t tally_sum(GHashTable *tally) {
+    uint64_t sum = 0;
+    FOR_EACH_VALUE (void *, value, tally)
+        sum += GPOINTER_TO_SIZE(value);
+    return sum;
+}
+
 Text tally_heaviest(GHashTable *tally, uint64_t *weight) {
     Text heaviest = NULL;
     uint64_t most = 0;

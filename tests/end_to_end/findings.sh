@@ -34,6 +34,12 @@ with_and_without() {
     wait "$first"
 }
 
+# cost_falls PERCENT [FIGURE]: "cured" has under that much of what "ill" has; by default, of its total.
+cost_falls() {
+    local figure=${2:-.total}
+    holds "percent of $figure that is left" "$(awk "BEGIN { print 100 * $(figure "$figure" cured) / $(figure "$figure" ill) }")" "x < $1"
+}
+
 test_finding_idle_collections() {
     ailments
     with_and_without '-F 999' 'doze 2 +RTS -I0.1' -Iw60
@@ -75,7 +81,7 @@ full_finding_a_wasteful_parallel_collector() {
     finds parallel-gc 'waiting for each other. Run it with \+RTS -qg' ill
     ghc-spy record -F 999 -o cured -- "${RUN[@]}" work 500 +RTS -N2 -A64k -qg
     does_not_find parallel-gc cured
-    holds 'percent of the CPU time left' "$((100 * $(figure .total cured) / $(figure .total ill)))" 'x < 75'
+    cost_falls 75
 }
 
 test_finding_unused_sparks() {

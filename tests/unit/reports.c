@@ -417,12 +417,16 @@ static bool is_steady(const char *digits) {
     g_autoptr(GArray) readings = readings_create();
     for (size_t i = 0; digits[i]; i++)
         readings_add(readings, i * SECOND, (uint64_t)(digits[i] - '0') * MIB);
-    return trend_of(readings).is_steady;
+    return growth_of(readings).is_growing;
 }
 
 UNIT_TEST(only_growth_that_goes_on_is_steady) {
     CU_ASSERT(is_steady("123456789"));
     CU_ASSERT(is_steady("090456789"));
+    CU_ASSERT(is_steady("1111111111111111111111111123456789"));
+    CU_ASSERT(is_steady("1212121212121212121212121213456789"));
+    CU_ASSERT_FALSE(is_steady("1234567123456712345671234567"));
+    CU_ASSERT_FALSE(is_steady("1122334455667788999999"));
     CU_ASSERT_FALSE(is_steady("135799999"));
     CU_ASSERT_FALSE(is_steady("111119999"));
     CU_ASSERT_FALSE(is_steady("159159159"));

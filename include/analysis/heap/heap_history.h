@@ -25,11 +25,13 @@ typedef struct {
     Growth foreign;
     Growth pinned_waste;
     Growth sliced_buffers;
+    Growth call_stacks;
     Growth threads;
-    GArray *bands;    // of BandTrend: those that rose, fastest first
+    GArray *bands;    // of BandTrend: those that rose while `live` did, fastest first
     MetricSet latest; // the topics HEAP_TOPIC and HEAP_THREADS_TOPIC of the last census
     MetricSet latest_threads;
     uint64_t longest_pause;
+    bool has_shrunk; // after it grew. All figures of growth then end at the largest census
 } HeapTrend;
 
 HeapHistory *heap_history_create(void);

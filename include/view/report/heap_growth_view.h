@@ -5,6 +5,6 @@
 
 #include <jansson.h>
 
-void heap_growth_print(const Source *source);
+void heap_growth_print(const Source *source, bool shows_holders);
 // An array, with an object for each process.
 json_t *heap_growth_json(const Source *source);

@@ -1,6 +1,7 @@
 // Findings that need the censuses of -e heap.
 #include "analysis/findings/evidence.h"
 
+#include "analysis/findings/leak_remedy.h"
 #include "analysis/heap/censuses.h"
 #include "base/clock.h"
 #include "profile/amounts.h"
@@ -11,66 +12,44 @@
 #define LEAST_WASTE (16 * MIB)
 #define LONG_GROWTH_TIME (30 * SECOND)
 #define FASTEST_PROBED_GROWTH 200e3 // bytes a second
+#define STEPS_AT_EACH_END 6
 #define SECOND_LEAK_SHARE 10
 #define FEWEST_LEAKED_THREADS 500
 #define FEWEST_FINISHED_THREADS 10000
-
-static uint64_t rise_of(Growth growth) {
-    return growth.last - MIN(growth.first, growth.last);
-}
-
-static bool is_thunk(const BandTrend *band) {
-    return g_str_has_prefix(band->name, OBJECT_THUNK " ") || g_str_has_prefix(band->name, "THUNK");
-}
 
 // The share of the heap's growth that is in its `count` fastest bands.
 static double concentration(const HeapTrend *trend, guint count) {
     uint64_t rise = 0;
     for (guint i = 0; i < MIN(trend->bands->len, count); i++)
-        rise += rise_of(g_array_index(trend->bands, BandTrend, i).bytes);
-    return fraction_of(rise, rise_of(trend->live));
+        rise += growth_rise(g_array_index(trend->bands, BandTrend, i).bytes);
+    return fraction_of(rise, growth_rise(trend->live));
 }
 
 // A program at work on its input builds many kinds of data, and then ends. A leak piles up a few
 // kinds, often unevaluated, or goes on for longer than any loading does.
 static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
-    if (rise_of(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
+    if (growth_rise(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
         return false;
     // Nothing gets into a compact region by accident. Agda keeps the modules that it has checked
     // there.
     const BandTrend *fastest = &g_array_index(trend->bands, BandTrend, 0);
-    if (evidence->has_exited &&
+    if (evidence->has_finished &&
         strstr(fastest->holder ? fastest->holder : fastest->name, "COMPACT_NFDATA"))
         return false;
-    return concentration(trend, 3) >= 0.85 ||
-           (is_thunk(&g_array_index(trend->bands, BandTrend, 0)) &&
-            concentration(trend, 1) >= 0.4) ||
-           (!evidence->has_exited && trend->last_time - trend->first_time >= LONG_GROWTH_TIME);
-}
-
-static bool is_sliced(const HeapTrend *trend, const BandTrend *band) {
-    return strcmp(band->name, "ARR_WORDS") == 0 &&
-           rise_of(trend->sliced_buffers) > rise_of(band->bytes) / 2;
-}
-
-static const char *remedy_for(const HeapTrend *trend, const BandTrend *band) {
-    if (is_sliced(trend, band))
-        return "Small slices keep those buffers alive. Store a copy of each, made with "
-               "Data.ByteString.copy or Data.Text.copy.";
-    return is_thunk(band) ? "Those values are stored and never evaluated. Force each as it is "
-                            "stored, with modifyIORef', Data.Map.Strict, a strict field or a bang "
-                            "pattern."
-                          : "If the program does not need all of it, have what holds it drop old "
-                            "entries, or bound its size.";
+    bool is_lazy = band_is_thunk(fastest) && concentration(trend, 1) >= 0.4;
+    if (trend->has_shrunk) // so the program has used its data, and may have needed it
+        return is_lazy && evidence->has_exited;
+    return concentration(trend, 3) >= 0.85 || is_lazy ||
+           (!evidence->has_finished && growth_duration(trend->live) >= LONG_GROWTH_TIME);
 }
 
 // A second leak, of thunks that neither hold the fastest band nor are held by it; or NULL.
 static const BandTrend *other_leak(const HeapTrend *trend) {
-    const BandTrend *first = &g_array_index(trend->bands, BandTrend, 0);
-    for (guint i = 1; first->holder && i < trend->bands->len; i++) {
+    const BandTrend *first = leak_band(trend);
+    for (guint i = 0; first->holder && i < trend->bands->len; i++) {
         const BandTrend *band = &g_array_index(trend->bands, BandTrend, i);
-        if (is_thunk(band) && band->holder &&
-            rise_of(band->bytes) >= rise_of(trend->live) / SECOND_LEAK_SHARE &&
+        if (band_is_thunk(band) && band->holder &&
+            growth_rise(band->bytes) >= growth_rise(trend->live) / SECOND_LEAK_SHARE &&
             !g_str_has_prefix(band->holder, first->holder) &&
             !g_str_has_prefix(first->holder, band->holder))
             return band;
@@ -78,16 +57,34 @@ static const BandTrend *other_leak(const HeapTrend *trend) {
     return NULL;
 }
 
+// A path may have sixty steps, and its two ends say most.
+static char *shortened(const char *path) {
+    g_auto(GStrv) steps = g_strsplit(or_empty(path), " > ", -1);
+    guint count = g_strv_length(steps);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        if (i < STEPS_AT_EACH_END || i + STEPS_AT_EACH_END >= count)
+            g_string_append_printf(text, "%s%s", i ? " > " : "", steps[i]);
+        else if (i == STEPS_AT_EACH_END)
+            g_string_append(text, " > ...");
+    }
+    return g_string_free(text, false);
+}
+
 static void append_band(GString *text, const HeapTrend *trend, const BandTrend *band) {
-    g_string_append_printf(
-        text, " %.0f%% of the growth is %s%s%s.",
-        percent_of(rise_of(band->bytes), MAX(rise_of(band->bytes), rise_of(trend->live))),
-        band->name, band->holder ? ", held by " : "", or_empty(band->holder));
+    g_autofree char *holder = shortened(band->holder);
+    g_string_append_printf(text, " %.0f%% of the growth is %s%s%s.",
+                           percent_of(growth_rise(band->bytes),
+                                      MAX(growth_rise(band->bytes), growth_rise(trend->live))),
+                           band->name, band->holder ? ", held by " : "", holder);
 }
 
 // Quoted for a shell. A probe can keep up with a few thousand objects a second, and sampling finds
 // what grows faster than that. The names of a program's own profile are not ours.
+// Objects can be followed only by the copying collector; with another, all allocation must do.
 static char *event_for_makers(const Evidence *evidence, const BandTrend *band) {
+    if (!evidence_has_collector(evidence, "copying") && evidence->settings)
+        return g_strdup("alloc");
     if (object_is_of_runtime(band->name) || g_str_has_prefix(band->name, "GHC.") ||
         *band->name == '[' || band->bytes.per_second > FASTEST_PROBED_GROWTH ||
         evidence->source->recording->has_own_censuses)
@@ -98,28 +95,39 @@ static char *event_for_makers(const Evidence *evidence, const BandTrend *band) {
                : g_steal_pointer(&event);
 }
 
+static char *advise(const Evidence *evidence, const HeapTrend *trend, const BandTrend *other) {
+    const BandTrend *band = leak_band(trend);
+    const char *remedy = leak_remedy(trend, band);
+    if (!remedy) {
+        g_autofree char *how = evidence_how_to_record(evidence, HEAP_EVENT);
+        return g_strdup_printf("%s shows who holds it.", how);
+    }
+    GString *text = g_string_new(remedy);
+    if (other && leak_remedy(trend, other) != remedy)
+        g_string_printf(text, "For %s: %s For the thunks: %s", band->name, remedy,
+                        leak_remedy(trend, other));
+    g_autofree char *event = event_for_makers(evidence, band);
+    if (strcmp(band->name, "STACK") != 0 && evidence->has_exited)
+        g_string_append_printf(text, " To see which calls make it: ghc-spy record -e %s -- COMMAND",
+                               event);
+    else if (strcmp(band->name, "STACK") != 0)
+        g_string_append_printf(text, " To see which calls make it: ghc-spy record -e %s -p %u",
+                               event, trend->pid);
+    return g_string_free(text, false);
+}
+
 static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
-    const BandTrend *band = &g_array_index(trend->bands, BandTrend, 0);
     const BandTrend *other = other_leak(trend);
+    g_autofree char *growth = describe_growth(trend->live, UNIT_BYTES);
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "Live data grows steadily, by %s a second: from %s to %s in %s.",
-                    spell_bytes((uint64_t)trend->live.per_second).text,
-                    spell_bytes(trend->live.first).text, spell_bytes(trend->live.last).text,
-                    spell_time(trend->last_time - trend->first_time).text);
-    append_band(text, trend, band);
+    g_string_printf(text, "Live data %s steadily, %s%s.", trend->has_shrunk ? "grew" : "grows",
+                    growth, trend->has_shrunk ? ", before it was used up" : "");
+    append_band(text, trend, leak_band(trend));
     if (other)
         append_band(text, trend, other);
-    g_autofree char *remedy =
-        other && !is_thunk(band)
-            ? g_strdup_printf("For %s: %s For the thunks: %s", band->name, remedy_for(trend, band),
-                              remedy_for(trend, other))
-            : g_strdup(remedy_for(trend, band));
-    g_autofree char *event = event_for_makers(evidence, band);
-    evidence_add_finding(
-        evidence, "heap-growth", fraction_of(rise_of(trend->live), trend->live.last),
-        g_string_free(text, false),
-        g_strdup_printf("%s To see which calls make it: ghc-spy record -e %s -p %u", remedy, event,
-                        trend->pid));
+    evidence_add_finding(evidence, "heap-growth",
+                         fraction_of(growth_rise(trend->live), trend->live.end.value),
+                         g_string_free(text, false), advise(evidence, trend, other));
 }
 
 static void find_waste(const Evidence *evidence, const MetricSet *census) {
@@ -150,15 +158,38 @@ static void find_waste(const Evidence *evidence, const MetricSet *census) {
                                       "--focus ARR_WORDS --tree' shows who holds them."));
 }
 
+// The threads that hold the fastest band, such as "thread in Main.ping"; or NULL.
+static char *holding_threads(const HeapTrend *trend) {
+    const BandTrend *band = trend->bands->len ? &g_array_index(trend->bands, BandTrend, 0) : NULL;
+    const char *end = band && band->holder ? strstr(band->holder, " > ") : NULL;
+    if (!end || !g_str_has_prefix(band->holder, "thread"))
+        return NULL;
+    g_autofree char *root = g_strndup(band->holder, (size_t)(end - band->holder));
+    // Their stacks must pile up under the same root, or it is one thread that holds a leak as well.
+    FOR_EACH_ELEMENT (const BandTrend, other, trend->bands) {
+        if (strcmp(other->name, "STACK") == 0 && g_str_has_prefix(or_empty(other->holder), root) &&
+            g_str_has_prefix(other->holder + strlen(root), " > STACK"))
+            return g_steal_pointer(&root);
+    }
+    return NULL;
+}
+
+// Returns whether they explain the heap's growth too.
 static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend) {
     uint64_t finished = metric_set_value(&trend->latest_threads, HEAP_FINISHED_THREADS);
-    if (!(trend->threads.is_growing && rise_of(trend->threads) >= FEWEST_LEAKED_THREADS) &&
+    if (!(trend->threads.is_growing && growth_rise(trend->threads) >= FEWEST_LEAKED_THREADS) &&
         finished < FEWEST_FINISHED_THREADS)
         return false;
+    g_autofree char *root = holding_threads(trend);
+    const char *place = root ? strstr(root, " in ") : NULL;
+    g_auto(Text) function = place ? text_new(place + strlen(" in ")) : NULL;
     evidence_add_thread_leak(evidence,
-                             &(ThreadGrowth){trend->threads.first, trend->threads.last, finished,
-                                             trend->last_time - trend->first_time});
-    return true;
+                             &(ThreadGrowth){trend->threads.start.value, trend->threads.end.value,
+                                             finished, growth_duration(trend->threads),
+                                             .function = function},
+                             root ? growth_rise(trend->live) : 0);
+    return root || (trend->bands->len > 0 &&
+                    strcmp(g_array_index(trend->bands, BandTrend, 0).name, "STACK") == 0);
 }
 
 bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
@@ -167,12 +198,10 @@ bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
         return false;
     const HeapTrend *trend = trends->pdata[0];
     find_waste(evidence, &trend->latest);
-    // The stacks of leaked threads are the same ailment.
-    bool is_stacks = find_leaked_threads(evidence, trend) && trend->bands->len > 0 &&
-                     strcmp(g_array_index(trend->bands, BandTrend, 0).name, "STACK") == 0;
+    bool is_of_threads = find_leaked_threads(evidence, trend);
     bool are_enough = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
     bool leaks = (are_enough ? trend->live.is_growing : figures_grow) && is_leak(evidence, trend);
-    if (leaks && !is_stacks)
+    if (leaks && !is_of_threads)
         report_growth(evidence, trend);
     return are_enough || leaks;
 }

@@ -1,8 +1,9 @@
-// Findings about time that the garbage collector takes, and that an RTS option would give back.
+// Findings about the time that the garbage collector takes. Each rests on the phase that has it.
 #include "analysis/findings/evidence.h"
 
-#include "base/clock.h"
+#include "analysis/runtime/pauses.h"
 #include "profile/amounts.h"
+#include "profile/collector_totals.h"
 
 // Less time than this is too little to measure, or to care about.
 #define LEAST_GC_TIME (60 * MILLISECOND)
@@ -10,6 +11,100 @@
 // GHC's default nursery is 1 MiB up to 9.0, and 4 MiB from 9.2. A larger one was chosen by someone.
 #define DEFAULT_NURSERY (4 * MIB)
 #define LARGE_NURSERY (64 * MIB)
+// Of the CPU time, for a cause that is seen by itself.
+#define NOTABLE_SHARE 0.15
+#define LONG_PAUSE (50 * MILLISECOND)
+#define LARGE_HEAP (32 * MIB)
+#define FEWEST_FORCED 3
+
+// The collector's time in a kind of collection and a phase. NULL stands for any.
+static uint64_t time_in(const Evidence *evidence, const char *kind, const char *phase) {
+    g_autoptr(GArray) rows = collector_totals_by(evidence->collector, COLLECTOR_BY_PHASE, NULL, 0);
+    uint64_t time = 0;
+    FOR_EACH_ELEMENT (const CollectorRow, row, rows) {
+        if ((!kind || g_strcmp0(row->kind, kind) == 0) &&
+            (!phase || g_strcmp0(row->phase, phase) == 0))
+            time += row->weight;
+    }
+    return time;
+}
+
+static bool is_notable(const Evidence *evidence, uint64_t time) {
+    return time >= LEAST_GC_TIME && fraction_of(time, evidence->cpu_time) >= NOTABLE_SHARE &&
+           fraction_of(time, evidence->gc_time) >= 0.4;
+}
+
+// A benchmark may collect once before it starts, and that is no fault.
+static bool find_forced_collections(const Evidence *evidence) {
+    g_autoptr(GArray) rows = collector_totals_by(evidence->collector, COLLECTOR_BY_ASKER, NULL, 0);
+    Text asker = NULL;
+    uint64_t time = 0;
+    FOR_EACH_ELEMENT (const CollectorRow, row, rows) {
+        asker = asker ? asker : row->asker;
+        time += row->asker ? row->weight : 0;
+    }
+    if (!is_notable(evidence, time))
+        return false;
+    bool are_major = time_in(evidence, FRAME_MAJOR, NULL) > evidence->gc_time / 2;
+    uint64_t count = are_major ? runtime_major_collections(&evidence->totals)
+                               : runtime_collection_count(&evidence->totals);
+    // The runtime makes one more as the program exits.
+    if (count >= FEWEST_FORCED + (uint64_t)evidence->has_finished)
+        evidence_add_finding(
+            evidence, "forced-gc", fraction_of(time, evidence->cpu_time),
+            g_strdup_printf("%.0f%% of the CPU time goes to collections that %s asks for, as with "
+                            "performGC. There were %s%s collections in %s.",
+                            percent_of(time, evidence->cpu_time), asker, spell_count(count).text,
+                            are_major ? " major" : "", spell_time(evidence->duration).text),
+            g_strdup(
+                "Take that call out, or make it far less often. No RTS option makes it cheaper."));
+    return true;
+}
+
+// An old mutable array is visited in every minor collection, whether or not it has been written.
+// Any other old object is visited only in the one that follows a write.
+static bool find_mutable_objects(const Evidence *evidence) {
+    uint64_t time = time_in(evidence, NULL, PHASE_REMEMBERED);
+    if (!is_notable(evidence, time))
+        return false;
+    g_autoptr(GArray) rows =
+        collector_totals_by(evidence->collector, COLLECTOR_BY_PHASE | COLLECTOR_BY_OBJECT, NULL, 0);
+    Text object = NULL;
+    FOR_EACH_ELEMENT (const CollectorRow, row, rows)
+        object = !object && g_strcmp0(row->phase, PHASE_REMEMBERED) == 0 ? row->object : object;
+    g_autofree char *how = evidence_how_to_set(evidence, "-A64m");
+    bool can_grow = evidence_setting(evidence, "nursery_bytes") < LARGE_NURSERY / 2;
+    evidence_add_finding(
+        evidence, "mutable-objects", fraction_of(time, evidence->cpu_time),
+        g_strdup_printf("%.0f%% of the CPU time goes to the remembered set: each of %s collections "
+                        "visits the old objects that may have been written%s%s.",
+                        percent_of(time, evidence->cpu_time),
+                        spell_count(runtime_collection_count(&evidence->totals)).text,
+                        object ? ", above all " : "", or_empty(object)),
+        g_strdup_printf(
+            "%s%s%s%s",
+            strstr(or_empty(object), "MUT_ARR_PTRS")
+                ? "Keep fewer mutable arrays of boxed values: join them, freeze them, or unbox "
+                  "them."
+                : "Write to fewer old objects, or keep such values in an unboxed array.",
+            can_grow ? " " : "", can_grow ? how : "",
+            can_grow ? " to make those visits rarer meanwhile." : ""));
+    return true;
+}
+
+static bool find_stable_pointers(const Evidence *evidence) {
+    uint64_t time = time_in(evidence, NULL, PHASE_STABLE);
+    if (!is_notable(evidence, time))
+        return false;
+    evidence_add_finding(
+        evidence, "stable-pointers", fraction_of(time, evidence->cpu_time),
+        g_strdup_printf("%.0f%% of the CPU time goes to the tables of StablePtrs and StableNames. "
+                        "Every collection scans them, and they never shrink.",
+                        percent_of(time, evidence->cpu_time)),
+        g_strdup("Have fewer at any one time: call freeStablePtr or freeHaskellFunPtr as soon as "
+                 "each is done with, or keep the values in a map behind one StablePtr."));
+    return true;
+}
 
 typedef struct {
     uint64_t count;
@@ -117,6 +212,15 @@ static double copying_saved(const RuntimeTotals *totals) {
     return live > 0 && copied > remaining ? 1 - remaining / copied : 0;
 }
 
+// Without samples of the collector's phases, the counts of collections must tell.
+static bool copies_young_data(const Evidence *evidence) {
+    uint64_t minor = time_in(evidence, FRAME_MINOR, NULL);
+    uint64_t known = minor + time_in(evidence, FRAME_MAJOR, NULL);
+    return known ? fraction_of(time_in(evidence, FRAME_MINOR, PHASE_COPYING), known) >= 0.3
+                 : runtime_major_collections(&evidence->totals) <
+                       runtime_collection_count(&evidence->totals) / 4;
+}
+
 static void find_small_nursery(const Evidence *evidence) {
     const RuntimeTotals *totals = &evidence->totals;
     uint64_t nursery = evidence_setting(evidence, "nursery_bytes");
@@ -124,6 +228,7 @@ static void find_small_nursery(const Evidence *evidence) {
     // Each collection has a fixed cost too, which tells when the nursery is tiny.
     double saved = nursery < MIB / 2 ? MAX(copying_saved(totals), 0.5) : copying_saved(totals);
     if (nursery == 0 || nursery > DEFAULT_NURSERY || count < 50 || saved < 0.5 ||
+        (nursery >= MIB / 2 && !copies_young_data(evidence)) ||
         totals->values[FIGURE_ALLOCATED_BYTES] / count < nursery / 2 ||
         fraction_of(evidence->gc_time, evidence->cpu_time) < HIGH_GC_SHARE)
         return;
@@ -138,9 +243,67 @@ static void find_small_nursery(const Evidence *evidence) {
         g_strdup_printf("%s, which takes 64 MiB of memory for each capability.", how));
 }
 
+// The major collections that found about as much alive as the one before. A program that is still
+// building its data has few of those, and its collections are the price of that data.
+static uint64_t count_repeated_majors(const Evidence *evidence, uint64_t *live) {
+    uint64_t count = 0;
+    for (guint i = 1; i < evidence->figures->len; i++) {
+        const RuntimeFigures *now = &g_array_index(evidence->figures, RuntimeFigures, i);
+        RuntimeTotals step = runtime_totals_between(now - 1, now);
+        uint64_t before = figures_live_bytes(now - 1);
+        uint64_t after = figures_live_bytes(now);
+        if (runtime_major_collections(&step) == 0 || after < LARGE_HEAP ||
+            fraction_of(MIN(before, after), MAX(before, after)) < 0.85)
+            continue;
+        count += runtime_major_collections(&step);
+        *live = after;
+    }
+    return count - MIN(count, evidence->has_finished);
+}
+
+// Pauses matter to a program that goes on, or whose pauses someone has recorded. To one that runs
+// to its end, only their sum does.
+static void find_large_live_heap(const Evidence *evidence) {
+    uint64_t live = 0;
+    uint64_t majors = runtime_major_collections(&evidence->totals);
+    uint64_t repeated = count_repeated_majors(evidence, &live);
+    if (repeated < 2 || repeated < majors / 8)
+        return;
+    g_auto(PauseSummary) pauses = {0};
+    bool knows_pauses = pauses_summarise(evidence->source, &pauses);
+    const Lengths *timed = &pauses.by_generation[MAX(evidence->totals.generation_count, 1) - 1];
+    uint64_t time = knows_pauses && !time_in(evidence, NULL, NULL)
+                        ? timed->total
+                        : time_in(evidence, FRAME_MAJOR, NULL);
+    uint64_t threads =
+        evidence_setting(evidence, "parallel_gc") ? evidence_setting(evidence, "capabilities") : 1;
+    uint64_t pause = knows_pauses ? timed->p99 : time / majors / MAX(threads, 1);
+    double share = fraction_of(time, MAX(evidence->cpu_time, 1));
+    if (pause < LONG_PAUSE || evidence_has_collector(evidence, "nonmoving") ||
+        (evidence->has_finished && !knows_pauses && share < HIGH_GC_SHARE))
+        return;
+    g_autofree char *how = evidence_how_to_set(evidence, "--nonmoving-gc");
+    evidence_add_finding(
+        evidence, "large-live-heap", share,
+        g_strdup_printf(
+            "Each major collection goes through all %s of live data, and stops the program "
+            "for %s %s. There were %s in %s, which took %.0f%% of the CPU time.",
+            spell_bytes(live).text, knows_pauses ? "up to" : "about", spell_time(pause).text,
+            spell_count(majors).text, spell_time(evidence->duration).text, 100 * share),
+        g_strdup_printf(
+            "Keep less, or keep it in unboxed arrays or a compact region, which are not "
+            "gone through. %s%s for short pauses.",
+            how, evidence_setting(evidence, "threaded") ? "" : " and link it with -threaded"));
+}
+
 // Each cause would explain the same time, so only the first that fits is reported.
 void find_collector_trouble(const Evidence *evidence) {
-    if (evidence->gc_time >= LEAST_GC_TIME && !find_idle_collections(evidence) &&
-        !find_too_many_capabilities(evidence) && !find_wasteful_parallel_collection(evidence))
+    bool takes_time = evidence->gc_time >= LEAST_GC_TIME;
+    if (takes_time &&
+        (find_forced_collections(evidence) || find_idle_collections(evidence) ||
+         find_too_many_capabilities(evidence) || find_wasteful_parallel_collection(evidence)))
+        return;
+    find_large_live_heap(evidence);
+    if (takes_time && !find_mutable_objects(evidence) && !find_stable_pointers(evidence))
         find_small_nursery(evidence);
 }

@@ -1,8 +1,12 @@
 #include "analysis/findings/evidence.h"
 
 #include "analysis/findings/overloaded.h"
-#include "profile/collector_frames.h"
+#include "analysis/query/own_code.h"
+#include "analysis/threads/waiting_place.h"
+#include "profile/amounts.h"
+#include "profile/collector_totals.h"
 #include "profile/deep_chains.h"
+#include "profile/tally.h"
 
 // Gathering evidence takes several passes over the recording for each process. A recording of a
 // whole machine may hold thousands, so only the busiest and the largest are judged.
@@ -34,6 +38,8 @@ static void take_cpu_sample(void *context, const Sample *sample, const ShownStac
     } else if (sample->activity != ACTIVITY_HASKELL && is_gathering_threads(sample)) {
         evidence->gc_gathering += sample->weight;
     }
+    collector_totals_add(evidence->collector, sample);
+    runtime_costs_add(&evidence->runtime_costs, sample);
     overloaded_functions_add(evidence->overloaded, sample);
     deep_chains_add(evidence->chains, sample, stack->frames + root_count,
                     stack->depth - root_count);
@@ -53,6 +59,11 @@ static void gather(Evidence *evidence) {
     FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics)
         evidence->has_exited |=
             set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
+    g_autoptr(GArray) endings = endings_of(source);
+    if (endings->len > 0)
+        evidence->ending = g_array_index(endings, Ending, 0);
+    evidence->has_finished = evidence->has_exited && !evidence->ending.was_killed &&
+                             !ending_lacked_memory(&evidence->ending);
     evidence->settings = source_latest_metrics(source, "settings");
     Source cpu;
     if (source_find_event(source, EVENT_CPU, &cpu)) {
@@ -90,6 +101,9 @@ static GArray *choose_processes(const Source *source) {
         if ((figures || process->runtime) && selector_holds_process(source->selector, process))
             g_array_append_val(chosen, candidate);
     }
+    // A program's own log has no other process.
+    if (recording->has_own_censuses && g_hash_table_size(recording->processes) == 0)
+        g_array_append_vals(chosen, &(Candidate){&recording->main_process}, 1);
     g_array_sort(chosen, compare_candidates);
     return g_array_set_size(chosen, MIN(chosen->len, MOST_PROCESSES));
 }
@@ -103,12 +117,17 @@ void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts
         g_autoptr(GArray) figures = g_array_new(false, false, sizeof(RuntimeFigures));
         g_autoptr(GHashTable) chains = deep_chains_create();
         g_autoptr(GHashTable) overloaded = overloaded_functions_create();
+        g_autoptr(GHashTable) collector = collector_totals_create();
+        g_autoptr(GHashTable) safe_callers = tally_create();
+        g_autoptr(GHashTable) tvar_users = tally_create();
         Source whole = {source->recording, selector};
         Evidence evidence = {&whole,
                              process,
                              figures,
                              .chains = chains,
                              .overloaded = overloaded,
+                             .collector = collector,
+                             .runtime_costs = {safe_callers, tvar_users},
                              .doubts = doubts,
                              .findings = findings,
                              .first_finding = findings->len};
@@ -119,6 +138,12 @@ void evidence_for_each(const Source *source, GArray *findings, GPtrArray *doubts
 
 uint64_t evidence_setting(const Evidence *evidence, const char *name) {
     return metric_set_value(evidence->settings, name);
+}
+
+bool evidence_has_collector(const Evidence *evidence, const char *kind) {
+    const Metric *row =
+        evidence->settings ? metric_set_find(evidence->settings, "collector") : NULL;
+    return row && g_strcmp0(row->text, kind) == 0;
 }
 
 uint64_t evidence_cpus(const Evidence *evidence) {
@@ -136,6 +161,14 @@ void evidence_add_finding(const Evidence *evidence, const char *id, double cost,
         g_free(problem);
     }
     g_array_append_val(evidence->findings, finding);
+}
+
+void evidence_add_doubt(const Evidence *evidence, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (evidence->doubts)
+        notes_take(evidence->doubts, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 bool evidence_has_finding(const Evidence *evidence, const char *id) {
@@ -162,4 +195,55 @@ char *evidence_how_to_record(const Evidence *evidence, const char *events) {
     if (evidence->has_exited)
         return g_strdup_printf("'ghc-spy record -e %s -- COMMAND'", events);
     return g_strdup_printf("'ghc-spy record -e %s -p %u'", events, evidence->process->pid);
+}
+
+GArray *evidence_readings(const Evidence *evidence, const char *topic, const char *row) {
+    GArray *readings = readings_create();
+    g_autoptr(GArray) sets = source_metrics(evidence->source, topic);
+    FOR_EACH_ELEMENT (const MetricSet, set, sets) {
+        if (metric_set_find(set, row))
+            readings_add(readings, set->time, metric_set_value(set, row));
+    }
+    return readings;
+}
+
+// A slow leak is a fraction of a descriptor a second.
+char *describe_growth(Growth growth, WeightUnit unit) {
+    bool is_slow = growth.per_second < 10;
+    double rate = CLAMP(growth.per_second * (is_slow ? 60 : 1), 0, 1e18);
+    return g_strdup_printf(
+        "by %s a %s: from %s to %s in %s", spell_weight((uint64_t)rate, unit).text,
+        is_slow ? "minute" : "second", spell_weight(growth.start.value, unit).text,
+        spell_weight(growth.end.value, unit).text, spell_time(growth_duration(growth)).text);
+}
+
+typedef struct {
+    GHashTable *packages;
+    GHashTable *functions; // a tally
+    uint64_t weight;
+} FunctionSearch;
+
+static void charge_function(void *context, const Sample *sample, const ShownStack *stack,
+                            size_t root_count) {
+    FunctionSearch *search = context;
+    const Frame *frame = own_place(search->packages, stack);
+    frame = frame ? frame : waiting_place(stack);
+    if (!frame)
+        return;
+    tally_add(search->functions, frame->name, sample->weight);
+    search->weight += sample->weight;
+}
+
+Text evidence_heaviest_function(const Evidence *evidence, const char *event, double *share) {
+    Source view;
+    if (!source_find_event(evidence->source, event, &view))
+        return NULL;
+    g_autoptr(GHashTable) packages = own_packages_of(view.recording);
+    g_autoptr(GHashTable) functions = tally_create();
+    FunctionSearch search = {packages, functions};
+    source_replay(&view, (StackConsumer){&search, charge_function});
+    uint64_t weight = 0;
+    Text function = tally_heaviest(functions, &weight);
+    *share = fraction_of(weight, search.weight);
+    return function;
 }

@@ -15,8 +15,13 @@ static void judge(const Evidence *evidence) {
     find_thread_trouble(evidence);
     find_waiting_trouble(evidence);
     find_memory_trouble(evidence);
+    find_memory_outside_heap(evidence);
+    find_memory_limit(evidence);
+    find_descriptor_leak(evidence);
+    find_runtime_trouble(evidence);
     find_laziness_trouble(evidence);
     find_unspecialised(evidence);
+    find_hot_function(evidence);
 }
 
 static int compare_costs(const void *a, const void *b) {

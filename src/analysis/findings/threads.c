@@ -40,7 +40,8 @@ static void report_restarts(const Evidence *evidence, const Transaction *transac
                                   "'atomically' has returned."));
 }
 
-void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads) {
+void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads,
+                              uint64_t held_bytes) {
     if (evidence_has_finding(evidence, "thread-leak"))
         return;
     g_autofree char *place = in_function(threads->function);
@@ -57,10 +58,14 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
                                spell_count(threads->finished).text);
     else if (*place)
         g_string_append_printf(problem, " Most wait%s.", place);
+    if (held_bytes)
+        g_string_append_printf(problem, " With them, live data has grown by %s.",
+                               spell_bytes(held_bytes).text);
     // A thread takes about a kilobyte at the least.
     evidence_add_finding(
         evidence, "thread-leak",
-        fraction_of(threads->last * KIB, MAX(evidence->totals.values[FIGURE_LIVE_BYTES], 1)),
+        fraction_of(MAX(threads->last * KIB, held_bytes),
+                    MAX(evidence->totals.values[FIGURE_LIVE_BYTES], 1)),
         g_strdup(problem->str),
         g_strdup(are_finished ? "A ThreadId keeps its thread in memory, so drop it when the thread "
                                 "ends, or keep it with mkWeakThreadId."
@@ -79,7 +84,7 @@ static void find_in_wall_profile(const Evidence *evidence) {
             report_restarts(evidence, transaction, locks->duration);
     }
     if (locks->threads.is_leak)
-        evidence_add_thread_leak(evidence, &locks->threads);
+        evidence_add_thread_leak(evidence, &locks->threads, 0);
 }
 
 static void find_wasted_sparks(const Evidence *evidence) {

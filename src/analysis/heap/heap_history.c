@@ -194,7 +194,7 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
     const Census *last = censuses->pdata[censuses->len - 1];
     FOR_EACH_ENTRY (name, bytes, last->bands) {
         BandTrend band = {.bytes = growth_in(censuses, read_band, name)};
-        if (band.bytes.per_second <= 0 || band.bytes.last <= band.bytes.first)
+        if (band.bytes.per_second <= 0 || growth_rise(band.bytes) == 0)
             continue;
         band.name = g_strdup(name);
         g_array_append_val(bands, band);
@@ -206,6 +206,27 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
     return bands;
 }
 
+// A space leak often ends with its data being used up. If the censuses grow up to the largest, and
+// then fall by half, this drops the later ones.
+static bool cut_at_peak(GPtrArray *censuses) {
+    guint peak = 0;
+    for (guint i = 0; i < censuses->len; i++) {
+        if (read_figure(censuses->pdata[i], HEAP_LIVE) >
+            read_figure(censuses->pdata[peak], HEAP_LIVE))
+            peak = i;
+    }
+    g_autoptr(GPtrArray) earlier = g_ptr_array_copy(censuses, NULL, NULL);
+    g_ptr_array_set_size(earlier, (gint)peak + 1);
+    Growth growth = growth_in(earlier, read_figure, HEAP_LIVE);
+    Growth whole = growth_in(censuses, read_figure, HEAP_LIVE);
+    // Had there been time for as much again, it could be a saw's first tooth.
+    if (whole.is_growing || !growth.is_growing || whole.end.value > growth.end.value / 2 ||
+        whole.end.time - growth.end.time > growth_duration(growth))
+        return false;
+    g_ptr_array_set_size(censuses, (gint)peak + 1);
+    return true;
+}
+
 static HeapTrend *heap_trend_of(const ProcessHistory *process) {
     g_autoptr(GPtrArray) censuses = g_ptr_array_new();
     for (int takes_short = 0; censuses->len == 0; takes_short++) {
@@ -215,22 +236,30 @@ static HeapTrend *heap_trend_of(const ProcessHistory *process) {
         }
     }
     const Census *latest = &g_array_index(process->censuses, Census, process->censuses->len - 1);
+    bool has_shrunk = cut_at_peak(censuses);
+    Growth live = growth_in(censuses, read_figure, HEAP_LIVE);
     HeapTrend *trend = g_new(HeapTrend, 1);
     *trend = (HeapTrend){process->id,
                          process->pid,
                          process->total_count,
                          process->short_count,
                          ((Census *)censuses->pdata[0])->figures.time,
-                         ((Census *)censuses->pdata[censuses->len - 1])->figures.time,
-                         growth_in(censuses, read_figure, HEAP_LIVE),
+                         live.end.time,
+                         live,
                          growth_in(censuses, read_figure, HEAP_FOREIGN),
                          growth_in(censuses, read_figure, HEAP_PINNED_WASTE),
                          growth_in(censuses, read_figure, HEAP_SLICED_BUFFERS),
+                         growth_in(censuses, read_figure, HEAP_CALL_STACKS),
                          growth_in(censuses, read_threads, NULL),
-                         band_trends(process, censuses),
+                         NULL,
                          metric_set_share(&latest->figures, NULL),
                          metric_set_share(&latest->threads, NULL),
-                         process->longest_pause};
+                         process->longest_pause,
+                         has_shrunk};
+    guint before = 0;
+    while (((Census *)censuses->pdata[before])->figures.time != live.start.time)
+        before++;
+    trend->bands = band_trends(process, g_ptr_array_remove_range(censuses, 0, before));
     return trend;
 }
 
@@ -245,8 +274,8 @@ static void trend_destroy(void *pointer) {
 static int compare_trends(const void *left, const void *right) {
     const HeapTrend *a = *(HeapTrend *const *)left;
     const HeapTrend *b = *(HeapTrend *const *)right;
-    return a->live.last != b->live.last ? COMPARE(b->live.last, a->live.last)
-                                        : COMPARE(a->process_id, b->process_id);
+    return a->live.end.value != b->live.end.value ? COMPARE(b->live.end.value, a->live.end.value)
+                                                  : COMPARE(a->process_id, b->process_id);
 }
 
 GPtrArray *heap_history_trends(const HeapHistory *history) {

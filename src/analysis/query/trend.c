@@ -3,10 +3,6 @@
 #include "base/clock.h"
 #include "profile/sample.h"
 
-#include <math.h>
-
-// How far a reading may lie from the line between the first and the last, as a share of the growth.
-#define TOLERANCE 0.15
 #define PARTS TREND_READINGS
 #define SMALLEST_RISE_PERCENT 10
 
@@ -18,73 +14,78 @@ void readings_add(GArray *readings, uint64_t time, uint64_t value) {
     g_array_append_vals(readings, (&(Reading){time, value}), 1);
 }
 
-static Trend fit(const Reading *readings, size_t count) {
-    if (count == 0)
-        return (Trend){0};
-    Trend trend = {.first = readings[0], .last = readings[count - 1]};
-    if (trend.last.value <= trend.first.value || trend.last.time <= trend.first.time)
-        return trend;
-    trend.growth = trend.last.value - trend.first.value;
-    double slope = (double)trend.growth / (double)(trend.last.time - trend.first.time);
-    trend.per_second = (uint64_t)MIN(slope * (double)SECOND, 1e18);
-    trend.is_steady = count >= TREND_READINGS;
-    for (size_t i = 0; i < count; i++) {
-        double expected = (double)trend.first.value +
-                          slope * ((double)readings[i].time - (double)trend.first.time);
-        trend.is_steady &=
-            fabs((double)readings[i].value - expected) <= TOLERANCE * (double)trend.growth;
-    }
-    return trend;
+typedef struct {
+    uint64_t least;
+    uint64_t most;
+} Range;
+
+static Range range_of(const Reading *readings, size_t from, size_t to) {
+    Range range = {UINT64_MAX, 0};
+    for (size_t i = from; i < to; i++)
+        range = (Range){MIN(range.least, readings[i].value), MAX(range.most, readings[i].value)};
+    return range;
 }
 
-Trend trend_of(const GArray *readings) {
-    const Reading *all = (const Reading *)readings->data;
-    Trend whole = fit(all, readings->len);
-    if (whole.is_steady || readings->len < TREND_READINGS)
-        return whole;
-    size_t skipped =
-        count_at_or_below(readings, whole.first.time + (whole.last.time - whole.first.time) / 3);
-    Trend later = fit(all + skipped, readings->len - skipped);
-    return later.is_steady ? later : whole;
-}
-
-// A leak raises the floor. So the readings are cut into four parts, and the least value of each
-// part must be above that of the one before, by a fair share of the whole rise.
-static bool floor_rises(const Reading *readings, size_t count) {
-    if (count < PARTS)
-        return false;
-    uint64_t floors[PARTS];
-    for (size_t part = 0; part < PARTS; part++) {
-        floors[part] = UINT64_MAX;
-        for (size_t i = part * count / PARTS; i < (part + 1) * count / PARTS; i++)
-            floors[part] = MIN(floors[part], readings[i].value);
-    }
-    uint64_t rise = floors[PARTS - 1] - MIN(floors[0], floors[PARTS - 1]);
-    uint64_t fair_share = rise / ((uint64_t)PARTS * PARTS);
+// A reading may catch data that is about to be dropped, but a leak raises the floor. So the
+// readings are cut into four parts, and the least value of each must be above that of the one
+// before, by a fair share of the whole rise. Gives the first and the last floor.
+static bool floor_rises(const Reading *readings, size_t count, Range *out) {
+    Range parts[PARTS];
+    for (size_t part = 0; part < PARTS; part++)
+        parts[part] = range_of(readings, part * count / PARTS, (part + 1) * count / PARTS);
+    Range last = parts[PARTS - 1];
+    *out = (Range){MIN(parts[0].least, last.least), last.least};
+    uint64_t rise = out->most - out->least;
+    // An even rise has a third in each step. One that levels off shows it in the last, or after it.
     for (size_t part = 1; part < PARTS; part++) {
-        if (floors[part] <= floors[part - 1] || floors[part] - floors[part - 1] < fair_share)
+        if (parts[part].least <= parts[part - 1].least + rise / (part + 1 < PARTS ? 16 : 8))
             return false;
     }
-    return percent_of(rise, floors[PARTS - 1]) >= SMALLEST_RISE_PERCENT;
+    return percent_of(rise, last.least) >= SMALLEST_RISE_PERCENT &&
+           (count < (size_t)3 * PARTS || last.most - last.least > rise / 16);
+}
+
+// Growth may start at any time, so ever shorter ends of the readings are tried. A short one could
+// be the last tooth of a saw, unless it has left all that came before well behind. Returns `count`
+// if there is none.
+static size_t find_start(const Reading *all, size_t count) {
+    uint64_t middle = all->time + (all[count - 1].time - all->time) / 2;
+    for (size_t from = 0; from + PARTS <= count; from += MAX((count - from) / 8, 1)) {
+        Range floors;
+        if (!floor_rises(all + from, count - from, &floors) ||
+            (all[from].time > middle && floors.most / 3 * 2 < range_of(all, 0, from).most))
+            continue;
+        size_t start = count - 1;
+        while (all[start].value > floors.least + (floors.most - floors.least) / 200)
+            start--;
+        return start;
+    }
+    return count;
+}
+
+static double slope_of(const Reading *readings, size_t count) {
+    double mean_time = 0;
+    for (size_t i = 0; i < count; i++)
+        mean_time += seconds_of(readings[i].time) / (double)count;
+    double spread = 0;
+    double joint = 0;
+    for (size_t i = 0; i < count; i++) {
+        double time = seconds_of(readings[i].time) - mean_time;
+        spread += time * time;
+        joint += time * ((double)readings[i].value - (double)readings->value);
+    }
+    return spread > 0 ? joint / spread : 0;
 }
 
 Growth growth_of(const GArray *readings) {
     const Reading *all = (const Reading *)readings->data;
-    if (readings->len == 0)
+    size_t count = readings->len;
+    if (count == 0)
         return (Growth){0};
-    double mean_time = 0;
-    FOR_EACH_ELEMENT (const Reading, reading, readings)
-        mean_time += seconds_of(reading->time) / (double)readings->len;
-    double spread = 0;
-    double joint = 0;
-    FOR_EACH_ELEMENT (const Reading, reading, readings) {
-        double time = seconds_of(reading->time) - mean_time;
-        spread += time * time;
-        joint += time * ((double)reading->value - (double)all->value);
-    }
-    double slope = spread > 0 ? joint / spread : 0;
-    return (Growth){all->value, all[readings->len - 1].value, slope,
-                    slope > 0 && floor_rises(all, readings->len)};
+    size_t found = find_start(all, count);
+    size_t start = found < count ? found : 0;
+    double slope = slope_of(all + start, count - start);
+    return (Growth){all->value, all[start], all[count - 1], slope, found < count && slope > 0};
 }
 
 bool readings_always_rise(const GArray *readings, uint64_t step) {

@@ -38,16 +38,16 @@ static ThreadGrowth growth_in(const GArray *sets) {
         readings_add(idle, set->time, metric_set_value(set, "blocked") + finished);
         fewest_finished = MIN(fewest_finished, finished);
     }
-    Trend trend = trend_of(idle);
-    // Listing a crowd takes long, so there may be too few readings to fit a line to.
+    Growth growth = growth_of(idle);
+    // Listing a crowd takes long, so there may be too few readings for that.
     bool crowd_grows =
-        idle->len > 2 && trend.last.value >= CROWD && readings_always_rise(idle, LEAST_LEAKED);
+        idle->len > 2 && growth.end.value >= CROWD && readings_always_rise(idle, LEAST_LEAKED);
     return (ThreadGrowth){metric_set_value(first, "unfinished") +
                               metric_set_value(first, "finished"),
                           metric_set_value(last, "unfinished") + metric_set_value(last, "finished"),
                           metric_set_value(last, "finished"), last->time - first->time,
-                          (trend.is_steady && trend.growth >= LEAST_LEAKED) || crowd_grows ||
-                              (fewest_finished >= CROWD && sets->len > 1)};
+                          (growth.is_growing && growth_rise(growth) >= LEAST_LEAKED) ||
+                              crowd_grows || (fewest_finished >= CROWD && sets->len > 1)};
 }
 
 ThreadGrowth thread_growth_of(const Source *source) {

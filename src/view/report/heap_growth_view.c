@@ -11,52 +11,68 @@
 #define SHOWN_PERCENT 5 // of the fastest band's rate
 #define SMALLEST_RISE (100 * UINT64_C(1000))
 
-static void print_band(const BandTrend *band) {
-    g_autofree char *range = g_strdup_printf("%s to %s", spell_bytes(band->bytes.first).text,
-                                             spell_bytes(band->bytes.last).text);
+static void print_band(const BandTrend *band, bool shows_holder) {
+    g_autofree char *range = g_strdup_printf("%s to %s", spell_bytes(band->bytes.start.value).text,
+                                             spell_bytes(band->bytes.end.value).text);
+    screen_row();
     int used = printf("%9s/s  %-20s ", spell_bytes((uint64_t)band->bytes.per_second).text, range);
     print_name((size_t)used, band->name, NULL);
-    if (band->holder)
+    if (band->holder && shows_holder)
         print_line(STYLE_FAINT, "    held by %s", band->holder);
 }
 
 // A band that did not rise steadily is shown only if there are too few censuses to tell.
-static void print_bands(const HeapTrend *trend) {
+static void print_bands(const HeapTrend *trend, bool shows_holders) {
     bool can_tell = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
     double fastest = 0;
+    const char *first_holder = NULL;
     size_t shown = 0;
     for (guint i = 0; i < trend->bands->len && shown < SHOWN_BANDS; i++) {
         const BandTrend *band = &g_array_index(trend->bands, BandTrend, i);
-        if ((can_tell && !band->bytes.is_growing) ||
-            band->bytes.last - band->bytes.first < SMALLEST_RISE ||
+        if ((can_tell && !band->bytes.is_growing) || growth_rise(band->bytes) < SMALLEST_RISE ||
             band->bytes.per_second * 100 < fastest * SHOWN_PERCENT)
             continue;
         fastest = MAX(fastest, band->bytes.per_second);
-        shown++;
-        print_band(band);
+        // The path to the fastest often leads through the others.
+        first_holder = shown++ ? first_holder : band->holder;
+        print_band(band, shows_holders &&
+                             (shown == 1 ||
+                              !g_str_has_prefix(or_empty(first_holder), or_empty(band->holder))));
     }
+    screen_notes();
     if (!can_tell)
         print_line(
             STYLE_PLAIN,
             "It takes %d censuses to tell what grows; record for longer, or with a shorter %s.",
             FEWEST_TELLING_CENSUSES,
             metric_set_find(&trend->latest, HEAP_PAUSE) ? "--heap-interval" : "+RTS -i");
+    else if (shown == 0 && trend->live.is_growing)
+        print_line(STYLE_PLAIN, "The growth is spread over many kinds of data.");
+    else if (shown == 0 && trend->live.end.value > 2 * trend->live.first + SMALLEST_RISE)
+        print_line(
+            STYLE_PLAIN,
+            "It has grown, but not steadily to the end; record for longer to see if it goes on.");
     else if (shown == 0)
         print_line(STYLE_PLAIN, "Nothing in it grows steadily.");
 }
 
-static void print_trend(const HeapTrend *trend) {
+static void print_trend(const HeapTrend *trend, bool shows_holders) {
+    g_autofree char *since =
+        trend->live.start.time > trend->first_time
+            ? g_strdup_printf(" from %s on", spell_time(trend->live.start.time).text)
+            : NULL;
     g_autofree char *rate = g_strdup_printf(
-        ", growing by %s a second", spell_bytes((uint64_t)MAX(trend->live.per_second, 0)).text);
+        ", growing by %s a second%s", spell_bytes((uint64_t)MAX(trend->live.per_second, 0)).text,
+        or_empty(since));
     if (trend->censuses == 1) {
         print_heading("Heap of process %u: %s live, in one census", trend->pid,
-                      spell_bytes(trend->live.last).text);
+                      spell_bytes(trend->live.end.value).text);
     } else {
-        print_heading("Heap of process %u: %s live, from %s%s (%s censuses in %s)", trend->pid,
-                      spell_bytes(trend->live.last).text, spell_bytes(trend->live.first).text,
-                      trend->live.is_growing ? rate : "", spell_count(trend->censuses).text,
-                      spell_time(trend->last_time - trend->first_time).text);
-        print_bands(trend);
+        print_heading("Heap of process %u: %s live%s, from %s%s (%s censuses)", trend->pid,
+                      spell_bytes(trend->live.end.value).text,
+                      trend->has_shrunk ? " at its peak" : "", spell_bytes(trend->live.first).text,
+                      trend->live.is_growing ? rate : "", spell_count(trend->censuses).text);
+        print_bands(trend, shows_holders);
     }
     if (trend->short_censuses > 0 && trend->censuses > 1)
         print_line(STYLE_HOT, "%s of the censuses may be short%s.",
@@ -64,17 +80,19 @@ static void print_trend(const HeapTrend *trend) {
                    trend->short_censuses < trend->censuses ? ", and are left out" : "");
     if (!metric_set_find(&trend->latest, HEAP_PAUSE)) // the program has counted for itself
         return;
+    heap_figures_print_warnings(&trend->latest, &trend->latest_threads);
+    screen_row();
+    heap_figures_print_memory(&trend->latest, &trend->latest_threads);
+    screen_row();
     g_autofree char *pause = heap_figures_describe_pause(&trend->latest);
     print_line(STYLE_FAINT, "Longest pause: %s. The last census, at %s: %s.",
                spell_time(trend->longest_pause).text, spell_time(trend->latest.time).text, pause);
-    heap_figures_print_warnings(&trend->latest, &trend->latest_threads);
-    heap_figures_print_memory(&trend->latest, &trend->latest_threads);
 }
 
-void heap_growth_print(const Source *source) {
+void heap_growth_print(const Source *source, bool shows_holders) {
     g_autoptr(GPtrArray) trends = heap_trends_of(source);
     for (guint i = 0; i < MIN(trends->len, SHOWN_PROCESSES); i++)
-        print_trend(trends->pdata[i]);
+        print_trend(trends->pdata[i], shows_holders);
     if (trends->len > SHOWN_PROCESSES)
         print_line(STYLE_FAINT, "There are %u smaller heaps; choose one with --pid.",
                    trends->len - SHOWN_PROCESSES);
@@ -82,7 +100,7 @@ void heap_growth_print(const Source *source) {
 
 static json_t *json_of_growth(Growth growth) {
     return json_pack("{s:o, s:o, s:f, s:b}", "first", json_count(growth.first), "last",
-                     json_count(growth.last), "per_second", growth.per_second, "is_growing",
+                     json_count(growth.end.value), "per_second", growth.per_second, "is_growing",
                      growth.is_growing);
 }
 

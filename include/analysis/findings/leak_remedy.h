@@ -1,0 +1,11 @@
+// What to do about a leak, which follows from the root that holds it and from its shape.
+#pragma once
+
+#include "analysis/heap/heap_history.h"
+
+bool band_is_thunk(const BandTrend *band);
+// The band that tells most of the leak. It is the fastest, unless that only hangs from a stack that
+// grows.
+const BandTrend *leak_band(const HeapTrend *trend);
+// NULL if nothing says who holds the band.
+const char *leak_remedy(const HeapTrend *trend, const BandTrend *band);
