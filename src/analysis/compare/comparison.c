@@ -81,6 +81,10 @@ static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT
         counts[BEFORE] != counts[AFTER] &&
         MAX(shares[BEFORE], shares[AFTER]) >= LEAST_SHARE_IN_SPANS)
         basis = PER_SPAN;
+    if (is_size && basis == PER_SECOND)
+        return fail_as(
+            error, ERROR_USAGE,
+            "a census is a size at one moment, and has no rate; leave out '--per second'");
     comparison->basis = basis != BASIS_AUTOMATIC ? basis : is_size ? PER_RUN : otherwise;
     if (basis == PER_SPAN && comparison->spans->len == 0)
         return fail(error, "the two sides have no span in common; record both with -e requests or "

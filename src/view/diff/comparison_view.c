@@ -11,6 +11,7 @@
 #include <math.h>
 
 #define USUAL_ROWS 12
+#define NOISY_ROWS 3
 #define SPANS_IN_NOTES 3
 
 uint64_t rounded(double value) {
@@ -185,55 +186,75 @@ static void print_spans(const Comparison *comparison, size_t limit) {
     }
 }
 
-// `sums` are those of all the changes' self weights.
-static void print_change(const Comparison *comparison, const Change *change, const double *sums,
-                         Style style) {
-    const Measure *total = &comparison->measures[MEASURE_TOTAL];
+static double size_of(const Change *change) {
+    return fabs(change->self[AFTER] - change->self[BEFORE]);
+}
+
+static bool may_be_noise(const Comparison *comparison, const Change *change) {
     double grains[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
         grains[side] =
             (double)source_grain(comparison->sides[side].sources) * comparison->scales[side];
-    bool may_be_noise =
-        fabs(change->self[AFTER] - change->self[BEFORE]) < noise_of_sampling(change->self, grains);
-    print_styled(style, "%10s", spell_difference(change->self, total->unit).text);
-    int used = 10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ",
-                           spell_mean(change->self[BEFORE], total->unit).text,
-                           spell_mean(change->self[AFTER], total->unit).text,
-                           percent_of(rounded(change->self[BEFORE]), rounded(sums[BEFORE])),
-                           percent_of(rounded(change->self[AFTER]), rounded(sums[AFTER])));
-    print_name((size_t)used, change->name, may_be_noise ? "may be noise" : NULL);
+    return size_of(change) < noise_of_sampling(change->self, grains);
 }
 
-// Returns how many it printed.
-static size_t print_changes(const Comparison *comparison, const GArray *changes, bool growth,
+static int compare_sizes(const void *left, const void *right) {
+    int order = COMPARE(size_of(right), size_of(left));
+    return order ? order : strcmp(((const Change *)left)->name, ((const Change *)right)->name);
+}
+
+// `sums` are those of all the changes' self weights.
+static void print_change(const Comparison *comparison, const Change *change, const double *sums) {
+    WeightUnit unit = comparison->measures[MEASURE_TOTAL].unit;
+    bool is_noise = may_be_noise(comparison, change);
+    print_styled(is_noise                                     ? STYLE_FAINT
+                 : change->self[AFTER] > change->self[BEFORE] ? STYLE_HOT
+                                                              : STYLE_COOL,
+                 "%10s", spell_difference(change->self, unit).text);
+    int used =
+        10 + printf(" %9s %9s %5.1f%% -> %5.1f%%    ", spell_mean(change->self[BEFORE], unit).text,
+                    spell_mean(change->self[AFTER], unit).text,
+                    percent_of(rounded(change->self[BEFORE]), rounded(sums[BEFORE])),
+                    percent_of(rounded(change->self[AFTER]), rounded(sums[AFTER])));
+    print_name((size_t)used, change->name, is_noise ? "may be noise" : NULL);
+}
+
+// Those that are more than noise, or else the others. Returns how many there are of them.
+static size_t print_changes(const Comparison *comparison, const GArray *changes, bool of_noise,
                             size_t limit) {
     g_autofree char *title = g_strconcat("self ", unit_title(comparison->event->unit), NULL);
     double sums[SIDE_COUNT] = {0};
-    for (guint i = 0; i < changes->len; i++) {
-        sums[BEFORE] += g_array_index(changes, Change, i).self[BEFORE];
-        sums[AFTER] += g_array_index(changes, Change, i).self[AFTER];
+    FOR_EACH_ELEMENT (const Change, change, changes) {
+        sums[BEFORE] += change->self[BEFORE];
+        sums[AFTER] += change->self[AFTER];
     }
-    guint i = 0;
-    for (; i < MIN(changes->len, limit); i++) {
-        const Change *change = &g_array_index(changes, Change, growth ? i : changes->len - 1 - i);
-        if (change->self[growth] <= change->self[!growth])
-            break;
-        if (i == 0)
+    size_t count = 0;
+    FOR_EACH_ELEMENT (const Change, change, changes) {
+        if (size_of(change) <= 0 || may_be_noise(comparison, change) != of_noise ||
+            count++ >= limit)
+            continue;
+        if (count == 1)
             print_heading("%10s %9s %9s %16s    %s", title, "before", "after", "self",
-                          growth ? "grew" : "shrank");
-        print_change(comparison, change, sums, growth ? STYLE_HOT : STYLE_COOL);
+                          of_noise ? "within the noise" : "grew or shrank, most first");
+        print_change(comparison, change, sums);
     }
-    return i;
+    if (count > limit)
+        print_line(STYLE_FAINT, "and %s more, which -n lists", spell_count(count - limit).text);
+    return count;
 }
 
 void comparison_print_text(const Comparison *comparison, const ComparisonOptions *options) {
     size_t limit = options->limit ? options->limit : USUAL_ROWS;
     print_head(comparison, options);
-    print_measures(comparison);
-    print_spans(comparison, limit);
     g_autoptr(GArray) changes =
         comparison_changes(comparison, options->key, true, comparison->scales);
-    size_t grew = print_changes(comparison, changes, true, limit);
-    if (grew + print_changes(comparison, changes, false, limit) == 0)
-        print_heading("Nothing changed.");
+    g_array_sort(changes, compare_sizes);
+    size_t real = print_changes(comparison, changes, false, limit);
+    if (real == 0)
+        print_heading(changes->len && size_of(&g_array_index(changes, Change, 0)) > 0
+                          ? "No row changed by more than the noise."
+                          : "Nothing changed.");
+    print_measures(comparison);
+    print_spans(comparison, limit);
+    print_changes(comparison, changes, true, options->limit ? options->limit : NOISY_ROWS);
 }
