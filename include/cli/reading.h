@@ -15,7 +15,8 @@ typedef struct {
     Moment at;
     const char *span;
     uint64_t slower_than;
-    bool takes_plain_log; // accepts a program's own log that has spans or pauses, and no samples
+    bool takes_plain_log;   // accepts a program's own log that has spans or pauses, and no samples
+    bool skips_build_tools; // unless processes are chosen: see analysis/query/build_tools.h
 } ReadingSettings;
 
 extern const Option selection_options[]; // for ReadingSettings

@@ -15,3 +15,5 @@ typedef enum {
 // Offers the census taken at `time`. A slot keeps the one nearest to `wanted`, or the first of two
 // that are as near. `chosen` is a table with direct keys and values, which starts empty.
 CensusVerdict census_offer(GHashTable *chosen, uint64_t slot, uint64_t time, uint64_t wanted);
+// The time of the slot's census. False if it has none.
+bool census_of_slot(GHashTable *chosen, uint64_t slot, uint64_t *time);

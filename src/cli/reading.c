@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/query/build_tools.h"
 #include "analysis/query/selection_check.h"
 #include "analysis/spans/span_filter.h"
 #include "binary/debug_server.h"
@@ -98,6 +99,8 @@ static bool select_samples(const ReadingSettings *settings, Source *source, GErr
     if (!moment_resolve_range(&settings->from, &settings->to, recording, &selection.from,
                               &selection.to, error))
         return false;
+    if (settings->skips_build_tools && !selection.processes)
+        selection.processes = source->programs = programs_under_build_tool(recording);
     source->grouping = selection.grouping;
     source->selector = selector_create(&selection, recording->markers,
                                        recording_process_count(recording) > 1, error);

@@ -9,6 +9,8 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
+    {"full", 0, NULL, parse_flag, offsetof(Settings, report.is_full),
+     "show every finding and table, and not one screen"},
     {"by", 0, "function|module|package|owner|thread|process|interval", parse_choice,
      offsetof(Settings, report.table), "show only that table", TABLE_FUNCTIONS},
     {"tree", 0, NULL, parse_flag, offsetof(Settings, report.only_tree), "show only the call tree"},
@@ -27,6 +29,7 @@ static int run(void *pointer, char **operands, GError **error) {
     ReportOptions *wanted = &settings->report;
     wanted->has_one_event = settings->reading.event && !strchr(settings->reading.event, ',');
     settings->reading.takes_plain_log = true;
+    settings->reading.skips_build_tools = !wanted->is_json && wanted->table != TABLE_PROCESSES;
     if (!!wanted->table + wanted->only_tree + !!wanted->function > 1)
         return fail_as(error, ERROR_USAGE,
                        "--by, --tree and --callers exclude each other; give one of them");

@@ -12,3 +12,10 @@ CensusVerdict census_offer(GHashTable *chosen, uint64_t slot, uint64_t time, uin
     g_hash_table_insert(chosen, as_key(slot), as_key(time));
     return CENSUS_REPLACES;
 }
+
+bool census_of_slot(GHashTable *chosen, uint64_t slot, uint64_t *time) {
+    void *value = NULL;
+    bool has_one = g_hash_table_lookup_extended(chosen, as_key(slot), NULL, &value);
+    *time = GPOINTER_TO_SIZE(value);
+    return has_one;
+}

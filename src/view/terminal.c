@@ -59,6 +59,7 @@ void print_line(Style style, const char *format, ...) {
 
 void print_heading(const char *format, ...) {
     FORMATTED(text, format);
+    screen_section();
     putchar('\n');
     print_line(STYLE_HEADING, "%s", text);
 }

@@ -24,6 +24,7 @@ typedef struct {
     // What --span and --slower-than gave, or NULL and 0. The selector applies them.
     const char *span;
     uint64_t slower_than;
+    GPtrArray *programs; // the names that are selected since a build tool ran them; or NULL
 } Source;
 
 void source_clear(Source *source);
@@ -49,7 +50,7 @@ Source source_with_event(const Source *source, uint32_t event);
 // The same by name. False if the recording has no such event.
 bool source_find_event(const Source *source, const char *name, Source *view);
 
-// Of a snapshot event, it gives one census for each process.
+// Of a snapshot event, it gives one census for each process that had not ended by then.
 void source_replay(const Source *source, StackConsumer consumer);
 // The largest of the selected censuses, by the selected samples in it. Zeroes if there is none.
 typedef struct {

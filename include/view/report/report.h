@@ -19,6 +19,7 @@ typedef enum {
 
 typedef struct {
     ReportTable table;
+    bool is_full;
     bool only_tree;
     const char *function; // to show the callers and callees of
     uint64_t limit;       // rows in a table; 0 for the usual
@@ -47,8 +48,19 @@ typedef struct {
     bool is_estimated;   // since a probe was off for part of the time
     GArray *findings;    // empty unless everything is shown
     GPtrArray *warnings; // about what the figures leave out
+    char *left_out;      // a sentence on the idle threads that `main` lacks, or NULL
     GPtrArray *advice;   // on how to see more
 } Report;
+
+static inline bool report_is_overview(const ReportOptions *options) {
+    return !options->table && !options->only_tree && !options->function;
+}
+
+// -n and --min-percent ask for more than fits.
+static inline bool report_is_one_screen(const ReportOptions *options) {
+    return report_is_overview(options) && !options->is_json && !options->is_full &&
+           !options->limit && options->min_percent <= 0;
+}
 
 bool report_prepare(Report *report, const Source *source, const ReportOptions *options,
                     GError **error);

@@ -4,6 +4,7 @@
 
 void source_clear(Source *source) {
     g_clear_pointer(&source->selector, selector_destroy);
+    g_clear_pointer(&source->programs, g_ptr_array_unref);
     g_clear_pointer(&source->recording, recording_destroy);
 }
 
@@ -52,6 +53,7 @@ void source_replay_all(const Source *source, StackConsumer consumer) {
 typedef struct {
     const Source *source;
     GHashTable *chosen; // by process and stretch
+    GHashTable *ended;  // a set of the processes that are left out
     Sink selected;      // empty in the first pass, which only chooses
 } CensusFilter;
 
@@ -60,10 +62,31 @@ static void filter_census(void *context, const Sample *sample) {
     const Source *source = filter->source;
     uint64_t stretch = source->stretches ? count_at_or_below(source->stretches, sample->time) : 0;
     if (selector_holds_time(source->selector, sample->time) &&
+        !g_hash_table_contains(filter->ended, sample->process) &&
         census_offer(filter->chosen, (uint64_t)sample->process->id << 32 | stretch, sample->time,
                      source_wanted_census(source)) == CENSUS_STANDS &&
         filter->selected.sample)
         filter->selected.sample(filter->selected.context, sample);
+}
+
+// A process that had ended by the time of the others' census holds nothing any more.
+static void leave_out_ended(const Source *source, GHashTable *chosen, GHashTable *ended) {
+    g_autoptr(GHashTable) nearest = g_hash_table_new(NULL, NULL);
+    uint64_t moment = 0;
+    FOR_EACH_VALUE (const SampledProcess *, process, source->recording->processes) {
+        uint64_t time;
+        if (selector_holds_process(source->selector, process) &&
+            census_of_slot(chosen, (uint64_t)process->id << 32, &time) &&
+            census_offer(nearest, 0, time, source_wanted_census(source)) == CENSUS_REPLACES)
+            moment = time;
+    }
+    g_autoptr(GArray) exits = source_metrics(source, TOPIC_EXIT);
+    FOR_EACH_ELEMENT (const MetricSet, exit, exits) {
+        uint64_t own;
+        if (exit->process && exit->time < moment &&
+            census_of_slot(chosen, (uint64_t)exit->process->id << 32, &own) && own < moment)
+            g_hash_table_add(ended, (void *)exit->process);
+    }
 }
 
 void source_replay(const Source *source, StackConsumer consumer) {
@@ -72,8 +95,11 @@ void source_replay(const Source *source, StackConsumer consumer) {
         return;
     }
     g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
-    CensusFilter filter = {source, chosen};
+    g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
+    CensusFilter filter = {source, chosen, ended};
     recording_replay(source->recording, source->event, &(Sink){&filter, filter_census});
+    if (!source->stretches)
+        leave_out_ended(source, chosen, ended);
     filter.selected = selector_sink(source->selector, consumer);
     recording_replay(source->recording, source->event, &(Sink){&filter, filter_census});
 }

@@ -4,89 +4,34 @@
 #include "profile/amounts.h"
 #include "rts/closure_names.h"
 #include "view/heap/heap_figures_view.h"
+#include "view/heap/holders_view.h"
 #include "view/terminal.h"
-
-#define RETAINER_LINES 10
-#define CENSUS_LINES 8
-#define FIGURE_COLUMNS 17
-#define DEEPEST_INDENT 8
-#define JOINED_PERCENT 85 // a child that has this much of its parent goes on the parent's line
 
 typedef struct {
     const HeapCensus *census;
-    uint64_t smallest; // the bytes of a retainer that is worth showing
-    bool is_silent;
-    size_t lines;
-} TreePrinter;
+    Holder *top;
+} HolderList;
 
-static const Retainer *shown_child(const TreePrinter *printer, const Retainer *parent,
-                                   guint index) {
-    const Retainer *child = index < parent->children->len ? parent->children->pdata[index] : NULL;
-    return child && child->bytes >= printer->smallest ? child : NULL;
-}
-
-// A path is broken only between its names, and goes on under its own start.
-static void print_step(const TreePrinter *printer, const Retainer *step, bool is_first,
-                       size_t indent, size_t *used) {
-    size_t columns = MAX(terminal_columns(), indent + 40);
-    g_autofree char *name = text_fitted(heap_census_frame(printer->census, step->label)->name,
-                                        columns - indent - (step->field ? 32 : 18));
-    g_autofree char *count = step->own_objects > 1
-                                 ? g_strdup_printf(" x%s", spell_count(step->own_objects).text)
-                                 : g_strdup("");
-    g_autofree char *field = retainer_field_name(step);
-    g_autofree char *before = g_strconcat(or_empty(field), field ? " > " : "", NULL);
-    size_t width = strlen(before) + text_columns(name) + strlen(count);
-    if (!is_first && *used + 3 + width > columns) {
-        printf("\n%*s", (int)indent + 1, "");
-        *used = indent + 1;
+static void add_holder(void *context, const Retainer *const *path, size_t depth) {
+    const HolderList *list = context;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(text_destroy);
+    for (size_t i = 0; i < depth; i++) {
+        g_autofree char *field = retainer_field_name(path[i]);
+        if (field)
+            g_ptr_array_add(names, (void *)text_new(field));
+        g_ptr_array_add(names,
+                        (void *)text_ref(heap_census_frame(list->census, path[i]->label)->name));
     }
-    print_styled(STYLE_FAINT, "%s%s", is_first ? "" : " > ", before);
-    print_styled(STYLE_PLAIN, "%s", name);
-    print_styled(STYLE_FAINT, "%s", count);
-    *used += width + (is_first ? 0 : 3);
+    holders_add(list->top, names, path[depth - 1]->own_bytes, path[depth - 1]->own_objects);
 }
 
-static void print_branch(TreePrinter *printer, const Retainer *first, size_t depth) {
-    size_t indent = FIGURE_COLUMNS + 2 * MIN(depth, DEEPEST_INDENT);
-    size_t used = indent;
-    printer->lines++;
-    if (!printer->is_silent)
-        printf("%9s %5.1f%% %*s", spell_bytes(first->bytes).text,
-               percent_of(first->bytes, printer->census->retainers->bytes),
-               (int)(indent - FIGURE_COLUMNS), "");
-    const Retainer *last = NULL;
-    for (const Retainer *step = first; step;) {
-        if (!printer->is_silent)
-            print_step(printer, step, !last, indent, &used);
-        last = step;
-        step = shown_child(printer, last, 1) ? NULL : shown_child(printer, last, 0);
-        step = step && percent_of(step->bytes, first->bytes) >= JOINED_PERCENT ? step : NULL;
-    }
-    if (!printer->is_silent)
-        putchar('\n');
-    for (guint i = 0; shown_child(printer, last, i); i++)
-        print_branch(printer, shown_child(printer, last, i), depth + 1);
-}
-
-static size_t print_tree(TreePrinter *printer) {
-    printer->lines = 0;
-    for (guint i = 0; shown_child(printer, printer->census->retainers, i); i++)
-        print_branch(printer, shown_child(printer, printer->census->retainers, i), 0);
-    return printer->lines;
-}
-
-// Shows as much as fits, by leaving out ever larger retainers.
 static void print_retainers(const HeapCensus *census, uint64_t limit) {
-    uint64_t total = census->retainers->bytes;
-    TreePrinter printer = {census, limit ? 1 : total / 100 + 1, true};
-    while (print_tree(&printer) > (limit ? limit : RETAINER_LINES))
-        printer.smallest += printer.smallest / 8 + 1;
-    print_heading("Who holds it (%s)", census->snapshot->paths == PATHS_SHORTEST
-                                           ? "by the shortest path from a root"
-                                           : "what each path alone keeps alive");
-    printer.is_silent = false;
-    print_tree(&printer);
+    g_autoptr(Holder) top = holders_create();
+    retainers_visit(census->retainers, add_holder, &(HolderList){census, top});
+    holders_print(top,
+                  census->snapshot->paths == PATHS_SHORTEST ? " (by the shortest path from a root)"
+                                                            : " (what each path alone keeps alive)",
+                  limit);
 }
 
 static void print_rows(const HeapCensus *census, const HeapViewOptions *options) {
@@ -95,7 +40,7 @@ static void print_rows(const HeapCensus *census, const HeapViewOptions *options)
     g_autoptr(GArray) rows = heap_census_rows(census, options->key);
     uint64_t total = census->snapshot->live.totals.live;
     uint64_t rest = total;
-    guint shown = (guint)MIN(rows->len, options->limit ? options->limit : CENSUS_LINES);
+    guint shown = (guint)MIN(rows->len, options->limit ? options->limit : KIND_LINES);
     print_heading("What it is (bytes and objects, by %s)", titles[options->key]);
     for (guint i = 0; i < shown; i++) {
         const CensusRow *row = &g_array_index(rows, CensusRow, i);
@@ -105,16 +50,10 @@ static void print_rows(const HeapCensus *census, const HeapViewOptions *options)
             g_strconcat(is_code && name->type ? ":: " : "", is_code ? or_empty(name->type) : "",
                         is_code && name->type && name->source ? "  " : "",
                         is_code ? or_empty(name->source) : "", NULL);
-        int used = printf("%9s %5.1f%% %11s  ", spell_bytes(row->bytes).text,
-                          percent_of(row->bytes, total), spell_count(row->objects).text);
-        print_name((size_t)used, row->name, *note ? note : NULL);
+        holders_print_kind(row->name, row->bytes, total, row->objects, *note ? note : NULL);
         rest -= row->bytes;
     }
-    if (shown < rows->len)
-        print_styled(STYLE_FAINT, "%9s %5.1f%% %11s  %s more", spell_bytes(rest).text,
-                     percent_of(rest, total), "", spell_count(rows->len - shown).text);
-    if (shown < rows->len)
-        putchar('\n');
+    holders_print_rest(rest, total, rows->len - shown);
     if (options->key >= CENSUS_BY_TYPE)
         print_line(STYLE_FAINT,
                    "This is known for modules built with -finfo-table-map (from GHC 9.2), and for "

@@ -21,6 +21,7 @@ static bool is_shown(const Table *table, const CollectorRow *row) {
 
 static void print_row(const Table *table, uint64_t weight, int indent, const char *name,
                       const char *note) {
+    screen_row();
     int used = printf("%5.1f%% %6.1f%% %10s  %*s", percent_of(weight, table->whole),
                       percent_of(weight, table->summary->weight),
                       spell_weight(weight, table->unit).text, indent, "");
@@ -75,6 +76,7 @@ void collector_print(const Summary *summary, WeightUnit unit, size_t limit) {
         if (is_shown(&table, row))
             print_phase(&table, row, limit);
     }
+    screen_notes();
     // The asker's stack cannot be read while the collector compacts it.
     g_autoptr(GArray) askers = collector_totals_by(summary->collector, COLLECTOR_BY_ASKER, NULL, 0);
     FOR_EACH_ELEMENT (const CollectorRow, row, askers) {

@@ -173,16 +173,29 @@ static void print_endings(const Source *source) {
     }
 }
 
+static void print_programs(const GPtrArray *programs) {
+    if (!programs)
+        return;
+    g_autoptr(GPtrArray) names = g_ptr_array_copy((GPtrArray *)programs, NULL, NULL);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    print_line(STYLE_PLAIN, "This is about %s, and not the build tools; '--by process' lists all.",
+               list);
+}
+
 void report_print_head(const Report *report) {
     const Recording *recording = report->source->recording;
-    if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
-        print_split(report);
     print_name(0, recording->info.target ? recording->info.target : "profile",
                recording_process_count(recording) > 1 ? NULL : recording->main_process.runtime);
+    print_programs(report->source->programs);
     print_date(report);
     print_extent(&report->main);
     if (report->beside.summary)
         print_extent(&report->beside);
+    if (report->left_out)
+        print_line(STYLE_PLAIN, "%s", report->left_out);
+    if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
+        print_split(report);
     print_endings(report->source);
     print_runtime(report);
     print_settings(report);

@@ -22,6 +22,7 @@ static char *describe_place(const LockPlace *place) {
 
 static void print_lock(const Lock *lock) {
     g_autofree char *waiter = describe_place(&lock->waiter);
+    screen_row();
     int used =
         printf("%10s %8.1f %8s  %-10s  ", spell_time(lock->waiting_time).text, lock->mean_queue,
                spell_count(lock->longest_queue).text, lock_kind_name(lock->kind));
@@ -48,6 +49,7 @@ void locks_print(const Source *source, size_t limit) {
             break;
         if (i == 0)
             print_heading("STM transactions that had to start again, since a TVar had changed");
+        screen_row();
         g_autofree char *note = g_strdup_printf(
             "%.0f%% of its %s", percent_of(transaction->doomed_time, transaction->time),
             spell_time(transaction->time).text);

@@ -31,6 +31,7 @@ void peers_print(const Source *source, uint64_t limit) {
     if (peers->len > limit)
         print_line(STYLE_FAINT, "and %s more, which --json lists",
                    spell_count(peers->len - limit).text);
+    screen_notes();
     if (peers_are_estimated(source, peers))
         print_line(STYLE_FAINT,
                    "Only some waits were timed, so their figures are estimates, and rare "

@@ -14,6 +14,7 @@
 #define SMALLEST_CULPRIT_PERCENT 10
 
 void print_lengths(const Lengths *figures, const char *name, const char *note) {
+    screen_row();
     printf("%9s", spell_count(figures->count).text);
     const uint64_t times[] = {figures->p50, figures->p99, figures->max, figures->total};
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
@@ -44,6 +45,7 @@ void pauses_print(const Source *source, uint64_t limit) {
         if (summary.by_generation[i].count > 0)
             print_lengths(&summary.by_generation[i], name, NULL);
     }
+    screen_notes();
     if (summary.waiting > 0)
         print_line(STYLE_PLAIN,
                    "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
@@ -95,6 +97,7 @@ static void print_exception(const ExceptionRow *row) {
                    ? g_strdup_printf("from %s", row->commonest_place)
                    : g_strdup_printf("%.0f%% from %s", percent_of(row->from_there, row->thrown),
                                      row->commonest_place);
+    screen_row();
     printf("%9s %9s %9s  ", spell_count(row->thrown).text, spell_count(row->uncaught).text,
            spell_count(row->asynchronous).text);
     print_name(EXCEPTION_FIGURES_WIDTH, row->type, note);
@@ -110,6 +113,7 @@ void exceptions_print(const Source *source, uint64_t limit) {
         print_exception(rows->pdata[i]);
     if (rows->len > limit)
         print_line(STYLE_FAINT, "and %s more, which -n lists", spell_count(rows->len - limit).text);
+    screen_notes();
     g_autofree char *note = view.event == source->event ? NULL : probe_gaps_note(&view);
     if (note)
         print_line(STYLE_FAINT, "%s", note);

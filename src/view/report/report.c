@@ -2,23 +2,50 @@
 
 #include "analysis/heap/following.h"
 #include "analysis/query/probe_gaps.h"
+#include "analysis/threads/idle_threads.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
 
 #define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
+#define LOW_CPU_PERCENT 15
 #define MANY_CUT_PERCENT 5
 #define NOTABLE_PEAK 1.1 // times the census that is shown
 #define FEWEST_SAMPLES_FOR_ADVICE 20
+
+static ReportColumn finished(ReportColumn column) {
+    column.lost = source_add_lost(&column.source, column.summary->tree);
+    column.summary->weight += column.lost;
+    call_tree_finish(column.summary->tree, HEAVIEST_FIRST);
+    return column;
+}
 
 static ReportColumn column_of(Source source, bool keeps_frames) {
     ReportColumn column = {source, summary_create()};
     (keeps_frames ? source_replay : source_replay_charged)(&source,
                                                            summary_consumer(column.summary));
-    column.lost = source_add_lost(&source, column.summary->tree);
-    column.summary->weight += column.lost;
-    call_tree_finish(column.summary->tree, HEAVIEST_FIRST);
-    return column;
+    return finished(column);
+}
+
+// Someone who has chosen threads or frames is shown those, and so is someone whose program does
+// nothing but idle.
+static bool leave_out_idle_threads(Report *report, const ReportOptions *options) {
+    const Source *source = report->source;
+    const Selection *selection = selector_selection(source->selector);
+    if (!report_is_one_screen(options) || source_traits(source)->total != TOTAL_THREADS ||
+        selector_picks_stacks(source->selector) || selection->raw || selection->hide)
+        return false;
+    g_autoptr(IdleThreads) idle = idle_threads_find(source);
+    Summary *summary = summary_create();
+    idle_threads_replay_others(idle, summary_consumer(summary));
+    if (summary->by_activity[ACTIVITY_WAITING] == 0 &&
+        summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE) {
+        summary_destroy(summary);
+        return false;
+    }
+    report->main = finished((ReportColumn){*source, summary});
+    report->left_out = idle_threads_describe(idle);
+    return true;
 }
 
 static void warn_of_losses(Report *report, const ReportColumn *column) {
@@ -104,6 +131,14 @@ static void explain_inferred(Report *report) {
 static void advise(Report *report) {
     const Summary *summary = report->main.summary;
     explain_inferred(report);
+    Source wall;
+    if (source_traits(report->source)->total == TOTAL_CPU && summary->weight > 0 &&
+        report->findings->len == 0 && !selector_picks_stacks(report->source->selector) &&
+        percent_of(summary->weight, source_duration(report->source)) < LOW_CPU_PERCENT &&
+        !report->source->programs && report->runtime.is_known &&
+        !source_find_event(report->source, EVENT_WALL, &wall))
+        notes_add(report->advice,
+                  "It mostly waited. If it is slow, 'ghc-spy record -e wall,io' shows what for.");
     if (summary->counts.kept < FEWEST_SAMPLES_FOR_ADVICE ||
         source_traits(report->source)->has_retainers)
         return;
@@ -111,22 +146,13 @@ static void advise(Report *report) {
     if (names && name_shares_percent(&summary->names, NAMED_BY_SOURCE) < LOW_NAMED_PERCENT)
         notes_add(report->advice,
                   "Haskell code: %s. 'ghc-spy inspect BINARY' says how to get more names.", names);
-    // The leaves of probes' stacks are no work of a library's.
-    if (source_traits(report->source)->lacks_activities)
-        return;
-    g_autoptr(GArray) packages = totals_by(summary->tree, BY_PACKAGE);
-    FOR_EACH_ELEMENT (const TotalsRow, row, packages) {
-        if (strcmp(row->name, "main") == 0 && row->self < row->total / 2 &&
-            row->total > summary->weight / 4)
-            notes_add(report->advice, "Most of this is in libraries; '--only main' charges it to "
-                                      "the nearest function of the program's own.");
-    }
 }
 
 // The runtime's own frames have no row in text, but someone who names one wants to see it.
 static bool prepare_functions(Report *report, const ReportOptions *options, GError **error) {
     for (bool keeps_frames = options->is_json;; keeps_frames = true) {
-        report->main = column_of(*report->source, keeps_frames);
+        if (!leave_out_idle_threads(report, options))
+            report->main = column_of(*report->source, keeps_frames);
         report->functions = totals_by(report->main.summary->tree, BY_FUNCTION);
         if (!options->function)
             return true;
@@ -160,15 +186,16 @@ bool report_prepare(Report *report, const Source *source, const ReportOptions *o
         report->runtime = (RuntimeTotals){0};
     report->settings = source_latest_metrics(source, "settings");
     report->sparks = source_latest_metrics(source, "sparks");
-    bool is_overview = !options->table && !options->only_tree && !options->function;
-    report->findings = options->is_json || is_overview ? findings_of(source, report->advice)
-                                                       : g_array_new(false, false, sizeof(Finding));
+    report->findings = options->is_json || report_is_overview(options)
+                           ? findings_of(source, report->advice)
+                           : g_array_new(false, false, sizeof(Finding));
     warn(report);
     advise(report);
     return true;
 }
 
 void report_clear(Report *report) {
+    g_clear_pointer(&report->left_out, g_free);
     g_clear_pointer(&report->functions, g_array_unref);
     g_clear_pointer(&report->findings, g_array_unref);
     g_clear_pointer(&report->warnings, g_ptr_array_unref);

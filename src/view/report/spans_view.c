@@ -68,6 +68,7 @@ static void print_kind(const Spans *spans, SpanKind kind, uint64_t limit) {
     if (labels > limit)
         print_line(STYLE_FAINT, "and %s more, which --json lists",
                    spell_count(labels - limit).text);
+    screen_notes();
     if (timed < count)
         print_line(STYLE_FAINT,
                    "%s of these %s were timed, so the times and statuses are estimates, and the "
@@ -109,6 +110,7 @@ static void print_slowest(const Spans *spans, const Recording *recording, uint64
             continue;
         if (shown->len == 0)
             print_heading("%13s %9s  the slowest", "began", "took");
+        screen_row();
         g_ptr_array_add(shown, slow);
         uint64_t began = span_arrived(&slow->span);
         uint64_t start = recording->info.wall_start;
@@ -142,6 +144,7 @@ void spans_print(const Source *source, uint64_t limit) {
     for (SpanKind kind = 0; kind < SPAN_KIND_COUNT; kind++)
         print_kind(spans, kind, limit);
     print_slowest(spans, source->recording, MAX(limit / 2, SLOWEST_ROWS));
+    screen_section();
     print_unreadable(source, METRIC_TLS);
     print_unreadable(source, METRIC_HTTP_2);
     Source wall;

@@ -1,11 +1,15 @@
 #include "view/report/sections.h"
 
+#include "analysis/query/own_code.h"
 #include "profile/amounts.h"
 #include "profile/combinators.h"
 #include "view/terminal.h"
 
 #define DEEPEST_INDENT 30
 #define LEAST_INFERRED_PERCENT 3
+#define SOLE_OWNER_PERCENT 95
+#define LEAST_PART_PERCENT 30
+#define LEAST_ROW_PERCENT 0.5 // on the first screen
 
 const char *unit_title(WeightUnit unit) {
     return unit == UNIT_NANOSECONDS ? "time" : unit == UNIT_BYTES ? "bytes" : "count";
@@ -28,6 +32,7 @@ static void append_titles(GString *line, const ReportColumn *column) {
 static void print_titles(const Report *report, const char *title) {
     g_autoptr(GString) line = g_string_new(NULL);
     append_titles(line, &report->main);
+    screen_section();
     putchar('\n');
     if (report->beside.summary) {
         print_line(STYLE_HEADING, "  %-*s%s", (int)line->len, source_event(report->source)->name,
@@ -58,7 +63,9 @@ static TotalsRow row_of_node(const Frame *frame, const CallNode *node) {
 typedef struct {
     TotalsRow main;
     TotalsRow beside;
-    double rank; // the greater of its two shares
+    double rank;    // the greater of its two shares
+    CostPart part;  // of an own function's `main.self`, to be named beside it
+    unsigned place; // by rank, from 1; or 0
 } Pair;
 
 // A row such as [waiting: MVar] has no source position, but it does have a place in the program.
@@ -75,18 +82,25 @@ static char *describe_place(const Report *report, const TotalsRow *row) {
 
 static void print_pair(const Report *report, const Pair *pair) {
     const Frame *frame = pair->main.frame;
-    g_autofree char *position = frame ? describe_place(report, &pair->main) : NULL;
+    double part = percent_of(pair->part.weight, pair->main.self);
+    g_autofree char *position = part >= LEAST_PART_PERCENT
+                                    ? g_strdup_printf("%.0f%% in %s", part, pair->part.name)
+                                : frame ? describe_place(report, &pair->main)
+                                        : NULL;
+    if (pair->place)
+        screen_ranked_row(pair->place);
+    else
+        screen_row();
     size_t used = print_figures(&report->main, &pair->main);
     used += print_figures(&report->beside, &pair->beside);
     print_name(used, pair->main.name, frame && frame->kind == FRAME_KERNEL ? "kernel" : position);
 }
 
-static void add_beside(const Report *report, TotalsKey key, GArray *pairs) {
+static void add_beside(const Report *report, const GArray *rows, GArray *pairs) {
     g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = pairs->len; i-- > 0;)
         g_hash_table_insert(positions, (char *)g_array_index(pairs, Pair, i).main.name,
                             as_key(i + 1));
-    g_autoptr(GArray) rows = totals_by(report->beside.summary->tree, key);
     for (guint i = 0; i < rows->len; i++) {
         TotalsRow row = g_array_index(rows, TotalsRow, i);
         size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, row.name));
@@ -107,26 +121,72 @@ static int compare_main(const void *a, const void *b) {
 }
 
 // As in +RTS -p, a row is shown if it is large in either column, and the first column gives the
-// order.
-void report_print_table(const Report *report, TotalsKey key, size_t limit, bool is_overview) {
-    g_autoptr(GArray) rows = totals_by(report->main.summary->tree, key);
-    g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(Pair));
-    FOR_EACH_ELEMENT (const TotalsRow, row, rows)
-        g_array_append_vals(pairs, (&(Pair){*row, .rank = share(&report->main, row->self)}), 1);
-    if (report->beside.summary)
-        add_beside(report, key, pairs);
+// order. Rows that rank below `least` are left out, and so are those of the packages `without`.
+static void print_pairs(const Report *report, const char *title, GArray *pairs, size_t limit,
+                        double least, GHashTable *without) {
     for (guint i = pairs->len; i-- > 0;) {
         const Pair *pair = &g_array_index(pairs, Pair, i);
-        if ((is_overview && pair->rank == 0) ||
-            (pair->main.frame && frame_is_group(pair->main.frame)))
+        const Frame *frame = pair->main.frame;
+        if (pair->rank < least ||
+            (frame && (frame_is_group(frame) || (without && frame_is_own(without, frame)))))
             g_array_remove_index(pairs, i);
     }
     g_array_sort(pairs, compare_ranks);
     g_array_set_size(pairs, (guint)MIN(pairs->len, limit));
+    for (guint i = 0; i < pairs->len; i++)
+        g_array_index(pairs, Pair, i).place = i + 1;
     g_array_sort(pairs, compare_main);
-    print_titles(report, totals_key_name(key));
+    if (pairs->len > 0)
+        print_titles(report, title);
     for (guint i = 0; i < pairs->len; i++)
         print_pair(report, &g_array_index(pairs, Pair, i));
+}
+
+static GArray *pairs_by(const Report *report, TotalsKey key) {
+    g_autoptr(GArray) rows = totals_by(report->main.summary->tree, key);
+    GArray *pairs = g_array_new(false, false, sizeof(Pair));
+    FOR_EACH_ELEMENT (const TotalsRow, row, rows)
+        g_array_append_vals(pairs, (&(Pair){*row, .rank = share(&report->main, row->self)}), 1);
+    g_autoptr(GArray) beside =
+        report->beside.summary ? totals_by(report->beside.summary->tree, key) : NULL;
+    if (beside)
+        add_beside(report, beside, pairs);
+    return pairs;
+}
+
+void report_print_table(const Report *report, TotalsKey key, size_t limit, bool is_overview) {
+    g_autoptr(GArray) pairs = pairs_by(report, key);
+    bool is_of_objects = key == BY_FUNCTION && source_traits(report->source)->has_retainers;
+    print_pairs(report, is_of_objects ? "object" : totals_key_name(key), pairs, limit,
+                is_overview ? DBL_MIN : 0, NULL);
+}
+
+bool report_print_own_code(const Report *report, size_t limit) {
+    g_autoptr(GHashTable) packages = own_packages_of(report->source->recording);
+    g_autoptr(GArray) rows = own_rows_of(report->main.summary->tree, packages);
+    g_autoptr(GArray) pairs = g_array_new(false, false, sizeof(Pair));
+    FOR_EACH_ELEMENT (const OwnRow, row, rows)
+        g_array_append_vals(
+            pairs,
+            (&(Pair){row->totals, .rank = share(&report->main, row->totals.self), row->part}), 1);
+    if (report->beside.summary) {
+        g_autoptr(GArray) own = own_rows_of(report->beside.summary->tree, packages);
+        g_autoptr(GArray) beside = ARRAY_OF(TotalsRow, NULL);
+        FOR_EACH_ELEMENT (const OwnRow, row, own)
+            g_array_append_val(beside, row->totals);
+        add_beside(report, beside, pairs);
+    }
+    print_pairs(report, "function of your own, with its library calls", pairs, limit,
+                LEAST_ROW_PERCENT, NULL);
+    return pairs->len > 0;
+}
+
+void report_print_other_code(const Report *report, size_t limit, bool has_own_code) {
+    g_autoptr(GHashTable) packages =
+        has_own_code ? own_packages_of(report->source->recording) : NULL;
+    g_autoptr(GArray) pairs = pairs_by(report, BY_FUNCTION);
+    print_pairs(report, has_own_code ? "function of any other code" : "function", pairs, limit,
+                LEAST_ROW_PERCENT, packages);
 }
 
 // Code that waits in continuations has little time of its own, so the table by self time misses it.
@@ -149,13 +209,15 @@ void report_print_owners(const Report *report, bool threads, size_t limit, guint
     const ReportColumn *column = &report->main;
     g_autoptr(GPtrArray) owners =
         threads ? summary_threads(column->summary) : summary_processes(column->summary);
-    if (owners->len < fewest)
+    if (owners->len < MAX(fewest, 1) ||
+        (fewest && share(column, ((Owner *)owners->pdata[0])->weight) > SOLE_OWNER_PERCENT))
         return;
     bool is_mixed = g_hash_table_size(column->summary->processes) > 1;
     print_heading("%6s %7s %10s  %s", "total", "in GC", unit_title(unit_of(column)),
                   threads ? "thread" : "process");
     for (guint i = 0; i < MIN(owners->len, limit); i++) {
         const Owner *owner = owners->pdata[i];
+        screen_row();
         int used = printf("%5.1f%% %6.1f%% %10s  ", share(column, owner->weight),
                           percent_of(owner->gc_weight, owner->weight),
                           spell_weight(owner->weight, unit_of(column)).text);

@@ -4,6 +4,7 @@
 #include "analysis/heap/following.h"
 #include "analysis/query/probe_gaps.h"
 #include "profile/amounts.h"
+#include "view/report/census_view.h"
 #include "view/report/collector_view.h"
 #include "view/report/heap_growth_view.h"
 #include "view/report/interval_listing.h"
@@ -17,7 +18,8 @@
 #define OVERVIEW_TREE_MIN_PERCENT 5.0
 
 enum {
-    OVERVIEW_FINDINGS = 5,
+    SCREEN_FINDINGS = 3,
+    SCREEN_FUNCTIONS = 10,
     OVERVIEW_FUNCTIONS = 12,
     OVERVIEW_CALLERS = 6,
     OVERVIEW_ROWS = 5,
@@ -29,15 +31,31 @@ enum {
     FULL_ROWS = 40,
 };
 
-static void print_findings(const GArray *findings) {
-    for (guint i = 0; i < MIN(findings->len, OVERVIEW_FINDINGS); i++) {
+// How much each part of the first screen is worth: see view/screen.h.
+enum {
+    WORTH_OWN_CODE = 100,
+    WORTH_CHOSEN = 100, // the table of the event that the report is of
+    WORTH_ANALYSES = 70,
+    WORTH_OTHER_CODE = 50,
+    WORTH_DETAIL = 35,
+};
+
+static void print_findings(const GArray *findings, guint limit) {
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = &g_array_index(findings, Finding, i);
+        if (i >= limit) {
+            g_string_append_printf(others, "%s%s", i > limit ? ", " : "", finding->id);
+            continue;
+        }
         print_line(STYLE_HOT, "Finding %u (%s): %s", i + 1, finding->id, finding->problem);
         print_line(STYLE_HEADING, "  %s", finding->remedy);
         putchar('\n');
     }
-    if (findings->len > OVERVIEW_FINDINGS)
-        printf("--json gives all %u findings.\n\n", findings->len);
+    if (others->len == 0)
+        return;
+    print_name((size_t)printf("--full has %u more: ", findings->len - limit), others->str, NULL);
+    putchar('\n');
 }
 
 static void print_chain(const DeepChain *chain, double share) {
@@ -66,59 +84,106 @@ static void print_chains(const Summary *summary) {
             break;
         if (i == 0)
             print_heading("%6s  deep chain", "total");
+        screen_row();
         print_chain(chain, share);
     }
 }
 
 // With several events, what each of them tells is shown, unless one was asked for.
-static bool shows(const Report *report, const ReportOptions *options, const char *event) {
-    return !options->has_one_event || event_is(source_event(report->source), event);
+// Sets the table's worth too.
+static bool begins(const Report *report, const ReportOptions *options, const char *event) {
+    bool is_chosen = event_is(source_event(report->source), event);
+    screen_set_worth(is_chosen ? WORTH_CHOSEN : WORTH_ANALYSES);
+    return is_chosen || !options->has_one_event;
+}
+
+static size_t rows_of(const ReportOptions *options, size_t usual) {
+    return options->limit ? options->limit : usual;
 }
 
 // What a recording tells beside its stacks.
 static void print_analyses(const Report *report, const ReportOptions *options) {
-    size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
-    if (shows(report, options, HEAP_EVENT))
-        heap_growth_print(report->source);
-    spans_print(report->source, options->limit ? options->limit : OVERVIEW_SPANS);
-    if (shows(report, options, EVENT_IO))
-        peers_print(report->source, rows);
-    if (shows(report, options, EVENT_GC) && !selector_picks_stacks(report->source->selector))
-        pauses_print(report->source, rows);
-    if (shows(report, options, EVENT_EXCEPTIONS))
-        exceptions_print(report->source, options->limit ? options->limit : OVERVIEW_FUNCTIONS);
+    // The first screen of a census has a tree of its holders.
+    if (begins(report, options, HEAP_EVENT))
+        heap_growth_print(report->source, !report_is_one_screen(options) ||
+                                              !source_traits(report->source)->has_retainers);
+    screen_set_worth(WORTH_CHOSEN);
+    spans_print(report->source, rows_of(options, OVERVIEW_SPANS));
+    if (begins(report, options, EVENT_IO))
+        peers_print(report->source, rows_of(options, OVERVIEW_ROWS));
+    if (begins(report, options, EVENT_GC) && !selector_picks_stacks(report->source->selector))
+        pauses_print(report->source, rows_of(options, OVERVIEW_ROWS));
+    if (begins(report, options, EVENT_EXCEPTIONS))
+        exceptions_print(report->source, rows_of(options, OVERVIEW_FUNCTIONS));
 }
 
-static void print_overview(const Report *report, const ReportOptions *options) {
-    size_t rows = options->limit ? options->limit : OVERVIEW_ROWS;
-    print_analyses(report, options);
-    report_print_owners(report, false, rows, 2);
-    if (source_traits(report->source)->is_of_spans) {
-        putchar('\n');
-        print_line(STYLE_COOL,
-                   "For the code that a route runs, read -e cpu or -e wall with --span ROUTE.");
-        return;
-    }
-    report_print_table(report, BY_FUNCTION, options->limit ? options->limit : OVERVIEW_FUNCTIONS,
-                       true);
-    report_print_inferred(report, options->limit ? options->limit : OVERVIEW_CALLERS);
-    collector_print(report->main.summary, source_event(report->source)->unit,
-                    options->limit ? options->limit : OVERVIEW_OBJECTS);
-    if (shows(report, options, EVENT_WALL))
-        locks_print(report->source, options->limit ? options->limit : OVERVIEW_LOCKS);
-    if (!source_traits(report->source)->ends_in_reasons) {
+static void print_functions(const Report *report, const ReportOptions *options, bool has_own_code) {
+    const Summary *summary = report->main.summary;
+    screen_set_worth(has_own_code ? WORTH_OTHER_CODE : WORTH_OWN_CODE);
+    if (report_is_one_screen(options))
+        report_print_other_code(report, SCREEN_FUNCTIONS, has_own_code);
+    else
+        report_print_table(report, BY_FUNCTION, rows_of(options, OVERVIEW_FUNCTIONS), true);
+    screen_set_worth(WORTH_OTHER_CODE);
+    report_print_inferred(report, rows_of(options, OVERVIEW_CALLERS));
+    screen_set_worth(
+        MAX(percent_of(summary->by_activity[ACTIVITY_GC], summary->weight), WORTH_DETAIL / 2.0));
+    collector_print(summary, source_event(report->source)->unit,
+                    rows_of(options, OVERVIEW_OBJECTS));
+    if (begins(report, options, EVENT_WALL))
+        locks_print(report->source, rows_of(options, OVERVIEW_LOCKS));
+    screen_set_worth(WORTH_DETAIL);
+    print_chains(summary);
+}
+
+static void print_other_tables(const Report *report, const ReportOptions *options) {
+    const EventTraits *traits = source_traits(report->source);
+    size_t rows = rows_of(options, OVERVIEW_ROWS);
+    if (!traits->ends_in_reasons) {
         report_print_table(report, BY_MODULE, rows, true);
         report_print_table(report, BY_PACKAGE, rows, true);
     }
+    if (traits->has_retainers)
+        return;
     report_print_owners(report, true, rows, 3);
-    print_chains(report->main.summary);
     report_print_tree(report,
                       options->min_percent > 0 ? options->min_percent : OVERVIEW_TREE_MIN_PERCENT,
                       OVERVIEW_TREE_LINES);
-    if (report->advice->len > 0)
+}
+
+static void print_advice(const Report *report, const ReportOptions *options) {
+    bool is_of_spans = source_traits(report->source)->is_of_spans;
+    screen_keep();
+    if (report->advice->len > 0 || is_of_spans || report_is_one_screen(options))
         putchar('\n');
     FOR_EACH (const char *, line, report->advice)
         print_line(STYLE_COOL, "%s", line);
+    if (is_of_spans)
+        print_line(STYLE_COOL,
+                   "For the code that a route runs, read -e cpu or -e wall with --span ROUTE.");
+    if (report_is_one_screen(options))
+        print_line(STYLE_FAINT,
+                   "--full shows every table; --tree, --by and --callers NAME show one.");
+}
+
+static void print_overview(const Report *report, const ReportOptions *options) {
+    const EventTraits *traits = source_traits(report->source);
+    bool has_code = !traits->is_of_spans && !traits->has_retainers;
+    screen_set_worth(WORTH_OWN_CODE);
+    // A pause has no stack but that of a thread that it waited for.
+    bool has_own_code = has_code && traits->total != TOTAL_COLLECTIONS &&
+                        report_print_own_code(report, rows_of(options, SCREEN_FUNCTIONS));
+    print_analyses(report, options);
+    screen_set_worth(WORTH_OTHER_CODE);
+    report_print_owners(report, false, rows_of(options, OVERVIEW_ROWS), 2);
+    screen_set_worth(WORTH_CHOSEN);
+    if (traits->has_retainers)
+        census_print(report->source, options->limit);
+    if (has_code)
+        print_functions(report, options, has_own_code);
+    if (!traits->is_of_spans && !report_is_one_screen(options))
+        print_other_tables(report, options);
+    print_advice(report, options);
 }
 
 static const char *explain_emptiness(const Source *source) {
@@ -154,7 +219,9 @@ void report_print_log_text(const Source *source, const ReportOptions *options) {
 }
 
 void report_print_text(const Report *report, const ReportOptions *options) {
-    print_findings(report->findings);
+    if (report_is_one_screen(options))
+        screen_open();
+    print_findings(report->findings, report_is_one_screen(options) ? SCREEN_FINDINGS : G_MAXUINT);
     report_print_head(report);
     size_t limit = options->limit ? options->limit : FULL_ROWS;
     if (report->main.summary->weight == 0) {
@@ -181,4 +248,5 @@ void report_print_text(const Report *report, const ReportOptions *options) {
         report_print_owners(report, options->table == TABLE_THREADS, limit, 0);
     else
         report_print_table(report, (TotalsKey)(options->table - TABLE_FUNCTIONS), limit, false);
+    screen_close();
 }
