@@ -15,6 +15,7 @@ typedef struct {
     LockTag tag;
     LockTag held;    // the lock that it holds, whatever it waits for
     bool is_settled; // only whole listings have threads like it
+    bool is_overdue; // its delay is over, so it only waits for its turn
     int descriptor;  // that it waits for, plus one; or 0
     Peer peer;
 } ParkedThread;

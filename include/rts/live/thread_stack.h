@@ -10,3 +10,6 @@
 uint64_t thread_waiting_code(const ClosureReader *reader, const HaskellThread *thread);
 // For a thread that waits for a descriptor, as in threadWaitRead, that descriptor. Else -1.
 int thread_awaited_descriptor(const ClosureReader *reader, const HaskellThread *thread);
+// Whether the thread is in a delay that ended before `now`, by the monotonic clock. The runtime
+// without threads wakes it only when its scheduler next runs.
+bool thread_is_overdue(const ClosureReader *reader, const HaskellThread *thread, uint64_t now);

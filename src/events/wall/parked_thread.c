@@ -1,5 +1,6 @@
 #include "events/wall/parked_thread.h"
 
+#include "base/clock.h"
 #include "base/page_cache.h"
 #include "rts/live/thread_stack.h"
 
@@ -29,6 +30,7 @@ void parked_thread_copy(ParkedThread *parked, Capturer *capturer, const ClosureR
     g_autofree Snapshot *snapshot = thread_snapshot(capturer, cached->memory, thread);
     parked->waiting_code = thread_waiting_code(cached, thread);
     parked->descriptor = thread_awaited_descriptor(cached, thread) + 1;
+    parked->is_overdue = thread_is_overdue(cached, thread, clock_now());
     uint64_t chunk = closure_field(cached, thread->tso, TSO_STACK);
     if (snapshot && is_unchanged(cached->memory, live, thread->tso, extra + TSO_LABEL) &&
         is_unchanged(cached->memory, live, chunk + extra + CHUNK_SP, WORD))

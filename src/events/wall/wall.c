@@ -113,7 +113,8 @@ static void send_parked(WallEvent *self, const TrackedProcess *tracked, WatchedP
         return;
     Symbolizer *symbolizer = self->emitter->builder.symbolizer;
     Sample sample = emitter_build(self->emitter, tracked, parked->snapshot, tracked->map);
-    ThreadState state = parked->descriptor
+    ThreadState state = parked->is_overdue ? THREAD_RUNNABLE
+                        : parked->descriptor
                             ? THREAD_IO
                             : wait_reason_refine(symbolizer, tracked->map, parked->thread.state,
                                                  parked->waiting_code, &sample);

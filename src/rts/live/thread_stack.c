@@ -3,6 +3,8 @@
 // has the transaction, which is run again each time that the thread wakes, and then its result.
 #include "rts/live/thread_stack.h"
 
+#include "base/clock.h"
+#define LONGEST_OVERDUE (3600 * SECOND)
 #define LAST_MANAGER_TABLE 31
 
 // Passes through evaluated thunks and partial applications.
@@ -52,6 +54,15 @@ int thread_awaited_descriptor(const ClosureReader *reader, const HaskellThread *
     bool has_bounds = closure_field(reader, handler, first) == 0 &&
                       closure_field(reader, handler, first + WORD) == LAST_MANAGER_TABLE;
     return has_bounds ? (int)closure_field(reader, handler, first + 2ULL * WORD) : -1;
+}
+
+// Such a thread's `block_info` is when it is due, in nanoseconds: see getDelayTarget in
+// rts/posix/Select.c. A time long past is by some other clock.
+bool thread_is_overdue(const ClosureReader *reader, const HaskellThread *thread, uint64_t now) {
+    if (thread->state != THREAD_DELAY || reader->layout->is_threaded)
+        return false;
+    uint64_t due = closure_field(reader, thread->tso, TSO_BLOCK_INFO + reader->layout->tso_shift);
+    return due < now && now - due < MIN(LONGEST_OVERDUE, due);
 }
 
 uint64_t thread_waiting_code(const ClosureReader *reader, const HaskellThread *thread) {
