@@ -33,7 +33,7 @@ CAPTURE_INLINE void capture_opening(struct task_struct *task, __u32 pid, Opening
         return;
     }
     __u32 counter = begin_hit(state, task, pid, openings_trigger);
-    if (keep_saved_registers(state, task))
+    if (hit.is_followed && keep_saved_registers(state, task))
         capture_user_stacks(state, task);
     CAPTURE_PUT(state, OpeningHit, hit);
     capture_closures(state);

@@ -10,6 +10,7 @@
 
 typedef struct {
     Pace pace;
+    Pace describing;
     Text description;         // of most of its descriptors, or NULL
     uint64_t described_count; // the fewest that it has had since that was found
 } UsageWatch;

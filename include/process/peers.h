@@ -20,7 +20,8 @@ void peers_destroy(Peers *peers);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Peers, peers_destroy)
 
 Peer peers_describe(Peers *peers, uint32_t descriptor);
-// Whether the process has accepted this socket, and its client is still there. It needs no oracle.
+// Whether the process has accepted this socket, and its client is not known to have gone. Only TCP
+// tells that. It needs no oracle.
 bool peers_is_connected_client(Peers *peers, uint32_t descriptor);
 // What a thread waits for in that system call.
 Peer peers_describe_call(Peers *peers, const Sleeper *sleeper);

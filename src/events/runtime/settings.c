@@ -74,8 +74,10 @@ void runtime_metrics_flush(TrackedProcess *tracked, const Emitter *emitter) {
         send_throttling(tracked, emitter);
     if (!tracked->has_ended || !tracked->sampled.runtime)
         return;
-    g_auto(MetricSet) set =
-        metric_set_make(TOPIC_EXIT, &tracked->sampled, emitter_time(emitter, tracked->last_seen));
+    // Where the exit itself is not seen, a process that slept was last seen by its figures.
+    uint64_t time = MAX(emitter_time(emitter, tracked->last_seen),
+                        tracked->exit_time ? 0 : tracked->figures.time);
+    g_auto(MetricSet) set = metric_set_make(TOPIC_EXIT, &tracked->sampled, time);
     if (tracked->was_killed)
         metric_set_add(&set, METRIC_KILLED, 1, NULL);
     if (tracked->has_status && tracked->was_killed)

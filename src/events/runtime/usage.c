@@ -26,12 +26,14 @@ static bool is_written_in_program(const TrackedProcess *tracked, const Emitter *
     return constants.data && memmem(constants.data, constants.size, path, strlen(path) + 1);
 }
 
-// That takes the kernel's tables of sockets, so it is done again only when there are far more.
+// That takes the kernel's tables of sockets, so it is done again only when there are more, and
+// seldom.
 static void describe_descriptors(TrackedProcess *tracked, const Emitter *emitter, int directory,
                                  uint64_t count) {
     UsageWatch *watch = &tracked->usage;
     watch->described_count = MIN(watch->described_count, count);
-    if (count < MAX(MANY_DESCRIPTORS, watch->described_count * 3 / 2))
+    if (count < MANY_DESCRIPTORS || count == watch->described_count ||
+        !pace_begin(&watch->describing))
         return;
     watch->described_count = count;
     CommonDescriptors common = descriptors_commonest(tracked->process->pid, directory, count);
@@ -40,6 +42,7 @@ static void describe_descriptors(TrackedProcess *tracked, const Emitter *emitter
                  path && *path == '/' && is_written_in_program(tracked, emitter, path)
                      ? text_format("the file %s", path)
                      : text_new(common.kind));
+    pace_end(&watch->describing, REST_RATIO, SECOND, UINT64_MAX);
 }
 
 // Cgroups with no limit are dropped, so that the next reading is cheap.
