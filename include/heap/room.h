@@ -4,6 +4,8 @@
 
 #include "base/base.h"
 
+#define HUGE_PAGE_BYTES (2 * MIB)
+
 typedef struct {
     uint64_t bytes;
     const char *limit; // what sets it, such as "this machine"

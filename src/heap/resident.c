@@ -10,7 +10,6 @@
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 #define PAGE_IS_UNSHARED (UINT64_C(1) << 56)
 #define PAGE_FRAME_BITS ((UINT64_C(1) << 55) - 1)
-#define HUGE_PAGE_BYTES (2 * MIB)
 
 typedef struct {
     uint64_t nursery;

@@ -7,7 +7,6 @@
 #define MARGIN_BYTES (16 * MIB)
 #define MARGIN_SHARE 8
 #define SMALL_STEP (64 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 
 static uint64_t room_in_cgroup(const CgroupLevel *level) {
     MemoryUse use = cgroup_memory_use(level);

@@ -3,12 +3,12 @@
 #include "heap/copy/block_map.h"
 #include "heap/copy/loose_words.h"
 #include "heap/copy/short_pause.h"
+#include "heap/room.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define PAGE_BYTES (4 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 #define HUGE_PAGE_BLOCKS (HUGE_PAGE_BYTES / BLOCK_BYTES)
 #define GROWTH_BYTES (256 * MIB)
 #define QUICK_BYTES (4 * MIB) // are copied in about a millisecond
