@@ -111,6 +111,7 @@ static bool open_run(const Settings *settings, const char *path, int side, GArra
     reading.to = settings->to[side].kind ? settings->to[side] : reading.to;
     g_array_set_size(sources, sources->len + 1);
     Source *source = &g_array_index(sources, Source, sources->len - 1);
+    reading.skips_build_tools = true;
     if (!reading_open_unchecked(&reading, path, source, error))
         return false;
     // The recordings may list the same events in different orders.

@@ -51,7 +51,7 @@ void screen_set_worth(double worth) {
 
 // Of two sections with the same worth, the earlier has a hair more.
 void screen_section(void) {
-    screen.section_worth = screen.worth *= 1 - 1e-9;
+    screen.section_worth = screen.worth * (1 - 1e-9 * (screen.terminal ? screen.pieces->len : 0));
     screen.rows = 0;
     start_piece(screen.section_worth);
 }

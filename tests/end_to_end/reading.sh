@@ -118,8 +118,8 @@ test_time_and_allocation_side_by_side() {
     needs_bpf
     ailments
     ghc-spy record -e cpu@999,alloc -- "${RUN[@]}" churn 0.8
-    ghc-spy report >out
-    contains out '^ +self +total +self time +self +total +self bytes +function$'
+    ghc-spy report --full >out
+    contains out '^ +self +total +self time +self +total +self bytes +function'
     contains out '^ +self +total +self time +self +total +self bytes +call tree'
     contains out '^ *[0-9.]+% +[0-9.]+% +[0-9.]+ m?s +0.0% +0.0% +0 B  \[GC\]$'
     contains out '^ *[0-9.]+% +[0-9.]+% +[0-9.]+ m?s +[0-9.]+% +[0-9.]+% +[0-9.]+ MB  (Main|Data.Map)'

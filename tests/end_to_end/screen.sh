@@ -50,6 +50,8 @@ test_screen_of_wall_time_leaves_out_idle_threads() {
     contains full 'Main.sweep'
     contains full 'new connections'
     holds 'percent of askBank that keeps its reason' "$(share '^Main.*askBank;\[waiting: delay\]$' wall --only main --focus askBank)" 'x > 90'
+    ghc-spy record -e wall -o queued -- "${RUN[@]}" 1 queued
+    contains <(ghc-spy report queued) '% .* Main.askBank +[0-9]+% in \[waiting: delay\]'
 }
 
 test_screen_under_cabal_is_about_the_program() {
@@ -71,6 +73,7 @@ test_screen_under_cabal_is_about_the_program() {
     contains screen '^This is about tiny, and not the build tools'
     contains <(first_row 'function of your own') '^ *(9[0-9]|100)\.[0-9]% .* Main'
     contains <(ghc-spy report --by process run) ' ghc \(pid'
+    equal 'the total in a diff' "$(ghc-spy diff --json run run | jq .total.before)" "$(figure .total run --pid tiny)"
 }
 
 test_screen_of_a_diff_leads_with_what_changed() {

@@ -3,6 +3,16 @@
 
 #include "view/report/report.h"
 
+// How much each part of the first screen is worth: see view/screen.h.
+enum {
+    WORTH_SPANS = 200,
+    WORTH_OWN_CODE = 150,
+    WORTH_CHOSEN = 150, // the table of the event that the report is of
+    WORTH_ANALYSES = 70,
+    WORTH_OTHER_CODE = 50,
+    WORTH_DETAIL = 35,
+};
+
 // What was recorded and when, the split by activity, and the runtime's own figures.
 void report_print_head(const Report *report);
 

@@ -3,11 +3,22 @@
 #include "profile/collector_frames.h"
 #include "profile/tally.h"
 
+static bool starts_with_words(const char *name, const char *start) {
+    size_t length = strlen(start);
+    return length > 0 && g_ascii_strncasecmp(name, start, length) == 0 &&
+           (!name[length] || name[length] == '-');
+}
+
 // "pandoc" for pandoc, "ShellCheck" for shellcheck, "hledger-lib" for hledger, "shop" for shop-exe.
+// A program such as text-tool does not own the library that it is named after.
 static bool is_named_alike(const char *package, const char *program) {
-    size_t length = strcspn(package, "-");
-    return length > 0 && length == strcspn(program, "-.") &&
-           g_ascii_strncasecmp(package, program, length) == 0;
+    static const char *const common[] = {
+        "aeson", "array", "async",   "base",   "binary",  "bytestring", "containers", "directory",
+        "ghc",   "mtl",   "network", "parsec", "process", "random",     "servant",    "stm",
+        "text",  "time",  "unix",    "vector", "wai",     "warp",       NULL};
+    return (starts_with_words(package, program) && strcmp(package, "ghc-prim") != 0 &&
+            strcmp(package, "ghc-internal") != 0) ||
+           (starts_with_words(program, package) && !g_strv_contains(common, package));
 }
 
 GHashTable *own_packages_of(const Recording *recording) {

@@ -12,11 +12,14 @@
 #define FRAME_CLIENT FRAME_WAITING_PREFIX PEER_NAME_CLIENT "]"
 #define PARKED_PERCENT 97
 #define PRESENT_PERCENT 80 // of the time that the longest-lived thread of its process has
+#define AWAITED_PERCENT 20 // likewise
 #define PLACES_NAMED 3
 
 typedef struct {
+    const SampledProcess *process;
     uint64_t time;
     uint64_t parked;   // in a delay, or on an MVar or a TVar that nobody is known to hold
+    uint64_t awaiting; // the part of that on an MVar or a TVar
     bool has_own_code; // or code with no name, which may be that
     bool has_client;
     Text start; // its outermost function, if that is the program's own
@@ -24,6 +27,7 @@ typedef struct {
 
 typedef struct {
     uint64_t longest_life;
+    uint64_t awaiting; // of its threads that are at work on something
     bool is_server;
 } ProcessLife;
 
@@ -62,7 +66,10 @@ static void note_sample(void *context, const Sample *sample, const ShownStack *s
     ProcessLife *process = table_slot(idle->processes, sample->process, sizeof *process);
     process->is_server |= ends_in(sample, FRAME_LISTENING);
     thread->has_client |= ends_in(sample, FRAME_CLIENT);
+    thread->process = sample->process;
     thread->time += sample->weight;
+    thread->awaiting +=
+        is_parked(sample) && !ends_in(sample, FRAME_WAITING_DELAY) ? sample->weight : 0;
     // On a busy machine a timer that wakes must wait for a CPU.
     thread->parked += is_parked(sample) || ends_in(sample, FRAME_RUNNABLE) ? sample->weight : 0;
     if (sample->haskell_thread)
@@ -79,6 +86,17 @@ static void note_sample(void *context, const Sample *sample, const ShownStack *s
         tally_add(idle->starts, thread->start = outermost->name, 1);
 }
 
+static bool is_always_parked(const IdleThreads *idle, const ThreadLife *thread) {
+    const ProcessLife *process = g_hash_table_lookup(idle->processes, thread->process);
+    return !thread->has_client && percent_of(thread->parked, thread->time) >= PARKED_PERCENT &&
+           percent_of(thread->time, process->longest_life) >= PRESENT_PERCENT;
+}
+
+// Whether the program has started it, and no other like it.
+static bool is_single(const IdleThreads *idle, const ThreadLife *thread) {
+    return thread->start && tally_of(idle->starts, thread->start) == 1;
+}
+
 IdleThreads *idle_threads_find(const Source *source) {
     IdleThreads *idle = g_new(IdleThreads, 1);
     *idle = (IdleThreads){source,
@@ -88,6 +106,11 @@ IdleThreads *idle_threads_find(const Source *source) {
                           tally_create(),
                           tally_create()};
     source_replay_charged(source, (StackConsumer){idle, note_sample});
+    FOR_EACH_VALUE (const ThreadLife *, thread, idle->threads) {
+        ProcessLife *process = g_hash_table_lookup(idle->processes, thread->process);
+        if (thread->has_own_code && !(is_always_parked(idle, thread) && is_single(idle, thread)))
+            process->awaiting += thread->awaiting;
+    }
     return idle;
 }
 
@@ -102,19 +125,18 @@ void idle_threads_destroy(IdleThreads *idle) {
 
 // A thread that is parked from start to end is a library's timer if it has none of the program's
 // code. With such code it may be what the program hangs in, except in a server, where people wait
-// for requests: there it is idle if the program started it, and only one like it.
+// for requests: there a single one is idle, unless others wait for what it may be doing.
 static bool is_idle(const IdleThreads *idle, const Sample *sample, const ShownStack *stack) {
     if (ends_in(sample, FRAME_LISTENING) ||
         (ends_in(sample, FRAME_CLIENT) && !own_place(idle->packages, stack)))
         return true;
     const ThreadLife *thread = g_hash_table_lookup(idle->threads, key_of(sample));
     const ProcessLife *process = g_hash_table_lookup(idle->processes, sample->process);
-    if (!thread || !is_parked(sample) || thread->has_client ||
-        percent_of(thread->parked, thread->time) < PARKED_PERCENT ||
-        percent_of(thread->time, process->longest_life) < PRESENT_PERCENT)
+    if (!thread || !is_parked(sample) || !is_always_parked(idle, thread))
         return false;
     return !thread->has_own_code ||
-           (process->is_server && thread->start && tally_of(idle->starts, thread->start) == 1);
+           (process->is_server && is_single(idle, thread) &&
+            percent_of(process->awaiting, process->longest_life) < AWAITED_PERCENT);
 }
 
 static void pass_on(void *context, const Sample *sample, const ShownStack *stack,

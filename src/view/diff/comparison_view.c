@@ -72,6 +72,8 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
     if (options->has_gate)
         g_ptr_array_add(notes, describe_verdict(comparison, options->gate_percent));
     comparison_add_gaps(comparison, notes);
+    if (comparison->sides[BEFORE].sources->programs || comparison->sides[AFTER].sources->programs)
+        notes_add(notes, "The build tools are left out; --pid NAME chooses processes.");
     if (comparison->basis == PER_SPAN)
         notes_add(notes,
                   "There were %s spans before and %s after, so the figures after are scaled to the "

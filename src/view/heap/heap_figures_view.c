@@ -8,6 +8,7 @@
 #define NOTABLE_BYTES (1000 * UINT64_C(1000))
 #define NOTABLE_SHARE 10
 #define NOTABLE_THREADS 1000
+#define DEEP_STACK_BYTES (64 * KIB) // for each thread: two of the runtime's chunks
 
 static const char *text_of(const MetricSet *set, const char *name) {
     const Metric *metric = metric_set_find(set, name);
@@ -61,7 +62,8 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
         print_line(STYLE_HOT,
                    "Call stacks take %s, as when a function with HasCallStack calls itself.",
                    bytes_of(figures, HEAP_CALL_STACKS).text);
-    if (is_notable(figures, HEAP_PENDING_FINALIZER_BYTES))
+    if (is_notable(figures, HEAP_PENDING_FINALIZER_BYTES) &&
+        !metric_set_value(figures, HEAP_MAY_BE_SHORT))
         print_line(STYLE_HOT,
                    "%s dead objects hold about %s outside the heap, until a collection runs their "
                    "finalizers.",
@@ -96,7 +98,9 @@ void heap_figures_print_warnings(const MetricSet *figures, const MetricSet *thre
         print_line(STYLE_HOT,
                    "%s threads have %s of stacks; 'ghc-spy dump' shows what they wait for.",
                    spell_count(unfinished).text, bytes_of(figures, HEAP_STACKS).text);
-    else if (finished < NOTABLE_THREADS && is_notable(figures, HEAP_STACKS))
+    else if (is_notable(figures, HEAP_STACKS) &&
+             metric_set_value(figures, HEAP_STACKS) / (unfinished + finished + 1) >=
+                 DEEP_STACK_BYTES)
         print_line(STYLE_HOT,
                    "Stacks take %s, as in a deep recursion; 'ghc-spy dump' shows their frames.",
                    bytes_of(figures, HEAP_STACKS).text);

@@ -185,6 +185,8 @@ static void print_programs(const GPtrArray *programs) {
 
 void report_print_head(const Report *report) {
     const Recording *recording = report->source->recording;
+    if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
+        print_split(report);
     print_name(0, recording->info.target ? recording->info.target : "profile",
                recording_process_count(recording) > 1 ? NULL : recording->main_process.runtime);
     print_programs(report->source->programs);
@@ -194,8 +196,6 @@ void report_print_head(const Report *report) {
         print_extent(&report->beside);
     if (report->left_out)
         print_line(STYLE_PLAIN, "%s", report->left_out);
-    if (!source_traits(report->source)->lacks_activities && !recording->sees_only_haskell)
-        print_split(report);
     print_endings(report->source);
     print_runtime(report);
     print_settings(report);

@@ -46,9 +46,9 @@ static void print_bands(const HeapTrend *trend, bool shows_holders) {
             "It takes %d censuses to tell what grows; record for longer, or with a shorter %s.",
             FEWEST_TELLING_CENSUSES,
             metric_set_find(&trend->latest, HEAP_PAUSE) ? "--heap-interval" : "+RTS -i");
-    else if (shown == 0 && trend->live.is_growing)
+    else if (shown == 0 && trend->rise.is_growing)
         print_line(STYLE_PLAIN, "The growth is spread over many kinds of data.");
-    else if (shown == 0 && trend->live.end.value > 2 * trend->live.first + SMALLEST_RISE)
+    else if (shown == 0 && trend->rise.end.value > 2 * trend->rise.first + SMALLEST_RISE)
         print_line(
             STYLE_PLAIN,
             "It has grown, but not steadily to the end; record for longer to see if it goes on.");
@@ -58,20 +58,21 @@ static void print_bands(const HeapTrend *trend, bool shows_holders) {
 
 static void print_trend(const HeapTrend *trend, bool shows_holders) {
     g_autofree char *since =
-        trend->live.start.time > trend->first_time
-            ? g_strdup_printf(" from %s on", spell_time(trend->live.start.time).text)
+        trend->rise.start.time > trend->first_time
+            ? g_strdup_printf(" from %s on", spell_time(trend->rise.start.time).text)
             : NULL;
     g_autofree char *rate = g_strdup_printf(
-        ", growing by %s a second%s", spell_bytes((uint64_t)MAX(trend->live.per_second, 0)).text,
+        ", growing by %s a second%s", spell_bytes((uint64_t)MAX(trend->rise.per_second, 0)).text,
         or_empty(since));
     if (trend->censuses == 1) {
         print_heading("Heap of process %u: %s live, in one census", trend->pid,
-                      spell_bytes(trend->live.end.value).text);
+                      spell_bytes(trend->rise.end.value).text);
     } else {
         print_heading("Heap of process %u: %s live%s, from %s%s (%s censuses)", trend->pid,
-                      spell_bytes(trend->live.end.value).text,
-                      trend->has_shrunk ? " at its peak" : "", spell_bytes(trend->live.first).text,
-                      trend->live.is_growing ? rate : "", spell_count(trend->censuses).text);
+                      spell_bytes(trend->rise.end.value).text,
+                      trend->has_shrunk ? " before it shrank" : "",
+                      spell_bytes(trend->rise.first).text, trend->rise.is_growing ? rate : "",
+                      spell_count(trend->censuses).text);
         print_bands(trend, shows_holders);
     }
     if (trend->short_censuses > 0 && trend->censuses > 1)

@@ -33,7 +33,8 @@ static bool leave_out_idle_threads(Report *report, const ReportOptions *options)
     const Source *source = report->source;
     const Selection *selection = selector_selection(source->selector);
     if (!report_is_one_screen(options) || source_traits(source)->total != TOTAL_THREADS ||
-        selector_picks_stacks(source->selector) || selection->raw || selection->hide)
+        selector_picks_stacks(source->selector) || selection->raw || selection->hide ||
+        selection->only)
         return false;
     g_autoptr(IdleThreads) idle = idle_threads_find(source);
     Summary *summary = summary_create();
@@ -119,10 +120,8 @@ static void explain_inferred(Report *report) {
     FOR_EACH_ELEMENT (const TotalsRow, row, report->functions) {
         if (totals_is_lower_bound(row) &&
             percent_of(row->inferred, report->main.summary->weight) >= 1) {
-            notes_add(
-                report->advice,
-                "A total with ≥ rests on callers inferred from continuations, and may be more; "
-                "--no-inferred leaves those out.");
+            notes_add(report->advice, "A total with ≥ rests on inferred callers, and may be more; "
+                                      "--no-inferred leaves those out.");
             return;
         }
     }

@@ -6,6 +6,7 @@
 #include "profile/io_frames.h"
 #include "profile/tally.h"
 #include "view/report/probes_view.h"
+#include "view/report/sections.h"
 #include "view/terminal.h"
 
 #define SMALLEST_PART_PERCENT 1.0
@@ -141,10 +142,12 @@ static void print_unreadable(const Source *source, const char *protocol) {
 void spans_print(const Source *source, uint64_t limit) {
     g_autoptr(Spans) spans = spans_of(source);
     spans_split(spans, source->recording);
+    screen_set_worth(WORTH_SPANS);
     for (SpanKind kind = 0; kind < SPAN_KIND_COUNT; kind++)
         print_kind(spans, kind, limit);
+    screen_set_worth(WORTH_ANALYSES);
     print_slowest(spans, source->recording, MAX(limit / 2, SLOWEST_ROWS));
-    screen_section();
+    screen_keep();
     print_unreadable(source, METRIC_TLS);
     print_unreadable(source, METRIC_HTTP_2);
     Source wall;

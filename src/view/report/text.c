@@ -31,15 +31,6 @@ enum {
     FULL_ROWS = 40,
 };
 
-// How much each part of the first screen is worth: see view/screen.h.
-enum {
-    WORTH_OWN_CODE = 100,
-    WORTH_CHOSEN = 100, // the table of the event that the report is of
-    WORTH_ANALYSES = 70,
-    WORTH_OTHER_CODE = 50,
-    WORTH_DETAIL = 35,
-};
-
 static void print_findings(const GArray *findings, guint limit) {
     g_autoptr(GString) others = g_string_new(NULL);
     for (guint i = 0; i < findings->len; i++) {
@@ -107,7 +98,6 @@ static void print_analyses(const Report *report, const ReportOptions *options) {
     if (begins(report, options, HEAP_EVENT))
         heap_growth_print(report->source, !report_is_one_screen(options) ||
                                               !source_traits(report->source)->has_retainers);
-    screen_set_worth(WORTH_CHOSEN);
     spans_print(report->source, rows_of(options, OVERVIEW_SPANS));
     if (begins(report, options, EVENT_IO))
         peers_print(report->source, rows_of(options, OVERVIEW_ROWS));

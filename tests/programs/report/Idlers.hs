@@ -1,4 +1,5 @@
 -- A server with one slow request at a time, among threads that wait by design: "idlers SECONDS".
+-- With a second argument, each request hands its work to one thread, and waits for that.
 module Main where
 
 import Control.Concurrent
@@ -18,7 +19,7 @@ askBank sessions = threadDelay 200000 >> modifyIORef' sessions (+ 1)
 
 main :: IO ()
 main = do
-  [seconds] <- map read <$> getArgs
+  seconds : rest <- getArgs
   sessions <- newIORef 0
   listener <- socket AF_INET Stream 0
   bind listener (SockAddrInet 0 (tupleToHostAddress (127, 0, 0, 1))) >> listen listener 1
@@ -27,6 +28,9 @@ main = do
   reaper <- mkReaper defaultReaperSettings {reaperDelay = 30000000}
   reaperAdd reaper ()
   done <- newEmptyMVar
-  let request n = forkIO (askBank sessions >> if n <= (1 :: Int) then putMVar done () else void (request (n - 1)))
-  _ <- request (round (seconds * 5 :: Double))
+  jobs <- newChan
+  unless (null rest) (void (forkIO (forever (readChan jobs >>= \reply -> askBank sessions >> putMVar reply ()))))
+  let work = if null rest then askBank sessions else newEmptyMVar >>= \reply -> writeChan jobs reply >> takeMVar reply
+      request n = forkIO (work >> if n <= (1 :: Int) then putMVar done () else void (request (n - 1)))
+  _ <- request (round (read seconds * 5 :: Double))
   takeMVar done
