@@ -45,14 +45,18 @@ each_cause_in_the_runtime() {
     cures large-transaction 'readTVarIO' '-F 999' 'tally 20000' cured 25
 }
 
-test_cause_of_threads_that_stand_still() {
+each_cause_of_threads_that_stand_still() {
     program report/Causes
-    ghc-spy record -e wall -o ill -- "${RUN[@]}" tick 0 >ticks.ill
+    ghc-spy record -e wall -o ill -- "${RUN[@]}" tick 10000 >ticks.ill
     finds blocking-call 'a foreign call of Main.(runTool|system) stopped every thread.* -threaded' ill
+    ghc-spy record -e wall -o asleep -- "${RUN[@]}" tick 60000000 >/dev/null
+    equal 'findings if the other thread is not due' "$(finding_ids asleep)" '()'
     causes
-    ghc-spy record -e wall -o cured -- "${RUN[@]}" tick 0 >ticks.cured
+    ghc-spy record -e wall -o cured -- "${RUN[@]}" tick 10000 >ticks.cured
     equal 'findings after the remedy' "$(finding_ids cured)" '()'
     holds 'ticks after the remedy' "$(<ticks.cured)" "x > 5 * $(<ticks.ill) + 5"
+    cures blocking-call 'an unsafe foreign call of Main.* Make that foreign import safe' '-e wall' 'poll 2' cured 25 \
+        '[.functions[] | select(.name == "[off CPU]") | .total] | add // 0'
     start "${RUN[@]}" spin 0
     ghc-spy record -d 2.5 -o spin -p "$PID"
     contains <(ghc-spy report spin) 'has run without allocating'
@@ -93,10 +97,22 @@ each_cause_of_a_leak_has_its_own_remedy() {
     equal 'findings of threads that hold data' "$(finding_ids ping/ill)" '(thread-leak)'
 }
 
+test_cause_is_none_where_threads_come_and_go() {
+    causes
+    ghc-spy record -e wall,heap --heap-interval 200ms -o naps -- "${RUN[@]}" nap 3.5
+    holds threads "$(figure '.heap[0].threads.last' naps)" 'x > 1000'
+    equal findings "$(finding_ids naps)" '()'
+}
+
+full_cause_of_a_call_stack_in_unoptimised_code() {
+    causes -O0
+    leak_of call-stack HasCallStack
+}
+
 test_cause_of_a_leak_that_cannot_be_followed() {
     causes
     ghc-spy record -e heap --heap-interval 150ms -o ill -- "${RUN[@]}" entries 2 +RTS --nonmoving-gc
-    finds heap-growth 'MUT_VAR > Data.IntMap.* record -e alloc ' ill
+    finds heap-growth 'MUT_VAR > .*Data.IntMap.* record -e alloc ' ill
 }
 
 test_cause_of_growth_that_starts_late_or_ends_early() {
@@ -110,11 +126,15 @@ test_cause_of_growth_that_starts_late_or_ends_early() {
     finds heap-growth 'grows steadily, by [2-5][0-9.]+ MB a second' plain
     contains ill.txt '^causes \(pid [0-9]+\) was killed by SIGKILL at [0-9.]+ s\.$'
     lacks ill.txt 'Nothing in it grows'
+    equal 'findings up to before its end' "$(finding_ids plain --to -0.1)" '(heap-growth)'
     equal ending "$(figure '.processes[0].ended | [.status, .signal, .out_of_memory] | tostring' ill)" '[null,9,false]'
     exits 251 ghc-spy record -o full -- "${RUN[@]}" spike 3000000 +RTS -M20m
     contains <(ghc-spy report full) 'exited with status 251 \(heap exhausted\)'
-    "${RUN[@]}" lazy-sum 1.5 +RTS -hT -i0.01 -l -olown.eventlog
+    "${RUN[@]}" lazy-sum 1.5 +RTS -hT -i0 -l -olown.eventlog
     finds heap-growth 'grew steadily.* before it was used up' own.eventlog
+    equal 'the last census in JSON' "$(figure '.heap[0].live_bytes.last == .total' own.eventlog)" true
+    ghc-spy record --sampler ptrace -o asleep -- "${RUN[@]}" tick 60000000 >/dev/null
+    holds 'seconds until a sleeper ended' "$(figure '[.processes[].ended.time] | max / 1e9' asleep)" 'x > 0.6'
 }
 
 test_cause_of_memory_outside_the_heap() {
@@ -146,12 +166,13 @@ test_cause_of_memory_that_was_given_back() {
 test_cause_of_descriptors_that_pile_up() {
     needs_bpf
     causes
-    ghc-spy record -o plain -- "${RUN[@]}" files "$(stretched 1.5)" &
+    start "${RUN[@]}" files 20
+    ghc-spy record -o plain -d 1.5 -p "$PID" &
     local plain=$!
     cures descriptor-leak 'Most are of the file /etc/passwd. Main.readLoad opened 8[0-9]%' '-e descriptors --probe-budget 100' \
-        "files $(stretched 1.5)" cured 25
+        'files 1.5' cured 25
     wait "$plain"
-    finds descriptor-leak "'ghc-spy record -e descriptors -- COMMAND' shows who" plain
+    finds descriptor-leak "'ghc-spy record -e descriptors -p $PID' shows who" plain
     holds 'open for the one that closes them' "$(figure '[.functions[] | select(.name == "Main.readPage") | .total] | add // 0' ill)" 'x <= 1'
     near 'percent that are pipes' "$(share openPipe ill --focus Main)" 16.7 2
 }

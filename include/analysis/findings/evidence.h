@@ -16,7 +16,7 @@ typedef struct {
     const MetricSet *settings; // NULL if they were not recorded
     uint64_t duration;         // of the selected time in which it ran
     bool has_exited;           // before the recording ended
-    Ending ending;             // zeroes unless that was in the selected time
+    Ending ending;             // of that, whatever time is selected; or zeroes
     bool has_finished;         // it has exited of its own accord, and not for lack of memory
 
     // From the samples of -e cpu. Without those, the first two are the runtime's if it keeps them.

@@ -5,5 +5,5 @@ typedef struct {
     const char *id; // such as "idle-gc"
     char *problem;  // sentences that say what is wrong, with the figures that show it
     char *remedy;
-    double cost; // from 0 to 1: the share of the time, or of the memory, that it takes
+    double cost; // the share of the time or of the memory that it takes; above 1 if it is fatal
 } Finding;

@@ -1,5 +1,5 @@
 // What is wrong with a program, as far as a recording shows it, and what to change. A wrong finding
-// is worse than none, so each needs clear evidence. docs/profiling.md lists them.
+// is worse than none, so each needs clear evidence. docs/findings.md lists them.
 #pragma once
 
 #include "analysis/findings/finding.h"

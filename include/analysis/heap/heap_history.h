@@ -20,18 +20,18 @@ typedef struct {
     size_t censuses;
     size_t short_censuses; // that may be short, and are left out of the figures unless all may be
     uint64_t first_time;
-    uint64_t last_time;
     Growth live;
+    Growth rise; // the same; or with `has_shrunk`, up to where it began to shrink
     Growth foreign;
     Growth pinned_waste;
     Growth sliced_buffers;
     Growth call_stacks;
     Growth threads;
-    GArray *bands;    // of BandTrend: those that rose while `live` did, fastest first
+    GArray *bands;    // of BandTrend: those that rose during `rise`, fastest first
     MetricSet latest; // the topics HEAP_TOPIC and HEAP_THREADS_TOPIC of the last census
     MetricSet latest_threads;
     uint64_t longest_pause;
-    bool has_shrunk; // after it grew. All figures of growth then end at the largest census
+    bool has_shrunk; // after it grew
 } HeapTrend;
 
 HeapHistory *heap_history_create(void);

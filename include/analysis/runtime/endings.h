@@ -14,6 +14,8 @@ typedef struct {
     int signal;            // ENDING_UNKNOWN likewise, or if it was not killed
 } Ending;
 
+// For a set of TOPIC_EXIT.
+Ending ending_of(const MetricSet *set);
 // Of Ending: those in the selected time and processes, abnormal ones first.
 GArray *endings_of(const Source *source);
 // Whether it was killed, or gave a status other than 0.

@@ -22,13 +22,13 @@ static double concentration(const HeapTrend *trend, guint count) {
     uint64_t rise = 0;
     for (guint i = 0; i < MIN(trend->bands->len, count); i++)
         rise += growth_rise(g_array_index(trend->bands, BandTrend, i).bytes);
-    return fraction_of(rise, growth_rise(trend->live));
+    return fraction_of(rise, growth_rise(trend->rise));
 }
 
 // A program at work on its input builds many kinds of data, and then ends. A leak piles up a few
 // kinds, often unevaluated, or goes on for longer than any loading does.
 static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
-    if (growth_rise(trend->live) < LEAST_GROWTH || trend->bands->len == 0)
+    if (growth_rise(trend->rise) < LEAST_GROWTH || trend->bands->len == 0)
         return false;
     // Nothing gets into a compact region by accident. Agda keeps the modules that it has checked
     // there.
@@ -36,11 +36,15 @@ static bool is_leak(const Evidence *evidence, const HeapTrend *trend) {
     if (evidence->has_finished &&
         strstr(fastest->holder ? fastest->holder : fastest->name, "COMPACT_NFDATA"))
         return false;
+    // The stacks of threads whose number has levelled off are no leak, and those of leaked threads
+    // have a finding of their own.
+    if (strcmp(fastest->name, "STACK") == 0 && leak_has_more_threads(trend))
+        return false;
     bool is_lazy = band_is_thunk(fastest) && concentration(trend, 1) >= 0.4;
     if (trend->has_shrunk) // so the program has used its data, and may have needed it
         return is_lazy && evidence->has_exited;
     return concentration(trend, 3) >= 0.85 || is_lazy ||
-           (!evidence->has_finished && growth_duration(trend->live) >= LONG_GROWTH_TIME);
+           (!evidence->has_finished && growth_duration(trend->rise) >= LONG_GROWTH_TIME);
 }
 
 // A second leak, of thunks that neither hold the fastest band nor are held by it; or NULL.
@@ -49,7 +53,7 @@ static const BandTrend *other_leak(const HeapTrend *trend) {
     for (guint i = 0; first->holder && i < trend->bands->len; i++) {
         const BandTrend *band = &g_array_index(trend->bands, BandTrend, i);
         if (band_is_thunk(band) && band->holder &&
-            growth_rise(band->bytes) >= growth_rise(trend->live) / SECOND_LEAK_SHARE &&
+            growth_rise(band->bytes) >= growth_rise(trend->rise) / SECOND_LEAK_SHARE &&
             !g_str_has_prefix(band->holder, first->holder) &&
             !g_str_has_prefix(first->holder, band->holder))
             return band;
@@ -75,7 +79,7 @@ static void append_band(GString *text, const HeapTrend *trend, const BandTrend *
     g_autofree char *holder = shortened(band->holder);
     g_string_append_printf(text, " %.0f%% of the growth is %s%s%s.",
                            percent_of(growth_rise(band->bytes),
-                                      MAX(growth_rise(band->bytes), growth_rise(trend->live))),
+                                      MAX(growth_rise(band->bytes), growth_rise(trend->rise))),
                            band->name, band->holder ? ", held by " : "", holder);
 }
 
@@ -118,7 +122,7 @@ static char *advise(const Evidence *evidence, const HeapTrend *trend, const Band
 
 static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
     const BandTrend *other = other_leak(trend);
-    g_autofree char *growth = describe_growth(trend->live, UNIT_BYTES);
+    g_autofree char *growth = describe_growth(trend->rise, UNIT_BYTES);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "Live data %s steadily, %s%s.", trend->has_shrunk ? "grew" : "grows",
                     growth, trend->has_shrunk ? ", before it was used up" : "");
@@ -126,7 +130,7 @@ static void report_growth(const Evidence *evidence, const HeapTrend *trend) {
     if (other)
         append_band(text, trend, other);
     evidence_add_finding(evidence, "heap-growth",
-                         fraction_of(growth_rise(trend->live), trend->live.end.value),
+                         fraction_of(growth_rise(trend->rise), trend->rise.end.value),
                          g_string_free(text, false), advise(evidence, trend, other));
 }
 
@@ -174,7 +178,7 @@ static char *holding_threads(const HeapTrend *trend) {
     return NULL;
 }
 
-// Returns whether they explain the heap's growth too.
+// Returns whether they hold the heap's growth too.
 static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend) {
     uint64_t finished = metric_set_value(&trend->latest_threads, HEAP_FINISHED_THREADS);
     if (!(trend->threads.is_growing && growth_rise(trend->threads) >= FEWEST_LEAKED_THREADS) &&
@@ -187,9 +191,8 @@ static bool find_leaked_threads(const Evidence *evidence, const HeapTrend *trend
                              &(ThreadGrowth){trend->threads.start.value, trend->threads.end.value,
                                              finished, growth_duration(trend->threads),
                                              .function = function},
-                             root ? growth_rise(trend->live) : 0);
-    return root || (trend->bands->len > 0 &&
-                    strcmp(g_array_index(trend->bands, BandTrend, 0).name, "STACK") == 0);
+                             root ? growth_rise(trend->rise) : 0);
+    return root;
 }
 
 bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
@@ -200,7 +203,7 @@ bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
     find_waste(evidence, &trend->latest);
     bool is_of_threads = find_leaked_threads(evidence, trend);
     bool are_enough = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
-    bool leaks = (are_enough ? trend->live.is_growing : figures_grow) && is_leak(evidence, trend);
+    bool leaks = (are_enough ? trend->rise.is_growing : figures_grow) && is_leak(evidence, trend);
     if (leaks && !is_of_threads)
         report_growth(evidence, trend);
     return are_enough || leaks;

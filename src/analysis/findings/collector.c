@@ -43,21 +43,21 @@ static bool find_forced_collections(const Evidence *evidence) {
         asker = asker ? asker : row->asker;
         time += row->asker ? row->weight : 0;
     }
-    if (!is_notable(evidence, time))
+    if (time < LEAST_GC_TIME || fraction_of(time, evidence->cpu_time) < NOTABLE_SHARE)
         return false;
     bool are_major = time_in(evidence, FRAME_MAJOR, NULL) > evidence->gc_time / 2;
     uint64_t count = are_major ? runtime_major_collections(&evidence->totals)
                                : runtime_collection_count(&evidence->totals);
     // The runtime makes one more as the program exits.
-    if (count >= FEWEST_FORCED + (uint64_t)evidence->has_finished)
-        evidence_add_finding(
-            evidence, "forced-gc", fraction_of(time, evidence->cpu_time),
-            g_strdup_printf("%.0f%% of the CPU time goes to collections that %s asks for, as with "
-                            "performGC. There were %s%s collections in %s.",
-                            percent_of(time, evidence->cpu_time), asker, spell_count(count).text,
-                            are_major ? " major" : "", spell_time(evidence->duration).text),
-            g_strdup(
-                "Take that call out, or make it far less often. No RTS option makes it cheaper."));
+    if (count < FEWEST_FORCED + (uint64_t)evidence->has_finished)
+        return false;
+    evidence_add_finding(
+        evidence, "forced-gc", fraction_of(time, evidence->cpu_time),
+        g_strdup_printf("%.0f%% of the CPU time goes to collections that %s asks for, as with "
+                        "performGC. There were %s%s collections in %s.",
+                        percent_of(time, evidence->cpu_time), asker, spell_count(count).text,
+                        are_major ? " major" : "", spell_time(evidence->duration).text),
+        g_strdup("Take that call out, or make it far less often. No RTS option makes it cheaper."));
     return true;
 }
 
@@ -161,12 +161,24 @@ static bool find_idle_collections(const Evidence *evidence) {
     return true;
 }
 
-// A parallel collection cannot start or end until each of its threads has had a CPU.
+// The time in which the collector is seen to do none of its jobs. Where the C compiler has inlined
+// the code in which its threads spin, that has no phase.
+static uint64_t time_without_work(const Evidence *evidence) {
+    g_autoptr(GArray) rows = collector_totals_by(evidence->collector, COLLECTOR_BY_PHASE, NULL, 0);
+    uint64_t working = 0;
+    FOR_EACH_ELEMENT (const CollectorRow, row, rows)
+        working += row->phase && strcmp(row->phase, PHASE_WAITING) != 0 ? row->weight : 0;
+    return evidence->gc_time - MIN(working, evidence->gc_time) + evidence->gc_gathering;
+}
+
+// A parallel collection cannot start or end until each of its threads has had a CPU. The runtime
+// uses no more of them than its affinity allows, unless -qn says so, but knows nothing of a quota.
 static bool find_too_many_capabilities(const Evidence *evidence) {
     uint64_t capabilities = evidence_setting(evidence, "capabilities");
     uint64_t cpus = evidence_cpus(evidence);
     if (cpus == 0 || capabilities <= cpus || !evidence_setting(evidence, "parallel_gc") ||
-        fraction_of(evidence->gc_time, evidence->cpu_time) < HIGH_GC_SHARE)
+        fraction_of(evidence->gc_time, evidence->cpu_time) < HIGH_GC_SHARE ||
+        fraction_of(time_without_work(evidence), evidence->cpu_time) < NOTABLE_SHARE)
         return false;
     g_autofree char *option = g_strdup_printf("-N%" PRIu64, cpus);
     g_autofree char *how = evidence_how_to_set(evidence, option);
@@ -240,7 +252,9 @@ static void find_small_nursery(const Evidence *evidence) {
             "only %s, so it filled %s times in %s, often before its data could die.",
             percent_of(evidence->gc_time, evidence->cpu_time), spell_bytes(nursery).text,
             spell_count(count).text, spell_time(evidence->duration).text),
-        g_strdup_printf("%s, which takes 64 MiB of memory for each capability.", how));
+        g_strdup_printf("%s, which takes 64 MiB of memory for each capability. Try -A16m too, "
+                        "since a nursery that outgrows the CPU's cache slows other code.",
+                        how));
 }
 
 // The major collections that found about as much alive as the one before. A program that is still
@@ -252,8 +266,9 @@ static uint64_t count_repeated_majors(const Evidence *evidence, uint64_t *live) 
         RuntimeTotals step = runtime_totals_between(now - 1, now);
         uint64_t before = figures_live_bytes(now - 1);
         uint64_t after = figures_live_bytes(now);
-        if (runtime_major_collections(&step) == 0 || after < LARGE_HEAP ||
-            fraction_of(MIN(before, after), MAX(before, after)) < 0.85)
+        if (runtime_major_collections(&step) == 0 ||
+            !selector_holds_time(evidence->source->selector, now[-1].time / 2 + now->time / 2) ||
+            after < LARGE_HEAP || fraction_of(MIN(before, after), MAX(before, after)) < 0.85)
             continue;
         count += runtime_major_collections(&step);
         *live = after;
@@ -267,7 +282,7 @@ static void find_large_live_heap(const Evidence *evidence) {
     uint64_t live = 0;
     uint64_t majors = runtime_major_collections(&evidence->totals);
     uint64_t repeated = count_repeated_majors(evidence, &live);
-    if (repeated < 2 || repeated < majors / 8)
+    if (repeated < 2 || majors < 2 || repeated < majors / 8)
         return;
     g_auto(PauseSummary) pauses = {0};
     bool knows_pauses = pauses_summarise(evidence->source, &pauses);

@@ -56,12 +56,11 @@ static void gather(Evidence *evidence) {
     evidence->totals = runtime_totals_sum(all, source->selector);
     evidence->duration =
         evidence->totals.is_known ? evidence->totals.duration : source_duration(source);
-    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics)
-        evidence->has_exited |=
-            set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0;
-    g_autoptr(GArray) endings = endings_of(source);
-    if (endings->len > 0)
-        evidence->ending = g_array_index(endings, Ending, 0);
+    FOR_EACH_ELEMENT (const MetricSet, set, source->recording->metrics) {
+        if (set->process == evidence->process && strcmp(set->topic, TOPIC_EXIT) == 0)
+            evidence->ending = ending_of(set);
+    }
+    evidence->has_exited = evidence->ending.process;
     evidence->has_finished = evidence->has_exited && !evidence->ending.was_killed &&
                              !ending_lacked_memory(&evidence->ending);
     evidence->settings = source_latest_metrics(source, "settings");

@@ -49,7 +49,8 @@ void find_memory_limit(const Evidence *evidence) {
     Growth used = growth_of(readings);
     const char *cause = finding_of_cause(evidence);
     double share = fraction_of(used.end.value, limit);
-    bool is_dead = evidence->ending.is_out_of_memory;
+    bool is_dead = evidence->ending.is_out_of_memory &&
+                   selector_holds_time(evidence->source->selector, evidence->ending.time);
     // Any program's memory grows as it starts, so a forecast needs a cause that will go on.
     bool will_reach = cause && used.per_second > 0 && !evidence->has_exited &&
                       time_to_reach(used, limit) / FORESIGHT <= growth_duration(used);
@@ -87,10 +88,27 @@ void find_descriptor_leak(const Evidence *evidence) {
     bool grows = open.is_growing && growth_rise(open) >= FEWEST_LEAKED;
     bool is_near = limit && open.end.value >= FEWEST_LEAKED &&
                    fraction_of(open.end.value, limit) >= NEAR_LIMIT;
-    if ((!grows && !is_near) || g_strcmp0(kind, DESCRIPTORS_OF_CLIENTS) == 0)
-        return;
-    GString *problem = g_string_new(NULL);
     g_autofree char *growth = describe_growth(open, UNIT_EVENTS);
+    bool are_of_clients = g_strcmp0(kind, DESCRIPTORS_OF_CLIENTS) == 0;
+    if (grows && are_of_clients && !is_near)
+        evidence_add_doubt(
+            evidence,
+            "Connections from clients grow %s. If the clients do not, those are never closed.",
+            growth);
+    if (!is_near && (!grows || are_of_clients))
+        return;
+    double share;
+    Text opener = evidence_heaviest_function(evidence, EVENT_DESCRIPTORS, &share);
+    g_autofree char *how = evidence_how_to_record(evidence, EVENT_DESCRIPTORS);
+    // A program that has finished may have needed them all, and closed them at its end.
+    if (evidence->has_finished && !is_near && !opener) {
+        evidence_add_doubt(
+            evidence,
+            "Open descriptors grew %s. If it should not need that many, %s shows who opens them.",
+            growth, how);
+        return;
+    }
+    GString *problem = g_string_new(NULL);
     if (grows)
         g_string_printf(problem, "Open descriptors pile up, %s.", growth);
     else
@@ -104,17 +122,16 @@ void find_descriptor_leak(const Evidence *evidence) {
     if (kind)
         g_string_append_printf(problem, " Most are %s%s.",
                                g_str_has_prefix(kind, "the ") ? "of " : "", kind);
-    double share;
-    Text opener = evidence_heaviest_function(evidence, EVENT_DESCRIPTORS, &share);
     if (opener)
         g_string_append_printf(problem, " %s opened %.0f%% of those whose opening was seen.",
                                opener, 100 * share);
-    g_autofree char *how = evidence_how_to_record(evidence, EVENT_DESCRIPTORS);
     evidence_add_finding(
         evidence, "descriptor-leak",
         is_near ? SURE_FIRST : fraction_of(growth_rise(open), open.end.value),
         g_string_free(problem, false),
-        opener
+        are_of_clients ? g_strdup("If it has that many clients, raise the limit with ulimit -n. If "
+                                  "not, close each connection with bracket or finally.")
+        : opener
             ? g_strdup("Close each there, with bracket or withFile. A lazy readFile keeps its file "
                        "open until all of it has been used.")
             : g_strdup_printf("%s shows who opens them.", how));

@@ -104,7 +104,8 @@ static char *advise_on_foreign_growth(const Evidence *evidence, const GArray *ce
             "falls after a performMajorGC, it is theirs; if not, it is never freed.");
     Source faults;
     bool has_faults = source_find_event(evidence->source, EVENT_PAGE_FAULTS, &faults);
-    return g_strdup_printf("No finalizer waits to free it, so look for a malloc with no free, or a "
+    return g_strdup_printf("No finalizer waits to free it. Unless it is one buffer that is still "
+                           "being filled, look for a malloc with no free, or a "
                            "ForeignPtr with no finalizer.%s%s%s",
                            has_faults ? "" : " ", has_faults ? "" : how,
                            has_faults ? "" : " shows who allocates it.");
@@ -151,6 +152,11 @@ static void find_memory_given_back(const Evidence *evidence, const MetricSet *ce
 
 void find_memory_outside_heap(const Evidence *evidence) {
     g_autoptr(GArray) censuses = source_metrics(evidence->source, HEAP_TOPIC);
+    // What a short census has not reached would pass for dead.
+    for (guint i = censuses->len; i-- > 0;) {
+        if (metric_set_value(&g_array_index(censuses, MetricSet, i), HEAP_MAY_BE_SHORT))
+            g_array_remove_index(censuses, i);
+    }
     if (!find_pending_finalizers(evidence, censuses))
         find_foreign_growth(evidence, censuses);
     if (censuses->len > 0)

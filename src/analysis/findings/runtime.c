@@ -96,6 +96,7 @@ static void doubt_loop(const Evidence *evidence) {
 
 // The samples of one listing of the threads come together, and have one time.
 typedef struct {
+    const char *reason; // that a thread has while its call holds up the others
     GHashTable *packages;
     GHashTable *callers; // tallies of the time in which others were held up
     GHashTable *others;
@@ -115,7 +116,14 @@ static void end_listing(BlockingSearch *search) {
     search->caller = search->other = NULL;
 }
 
-// A thread that waits for an MVar or a TVar would not have run anyway.
+// A thread that is off its CPU may also be waiting for a page, or be stopped.
+static bool is_in_c(const ShownStack *stack, const char *reason) {
+    return strcmp(reason, FRAME_OFF_CPU) != 0 ||
+           (stack->depth > 1 && stack->frames[stack->depth - 2].frame->kind == FRAME_FOREIGN);
+}
+
+// A thread that waits for an MVar, a TVar or a later time would not have run anyway. One whose
+// delay is over counts as runnable.
 static void look_for_blocking(void *context, const Sample *sample, const ShownStack *stack,
                               size_t root_count) {
     BlockingSearch *search = context;
@@ -123,29 +131,33 @@ static void look_for_blocking(void *context, const Sample *sample, const ShownSt
         end_listing(search);
     search->time = sample->time;
     const char *reason = sample_wait_reason(sample);
-    const Frame *place = reason ? own_place(search->packages, stack) : NULL;
-    place = place || !reason ? place : waiting_place(stack);
     if (!reason)
         return;
-    if (strcmp(reason, FRAME_WAITING_FOREIGN) == 0) {
+    const Frame *place = own_place(search->packages, stack);
+    place = place ? place : waiting_place(stack);
+    if (strcmp(reason, search->reason) == 0 && is_in_c(stack, reason)) {
         search->caller = place;
         search->call_weight = sample->weight;
-    } else if (g_strv_contains(
-                   (const char *[]){FRAME_RUNNABLE, FRAME_WAITING_DELAY, FRAME_WAITING_IO, NULL},
-                   reason)) {
+    } else if (strcmp(reason, FRAME_RUNNABLE) == 0 ||
+               (strcmp(reason, FRAME_WAITING_IO) == 0 &&
+                strcmp(search->reason, FRAME_OFF_CPU) != 0)) {
         search->other = place ? place : stack->frames[stack->depth - 1].frame;
     }
 }
 
+// Without -threaded any foreign call stops the other threads. With it only an unsafe one does, and
+// only those of its capability, unless they need a collection: that is gc-stall.
 static void find_blocking_call(const Evidence *evidence) {
     Source wall;
-    if (!evidence->settings || evidence_setting(evidence, "threaded") ||
+    bool is_threaded = evidence_setting(evidence, "threaded");
+    if (!evidence->settings || evidence_has_finding(evidence, "gc-stall") ||
         !source_find_event(evidence->source, EVENT_WALL, &wall))
         return;
     g_autoptr(GHashTable) packages = own_packages_of(wall.recording);
     g_autoptr(GHashTable) callers = tally_create();
     g_autoptr(GHashTable) others = tally_create();
-    BlockingSearch search = {packages, callers, others};
+    BlockingSearch search = {is_threaded ? FRAME_OFF_CPU : FRAME_WAITING_FOREIGN, packages, callers,
+                             others};
     source_replay(&wall, (StackConsumer){&search, look_for_blocking});
     end_listing(&search);
     double share = fraction_of(search.blocked, evidence->duration);
@@ -153,13 +165,14 @@ static void find_blocking_call(const Evidence *evidence) {
         return;
     evidence_add_finding(
         evidence, "blocking-call", share,
-        g_strdup_printf(
-            "For %s of %s, a foreign call of %s stopped every thread, such as the one in "
-            "%s. Without -threaded, all threads share one OS thread.",
-            spell_time(MIN(search.blocked, evidence->duration)).text,
-            spell_time(evidence->duration).text, tally_heaviest(callers, NULL),
-            tally_heaviest(others, NULL)),
-        g_strdup("Link it with -threaded."));
+        g_strdup_printf("For %s of %s, %s foreign call of %s stopped %s, such as the one in %s.%s",
+                        spell_time(MIN(search.blocked, evidence->duration)).text,
+                        spell_time(evidence->duration).text, is_threaded ? "an unsafe" : "a",
+                        tally_heaviest(callers, NULL),
+                        is_threaded ? "threads that could have run" : "every thread",
+                        tally_heaviest(others, NULL),
+                        is_threaded ? "" : " Without -threaded, all threads share one OS thread."),
+        g_strdup(is_threaded ? "Make that foreign import safe." : "Link it with -threaded."));
 }
 
 void find_runtime_trouble(const Evidence *evidence) {

@@ -6,6 +6,16 @@ static bool is_named(const Location *location, const char *name) {
     return location->frames->kind == FRAME_RUNTIME && g_strcmp0(location->frames->name, name) == 0;
 }
 
+// The innermost function that is not of base or stm; or else `caller`.
+static const Frame *user_of(const Sample *sample, const Frame *caller) {
+    for (size_t i = sample->depth; i-- > 0;) {
+        const Frame *frame = location_innermost(sample->stack[i]);
+        if (frame->kind == FRAME_HASKELL && !frame_is_plumbing(frame))
+            return frame;
+    }
+    return caller;
+}
+
 // See rts/Schedule.c. A bound thread's OS thread enters the scheduler by scheduleWaitThread, and a
 // worker by scheduleWorker. Only the C frames above the innermost Haskell code count.
 void runtime_costs_add(RuntimeCosts *costs, const Sample *sample) {
@@ -29,7 +39,7 @@ void runtime_costs_add(RuntimeCosts *costs, const Sample *sample) {
     const Location *leaf = caller ? sample->stack[sample->depth - 1] : NULL;
     if (leaf && (is_named(leaf, "stmReadTVar") || is_named(leaf, "stmWriteTVar") ||
                  is_named(leaf, "get_entry_for")))
-        tally_add(costs->tvar_users, caller->name, sample->weight);
+        tally_add(costs->tvar_users, user_of(sample, caller)->name, sample->weight);
     if (!hands_over)
         return;
     costs->handing_over += sample->weight;

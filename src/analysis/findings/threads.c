@@ -61,6 +61,9 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
     if (held_bytes)
         g_string_append_printf(problem, " With them, live data has grown by %s.",
                                spell_bytes(held_bytes).text);
+    if (evidence->has_finished && !are_finished)
+        g_string_append(problem,
+                        " That is a leak unless the program waits for them all before it ends.");
     // A thread takes about a kilobyte at the least.
     evidence_add_finding(
         evidence, "thread-leak",

@@ -209,6 +209,7 @@ static GArray *band_trends(const ProcessHistory *process, const GPtrArray *censu
 // A space leak often ends with its data being used up. If the censuses grow up to the largest, and
 // then fall by half, this drops the later ones.
 static bool cut_at_peak(GPtrArray *censuses) {
+    g_auto(Text) stack = text_new("STACK");
     guint peak = 0;
     for (guint i = 0; i < censuses->len; i++) {
         if (read_figure(censuses->pdata[i], HEAP_LIVE) >
@@ -223,7 +224,12 @@ static bool cut_at_peak(GPtrArray *censuses) {
     if (whole.is_growing || !growth.is_growing || whole.end.value > growth.end.value / 2 ||
         whole.end.time - growth.end.time > growth_duration(growth))
         return false;
-    g_ptr_array_set_size(censuses, (gint)peak + 1);
+    // A chain of thunks turns into stack as it is forced, which is the end of its growth.
+    guint end = peak;
+    while (end > 0 && read_band(censuses->pdata[end], stack) >
+                          read_figure(censuses->pdata[end], HEAP_LIVE) / 10)
+        end--;
+    g_ptr_array_set_size(censuses, (gint)(end + 1 >= FEWEST_TELLING_CENSUSES ? end : peak) + 1);
     return true;
 }
 
@@ -236,17 +242,14 @@ static HeapTrend *heap_trend_of(const ProcessHistory *process) {
         }
     }
     const Census *latest = &g_array_index(process->censuses, Census, process->censuses->len - 1);
-    bool has_shrunk = cut_at_peak(censuses);
-    Growth live = growth_in(censuses, read_figure, HEAP_LIVE);
     HeapTrend *trend = g_new(HeapTrend, 1);
     *trend = (HeapTrend){process->id,
                          process->pid,
                          process->total_count,
                          process->short_count,
                          ((Census *)censuses->pdata[0])->figures.time,
-                         live.end.time,
-                         live,
-                         growth_in(censuses, read_figure, HEAP_FOREIGN),
+                         growth_in(censuses, read_figure, HEAP_LIVE),
+                         .foreign = growth_in(censuses, read_figure, HEAP_FOREIGN),
                          growth_in(censuses, read_figure, HEAP_PINNED_WASTE),
                          growth_in(censuses, read_figure, HEAP_SLICED_BUFFERS),
                          growth_in(censuses, read_figure, HEAP_CALL_STACKS),
@@ -254,10 +257,11 @@ static HeapTrend *heap_trend_of(const ProcessHistory *process) {
                          NULL,
                          metric_set_share(&latest->figures, NULL),
                          metric_set_share(&latest->threads, NULL),
-                         process->longest_pause,
-                         has_shrunk};
+                         process->longest_pause};
+    trend->has_shrunk = cut_at_peak(censuses);
+    trend->rise = growth_in(censuses, read_figure, HEAP_LIVE);
     guint before = 0;
-    while (((Census *)censuses->pdata[before])->figures.time != live.start.time)
+    while (((Census *)censuses->pdata[before])->figures.time != trend->rise.start.time)
         before++;
     trend->bands = band_trends(process, g_ptr_array_remove_range(censuses, 0, before));
     return trend;

@@ -17,16 +17,20 @@ static int compare_endings(const void *left, const void *right) {
     return order ? order : COMPARE(a->time, b->time);
 }
 
+Ending ending_of(const MetricSet *set) {
+    return (Ending){set->process,
+                    set->time,
+                    metric_set_value(set, METRIC_KILLED),
+                    metric_set_value(set, METRIC_OUT_OF_MEMORY),
+                    value_of(set, METRIC_STATUS),
+                    value_of(set, METRIC_SIGNAL)};
+}
+
 GArray *endings_of(const Source *source) {
     GArray *endings = ARRAY_OF(Ending, NULL);
     g_autoptr(GArray) sets = source_metrics(source, TOPIC_EXIT);
     FOR_EACH_ELEMENT (const MetricSet, set, sets) {
-        Ending ending = {set->process,
-                         set->time,
-                         metric_set_value(set, METRIC_KILLED),
-                         metric_set_value(set, METRIC_OUT_OF_MEMORY),
-                         value_of(set, METRIC_STATUS),
-                         value_of(set, METRIC_SIGNAL)};
+        Ending ending = ending_of(set);
         if (set->process)
             g_array_append_val(endings, ending);
     }

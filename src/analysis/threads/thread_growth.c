@@ -21,33 +21,40 @@ static void leave_out_shutdown(GArray *sets, const GArray *exits) {
     }
 }
 
+// Listing a crowd takes long, and major collections are rare, so there may be too few readings for
+// the usual rule.
+static bool piles_up(const GArray *readings) {
+    Growth growth = growth_of(readings);
+    return (growth.is_growing && growth_rise(growth) >= LEAST_LEAKED) ||
+           (readings->len > 2 && growth.end.value >= CROWD &&
+            readings_always_rise(readings, LEAST_LEAKED));
+}
+
 // Threads that are only runnable are a backlog of work, and no leak. Finished ones pile up in any
-// busy program until a major collection frees them, so they count only if there was one, or if the
+// busy program until a major collection frees them, so they count only just after one, or if the
 // program is too idle for their number to change.
 static ThreadGrowth growth_in(const GArray *sets) {
     const MetricSet *first = &g_array_index(sets, MetricSet, 0);
     const MetricSet *last = first + sets->len - 1;
-    bool counts_finished =
-        metric_set_value(first, "major_collections") !=
-            metric_set_value(last, "major_collections") ||
-        metric_set_value(first, "finished") == metric_set_value(last, "finished");
-    g_autoptr(GArray) idle = readings_create();
+    g_autoptr(GArray) blocked = readings_create();
+    g_autoptr(GArray) kept = readings_create();
     uint64_t fewest_finished = UINT64_MAX;
     FOR_EACH_ELEMENT (const MetricSet, set, sets) {
-        uint64_t finished = counts_finished ? metric_set_value(set, "finished") : 0;
-        readings_add(idle, set->time, metric_set_value(set, "blocked") + finished);
+        uint64_t finished = metric_set_value(set, "finished");
+        readings_add(blocked, set->time, metric_set_value(set, "blocked"));
+        if (set > first && metric_set_value(set, "major_collections") !=
+                               metric_set_value(set - 1, "major_collections"))
+            readings_add(kept, set->time, finished);
         fewest_finished = MIN(fewest_finished, finished);
     }
-    Growth growth = growth_of(idle);
-    // Listing a crowd takes long, so there may be too few readings for that.
-    bool crowd_grows =
-        idle->len > 2 && growth.end.value >= CROWD && readings_always_rise(idle, LEAST_LEAKED);
+    bool counts_finished =
+        kept->len > 0 || metric_set_value(first, "finished") == metric_set_value(last, "finished");
     return (ThreadGrowth){metric_set_value(first, "unfinished") +
                               metric_set_value(first, "finished"),
                           metric_set_value(last, "unfinished") + metric_set_value(last, "finished"),
                           metric_set_value(last, "finished"), last->time - first->time,
-                          (growth.is_growing && growth_rise(growth) >= LEAST_LEAKED) ||
-                              crowd_grows || (fewest_finished >= CROWD && sets->len > 1)};
+                          piles_up(blocked) || piles_up(kept) ||
+                              (counts_finished && fewest_finished >= CROWD && sets->len > 1)};
 }
 
 ThreadGrowth thread_growth_of(const Source *source) {

@@ -23,6 +23,8 @@ import System.Mem (performGC, performMajorGC)
 foreign import ccall safe "abs" safeAbs :: CInt -> IO CInt
 foreign import ccall unsafe "abs" unsafeAbs :: CInt -> IO CInt
 foreign import ccall safe "system" system :: CString -> IO CInt
+foreign import ccall unsafe "usleep" unsafeSleep :: CUInt -> IO CInt
+foreign import ccall safe "usleep" safeSleep :: CUInt -> IO CInt
 foreign import ccall unsafe "open" openFile' :: CString -> CInt -> IO CInt
 foreign import ccall unsafe "close" close :: CInt -> IO CInt
 foreign import ccall unsafe "pipe" pipe :: Ptr CInt -> IO CInt
@@ -156,7 +158,7 @@ remembering :: Bool -> Double -> IO ()
 remembering cured seconds = do
   cache <- newIORef IntMap.empty
   paced seconds $ \n -> forM_ [n * 1000 .. n * 1000 + 999] $ \key ->
-    modifyIORef' cache (IntMap.insert (if cured then key `rem` 5000 else key) key)
+    atomicModifyIORef' cache (\known -> (IntMap.insert (if cured then key `rem` 5000 else key) key known, ()))
 
 keepAlive :: ForeignPtr Word8 -> IO ()
 keepAlive buffer = forever (threadDelay 30000000 >> withForeignPtr buffer (`poke` 1))
@@ -210,11 +212,15 @@ runTool = withCString "sleep 0.8" system >>= \status -> when (status /= 0) (prin
 {-# NOINLINE runTool #-}
 
 -- Prints how often the other thread has run.
-ticking :: IO ()
-ticking = do
+ticking :: Int -> IO ()
+ticking period = do
   ticks <- newIORef (0 :: Int)
-  _ <- forkIO (forever (threadDelay 10000 >> modifyIORef' ticks (+ 1)))
+  _ <- forkIO (forever (threadDelay period >> modifyIORef' ticks (+ 1)))
   yield >> runTool >> readIORef ticks >>= print
+
+pollDevice :: Bool -> IO ()
+pollDevice cured = (if cured then safeSleep else unsafeSleep) 400000 >>= \status -> when (status > 0) (print status)
+{-# NOINLINE pollDevice #-}
 
 tally :: Bool -> [TVar Int] -> IO ()
 tally cured queues = (if cured then mapM readTVarIO queues else atomically (mapM readTVar queues)) >>= void . evaluate . sum
@@ -240,6 +246,7 @@ main = do
     "handles" -> logging cured seconds
     "entries" -> remembering cured seconds
     "ping" -> paced seconds (\_ -> replicateM_ 10 (mallocForeignPtrBytes 16000 >>= forkIO . keepAlive >>= when cured . killThread))
+    "nap" -> paced seconds (\_ -> replicateM_ 30 (forkIO (threadDelay 1000000)))
     "late" -> late seconds
     "lazy-sum" -> newIORef 0 >>= \total -> paced seconds (\n -> forM_ [n .. n + 3000] (modifyIORef total . (+))) >> readIORef total >>= evaluate >> paced (seconds / 4) (render 20000)
     "images" -> paced seconds (\_ -> newImage >>= when cured . finalizeForeignPtr)
@@ -249,7 +256,8 @@ main = do
     "files" -> paced seconds (\n -> replicateM_ 5 (readPage cured) >> readLoad cured >> when (n `rem` 10 == 0) (openPipe cured))
     "ask" -> (if cured then runInUnboundThread else id) (asking count)
     "clamp" -> forM_ [1 .. fromIntegral count] (clamp cured)
-    "tick" -> ticking
+    "tick" -> ticking count
+    "poll" -> forkIO (forever (render 100 1 >> yield)) >> replicateM_ count (yield >> pollDevice cured)
     "tally" -> replicateM count (newTVarIO 1) >>= tally cured
     "spin" -> void (evaluate (validate maxBound 1))
     _ -> error ("no cause " ++ name)
