@@ -113,7 +113,7 @@ test_inferred_callers_in_every_view() {
     equal 'the inferred part' "$(figure "$heavy | .inferred" all.eventlog)" $((total - plain))
     equal 'rows of that name' "$(figure "[$heavy] | length" all.eventlog)" 1
     equal 'under --only' "$(figure "$heavy | .self" all.eventlog --only Heavy)" "$total"
-    ghc-spy report all.eventlog >report.txt
+    ghc-spy report --full all.eventlog >report.txt
     contains report.txt '≥[0-9.]+% .* Heavy.receive$'
     contains report.txt 'Heavy.receive \[inferred\]'
     contains <(ghc-spy report all.eventlog --hide Main --callers Common.move) '≥.* Heavy.receive'
@@ -145,6 +145,7 @@ each_finding_unspecialised_code() {
     styled stack -DSPECIALISED
     record_for 1 -o cured
     does_not_find unspecialised cured
+    holds 'percent left in unknown calls' "$(share ';stg_(ap_|PAP)[^;]*$' cured)" "x < $(share ';stg_(ap_|PAP)[^;]*$' ill) / 2"
 }
 
 # The figures of docs/lazy-code.md. For the programs that the rule was tuned on, only the wrong share has a bound.

@@ -81,7 +81,9 @@ test_a_childs_full_pipe_is_found() {
     contains dump.txt 'its child seq \(pid [0-9]+\) is stuck writing to a pipe'
     ghc-spy record -e wall -d 2.5 -p "$PID"
     equal findings "$(figure '[.findings[].id] | join(" ")')" full-pipe
+    holds 'ms of waiting for the child' "$(figure '[.functions[] | select(.name | startswith("[waiting: child")) | .total] | add / 1e6')" 'x > 2000'
     start_until_ready "$BINARY" read-first
     ghc-spy record -e wall -d 1 -p "$PID"
     equal 'findings after the remedy' "$(figure '[.findings[] | select(.id == "full-pipe")] | length')" 0
+    holds 'ms of waiting that are left' "$(figure '[.functions[] | select(.name | startswith("[waiting: child")) | .total] | (add // 0) / 1e6')" 'x < 500'
 }

@@ -65,7 +65,7 @@ test_recipe_it_hangs() {
 test_recipe_guard_it_in_ci() {
     shop
     follow 'Guard it in CI' 3
-    contains <(grep -A 1 ' grew$' out) Main.countCustomers
+    contains <(grep -A 1 ' grew or shrank' out) Main.countCustomers
 }
 
 # On a threaded server, the time between two markers holds other threads' work too.

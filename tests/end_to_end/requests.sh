@@ -222,12 +222,15 @@ test_the_readmes_commands_explain_a_slow_service() {
     near 'seconds from when it was caused' "$(awk "BEGIN { print $(date +%s.%N -d "$(figure '.slowest_spans[0].date')") - $stalled }")" 0 "$(stretched 1)"
     contains report.txt "^ $(date +%T -d "$(figure '.slowest_spans[0].date')")\.[0-9]{3} +[0-9.]+ s  GET /"
     equal 'the parts add up' "$(figure '[(.spans[] | (.parts | add) == .total), (.slowest_spans[] | (.parts | add) == .length)] | all')" true
+    local before
+    before=$(route 'GET /price' .p50)
 
     store 16 0
     start_recording "$PID" -e wall,requests,io
     wrk -t1 -c8 -d1 -s mix.lua "http://$ADDRESS" >/dev/null
     stop_recording
     equal 'findings after the remedies' "$(figure '[.findings[] | select(.id == "pool-exhausted" or (.text | test("GET /price")))] | length')" 0
+    holds 'percent of the time of /price that is left' "$(route 'GET /price' "100 * .p50 / $before")" 'x < 75'
 }
 
 test_a_semaphore_is_a_pool_and_a_queue_of_jobs_is_not() {

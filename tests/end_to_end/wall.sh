@@ -111,4 +111,8 @@ vm_throttling_is_called_that() {
     finds cpu-throttled 'may use 20(\.0)? ms of CPU time in each 100 ms.*-N1' ghc-spy.eventlog
     does_not_find gc-stall ghc-spy.eventlog
     lacks ghc-spy.eventlog.txt 'unsafe call|does not allocate'
+    echo '400000 100000' >$group/cpu.max
+    ghc-spy record -e wall -F 99 -d 2 -o cured -p "$PID"
+    does_not_find cpu-throttled cured
+    holds 'percent throttled after the remedy' "$(share '\[throttled\]$' cured)" 'x < 2'
 }

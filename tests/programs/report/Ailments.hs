@@ -51,7 +51,7 @@ render size n = void (evaluate (length (concatMap show [n .. n + size])))
 dozing :: Double -> IO ()
 dozing seconds = do
   prices <- newIORef $! Map.fromDistinctAscList [(key, key) | key <- [1 .. 400000 :: Int]]
-  rounds seconds $ \n -> threadDelay 250000 >> modifyIORef' prices (Map.insert 1 n)
+  rounds seconds $ \n -> threadDelay 400000 >> modifyIORef' prices (Map.insert 1 n)
   readIORef prices >>= void . evaluate . Map.size
 
 countHit :: Bool -> IORef Int -> Int -> IO ()
@@ -129,6 +129,7 @@ audit True balance = atomically (readTVar balance) >>= evaluate . summarise >> r
 -- The writer sleeps in C: threadDelay needs the timer manager, which may share the busy capability.
 restarting :: Bool -> Double -> IO ()
 restarting cured seconds = do
+  setNumCapabilities 2
   balance <- newTVarIO 0
   _ <- forkOn 1 (forever (audit cured balance))
   done <- newEmptyMVar
@@ -151,10 +152,18 @@ search steps !found = search (steps - 1) ((found * 31 + steps) `rem` 1000003)
 -- obstacle, and then the worker would never get as far as a collection.
 stalling :: (Int -> IO ()) -> Double -> IO ()
 stalling obstacle seconds = do
+  setNumCapabilities 2
   _ <- forkOn 1 (rounds 1e6 (\n -> obstacle n >> threadDelay 20000))
   done <- newEmptyMVar
   _ <- forkOn 0 (rounds seconds (\n -> render 5000 n >> void (safeSleep 1000)) >> putMVar done ())
   takeMVar done
+
+overbooking :: Int -> Int -> IO ()
+overbooking capabilities count = do
+  setNumCapabilities capabilities
+  done <- newEmptyMVar
+  forM_ [1 .. 8] $ \worker -> forkOn worker (forM_ [1 .. count] (render 20000) >> putMVar done ())
+  replicateM_ 8 (takeMVar done)
 
 data Total = Total Int
 
@@ -205,6 +214,7 @@ main = do
   case name of
     "doze" -> dozing seconds
     "churn" -> busy seconds (void . evaluate . table 30000)
+    "overbook" -> overbooking (if cured then 1 else 8) (round seconds)
     "leak" -> leaking cured seconds
     "leak-in-c" -> leakingInC cured seconds
     "pin" -> pinning cured seconds
@@ -220,4 +230,5 @@ main = do
     "jumble" -> busy seconds (void . evaluate . jumble 30000)
     -- A fixed amount of work, whatever time it takes.
     "work" -> forM_ [1 .. round seconds] (render 20000)
+    "crowd" -> setNumCapabilities 2 >> forM_ [1 .. round seconds] (render 20000)
     _ -> error ("no ailment " ++ name)
