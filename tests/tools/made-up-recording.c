@@ -1,18 +1,20 @@
 // Writes recordings that would take too long to record, or whose every figure must be known.
 //
 //   made-up-recording shop FILE [slower]   10 s of a server with 500 threads, with spans and a leak
+//   made-up-recording pair FILE [later]    10 s of two processes, with waits and a peak in the heap
 //   made-up-recording long FILE SAMPLES    48 hours, with countless stacks and threads
 //   made-up-recording deep FILE            688 samples of 20,000 frames that never repeat
 #include "base/clock.h"
 #include "eventlog/recording_file.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 
 #define HOSTILE "</script><img src=x onerror=document.title=1>\xe2\x80\xae"
 #define LONG_FUNCTIONS 5000
 
-enum { CPU, ALLOC, HEAP };
+enum { CPU, ALLOC, WALL = ALLOC, HEAP, IO }; // the pair has wall in place of alloc
 
 typedef struct {
     Sink sink;
@@ -29,7 +31,7 @@ static Location *location_of(Maker *maker, const char *description) {
     Location *location = g_hash_table_lookup(maker->locations, description);
     if (location)
         return location;
-    g_auto(GStrv) parts = g_strsplit(description, ":", 2);
+    g_auto(GStrv) parts = g_strsplit(description, ":", description[0] == '[' ? 1 : 2);
     location = location_create_pseudo(g_hash_table_size(maker->locations) + 1, parts[0]);
     g_hash_table_insert(maker->locations, g_strdup(description), location);
     if (description[0] == '[')
@@ -58,7 +60,7 @@ static void push(Maker *maker, const char *frames) {
 }
 
 static void emit(Maker *maker, Sample sample) {
-    sample.process = &maker->process;
+    sample.process = sample.process ? sample.process : &maker->process;
     sample.stack = (const Location *const *)maker->stack->pdata;
     sample.depth = maker->stack->len;
     // Without the standard stack beside it, which only other tools read.
@@ -174,6 +176,102 @@ static void make_shop(Maker *maker, bool is_slower) {
     }
 }
 
+static void add_band(Maker *maker, MetricSet *bands, const char *path, const char *name,
+                     uint64_t megabytes) {
+    metric_set_add(bands, name, megabytes * 1000000, location_of(maker, name)->frames->package);
+    push(maker, path);
+    emit(maker, (Sample){bands->time, megabytes * 1000000, bands->process, .event = HEAP});
+}
+
+// Twelve bands stay for the whole run. Five larger ones are there only at 6 s, and one is too small
+// to have a path. At 8 s, one that was never among the ten largest is all that there is.
+static void add_pair_census(Maker *maker, uint64_t second) {
+    g_auto(MetricSet) bands = metric_set_make("heap.bands", &maker->process, second * SECOND);
+    for (int i = 0; second != 8 && i < (second == 6 ? 17 : 12); i++) {
+        g_autofree char *name = g_strdup_printf("%s.T%d", i < 12 ? "Steady" : "Data.Peak", i);
+        g_autofree char *path = g_strconcat(i < 12 ? "[cache];" : "[cache];Steady.T0;", name, NULL);
+        add_band(maker, &bands, path, name, i < 12 ? 10 : 60);
+    }
+    add_band(maker, &bands, "[cache];Small.Rest", "Small.Rest", 4);
+    add_band(maker, &bands, "[cache];[other]", "Small.Scattered", 1);
+    maker->sink.metrics(maker->sink.context, &bands);
+}
+
+// It holds 50 MB until it is killed at 3.5 s.
+static void add_helper(Maker *maker, const SampledProcess *helper, uint64_t time) {
+    if (time > 3500 * MILLISECOND || time % (500 * MILLISECOND) != 0)
+        return;
+    RuntimeFigures figures = {time, helper, .values[FIGURE_HEAP_BYTES] = 60000000};
+    maker->sink.figures(maker->sink.context, &figures);
+    bool is_last = time == 3500 * MILLISECOND;
+    g_auto(MetricSet) set = metric_set_make(is_last ? TOPIC_EXIT : "heap.bands", helper, time);
+    if (is_last) {
+        metric_set_add(&set, METRIC_KILLED, 1, NULL);
+        metric_set_add(&set, METRIC_SIGNAL, SIGTERM, NULL);
+    } else if (time % SECOND != 0) {
+        add_band(maker, &set, "[cache];Helper.Table", "Helper.Table", 50);
+    }
+    if (set.rows->len > 0)
+        maker->sink.metrics(maker->sink.context, &set);
+}
+
+// Each tenth of a second, thread 3 runs for 10 ms in a span. Twice it then waits for 40 ms more.
+static void add_job(Maker *maker, uint64_t tick) {
+    uint64_t time = tick * 10 * MILLISECOND, step = tick % 10;
+    uint64_t steps = tick / 10 == 20 || tick / 10 == 70 ? 5 : 1;
+    if (step == 0 || step == steps)
+        mark(maker, time + MICROSECOND, step ? "STOP job" : "START job", 3);
+    for (uint32_t event = step ? WALL : CPU; step < steps && event <= WALL; event++) {
+        push(maker, step == 0  ? "Main.job"
+                    : step < 4 ? "Main.job;[waiting: delay]"
+                               : "Main.job;[waiting: MVar]");
+        emit(maker, (Sample){time + 9 * MILLISECOND, 10 * MILLISECOND, .capability = 2,
+                             .haskell_thread = 3, .event = event,
+                             .activity = step ? ACTIVITY_WAITING : ACTIVITY_HASKELL});
+    }
+}
+
+// Thread 1 has capability 0 to itself. On capability 1, thread 2 runs for 5 s and then thread 10.
+// In the later version Work.render has gone, and Work.parse differs by less than the noise.
+static void add_work(Maker *maker, uint64_t tick, bool is_later) {
+    Sample sample = {tick * 10 * MILLISECOND, 10 * MILLISECOND, .haskell_thread = 1};
+    push(maker, tick < (is_later ? 510 : 500) ? "Main.run;Work.parse"
+                : is_later                    ? "Main.run;Work.draw"
+                                              : "Main.run;Work.render");
+    emit(maker, sample);
+    g_autofree char *step = g_strdup_printf("Main.run;Steps.step%d", (int)tick / 25);
+    push(maker, step);
+    sample.capability = 1;
+    sample.haskell_thread = tick < 500 ? 2 : 10;
+    emit(maker, sample);
+}
+
+static void make_pair(Maker *maker, bool is_later) {
+    static SampledProcess helper;
+    helper =
+        (SampledProcess){2, 4243, text_new("helper"), text_new("helper"), maker->process.runtime};
+    for (uint64_t tick = 0; tick < 1000; tick++) {
+        uint64_t time = tick * 10 * MILLISECOND;
+        add_work(maker, tick, is_later);
+        add_job(maker, tick);
+        add_helper(maker, &helper, time);
+        if (tick % 50 == 49) {
+            push(maker, "Main.query;[waiting: 10.0.0.5:5432]");
+            emit(maker,
+                 (Sample){time, 25 * MILLISECOND, .haskell_thread = 4, .activity = ACTIVITY_WAITING,
+                          .event = IO, .count = 1, .timing = {25 * MILLISECOND}});
+        }
+        if (tick % 10 == 0)
+            add_figures(maker, time);
+        if (tick % 10 == 6)
+            recording_writer_pause(
+                maker->file->writer,
+                &(GcPause){time, time + (tick == 646 ? 30 : 1) * MILLISECOND, &maker->process, 1});
+        if (tick % 100 == 0 && tick > 0)
+            add_pair_census(maker, tick / 100);
+    }
+}
+
 static GPtrArray *make_functions(Maker *maker, int count) {
     GPtrArray *functions = g_ptr_array_new();
     for (int i = 0; i < count; i++) {
@@ -219,16 +317,22 @@ static void make_deep(Maker *maker) {
 
 int main(int count, char **words) {
     if (count < 3)
-        g_error("usage: made-up-recording shop|long|deep FILE [ARGUMENT]");
+        g_error("usage: made-up-recording shop|pair|long|deep FILE [ARGUMENT]");
     bool is_shop = strcmp(words[1], "shop") == 0, is_long = strcmp(words[1], "long") == 0;
+    bool is_pair = strcmp(words[1], "pair") == 0;
+    uint64_t period = (is_pair ? 10 : 1) * MILLISECOND;
     uint64_t duration = (is_long ? 48 * 3600 : 10) * SECOND;
     ProfileInfo info = {1700000000 * SECOND,
                         text_new("bpf"),
                         text_new("shop --port 80 " HOSTILE),
-                        is_shop ? 3 : 1,
-                        {{text_new("cpu"), UNIT_NANOSECONDS, MILLISECOND, MILLISECOND},
-                         {text_new("alloc"), UNIT_BYTES},
-                         {text_new("heap"), UNIT_BYTES}}};
+                        is_pair   ? 4
+                        : is_shop ? 3
+                                  : 1,
+                        {{text_new("cpu"), UNIT_NANOSECONDS, period, period},
+                         is_pair ? (EventInfo){text_new("wall"), UNIT_NANOSECONDS, period, period}
+                                 : (EventInfo){text_new("alloc"), UNIT_BYTES},
+                         {text_new("heap"), UNIT_BYTES},
+                         {text_new("io"), UNIT_NANOSECONDS}}};
     g_autoptr(RecordingFile) file = recording_file_create(
         open(words[2], O_WRONLY | O_CREAT | O_TRUNC, 0644), words[2], &info, (RecordingStyle){0});
     Maker maker = {recording_writer_sink(file->writer),
@@ -240,6 +344,8 @@ int main(int count, char **words) {
                    g_rand_new_with_seed(1)};
     if (is_shop)
         make_shop(&maker, count > 3);
+    else if (is_pair)
+        make_pair(&maker, count > 3);
     else if (is_long)
         make_long(&maker, g_ascii_strtoull(words[3], NULL, 10), duration);
     else
