@@ -22,7 +22,28 @@ test_page_with_known_figures() {
     ghc-spy diff shop.eventlog slower.eventlog -o difference.html >/dev/null
     head -c 100000 shop.eventlog >cut.eventlog
     ghc-spy export cut.eventlog -o cut.html
+    made-up-recording pair pair.eventlog
+    made-up-recording pair later.eventlog later
+    ghc-spy export pair.eventlog -o pair.html
+    ghc-spy export pair.eventlog --focus Peak -e heap -o focus.html
+    ghc-spy export pair.eventlog --from 4 --to 7.5 -o stretch.html
+    ghc-spy diff pair.eventlog later.eventlog -o change.html >/dev/null
     page_checks shop
+}
+
+# Leaves service.html, of every event. Its probes need BPF.
+page_of_a_service() {
+    program probes/Service -threaded stripped
+    start_until_ready "${RUN[@]}"
+    local service=$PID PORT
+    PORT=$(cut -d' ' -f2 target.out)
+    load report 1 20
+    load stock 12 1
+    load order 2 5
+    ghc-spy record -F 999 -p "$service" -d 1.5 -e cpu,alloc,wall,heap,live,gc,exceptions,requests,io \
+        --heap-interval 200ms --symbols "$TWIN" -o service.eventlog
+    kill "${STARTED[@]: -4}"
+    ghc-spy export service.eventlog -o service.html
 }
 
 test_page_of_real_events() {
@@ -36,7 +57,8 @@ test_page_of_real_events() {
     ghc-spy export leak.eventlog -o leak.html
     ghc-spy heap -p "$PID" --json -o snapshot.html >snapshot.json
     kill "$PID"
-    page_checks real
+    [[ -z $HAS_BPF ]] || page_of_a_service
+    page_checks real ${HAS_BPF:+service}
 }
 
 # large_pages SAMPLES: of 48 hours.

@@ -6,11 +6,15 @@
 #include "base/clock.h"
 #include "export/json.h"
 
+#define NO_LANE 0
+
 typedef struct {
     json_t *description; // for page_writer_end
     Spans *spans;
     GArray *open_spans; // scratch space
     GPtrArray *notices;
+    uint32_t lane_event; // whose samples fill the lanes
+    GArray *lanes;       // those that page_lane_of has met
 } PageAnalyses;
 
 PageAnalyses page_analyse(const Source *source);
@@ -22,6 +26,12 @@ uint32_t page_spans_of(const PageAnalyses *analyses, const Sample *sample);
 
 // The parts of page_analyse that have files of their own. Each adds its fields to the description.
 void page_add_figures(PageAnalyses *analyses, const Source *source);
+void page_add_spans(PageAnalyses *analyses, const Source *source);
+
+GArray *page_lanes_create(void);
+// PageRow.lane, which counts from 1.
+uint32_t page_lane_of(const PageAnalyses *analyses, const Sample *sample);
+// It lists the lanes, so it comes after every sample has been given to page_lane_of.
 void page_add_capabilities(PageAnalyses *analyses, const Source *source);
 
 // The censuses of a snapshot event. The times of those that the page has room for are added to the

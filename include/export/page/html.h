@@ -10,6 +10,8 @@ typedef struct {
     double scale;         // multiplies its weights
     const char *title;
     const CallTree *full_tree; // the same samples with every frame; or NULL
+    // The noise of sampling in a scaled weight of 1. It grows with the weight's square root.
+    double unit_noise;
 } PageSide;
 
 // `sides` are the earlier and the later. `notes` are sentences to show at the top, or NULL.

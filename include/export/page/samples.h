@@ -8,7 +8,7 @@
 // The stacks as tables show them (see profile/charge.h), and with every frame.
 enum { CHARGED_TREE, FULL_TREE, PAGE_TREE_COUNT };
 
-// A sample, or several that differ only in time.
+// A sample, or several that differ only in time and lane.
 typedef struct {
     uint64_t time;
     uint64_t weight;
@@ -17,6 +17,7 @@ typedef struct {
     uint32_t thread;
     uint32_t spans; // a bit for each of the page's choices of span that it lies in
     Activity activity;
+    uint32_t lane; // of the sample whose time it has
 } PageRow;
 
 typedef struct {

@@ -1,15 +1,14 @@
 #include "export/page/analyses.h"
 
 #include "analysis/findings/findings.h"
+#include "analysis/runtime/endings.h"
+#include "export/page/sections.h"
 #include "profile/amounts.h"
 
 #define MOST_MARKERS 2000
 // With more markers than this, the starts and stops of spans would drown the others.
 #define FEW_MARKERS 100
 #define MARKER_COLUMNS 200
-#define MOST_SPAN_LABELS 500
-// Each takes two bits of a number that the page's scripts can hold in 31.
-#define MOST_SPAN_CHOICES 15
 
 static bool is_shown(const Source *source, const Marker *marker) {
     const char *text = or_empty(marker->text);
@@ -37,56 +36,71 @@ static void add_markers(PageAnalyses *analyses, const Source *source) {
     json_object_set_new(analyses->description, "markers", list);
 }
 
-// Of the label of that rank: the bit for its spans. The next is for the slowest 1% of them.
-static uint32_t span_bit(guint rank) {
-    return rank < MOST_SPAN_CHOICES ? 1U << 2 * rank : 0;
+static void append_words(GString *line, const char *option, const GPtrArray *words) {
+    for (guint i = 0; words && i < words->len; i++)
+        g_string_append_printf(line, " %s %s", option, (const char *)words->pdata[i]);
 }
 
-uint32_t page_spans_of(const PageAnalyses *analyses, const Sample *sample) {
-    spans_at(analyses->spans, sample, analyses->open_spans);
-    uint32_t bits = 0;
-    FOR_EACH_ELEMENT (const Span, span, analyses->open_spans) {
-        const SpanLabel *label = spans_label_of(analyses->spans, span);
-        if (!label)
-            continue;
-        bool is_slow = span->extent == SPAN_WHOLE && span->length >= label->lengths.p99;
-        bits |= span_bit(label->rank) | (is_slow ? span_bit(label->rank) << 1 : 0);
+// Whoever is given the page cannot otherwise know that it is only a part of the recording.
+static void note_selection(GPtrArray *notices, const Source *source) {
+    const Selection *selection = selector_selection(source->selector);
+    Amount from = spell_time(selection->from), to = spell_time(selection->to);
+    Amount slower_than = spell_time(source->slower_than);
+    const char *const options[][2] = {
+        {"--from", selection->from ? from.text : NULL},
+        {"--to", selection->to ? to.text : NULL},
+        {"--start", selection->start_marker},
+        {"--end", selection->end_marker},
+        {"--span", source->span},
+        {"--slower-than", source->slower_than ? slower_than.text : NULL},
+        {"--focus", selection->focus},
+        {"--hide", selection->hide}};
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (options[i][1])
+            g_string_append_printf(line, " %s %s", options[i][0], options[i][1]);
     }
-    return bits;
+    append_words(line, "--thread", selection->threads);
+    append_words(line, "--pid", source->programs ? NULL : selection->processes);
+    append_words(line, "--only", selection->only);
+    if (line->len > 0)
+        notes_add(notices, "This page shows a part of the recording: it was exported with%s.",
+                  line->str);
+    append_words(g_string_truncate(line, 0), "--pid", source->programs);
+    if (line->len > 0)
+        notes_add(notices, "This page leaves out the build tools, as if exported with%s.",
+                  line->str);
 }
 
-static void add_spans(PageAnalyses *analyses, const Source *source) {
-    Spans *spans = analyses->spans;
-    spans_split(spans, source->recording);
+static json_t *endings_json(const Source *source) {
+    g_autoptr(GArray) endings = endings_of(source);
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(spans->labels->len, MOST_SPAN_LABELS); i++) {
-        json_t *row = json_span_label(spans, spans->labels->pdata[i]);
-        json_object_set_new(row, "bit", json_count(span_bit(i)));
-        json_object_set_new(row, "slowBit", json_count(span_bit(i) << 1));
-        json_array_append_new(list, row);
+    FOR_EACH_ELEMENT (const Ending, ending, endings) {
+        g_autofree char *text = ending_describe(ending);
+        json_add(list, "{so so so sb}", "process", json_count(ending->process->id), "time",
+                 page_time(ending->time), "text", json_text(text), "isAbnormal",
+                 ending_is_abnormal(ending));
     }
-    if (spans->has_gaps)
-        notes_add(analyses->notices,
-                  "To keep the probes' cost down, markers were watched only part "
-                  "of the time, so some markers and spans are missing.");
-    bool is_thinned = false;
-    FOR_EACH (const SpanLabel *, label, spans->labels)
-        is_thinned |= label->timed < label->lengths.count;
-    if (is_thinned)
-        notes_add(analyses->notices,
-                  "To keep the cost down, only some requests were timed. So their times are "
-                  "estimates, and choosing a route shows the samples of those alone.");
-    if (spans->labels->len > MOST_SPAN_LABELS)
-        notes_add(analyses->notices, "Of %s labels of spans, the %d that took longest are shown.",
-                  spell_count(spans->labels->len).text, MOST_SPAN_LABELS);
-    json_object_set_new(analyses->description, "spans", list);
+    return list;
+}
+
+static json_t *sections_json(const Source *source, const GPtrArray *doubts) {
+    json_t *sections = json_array();
+    json_t *advice = section_add(sections, "Worth checking", NULL);
+    FOR_EACH (const char *, doubt, doubts)
+        section_say(advice, "%s", doubt);
+    sections_add_waiting(sections, source);
+    sections_add_heaps(sections, source);
+    sections_add_runtime(sections, source);
+    return sections;
 }
 
 PageAnalyses page_analyse(const Source *source) {
     const Recording *recording = source->recording;
     Interval extent = source_extent(source);
     uint64_t date = source_date(source);
-    g_autoptr(GArray) findings = findings_of(source, NULL);
+    g_autoptr(GPtrArray) doubts = notes_create();
+    g_autoptr(GArray) findings = findings_of(source, doubts);
     PageAnalyses analyses = {
         json_pack("{so so so so so so so}", "target", json_text(or_empty(recording->info.target)),
                   "date", json_text(date ? spell_date(date).text : NULL), "start",
@@ -96,16 +110,15 @@ PageAnalyses page_analyse(const Source *source) {
         spans_of(source),
         ARRAY_OF(Span, NULL),
         notes_create(),
+        profile_info_timeline_event(&recording->info),
+        page_lanes_create(),
     };
-    if (selector_picks_stacks(source->selector))
-        notes_add(analyses.notices, "This page was exported with only some threads or stacks.");
-    json_object_set_new(analyses.description, "seesOnlyHaskell",
-                        json_boolean(recording->sees_only_haskell));
+    note_selection(analyses.notices, source);
+    json_add(analyses.description, "{sb so so}", "seesOnlyHaskell", recording->sees_only_haskell,
+             "endings", endings_json(source), "sections", sections_json(source, doubts));
     add_markers(&analyses, source);
-    add_spans(&analyses, source);
+    page_add_spans(&analyses, source);
     page_add_figures(&analyses, source);
-    page_add_capabilities(&analyses, source);
-
     return analyses;
 }
 
@@ -113,5 +126,6 @@ void page_analyses_clear(PageAnalyses *analyses) {
     g_clear_pointer(&analyses->description, json_decref);
     g_clear_pointer(&analyses->spans, spans_destroy);
     g_clear_pointer(&analyses->open_spans, g_array_unref);
+    g_clear_pointer(&analyses->lanes, g_array_unref);
     g_clear_pointer(&analyses->notices, g_ptr_array_unref);
 }

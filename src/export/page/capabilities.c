@@ -1,27 +1,36 @@
-// The timeline of capabilities, for the page.
+// The lanes of the capabilities and the collector's pauses, for the page. It fills the lanes
+// itself, from the samples that are chosen.
 #include "export/page/analyses.h"
 
-#include "analysis/query/timeline.h"
 #include "analysis/runtime/pauses.h"
 #include "profile/amounts.h"
 
-// A cell takes about 14 bytes of the page, and a pause 20.
-#define MOST_CELLS 100000
-#define MOST_STEPS 10000
+#define MOST_LANES 256
+// A pause takes about 20 bytes of the page.
 #define MOST_PAUSES 50000
 
-static json_t *lane_json(const Timeline *timeline, const TimelineLane *lane, bool names_process) {
-    json_t *cells = json_array();
-    for (size_t i = 0; i < timeline->step_count; i++) {
-        for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-            double percent = percent_of(lane->cells[i].by_activity[activity], timeline->step);
-            json_array_append_new(cells, json_count((uint64_t)(10 * percent + 0.5)));
-        }
+typedef struct {
+    uint32_t process_id;
+    uint32_t capability;
+    uint32_t pid;
+} Lane;
+
+uint32_t page_lane_of(const PageAnalyses *analyses, const Sample *sample) {
+    if (sample->event != analyses->lane_event || sample->capability == NO_CAPABILITY ||
+        sample->activity == ACTIVITY_WAITING)
+        return NO_LANE;
+    GArray *lanes = analyses->lanes;
+    for (guint i = 0; i < lanes->len; i++) {
+        const Lane *lane = &g_array_index(lanes, Lane, i);
+        if (lane->capability == sample->capability && lane->process_id == sample->process->id)
+            return i + 1;
     }
-    g_autofree char *name =
-        names_process ? g_strdup_printf("%u: cap %u", lane->process->pid, lane->capability)
-                      : g_strdup_printf("capability %u", lane->capability);
-    return json_pack("{ss so}", "name", name, "cells", cells);
+    Lane lane = {sample->process->id, sample->capability, sample->process->pid};
+    return lanes->len < MOST_LANES ? g_array_append_val(lanes, lane)->len : NO_LANE;
+}
+
+GArray *page_lanes_create(void) {
+    return ARRAY_OF(Lane, NULL);
 }
 
 static int compare_longest_first(const void *left, const void *right) {
@@ -30,13 +39,25 @@ static int compare_longest_first(const void *left, const void *right) {
     return COMPARE(b->end - b->start, a->end - a->start);
 }
 
-static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
+static GArray *selected_pauses(const Source *source) {
+    GArray *pauses = ARRAY_OF(GcPause, NULL);
+    const GArray *all = recording_pauses(source->recording);
+    FOR_EACH_ELEMENT (const GcPause, pause, all) {
+        if (selector_holds(source->selector, pause->start, pause->process))
+            g_array_append_vals(pauses, pause, 1);
+    }
     g_array_sort(pauses, compare_longest_first);
+    return pauses;
+}
+
+static json_t *pauses_json(PageAnalyses *analyses, const GArray *pauses) {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(pauses->len, MOST_PAUSES); i++) {
         const GcPause *pause = &g_array_index(pauses, GcPause, i);
         json_add(list, "[o o o o]", page_time(pause->start), json_count(pause->end - pause->start),
-                 json_count(pause->generation), json_count(pause->waiting));
+                 pause->generation == UNKNOWN_GENERATION ? json_null()
+                                                         : json_count(pause->generation),
+                 json_count(pause->waiting));
     }
     if (pauses->len > MOST_PAUSES)
         notes_add(analyses->notices,
@@ -46,25 +67,18 @@ static json_t *pauses_json(PageAnalyses *analyses, GArray *pauses) {
 }
 
 void page_add_capabilities(PageAnalyses *analyses, const Source *source) {
-    g_autoptr(Timeline) timeline = timeline_create(source, MOST_STEPS);
-    guint count = timeline->lanes->len;
-    if (count * timeline->step_count > MOST_CELLS) {
-        timeline_destroy(timeline);
-        timeline = timeline_create(source, MOST_CELLS / count);
-    }
-    if (count == 0 && timeline->pauses->len == 0)
+    g_autoptr(GArray) pauses = selected_pauses(source);
+    if (analyses->lanes->len == 0 && pauses->len == 0)
         return;
-    const TimelineLane *lanes = (const TimelineLane *)timeline->lanes->data;
-    json_t *list = json_array();
-    for (guint i = 0; i < count; i++)
-        json_array_append_new(
-            list, lane_json(timeline, &lanes[i], lanes[0].process != lanes[count - 1].process));
+    json_t *lanes = json_array();
+    FOR_EACH_ELEMENT (const Lane, lane, analyses->lanes)
+        json_add(lanes, "[o o]", json_count(lane->pid), json_count(lane->capability));
     g_autofree char *estimates = pauses_gaps_note(source);
     g_auto(PauseSummary) summary = {0};
     json_t *figures = pauses_summarise(source, &summary) ? json_lengths(&summary.all) : json_null();
-    json_object_set_new(analyses->description, "capabilities",
-                        json_pack("{so so so sf so so}", "estimates", json_text(estimates),
-                                  "pauseFigures", figures, "start", page_time(timeline->start),
-                                  "step", (double)timeline->step / (double)MICROSECOND, "lanes",
-                                  list, "pauses", pauses_json(analyses, timeline->pauses)));
+    json_add(analyses->description, "{s{so so so so so sb}}", "capabilities", "estimates",
+             json_text(estimates), "pauseFigures", figures, "event",
+             json_count(analyses->lane_event), "lanes", lanes, "pauses",
+             pauses_json(analyses, pauses), "hasEveryPause",
+             !estimates && pauses->len <= MOST_PAUSES);
 }

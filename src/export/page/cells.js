@@ -47,6 +47,12 @@ function nameCell(name, colour) {
   return cell;
 }
 
+/** @param {HTMLElement} cell @param {string} note may be empty @returns {HTMLElement} the cell, with that below its text */
+function withNote(cell, note) {
+  if (note) cell.append(wrap("div", "faint", printable(note)));
+  return cell;
+}
+
 /** The folders give way first, so that the line number is always in sight. @param {Frame} frame @returns {HTMLElement} */
 function sourceCell(frame) {
   const source = printable(sourceOf(frame));
@@ -79,7 +85,7 @@ function choosableRow(cells, name, choose) {
 
 /** Tab stops at a table's first row, and the arrow keys go on from there. @param {HTMLElement[]} rows @returns {HTMLElement[]} */
 function withTabStop(rows) {
-  if (rows[0]?.matches(".choosable")) rows[0].tabIndex = 0;
+  rows.find((row) => row.matches(".choosable"))?.setAttribute("tabindex", "0");
   return rows;
 }
 
@@ -91,13 +97,13 @@ function tableOf(columns, rows) {
 }
 
 /**
- * Moves among the rows of the table that has the focus, or else enters the first one in `view`.
+ * Moves among the rows of `view`, or of the panel's table that has the focus.
  * @param {KeyboardEvent} event @param {HTMLElement} view @returns {?HTMLElement} the row that it reached
  */
 function moveAmongRows(event, view) {
   const step = {ArrowDown: 1, ArrowUp: -1, PageDown: 15, PageUp: -15, End: Infinity, Home: -Infinity}[event.key];
   const current = document.activeElement?.closest("tr.choosable") ?? view.querySelector("tr[aria-selected]");
-  const rows = [...(current?.parentElement ?? view).querySelectorAll("tr.choosable")];
+  const rows = [...(current && !view.contains(current) ? current.parentElement ?? view : view).querySelectorAll("tr.choosable")];
   if (!step || rows.length === 0) return null;
   event.preventDefault();
   const position = current ? rows.indexOf(current) + step : 0;

@@ -10,7 +10,7 @@
 #define MOST_CENSUSES 300
 
 typedef struct {
-    json_t *names;
+    json_t *names;       // each with its package
     GHashTable *numbers; // by name
 } BandNames;
 
@@ -20,7 +20,8 @@ static json_t *bands_json(const MetricSet *set, const MetricSet *objects, BandNa
         const Metric *band = &g_array_index(set->rows, Metric, i);
         uint32_t number;
         if (table_number(names->numbers, band->name, &number))
-            json_array_append_new(names->names, json_text(or_empty(band->name)));
+            json_add(names->names, "{so so}", "name", json_text(or_empty(band->name)), "package",
+                     json_text(band->text));
         json_array_append_new(bands, json_count(number));
         json_array_append_new(bands, json_count(band->value));
         json_array_append_new(bands, json_count(metric_set_value(objects, or_empty(band->name))));
@@ -40,8 +41,8 @@ static json_t *census_json(const MetricSet *bands, const GArray *summaries, cons
     const MetricSet *summary = set_at(summaries, bands->time);
     g_auto(Text) process = sampled_process_title(bands->process);
     const Metric *doubt = summary ? metric_set_find(summary, HEAP_MAY_BE_SHORT) : NULL;
-    return json_pack("{so so so so so}", "time", page_time(bands->time), "process",
-                     json_text(process), "bands",
+    return json_pack("{so so so so so so}", "time", page_time(bands->time), "processId",
+                     json_count(bands->process->id), "process", json_text(process), "bands",
                      bands_json(bands, set_at(objects, bands->time), names), "figures",
                      json_metrics(summary, false), "doubt",
                      json_text(doubt && doubt->value ? or_empty(doubt->text) : NULL));
@@ -64,6 +65,11 @@ static GArray *heap_metrics(const Source *source, const char *topic) {
 
 json_t *page_censuses(const PageAnalyses *analyses, const Source *source, GHashTable *times) {
     g_autoptr(GArray) censuses = heap_metrics(source, HEAP_BANDS_TOPIC);
+    // Bands count a whole heap, so they would contradict a selection of its paths.
+    if (selector_picks_stacks(source->selector) || source->span || source->slower_than) {
+        FOR_EACH_ELEMENT (MetricSet, set, censuses)
+            set->rows = NULL;
+    }
     if (censuses->len == 0)
         source_replay_all(source, (StackConsumer){censuses, note_census});
     if (censuses->len == 0)
@@ -96,6 +102,6 @@ json_t *page_censuses(const PageAnalyses *analyses, const Source *source, GHashT
                   "Of %s censuses of %s, one in %u is shown; to see others, export "
                   "with --from and --to.",
                   spell_count(censuses->len).text, source_traits(source)->subject, stride);
-    return json_pack("{so so so}", "names", names.names, "censuses", list, "shown",
+    return json_pack("{so so so}", "bands", names.names, "censuses", list, "shown",
                      page_time(shown));
 }

@@ -13,6 +13,9 @@ function spellMoment(time, end) {
   return `${Math.floor(time / 3600e6)}:${minutes}:${seconds < 10 ? "0" : ""}${seconds}`;
 }
 
+/** To the millisecond. @param {number} time @param {number} end of the recording @returns {string} */
+const spellRoughMoment = (time, end) => spellMoment(Math.round(time / 1000) * 1000, end);
+
 class TimeScale {
   /** @param {PageData} data @param {number} from @param {number} to @param {number} left @param {number} right in pixels */
   constructor(data, from, to, left, right) {
@@ -74,9 +77,4 @@ class TimeScale {
         context.fillText(name.length <= room ? name : `${name.slice(0, room - 1)}…`, x + 4, MARKER_NAME_HEIGHT / 2 + 1);
     });
   }
-}
-
-/** @param {number[]} weights of each activity @param {number} whole @returns {string} */
-function spellActivities(weights, whole) {
-  return weights.flatMap((weight, activity) => weight ? [`${ACTIVITIES[activity]} ${percent(weight, whole)}`] : []).join(", ");
 }

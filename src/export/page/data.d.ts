@@ -32,13 +32,19 @@ type Figures = [time: number, process: number, allocated: number, collections: n
 interface EventData {
   name: string;
   unit: Unit;
-  /** These four are from include/profile/event_traits.h. */
+  /** These five are from include/profile/event_traits.h. */
   noun: string;
   isSnapshot: boolean;
   lacksActivities: boolean;
   hasRetainers: boolean;
-  /** Of a snapshot event. `names` is empty if its censuses have no bands of their own. */
-  history?: {names: string[], censuses: Census[], shown: number};
+  seesWaiting: boolean;
+  /** Set if it counts things, and has missed some. */
+  isLowerBound?: boolean;
+  /** Of a snapshot event, these two are about the census that is shown first. */
+  eventSections: Section[];
+  firstCensusNotices?: string[];
+  /** Of a snapshot event. `bands` is empty if its censuses have none of their own. */
+  history?: {bands: {name: string, package: string | null}[], censuses: Census[], shown: number};
   lost: number;
   lostWeight: number;
   losses: [time: number, count: number][];
@@ -57,8 +63,44 @@ interface EventData {
   tables?: Record<Grouping, [functionOrName: number | string, self: number, total: number, inferred: number][]>;
 }
 
+/** See include/export/page/section.h. Without columns, each row has one figure. */
+interface Section {
+  title: string;
+  columns: string[];
+  rows: {name: string, figures: string[], note: string, link: Partial<State> | null}[];
+  /** With those that were left out. */
+  rowCount: number;
+  sentences: string[];
+}
+
+interface Ending {
+  process: number;
+  time: number;
+  text: string;
+  isAbnormal: boolean;
+}
+
+interface SlowSpan {
+  name: string;
+  start: number;
+  /** The start, as the report spells it. */
+  began: string;
+  total: number;
+  outcome: string;
+  parts: Record<string, number>;
+  /** These two are 0 if they are not known. */
+  thread: number;
+  pid: number;
+}
+
 interface SpanRow {
   name: string;
+  kind: string;
+  /** These two are only of a route. */
+  statuses?: Record<string, number>;
+  hung_up?: number;
+  /** The same figures, without the bits, for its slowest 1%. */
+  slow?: SpanRow;
   count: number;
   total: number;
   p50: number;
@@ -72,24 +114,28 @@ interface SpanRow {
   slowBit: number;
 }
 
+type PauseFigures = {count: number, total: number, p50: number, p99: number, max: number};
+/** The waiting is the part that went on waiting for a thread to stop. */
+type Pause = [time: number, length: number, generation: number | null, waiting: number];
+
 interface CapabilityData {
-  start: number;
-  /** In microseconds. */
-  step: number;
-  /** For each step and each activity, the thousandths of the step that it took. */
-  lanes: {name: string, cells: number[]}[];
+  /** The index of the event whose samples fill the lanes. A sample's lane counts from 1. */
+  event: number;
+  lanes: [pid: number, capability: number][];
   /** Says so if some pauses were not seen. */
   estimates: string | null;
-  pauseFigures: {count: number, total: number, p50: number, p99: number, max: number} | null;
-  /** Longest first. The waiting is the part that went on waiting for a thread to stop. */
-  pauses: [time: number, length: number, generation: number, waiting: number][];
+  pauseFigures: PauseFigures | null;
+  /** Longest first. */
+  pauses: Pause[];
+  hasEveryPause: boolean;
 }
 
 interface Census {
   time: number;
   /** The name of its process, which a snapshot event has in place of a thread's. */
   process: string;
-  /** An index into `names`, a number of bytes and one of objects, in turn. */
+  processId: number;
+  /** An index into the history's `bands`, a number of bytes and one of objects, in turn. */
   bands: number[];
   /** The rows of the metric topic "heap". */
   figures: Record<string, number | undefined>;
@@ -120,7 +166,13 @@ interface PageData {
   /** Set where the samples tell nothing of collections or C code. */
   seesOnlyHaskell?: boolean;
   spans: SpanRow[];
+  slowest: SlowSpan[];
+  /** The abnormal ones first. */
+  endings: Ending[];
+  sections: Section[];
   capabilities?: CapabilityData;
   /** Of a differential page, whose samples have the time 0 before and 1 after. */
   sides?: [string, string];
+  /** For each side, the noise of sampling in a weight of 1. */
+  unitNoise?: [number, number];
 }

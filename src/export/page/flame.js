@@ -13,34 +13,37 @@ class FlameGraph {
     /** @type {{box: Box, x: number, width: number}[][]} */
     this.rows = [];
     this.scroller.addEventListener("scroll", () => this.canvas.offsetParent && this.paint());
-    this.canvas.addEventListener("mousemove", (event) => this.hover(event));
+    // A tap zooms, and a tooltip would then cover boxes that it is not about.
+    this.canvas.addEventListener("pointermove", (event) => event.pointerType === "touch" || this.hover(event));
     this.canvas.addEventListener("mouseleave", (event) => showTooltip(event, null));
     this.canvas.addEventListener("click", (event) => this.zoomTo(this.boxAt(event) ?? this.zoomed));
   }
 
-  /** Zooms as far as the tree has the path. @param {Tree} tree @param {Palette} palette @param {string} path */
-  show(tree, palette, path) {
+  /**
+   * Zooms as far as the tree has the path. Unless a box is named, the widest match has the outline.
+   * @param {Tree} tree @param {Palette} palette @param {string} path @param {string} outlined
+   */
+  show(tree, palette, path, outlined) {
     const isAlike = this.tree?.isInverted === tree.isInverted && this.path === path;
-    this.zoomed = tree.boxOn(path);
-    this.current = isAlike ? tree.boxOn(Tree.pathOf(this.current)) : this.zoomed;
-    Object.assign(this, {tree, palette, path, profile: tree.profile});
+    const earlier = this.current && Tree.pathOf(this.current);
+    Object.assign(this, {tree, palette, path, profile: tree.profile, zoomed: tree.boxOn(path)});
     this.layOut();
+    this.current = outlined ? tree.boxOn(outlined) : this.widestMatch() ?? this.zoomed;
     if (!isAlike) this.scroller.scrollTop = (this.zoomed.depth - 2) * ROW_HEIGHT;
-    if (this.matches !== this.revealed) this.reveal();
+    if (!isAlike || earlier !== Tree.pathOf(this.current)) this.moveTo(this.current);
     this.paint();
   }
 
   /** @param {Box} box */
   zoomTo(box) {
-    this.current = box;
-    this.change({[this.tree.isInverted ? "izoom" : "zoom"]: Tree.pathOf(box)});
+    const path = Tree.pathOf(box);
+    this.change({[this.tree.isInverted ? "izoom" : "zoom"]: path, box: this.matches ? path || "all" : ""});
   }
 
-  /** Goes to the widest match of a new search, which may lie below the rows in view. */
-  reveal() {
-    const matches = this.revealed = this.matches;
-    const boxes = matches ? this.rows.flat().map(({box}) => box).filter((box) => matches.has(box.frame)) : [];
-    if (boxes.length > 0) this.moveTo(boxes.reduce((widest, box) => box.total > widest.total ? box : widest));
+  /** @returns {?Box} */
+  widestMatch() {
+    const boxes = this.matches ? this.rows.flat().map(({box}) => box).filter((box) => this.matches.has(box.frame)) : [];
+    return boxes.reduce((widest, box) => widest?.total >= box.total ? widest : box, null);
   }
 
   /** @param {Box} box */
@@ -100,7 +103,7 @@ class FlameGraph {
         const isMatch = this.matches?.has(box.frame);
         context.globalAlpha = (this.matches && !isMatch) || box.depth < this.zoomed.depth ? 0.5 : 1;
         context.fillStyle = isMatch ? MATCH_COLOUR :
-          this.sidesOf ? colourOfChange(...this.sidesOf(box)) : this.palette.colourOf(frame);
+          this.sidesOf ? colourOfDifference(this.profile, ...this.sidesOf(box)) : this.palette.colourOf(frame);
         context.fillRect(x, y, Math.max(width - 1, 0.5), ROW_HEIGHT - 1);
         context.fillStyle = context.strokeStyle = ink;
         for (let dash = 0; frame.inferred && dash < width - 2; dash += 6)
@@ -126,8 +129,9 @@ class FlameGraph {
     let start = box;
     while (isInverted && start.depth > 1) start = start.parent;
     const weight = this.sidesOf ? `${spell(before, this.profile.unit)} before, ${spell(after, this.profile.unit)} after ` +
-      `(${spellChange(before, after, this.profile.unit)})` : amount(box.total);
-    return [frame.name, start !== box ? `${weight} of the ${measure} of ${this.frameOf(start).name} came this way` :
+      `(${spellChange(before, after, this.profile.unit)}${mayBeNoise(this.profile, before, after) ? ", which may be noise" : ""})` : amount(box.total);
+    const {name} = this.frameOf(start);
+    return [frame.name, start !== box ? `${weight} of ${this.profile.hasRetainers ? `${name} is held` : `the ${measure} of ${name} came`} this way` :
       `${measure} ${frame.inferred && !this.sidesOf ? "at least " : ""}${weight}${isInverted || this.sidesOf ? "" : `, self ${amount(box.self)}`}`,
       [frame.package !== frame.name && frame.package, doubt, frame.inferred && "inferred from a continuation"].filter(Boolean).join(", "), sourceOf(frame)];
   }
@@ -156,12 +160,11 @@ class FlameGraph {
       ArrowRight: () => rows[current.depth]?.[position + 1]?.box,
       Enter: () => this.zoomTo(current),
       Backspace: () => this.zoomTo(this.zoomed.parent ?? this.zoomed),
-      Escape: () => this.path || !this.tree.focus ? this.zoomTo(this.tree.root) : this.change({focus: ""}),
+      Escape: () => this.path || !this.hasFocus ? this.zoomTo(this.tree.root) : this.change({focus: ""}),
     };
     if (!(event.key in moves)) return;
     event.preventDefault();
     const box = moves[event.key]();
-    if (box) this.moveTo(box);
-    this.paint();
+    if (box) this.change({box: Tree.pathOf(box) || "all"}, "box");
   }
 }

@@ -1,5 +1,7 @@
 // The top of the page: what was recorded, the findings, and the figures of the chosen samples.
 
+const MOST_ENDINGS_IN_HEADING = 3;
+
 /** @param {number} count @param {string} noun @returns {string} */
 const counted = (count, noun) => `${spell(count, "events")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -51,25 +53,32 @@ function spellFigures({events}, figures, productivity) {
     ...peakLive && !events.some(({hasRetainers, history}) => hasRetainers && history) ? [`peak live ${spell(peakLive, "bytes")}`] : []].join(", ");
 }
 
-/** @param {Profile} profile @param {Chosen} chosen @param {string[]} notices */
-function showActivitiesAndNotices(profile, chosen, notices) {
+/** @param {Profile} profile @param {Chosen} chosen @param {Activities} activities @param {string[]} notices */
+function showActivitiesAndNotices(profile, chosen, activities, notices) {
   const hasActivities = !profile.sides && !profile.seesOnlyHaskell && !profile.lacksActivities;
-  element("split").replaceChildren(...chosen.activities.flatMap((weight, activity) => weight && hasActivities ?
-    [create("li", `${ACTIVITIES[activity]} ${percent(weight, chosen.total)}`, {"--swatch": ACTIVITY_COLOURS[activity]})] : []));
+  element("split").replaceChildren(...hasActivities ? activities.legend(chosen.activities, chosen.total) : []);
   element("notices").replaceChildren(...notices.map((notice) => create("li", notice)));
+}
+
+/** The abnormal ones come first. @param {PageData} data */
+function showEndings({endings}) {
+  const rest = endings.length - MOST_ENDINGS_IN_HEADING;
+  element("endings").replaceChildren(...endings.slice(0, MOST_ENDINGS_IN_HEADING).map(({text, isAbnormal}) =>
+    wrap("li", isAbnormal ? "grew" : "faint", printable(text))),
+  ...rest > 0 ? [wrap("li", "faint", `The Report view has ${spell(rest, "events")} more.`)] : []);
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {number} from @param {number} to @returns {string} */
 function describeSamples(profile, chosen, from, to) {
   const length = from <= profile.start && to >= profile.end ? profile.length : Math.max(to - from, 0) * 1000;
   return `${counted(chosen.count, "sample")} of ${profile.name} over ${spell(length, "nanoseconds")}: ` +
-    `${spell(chosen.total, profile.unit)}${profile.lost ? `; ${spell(profile.lost, "events")} lost in all` : ""}`;
+    `${profile.isLowerBound ? "at least " : ""}${spell(chosen.total, profile.unit)}${profile.lost ? `; ${spell(profile.lost, "events")} lost in all` : ""}`;
 }
 
 /** @param {Profile} profile @param {Chosen} chosen @param {Moment} moment @param {number} count of moments @returns {string} */
 function describeCensus(profile, chosen, {time}, count) {
-  const moment = spellMoment(Math.round(time / 1000) * 1000, profile.end);
-  return `${spell(chosen.total, profile.unit)} ${profile.noun}${count > 1 ? ` at ${moment}; click the chart for another moment` : ""}`;
+  const moment = spellRoughMoment(time, profile.end);
+  return `${profile.isLowerBound ? "at least " : ""}${spell(chosen.total, profile.unit)} ${profile.noun}${count > 1 ? ` at ${moment}; click the chart for another moment` : ""}`;
 }
 
 /** Where the rest of the process's memory is. @param {Moment} moment @returns {string} */
@@ -80,24 +89,4 @@ function spellMemory({censuses}) {
   const pause = sumOf("pause_nanoseconds");
   return [...parts.flatMap(([title, name]) => sumOf(name) ? [`${title} ${spell(sumOf(name), "bytes")}`] : []),
     ...pause ? [`paused for ${spell(pause, "nanoseconds")}`] : []].join(", ");
-}
-
-/** @param {Profile} profile @param {Chosen} before @param {Chosen} after @returns {string} */
-function describeDifference({name, unit}, before, after) {
-  const share = before.total ? `, ${after.total > before.total ? "+" : ""}${percent(after.total - before.total, before.total)}` : "";
-  return `${name} went from ${spell(before.total, unit)} to ${spell(after.total, unit)}: ` +
-    `${spellChange(before.total, after.total, unit)}${share}`;
-}
-
-/** Red for growth and blue for a fall, the stronger the greater. @param {number} before @param {number} after @returns {string} */
-function colourOfChange(before, after) {
-  const change = (after - before) / Math.max(before, after, 1);
-  const strength = Math.abs(change);
-  return `hsl(${change > 0 ? 5 : 215} ${Math.min(80, 300 * strength)}% ${isDark() ? 24 + 16 * strength : 88 - 20 * strength}%)`;
-}
-
-/** @returns {HTMLElement[]} */
-function legendOfChange() {
-  return Object.entries({"grew": [0, 1], "the same": [1, 1], "shrank": [1, 0]})
-    .map(([name, [before, after]]) => create("li", name, {"--swatch": colourOfChange(before, after)}));
 }

@@ -3,36 +3,15 @@
 
 /** Further bands share one grey band. */
 const BAND_HUES = [32, 205, 135, 350, 265, 55, 175, 315, 95, 230];
-/** So do those with less than this share of the chart, which could not be seen. */
-const THINNEST_BAND = 0.003;
 const MOST_CENSUS_ROWS = 400;
-
-/**
- * @typedef {Object} Moment
- * @property {number} time
- * @property {Census[]} censuses the latest of each process
- * @property {Map<number, number>} bytes by band
- * @property {Map<number, number>} objects by band
- * @property {number} total
- */
-
-/**
- * An event with no bands of its own gets one for each function that is a leaf.
- * @param {Profile} profile @param {Census[]} censuses @returns {Census[]}
- */
-function withLeavesAsBands({samples, threads, frames, nodeField}, censuses) {
-  /** @type {Map<string, Census>} */
-  const copies = new Map(censuses.map((census) => [`${census.time} ${census.process}`, {...census, bands: []}]));
-  for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
-    const census = copies.get(`${samples[at + TIME]} ${threads[samples[at + THREAD]]}`);
-    if (samples[at + nodeField]) census?.bands.push(frames[samples[at + nodeField]], samples[at + WEIGHT], 0);
-  }
-  return [...copies.values()];
-}
+/** The largest census is pointed out if it is this many times the chosen one. */
+const NOTABLE_PEAK = 1.1;
 
 class HeapView {
-  /** @param {PageData} data @param {Change} change */
-  constructor(data, change) {
+  /** @param {PageData} data @param {Change} change @param {() => void} draw */
+  constructor(data, change, draw) {
+    this.draw = draw;
+    this.search = new Search([], draw);
     this.data = data;
     /** @type {EventData | Profile} */
     this.event = data.events[data.event];
@@ -45,6 +24,8 @@ class HeapView {
     this.moments = [];
     /** @type {number[]} those with a colour, from the bottom up */
     this.bands = [];
+    /** @type {number[]} see bandsByPeak */
+    this.ranked = [];
     this.index = 0;
     /** @type {?string} */
     this.processes = null;
@@ -70,28 +51,27 @@ class HeapView {
     return distances.indexOf(Math.min(...distances));
   }
 
-  /** @param {Census[]} censuses */
-  findMoments(censuses) {
-    /** @type {Map<string, Census>} */
-    const latest = new Map();
-    /** @type {Map<number, number>} */
-    const areas = new Map();
-    this.moments = censuses.map((census) => {
-      latest.set(census.process, census);
-      /** @type {Moment} */
-      const moment = {time: census.time, censuses: [...latest.values()], bytes: new Map(), objects: new Map(), total: 0};
-      for (const {bands} of moment.censuses) {
-        for (let at = 0; at < bands.length; at += 3) {
-          for (const sums of [moment.bytes, areas]) sums.set(bands[at], (sums.get(bands[at]) ?? 0) + bands[at + 1]);
-          moment.objects.set(bands[at], (moment.objects.get(bands[at]) ?? 0) + bands[at + 2]);
-          moment.total += bands[at + 1];
-        }
-      }
-      return moment;
-    });
-    const wholeArea = this.moments.reduce((sum, {total}) => sum + total, 0);
-    this.bands = [...areas].filter(([, area]) => area >= wholeArea * THINNEST_BAND).sort((a, b) => b[1] - a[1])
-      .slice(0, BAND_HUES.length).map(([band]) => band);
+  /** @returns {number} the index of the largest moment */
+  get peak() {
+    const totals = this.moments.map(({total}) => total);
+    return totals.indexOf(Math.max(...totals));
+  }
+
+  /** @returns {string[]} what to know of the chosen moment */
+  notices() {
+    const {censuses, total, time} = this.moments[this.index], peak = this.moments[this.peak];
+    const {history, firstCensusNotices = []} = this.event;
+    return [...censuses.flatMap(({doubt}) => doubt === null ? [] : [`This census may be short: ${doubt}`]),
+      ...time === history?.shown ? firstCensusNotices : [],
+      ...peak.total > NOTABLE_PEAK * total ? [`This is not the largest census: that at ${
+        spellRoughMoment(peak.time, this.data.end)} has ${spell(peak.total, this.event.unit)}.`] : []];
+  }
+
+  /** Paths that are each too small to keep count as [other]. @param {string} name of a band @param {number} found in paths @returns {string} */
+  explainShortfall(name, found) {
+    const size = this.moments[this.index].bytes.get(this.names.indexOf(name)) ?? 0;
+    return found >= size * 0.99 ? "" : `Of the ${spell(size, this.event.unit)} of ${name}, ${spell(size - found, this.event.unit)} ` +
+      "is not shown here: it lies in groups too small to have paths of their own, which count as [other], or in frames that the export hid.";
   }
 
   /** What a census shows of each band, once it is chosen. @returns {string} */
@@ -101,15 +81,25 @@ class HeapView {
 
   /** @param {Profile & Required<Pick<Profile, "history">>} profile @param {string} at @param {string[]} processes @returns {Moment | undefined} */
   select(profile, at, processes) {
-    const {names, censuses, shown} = profile.history;
+    const {bands, censuses, shown} = profile.history;
+    if (profile !== this.event) {
+      const frames = bands.length ? bands : profile.functions;
+      this.names = frames.map(({name}) => name);
+      this.search.stop();
+      this.search = new Search(frames, this.draw);
+    }
     if (profile !== this.event || processes.join() !== this.processes) {
-      this.names = names.length ? names : profile.functions.map(({name}) => name);
-      this.findMoments((names.length ? censuses : withLeavesAsBands(profile, censuses)).filter(({process}) => processes.includes(process)));
+      // A process whose censuses have none of the exported stacks is not among the event's threads.
+      const isChosen = (/** @type {Census} */ {process}) => processes.includes(process) || processes.length === profile.threads.length;
+      this.moments = momentsOf((bands.length ? censuses : withLeavesAsBands(profile, censuses)).filter(isChosen), this.data.endings);
+      this.ranked = bandsByPeak(this.moments);
     }
     this.event = profile;
     this.processes = processes.join();
-    this.index = this.nearest(timeOf(at, shown));
-    return this.moments[this.index];
+    this.index = at === "peak" ? this.peak : this.nearest(timeOf(at, shown));
+    const moment = this.moments[this.index];
+    this.bands = moment ? colouredBands(this.ranked, moment, BAND_HUES.length) : [];
+    return moment;
   }
 
   /** @param {number} rank among `bands` @returns {string} */
@@ -119,7 +109,6 @@ class HeapView {
 
   paint() {
     const {moments, bands} = this;
-    element("heap-chart").hidden = moments.length < 2;
     if (moments.length < 2) return;
     const context = freshContext(this.canvas);
     const floor = this.canvas.clientHeight - AXIS_HEIGHT;
@@ -159,20 +148,25 @@ class HeapView {
       ...largest.map(([band, size]) => `${spell(size, this.event.unit)}  ${this.names[band]}`)], time);
   }
 
-  /** @param {string} wanted text that a band's name must have */
-  showCensus(wanted) {
+  /** @param {Set<number>} bands @returns {number} their size at the chosen moment */
+  sizeOf(bands) {
+    return [...this.moments[this.index].bytes].reduce((sum, [band, size]) => sum + (bands.has(band) ? size : 0), 0);
+  }
+
+  /** @param {?Set<number>} matches the bands that `search` has found */
+  showCensus(matches) {
     const {bytes, objects, total} = this.moments[this.index];
     const hasHistory = this.moments.length > 1;
-    const rows = [...bytes].filter(([band]) => this.names[band].toLowerCase().includes(wanted.trim().toLowerCase()))
+    const rows = [...bytes].filter(([band]) => !matches || matches.has(band))
       .sort((a, b) => b[1] - a[1]).slice(0, MOST_CENSUS_ROWS).map(([band, size]) => {
         const name = this.names[band];
         const growth = hasHistory ? [changeCell(this.moments[0].bytes.get(band) ?? 0, size, this.event.unit)] : [];
-        const count = textCell(objects.get(band) ? spell(objects.get(band) ?? 0, "events") : "", "number wide-only");
+        const count = textCell(objects.get(band) ? spell(objects.get(band) ?? 0, "events") : "");
         return choosableRow([shareCell(size, total, this.event.unit), ...growth, count, nameCell(name, HeapView.colourOf(this.bands.indexOf(band)))],
-          name, () => this.change({view: "flame", search: name}));
+          name, () => this.change({view: "inverted", focus: `leaf:${name}`, search: "", zoom: "", izoom: ""}));
       });
     /** @type {[string, string][]} */
     const growthColumn = hasHistory ? [["since the first", "number"]] : [];
-    element("census").replaceChildren(tableOf([[this.event.noun, "share"], ...growthColumn, ["objects", "number wide-only"], ["what", ""]], rows));
+    element("census").replaceChildren(tableOf([[this.event.noun, "share"], ...growthColumn, ["objects", "number"], ["what", "name"]], rows));
   }
 }

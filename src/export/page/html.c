@@ -1,11 +1,14 @@
 // One self-contained page, of every event in a recording or of the difference between two.
 #include "export/page/html.h"
 
+#include "analysis/heap/following.h"
 #include "analysis/query/probe_gaps.h"
 #include "base/clock.h"
 #include "export/formats.h"
 #include "export/page/analyses.h"
+#include "export/page/sections.h"
 #include "export/page/writer.h"
+#include "profile/amounts.h"
 #include "profile/charge.h"
 
 #define FEW_PARTIAL_PERCENT 1
@@ -33,6 +36,7 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
     } else {
         row.thread = page_threads_add(&samples->threads, sample, root_count > 0);
         row.spans = page_spans_of(gathering->analyses, sample);
+        row.lane = page_lane_of(gathering->analyses, sample);
     }
     sample_counts_add(&gathering->counts, sample);
     row.nodes[FULL_TREE] =
@@ -52,11 +56,41 @@ static void gather(void *context, const Sample *sample, const ShownStack *stack,
 static void warn_of_partial_stacks(PageSamples *samples, const SampleCounts *counts) {
     double truncated = percent_of(counts->by_status[STACK_TRUNCATED], counts->kept);
     double broken = percent_of(counts->by_status[STACK_BROKEN], counts->kept);
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    append_broken_reasons(reasons, counts);
     if (truncated + broken >= FEW_PARTIAL_PERCENT)
         notes_add(samples->notices,
-                  "%.1f%% of the stacks are truncated and %.1f%% broken. They lack "
+                  "%.1f%% of the stacks are truncated and %.1f%% broken%s. They lack "
                   "their roots, so the totals of outer functions are too low.",
-                  truncated, broken);
+                  truncated, broken, reasons->str);
+}
+
+static void warn_of_losses(PageSamples *samples, const Source *source) {
+    uint64_t lost = source_lost(source);
+    if (lost > 0)
+        notes_add(samples->notices, "%s sample%s came faster than they could be read. %s.",
+                  spell_count(lost).text, plural(lost),
+                  source_lost_weight(source) ? "They count as " LOST_FRAME
+                                             : "The figures may be off by that much");
+}
+
+// Of the samples that the report counts: for a snapshot event, those of the census shown first.
+static json_t *summarise_event(PageSamples *samples, const Source *source) {
+    Summary *summary = summary_create();
+    source_replay_charged(source, summary_consumer(summary));
+    summary->weight += source_add_lost(source, summary->tree);
+    call_tree_finish(summary->tree, HEAVIEST_FIRST);
+    json_t *sections = json_array();
+    sections_add_event(sections, source, summary);
+    // Without counts it gives the notes that hold for every census, and with them adds the rest.
+    guint earlier = samples->notices->len;
+    following_add_notes(source, &(SampleCounts){0}, samples->notices);
+    g_autoptr(GPtrArray) of_census = notes_create();
+    following_add_notes(source, &summary->counts, of_census);
+    g_ptr_array_remove_range(of_census, 0, samples->notices->len - earlier);
+    summary_destroy(summary);
+    return json_pack("{so so}", "eventSections", sections, "firstCensusNotices",
+                     json_texts(of_census));
 }
 
 static void write_event(PageWriter *writer, const Source *source, const PageAnalyses *analyses) {
@@ -70,6 +104,7 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
     shown_stack_clear(&gathering.charged);
     notes_take(samples->notices, probe_gaps_note(source));
     notes_take(samples->notices, source_check_note(source));
+    warn_of_losses(samples, source);
     if (gathering.leaves_some_out)
         notes_add(samples->notices,
                   "The runtime's idle I/O and timer managers show only with \"Runtime frames\".");
@@ -77,7 +112,9 @@ static void write_event(PageWriter *writer, const Source *source, const PageAnal
     if (!source_traits(source)->has_retainers)
         warn_of_partial_stacks(samples, &gathering.counts);
     page_samples_reduce(samples, MAX(source->recording->info.event_count, 1));
-    page_writer_add_event(writer, source_event(source), samples, source, history);
+    json_t *extras = summarise_event(samples, source);
+    json_add(extras, "{so* sb}", "history", history, "isLowerBound", source_is_lower_bound(source));
+    page_writer_add_event(writer, source_event(source), samples, source, extras);
 }
 
 bool export_html(const Source *source, const ExportOptions *options, FILE *out, GError **error) {
@@ -87,6 +124,7 @@ bool export_html(const Source *source, const ExportOptions *options, FILE *out, 
         Source view = source_with_event(source, i);
         write_event(writer, &view, &analyses);
     }
+    page_add_capabilities(&analyses, source);
     if (source->recording->damage)
         notes_add(analyses.notices, "The recording %s; this page has what could be read.",
                   source->recording->damage);
@@ -123,10 +161,11 @@ void html_write_difference(const PageSide sides[2], const EventInfo *event, cons
     }
     page_samples_reduce(samples, 1);
     PageWriter *writer = page_writer_begin(out);
-    page_writer_add_event(writer, event, samples, NULL, NULL);
-    page_writer_end(writer,
-                    json_pack("{s[oo] so si si si s[] s[] s[] s[]}", "sides",
-                              json_text(sides[0].title), json_text(sides[1].title), "notices",
-                              notes ? json_texts(notes) : json_array(), "event", 0, "start", 0,
-                              "end", 2, "findings", "markers", "figures", "spans"));
+    page_writer_add_event(writer, event, samples, NULL, json_pack("{s[]}", "eventSections"));
+    page_writer_end(writer, json_pack("{s[oo] s[ff] so si si si s[] s[] s[] s[] s[] s[] s[]}",
+                                      "sides", json_text(sides[0].title), json_text(sides[1].title),
+                                      "unitNoise", sides[0].unit_noise, sides[1].unit_noise,
+                                      "notices", notes ? json_texts(notes) : json_array(), "event",
+                                      0, "start", 0, "end", 2, "findings", "markers", "figures",
+                                      "spans", "slowest", "endings", "sections"));
 }

@@ -54,6 +54,10 @@ function freshContext(canvas) {
   return context;
 }
 
+// A finger never leaves an element as a pointer does, so whatever is done next ends a tooltip too.
+for (const name of ["touchstart", "scroll", "keydown", "resize", "popstate"])
+  addEventListener(name, () => element("tooltip").hidden = true, {capture: true, passive: true});
+
 /** @param {MouseEvent} event @param {?string} title @param {string[]} [lines] */
 function showTooltip(event, title, lines = []) {
   const tooltip = element("tooltip");
@@ -66,8 +70,9 @@ function showTooltip(event, title, lines = []) {
 }
 
 class Palette {
-  /** The heaviest packages get the most distinct hues. @param {Row[]} functions */
-  constructor(functions) {
+  /** The heaviest packages get the most distinct hues. @param {Row[]} functions @param {Activities} activities */
+  constructor(functions, activities) {
+    this.activities = activities;
     const weights = new Map();
     for (const {frame, total} of functions) {
       if (frame.kind === "haskell") weights.set(frame.package, (weights.get(frame.package) ?? 0) + total);
@@ -80,7 +85,8 @@ class Palette {
   colourOf({kind, quality, name, package: owner}) {
     const lightness = isDark() ? 34 : 76;
     if (name === "[GC]") return `hsl(352 60% ${lightness}%)`;
-    if (!(kind in KIND_HUES)) return `hsl(220 5% ${lightness}%)`;
+    const waitHue = this.activities.hueOfFrame(name ?? "");
+    if (!(kind in KIND_HUES)) return `hsl(${waitHue ? `${waitHue} 40%` : "220 5%"} ${lightness}%)`;
     const rank = this.byPackage && kind === "haskell" ? this.packages.indexOf(owner) : -1;
     const hue = rank < 0 ? KIND_HUES[kind] : PACKAGE_HUES[rank % PACKAGE_HUES.length];
     const saturation = (quality && quality !== "exact" ? 48 : 72) - (isDark() ? 24 : 0);

@@ -17,14 +17,16 @@ class RowPanel {
     const parts = isFunction ? this.lines(totals, functions) : this.neighbours("Functions", totals, "function",
       totals.rows("function").filter((inner) => functions.has(inner.functions[0])));
     const place = [row.frame.package !== row.name && row.frame.package, sourceOf(row.frame)];
-    const {hasRetainers} = totals.profile;
+    const {hasRetainers, sides} = totals.profile;
+    // Code that is on only one side of a difference has no width on the other.
+    const from = {focus, zoom: "", izoom: "", ...sides && !(row.total && row.totalBefore) ? {side: row.total ? "after" : "before"} : {}};
     const hadFocus = this.panel.contains(document.activeElement);
     this.panel.replaceChildren(
       create("h2", row.name),
       wrap("p", "faint", isFunction ? printable(place.filter(Boolean).join("  ·  ")) : grouping),
       wrap("p", "controls",
-        button("Flame graph from here", () => this.change({view: "flame", focus, zoom: "", izoom: ""})),
-        button("Paths to here", () => this.change({view: "inverted", focus, zoom: "", izoom: ""})),
+        button("Flame graph from here", () => this.change({view: "flame", ...from})),
+        button("Paths to here", () => this.change({view: "inverted", ...from})),
         button("Copy name", () => copyText(row.name)),
         Object.assign(button("Close", () => this.change({row: ""})), {className: "narrow-only"})),
       ...this.neighbours(hasRetainers ? "Holders" : "Callers", totals, grouping, totals.callers(grouping, row.name)),
@@ -36,9 +38,10 @@ class RowPanel {
 
   /** @param {string} title @param {Totals} totals @param {Grouping} by @param {Row[]} rows @returns {HTMLElement[]} */
   neighbours(title, {profile, chosen}, by, rows) {
+    if (profile.sides) rows.sort((a, b) => Math.abs(b.total - b.totalBefore) - Math.abs(a.total - a.totalBefore));
     const table = tableOf([profile.sides ? ["change", "number"] : ["total", "share"], [title, ""]],
       rows.slice(0, MOST_PANEL_ROWS).map((row) => choosableRow([
-      profile.sides ? changeCell(row.totalBefore, row.total, profile.unit) : shareCell(row.total, chosen.total, profile.unit, isLowerBound(row)),
+      profile.sides ? differenceCell(profile, row.totalBefore, row.total) : shareCell(row.total, chosen.total, profile.unit, isLowerBound(row)),
       nameCell(row.name),
     ], row.name, () => this.change({by, row: row.name}))));
     table.id = title.toLowerCase();
@@ -62,6 +65,6 @@ class RowPanel {
 
   /** @param {number} count @returns {HTMLElement[]} */
   static rest(count) {
-    return count > MOST_PANEL_ROWS ? [wrap("p", "faint", `and ${spell(count - MOST_PANEL_ROWS, "events")} lighter ones`)] : [];
+    return count > MOST_PANEL_ROWS ? [wrap("p", "faint", `and ${spell(count - MOST_PANEL_ROWS, "events")} lesser ones`)] : [];
   }
 }

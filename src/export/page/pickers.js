@@ -25,11 +25,12 @@ function fillPicker(id, entries, value) {
 const shownEntries = new Map();
 
 /**
- * The thread of that name, or else all whose names have that text.
- * @param {string[]} threads @param {string} wanted @returns {boolean[]}
+ * The thread of that name, or else all whose names have that text. The name may be of a thread that
+ * only another event saw, and "thread 1" must not then mean "thread 10".
+ * @param {Profile} profile @param {string} wanted @returns {boolean[]}
  */
-function chosenThreads(threads, wanted) {
-  const isName = threads.includes(wanted);
+function chosenThreads({threads, events}, wanted) {
+  const isName = events.some((event) => event.threads.includes(wanted));
   return threads.map((name) => isName ? name === wanted : name.toLowerCase().includes(wanted.trim().toLowerCase()));
 }
 
@@ -43,8 +44,8 @@ class Pickers {
     this.phases = data.markers.map(([time], index) => rangeState(data, time, data.markers[index + 1]?.[0] ?? Infinity));
     /** @type {Record<string, (value: string) => Partial<State>>} */
     const meanings = {
-      "from": (value) => ({from: timeOf(value, data.start) > data.start ? value : ""}),
-      "to": (value) => ({to: timeOf(value, data.end) < data.end ? value : ""}),
+      "from": (value) => ({from: timeOf(value, data.start) > data.start ? secondsOf(Math.min(timeOf(value, 0), data.end)) : ""}),
+      "to": (value) => ({to: timeOf(value, data.end) < data.end ? secondsOf(Math.max(timeOf(value, 0), data.start)) : ""}),
       "markers": (value) => value ? this.phases[Number(value)] : {from: "", to: ""},
       "threads": (thread) => ({thread}),
       "span-picker": (value) => ({span: value.slice(1), slowest: value[0] === "!" ? "1" : ""}),
@@ -96,7 +97,7 @@ class Pickers {
     const total = weights.reduce((sum, weight) => sum + weight, 0);
     const isTyping = document.activeElement === element("thread-search");
     const searched = profile.threads.includes(wanted) ? "" : wanted;
-    const listed = chosenThreads(profile.threads, searched).flatMap((isListed, index) => isListed ? [index] : []);
+    const listed = chosenThreads(profile, searched).flatMap((isListed, index) => isListed ? [index] : []);
     element("thread-search").hidden = profile.threads.length <= FEW_THREADS && !searched;
     showValue("thread-search", isTyping ? wanted : searched);
     fillPicker("threads", [["all", ""], ...searched ? [Pickers.entry(`the ${listed.length} with "${searched}"`, searched)] : [],

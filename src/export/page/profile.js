@@ -7,14 +7,14 @@
  * @typedef {{frame: number, total: number, self: number, depth: number, parent: ?Box, children: ?Box[]}} Box
  */
 
-const [TIME, WEIGHT, COUNT, NODE, RAW_NODE, THREAD, SPANS, ACTIVITY, SAMPLE_FIELDS] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+const [TIME, WEIGHT, COUNT, NODE, RAW_NODE, THREAD, SPANS, ACTIVITY, LANE, SAMPLE_FIELDS] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
 const ACTIVITIES = ["Haskell", "foreign", "GC", "runtime", "kernel", "waiting"];
 const NO_FRAME = -1;
 
 class Profile {
-  /** @param {PageData} data @param {EventData} event @param {boolean} isRaw */
-  constructor(data, event, isRaw) {
-    Object.assign(this, data, event, {isRaw, nodeField: isRaw ? RAW_NODE : NODE});
+  /** @param {PageData} data @param {EventData} event @param {boolean} isRaw @param {Activities} activities */
+  constructor(data, event, isRaw, activities) {
+    Object.assign(this, data, event, {isRaw, activities, nodeField: isRaw ? RAW_NODE : NODE});
     this.samples = new Float64Array(event.samples);
     for (let at = SAMPLE_FIELDS; at < this.samples.length; at += SAMPLE_FIELDS)
       this.samples[at + TIME] += this.samples[at + TIME - SAMPLE_FIELDS];
@@ -28,6 +28,9 @@ class Profile {
       this.frames[node] = data.sites[this.nodeSites[node] = nodes[2 * node + 1]][0];
       this.nextSiblings[node] = this.firstChildren[parent];
       this.firstChildren[parent] = node;
+    }
+    for (let at = 0; at < this.samples.length; at += SAMPLE_FIELDS) {
+      if (this.samples[at + ACTIVITY] === WAITING) this.samples[at + ACTIVITY] = activities.ofLeaf[this.frames[this.samples[at + this.nodeField]]];
     }
   }
 
@@ -46,7 +49,7 @@ class Profile {
   select({from, to, threads, spanBit, censusTimes}) {
     const weights = new Float64Array(this.parents.length);
     const isWhole = from <= this.start && to >= this.end && threads.every(Boolean) && !spanBit;
-    const chosen = {weights, count: 0, total: 0, activities: ACTIVITIES.map(() => 0), isWhole};
+    const chosen = {weights, count: 0, total: 0, activities: this.activities.names.map(() => 0), isWhole};
     const samples = this.samples;
     const node = this.nodeField;
     for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
@@ -77,15 +80,21 @@ class Profile {
     return totals;
   }
 
+  /** For each node, whether its stack has any of these functions. @param {Set<number>} functions @returns {Uint8Array} */
+  under(functions) {
+    const isUnder = new Uint8Array(this.parents.length);
+    for (let node = 1; node < isUnder.length; node++) isUnder[node] = isUnder[this.parents[node]] || functions.has(this.frames[node]);
+    return isUnder;
+  }
+
   /** The weight of the stacks with any of these functions. @param {Chosen} chosen @param {Set<number>} functions @returns {number} */
   weightUnder({weights}, functions) {
-    const isUnder = new Uint8Array(weights.length);
-    let sum = 0;
-    for (let node = 1; node < weights.length; node++) {
-      isUnder[node] = isUnder[this.parents[node]] || functions.has(this.frames[node]);
-      if (isUnder[node]) sum += weights[node];
-    }
-    return sum;
+    return this.under(functions).reduce((sum, isUnder, node) => isUnder ? sum + weights[node] : sum, 0);
+  }
+
+  /** Only the stacks that end in these functions, still as shares of all. @param {Chosen} chosen @param {Set<number>} functions @returns {Chosen} */
+  endingIn(chosen, functions) {
+    return {...chosen, weights: chosen.weights.map((weight, node) => functions.has(this.frames[node]) ? weight : 0)};
   }
 }
 

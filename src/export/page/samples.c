@@ -1,8 +1,8 @@
 // A long recording has too many samples for a page, and too many different stacks.
 //
 // Samples: successive samples of one stack and thread become one row with their summed weight, at
-// the time of one of them, drawn by lot. Totals thus stay exact, and any stretch of time looks as
-// if it had been recorded at a lower rate.
+// the time and lane of one of them, drawn by lot. Totals thus stay exact, and any stretch of time
+// looks as if it had been recorded at a lower rate.
 //
 // Stacks: each different one needs a row however far that goes. So the lightest threads are put
 // together, and the lightest branches of the trees are cut, until the rest fits.
@@ -77,8 +77,10 @@ static void merge_rows(PageSamples *samples, size_t full_rows) {
         }
         open->weight += row.weight;
         open->count += row.count;
-        if (g_rand_double(lots) * (double)open->weight < (double)row.weight)
+        if (g_rand_double(lots) * (double)open->weight < (double)row.weight) {
             open->time = row.time;
+            open->lane = row.lane;
+        }
     }
     g_array_set_size(samples->rows, kept);
 }

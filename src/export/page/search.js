@@ -19,8 +19,10 @@ function answerSearches() {
   };
 }
 
+const SEARCH_PROGRAM = URL.createObjectURL(new Blob([`(${answerSearches})()`], {type: "text/javascript"}));
+
 class Search {
-  /** @param {Frame[]} functions @param {() => void} draw is called when an answer comes late */
+  /** @param {{name: string, module?: ?string, package: ?string}[]} functions @param {() => void} draw is called when an answer comes late */
   constructor(functions, draw) {
     this.texts = functions.map((frame) =>
       [frame.name, frame.module, frame.package].flatMap((text) => text ? [text] : []));
@@ -31,7 +33,6 @@ class Search {
     /** @type {?Worker} */
     this.worker = null;
     this.timer = 0;
-    this.program = URL.createObjectURL(new Blob([`(${answerSearches})()`], {type: "text/javascript"}));
   }
 
   /** @param {string} wanted @returns {Found} */
@@ -63,7 +64,7 @@ class Search {
 
   /** @param {RegExp} pattern */
   startWorker(pattern) {
-    this.worker = new Worker(this.program);
+    this.worker = new Worker(SEARCH_PROGRAM);
     /** @param {MessageEvent<?number[]>} message */
     this.worker.onmessage = ({data}) => {
       if (data) this.finish({matches: new Set(data), note: "as a regular expression"});

@@ -15,6 +15,7 @@ class Timeline {
       this.drag(event, "");
       this.anchor = null;
     });
+    this.canvas.addEventListener("pointercancel", () => this.anchor = null);
     this.canvas.addEventListener("pointerleave", (event) => showTooltip(event, null));
     this.canvas.addEventListener("keydown", (event) => this.press(event));
   }
@@ -65,8 +66,8 @@ class Timeline {
     const bar = this.bars[Math.floor(event.offsetX / this.barWidth)] ?? [];
     const total = bar.reduce((sum, weight) => sum + weight, 0);
     const time = this.scale.timeAt(event.offsetX);
-    const figures = this.profile.figures.findLast((row) => row[0] <= time);
-    this.scale.showTooltip(event, [spellActivities(bar, total), figures?.[4] && `heap (the line) ${spell(figures[4], "bytes")}`]);
+    const heap = this.heapSizes().findLast((point) => point[0] <= time)?.[1];
+    this.scale.showTooltip(event, [this.profile.activities.spell(bar, total), heap && `heap (the line) ${spell(heap, "bytes")}`]);
   }
 
   // A bar is wide enough to hold several samples, or the picture would be noise.
@@ -76,13 +77,17 @@ class Timeline {
     const isSampled = !/^(gc|exceptions|calls)\b/.test(this.profile.name);
     const count = Math.max(1, Math.floor(Math.min(width / BAR_WIDTH, isSampled ? samples.length / SAMPLE_FIELDS / 8 : Infinity)));
     this.barWidth = width / count;
-    this.bars = Array.from({length: count}, () => ACTIVITIES.map(() => 0));
+    this.bars = Array.from({length: count}, () => this.profile.activities.names.map(() => 0));
     const {threads, spanBit} = this.selection;
     for (let at = 0; at < samples.length; at += SAMPLE_FIELDS) {
       if (!threads[samples[at + THREAD]] || (samples[at + SPANS] & spanBit) !== spanBit) continue;
       if (samples[at + this.profile.nodeField] === 0) continue;
-      const bar = this.bars[Math.max(0, Math.min(count - 1, Math.floor(this.xOf(samples[at + TIME]) / this.barWidth)))];
-      bar[samples[at + ACTIVITY]] += samples[at + WEIGHT];
+      const end = Math.max(1e-6, Math.min(count, this.xOf(samples[at + TIME]) / this.barWidth));
+      // Waiting threads are all listed at once, so each sample stands for the bars since the last listing.
+      const length = this.profile.seesWaiting ? samples[at + WEIGHT] / 1000 / this.scale.timePerPixel / this.barWidth : 0;
+      const start = Math.max(0, end - Math.max(length, 1e-6));
+      for (let bar = Math.floor(start); bar < end; bar++)
+        this.bars[bar][samples[at + ACTIVITY]] += samples[at + WEIGHT] * (Math.min(end, bar + 1) - Math.max(start, bar)) / (end - start);
     }
   }
 
@@ -93,21 +98,31 @@ class Timeline {
       let y = floor;
       bar.forEach((weight, activity) => {
         const height = weight / tallest * (floor - MARKER_NAME_HEIGHT);
-        context.fillStyle = ACTIVITY_COLOURS[activity];
+        context.fillStyle = this.profile.activities.colours[activity];
         context.fillRect(number * this.barWidth, y -= height, this.barWidth + 0.5, height);
       });
     });
   }
 
-  /** The sum over all processes. @param {CanvasRenderingContext2D} context @param {number} floor */
-  paintHeap(context, floor) {
+  /** Over time, the sum over the processes that have not ended. @returns {number[][]} */
+  heapSizes() {
+    const {figures, endings} = this.profile;
     const sizes = new Map();
+    const ends = new Map(endings.map(({process, time}) => [process, time]));
     let sum = 0;
-    const points = this.profile.figures.map(([time, process, , , heap]) => {
-      sum += heap - (sizes.get(process) ?? 0);
-      sizes.set(process, heap);
-      return [time, sum];
+    const readings = () => [...figures, ...endings.map(({process, time}) => [time, process])].sort((a, b) => a[0] - b[0]);
+    return this.sizes ??= readings().flatMap(([time, process, , , heap]) => {
+      const earlier = sum;
+      const size = time >= ends.get(process) ? 0 : heap;
+      sum += size - (sizes.get(process) ?? 0);
+      sizes.set(process, size);
+      return heap === undefined ? [[time, earlier], [time, sum]] : [[time, sum]];
     });
+  }
+
+  /** @param {CanvasRenderingContext2D} context @param {number} floor */
+  paintHeap(context, floor) {
+    const points = this.heapSizes();
     const peak = points.reduce((most, [, size]) => Math.max(most, size), 0);
     context.beginPath();
     for (const [time, size] of peak ? points : []) context.lineTo(this.xOf(time), floor - size / peak * (floor - MARKER_NAME_HEIGHT));

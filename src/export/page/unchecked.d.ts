@@ -1,8 +1,15 @@
-// What the checked scripts use of look.js and profile.js, which tsc is not given.
+// What the checked scripts use of flame.js, look.js and profile.js, which tsc is not given.
 
 declare const ACTIVITIES: string[];
 declare const ACTIVITY_COLOURS: string[];
-declare const TIME: number, WEIGHT: number, THREAD: number, SAMPLE_FIELDS: number;
+declare const TIME: number, WEIGHT: number, THREAD: number, SPANS: number, ACTIVITY: number, LANE: number, SAMPLE_FIELDS: number;
+declare const ROW_HEIGHT: number;
+declare const MATCH_COLOUR: string;
+declare const FlameGraph: {labelOf(frame: Partial<Frame>, room: number): string};
+
+interface Palette {
+  colourOf(frame: Partial<Frame>): string;
+}
 
 declare function element(id: string): HTMLElement;
 declare function create(tag: string, text: string | null, styles?: Record<string, string>): HTMLElement;
@@ -37,5 +44,6 @@ interface Profile extends PageData, Omit<EventData, "samples"> {
   /** The function of each node, and its site. */
   frames: Uint32Array;
   nodeSites: Uint32Array;
+  under(functions: FunctionSet): Uint8Array;
   inherited(chosen: Chosen): Float64Array;
 }

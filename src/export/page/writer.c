@@ -70,10 +70,10 @@ static void write_rows(const GArray *rows, FILE *out) {
     uint64_t previous = 0;
     for (guint i = 0; i < rows->len; i++) {
         const PageRow *row = &g_array_index(rows, PageRow, i);
-        fprintf(out, "%s%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u,%u,%u,%u,%u", i ? "," : "",
+        fprintf(out, "%s%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u,%u,%u,%u,%u,%u", i ? "," : "",
                 row->time / MICROSECOND - previous, row->weight, row->count,
                 row->nodes[CHARGED_TREE], row->nodes[FULL_TREE], row->thread, row->spans,
-                row->activity);
+                row->activity, row->lane);
         previous = row->time / MICROSECOND;
     }
 }
@@ -134,17 +134,18 @@ static json_t *add_stand_in(PageSamples *samples, const char *name, uint64_t wei
     return nodes;
 }
 
-static json_t *event_json(const EventInfo *event, json_t *history) {
+static json_t *event_json(const EventInfo *event, json_t *extras) {
     const EventTraits *traits = event_traits(event);
     g_autofree char *noun = event_noun(event, 0);
-    return json_pack("{so ss so sb sb sb so*}", "name", json_text(or_empty(event->name)), "unit",
-                     weight_unit_name(event->unit), "noun", json_text(noun), "isSnapshot",
-                     traits->is_snapshot, "lacksActivities", traits->lacks_activities,
-                     "hasRetainers", traits->has_retainers, "history", history);
+    json_add(extras, "{sb so ss so sb sb sb}", "seesWaiting", traits->total == TOTAL_THREADS,
+             "name", json_text(or_empty(event->name)), "unit", weight_unit_name(event->unit),
+             "noun", json_text(noun), "isSnapshot", traits->is_snapshot, "lacksActivities",
+             traits->lacks_activities, "hasRetainers", traits->has_retainers);
+    return extras;
 }
 
 void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSamples *samples,
-                           const Source *source, json_t *history) {
+                           const Source *source, json_t *extras) {
     uint64_t lost = source ? source_lost(source) : 0;
     uint64_t lost_weight = source ? source_lost_weight(source) : 0;
     uint64_t missing_weight = source ? source_missing_weight(source) : 0;
@@ -158,7 +159,7 @@ void page_writer_add_event(PageWriter *writer, const EventInfo *event, PageSampl
     fputs("],\"samples\":[", writer->out);
     write_rows(samples->rows, writer->out);
     fputs("],", writer->out);
-    write_members(event_json(event, history), writer->out);
+    write_members(event_json(event, extras), writer->out);
     fputc(',', writer->out);
     json_t *threads = json_array();
     FOR_EACH_ELEMENT (const PageThread, thread, samples->threads.entries)

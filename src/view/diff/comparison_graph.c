@@ -28,6 +28,11 @@ void comparison_write_svg(const Comparison *comparison, FILE *out) {
     flame_graph_write(later, before, title, comparison->event->unit, out);
 }
 
+static double unit_noise(const Comparison *comparison, int side) {
+    double grain = (double)source_grain(comparison->sides[side].sources) * comparison->scales[side];
+    return noise_of_sampling((double[SIDE_COUNT]){1}, (double[SIDE_COUNT]){grain});
+}
+
 void comparison_write_page(const Comparison *comparison, const ComparisonOptions *options,
                            FILE *out) {
     g_autoptr(CallTree) earlier = comparison_tree(comparison, BEFORE, true);
@@ -38,7 +43,9 @@ void comparison_write_page(const Comparison *comparison, const ComparisonOptions
     g_autofree char *to = comparison_side_name(comparison, AFTER);
     g_autoptr(GPtrArray) notes = comparison_notes(comparison, options);
     comparison_add_figures(comparison, notes);
-    html_write_difference((PageSide[]){{earlier, comparison->scales[BEFORE], from, whole_earlier},
-                                       {later, comparison->scales[AFTER], to, whole_later}},
+    html_write_difference((PageSide[]){{earlier, comparison->scales[BEFORE], from, whole_earlier,
+                                        unit_noise(comparison, BEFORE)},
+                                       {later, comparison->scales[AFTER], to, whole_later,
+                                        unit_noise(comparison, AFTER)}},
                           comparison->event, notes, out);
 }

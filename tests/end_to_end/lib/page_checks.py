@@ -2,7 +2,7 @@
 
 usage: page_checks.py shop          in a folder with the files that test_page_with_known_figures makes
        page_checks.py large NAME... NAME.html, against the report of NAME.eventlog
-       page_checks.py real          in a folder with the files of test_page_of_real_events
+       page_checks.py real [service] in a folder with the files of test_page_of_real_events
        page_checks.py inferred      inferred.html, against the report of all.eventlog
 
 With SCREENSHOTS set to a folder, it saves pictures of the views there.
@@ -11,102 +11,21 @@ With SCREENSHOTS set to a folder, it saves pictures of the views there.
 import json
 import os
 import re
-import subprocess
 import sys
-import traceback
 
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
 
 import browser as driver
-from browser import find, matched, press, settle, shows
+import page_link_checks
+import page_pair_checks
+import page_report_checks
+from browser import find, matched, press, shows
+from page_driver import (at, click_button, drag, drawn, everything_shown, go, in_sight, load, report, row_named, rows, run,
+                         run_checks, same, screenshot, size, type_into, zoomed)
 
 HOSTILE = "</script><img src=x onerror=document.title=1>"
-ROW_HEIGHT = 19
-
-
-def run(script, *arguments):
-    settle()
-    return driver.browser.execute_script(script, *arguments)
-
-
-def size(width, height=800):
-    driver.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                                   {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
-
-
-def load(address):
-    driver.browser.get("about:blank")
-    driver.browser.get("file://" + os.path.abspath(address))
-    settle()
-
-
-def go(state=""):
-    run("location.hash = arguments[0]", state)
-    settle()
-
-
-def same(actual, expected):
-    assert actual == expected and actual not in ([], {}, ""), f"{actual!r} should be {expected!r}"
-
-
-def report(*arguments):
-    return subprocess.check_output(["ghc-spy", "report", *arguments], text=True, stderr=subprocess.DEVNULL)
-
-
-def rows(selector):
-    return run("""return [...document.querySelectorAll(arguments[0] + ' tbody tr')]
-                  .map((row) => [...row.cells].map((cell) => cell.textContent))""", selector)
-
-
-def row_named(name, table="#table"):
-    return run("return [...document.querySelectorAll(arguments[0] + ' tr')].find((row) => row.dataset.name === arguments[1])",
-               table, name)
-
-
-def click_button(text):
-    run("return [...document.querySelectorAll('button')].find((each) => each.textContent === arguments[0])", text).click()
-    settle()
-
-
-def at(name, x):
-    """The pointer, `x` pixels from the left of an element."""
-    return ActionChains(driver.browser, duration=0).move_to_element_with_offset(find(name), x - find(name).size["width"] // 2, 0)
-
-
-def drag(start, end):
-    width = find("timeline").size["width"]
-    at("timeline", int(start * width)).click_and_hold().move_by_offset(int((end - start) * width), 0).release().perform()
-    settle()
-
-
-def type_into(name, text):
-    find(name).send_keys(Keys.CONTROL, "a")
-    find(name).send_keys(text)
-    settle()
-
-
-def zoomed():
-    return run("return flame.frameOf(flame.zoomed).name")
-
-
-def in_sight():
-    """The names of the boxes that are on the screen."""
-    return run("""const {scrollTop, clientHeight} = element('main');
-        return flame.rows.slice(Math.ceil(scrollTop / arguments[0]), (scrollTop + clientHeight) / arguments[0])
-            .flat().map(({box}) => flame.frameOf(box).name)""", ROW_HEIGHT)
-
-
-def everything_shown():
-    return [zoomed(), run("return document.body.innerText"),
-            run("return [...document.querySelectorAll('input, select')].map((each) => each.value)")]
-
-
-def screenshot(name):
-    if os.environ.get("SCREENSHOTS"):
-        settle()
-        driver.browser.save_screenshot(f"{os.environ['SCREENSHOTS']}/{name}.png")
 
 
 def table_equals_report(state, *selection, recording="shop.eventlog", groupings=("function", "module", "package")):
@@ -132,10 +51,10 @@ def check_address():
     address = driver.browser.current_url
     driver.browser.refresh()
     same(everything_shown(), chosen)
-    for _ in range(5):  # the typed word was one step
+    for _ in range(6):  # the arrows were one step, and so was the typed word
         driver.browser.back()
     same(everything_shown(), first)
-    for _ in range(5):
+    for _ in range(6):
         driver.browser.forward()
     same(everything_shown(), chosen)
     driver.browser.get("about:blank")
@@ -225,7 +144,7 @@ def check_widths():
         size(width)
         for theme in ("light", "dark"):
             for name, state in [("flame", ""), ("table", "view=table&row=Cart.total"), ("spans", "view=spans"),
-                                ("heap", "event=heap&view=census"), ("lanes", "view=capabilities")]:
+                                ("report", "view=report"), ("heap", "event=heap&view=census"), ("lanes", "view=capabilities")]:
                 if (width, theme) == (375, "light") or os.environ.get("SCREENSHOTS"):
                     go(f"{state}&theme={theme}")
                     assert run("return [document.documentElement, element('main')].every((box) => box.scrollWidth <= box.clientWidth)"), (width, state)
@@ -254,11 +173,7 @@ def check_threads_and_markers():
     Select(find("threads")).select_by_value('thread 107 "reaper"')
     shows("summary", "20 samples")
     find("reset").click()
-    assert "serving" in run("""const drawn = [], original = CanvasRenderingContext2D.prototype.fillText;
-        CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);
-        timeline.paint();
-        CanvasRenderingContext2D.prototype.fillText = original;
-        return drawn""")
+    assert "serving" in drawn("timeline")
     drag(0.303, 0.698)
     same(run("return location.hash"), "#from=3&to=7")
     same(Select(find("markers")).first_selected_option.text, "serving")
@@ -270,7 +185,7 @@ def check_zoom():
     go("search=floor40")
     press(Keys.ENTER)
     same(zoomed(), "Tower.floor40")
-    assert {"Tower.floor40", "Tower.floor55"} <= set(in_sight())
+    same(in_sight()[:12], [f"Tower.floor{floor}" for floor in range(38, 50)])
     press("0", Keys.DOWN, Keys.DOWN, Keys.DOWN)
     press(Keys.ESCAPE, Keys.DOWN, Keys.RIGHT, Keys.RIGHT, Keys.RIGHT, Keys.ENTER)
     same(zoomed(), "Main.load")
@@ -328,14 +243,20 @@ def check_heap():
     shows("notices", "may be short: a block was unreadable")
     press("h")
     same(rows("#census")[0], ["80.0% 20.0 MB", "+10.0 MB", "", "Data.Map.Bin"])
+    press("r")
+    same(rows("#report")[:2], [["all live data", "15.0 MB", "95.0 MB", "10.0 MB/s"],
+                               ["Data.Map.Binheld by [cache] > Data.Map.Bin", "10.0 MB", "90.0 MB", "10.0 MB/s"]])
 
 
 def check_capabilities():
     go("view=capabilities&from=2.8&to=3.2")
     shows("lanes-note", "Sampled: the lanes")
     shows("lanes-note", "Exact: the pauses")
-    shows("lanes-note", "100 pauses took 200 ms: p50 2.00 ms, p99 2.00 ms, max 2.00 ms")
-    at("lanes", run("return Math.round(capabilities.scale.xOf(3.001e6))")).move_by_offset(0, 17).perform()
+    shows("pause-figures", "In this range, 4 pauses took 8.00 ms: p50 2.00 ms, p99 2.00 ms, max 2.00 ms")
+    click_button("Reset")
+    shows("pause-figures", "In all, 100 pauses took 200 ms: p50 2.00 ms, p99 2.00 ms, max 2.00 ms")
+    go("view=capabilities&from=2.8&to=3.2")
+    at("lanes", run("return Math.round(capabilities.scale.xOf(3.001e6))")).perform()
     shows("tooltip", "capability 0, sampled")
     shows("tooltip", "pause of 2.00 ms, generation 1")
     shows("tooltip", "marker: serving")
@@ -348,7 +269,8 @@ def check_findings():
 
 
 def check_hostile_text():
-    for state in ("view=table", "view=spans", "event=heap&view=census", "search=" + HOSTILE, "focus=function:" + HOSTILE):
+    for state in ("view=table", "view=spans", "view=report", "event=heap&view=report", "event=heap&view=census", "span=" + HOSTILE,
+                  "search=" + HOSTILE, "focus=function:" + HOSTILE):
         go(state)
         assert not driver.browser.find_elements(By.TAG_NAME, "img") and "\u202e" not in run("return document.body.textContent")
     assert driver.browser.title.startswith("shop --port 80 " + HOSTILE)
@@ -379,22 +301,11 @@ def check_cut_recording():
 
 
 def check_shop():
-    failures = 0
-    for check in (check_address, check_search, check_figures, check_callers_and_lines, check_copying, check_widths,
-                  check_threads_and_markers, check_zoom, check_keys, check_spans, check_heap, check_capabilities,
-                  check_findings, check_hostile_text, check_difference, check_cut_recording):
-        if failures or "shop.html" not in driver.browser.current_url:
-            load("shop.html")
-        go()
-        find("flame").send_keys(Keys.ESCAPE)
-        try:
-            check()
-        except (Exception, SystemExit) as problem:
-            line = next(frame.lineno for frame in traceback.extract_tb(problem.__traceback__) if frame.name == check.__name__)
-            print(f"{check.__name__}, line {line}: {problem!r}")
-            driver.browser.save_screenshot(f"{check.__name__}.png")
-            failures += 1
-    assert failures == 0
+    failures = run_checks("shop.html", (
+        check_address, check_search, check_figures, check_callers_and_lines, check_copying, check_widths,
+        check_threads_and_markers, check_zoom, check_keys, check_spans, check_heap, check_capabilities,
+        check_findings, check_hostile_text, *page_link_checks.CHECKS, check_difference, check_cut_recording))
+    assert failures + run_checks("pair.html", page_pair_checks.CHECKS) == 0
 
 
 def check_large(*names):
@@ -414,7 +325,9 @@ def check_large(*names):
             assert matched("Main.night") == 0
 
 
-def check_real():
+def check_real(has_service=False):
+    if has_service:
+        page_report_checks.check_service()
     load("leak.html")
     for event in ("cpu", "wall", "heap"):
         table_equals_report(f"event={event}", "-e", event, recording="leak.eventlog", groupings=["function", "package"])
@@ -425,7 +338,8 @@ def check_real():
     largest = json.load(open("snapshot.json"))["census"][0]
     same(rows("#census")[0][1:], [f"{largest['objects']:,}", largest["name"]])
     press(Keys.DOWN, Keys.ENTER)
-    assert float(find("matches").text.split("%")[0]) > 30 and "Data.Map.Internal.Bin" in in_sight()
+    assert {largest["name"], "Data.Map.Internal.Bin"} <= set(in_sight())
+    same(run("return flame.tree.root.total") > 0.9 * largest["bytes"], True)
 
 
 def check_inferred():
