@@ -31,6 +31,12 @@ test_page_with_known_figures() {
     page_checks shop
 }
 
+test_page_in_firefox() {
+    made-up-recording pair pair.eventlog
+    ghc-spy export pair.eventlog -o pair.html
+    /usr/bin/python3 -B "$PROJECT/tests/end_to_end/lib/page_firefox_checks.py" pair.html
+}
+
 # Leaves service.html, of every event. Its probes need BPF.
 page_of_a_service() {
     program probes/Service -threaded stripped
