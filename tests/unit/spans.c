@@ -1,7 +1,6 @@
 #include "../fixtures/made_recording.h"
 #include "units.h"
 
-#include "analysis/query/timeline.h"
 #include "analysis/spans/span_filter.h"
 #include "base/sorter.h"
 
@@ -217,7 +216,7 @@ UNIT_TEST(the_index_of_spans_agrees_with_a_plain_search) {
     }
 }
 
-UNIT_TEST(the_timeline_has_each_capabilitys_time_in_its_steps) {
+UNIT_TEST(pauses_come_from_the_samples_of_single_collections) {
     g_autoptr(MadeRecording) made = made_recording_create("gc,cpu");
     made_sample(made, (Sample){120, 50, .capability = 3, .haskell_thread = 1, .event = 1}, "f");
     made_sample(made, (Sample){390, 40, .activity = ACTIVITY_GC, .event = 1}, "[GC]");
@@ -226,15 +225,9 @@ UNIT_TEST(the_timeline_has_each_capabilitys_time_in_its_steps) {
     made_marker(made, 5, 1, "hello");
     g_auto(Source) source = {made_recording_open(made, 400),
                              selector_create(&(Selection){0}, NULL, false, NULL)};
-    g_autoptr(Timeline) timeline = timeline_create(&source, 4);
-    CU_ASSERT_FATAL(timeline->step == 100 && timeline->lanes->len == 2 &&
-                    timeline->pauses->len == 1);
-    const TimelineLane *lanes = (const TimelineLane *)timeline->lanes->data;
-    CU_ASSERT_EQUAL(lanes[0].cells[3].by_activity[ACTIVITY_GC], 40);
-    CU_ASSERT_EQUAL(lanes[1].capability, 3);
-    CU_ASSERT_EQUAL(lanes[1].cells[0].by_activity[ACTIVITY_HASKELL], 30);
-    CU_ASSERT_EQUAL(lanes[1].cells[1].by_activity[ACTIVITY_HASKELL], 20);
-    const GcPause *pause = &g_array_index(timeline->pauses, GcPause, 0);
+    const GArray *pauses = recording_pauses(source.recording);
+    CU_ASSERT_FATAL(pauses->len == 1);
+    const GcPause *pause = &g_array_index(pauses, GcPause, 0);
     CU_ASSERT(pause->start == 360 && pause->end == 385 && pause->generation == 1);
     // What was written for ThreadScope must not come back as a program's own exact events.
     CU_ASSERT_EQUAL(source.recording->pauses->len, 0);
