@@ -29,3 +29,5 @@ typedef enum {
 // and are made of the rows that agree with `within` in the names in `same`.
 GArray *collector_totals_by(GHashTable *totals, CollectorKeys keys, const CollectorRow *within,
                             CollectorKeys same);
+// "mostly held by X" for a row by phase and object, or NULL if no holder has most of it.
+char *collector_totals_describe_holder(GHashTable *totals, const CollectorRow *object);

@@ -30,3 +30,5 @@ GPtrArray *deep_chains_sorted(GHashTable *chains);
 bool deep_chain_is_lazy(const DeepChain *chain);
 // The function that built most of its thunks, or NULL if no sample tells.
 Text deep_chain_builder(const DeepChain *chain);
+// Such as "65% thunks, forced by Main.report, built by Main.add".
+char *deep_chain_describe(const DeepChain *chain);

@@ -65,6 +65,8 @@ void metric_set_add(MetricSet *set, const char *name, uint64_t value, const char
 const Metric *metric_set_find(const MetricSet *set, const char *name);
 // 0 if `set` is NULL or has no such row.
 uint64_t metric_set_value(const MetricSet *set, const char *name);
+// NULL likewise, or if the row has no text.
+Text metric_set_text(const MetricSet *set, const char *name);
 uint64_t metric_set_sum(const MetricSet *set);
 // Shares the rows, which must not change any more.
 MetricSet metric_set_share(const MetricSet *set, const SampledProcess *process);

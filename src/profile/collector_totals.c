@@ -89,3 +89,19 @@ GArray *collector_totals_by(GHashTable *totals, CollectorKeys keys, const Collec
     g_array_sort(rows, compare_rows);
     return rows;
 }
+
+// Only the samples that caught it being copied have its holder.
+char *collector_totals_describe_holder(GHashTable *totals, const CollectorRow *object) {
+    g_autoptr(GArray) holders = collector_totals_by(totals, COLLECTOR_BY_HOLDER, object,
+                                                    COLLECTOR_BY_PHASE | COLLECTOR_BY_OBJECT);
+    uint64_t held = 0;
+    const CollectorRow *commonest = NULL;
+    FOR_EACH_ELEMENT (const CollectorRow, row, holders) {
+        held += row->holder ? row->weight : 0;
+        commonest = commonest || !row->holder ? commonest : row;
+    }
+    return commonest && commonest->holder != object->object && commonest->weight > held / 2 &&
+                   held > object->weight / 4
+               ? g_strdup_printf("mostly held by %s", commonest->holder)
+               : NULL;
+}

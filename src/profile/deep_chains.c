@@ -83,3 +83,16 @@ bool deep_chain_is_lazy(const DeepChain *chain) {
 Text deep_chain_builder(const DeepChain *chain) {
     return deep_chain_is_lazy(chain) ? tally_heaviest(chain->builders, NULL) : NULL;
 }
+
+char *deep_chain_describe(const DeepChain *chain) {
+    bool is_lazy = deep_chain_is_lazy(chain);
+    GString *text = g_string_new("plain recursion");
+    if (is_lazy)
+        g_string_printf(text, "%.0f%% thunks", percent_of(chain->updates, chain->frames));
+    if (chain->forced_by)
+        g_string_append_printf(text, ", %s by %s", is_lazy ? "forced" : "called", chain->forced_by);
+    if (deep_chain_builder(chain))
+        g_string_append_printf(text, ", built by %s", deep_chain_builder(chain));
+    g_string_append(text, chain->is_cut ? "; the rest of the stack is missing" : "");
+    return g_string_free(text, false);
+}

@@ -34,6 +34,11 @@ uint64_t metric_set_value(const MetricSet *set, const char *name) {
     return metric ? metric->value : 0;
 }
 
+Text metric_set_text(const MetricSet *set, const char *name) {
+    const Metric *metric = set ? metric_set_find(set, name) : NULL;
+    return metric ? metric->text : NULL;
+}
+
 uint64_t metric_set_sum(const MetricSet *set) {
     uint64_t sum = 0;
     FOR_EACH_ELEMENT (const Metric, row, set->rows)

@@ -40,3 +40,8 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread);
 uint64_t pauses_longest_sampled_wait(const Source *source);
 // A sentence, if the event gc had gaps in the selection; else NULL.
 char *pauses_gaps_note(const Source *source);
+// A sentence on the time in which collections waited for threads to stop, or NULL.
+char *pauses_describe_waiting(const PauseSummary *summary);
+// Such as "thread 5, in an unsafe call of read from Main.poll". NULL if it has little of the
+// waiting.
+char *pauses_describe_culprit(const PauseSummary *summary, const PauseCulprit *culprit);

@@ -26,3 +26,5 @@ GPtrArray *peers_of(const Source *source);
 const char *peer_of_part(const char *part);
 // Whether only a random part of the waits was timed, so that a rare peer may be missing altogether.
 bool peers_are_estimated(const Source *source, const GPtrArray *peers);
+// Where most of its waits are, and how many go on. It is empty if there is nothing to say.
+char *peer_waits_describe(const PeerWaits *peer);

@@ -78,3 +78,5 @@ static inline SpanLabel *spans_label_of(const Spans *spans, const Span *span) {
 void spans_split(Spans *spans, Recording *recording);
 // A new reference to the name of the part that a wall sample belongs to.
 Text span_part_of(const Sample *sample);
+// Of a request: its class of status, "unfinished" or "hung up". Else NULL.
+const char *spans_outcome_of(const Spans *spans, const Span *span);

@@ -140,9 +140,7 @@ uint64_t evidence_setting(const Evidence *evidence, const char *name) {
 }
 
 bool evidence_has_collector(const Evidence *evidence, const char *kind) {
-    const Metric *row =
-        evidence->settings ? metric_set_find(evidence->settings, "collector") : NULL;
-    return row && g_strcmp0(row->text, kind) == 0;
+    return g_strcmp0(metric_set_text(evidence->settings, "collector"), kind) == 0;
 }
 
 uint64_t evidence_cpus(const Evidence *evidence) {

@@ -73,18 +73,13 @@ void find_memory_limit(const Evidence *evidence) {
                          g_string_free(problem, false), advise_on_memory(evidence, cause));
 }
 
-static Text kind_of_descriptors(const Evidence *evidence) {
-    const MetricSet *usage = source_latest_metrics(evidence->source, TOPIC_USAGE);
-    const Metric *row = usage ? metric_set_find(usage, METRIC_DESCRIPTORS) : NULL;
-    return row ? row->text : NULL;
-}
-
 // A server that has ever more clients has ever more sockets, and that is no leak.
 void find_descriptor_leak(const Evidence *evidence) {
     g_autoptr(GArray) readings = evidence_readings(evidence, TOPIC_USAGE, METRIC_DESCRIPTORS);
     Growth open = growth_of(readings);
     uint64_t limit = last_value(evidence, METRIC_DESCRIPTOR_LIMIT);
-    Text kind = kind_of_descriptors(evidence);
+    Text kind =
+        metric_set_text(source_latest_metrics(evidence->source, TOPIC_USAGE), METRIC_DESCRIPTORS);
     bool grows = open.is_growing && growth_rise(open) >= FEWEST_LEAKED;
     bool is_near = limit && open.end.value >= FEWEST_LEAKED &&
                    fraction_of(open.end.value, limit) >= NEAR_LIMIT;

@@ -2,8 +2,11 @@
 
 #include "analysis/query/probe_gaps.h"
 #include "eventlog/pause_samples.h"
+#include "profile/amounts.h"
 #include "profile/fold.h"
 #include "profile/probe_frames.h"
+
+#define SMALLEST_CULPRIT_PERCENT 10
 
 // The latest wait of a process, until the collection after it comes.
 typedef struct {
@@ -201,4 +204,28 @@ uint64_t pauses_stalled_time(const Source *source, uint64_t *thread) {
 char *pauses_gaps_note(const Source *source) {
     Source gc;
     return source_find_event(source, EVENT_GC, &gc) ? probe_gaps_note(&gc) : NULL;
+}
+
+char *pauses_describe_waiting(const PauseSummary *summary) {
+    if (summary->waiting == 0)
+        return NULL;
+    return g_strdup_printf(
+        "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
+        spell_time(summary->waiting).text, spell_time(summary->longest_wait).text,
+        summary->is_throttled ? ", as their CPU quota ran out" : "",
+        summary->ends_waiting ? "; one wait was still going on at the end" : "");
+}
+
+// On a busy machine any thread is sometimes late to stop, through no fault of its code.
+char *pauses_describe_culprit(const PauseSummary *summary, const PauseCulprit *culprit) {
+    if (percent_of(culprit->waiting, summary->waiting) < SMALLEST_CULPRIT_PERCENT)
+        return NULL;
+    g_autofree char *label = culprit->label ? g_strdup_printf(" \"%s\"", culprit->label) : NULL;
+    g_autofree char *place =
+        culprit->call ? g_strdup_printf("an unsafe call of %s from", culprit->call) : NULL;
+    return g_strdup_printf("thread %" PRIu64 "%s, in %s %s%s", culprit->thread, or_empty(label),
+                           place ? place : "a loop that does not allocate in",
+                           culprit->function ? culprit->function : "unknown code",
+                           culprit->longest < LONG_WAIT ? ", unless it was only waiting for a CPU"
+                                                        : "");
 }

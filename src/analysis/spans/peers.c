@@ -1,6 +1,7 @@
 #include "analysis/spans/peers.h"
 
 #include "base/clock.h"
+#include "profile/amounts.h"
 #include "profile/io_frames.h"
 
 // Linux delays an acknowledgement for at least 40 ms, counted in ticks.
@@ -91,4 +92,15 @@ bool peers_are_estimated(const Source *source, const GPtrArray *peers) {
         is_estimated |= strcmp(set->topic, TOPIC_THINNED) == 0 &&
                         selector_holds(source->selector, set->time, NULL);
     return is_estimated;
+}
+
+char *peer_waits_describe(const PeerWaits *peer) {
+    g_autofree char *place = lock_place_describe(&peer->place);
+    g_autofree char *unfinished =
+        peer->unfinished
+            ? g_strdup_printf(
+                  "%s more still waiting after %s%s", spell_count(peer->unfinished).text,
+                  spell_time(peer->unfinished_time / peer->unfinished).text, place ? "; " : "")
+            : NULL;
+    return g_strconcat(or_empty(unfinished), place ? "mostly in " : NULL, place, NULL);
 }

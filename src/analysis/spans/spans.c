@@ -185,3 +185,12 @@ void spans_destroy(Spans *spans) {
     g_array_unref(spans->slowest);
     g_free(spans);
 }
+
+const char *spans_outcome_of(const Spans *spans, const Span *span) {
+    if (span->name->kind != SPAN_OF_REQUEST)
+        return NULL;
+    return span->flags & TIMING_UNFINISHED ? "unfinished"
+           : span->flags & TIMING_HUNG_UP
+               ? "hung up"
+               : span_store_status_text(spans->index->spans, span->status);
+}

@@ -33,19 +33,6 @@ static bool add_collector_row(const CollectorTable *table, const CollectorRow *r
     return true;
 }
 
-// Only the samples that caught it being copied have its holder.
-static char *describe_holder(const CollectorTable *table, const CollectorRow *object) {
-    g_autoptr(GArray) holders =
-        collector_totals_by(table->summary->collector, COLLECTOR_BY_HOLDER, object,
-                            COLLECTOR_BY_PHASE | COLLECTOR_BY_OBJECT);
-    FOR_EACH_ELEMENT (const CollectorRow, row, holders) {
-        if (row->holder && row->holder != object->object)
-            return g_strdup_printf("in %.0f%% of its samples, held by %s",
-                                   percent_of(row->weight, object->weight), row->holder);
-    }
-    return NULL;
-}
-
 static void add_phase(const CollectorTable *table, const CollectorRow *phase) {
     g_autofree char *name = g_strconcat(or_empty(phase->kind), phase->kind ? " " : "",
                                         phase->phase ? phase->phase : "other work", NULL);
@@ -58,7 +45,7 @@ static void add_phase(const CollectorTable *table, const CollectorRow *phase) {
         if (!row->object)
             continue;
         g_autofree char *path = g_strconcat(name, " > ", row->object, NULL);
-        g_autofree char *holder = describe_holder(table, row);
+        g_autofree char *holder = collector_totals_describe_holder(table->summary->collector, row);
         if (!add_collector_row(table, row, path, holder))
             return;
     }
@@ -115,24 +102,16 @@ static void add_own_code(json_t *sections, const Source *source, const Summary *
 }
 
 static void add_chains(json_t *sections, const Source *source, const Summary *summary) {
-    json_t *section = section_add(sections, "Deep chains", CELLS("total", "deepest", "thunks"));
+    json_t *section = section_add(sections, "Deep chains", CELLS("total", "deepest"));
     g_autoptr(GPtrArray) chains = deep_chains_sorted(summary->chains);
     FOR_EACH (const DeepChain *, chain, chains) {
         if (percent_of(chain->weight, summary->weight) < LEAST_CHAIN_PERCENT)
             break;
-        bool is_lazy = deep_chain_is_lazy(chain);
-        g_autoptr(GString) note = g_string_new(is_lazy ? "a chain of thunks" : "plain recursion");
-        if (chain->forced_by)
-            g_string_append_printf(note, ", %s by %s", is_lazy ? "forced" : "called",
-                                   chain->forced_by);
-        if (deep_chain_builder(chain))
-            g_string_append_printf(note, ", built by %s", deep_chain_builder(chain));
-        g_string_append(note, chain->is_cut ? "; the rest of the stack is missing" : "");
-        section_add_row(section, chain->function,
-                        CELLS(share_of(chain->weight, summary->weight).text,
-                              spell_count(chain->deepest).text,
-                              share_of(chain->updates, chain->frames).text),
-                        note->str, link_to_callers(source, chain->function));
+        g_autofree char *note = deep_chain_describe(chain);
+        section_add_row(
+            section, chain->function,
+            CELLS(share_of(chain->weight, summary->weight).text, spell_count(chain->deepest).text),
+            note, link_to_callers(source, chain->function));
     }
 }
 

@@ -1,6 +1,7 @@
 // What grows in each process's heap, and where its memory was at the last census.
 #include "export/page/sections.h"
 
+#include "analysis/heap/census_warnings.h"
 #include "analysis/heap/censuses.h"
 #include "profile/amounts.h"
 #include "profile/heap_topics.h"
@@ -49,7 +50,11 @@ static void add_latest(json_t *sections, const HeapTrend *trend) {
     if (!metric_set_find(&trend->latest, HEAP_PAUSE)) // the program has counted for itself
         return;
     g_autofree char *title = g_strdup_printf("Process %u at its last census", trend->pid);
-    section_add_metrics(section_add(sections, title, NULL), &trend->latest, false);
+    json_t *section = section_add(sections, title, NULL);
+    section_add_metrics(section, &trend->latest, false);
+    g_autoptr(GPtrArray) warnings = census_warnings(&trend->latest, &trend->latest_threads);
+    FOR_EACH (const char *, warning, warnings)
+        section_say(section, "%s", warning);
     section_add_metrics(section_add(sections, "Its threads then", NULL), &trend->latest_threads,
                         false);
 }

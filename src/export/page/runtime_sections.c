@@ -6,25 +6,16 @@
 #include "profile/amounts.h"
 #include "profile/runtime_totals.h"
 
-// On a busy machine any thread is sometimes late to stop, through no fault of its code.
-#define SMALLEST_CULPRIT_PERCENT 10
-
 static void add_culprits(json_t *sections, const PauseSummary *summary) {
     json_t *section =
         section_add(sections, "Code that collections waited for", CELLS("waited", "longest"));
     FOR_EACH_ELEMENT (const PauseCulprit, culprit, summary->culprits) {
-        if (percent_of(culprit->waiting, summary->waiting) < SMALLEST_CULPRIT_PERCENT)
-            continue;
-        g_auto(Text) thread = sample_thread_name(
-            &(Sample){.haskell_thread = culprit->thread, .label = culprit->label});
-        g_autofree char *note = g_strconcat(
-            thread,
-            culprit->call ? ", in an unsafe call of " : ", in a loop that does not allocate",
-            or_empty(culprit->call),
-            culprit->longest < LONG_WAIT ? ", unless it was only waiting for a CPU" : "", NULL);
-        section_add_row(section, culprit->function ? culprit->function : "unknown code",
-                        CELLS(spell_time(culprit->waiting).text, spell_time(culprit->longest).text),
-                        note, NULL);
+        g_autofree char *place = pauses_describe_culprit(summary, culprit);
+        if (place)
+            section_add_row(
+                section, place,
+                CELLS(spell_time(culprit->waiting).text, spell_time(culprit->longest).text), NULL,
+                NULL);
     }
 }
 
@@ -52,12 +43,9 @@ static void add_pauses(json_t *sections, const Source *source) {
         if (summary.by_generation[i].count > 0)
             section_add_lengths(section, name, &summary.by_generation[i], NULL, NULL);
     }
-    if (summary.waiting > 0)
-        section_say(section,
-                    "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
-                    spell_time(summary.waiting).text, spell_time(summary.longest_wait).text,
-                    summary.is_throttled ? ", as their CPU quota ran out" : "",
-                    summary.ends_waiting ? "; one wait was still going on at the end" : "");
+    g_autofree char *waiting = pauses_describe_waiting(&summary);
+    if (waiting)
+        section_say(section, "%s", waiting);
     g_autofree char *gaps = pauses_gaps_note(source);
     if (gaps)
         section_say(section, "%s", gaps);

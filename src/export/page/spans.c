@@ -53,15 +53,6 @@ static json_t *labels_json(const Spans *spans, const Source *source) {
     return list;
 }
 
-static const char *outcome_of(const Spans *spans, const Span *span) {
-    if (span->name->kind != SPAN_OF_REQUEST)
-        return "";
-    return span->flags & TIMING_UNFINISHED ? "unfinished"
-           : span->flags & TIMING_HUNG_UP
-               ? "hung up"
-               : or_empty(span_store_status_text(spans->index->spans, span->status));
-}
-
 static json_t *slowest_json(const Spans *spans, const Recording *recording) {
     json_t *list = json_array();
     uint64_t start = recording->info.wall_start;
@@ -71,7 +62,8 @@ static json_t *slowest_json(const Spans *spans, const Recording *recording) {
         json_add(list, "{so so ss so so so so so}", "name", json_text(span->name->text), "start",
                  page_time(began), "began",
                  (start ? spell_time_of_day(start + began) : spell_time(began)).text, "total",
-                 json_count(span->length), "outcome", json_text(outcome_of(spans, span)), "parts",
+                 json_count(span->length), "outcome",
+                 json_text(or_empty(spans_outcome_of(spans, span))), "parts",
                  json_span_parts(slow->parts), "thread",
                  json_count(span->haskell_thread % NO_THREAD), "pid",
                  json_count(span->process ? span->process->pid : 0));

@@ -10,15 +10,9 @@
 #include "profile/probe_frames.h"
 
 static void add_peer(json_t *section, const Source *io, const PeerWaits *peer) {
-    g_autofree char *place = lock_place_describe(&peer->place);
-    g_autoptr(GString) note = g_string_new(NULL);
-    if (peer->unfinished)
-        g_string_printf(note, "%s more still waiting after %s", spell_count(peer->unfinished).text,
-                        spell_time(peer->unfinished_time / peer->unfinished).text);
-    if (place)
-        g_string_append_printf(note, "%smostly in %s", note->len ? "; " : "", place);
+    g_autofree char *note = peer_waits_describe(peer);
     g_autofree char *leaf = g_strconcat(FRAME_WAITING_PREFIX, or_empty(peer->name), "]", NULL);
-    section_add_lengths(section, peer->name, &peer->lengths, note->str, link_to_leaf(io, leaf));
+    section_add_lengths(section, peer->name, &peer->lengths, note, link_to_leaf(io, leaf));
 }
 
 static void add_peers(json_t *sections, const Source *source) {

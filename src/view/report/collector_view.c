@@ -28,23 +28,6 @@ static void print_row(const Table *table, uint64_t weight, int indent, const cha
     print_name((size_t)used, name, note);
 }
 
-// Only the samples that caught it being copied have its holder.
-static char *describe_holder(const Table *table, const CollectorRow *object) {
-    g_autoptr(GArray) holders =
-        collector_totals_by(table->summary->collector, COLLECTOR_BY_HOLDER, object,
-                            COLLECTOR_BY_PHASE | COLLECTOR_BY_OBJECT);
-    uint64_t held = 0;
-    const CollectorRow *commonest = NULL;
-    FOR_EACH_ELEMENT (const CollectorRow, row, holders) {
-        held += row->holder ? row->weight : 0;
-        commonest = commonest || !row->holder ? commonest : row;
-    }
-    return commonest && commonest->holder != object->object && commonest->weight > held / 2 &&
-                   held > object->weight / 4
-               ? g_strdup_printf("mostly held by %s", commonest->holder)
-               : NULL;
-}
-
 static void print_phase(const Table *table, const CollectorRow *phase, size_t limit) {
     g_autofree char *name = g_strconcat(or_empty(phase->kind), phase->kind ? " " : "",
                                         phase->phase ? phase->phase : "other work", NULL);
@@ -56,7 +39,7 @@ static void print_phase(const Table *table, const CollectorRow *phase, size_t li
     FOR_EACH_ELEMENT (const CollectorRow, row, objects) {
         if (!row->object || !is_shown(table, row) || shown++ >= limit)
             continue;
-        g_autofree char *holder = describe_holder(table, row);
+        g_autofree char *holder = collector_totals_describe_holder(table->summary->collector, row);
         print_row(table, row->weight, 2, row->object, holder);
     }
 }

@@ -6,17 +6,6 @@
 #include "view/report/probes_view.h"
 #include "view/terminal.h"
 
-static char *describe(const PeerWaits *peer) {
-    g_autofree char *place = lock_place_describe(&peer->place);
-    g_autofree char *unfinished =
-        peer->unfinished
-            ? g_strdup_printf(
-                  "%s more still waiting after %s%s", spell_count(peer->unfinished).text,
-                  spell_time(peer->unfinished_time / peer->unfinished).text, place ? "; " : "")
-            : NULL;
-    return g_strconcat(or_empty(unfinished), place ? "mostly in " : NULL, place, NULL);
-}
-
 void peers_print(const Source *source, uint64_t limit) {
     g_autoptr(GPtrArray) peers = peers_of(source);
     if (!peers)
@@ -25,7 +14,7 @@ void peers_print(const Source *source, uint64_t limit) {
         print_heading("%9s %9s %9s %9s %9s  peer", "waits", "p50", "p99", "max", "total");
     for (guint i = 0; i < MIN(peers->len, limit); i++) {
         const PeerWaits *peer = peers->pdata[i];
-        g_autofree char *note = describe(peer);
+        g_autofree char *note = peer_waits_describe(peer);
         print_lengths(&peer->lengths, or_empty(peer->name), *note ? note : NULL);
     }
     if (peers->len > limit)

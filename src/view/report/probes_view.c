@@ -10,8 +10,6 @@
 #define LENGTHS_WIDTH 51
 #define EXCEPTION_FIGURES_WIDTH 31
 #define MAX_CULPRITS 3
-// On a busy machine any thread is sometimes late to stop, through no fault of its code.
-#define SMALLEST_CULPRIT_PERCENT 10
 
 void print_lengths(const Lengths *figures, const char *name, const char *note) {
     screen_row();
@@ -21,17 +19,6 @@ void print_lengths(const Lengths *figures, const char *name, const char *note) {
         printf(" %9s", figures->max || figures->total ? spell_time(times[i]).text : "-");
     fputs("  ", stdout);
     print_name(LENGTHS_WIDTH, name, note);
-}
-
-static void print_culprit(const PauseCulprit *culprit) {
-    g_autofree char *label = culprit->label ? g_strdup_printf(" \"%s\"", culprit->label) : NULL;
-    g_autofree char *place =
-        culprit->call ? g_strdup_printf("an unsafe call of %s from", culprit->call) : NULL;
-    print_line(STYLE_PLAIN, "  %s for thread %" PRIu64 "%s, in %s %s%s",
-               spell_time(culprit->waiting).text, culprit->thread, or_empty(label),
-               place ? place : "a loop that does not allocate in",
-               culprit->function ? culprit->function : "unknown code",
-               culprit->longest < LONG_WAIT ? ", unless it was only waiting for a CPU" : "");
 }
 
 void pauses_print(const Source *source, uint64_t limit) {
@@ -46,16 +33,14 @@ void pauses_print(const Source *source, uint64_t limit) {
             print_lengths(&summary.by_generation[i], name, NULL);
     }
     screen_notes();
-    if (summary.waiting > 0)
-        print_line(STYLE_PLAIN,
-                   "Of that, %s went on waiting for threads to stop, at most %s at a time%s%s.",
-                   spell_time(summary.waiting).text, spell_time(summary.longest_wait).text,
-                   summary.is_throttled ? ", as their CPU quota ran out" : "",
-                   summary.ends_waiting ? "; one wait was still going on at the end" : "");
+    g_autofree char *waiting = pauses_describe_waiting(&summary);
+    if (waiting)
+        print_line(STYLE_PLAIN, "%s", waiting);
     for (guint i = 0; i < MIN(summary.culprits->len, MIN(limit, MAX_CULPRITS)); i++) {
         const PauseCulprit *culprit = &g_array_index(summary.culprits, PauseCulprit, i);
-        if (percent_of(culprit->waiting, summary.waiting) >= SMALLEST_CULPRIT_PERCENT)
-            print_culprit(culprit);
+        g_autofree char *place = pauses_describe_culprit(&summary, culprit);
+        if (place)
+            print_line(STYLE_PLAIN, "  %s for %s", spell_time(culprit->waiting).text, place);
     }
     // The report itself says so of the event that is chosen.
     g_autofree char *note = pauses_gaps_note(source);

@@ -95,15 +95,6 @@ static bool tells_more(const GPtrArray *shown, const SlowSpan *slow) {
     return of_label < SLOWEST_ROWS_OF_LABEL;
 }
 
-static const char *outcome_of(const Spans *spans, const Span *span) {
-    if (span->name->kind != SPAN_OF_REQUEST)
-        return NULL;
-    return span->flags & TIMING_UNFINISHED ? "unfinished"
-           : span->flags & TIMING_HUNG_UP
-               ? "hung up"
-               : span_store_status_text(spans->index->spans, span->status);
-}
-
 static void print_slowest(const Spans *spans, const Recording *recording, uint64_t limit) {
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     FOR_EACH_ELEMENT (SlowSpan, slow, spans->slowest) {
@@ -117,7 +108,7 @@ static void print_slowest(const Spans *spans, const Recording *recording, uint64
         uint64_t start = recording->info.wall_start;
         printf("%13s %9s  ", (start ? spell_time_of_day(start + began) : spell_time(began)).text,
                spell_time(slow->span.length).text);
-        print_name(SLOWEST_WIDTH, slow->span.name->text, outcome_of(spans, &slow->span));
+        print_name(SLOWEST_WIDTH, slow->span.name->text, spans_outcome_of(spans, &slow->span));
         print_parts(slow->parts, slow->span.length);
     }
 }

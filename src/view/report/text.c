@@ -49,23 +49,6 @@ static void print_findings(const GArray *findings, guint limit) {
     putchar('\n');
 }
 
-static void print_chain(const DeepChain *chain, double share) {
-    g_autoptr(GString) line = g_string_new(NULL);
-    bool is_lazy = deep_chain_is_lazy(chain);
-    g_string_printf(line, "%5.1f%%  %s, up to %s deep, ", share, chain->function,
-                    spell_count(chain->deepest).text);
-    if (is_lazy)
-        g_string_append_printf(line, "%.0f%% thunks", percent_of(chain->updates, chain->frames));
-    else
-        g_string_append(line, "plain recursion");
-    if (chain->forced_by)
-        g_string_append_printf(line, ", %s by %s", is_lazy ? "forced" : "called", chain->forced_by);
-    if (deep_chain_builder(chain))
-        g_string_append_printf(line, ", built by %s", deep_chain_builder(chain));
-    print_line(STYLE_PLAIN, "%s%s", line->str,
-               chain->is_cut ? "; the rest of the stack is missing" : "");
-}
-
 static void print_chains(const Summary *summary) {
     g_autoptr(GPtrArray) chains = deep_chains_sorted(summary->chains);
     for (guint i = 0; i < MIN(chains->len, OVERVIEW_CHAINS); i++) {
@@ -76,7 +59,9 @@ static void print_chains(const Summary *summary) {
         if (i == 0)
             print_heading("%6s  deep chain", "total");
         screen_row();
-        print_chain(chain, share);
+        g_autofree char *note = deep_chain_describe(chain);
+        print_line(STYLE_PLAIN, "%5.1f%%  %s, up to %s deep, %s", share, chain->function,
+                   spell_count(chain->deepest).text, note);
     }
 }
 
