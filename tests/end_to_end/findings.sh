@@ -208,7 +208,7 @@ full_finding_leaked_threads_in_censuses() {
 
 # is_healthy NAME COMMAND...: ShellCheck exits with 1 when it has remarks.
 is_healthy() {
-    ghc-spy record -e cpu@299,wall,heap --heap-interval 300ms -o "$1.eventlog" -- "${@:2}" >/dev/null || [[ $1 == shellcheck ]]
+    ghc-spy record -e cpu@299,wall,gc,heap --heap-interval 300ms -o "$1.eventlog" -- "${@:2}" >/dev/null || [[ $1 == shellcheck ]]
     holds "samples of $1" "$(figure .samples "$1.eventlog")" 'x > 100'
     equal "findings in $1" "$(finding_ids "$1.eventlog")" '()'
     fits "$1.eventlog"
@@ -216,15 +216,15 @@ is_healthy() {
 
 healthy_programs_have_no_findings() {
     install_packages hledger
-    markdown 2000 >book.md
+    markdown 12000 >book.md
     is_healthy pandoc pandoc book.md -o book.html
-    shell_script 500 >script.sh
+    shell_script 3000 >script.sh
     is_healthy shellcheck shellcheck script.sh
-    awk 'BEGIN { for (i = 0; i < 20000; i++)
+    awk 'BEGIN { for (i = 0; i < 100000; i++)
         printf "2020-%02d-%02d shop %d\n  expenses:kind%d  $%d\n  assets:bank\n\n", i % 12 + 1, i % 28 + 1, i, i % 17, i % 100 }' >books.journal
     is_healthy hledger hledger -f books.journal balance --monthly
-    cp "$PROJECT/tests/programs/report/Ailments.hs" .
-    is_healthy ghc ghc -O -c Ailments.hs
+    cp "$PROJECT"/tests/programs/report/{Ailments,Job,Causes}.hs .
+    is_healthy ghc ghc -O2 -c Ailments.hs Job.hs Causes.hs
     program services/Site -threaded
     serve "$BINARY" 0
     start_recording "$PID" -e cpu,wall,heap,gc,requests,io,descriptors --heap-interval 300ms -o warp.eventlog
@@ -234,7 +234,7 @@ healthy_programs_have_no_findings() {
     holds 'requests of warp' "$(figure '.spans[0].count' warp.eventlog)" 'x > 1000'
     equal 'findings in warp' "$(finding_ids warp.eventlog)" '()'
     fits warp.eventlog
-    agda_command Data/Nat/Base
+    agda_command Data/Nat/Properties
     is_healthy agda "${RUN[@]}"
 }
 

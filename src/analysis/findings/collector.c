@@ -257,27 +257,24 @@ static void find_small_nursery(const Evidence *evidence) {
                         how));
 }
 
-// The major collections that found about as much alive as the one before. A program that is still
-// building its data has few of those, and its collections are the price of that data.
+// The major collections that found about as much alive as the one before, and as any did. A program
+// that is building its data, or goes through phases, has few: its collections are that data's
+// price.
 static uint64_t count_repeated_majors(const Evidence *evidence, uint64_t *live) {
+    FOR_EACH_ELEMENT (const RuntimeFigures, figures, evidence->figures)
+        *live = MAX(*live, figures_live_bytes(figures));
     uint64_t count = 0;
-    for (guint i = 1; i < evidence->figures->len; i++) {
+    for (guint i = 1; i < evidence->figures->len && *live >= LARGE_HEAP; i++) {
         const RuntimeFigures *now = &g_array_index(evidence->figures, RuntimeFigures, i);
         RuntimeTotals step = runtime_totals_between(now - 1, now);
-        uint64_t before = figures_live_bytes(now - 1);
-        uint64_t after = figures_live_bytes(now);
-        if (runtime_major_collections(&step) == 0 ||
-            !selector_holds_time(evidence->source->selector, now[-1].time / 2 + now->time / 2) ||
-            after < LARGE_HEAP || fraction_of(MIN(before, after), MAX(before, after)) < 0.85)
-            continue;
-        count += runtime_major_collections(&step);
-        *live = after;
+        if (selector_holds_time(evidence->source->selector, now[-1].time / 2 + now->time / 2) &&
+            fraction_of(MIN(figures_live_bytes(now - 1), figures_live_bytes(now)), *live) >= 0.85)
+            count += runtime_major_collections(&step);
     }
     return count - MIN(count, evidence->has_finished);
 }
 
-// Pauses matter to a program that goes on, or whose pauses someone has recorded. To one that runs
-// to its end, only their sum does.
+// Pauses matter to a program that goes on. To one that runs to its end, only their sum does.
 static void find_large_live_heap(const Evidence *evidence) {
     uint64_t live = 0;
     uint64_t majors = runtime_major_collections(&evidence->totals);
@@ -295,7 +292,7 @@ static void find_large_live_heap(const Evidence *evidence) {
     uint64_t pause = knows_pauses ? timed->p99 : time / majors / MAX(threads, 1);
     double share = fraction_of(time, MAX(evidence->cpu_time, 1));
     if (pause < LONG_PAUSE || evidence_has_collector(evidence, "nonmoving") ||
-        (evidence->has_finished && !knows_pauses && share < HIGH_GC_SHARE))
+        (evidence->has_finished && share < HIGH_GC_SHARE))
         return;
     g_autofree char *how = evidence_how_to_set(evidence, "--nonmoving-gc");
     evidence_add_finding(

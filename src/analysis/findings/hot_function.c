@@ -15,9 +15,8 @@ static void add_to_tree(void *tree, const Sample *sample, const ShownStack *stac
 
 // The cost of the process's costliest finding, if an option is its remedy; or else 0.
 static double cost_of_leading_option(const Evidence *evidence) {
-    static const char *const options[] = {
-        "small-nursery",   "parallel-gc",     "idle-gc",       "too-many-capabilities",
-        "large-live-heap", "mutable-objects", "unused-sparks", NULL};
+    static const char *const options[] = {"small-nursery",         "parallel-gc",   "idle-gc",
+                                          "too-many-capabilities", "unused-sparks", NULL};
     const Finding *leading = NULL;
     for (guint i = evidence->first_finding; i < evidence->findings->len; i++) {
         const Finding *finding = &g_array_index(evidence->findings, Finding, i);

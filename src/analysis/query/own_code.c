@@ -32,6 +32,11 @@ GHashTable *own_packages_of(const Recording *recording) {
              is_named_alike(frame->package, or_empty(location->file->name))))
             g_hash_table_add(packages, (void *)text_ref(frame->package));
     }
+    // A program that is linked dynamically, as GHC is, has its own package in another file.
+    FOR_EACH_VALUE (const SampledProcess *, process, recording->processes) {
+        if (process->runtime && process->name)
+            g_hash_table_add(packages, (void *)text_ref(process->name));
+    }
     return packages;
 }
 
