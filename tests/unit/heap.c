@@ -294,7 +294,8 @@ UNIT_TEST(a_long_history_keeps_its_ends_and_its_rate_and_leaves_out_short_census
     g_autoptr(GPtrArray) trends = heap_history_trends(history);
     const HeapTrend *trend = trends->pdata[0];
     CU_ASSERT(trend->censuses == 5001 && trend->short_censuses == 50);
-    CU_ASSERT(trend->live.first == 1500 && trend->live.end.value == 5001500 && trend->live.is_growing);
+    CU_ASSERT(trend->live.first == 1500 && trend->live.end.value == 5001500 &&
+              trend->live.is_growing);
     CU_ASSERT_DOUBLE_EQUAL(trend->live.per_second, 1000, 0.001);
     CU_ASSERT_EQUAL_FATAL(trend->bands->len, 1);
     CHECK_TEXT(g_array_index(trend->bands, BandTrend, 0).name, "Leak");
