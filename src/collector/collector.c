@@ -340,7 +340,10 @@ void collector_set_enabled(Collector *collector, bool enabled) {
 void collector_stop(Collector *collector) {
     if (collector->stop_time)
         return;
+    // The last readings are taken however recent the ones before them are.
     collector->next_figures = 0;
+    FOR_EACH (TrackedProcess *, tracked, collector->processes.haskell)
+        tracked->usage.pace = (Pace){0};
     poll_figures(collector);
     sampler_set_enabled(collector->sampler, false);
     collector->stop_time = collector->emitter.stop_time = clock_now();

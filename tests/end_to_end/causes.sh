@@ -191,7 +191,7 @@ vm_cause_of_a_death_by_memory_limit() {
     finds memory-limit 'may use 73.4 MB of memory.* the kernel killed it' ill
     equal 'the first finding' "$(figure '.findings[0].id' ill)" memory-limit
     equal ending "$(figure '.processes[] | select(.name == "causes") | .ended | [.signal, .out_of_memory] | tostring' ill)" '[9,true]'
-    echo 600M >"$group/memory.max"
+    echo 1200M >"$group/memory.max"
     start "${inside[@]}" gallery 200
     eventually grep -q causes "/proc/$PID/comm"
     ghc-spy record -d 3 -o near -p "$PID"
