@@ -90,10 +90,11 @@ static bool list_paths(const Settings *settings, char **operands, GPtrArray *pat
                        "an argument is missing; use 'ghc-spy diff BEFORE AFTER', or give one "
                        "recording with --before-to and --after-from");
     if (count > 2 && separator + 1 >= count)
-        return fail_as(error, ERROR_USAGE,
-                       "it is not clear which of the %u recordings come before; write "
-                       "'BEFORE... " SEPARATOR " AFTER...'",
-                       count);
+        return fail_as(
+            error, ERROR_USAGE,
+            "it is not clear which of the %u recordings come before; write 'BEFORE... " SEPARATOR
+            " AFTER...'",
+            count);
     bool wants_runs = settings->shown.has_gate || count > 2;
     for (guint i = 0; i < separator; i++)
         add_paths(paths, operands[i], wants_runs);

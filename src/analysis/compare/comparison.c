@@ -88,12 +88,11 @@ static bool choose_basis(Comparison *comparison, SpanWork *const work[SIDE_COUNT
     comparison->basis = basis != BASIS_AUTOMATIC ? basis : is_size ? PER_RUN : otherwise;
     if (basis == PER_SPAN && comparison->spans->len == 0)
         return fail(error, "the two sides have no span in common; record both with -e requests or "
-                           "--markers, or leave "
-                           "out '--per span'");
+                           "--markers, or leave out '--per span'");
     return basis != PER_SPAN || !has_gaps ||
-           fail(error, "markers were watched only part of the time, so the number of spans is not "
-                       "known; compare one kind with '--span LABEL', or record with "
-                       "'--probe-budget 100'");
+           fail(error,
+                "markers were watched only part of the time, so the number of spans is not known; "
+                "compare one kind with '--span LABEL', or record with '--probe-budget 100'");
 }
 
 static double units_in(const Comparison *comparison, const Source *source, SpanWork work) {

@@ -142,24 +142,22 @@ static void find_waste(const Evidence *evidence, const MetricSet *census) {
         evidence_add_finding(
             evidence, "pinned-memory", fraction_of(waste, waste + live),
             g_strdup_printf("%s of pinned data, such as small ByteStrings, keeps %s of memory from "
-                            "being freed. Pinned data is "
-                            "never moved, so one live object holds its whole block of 4 kB.",
+                            "being freed. Pinned data is never moved, so one live object holds its "
+                            "whole block of 4 kB.",
                             spell_bytes(pinned).text, spell_bytes(pinned + waste).text),
             g_strdup("Keep small values that live long as ShortByteString or Text. 'ghc-spy report "
-                     "-e heap --focus ARR_WORDS "
-                     "--tree' shows who holds them."));
+                     "-e heap --focus ARR_WORDS --tree' shows who holds them."));
     uint64_t buffers = metric_set_value(census, HEAP_SLICED_BUFFERS);
     uint64_t unused = buffers - MIN(metric_set_value(census, HEAP_SLICED_USED), buffers);
     if (unused >= LEAST_WASTE && unused >= live / 2)
-        evidence_add_finding(evidence, "sliced-buffers", fraction_of(unused, live),
-                             g_strdup_printf("Slices that use %s keep %s of buffers alive. A part "
-                                             "of a ByteString or Text holds all of the one "
-                                             "that it was cut from.",
-                                             spell_bytes(buffers - unused).text,
-                                             spell_bytes(buffers).text),
-                             g_strdup("Store a copy of each slice, made with Data.ByteString.copy "
-                                      "or Data.Text.copy. 'ghc-spy report -e heap "
-                                      "--focus ARR_WORDS --tree' shows who holds them."));
+        evidence_add_finding(
+            evidence, "sliced-buffers", fraction_of(unused, live),
+            g_strdup_printf("Slices that use %s keep %s of buffers alive. A part of a ByteString "
+                            "or Text holds all of the one that it was cut from.",
+                            spell_bytes(buffers - unused).text, spell_bytes(buffers).text),
+            g_strdup(
+                "Store a copy of each slice, made with Data.ByteString.copy or Data.Text.copy. "
+                "'ghc-spy report -e heap --focus ARR_WORDS --tree' shows who holds them."));
 }
 
 // The threads that hold the fastest band, such as "thread in Main.ping"; or NULL.

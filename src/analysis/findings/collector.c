@@ -152,11 +152,10 @@ static bool find_idle_collections(const Evidence *evidence) {
     g_autofree char *how = evidence_how_to_set(evidence, "-Iw60");
     evidence_add_finding(
         evidence, "idle-gc", fraction_of(time, evidence->cpu_time),
-        g_strdup_printf(
-            "The runtime collects the whole heap each time the program falls idle: %s times "
-            "in %s, which took about %s of its %s of CPU time.",
-            spell_count(count).text, spell_time(evidence->duration).text, spell_time(time).text,
-            spell_time(evidence->cpu_time).text),
+        g_strdup_printf("The runtime collects the whole heap each time the program falls idle: %s "
+                        "times in %s, which took about %s of its %s of CPU time.",
+                        spell_count(count).text, spell_time(evidence->duration).text,
+                        spell_time(time).text, spell_time(evidence->cpu_time).text),
         g_strdup_printf("%s, which allows one such collection a minute.", how));
     return true;
 }
@@ -184,12 +183,12 @@ static bool find_too_many_capabilities(const Evidence *evidence) {
     g_autofree char *how = evidence_how_to_set(evidence, option);
     evidence_add_finding(
         evidence, "too-many-capabilities", fraction_of(evidence->gc_time, evidence->cpu_time),
-        g_strdup_printf(
-            "The program runs with -N%" PRIu64 " but may use only %" PRIu64 " CPU%s%s, so the "
-            "collector's threads wait for each other. Collecting takes %.0f%% of its CPU time.",
-            capabilities, cpus, plural(cpus),
-            cpus < evidence_setting(evidence, "cpus") ? " by its quota" : "",
-            percent_of(evidence->gc_time, evidence->cpu_time)),
+        g_strdup_printf("The program runs with -N%" PRIu64 " but may use only %" PRIu64
+                        " CPU%s%s, so the collector's threads wait for each other. Collecting "
+                        "takes %.0f%% of its CPU time.",
+                        capabilities, cpus, plural(cpus),
+                        cpus < evidence_setting(evidence, "cpus") ? " by its quota" : "",
+                        percent_of(evidence->gc_time, evidence->cpu_time)),
         g_strdup_printf("%s, in place of any other -N.", how));
     return true;
 }
@@ -203,13 +202,12 @@ static bool find_wasteful_parallel_collection(const Evidence *evidence) {
         fraction_of(waiting, evidence->cpu_time) < HIGH_GC_SHARE)
         return false;
     g_autofree char *how = evidence_how_to_set(evidence, "-qg");
-    evidence_add_finding(
-        evidence, "parallel-gc", fraction_of(waiting, evidence->cpu_time),
-        g_strdup_printf(
-            "The threads of the parallel collector spend %s, or %.0f%% of the CPU time, "
-            "waiting for each other.",
-            spell_time(waiting).text, percent_of(waiting, evidence->cpu_time)),
-        g_strdup_printf("%s, which collects on one thread.", how));
+    evidence_add_finding(evidence, "parallel-gc", fraction_of(waiting, evidence->cpu_time),
+                         g_strdup_printf("The threads of the parallel collector spend %s, or "
+                                         "%.0f%% of the CPU time, waiting for each other.",
+                                         spell_time(waiting).text,
+                                         percent_of(waiting, evidence->cpu_time)),
+                         g_strdup_printf("%s, which collects on one thread.", how));
     return true;
 }
 
@@ -248,8 +246,8 @@ static void find_small_nursery(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "small-nursery", saved * fraction_of(evidence->gc_time, evidence->cpu_time),
         g_strdup_printf(
-            "Collecting takes %.0f%% of the CPU time. The nursery, where new data goes, holds "
-            "only %s, so it filled %s times in %s, often before its data could die.",
+            "Collecting takes %.0f%% of the CPU time. The nursery, where new data goes, holds only "
+            "%s, so it filled %s times in %s, often before its data could die.",
             percent_of(evidence->gc_time, evidence->cpu_time), spell_bytes(nursery).text,
             spell_count(count).text, spell_time(evidence->duration).text),
         g_strdup_printf("%s, which takes 64 MiB of memory for each capability. Try -A16m too, "
@@ -298,13 +296,13 @@ static void find_large_live_heap(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "large-live-heap", share,
         g_strdup_printf(
-            "Each major collection goes through all %s of live data, and stops the program "
-            "for %s %s. There were %s in %s, which took %.0f%% of the CPU time.",
+            "Each major collection goes through all %s of live data, and stops the program for %s "
+            "%s. There were %s in %s, which took %.0f%% of the CPU time.",
             spell_bytes(live).text, knows_pauses ? "up to" : "about", spell_time(pause).text,
             spell_count(majors).text, spell_time(evidence->duration).text, 100 * share),
         g_strdup_printf(
-            "Keep less, or keep it in unboxed arrays or a compact region, which are not "
-            "gone through. %s%s for short pauses.",
+            "Keep less, or keep it in unboxed arrays or a compact region, which are not gone "
+            "through. %s%s for short pauses.",
             how, evidence_setting(evidence, "threaded") ? "" : " and link it with -threaded"));
 }
 

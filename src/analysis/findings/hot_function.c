@@ -43,10 +43,10 @@ void find_hot_function(const Evidence *evidence) {
     g_autofree char *quoted = g_shell_quote(row->totals.name);
     evidence_add_finding(
         evidence, "hot-function", share,
-        g_strdup_printf("%s takes %.0f%% of the CPU time%s%s. That is more than the option below "
-                        "can save.",
-                        row->totals.name, 100 * share, is_in_callee ? ", mostly in " : "",
-                        is_in_callee ? row->part.name : ""),
+        g_strdup_printf(
+            "%s takes %.0f%% of the CPU time%s%s. That is more than the option below can save.",
+            row->totals.name, 100 * share, is_in_callee ? ", mostly in " : "",
+            is_in_callee ? row->part.name : ""),
         g_strdup_printf(
             "See whether it need do that work, or so often: ghc-spy report --callers %s", quoted));
 }

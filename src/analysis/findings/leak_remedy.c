@@ -113,10 +113,8 @@ static const char *remedy_for_holder(const HeapTrend *trend, const BandTrend *ba
                "not keep it.";
     if (band->holder && g_str_has_prefix(band->holder, "CAF ") && !shape.has_variable)
         return "A top-level value keeps all of itself that has been evaluated. Make it a function "
-               "of "
-               "an argument that it uses; if GHC has floated it out of one, compile that module "
-               "with "
-               "-fno-full-laziness.";
+               "of an argument that it uses; if GHC has floated it out of one, compile that module "
+               "with -fno-full-laziness.";
     return NULL;
 }
 
@@ -127,8 +125,7 @@ const char *leak_remedy(const HeapTrend *trend, const BandTrend *band) {
     if (is_stack(band))
         return "A loop there is no tail call, so its stack grows. Make the recursive call the last "
                "step, outside any catch; use forM_ for forM; under forever, give the monad its own "
-               "(*>). "
-               "'ghc-spy dump' shows the frame that repeats.";
+               "(*>). 'ghc-spy dump' shows the frame that repeats.";
     if (strcmp(band->name, "ARR_WORDS") == 0 &&
         growth_rise(trend->sliced_buffers) > growth_rise(band->bytes) / 2)
         return "Small slices keep those buffers alive. Store a copy of each, made with "
@@ -143,12 +140,11 @@ const char *leak_remedy(const HeapTrend *trend, const BandTrend *band) {
     // Optimised code leaves no more of a TQueue than this.
     if (!shape.has_thunks && passes(band, "TVAR" STEP "GHC.Types.:"))
         return "A list in a TVar, as a TQueue is, gains entries faster than they are taken out. "
-               "Take "
-               "them out, or bound it with a TBQueue.";
+               "Take them out, or bound it with a TBQueue.";
     if (shape.has_thunks)
         return "Entries pile up, with thunks among them. Have their holder drop old ones; where it "
-               "does, as "
-               "with take, force the result. If all are needed, force each as it is stored.";
+               "does, as with take, force the result. If all are needed, force each as it is "
+               "stored.";
     return band->holder ? "If the program does not need all of it, have what holds it drop old "
                           "entries, or bound its size."
                         : NULL;

@@ -34,10 +34,9 @@ static char *advise_on_memory(const Evidence *evidence, const char *cause) {
     if (cause)
         return g_strdup_printf("The finding %s says what takes the memory.", cause);
     g_autofree char *how = evidence_how_to_record(evidence, "heap");
-    return g_strdup_printf(
-        "The limit may be too low, since the copying collector needs two to three "
-        "times the live data. %s shows what takes the memory.",
-        how);
+    return g_strdup_printf("The limit may be too low, since the copying collector needs two to "
+                           "three times the live data. %s shows what takes the memory.",
+                           how);
 }
 
 // A program that has finished within its limit is none the worse for having come near it.
@@ -65,8 +64,8 @@ void find_memory_limit(const Evidence *evidence) {
                                spell_time(evidence->ending.time).text);
     else if (will_reach)
         g_string_append_printf(problem,
-                               " At %s a second it will reach the limit in about %s, or "
-                               "sooner if a major collection needs room to copy.",
+                               " At %s a second it will reach the limit in about %s, or sooner if "
+                               "a major collection needs room to copy.",
                                spell_bytes((uint64_t)used.per_second).text,
                                spell_time(time_to_reach(used, limit)).text);
     evidence_add_finding(evidence, "memory-limit", is_dead ? SURE_FIRST : share,
@@ -126,8 +125,7 @@ void find_descriptor_leak(const Evidence *evidence) {
         g_string_free(problem, false),
         are_of_clients ? g_strdup("If it has that many clients, raise the limit with ulimit -n. If "
                                   "not, close each connection with bracket or finally.")
-        : opener
-            ? g_strdup("Close each there, with bracket or withFile. A lazy readFile keeps its file "
-                       "open until all of it has been used.")
-            : g_strdup_printf("%s shows who opens them.", how));
+        : opener ? g_strdup("Close each there, with bracket or withFile. A lazy readFile keeps its "
+                            "file open until all of it has been used.")
+                 : g_strdup_printf("%s shows who opens them.", how));
 }

@@ -113,12 +113,11 @@ static void report_growth(const Evidence *evidence, Growth live, bool is_like_le
         return;
     }
     g_autofree char *growth = describe_growth(live, UNIT_BYTES);
-    evidence_add_finding(
-        evidence, "heap-growth", fraction_of(growth_rise(live), live.end.value),
-        g_strdup_printf("Live data grows steadily, %s. Unless the program is still loading its "
-                        "input, that is a leak.",
-                        growth),
-        g_strdup_printf("%s shows what grows and who holds it.", how));
+    evidence_add_finding(evidence, "heap-growth", fraction_of(growth_rise(live), live.end.value),
+                         g_strdup_printf("Live data grows steadily, %s. Unless the program is "
+                                         "still loading its input, that is a leak.",
+                                         growth),
+                         g_strdup_printf("%s shows what grows and who holds it.", how));
 }
 
 void find_memory_trouble(const Evidence *evidence) {

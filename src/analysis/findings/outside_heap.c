@@ -57,9 +57,8 @@ static bool find_pending_finalizers(const Evidence *evidence, const GArray *cens
             spell_count(metric_set_value(census, HEAP_PENDING_FINALIZERS)).text,
             is_measured ? "and hold about" : "and with them come and go up to",
             spell_bytes(is_measured ? held : foreign).text),
-        g_strdup(
-            "Free each when it is done with, by finalizeForeignPtr or bracket; or allocate with "
-            "mallocForeignPtrBytes, which the collector counts."));
+        g_strdup("Free each when it is done with, by finalizeForeignPtr or bracket; or allocate "
+                 "with mallocForeignPtrBytes, which the collector counts."));
     return true;
 }
 
@@ -91,24 +90,22 @@ static char *advise_on_foreign_growth(const Evidence *evidence, const GArray *ce
         evidence_how_to_record(evidence, "heap,page-faults --heap-interval 300ms");
     if (censuses->len < TREND_READINGS ||
         !metric_set_find(&g_array_index(censuses, MetricSet, 0), HEAP_PENDING_FINALIZERS))
-        return g_strdup_printf(
-            "It may never be freed, or belong to ForeignPtrs that are kept or not "
-            "yet collected. %s tells which, and who allocates it.",
-            how);
+        return g_strdup_printf("It may never be freed, or belong to ForeignPtrs that are kept or "
+                               "not yet collected. %s tells which, and who allocates it.",
+                               how);
     if (count_grows(evidence, HEAP_LIVE_FINALIZERS))
         return g_strdup("Ever more objects with finalizers are kept alive, so let go of those. "
                         "'ghc-spy report -e heap --focus ForeignPtr' shows who holds them.");
     if (count_grows(evidence, HEAP_PENDING_FINALIZERS))
         return g_strdup(
-            "Finalizers are piling up too, and no collection has run them. If the memory "
-            "falls after a performMajorGC, it is theirs; if not, it is never freed.");
+            "Finalizers are piling up too, and no collection has run them. If the memory falls "
+            "after a performMajorGC, it is theirs; if not, it is never freed.");
     Source faults;
     bool has_faults = source_find_event(evidence->source, EVENT_PAGE_FAULTS, &faults);
-    return g_strdup_printf("No finalizer waits to free it. Unless it is one buffer that is still "
-                           "being filled, look for a malloc with no free, or a "
-                           "ForeignPtr with no finalizer.%s%s%s",
-                           has_faults ? "" : " ", has_faults ? "" : how,
-                           has_faults ? "" : " shows who allocates it.");
+    return g_strdup_printf(
+        "No finalizer waits to free it. Unless it is one buffer that is still being filled, look "
+        "for a malloc with no free, or a ForeignPtr with no finalizer.%s%s%s",
+        has_faults ? "" : " ", has_faults ? "" : how, has_faults ? "" : " shows who allocates it.");
 }
 
 static void find_foreign_growth(const Evidence *evidence, const GArray *censuses) {
@@ -143,10 +140,9 @@ static void find_memory_given_back(const Evidence *evidence, const MetricSet *ce
     g_autofree char *how = evidence_how_to_set(evidence, "--disable-delayed-os-memory-return");
     evidence_add_finding(
         evidence, "lazy-free", 0,
-        g_strdup_printf(
-            "Of the %s that is resident, the runtime has given back %s with MADV_FREE. That "
-            "is no leak: the kernel takes those pages when it needs them.",
-            spell_bytes(resident).text, spell_bytes(given_back).text),
+        g_strdup_printf("Of the %s that is resident, the runtime has given back %s with MADV_FREE. "
+                        "That is no leak: the kernel takes those pages when it needs them.",
+                        spell_bytes(resident).text, spell_bytes(given_back).text),
         g_strdup_printf("%s, and they leave the resident size at once.", how));
 }
 

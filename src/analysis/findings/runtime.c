@@ -32,8 +32,8 @@ static void find_bound_thread(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "bound-thread", fraction_of(time, evidence->cpu_time),
         g_strdup_printf(
-            "%.0f%% of the CPU time goes to switching OS threads. %s is bound to an OS "
-            "thread, so each turn that it takes with another thread needs such a switch.",
+            "%.0f%% of the CPU time goes to switching OS threads. %s is bound to an OS thread, so "
+            "each turn that it takes with another thread needs such a switch.",
             percent_of(time, evidence->cpu_time),
             is_main ? "The main thread" : "A thread of forkOS, or a callback from C,"),
         g_strdup(
@@ -50,8 +50,8 @@ static void find_safe_calls(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "safe-calls", fraction_of(time, evidence->cpu_time),
         g_strdup_printf(
-            "%.0f%% of the CPU time goes to leaving and entering Haskell for safe "
-            "foreign calls, above all those of %s. The C functions' own time is not in that.",
+            "%.0f%% of the CPU time goes to leaving and entering Haskell for safe foreign calls, "
+            "above all those of %s. The C functions' own time is not in that.",
             percent_of(time, evidence->cpu_time), tally_heaviest(callers, NULL)),
         g_strdup("Import the function as unsafe, if it is quick and never calls Haskell. Otherwise "
                  "do more work in each call."));
@@ -67,8 +67,8 @@ static void find_large_transaction(const Evidence *evidence) {
     evidence_add_finding(
         evidence, "large-transaction", fraction_of(time, evidence->cpu_time),
         g_strdup_printf(
-            "%.0f%% of the CPU time goes to finding TVars in a transaction's log, above all "
-            "in %s. Each use of a TVar searches all that the transaction has used before.",
+            "%.0f%% of the CPU time goes to finding TVars in a transaction's log, above all in %s. "
+            "Each use of a TVar searches all that the transaction has used before.",
             percent_of(time, evidence->cpu_time), tally_heaviest(users, NULL)),
         g_strdup("Use fewer TVars in each 'atomically': split it, or read with readTVarIO."));
 }
@@ -88,9 +88,9 @@ static void doubt_loop(const Evidence *evidence) {
         return;
     evidence_add_doubt(
         evidence,
-        "For the last %s, %s has run without allocating. Such a loop, or an unsafe "
-        "foreign call, keeps the other threads of its capability from running; 'ghc-spy "
-        "dump' shows if any is runnable. A loop gives way with yield or -fno-omit-yields.",
+        "For the last %s, %s has run without allocating. Such a loop, or an unsafe foreign call, "
+        "keeps the other threads of its capability from running; 'ghc-spy dump' shows if any is "
+        "runnable. A loop gives way with yield or -fno-omit-yields.",
         spell_time(last->time - first->time).text, or_empty(evidence->process->name));
 }
 

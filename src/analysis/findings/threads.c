@@ -29,15 +29,14 @@ static void report_convoy(const Evidence *evidence, const Lock *lock, uint64_t d
 static void report_restarts(const Evidence *evidence, const Transaction *transaction,
                             uint64_t duration) {
     g_autofree char *place = in_function(transaction->place.function);
-    evidence_add_finding(evidence, "stm-restarts", fraction_of(transaction->doomed_time, duration),
-                         g_strdup_printf("A transaction%s keeps starting again, because other "
-                                         "threads write a TVar that it has read. "
-                                         "%.0f%% of its %s is thrown away.",
-                                         place,
-                                         percent_of(transaction->doomed_time, transaction->time),
-                                         spell_time(transaction->time).text),
-                         g_strdup("Make it shorter: read fewer TVars in it, and compute after "
-                                  "'atomically' has returned."));
+    evidence_add_finding(
+        evidence, "stm-restarts", fraction_of(transaction->doomed_time, duration),
+        g_strdup_printf("A transaction%s keeps starting again, because other threads write a TVar "
+                        "that it has read. %.0f%% of its %s is thrown away.",
+                        place, percent_of(transaction->doomed_time, transaction->time),
+                        spell_time(transaction->time).text),
+        g_strdup("Make it shorter: read fewer TVars in it, and compute after 'atomically' has "
+                 "returned."));
 }
 
 void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *threads,
@@ -65,15 +64,15 @@ void evidence_add_thread_leak(const Evidence *evidence, const ThreadGrowth *thre
         g_string_append(problem,
                         " That is a leak unless the program waits for them all before it ends.");
     // A thread takes about a kilobyte at the least.
-    evidence_add_finding(
-        evidence, "thread-leak",
-        fraction_of(MAX(threads->last * KIB, held_bytes),
-                    MAX(evidence->totals.values[FIGURE_LIVE_BYTES], 1)),
-        g_strdup(problem->str),
-        g_strdup(are_finished ? "A ThreadId keeps its thread in memory, so drop it when the thread "
-                                "ends, or keep it with mkWeakThreadId."
-                              : "See that each thread is woken or cancelled, as withAsync and "
-                                "timeout do. 'ghc-spy dump' lists their stacks."));
+    evidence_add_finding(evidence, "thread-leak",
+                         fraction_of(MAX(threads->last * KIB, held_bytes),
+                                     MAX(evidence->totals.values[FIGURE_LIVE_BYTES], 1)),
+                         g_strdup(problem->str),
+                         g_strdup(are_finished
+                                      ? "A ThreadId keeps its thread in memory, so drop it when "
+                                        "the thread ends, or keep it with mkWeakThreadId."
+                                      : "See that each thread is woken or cancelled, as withAsync "
+                                        "and timeout do. 'ghc-spy dump' lists their stacks."));
 }
 
 static void find_in_wall_profile(const Evidence *evidence) {
@@ -99,13 +98,12 @@ static void find_wasted_sparks(const Evidence *evidence) {
         converted > all / 10)
         return;
     g_autofree char *how = evidence_how_to_set(evidence, "-N");
-    evidence_add_finding(
-        evidence, "unused-sparks", 1 - 1 / (double)cpus,
-        g_strdup_printf(
-            "The program made %s sparks for parallel work, but has one capability to run them "
-            "on, though it may use %" PRIu64 " CPUs.",
-            spell_count(all).text, cpus),
-        g_strdup_printf("%s.", how));
+    evidence_add_finding(evidence, "unused-sparks", 1 - 1 / (double)cpus,
+                         g_strdup_printf("The program made %s sparks for parallel work, but has "
+                                         "one capability to run them on, though it may use %" PRIu64
+                                         " CPUs.",
+                                         spell_count(all).text, cpus),
+                         g_strdup_printf("%s.", how));
 }
 
 void find_thread_trouble(const Evidence *evidence) {

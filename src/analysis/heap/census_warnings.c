@@ -24,13 +24,13 @@ GPtrArray *census_warnings(const MetricSet *figures, const MetricSet *threads) {
                   or_empty(metric_set_text(figures, HEAP_MAY_BE_SHORT)));
     if (is_notable(figures, HEAP_IN_REGISTERS))
         notes_add(notes,
-                  "Only the registers of running threads hold %s. A register can be stale, so "
-                  "take another census to be sure of that much.",
+                  "Only the registers of running threads hold %s. A register can be stale, so take "
+                  "another census to be sure of that much.",
                   bytes_of(figures, HEAP_IN_REGISTERS).text);
     if (is_notable(figures, HEAP_SLICED_BUFFERS))
         notes_add(notes,
-                  "Slices of %s keep %s of buffers alive; make a copy of a ByteString or Text "
-                  "that you keep.",
+                  "Slices of %s keep %s of buffers alive; make a copy of a ByteString or Text that "
+                  "you keep.",
                   bytes_of(figures, HEAP_SLICED_USED).text,
                   bytes_of(figures, HEAP_SLICED_BUFFERS).text);
     if (is_notable(figures, HEAP_CALL_STACKS))
@@ -46,8 +46,7 @@ GPtrArray *census_warnings(const MetricSet *figures, const MetricSet *threads) {
     if (is_notable(figures, HEAP_GIVEN_BACK))
         notes_add(notes,
                   "%s is resident but was given back with MADV_FREE, and the kernel takes it when "
-                  "it needs to. "
-                  "With +RTS --disable-delayed-os-memory-return it leaves at once.",
+                  "it needs to. With +RTS --disable-delayed-os-memory-return it leaves at once.",
                   bytes_of(figures, HEAP_GIVEN_BACK).text);
     uint64_t pinned = metric_set_value(figures, HEAP_PINNED_LIVE);
     uint64_t waste = metric_set_value(figures, HEAP_PINNED_WASTE);

@@ -81,9 +81,8 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
                   spell_count(rounded(units[BEFORE])).text,
                   spell_count(rounded(units[AFTER])).text);
     if (comparison->measures[MEASURE_ALLOCATED].is_incomplete)
-        notes_add(notes,
-                  "Some runs lack the runtime's figures, so allocation, GC time and live data "
-                  "are not compared. A very short run can end before they are read.");
+        notes_add(notes, "Some runs lack the runtime's figures, so allocation, GC time and live "
+                         "data are not compared. A very short run can end before they are read.");
     if (comparison->lacks_spans)
         notes_add(
             notes,
@@ -96,9 +95,8 @@ GPtrArray *comparison_notes(const Comparison *comparison, const ComparisonOption
                   spell_time(rounded(units[BEFORE] * SECOND)).text,
                   spell_time(rounded(units[AFTER] * SECOND)).text);
     if (options->has_gate && comparison->sides[BEFORE].count + comparison->sides[AFTER].count == 2)
-        notes_add(notes, "With one run on each side, the noise is only that of "
-                         "sampling. Give several, as in "
-                         "'diff old/* vs new/*', to count how runs differ too.");
+        notes_add(notes, "With one run on each side, the noise is only that of sampling. Give "
+                         "several, as in 'diff old/* vs new/*', to count how runs differ too.");
     return notes;
 }
 

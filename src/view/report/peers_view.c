@@ -22,9 +22,8 @@ void peers_print(const Source *source, uint64_t limit) {
                    spell_count(peers->len - limit).text);
     screen_notes();
     if (peers_are_estimated(source, peers))
-        print_line(STYLE_FAINT,
-                   "Only some waits were timed, so their figures are estimates, and rare "
-                   "ones may be missing; raise --probe-budget to time more.");
+        print_line(STYLE_FAINT, "Only some waits were timed, so their figures are estimates, and "
+                                "rare ones may be missing; raise --probe-budget to time more.");
 }
 
 json_t *peers_json(const Source *source) {

@@ -60,8 +60,8 @@ static void warn_of_losses(Report *report, const ReportColumn *column) {
                                  percent_of(weight, column->summary->weight))
                : g_strdup("The figures here may be off by that much");
     notes_add(report->warnings,
-              "%s sample%s of %s came faster than they could be read, and were lost. %s; "
-              "record with a lower -F or a smaller --max-stack.",
+              "%s sample%s of %s came faster than they could be read, and were lost. %s; record "
+              "with a lower -F or a smaller --max-stack.",
               spell_count(lost).text, plural(lost), or_empty(source_event(&column->source)->name),
               effect);
 }
@@ -101,11 +101,11 @@ static void warn(Report *report) {
                   "functions are too low; record with a larger --max-stack, or a lower -F.",
                   cut);
     if (summary->tree->abridged)
-        notes_add(
-            report->warnings,
-            "The call tree has " LEFT_OUT_FRAME " in the middle of %s very deep stacks. "
-            "Each function's figures are exact; 'ghc-spy export -f folded' gives every frame.",
-            spell_count(summary->tree->abridged).text);
+        notes_add(report->warnings,
+                  "The call tree has " LEFT_OUT_FRAME
+                  " in the middle of %s very deep stacks. Each function's figures are exact; "
+                  "'ghc-spy export -f folded' gives every frame.",
+                  spell_count(summary->tree->abridged).text);
     const Selection *selection = selector_selection(report->source->selector);
     if ((selection->start_marker || selection->end_marker) &&
         !selector_picks_threads(report->source->selector) &&
