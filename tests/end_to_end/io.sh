@@ -61,6 +61,8 @@ test_nagles_delay_is_found_and_its_remedy_works() {
     needs_bpf
     waits -threaded
     start_peer 0
+    ghc-spy record -e wall -o wall -- "$BINARY" nagle "${PEER#*:}" >/dev/null
+    contains <(ghc-spy report wall) "^'ghc-spy record -e wall,io' .* TCP_NODELAY"
     ghc-spy record -e io -- "$BINARY" nagle "${PEER#*:}" >/dev/null
     figure '.findings[] | "\(.id) \(.text)"' >findings
     contains findings "^nagle-delay .* waits for $PEER, in .*Main.viaManager.* no TCP_NODELAY"

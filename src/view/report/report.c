@@ -5,10 +5,12 @@
 #include "analysis/threads/idle_threads.h"
 #include "profile/abridge.h"
 #include "profile/amounts.h"
+#include "profile/wait_frames.h"
 
 #define FEWEST_STEPS_OF_STRETCH 5
 #define LOW_NAMED_PERCENT 70
 #define LOW_CPU_PERCENT 15
+#define MUCH_IO_PERCENT 30
 #define MANY_CUT_PERCENT 5
 #define NOTABLE_PEAK 1.1 // times the census that is shown
 #define FEWEST_SAMPLES_FOR_ADVICE 20
@@ -127,7 +129,21 @@ static void explain_inferred(Report *report) {
     }
 }
 
+// A peer may be slow, or the kernel may be holding back a write. Only timing each wait tells which.
+static void advise_on_waits(Report *report) {
+    Source io;
+    if (report->findings->len > 0 || source_find_event(report->source, EVENT_IO, &io))
+        return;
+    FOR_EACH_ELEMENT (const TotalsRow, row, report->functions) {
+        if (strcmp(row->name, FRAME_WAITING_IO) == 0 &&
+            percent_of(row->total, report->main.summary->weight) >= MUCH_IO_PERCENT)
+            notes_add(report->advice, "'ghc-spy record -e wall,io' times each wait for I/O, and "
+                                      "tells a slow peer from a missing TCP_NODELAY.");
+    }
+}
+
 static void advise(Report *report) {
+    advise_on_waits(report);
     const Summary *summary = report->main.summary;
     explain_inferred(report);
     Source wall;
