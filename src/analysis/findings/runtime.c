@@ -141,6 +141,10 @@ static void look_for_blocking(void *context, const Sample *sample, const ShownSt
     } else if (strcmp(reason, FRAME_RUNNABLE) == 0 ||
                (strcmp(reason, FRAME_WAITING_IO) == 0 &&
                 strcmp(search->reason, FRAME_OFF_CPU) != 0)) {
+        // The I/O manager is held up too, but one of the program's own threads says more.
+        if (search->other && !frame_is_plumbing(search->other) &&
+            search->other->kind == FRAME_HASKELL)
+            return;
         search->other = place ? place : stack->frames[stack->depth - 1].frame;
     }
 }
