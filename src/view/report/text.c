@@ -18,7 +18,7 @@
 #define OVERVIEW_TREE_MIN_PERCENT 5.0
 
 enum {
-    SCREEN_FINDINGS = 3,
+    SCREEN_FINDING_LINES = 22,
     SCREEN_FUNCTIONS = 10,
     OVERVIEW_FUNCTIONS = 12,
     OVERVIEW_CALLERS = 6,
@@ -30,6 +30,19 @@ enum {
     OVERVIEW_TREE_LINES = 20,
     FULL_ROWS = 40,
 };
+
+// As many as take half of the screen, and at least one.
+static guint count_findings_that_fit(const GArray *findings) {
+    size_t lines = 0;
+    for (guint i = 0; i < findings->len; i++) {
+        const Finding *finding = &g_array_index(findings, Finding, i);
+        size_t problem = strlen("Finding 1 (): ") + strlen(finding->id) + strlen(finding->problem);
+        lines += problem / SCREEN_COLUMNS + strlen(finding->remedy) / SCREEN_COLUMNS + 3;
+        if (lines > SCREEN_FINDING_LINES)
+            return MAX(i, 1);
+    }
+    return findings->len;
+}
 
 static void print_findings(const GArray *findings, guint limit) {
     g_autoptr(GString) others = g_string_new(NULL);
@@ -196,7 +209,9 @@ void report_print_log_text(const Source *source, const ReportOptions *options) {
 void report_print_text(const Report *report, const ReportOptions *options) {
     if (report_is_one_screen(options))
         screen_open();
-    print_findings(report->findings, report_is_one_screen(options) ? SCREEN_FINDINGS : G_MAXUINT);
+    print_findings(report->findings, report_is_one_screen(options)
+                                         ? count_findings_that_fit(report->findings)
+                                         : G_MAXUINT);
     report_print_head(report);
     size_t limit = options->limit ? options->limit : FULL_ROWS;
     if (report->main.summary->weight == 0) {
