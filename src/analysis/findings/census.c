@@ -17,12 +17,18 @@
 #define FEWEST_LEAKED_THREADS 500
 #define FEWEST_FINISHED_THREADS 10000
 
-// The share of the heap's growth that is in its `count` fastest bands.
+// The share of all that rose which is in the `count` fastest bands. A leak's bands grow all along,
+// while those of a program that goes through phases take each other's place, and do not count.
 static double concentration(const HeapTrend *trend, guint count) {
-    uint64_t rise = 0;
-    for (guint i = 0; i < MIN(trend->bands->len, count); i++)
-        rise += growth_rise(g_array_index(trend->bands, BandTrend, i).bytes);
-    return fraction_of(rise, growth_rise(trend->rise));
+    bool can_tell = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    uint64_t fastest = 0;
+    uint64_t all = 0;
+    for (guint i = 0; i < trend->bands->len; i++) {
+        Growth bytes = g_array_index(trend->bands, BandTrend, i).bytes;
+        all += growth_rise(bytes);
+        fastest += i < count && (bytes.is_growing || !can_tell) ? growth_rise(bytes) : 0;
+    }
+    return fraction_of(fastest, MAX(all, growth_rise(trend->rise)));
 }
 
 // A program at work on its input builds many kinds of data, and then ends. A leak piles up a few
