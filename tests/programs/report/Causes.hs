@@ -16,6 +16,7 @@ import GHC.Clock (getMonotonicTime)
 import GHC.Conc
 import GHC.Stack (HasCallStack)
 import Job
+import System.CPUTime (getCPUTime)
 import System.Environment (getArgs)
 import System.IO
 import System.Mem (performGC, performMajorGC)
@@ -84,10 +85,18 @@ validate 0 !found = found
 validate steps !found = validate (steps - 1) ((found * 31 + steps) `rem` 1000003)
 {-# NOINLINE validate #-}
 
+-- How division compares with copying differs among CPUs. So each round validates for as much CPU
+-- time as the rest of it took, which is more than collecting can have taken.
 serving :: Bool -> Int -> IO ()
 serving cured count = forM_ [1 .. count] $ \n -> do
-  _ <- evaluate (validate (if cured then 1 else 2000000) n)
+  start <- getCPUTime
   forM_ [n .. n + 3] (evaluate . total . reverse . enumFromTo (-60000))
+  end <- getCPUTime
+  let validateFrom found = do
+        next <- evaluate (validate 50000 found)
+        now <- getCPUTime
+        when (now - end < end - start) (validateFrom next)
+  unless cured (validateFrom n)
   where
     total :: [Int] -> Int
     total items = sum items + length items
