@@ -223,8 +223,7 @@ typedef struct {
 static void charge_function(void *context, const Sample *sample, const ShownStack *stack,
                             size_t root_count) {
     FunctionSearch *search = context;
-    const Frame *frame = own_place(search->packages, stack);
-    frame = frame ? frame : waiting_place(stack);
+    const Frame *frame = own_waiting_place(search->packages, stack);
     if (!frame)
         return;
     tally_add(search->functions, frame->name, sample->weight);

@@ -133,8 +133,7 @@ static void look_for_blocking(void *context, const Sample *sample, const ShownSt
     const char *reason = sample_wait_reason(sample);
     if (!reason)
         return;
-    const Frame *place = own_place(search->packages, stack);
-    place = place ? place : waiting_place(stack);
+    const Frame *place = own_waiting_place(search->packages, stack);
     if (strcmp(reason, search->reason) == 0 && is_in_c(stack, reason)) {
         search->caller = place;
         search->call_weight = sample->weight;

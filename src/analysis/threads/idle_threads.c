@@ -147,8 +147,7 @@ static void pass_on(void *context, const Sample *sample, const ShownStack *stack
         return;
     }
     const Frame *leaf = stack->frames[stack->depth - 1].frame;
-    const Frame *place = own_place(idle->packages, stack);
-    place = place ? place : waiting_place(stack);
+    const Frame *place = own_waiting_place(idle->packages, stack);
     bool is_of_peer = ends_in(sample, FRAME_LISTENING) || ends_in(sample, FRAME_CLIENT);
     tally_add(idle->places, (is_of_peer || !place ? leaf : place)->name, sample->weight);
     idle->left_out += sample->weight;

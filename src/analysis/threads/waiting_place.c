@@ -1,5 +1,7 @@
 #include "analysis/threads/waiting_place.h"
 
+#include "analysis/query/own_code.h"
+
 const Frame *waiting_place(const ShownStack *stack) {
     const Frame *innermost = NULL;
     for (size_t i = stack->depth; i-- > 0;) {
@@ -11,4 +13,9 @@ const Frame *waiting_place(const ShownStack *stack) {
         innermost = innermost ? innermost : frame;
     }
     return innermost;
+}
+
+const Frame *own_waiting_place(GHashTable *packages, const ShownStack *stack) {
+    const Frame *own = own_place(packages, stack);
+    return own ? own : waiting_place(stack);
 }
