@@ -34,6 +34,11 @@ typedef struct {
     bool has_shrunk; // after it grew
 } HeapTrend;
 
+// Whether it has enough whole censuses to tell steady growth from a passing rise.
+static inline bool heap_trend_can_tell(const HeapTrend *trend) {
+    return trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+}
+
 HeapHistory *heap_history_create(void);
 void heap_history_destroy(HeapHistory *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeapHistory, heap_history_destroy)

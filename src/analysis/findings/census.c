@@ -20,7 +20,7 @@
 // The share of all that rose which is in the `count` fastest bands. A leak's bands grow all along,
 // while those of a program that goes through phases take each other's place, and do not count.
 static double concentration(const HeapTrend *trend, guint count) {
-    bool can_tell = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    bool can_tell = heap_trend_can_tell(trend);
     uint64_t fastest = 0;
     uint64_t all = 0;
     for (guint i = 0; i < trend->bands->len; i++) {
@@ -206,7 +206,7 @@ bool find_in_censuses(const Evidence *evidence, bool figures_grow) {
     const HeapTrend *trend = trends->pdata[0];
     find_waste(evidence, &trend->latest);
     bool is_of_threads = find_leaked_threads(evidence, trend);
-    bool are_enough = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    bool are_enough = heap_trend_can_tell(trend);
     bool leaks = (are_enough ? trend->rise.is_growing : figures_grow) && is_leak(evidence, trend);
     if (leaks && !is_of_threads)
         report_growth(evidence, trend);

@@ -24,7 +24,7 @@ static void add_trend(json_t *sections, const Source *heap, const HeapTrend *tre
                                              spell_count(trend->censuses).text);
     json_t *section = section_add(sections, title, CELLS("from", "to", "growth"));
     add_growth(section, "all live data", trend->live, NULL, NULL);
-    bool can_tell = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    bool can_tell = heap_trend_can_tell(trend);
     FOR_EACH_ELEMENT (const BandTrend, band, trend->bands) {
         g_autofree char *note = band->holder ? g_strconcat("held by ", band->holder, NULL) : NULL;
         if (!can_tell || band->bytes.is_growing)

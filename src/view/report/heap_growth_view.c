@@ -23,7 +23,7 @@ static void print_band(const BandTrend *band, bool shows_holder) {
 
 // A band that did not rise steadily is shown only if there are too few censuses to tell.
 static void print_bands(const HeapTrend *trend, bool shows_holders) {
-    bool can_tell = trend->censuses - trend->short_censuses >= FEWEST_TELLING_CENSUSES;
+    bool can_tell = heap_trend_can_tell(trend);
     double fastest = 0;
     const char *first_holder = NULL;
     size_t shown = 0;
