@@ -60,6 +60,8 @@ bool evidence_has_finding(const Evidence *evidence, const char *id);
 // How this program can be given an RTS option, such as "Run it with +RTS -A64m".
 char *evidence_how_to_set(const Evidence *evidence, const char *option);
 // The command that records `events` of this program.
+char *evidence_command_to_record(const Evidence *evidence, const char *events);
+// The same in quotes, to stand within a sentence.
 char *evidence_how_to_record(const Evidence *evidence, const char *events);
 
 // One row of a topic, over the selected time.

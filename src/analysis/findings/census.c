@@ -117,12 +117,9 @@ static char *advise(const Evidence *evidence, const HeapTrend *trend, const Band
         g_string_printf(text, "For %s: %s For the thunks: %s", band->name, remedy,
                         leak_remedy(trend, other));
     g_autofree char *event = event_for_makers(evidence, band);
-    if (strcmp(band->name, "STACK") != 0 && evidence->has_exited)
-        g_string_append_printf(text, " To see which calls make it: ghc-spy record -e %s -- COMMAND",
-                               event);
-    else if (strcmp(band->name, "STACK") != 0)
-        g_string_append_printf(text, " To see which calls make it: ghc-spy record -e %s -p %u",
-                               event, trend->pid);
+    g_autofree char *command = evidence_command_to_record(evidence, event);
+    if (strcmp(band->name, "STACK") != 0)
+        g_string_append_printf(text, " To see which calls make it: %s", command);
     return g_string_free(text, false);
 }
 

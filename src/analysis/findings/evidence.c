@@ -188,10 +188,15 @@ char *evidence_how_to_set(const Evidence *evidence, const char *option) {
                            option);
 }
 
-char *evidence_how_to_record(const Evidence *evidence, const char *events) {
+char *evidence_command_to_record(const Evidence *evidence, const char *events) {
     if (evidence->has_exited)
-        return g_strdup_printf("'ghc-spy record -e %s -- COMMAND'", events);
-    return g_strdup_printf("'ghc-spy record -e %s -p %u'", events, evidence->process->pid);
+        return g_strdup_printf("ghc-spy record -e %s -- COMMAND", events);
+    return g_strdup_printf("ghc-spy record -e %s -p %u", events, evidence->process->pid);
+}
+
+char *evidence_how_to_record(const Evidence *evidence, const char *events) {
+    g_autofree char *command = evidence_command_to_record(evidence, events);
+    return g_strdup_printf("'%s'", command);
 }
 
 GArray *evidence_readings(const Evidence *evidence, const char *topic, const char *row) {
