@@ -27,7 +27,7 @@ each_cause_of_collecting() {
 test_cause_of_long_pauses() {
     needs_bpf
     causes
-    cures large-live-heap 'all [0-9.]+ MB of live data.* --nonmoving-gc' '-e cpu,gc' 'history 9000000' '+RTS --nonmoving-gc' 50 .pauses.max
+    ENDS_WITH=143 cures large-live-heap 'all [0-9.]+ MB of live data.* --nonmoving-gc' '-e cpu,gc' 'history 9000000' '+RTS --nonmoving-gc' 50 .pauses.max
 }
 
 # The option is right too, but saves less.

@@ -22,16 +22,18 @@ does_not_find() {
     [[ $ids == \(*\) && $ids != *"$1"* ]] || die "$2 still has $1, or no report: $(ghc-spy report "$2" | head -n 12)"
 }
 
-# with_and_without 'RECORD OPTIONS' 'ARGUMENTS' 'REMEDY': makes the recordings "ill" and "cured".
+# with_and_without 'RECORD OPTIONS' 'ARGUMENTS' 'REMEDY': makes the recordings "ill" and "cured". Both runs
+# must end with the status ENDS_WITH, or 0.
 with_and_without() {
-    local options arguments remedy
+    local options arguments remedy ill=0 cured=0
     read -ra options <<<"$1"
     read -ra arguments <<<"$2"
     read -ra remedy <<<"$3"
     ghc-spy record "${options[@]}" -o ill -- "${RUN[@]}" "${arguments[@]}" &
     local first=$!
-    ghc-spy record "${options[@]}" -o cured -- "${RUN[@]}" "${arguments[@]}" "${remedy[@]}"
-    wait "$first"
+    ghc-spy record "${options[@]}" -o cured -- "${RUN[@]}" "${arguments[@]}" "${remedy[@]}" || cured=$?
+    wait "$first" || ill=$?
+    equal 'the statuses' "$ill $cured" "${ENDS_WITH:-0} ${ENDS_WITH:-0}"
 }
 
 # cost_falls PERCENT [FIGURE]: "cured" has under that much of what "ill" has; by default, of its total.

@@ -74,11 +74,13 @@ callbacks cured count = do
   forM_ [1 .. 200000 :: Int] (\_ -> newStablePtr () >>= when cured . freeStablePtr)
   forM_ [1 .. count] (render 3000)
 
--- The latest entries are kept, so old ones die only in major collections.
+-- The latest entries are kept, so old ones die only in major collections. It is a service: it does
+-- not finish, but is stopped by a signal.
 history :: Int -> IO ()
 history count = do
   recent <- newIORef IntMap.empty
   forM_ [1 .. count] $ \n -> modifyIORef' recent (IntMap.insert n n . IntMap.delete (n - 1500000))
+  void (raise 15)
 
 validate :: Int -> Int -> Int
 validate 0 !found = found
