@@ -4,7 +4,10 @@
 test_page() {
     named_program Scenarios -threaded
     record -o profile.html --eventlog own.eventlog -- "${RUN[@]}" phases +RTS -l -olown.eventlog
-    browser page profile.html "$(figure .samples profile.eventlog)"
+    ln -s profile.eventlog ghc-spy.eventlog
+    near 'the middle phase, of the three' "$(share middlePhase --focus 'Timing\.(first|middle|last)Phase')" 42.5 12.5
+    browser page profile.html "$(figure .samples)" "$(figure .samples --thread phased)" \
+        "$(share firstPhase)" "$(share middlePhase)" "$(share 'Timing\.(first|middle|last)Phase')"
     lacks profile.html '(src|href)="?https?:'
 }
 

@@ -58,10 +58,10 @@ def brightness():
     return int(colour.split("(")[1].split(",")[0])
 
 
-def check_page(total):
+def check_page(total, of_thread, first, middle, phases):
     shows("summary", f"{int(total):,} samples")
-    assert 30 < matched("middlePhase") < 55
-    assert matched("Timing\\.(first|middle|last)Phase") > 90
+    assert abs(matched("middlePhase") - float(middle)) < 0.1
+    assert abs(matched("Timing\\.(first|middle|last)Phase") - float(phases)) < 0.1
 
     Select(find("markers")).select_by_visible_text("middle begins")
     assert matched("middlePhase") > 95
@@ -71,7 +71,7 @@ def check_page(total):
     ActionChains(browser).move_to_element(find("timeline")).click_and_hold().move_by_offset(width // 10, 0).release().perform()
     assert matched("firstPhase") == 0
     find("timeline").send_keys(Keys.ESCAPE)
-    assert matched("firstPhase") > 15
+    assert abs(matched("firstPhase") - float(first)) < 0.1
 
     find("reset").click()
     press("i", Keys.DOWN)
@@ -95,7 +95,7 @@ def check_page(total):
 
     Select(find("threads")).select_by_index(1)
     settle()
-    assert 0.9 * int(total) < browser.execute_script("return chosen.count") < int(total)
+    assert browser.execute_script("return chosen.count") == int(of_thread)
     before = brightness()
     find("theme").click()
     settle()
