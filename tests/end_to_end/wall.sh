@@ -98,7 +98,6 @@ vm_throttling_is_called_that() {
     local group=/sys/fs/cgroup/limited
     echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
     mkdir -p $group/below
-    # The first quota makes the kernel patch its scheduler, which QEMU survives best while that is idle.
     echo '20000 100000' >$group/cpu.max
     start_until_ready "${RUN[@]}" serve 3000 +RTS -N2
     echo "$PID" >$group/below/cgroup.procs
